@@ -1,0 +1,1 @@
+"""The command line: dispatch, the error boundary, and a thin module for each command family."""

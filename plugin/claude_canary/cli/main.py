@@ -1,0 +1,104 @@
+"""Dispatch, and the one error boundary."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import json
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from claude_canary import __version__
+from claude_canary.cli.commands import COMMANDS, GROUPS
+from claude_canary.cli.parsing import Parser
+from claude_canary.errors import CanaryError
+from claude_canary.system.terminal import printable
+
+_EXIT_STATUS = {"pass": 0, "fail": 1, "error": 3}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # A cancelled CI job must clean up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return _dispatch(words)
+    except KeyboardInterrupt:
+        _complain(CanaryError("INTERRUPTED", "interrupted", retryable=True), words)
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
+        return 3
+    except CanaryError as error:
+        return _complain(error, words)
+    except OSError as error:
+        return _complain(CanaryError("SYSTEM_ERROR", str(error), unmeasured=True), words)
+    except Exception as error:
+        if os.environ.get("CANARY_DEBUG"):
+            raise
+        hint = "this is a bug in Canary, and CANARY_DEBUG=1 shows where"
+        return _complain(CanaryError("INTERNAL", f"{type(error).__name__}: {error}", hint=hint, unmeasured=True), words)
+
+
+def claudemd_check() -> int:
+    return main(["rules", *sys.argv[1:]])
+
+
+def parser_for(name: str) -> Parser:
+    if name not in COMMANDS:
+        from difflib import get_close_matches
+
+        hints = [f'did you mean "{match}"?' for match in get_close_matches(name, COMMANDS, 1)]
+        raise CanaryError("USAGE", f'unknown command "{name}"', hint=hints[0] if hints else "see `canary --help`")
+    module, summary = COMMANDS[name]
+    parser = Parser(prog=f"canary {name}", description=summary)
+    getattr(importlib.import_module(f"claude_canary.cli.{module}"), name.replace("-", "_"))(parser)
+    return parser
+
+
+def overview() -> str:
+    lines = ["usage: canary COMMAND [options]", "", "Tells you when Claude Code stops doing what you rely on."]
+    for purpose, commands in GROUPS.items():
+        lines += ["", f"{purpose}:", *(f"  {name:<16}{summary}" for name, (_, summary) in commands.items())]
+    lines += [
+        "",
+        "`canary COMMAND --help` gives a command's options and an example.",
+        "Exit status: 0 pass, 1 fail, 2 wrong usage or an invalid file, 3 could not measure, 130 interrupted.",
+    ]
+    return "\n".join(lines)
+
+
+def _dispatch(words: list[str]) -> int:
+    if not words or words[0] in ("-h", "--help", "help"):
+        print(overview())
+        return 0
+    if words[0] in ("-V", "--version"):
+        print(__version__)
+        return 0
+    parser, rest = parser_for(words[0]), words[1:]
+    while rest and rest[0] in parser.subcommands:
+        parser, rest = parser.subcommands[rest[0]], rest[1:]
+    args = parser.parse_args(rest)
+    report = args.handler(args)
+    if report is None:
+        return 0
+    from claude_canary.cli.output import deliver
+
+    deliver(report, args)
+    return _EXIT_STATUS[report.verdict]
+
+
+def _complain(error: CanaryError, words: Sequence[str]) -> int:
+    from claude_canary.system.redaction import redact, secret_values
+
+    message = redact(str(error), secret_values(os.environ))
+    if "--json" in words:
+        print(json.dumps({**error.to_json(), "message": message}, indent=2))
+    else:
+        print(f"canary: {printable(message)}", file=sys.stderr)
+    return 3 if error.unmeasured else 2

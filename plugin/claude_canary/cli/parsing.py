@@ -1,0 +1,56 @@
+"""What every command's parser shares."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from claude_canary.errors import CanaryError
+
+if TYPE_CHECKING:
+    from claude_canary.report import Report
+
+    Handler = Callable[[argparse.Namespace], Report | None]
+
+
+class Parser(argparse.ArgumentParser):
+    """Refuses abbreviations, which a later flag could make ambiguous, and raises where argparse would exit."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **options)
+        self.subcommands: dict[str, Parser] = {}
+        self._choice: argparse._SubParsersAction[Parser] | None = None
+
+    def error(self, message: str) -> NoReturn:
+        raise CanaryError("USAGE", message, hint=f"see `{self.prog} --help`")
+
+    def subcommand(self, name: str, summary: str) -> Parser:
+        """A subcommand. If this parser has a handler too, that runs when the first word names no subcommand."""
+        if self.get_default("handler"):
+            child = Parser(prog=f"{self.prog} {name}", description=summary)
+            self.epilog = f"{self.epilog}\n\nsee also: {child.prog} --help"
+        else:
+            self._choice = self._choice or self.add_subparsers(required=True, metavar="COMMAND")
+            child = self._choice.add_parser(name, help=summary, description=summary)
+            self.epilog = self.epilog or f"example:\n  {child.prog} --help"
+        self.subcommands[name] = child
+        return child
+
+    def runs(self, handler: Handler, *, example: str, reports: bool = True, judges: bool = False) -> None:
+        """Make this a command. One that `judges` gives a verdict that CI may gate on."""
+        self.epilog = f"example:\n  {example}"
+        self.set_defaults(handler=handler, json=False, judges=judges)
+        if reports:
+            self.add_argument("--json", action="store_true", help="print one JSON value and nothing else")
+
+
+def whole_number(least: int, most: int) -> Callable[[str], int]:
+    """An argument type."""
+
+    def convert(text: str) -> int:
+        if not (text.isdecimal() and least <= int(text) <= most):
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from {least} to {most}")
+        return int(text)
+
+    return convert

@@ -1,0 +1,1 @@
+"""Context health inside a conversation. Imports nothing else of Canary."""

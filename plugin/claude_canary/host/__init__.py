@@ -1,0 +1,1 @@
+"""Driving the real Claude Code."""

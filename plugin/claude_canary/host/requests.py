@@ -1,0 +1,59 @@
+"""A request that Claude Code sent to the model: what kind it is, and what it showed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Kind = Literal["main", "subagent", "compaction", "side"]
+
+
+@dataclass(frozen=True)
+class Request:
+    body: dict[str, Any]
+    agent: str | None = None  # the header that marks a subagent, from 2.1.140
+
+    @property
+    def kind(self) -> Kind:
+        if self._asks_for_summary():
+            return "compaction"
+        if not self.body.get("tools"):
+            return "side"  # a title, a prompt hook or a classifier
+        return "subagent" if self.agent else "main"
+
+    @property
+    def text(self) -> str:
+        """Everything that the model could read, but for the tool definitions."""
+        return "\n".join(texts([self.body.get("system"), self.body.get("messages")]))
+
+    @property
+    def tools(self) -> list[str]:
+        return [tool["name"] for tool in self.body.get("tools") or ()]
+
+    def _asks_for_summary(self) -> bool:
+        # From 2.1.154 the last message can be a system one.
+        asked = [message for message in self.body.get("messages", ()) if message.get("role") == "user"]
+        content = asked[-1].get("content", "") if asked else ""
+        last = content if isinstance(content, str) else "\n".join(block.get("text", "") for block in content)
+        return "<summary>" in last and "Your task is to create a detailed summary" in last
+
+
+def texts(value: Any) -> Iterator[str]:
+    """The strings in messages or content blocks, in order."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from texts(item)
+    elif isinstance(value, dict):
+        yield from texts([value.get("text"), value.get("content")])
+        yield from _leaves(value.get("input"))
+
+
+def _leaves(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, (list, dict)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(item)

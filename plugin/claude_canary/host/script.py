@@ -1,0 +1,60 @@
+"""What the scripted model says: replies, and a script that plays them in order."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from claude_canary.host.requests import Kind, Request
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    input: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str = ""
+    calls: Sequence[ToolCall] = ()
+    usage: Mapping[str, int] = field(default_factory=dict)  # the API's own keys; left out, sizes are estimated
+    to: Kind = "main"  # the kind of request that this answers
+
+
+Responder = Callable[[Request], Reply]
+
+
+def summary(text: str, analysis: str = "") -> Reply:
+    """The reply to a compaction request."""
+    return Reply(f"<analysis>\n{analysis}\n</analysis>\n\n<summary>\n{text}\n</summary>", to="compaction")
+
+
+_UNSCRIPTED: Mapping[Kind, Reply] = {
+    "main": Reply("Done."),
+    "subagent": Reply("Done."),
+    "compaction": summary("The conversation so far is not recorded."),
+    "side": Reply('{"ok": true}'),  # what a prompt hook wants, and harmless as a title
+}
+
+
+class Script:
+    """A responder that gives each request the next reply of its kind, and a bland one when those have run out."""
+
+    def __init__(self, replies: Iterable[Reply] = ()) -> None:
+        self._waiting: dict[Kind, deque[Reply]] = {kind: deque() for kind in _UNSCRIPTED}
+        self.add(*replies)
+
+    def add(self, *replies: Reply) -> None:
+        for reply in replies:
+            self._waiting[reply.to].append(reply)
+
+    @property
+    def unplayed(self) -> list[Reply]:
+        return [reply for waiting in self._waiting.values() for reply in waiting]
+
+    def __call__(self, request: Request) -> Reply:
+        waiting = self._waiting[request.kind]
+        return waiting.popleft() if waiting else _UNSCRIPTED[request.kind]

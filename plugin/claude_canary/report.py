@@ -1,0 +1,91 @@
+"""Checks, results and the Report that every command returns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from typing import Any, Literal
+
+SCHEMA_VERSION = 1
+
+Verdict = Literal["pass", "fail", "error"]
+
+
+def now() -> str:
+    """The time as every stored format spells it."""
+    return datetime.now(timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def overall(verdicts: Iterable[Verdict]) -> Verdict:
+    """A seen failure outranks what could not be measured, and nothing judged is no pass."""
+    seen = set(verdicts)
+    if "fail" in seen:
+        return "fail"
+    return "pass" if seen == {"pass"} else "error"
+
+
+@dataclass(frozen=True)
+class Check:
+    id: str
+    verdict: Verdict
+    expected: str
+    actual: str
+
+    def to_json(self) -> dict[str, Any]:
+        return {"id": self.id, "verdict": self.verdict, "expected": self.expected, "actual": self.actual}
+
+
+@dataclass(frozen=True)
+class Result:
+    """One judged thing: a trial, or for commands without trials a rule, a contract or a finding."""
+
+    name: str
+    verdict: Verdict
+    checks: Sequence[Check] = ()
+    metrics: Mapping[str, Any] = field(default_factory=dict)  # camelCase keys; unknown is None, never 0
+    evidence: Mapping[str, str] = field(default_factory=dict)  # already redacted and bounded
+    file: str | None = None  # where the user wrote the thing that was judged
+    release: str | None = None
+    model: Literal["scripted", "live"] | None = None
+    created_at: str = field(default_factory=now)
+    data: Mapping[str, Any] = field(default_factory=dict)  # further JSON fields of this kind of result
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **self.data,
+            "name": self.name,
+            "verdict": self.verdict,
+            "passed": self.verdict == "pass",
+            "file": self.file,
+            "release": self.release,
+            "model": self.model,
+            "createdAt": self.created_at,
+            "checks": [check.to_json() for check in self.checks],
+            "metrics": dict(self.metrics),
+            "evidence": dict(self.evidence),
+        }
+
+
+@dataclass(frozen=True)
+class Report:
+    """The only input of the renderers and of the exit status."""
+
+    kind: str
+    verdict: Verdict
+    summary: Sequence[str] = ()  # lines for people, shown after the results
+    results: Sequence[Result] = ()
+    data: Mapping[str, Any] = field(default_factory=dict)  # further top-level JSON fields of this kind of report
+    list_results: bool = True  # off where the summary already tells people all that the results would
+    created_at: str = field(default_factory=now)
+
+    def to_json(self) -> dict[str, Any]:
+        head = {
+            "schemaVersion": SCHEMA_VERSION,
+            "kind": self.kind,
+            "verdict": self.verdict,
+            "passed": self.verdict == "pass",
+            "createdAt": self.created_at,
+        }
+        results = {"results": [result.to_json() for result in self.results]} if self.results else {}
+        return {**head, **self.data, **head, **results}

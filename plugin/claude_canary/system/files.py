@@ -1,0 +1,54 @@
+"""Reading and writing files, and where Canary keeps its own."""
+
+from __future__ import annotations
+
+import json
+import os
+import uuid
+from pathlib import Path
+from typing import Any
+
+from claude_canary.errors import CanaryError
+
+MIB = 1024 * 1024
+
+
+def cache_folder() -> Path:
+    """Where downloads go."""
+    if os.environ.get("CANARY_CACHE"):
+        return Path(os.environ["CANARY_CACHE"]).absolute()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "canary"
+
+
+def read_text(path: Path, limit: int = 16 * MIB) -> str:
+    """A user's UTF-8 file, without its BOM and with LF line ends."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(limit + 1)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise CanaryError("INVALID_FILE", f"{path}:{line}: not UTF-8 text", hint="save the file as UTF-8") from error
+    except OSError as error:
+        raise CanaryError("UNREADABLE_FILE", f"{path}: {error.strerror}") from error
+    if len(text) > limit:
+        raise CanaryError("FILE_TOO_LARGE", f"{path}: over the limit of {limit:,} characters")
+    return text
+
+
+def write_text(path: Path, text: str, mode: int = 0o666) -> None:
+    """Replace the file in one step, making its folder if need be."""
+    draft = path.parent / f".{uuid.uuid4().hex}.tmp"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+                file.write(text.encode(errors="backslashreplace"))
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise CanaryError("UNWRITABLE_FILE", f"cannot write {path}: {error.strerror}", unmeasured=True) from error
+
+
+def write_json(path: Path, value: Any, mode: int = 0o666) -> None:
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n", mode)
