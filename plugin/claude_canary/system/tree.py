@@ -1,0 +1,53 @@
+"""The tree that YAML, JSON and TOML are all read into, and its limits."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from claude_canary.errors import CanaryError
+
+MAX_CHARACTERS = 8_000_000
+MAX_DEPTH = 100
+MAX_VALUES = 250_000
+MAX_DIGITS = 400  # turning digits into a number takes quadratic time
+
+TOO_LONG = f"over the limit of {MAX_CHARACTERS:,} characters"
+TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
+TOO_MANY = f"over the limit of {MAX_VALUES:,} values"
+TOO_MANY_DIGITS = f"a number is over the limit of {MAX_DIGITS} digits"
+
+
+class Node(NamedTuple):
+    """A value, and where it was written."""
+
+    value: None | bool | int | float | str | list[Node] | dict[str, Node]
+    source: str
+    line: int | None = None
+    key_lines: Mapping[str, int] = MappingProxyType({})
+
+    def plain(self) -> Any:
+        """The value as ordinary lists and dicts."""
+        if isinstance(self.value, list):
+            return [item.plain() for item in self.value]
+        if isinstance(self.value, dict):
+            return {key: item.plain() for key, item in self.value.items()}
+        return self.value
+
+    def error(self, message: str, hint: str = "") -> CanaryError:
+        return invalid(self.source, self.line, message, hint)
+
+
+def invalid(source: str, line: int | None, message: str, hint: str = "") -> CanaryError:
+    place = source if line is None else f"{source}:{line}"
+    return CanaryError("INVALID_FILE", f"{place}: {message}", hint=hint, details={"file": source, "line": line})
+
+
+def quoted(text: str) -> str:
+    """A user's text, short enough for a message."""
+    return f'"{text}"' if len(text) <= 60 else f'"{text[:57]}..."'
+
+
+def duplicate_key(source: str, line: int, key: str, first_line: int) -> CanaryError:
+    return invalid(source, line, f"duplicate key {quoted(key)}", f"it is already set on line {first_line}")
