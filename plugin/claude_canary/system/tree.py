@@ -22,7 +22,7 @@ TOO_MANY_DIGITS = f"a number is over the limit of {MAX_DIGITS} digits"
 class Node(NamedTuple):
     """A value, and where it was written."""
 
-    value: None | bool | int | float | str | list[Node] | dict[str, Node]
+    value: bool | int | float | str | list[Node] | dict[str, Node] | None
     source: str
     line: int | None = None
     key_lines: Mapping[str, int] = MappingProxyType({})
