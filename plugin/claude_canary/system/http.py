@@ -39,12 +39,17 @@ class Reply:
 class Response:
     """An answer whose body is still to be read."""
 
-    def __init__(self, url: str, raw: http.client.HTTPResponse, limit: int) -> None:
+    def __init__(self, url: str, raw: http.client.HTTPResponse, timed: TimedSocket, limit: int) -> None:
         self.url = url
         self.status = raw.status
         self.headers = {name.lower(): value for name, value in raw.getheaders()}
         self._raw = raw
+        self._timed = timed
         self._limit = limit
+
+    def wait_until(self, deadline: float) -> None:
+        """Move the deadline, a time on the monotonic clock, for a stream that carries one answer after another."""
+        self._timed.deadline = deadline
 
     def chunks(self) -> Iterator[bytes]:
         """The body, as it arrives."""
@@ -108,11 +113,11 @@ def stream(
     sent = dict(headers or {})
     check_headers(sent)
     for _ in range(_MOST_REDIRECTS + 1):
-        with _exchange(method, url, sent, body, deadline) as raw:
+        with _exchange(method, url, sent, body, deadline) as (raw, timed):
             location = raw.getheader("Location")
             moved = raw.status in (301, 302, 307, 308) or (raw.status == 303 and method == "GET")
             if not (moved and location) or redirects == "none":
-                yield Response(url, raw, limit)
+                yield Response(url, raw, timed, limit)
                 return
         following = _redirected(url, location, may_leave=redirects == "any" and method == "GET")
         if origin(following) != origin(url):
@@ -145,7 +150,7 @@ def _redirected(url: str, location: str, may_leave: bool) -> str:
 @contextmanager
 def _exchange(
     method: str, url: str, headers: Mapping[str, str], body: bytes | None, deadline: float
-) -> Iterator[http.client.HTTPResponse]:
+) -> Iterator[tuple[http.client.HTTPResponse, TimedSocket]]:
     server, parts = origin(url), urlsplit(url)
     path = quote((parts.path or "/") + (f"?{parts.query}" if parts.query else ""), safe="!#$%&'()*+,/:;=?@[]~")
     sent = {"Host": server.authority, "User-Agent": f"canary/{__version__}", "Connection": "close"}
@@ -156,11 +161,12 @@ def _exchange(
         path = f"{server}{path}"
         sent.update(proxy.headers)
     sent.update({name.title() if name.title() in sent else name: value for name, value in headers.items()})
+    timed = TimedSocket(connected, deadline)
     with closing(connected):
         with _translated(url):
-            raw = TimedSocket(connected, deadline).ask(method, path, sent, body)
+            raw = timed.ask(method, path, sent, body)
         with raw:
-            yield raw
+            yield raw, timed
 
 
 @contextmanager

@@ -61,7 +61,7 @@ class TimedSocket(io.RawIOBase):
 
     def __init__(self, connected: socket.socket, deadline: float) -> None:
         self._socket = connected
-        self._deadline = deadline
+        self.deadline = deadline
 
     def ask(self, method: str, path: str, headers: Mapping[str, str], body: bytes | None) -> http.client.HTTPResponse:
         connection = http.client.HTTPConnection("")
@@ -74,7 +74,7 @@ class TimedSocket(io.RawIOBase):
     def sendall(self, data: bytes) -> None:
         rest = memoryview(data)
         while rest:
-            self._socket.settimeout(_left(self._deadline))
+            self._socket.settimeout(_left(self.deadline))
             rest = rest[self._socket.send(rest) :]
 
     def makefile(self, mode: str) -> io.BufferedReader[TimedSocket]:
@@ -84,7 +84,7 @@ class TimedSocket(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        self._socket.settimeout(_left(self._deadline))
+        self._socket.settimeout(_left(self.deadline))
         return self._socket.recv_into(buffer)
 
 

@@ -1,0 +1,1 @@
+"""MCP: a client for every revision, and contracts that know what breaks a caller."""

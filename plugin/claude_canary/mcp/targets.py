@@ -1,0 +1,76 @@
+"""What the client connects to: a program or a URL."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Union
+
+from claude_canary.errors import CanaryError
+
+
+@dataclass(frozen=True)
+class Local:
+    """A program that speaks over stdio. `env` lies over the inherited environment."""
+
+    argv: Sequence[str]
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    cwd: Path | None = None
+    secrets: Sequence[str] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True)
+class Remote:
+    """A URL. Every header value counts as a secret. Without `sse`, the older transport is the fallback."""
+
+    url: str = field(repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    sse: bool = False
+    secrets: Sequence[str] = field(default=(), repr=False)
+
+
+Target = Union[Local, Remote]
+
+
+def secrets_of(target: Target) -> list[str]:
+    """The values that must not be stored or printed, should the server repeat them."""
+    if isinstance(target, Local):
+        return list(target.secrets)
+    values = list(target.headers.values())
+    schemes = [value.partition(" ") for value in values]
+    tokens = [token for scheme, _, token in schemes if scheme.lower() in ("bearer", "basic", "token")]
+    return [*target.secrets, *values, *tokens]
+
+
+def header_variables(pairs: Sequence[str]) -> dict[str, str]:
+    """Header name to variable name, from the words after --header-env."""
+    variables = {}
+    for pair in pairs:
+        name, _, variable = pair.partition("=")
+        if not (name and variable):
+            raise CanaryError("USAGE", "--header-env takes Name=VAR, such as X-Api-Key=MY_KEY")
+        variables[name] = variable
+    return variables
+
+
+def headers_from(bearer_env: str | None, header_env: Mapping[str, str]) -> dict[str, str]:
+    """The headers whose values the named environment variables hold."""
+    headers = {name: _value(variable) for name, variable in header_env.items()}
+    if bearer_env is None:
+        return headers
+    if "authorization" in map(str.lower, headers):
+        raise CanaryError("USAGE", "the Authorization header is given twice", hint="keep either it or the bearer")
+    return {**headers, "Authorization": f"Bearer {_value(bearer_env)}"}
+
+
+def _value(variable: str) -> str:
+    value = os.environ.get(variable, "").strip()
+    if value:
+        return value
+    # People pass the secret itself by mistake, so only what looks like a variable's name is repeated.
+    if variable.isidentifier() and (variable.isupper() or not any(map(str.isdigit, variable))):
+        raise CanaryError("MISSING_VARIABLE", f"the environment variable {variable} is not set, or empty")
+    hint = "give the variable's name, not its value"
+    raise CanaryError("MISSING_VARIABLE", "the environment variable named for a header is not set", hint=hint)
