@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import uuid
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +36,7 @@ def read_text(path: Path, limit: int = 16 * MIB) -> str:
 
 def write_text(path: Path, text: str, mode: int = 0o666) -> None:
     """Replace the file in one step, making its folder if need be."""
-    draft = path.parent / f".{uuid.uuid4().hex}.tmp"
+    draft = path.parent / f".{os.urandom(16).hex()}.tmp"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -52,3 +51,14 @@ def write_text(path: Path, text: str, mode: int = 0o666) -> None:
 
 def write_json(path: Path, value: Any, mode: int = 0o666) -> None:
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n", mode)
+
+
+def digest(path: Path, algorithm: str = "sha256") -> str:
+    """The file's hash in hexadecimal."""
+    import hashlib  # slow to load, and most commands only read
+
+    hashed = hashlib.new(algorithm)
+    with path.open("rb") as file:
+        while chunk := file.read(MIB):
+            hashed.update(chunk)
+    return hashed.hexdigest()

@@ -37,6 +37,7 @@ class _Group(NamedTuple):
     options: list[list[_Item]]
 
 
+_Token = Union[str, Callable[[str], bool]]  # a class is already its test
 _Item = Union[Literal["*"], Callable[[str], bool], _Group]
 
 
@@ -53,10 +54,14 @@ def _opens(token: str) -> bool:
     return token[1:] == "(" and token[0] != "\\"
 
 
-def _tokens(pattern: str) -> Iterator[str | Callable[[str], bool]]:
+def _tokens(pattern: str) -> Iterator[_Token]:
     position = 0
+    may_close = True  # once one class runs to the end, so would each later one
     while token := _TOKEN.match(pattern, position):
-        char_class = _char_class(pattern, token.end()) if token[0] == "[" else None
+        char_class = None
+        if token[0] == "[" and may_close:
+            char_class = _char_class(pattern, token.end())
+            may_close = char_class is not None
         item, position = char_class or (token[0], token.end())
         yield item
 
@@ -66,7 +71,7 @@ def _char_class(pattern: str, position: int) -> tuple[Callable[[str], bool], int
     negated = pattern.startswith(("!", "^"), position)
     position += negated
     tests: list[Callable[[str], bool]] = []
-    while "]" in pattern[position:] and (member := _MEMBER.match(pattern, position)):
+    while member := _MEMBER.match(pattern, position):
         if tests and pattern[position] == "]":
             return (lambda char: any(test(char) for test in tests) != negated), position + 1
         tests.append(_POSIX_CLASSES[member[1]] if member[1] else _between(member[2], member[3] or member[2]))
@@ -78,13 +83,14 @@ def _between(first: str, last: str) -> Callable[[str], bool]:
     return lambda char: first[-1] <= char <= last[-1]
 
 
-def _parse(tokens: list[str | Callable[[str], bool]]) -> list[_Item]:
+def _parse(tokens: list[_Token]) -> list[_Item]:
     groups = [_Group("@", [[]])]
+    closed = set(_closed_groups(tokens))
     for index, token in enumerate(tokens):
         items = groups[-1].options[-1]
         if not isinstance(token, str):
             items.append(token)
-        elif _opens(token) and _is_closed(tokens, index):
+        elif index in closed:
             _check_nesting(token[0], groups)
             groups.append(_Group(token[0], [[]]))
             items.append(groups[-1])
@@ -97,14 +103,14 @@ def _parse(tokens: list[str | Callable[[str], bool]]) -> list[_Item]:
     return groups[0].options[0]
 
 
-def _is_closed(tokens: list[str | Callable[[str], bool]], start: int) -> bool:
-    depth = 0
-    for token in tokens[start:]:
-        if isinstance(token, str):
-            depth += _opens(token) - (token == ")")
-        if depth == 0:
-            return True
-    return False
+def _closed_groups(tokens: list[_Token]) -> Iterator[int]:
+    """Where they open. One that is never closed is ordinary characters."""
+    opened = []
+    for index, token in enumerate(tokens):
+        if isinstance(token, str) and _opens(token):
+            opened.append(index)
+        elif token == ")" and opened:
+            yield opened.pop()
 
 
 def _check_nesting(kind: str, outer: list[_Group]) -> None:

@@ -1,0 +1,19 @@
+"""Claude Code's releases: which there are, and a verified copy of any, apart from the user's own `claude`."""
+
+from claude_canary.host.releases.catalogue import between, find, install, published, resolve
+from claude_canary.host.releases.executables import version_of
+from claude_canary.host.releases.names import PLATFORMS, order, own_platform
+from claude_canary.host.releases.records import Release
+
+__all__ = [
+    "PLATFORMS",
+    "Release",
+    "between",
+    "find",
+    "install",
+    "order",
+    "own_platform",
+    "published",
+    "resolve",
+    "version_of",
+]
