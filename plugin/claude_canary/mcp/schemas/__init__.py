@@ -1,0 +1,1 @@
+"""Comparing two JSON Schemas by the values that they accept."""

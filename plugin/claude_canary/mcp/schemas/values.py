@@ -1,0 +1,91 @@
+"""The sets of values within one schema: which are empty, which hold anything, and which cannot overlap."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
+
+from claude_canary.mcp.schemas.branches import Branch, branches_of
+from claude_canary.mcp.schemas.document import Document, Opaque, Shape, TooComplex, identity
+
+STEP_LIMIT = 200_000
+_LOOK_AHEAD = 3  # levels searched for a difference that tells two objects apart
+
+
+class Values:
+    def __init__(self, schema: Any) -> None:
+        self.document = Document(schema)
+        self._rough: dict[frozenset[int], list[Branch]] = {}
+        self._exact: dict[frozenset[int], list[Branch]] = {}
+        self._steps = 0
+
+    def step(self) -> None:
+        self._steps += 1
+        if self._steps > STEP_LIMIT:
+            raise TooComplex
+
+    def branches(self, shape: Shape) -> list[Branch]:
+        key = identity(shape)
+        if key not in self._exact:
+            tightened = [self._tightened(branch) for branch in self.rough(shape)]
+            self._exact[key] = list(self._with_overlaps([branch for branch in tightened if branch]))
+        return self._exact[key]
+
+    def rough(self, shape: Shape) -> list[Branch]:
+        """Branches that hold at least the shape's values, found without looking inside arrays and objects."""
+        key = identity(shape)
+        if key not in self._rough:
+            self._rough[key] = []
+            for alternative in self.document.alternatives(shape):
+                self.step()
+                self._rough[key] += branches_of(alternative)
+        return self._rough[key]
+
+    def is_anything(self, shape: Shape) -> bool:
+        return any(not (one.parts or one.opaque or one.choices) for one in self.document.alternatives(shape))
+
+    def are_apart(self, one: Branch, theirs: Values, other: Branch, depth: int = _LOOK_AHEAD) -> bool:
+        """Whether it is certain that no value is in both our branch and theirs."""
+        self.step()
+        if one.type != other.type or one.span.ends_before(other.span) or other.span.ends_before(one.span):
+            return True
+        for few, many in ((one, other), (other, one)):
+            if (members := few.members()) is not None:
+                return not any(map(many.has, members))
+        pairs = [
+            (one.named.get(name, one.rest), other.named.get(name, other.rest))
+            for name in sorted(one.required | other.required)
+        ]
+        if one.type == "array" and max(one.span.low, other.span.low) > 0:
+            pairs.append((one.item(0), other.item(0)))
+        return depth > 0 and any(
+            all(self.are_apart(a, theirs, b, depth - 1) for a in self.rough(mine) for b in theirs.rough(their))
+            for mine, their in pairs
+        )
+
+    def _tightened(self, branch: Branch) -> Branch | None:
+        """Without what the branch's insides rule out."""
+        if any(not self.rough(branch.named.get(name, branch.rest)) for name in branch.required):
+            return None
+        if branch.type == "object" and len(branch.required) > branch.span.high:
+            return None
+        if branch.type != "array":
+            return branch
+        blocked = [at for at in range(len(branch.leading) + 1) if not self.rough(branch.item(at))]
+        span = replace(branch.span, high=min([branch.span.high, *blocked]))
+        return None if span.low > span.high else replace(branch, span=span)
+
+    def _with_overlaps(self, branches: list[Branch]) -> Iterator[Branch]:
+        """`oneOf` is a plain union, except where a value may match two of its options."""
+        doubts: list[set[Opaque]] = [set() for _ in branches]
+        chosen = [index for index, branch in enumerate(branches) if branch.choices]
+        for first, second in combinations(chosen, 2):
+            one, other = branches[first], branches[second]
+            shared = {rule for rule, mine in one.choices for same, its in other.choices if rule == same and mine != its}
+            if shared and not self.are_apart(one, self, other):
+                doubts[first] |= shared
+                doubts[second] |= shared
+        for branch, rules in zip(branches, doubts):
+            yield replace(branch, opaque=branch.opaque | rules)
