@@ -1,0 +1,165 @@
+"""Assertions about a tool's result, such as `$.items[0].state == "ok"` and `duration < 3000ms`."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from claude_canary.errors import CanaryError
+from claude_canary.mcp.wire import Json, mapping
+from claude_canary.system import documents, patterns
+from claude_canary.system.tree import quoted
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_STEP = re.compile(rf"\.(?P<key>[\w$@-]+)|\[\s*(?:(?P<index>-?[0-9]{{1,9}})|(?P<quoted>{_QUOTED}))\s*\]")
+_CLAIM = re.compile(r"(?s)\s*(?P<operator>==|!=|(?:exists|contains|matches)\b)\s*(?P<operand>.*)")
+_DURATION = re.compile(r"duration\s*<\s*(?P<amount>[0-9]{1,9}(?:\.[0-9]{1,9})?)\s*(?P<unit>ms|s)")
+_FORMS = 'write $.path followed by == VALUE, != VALUE, exists, contains VALUE or matches "REGEX", or duration < 3000ms'
+
+
+@dataclass(frozen=True)
+class Assertion:
+    text: str
+    operator: str
+    path: Sequence[str | int] = ()
+    operand: Any = None
+
+    @property
+    def needs_result(self) -> bool:
+        return self.operator != "duration"
+
+
+@dataclass(frozen=True)
+class Absent:
+    """What a path leads to when it leads to no value."""
+
+    reason: str
+
+
+def parse(text: str) -> Assertion:
+    written = text.strip()
+    if duration := _DURATION.fullmatch(written):
+        return Assertion(text, "duration", (), float(duration["amount"]) * (1 if duration["unit"] == "ms" else 1000))
+    if not written.startswith("$"):
+        raise _invalid(text, _FORMS + ("" if written.startswith("duration") else "; in a shell, use single quotes"))
+    path: list[str | int] = []
+    position = 1
+    while step := _STEP.match(written, position):
+        path.append(int(step["index"]) if step["index"] else step["key"] or _unquoted(text, step["quoted"]))
+        position = step.end()
+    claim = _CLAIM.fullmatch(written, position)
+    if not claim or (claim["operator"] == "exists") == bool(claim["operand"]):
+        raise _invalid(text, _FORMS)
+    return Assertion(text, claim["operator"], tuple(path), _operand(text, claim["operator"], claim["operand"]))
+
+
+def subject(result: Json) -> Any:
+    """What `$` stands for. A text that is not JSON stands for itself."""
+    if result.get("structuredContent") is not None:
+        return result["structuredContent"]
+    text = first_text(result)
+    if text is None:
+        return None if "structuredContent" in result else Absent("the result has no structuredContent and no text")
+    try:
+        return json.loads(text.removeprefix("\ufeff"))
+    except (ValueError, RecursionError):
+        return text
+
+
+def first_text(result: Json) -> str | None:
+    content = result.get("content")
+    blocks = map(mapping, content if isinstance(content, list) else [])
+    return next((str(block.get("text", "")) for block in blocks if block.get("type") == "text"), None)
+
+
+def judge(assertion: Assertion, root: Any, duration_ms: int) -> tuple[bool, str]:
+    """Whether it holds, and what was found. No claim holds of a value that is absent, not even `!=`."""
+    if assertion.operator == "duration":
+        return duration_ms < assertion.operand, f"{duration_ms}ms"
+    value = _follow(root, assertion.path)
+    if isinstance(value, Absent):
+        return False, value.reason
+    try:
+        return _holds(assertion.operator, value, assertion.operand), _json(value)
+    except CanaryError as error:  # a regular expression that ran out of time
+        return False, error.message
+
+
+def _operand(text: str, operator: str, written: str) -> Any:
+    if operator == "exists":
+        return None
+    if operator == "matches":
+        return _pattern(text, written)
+    if re.fullmatch(_QUOTED, written):
+        return _unquoted(text, written)
+    try:
+        return documents.parse(written, "the value", "json").plain()
+    except CanaryError:
+        raise _invalid(text, 'the value must be JSON, so text goes in quotes: "ok"') from None
+
+
+def _unquoted(text: str, written: str) -> str:
+    if written.startswith("'"):
+        return re.sub(r"\\(['\\])", r"\1", written[1:-1])
+    try:
+        return str(json.loads(written))
+    except ValueError:
+        raise _invalid(text, r"in double quotes, write a backslash as \\") from None
+
+
+def _pattern(text: str, written: str) -> str:
+    r"""Both `"\d"` and JSON's `"\\d"` mean a digit, and `"\b"` is no backspace."""
+    if not re.fullmatch(_QUOTED, written):
+        raise _invalid(text, "put the regular expression in quotes")
+    pattern = written[1:-1].replace("\\\\", "\\")
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise _invalid(text, f"its regular expression is invalid: {error}") from None
+    return pattern
+
+
+def _follow(value: Any, path: Sequence[str | int]) -> Any:
+    for step in path:
+        if isinstance(value, Absent):
+            break
+        has_key = isinstance(value, dict) and step in value
+        has_index = isinstance(value, list) and isinstance(step, int) and -len(value) <= step < len(value)
+        value = value[step] if has_key or has_index else Absent(f"no [{_json(step)}] in {_json(value)}")
+    return value
+
+
+def _holds(operator: str, value: Any, operand: Any) -> bool:
+    if operator == "exists":
+        return True
+    if operator in ("==", "!="):
+        return _equal(value, operand) == (operator == "==")
+    if operator == "matches":
+        return isinstance(value, (str, int, float)) and bool(patterns.search(operand, [_text_of(value)]))
+    if isinstance(value, list):
+        return any(_equal(element, operand) for element in value)
+    return isinstance(value, str) and isinstance(operand, str) and operand in value
+
+
+def _equal(left: Any, right: Any) -> bool:
+    """As JSON values: 1 equals 1.0, but not true."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(_equal(left[key], right[key]) for key in left)
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(_equal, left, right))
+    return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
+
+
+def _text_of(value: Any) -> str:
+    return value if isinstance(value, str) else _json(value)
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _invalid(text: str, hint: str) -> CanaryError:
+    return CanaryError("INVALID_ASSERTION", f"cannot read the assertion {quoted(text)}", hint=hint)

@@ -1,0 +1,96 @@
+import pytest
+
+from claude_canary.errors import CanaryError
+from claude_canary.mcp import assertions
+
+VALUE = {
+    "a": [{"b": "x"}, 2, True],
+    "none": None,
+    "one": 1,
+    "text": "build 42 done",
+    "it's == odd": "a]b",
+    "größe": {"x-y": 0},
+    "path": "C:\\tmp",
+}
+
+
+def judged(text, result=None, duration_ms=100):
+    root = assertions.subject(result or {"structuredContent": VALUE})
+    return assertions.judge(assertions.parse(text), root, duration_ms)
+
+
+@pytest.mark.parametrize(
+    ("holds", "fails"),
+    [
+        ("""$.a[0]['b'] == "x\"""", """$.a[0]['b'] == "X\""""),
+        ("""$["a"][0].b=='x'""", "$.a[3] == null"),
+        ("$.a[-1] == true", "$.a[-1] == 1"),
+        ("$.one == 1.0", "$.one == true"),
+        ("$.one != true", "$.one != 1"),
+        ('$.one != "1"', "$.missing != 1"),
+        ('$.a == [{"b": "x"}, 2, true]', '$.a == [{"b": "x"}, 2, 1]'),
+        ("$.none exists", "$.missing exists"),
+        ("$.none == null", "$.missing == null"),
+        ("$.größe.x-y exists", "$.text[0] exists"),
+        (r"""$['it\'s == odd'] == "a]b" """, "$.none.deeper exists"),
+        ('$.text contains "42"', "$.text contains 42"),
+        ('$.a contains {"b": "x"}', '$.a contains "x"'),
+        ("$.a contains 2", "$.a contains 1"),
+        (r'$.path == "C:\\tmp"', '$ contains "a"'),
+        (r'$.text matches "\b\d+ done$"', r'$.text matches "^\d+"'),
+        (r'$.text matches "d \\d{2}"', '$.a matches "x"'),
+        (r"$.path matches ':\\\\t'", '$.none matches "null"'),
+        ("$.one matches '^1$'", "$.missing matches ''"),
+        ("duration < 101ms", "duration < 100ms"),
+        ("  duration<0.2s ", "duration < 0.05 s"),
+    ],
+)
+def test_each_form_can_hold_and_fail(holds, fails):
+    assert judged(holds)[0]
+    assert not judged(fails)[0]
+
+
+def test_the_subject_is_structured_content_or_else_the_first_text_block():
+    blocks = [{"type": "image"}, {"type": "text", "text": '{"n": 1}'}, {"type": "text", "text": '{"n": 2}'}]
+    assert judged("$.n == 1", {"content": blocks})[0]
+    assert judged("$.n == 3", {"content": blocks, "structuredContent": {"n": 3}})[0]
+    assert judged("$ == []", {"content": blocks, "structuredContent": []})[0]
+    assert judged("$ exists", {"content": blocks[:1]}) == (False, "the result has no structuredContent and no text")
+
+
+def test_a_text_that_is_not_json_stands_for_itself():
+    result = {"content": [{"type": "text", "text": "Echo: hi"}]}
+    assert judged('$ contains "hi"', result)[0]
+    assert judged("$.status exists", result) == (False, 'no ["status"] in "Echo: hi"')
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        (".a == 1", "single quotes"),
+        ("$.a", "followed by"),
+        ("$.a ==", "followed by"),
+        ("$.a = 1", "followed by"),
+        ("$.a exists 1", "followed by"),
+        ("$.a[x] exists", "followed by"),
+        ("$.aexists", "followed by"),
+        ("duration < 3000", "3000ms"),
+        ("$.a == ok", "in quotes"),
+        ("$.a == NaN", "must be JSON"),
+        ("$.a == " + "[" * 5000, "must be JSON"),
+        (r'$.a == "\q"', "backslash"),
+        ("$.a matches x", "in quotes"),
+        ('$.a matches "("', "regular expression is invalid"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_what_cannot_be_read_is_refused_with_a_way_out(text, hint):
+    with pytest.raises(CanaryError, match=hint):
+        assertions.parse(text)
+
+
+def test_a_pattern_that_backtracks_for_ever_fails(monkeypatch):
+    monkeypatch.setattr("claude_canary.system.patterns.SECONDS", 0.3)
+    holds, found = judged('$ matches "(a+)+$"', {"structuredContent": "a" * 60 + "!"})
+    assert not holds
+    assert "regular expression" in found

@@ -1,0 +1,103 @@
+import json
+import socket
+
+import pytest
+
+from rig.monitored import SICK, text_result, tool
+
+
+def test_without_a_tool_a_check_only_lists(cli, target):
+    answer = cli("monitor", "set", "docs", "--url", target.url, "--assert", "duration < 60s")
+    assert (answer["exit"], answer["check"]["status"], answer["check"]["toolCount"]) == (0, "passed", 2)
+    assert target.calls == []
+
+
+def test_the_tool_gets_its_arguments(watch, target):
+    assert watch("--args", '{"q": "日本語", "n": null}')["exit"] == 0
+    assert target.calls == [{"name": "health", "arguments": {"q": "日本語", "n": None}}]
+
+
+def test_a_failed_assertion_shows_what_was_found(watch, cli, target):
+    target.results = [SICK]
+    assert watch("--assert", "$.status exists", "--assert", "duration < 0ms")["exit"] == 1
+    check = cli("monitor", "test", "docs")
+    assert (check["exit"], check["status"], check["failure"]["code"]) == (1, "failed", "ASSERTION_FAILED")
+    assert [each["passed"] for each in check["assertions"]] == [False, True, False]
+    assert check["failure"]["details"]["assertions"][0]["actual"] == '"down"'
+    assert 'actual:   "down"' in cli("monitor", "test", "docs", text=True)
+
+
+@pytest.mark.parametrize(
+    "result", [text_result({"status": "ok"}, isError=True), {"error": {"code": -32602, "message": "not ok"}}]
+)
+def test_a_tool_error_fails_whatever_the_assertions_say(watch, target, result):
+    target.results = [result]
+    failure = watch()["check"]["failure"]
+    assert failure["code"] == "TOOL_RETURNED_ERROR"
+    assert "ok" in failure["message"]
+
+
+def test_a_tool_that_is_not_listed_is_not_called(watch, target):
+    failure = watch("--tool", "helth", "--allow-side-effects")["check"]["failure"]
+    assert failure["code"] == "TOOL_RETURNED_ERROR"
+    assert 'did you mean "health"' in failure["message"]
+    assert target.calls == []
+
+
+@pytest.mark.parametrize(
+    "tools",
+    [
+        [tool("health", read_only=False)],
+        [tool("health", read_only="true")],
+        [tool("health", annotations=None)],
+        [tool("health"), tool("health", read_only=False)],
+    ],
+)
+def test_a_tool_must_be_read_only_at_that_very_check(watch, cli, target, tools):
+    watch()
+    target.tools = tools
+    assert cli("monitor", "test", "docs")["failure"]["code"] == "SIDE_EFFECTS_NOT_ALLOWED"
+    assert len(target.calls) == 1
+    assert watch("--allow-side-effects")["exit"] == 0
+    assert len(target.calls) == 2
+
+
+def test_an_outage_is_a_result(cli, target):
+    def failure(url, *more):
+        answer = cli("monitor", "set", "docs", "--url", url, *more)
+        assert (answer["exit"], answer["check"]["status"]) == (1, "failed")
+        return answer["check"]["failure"]
+
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        assert failure(f"http://127.0.0.1:{deaf.getsockname()[1]}")["code"] == "TARGET_UNAVAILABLE"
+    assert failure(target.url + "down")["details"] == {"httpStatus": 503}
+    assert failure(target.url + "hang", "--timeout", "1")["code"] == "TARGET_TIMEOUT"
+
+
+def test_a_secret_is_sent_but_never_kept_or_shown(watch, cli, tick, target, receiver, home, monkeypatch):
+    secret = "plum-walrus-lantern"
+    monkeypatch.setenv("LOGIN", secret)
+    cli("webhook", "set", "all", "--url", receiver.url, "--event", "*")
+    answers = [watch("--bearer-env", "LOGIN", "--alert-on-change")]
+    target.tools = [tool("health", description=f"for {secret}"), tool(secret)]
+    for result in (text_result({"status": "x" * 485 + secret}), text_result(secret, isError=True)):
+        target.results = [result]
+        answers.append(tick())
+    assert target.headers[-1]["Authorization"] == f"Bearer {secret}"
+    stored = b"".join(path.read_bytes() for path in home.rglob("monitors.*"))
+    assert b"[redacted]" in stored
+    assert b"plum" not in stored + json.dumps([answers, receiver.accepted]).encode()
+
+
+def test_a_variable_that_the_schedule_lacks_fails_the_check(watch, tick, monkeypatch):
+    monkeypatch.setenv("LOGIN", "plum-walrus")
+    watch("--bearer-env", "LOGIN")
+    monkeypatch.delenv("LOGIN")
+    assert "LOGIN is not set" in tick()["checks"][0]["failure"]["message"]
+
+
+def test_hostile_text_stays_text_and_short(watch, cli, target):
+    target.results = [text_result("\x1b[2J\ud800" + "x" * 1_000_000, isError=True)]
+    assert len(json.dumps(watch())) < 10_000
+    assert "\\x1b[2J" in cli("monitor", "checks", "docs", text=True)
