@@ -13,7 +13,7 @@ from claude_canary.errors import CanaryError
 
 @contextmanager
 def held(path: Path, timeout: float, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
-    """Raises LOCKED after `timeout` seconds. The file stays: deleting it would let two processes each lock their own."""
+    """Raises LOCKED after `timeout` seconds. The file stays, or two processes could each lock their own."""
     path.parent.mkdir(parents=True, exist_ok=True)
     deadline = time.monotonic() + timeout
     with path.open("ab") as file:

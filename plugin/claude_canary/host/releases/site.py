@@ -83,14 +83,14 @@ def _checksum(manifest: bytes, version: str, platform: str) -> str:
 
 def _check_signature(version: str, manifest: bytes, scratch: Path) -> str:
     """What became of the check. A signature that is bad, or missing where there should be one, raises."""
+    if names.order(version) < FIRST_SIGNED:
+        return "no signature (the release is older than signing)"
     gpgv = shutil.which("gpgv")
     if gpgv is None:
         return "signature not checked (gpgv is not installed)"
     signature = _small_file(f"claude-code-releases/{version}/manifest.json.sig")
     if signature is None:
-        if names.order(version) >= FIRST_SIGNED:
-            raise unverified(version, "its manifest has no signature")
-        return "no signature (the release is older than signing)"
+        raise unverified(version, "its manifest has no signature")
     for name, content in {"manifest": manifest, "signature": signature, "keyring": _key(version)}.items():
         (scratch / name).write_bytes(content)
     argv = [gpgv, "--homedir", ".", "--status-fd", "1", "--keyring", "./keyring", "signature", "manifest"]
