@@ -101,6 +101,19 @@ class Client:
             self._lists[kind] = signals, self._read(kind)
         return self._lists[kind][1]
 
+    def settle_tools(self) -> None:
+        """Read the tools until two readings agree, if the server says that they can change.
+
+        Its signal may come too late, or over HTTP on a stream that we do not hold open.
+        """
+        if mapping(self.greeting.capabilities.get("tools")).get("listChanged"):
+            for _ in range(_MOST_READINGS):
+                names = {tool["name"] for tool in self.tools()}
+                del self._lists[TOOLS]
+                if names == {tool["name"] for tool in self.tools()}:
+                    return
+            self._warnings.append("the list of tools kept changing while it was read")
+
     def call_tool(self, name: str, arguments: Json) -> Json:
         """The call's result, which may have `isError`."""
         params = {"name": name, "arguments": arguments}

@@ -62,7 +62,7 @@ def _list(kind: Kind, old: list[Json], new: list[Json], complete: bool) -> Itera
         elif key not in before:
             note = f" ({safety_class(after[key][0])})" if kind is TOOLS else ""
             yield Change(path, f"{code}_added", "compatible", f"added{note}")
-            if kind is TOOLS and not _is_usable(after[key][0].get("inputSchema")):
+            if kind is TOOLS and not is_usable(after[key][0].get("inputSchema")):
                 yield _unusable(f"{path}.input")
         elif _same(before[key], after[key]):
             continue
@@ -128,7 +128,8 @@ def _task_support(path: str, old: Json, new: Json) -> Iterator[Change]:
         yield Change(f"{path}.execution.taskSupport", "task_support_changed", kind, f"{before} -> {after}")
 
 
-def _is_usable(schema: Any) -> bool:
+def is_usable(schema: Any) -> bool:
+    """Whether an input schema says that the arguments are an object, as the protocol demands."""
     if mapping(schema).get("type") == "object":
         return True
     from claude_canary.mcp.schemas.comparison import takes_only_objects
@@ -146,9 +147,9 @@ def _input(path: str, old: Any, new: Any) -> Iterator[Change]:
         return
     from claude_canary.mcp.schemas.comparison import input_changes
 
-    if _is_usable(old) and not _is_usable(new):
+    if is_usable(old) and not is_usable(new):
         yield _unusable(path)
-    elif _is_usable(new) and not _is_usable(old):
+    elif is_usable(new) and not is_usable(old):
         yield Change(path, "input_schema_repaired", "compatible", 'is now of type "object"')
     yield from input_changes(path, mapping(old), mapping(new))
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 KIND = "mcp-snapshot"
 SCHEMA_VERSION = 1
 DEPTH_LIMIT = 200
-_FILE_LIMIT = 4 * SIZE_LIMIT
+FILE_LIMIT = 4 * SIZE_LIMIT
 
 # Sizes, dates, icons and `_meta` change without the contract changing.
 _KEPT = {
@@ -32,14 +32,14 @@ _DATA = ("const", "enum", "default", "examples")
 _BY_NAME = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas")
 
 
-def capture(client: Client) -> Json:
-    """Reads every list and calls no tool."""
+def capture(client: Client, requested: str | None = None) -> Json:
+    """Reads every list and calls no tool. `requested` is the revision that the user asked for, if any."""
     for kind in KINDS:
         client.items(kind)
+    client.settle_tools()
     lists = {kind.field: client.items(kind) for kind in KINDS}  # again, for a change signalled in the meantime
     greeting = client.greeting
     found = {
-        "protocolVersion": greeting.version,
         "serverInfo": {"name": greeting.server_info.get("name")},
         "instructions": greeting.instructions,
         "capabilities": greeting.capabilities,
@@ -50,22 +50,24 @@ def capture(client: Client) -> Json:
     return {
         "schemaVersion": SCHEMA_VERSION,
         "kind": KIND,
+        **({"requestedProtocolVersion": requested} if requested else {}),
+        "protocolVersion": greeting.version,
         "clientCapabilities": {},
-        **_tidied(_masked(found, client.secrets) if client.secrets else found),
+        **_tidied(masked(found, client.secrets)),
     }
 
 
 def save(path: Path, snapshot: Json) -> None:
     text = json.dumps(snapshot, indent=2, ensure_ascii=False) + "\n"
-    if len(text) > _FILE_LIMIT:
-        raise unavailable(f"the snapshot would be over the limit of {_FILE_LIMIT:,} characters")
+    if len(text) > FILE_LIMIT:
+        raise unavailable(f"the snapshot would be over the limit of {FILE_LIMIT:,} characters")
     files.write_text(path, text)
 
 
 def load(path: Path) -> Json:
     """One of ours, or one of claude-code-canary's, which has no `kind`."""
     try:
-        value = json.loads(files.read_text(path, _FILE_LIMIT))
+        value = json.loads(files.read_text(path, FILE_LIMIT))
     except json.JSONDecodeError as error:
         raise _invalid(f"{path}:{error.lineno}", f"not JSON: {error.msg}") from error
     except (RecursionError, ValueError) as error:
@@ -137,7 +139,7 @@ def _text(value: Any) -> str:
     return json.dumps(value)
 
 
-def _masked(value: Any, secrets: Sequence[str]) -> Any:
+def masked(value: Any, secrets: Sequence[str]) -> Any:
     """Only the known values are masked: a description that merely looks like a secret must still be compared."""
     from claude_canary.system.redaction import MASK
 
@@ -152,7 +154,7 @@ def _masked(value: Any, secrets: Sequence[str]) -> Any:
             node = node.replace(secret, MASK)
         return node
 
-    return {**mask(value), "protocolVersion": value["protocolVersion"]}
+    return mask(value) if hidden else value
 
 
 def _depth(value: Any) -> int:

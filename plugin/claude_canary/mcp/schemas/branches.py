@@ -49,6 +49,7 @@ class Branch:
     rest: Shape = ()  # the other properties or items
     required: frozenset[str] = frozenset()
     unique: bool = False
+    free_form: bool = False  # an object without a `properties` keyword
 
     @property
     def is_integer(self) -> bool:
@@ -182,7 +183,8 @@ def _as_object(branch: Branch, parts: Sequence[Json]) -> Branch:
     names = sorted({name for declared, _ in layouts for name in declared})
     named = {name: _shape([declared.get(name, rest) for declared, rest in layouts]) for name in names}
     required = frozenset(name for part in parts for name in part.get("required", ()))
-    return replace(branch, named=named, rest=_shape([rest for _, rest in layouts]), required=required)
+    rest, free_form = _shape([rest for _, rest in layouts]), not any("properties" in part for part in parts)
+    return replace(branch, named=named, rest=rest, required=required, free_form=free_form)
 
 
 def _shape(schemas: list[Any]) -> Shape:

@@ -13,7 +13,7 @@ from claude_canary.mcp.schemas.gaps import Aspect, Gap, Gaps
 from claude_canary.mcp.schemas.notes import changed_notes
 from claude_canary.mcp.schemas.values import Values
 
-_OBJECT = {"type": "object"}
+_OBJECT = {"type": "object", "properties": {}}
 
 
 @dataclass(frozen=True)

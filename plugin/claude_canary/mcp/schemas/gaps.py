@@ -1,7 +1,8 @@
 """What one schema allows and another does not. No gap means that the second holds every value of the first.
 
 The one departure from JSON Schema: a property that only one side declares counts as added or removed, whatever the
-other side says of undeclared properties, since callers use the ones that are declared.
+other side says of undeclared properties, since callers use the ones that are declared. Of an object that declares
+none, they may use any.
 """
 
 from __future__ import annotations
@@ -140,7 +141,7 @@ class Gaps:
                 if (name in ours.named) == self._first_declares:
                     yield Gap("declared", "it", path=f".{name}")
                     return
-                is_used = name in ours.required and name in theirs.named
+                is_used = name in theirs.named and (ours.free_form or name in ours.required)
                 if not is_used and (other.is_anything(rest) or not other.rough(rest)):
                     return
         yield from self._inside(f".{name}", mine, their)
