@@ -67,6 +67,8 @@ def test_reads(text, value):
         ("a:\n\tb: 1", 2, "a tab cannot indent"),
         ("a:\n    b: 'c'\n  d: 2", 3, "check its indentation"),
         ("a: 1\nb:2", 2, "put a space after the colon"),
+        ("a:\xa01\nb: 2", 1, "no-break space"),
+        ("a: 1\nb:\xa02", 2, "no-break space"),
         ("a: 1\n- b", 2, "a list item stands among keys"),
         ("a: &a [*a]", 1, "no finished anchor"),
         ("a: 1\nb: \x1b", 2, "control character"),

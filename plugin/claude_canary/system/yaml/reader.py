@@ -15,6 +15,7 @@ LONGEST_KEY = 1024  # the specification's limit for a key that has no "?" before
 
 _ANCHOR = re.compile(rf"&{NAME}[ \t]+")
 _DELIMITED_KEY = re.compile(rf"""(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\n]|'')*'|\*{NAME}[ \t])[ \t]*:[ \t\n]""")
+_NO_BREAK_SPACE = re.compile(r"(?m)(?:^ *|[-:])\xa0")
 _COLON_HINT = 'put text that holds ": " in quotes, or if this is a key, line it up with the other keys'
 
 
@@ -83,6 +84,7 @@ class _BlockReader:
             raise cursor.error(f"unexpected {quoted(rest)} after the value", "put the whole value in quotes")
         if last in "]}":
             raise cursor.error(COMPLEX_KEY, QUOTE_IT)
+        _refuse_no_break_space(cursor)
         raise cursor.error('unexpected ":"', _COLON_HINT)
 
     def _list(self, depth: int) -> Node:
@@ -116,6 +118,7 @@ class _BlockReader:
         if cursor.char in "[{":
             raise cursor.error(COMPLEX_KEY, QUOTE_IT)
         if cursor.char != "!" and not self._at_key():
+            _refuse_no_break_space(cursor)
             raise cursor.error('expected "key: value"', "put a space after the colon, or indent text that continues")
         key = self._flow.value(indent, depth, is_key=True)
         cursor.skip()
@@ -158,6 +161,14 @@ class _BlockReader:
 def _refuse_tab(cursor: Cursor) -> None:
     if cursor.after_tab:
         raise cursor.error("a tab cannot indent", "use spaces")
+
+
+def _refuse_no_break_space(cursor: Cursor) -> None:
+    """Text pasted from a web page can fail, on this line or the one before, for a reason that nobody can see."""
+    previous_line = cursor.text.rfind("\n", 0, cursor.position - cursor.column - 1) + 1
+    if space := _NO_BREAK_SPACE.search(cursor.text, previous_line, cursor.text.index("\n", cursor.position)):
+        cursor.position = space.start()
+        raise cursor.error("a no-break space (U+00A0) is not white space in YAML", "replace it with a plain space")
 
 
 def _misplaced(cursor: Cursor) -> CanaryError:
