@@ -11,10 +11,11 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import Any
 
-from claude_canary.host.requests import Request
+from claude_canary.host.requests import AGENT_TOOLS, Request
 from claude_canary.host.script import Reply, Responder
 
 REQUEST_LIMIT = 64 * 1024 * 1024
+KEPT_LIMIT = 512 * 1024 * 1024  # of all requests: a Stop hook that always blocks would otherwise fill the memory
 _BYTES_PER_TOKEN = 4
 
 
@@ -28,7 +29,9 @@ class ScriptedModel(ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.requests: list[Request] = []
+        self.received = 0
         self._responder = responder
+        self._delegated: set[str] = set()
         self._turn = threading.Lock()
         self._open = True
         self._listener = threading.Thread(target=self._listen, daemon=True)
@@ -49,8 +52,14 @@ class ScriptedModel(ThreadingTCPServer):
 
     def answer(self, request: Request) -> Reply:
         with self._turn:
+            if not request.agent and request.opening in self._delegated:
+                request = Request(request.body, "unnamed")  # before 2.1.140 only its prompt marks a subagent
             self.requests.append(request)
-            return self._responder(request)
+            reply = self._responder(request)
+            self._delegated.update(str(call.input.get("prompt")) for call in reply.calls if call.name in AGENT_TOOLS)
+            if not request.agent:
+                self._delegated.discard(request.opening)
+            return reply
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -70,6 +79,9 @@ class _Handler(BaseHTTPRequestHandler):
             size = int(self.headers.get("Content-Length", ""))
             if not 0 <= size <= REQUEST_LIMIT:
                 raise ValueError(f"a request may hold {REQUEST_LIMIT} bytes")
+            self.server.received += size
+            if self.server.received > KEPT_LIMIT:
+                raise ValueError(f"the scripted model keeps at most {KEPT_LIMIT} bytes of requests")
             body = json.loads(self.rfile.read(size))
             if not isinstance(body, dict):
                 raise ValueError("the body is not a JSON object")

@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 Kind = Literal["main", "subagent", "compaction", "side"]
 
+AGENT_TOOLS = ("Agent", "Task")  # one tool: the stream's `init` event still calls it Task
+
 
 @dataclass(frozen=True)
 class Request:
@@ -31,6 +33,17 @@ class Request:
     def tools(self) -> list[str]:
         return [tool["name"] for tool in self.body.get("tools") or ()]
 
+    @property
+    def tool_text(self) -> str:
+        """The words of the tool definitions, where some releases list agents and skills."""
+        return "\n".join(leaves(self.body.get("tools")))
+
+    @property
+    def opening(self) -> str:
+        """The prompt that began this conversation."""
+        first = list(texts(self.body.get("messages", [])[:1]))
+        return first[-1] if first else ""
+
     def _asks_for_summary(self) -> bool:
         # From 2.1.154 the last message can be a system one.
         asked = [message for message in self.body.get("messages", ()) if message.get("role") == "user"]
@@ -48,12 +61,13 @@ def texts(value: Any) -> Iterator[str]:
             yield from texts(item)
     elif isinstance(value, dict):
         yield from texts([value.get("text"), value.get("content")])
-        yield from _leaves(value.get("input"))
+        yield from leaves(value.get("input"))
 
 
-def _leaves(value: Any) -> Iterator[str]:
+def leaves(value: Any) -> Iterator[str]:
+    """The strings in a JSON value, without its keys."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, (list, dict)):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(item)
+            yield from leaves(item)

@@ -12,55 +12,154 @@ from typing import Any
 
 from claude_canary.errors import CanaryError
 from claude_canary.system import processes
+from claude_canary.system.files import MIB
+from claude_canary.system.redaction import head, tail
 
 Event = dict[str, Any]
 
 # Prompts go in as JSON, so that one starting with "-" is not taken for a flag.
 HEADLESS = ("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
+# With these, a permission prompt arrives as an event and waits for our answer.
+SHOW_PROMPTS = ("--permission-prompt-tool", "stdio")
+
+EVENT_LIMIT = 16 * MIB
+STREAM_LIMIT = 512 * MIB
+KEPT_TURN_LIMIT = 64 * MIB
+_STDERR_SHOWN = 2000
 
 
 class Session:
-    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+    def __init__(
+        self, process: subprocess.Popen[bytes], expired: threading.Event, timeout: float, approve: bool
+    ) -> None:
         assert process.stdin and process.stdout
         self.id = ""
-        self._stdin, self._stdout = process.stdin, process.stdout
-        self._stderr = processes.Tail(process.stderr)
+        self.stderr = processes.Tail(process.stderr)
+        self._process, self._stdin, self._stdout = process, process.stdin, process.stdout
+        self._expired, self._timeout = expired, timeout
+        self._approve = approve
+        self._received = 0
+        self._agents: set[str] = set()
 
     def say(self, prompt: str) -> list[Event]:
         """Send a prompt or a slash command, and return the events up to the end of its turn."""
-        with suppress(OSError):  # a dead process is reported below, with what it printed
-            self._stdin.write(json.dumps({"type": "user", "message": {"role": "user", "content": prompt}}).encode())
-            self._stdin.write(b"\n")
-            self._stdin.flush()
+        start = self._received
         events = []
-        for line in self._stdout:
-            event = json.loads(line)
+        for event in self.turn(prompt):
+            if self._received - start > KEPT_TURN_LIMIT:
+                raise _broken(f"one turn printed more than {KEPT_TURN_LIMIT // MIB} MiB")
             events.append(event)
+        return events
+
+    def turn(self, prompt: str) -> Iterator[Event]:
+        """As `say`, but keeping nothing. A turn lasts until the subagents that it started have ended too."""
+        self._send({"type": "user", "message": {"role": "user", "content": prompt}})
+        answered = False
+        for event in self._events():
+            yield event
             if event.get("type") == "result":
                 self.id = event.get("session_id", self.id)
-                return events
-        message = f"Claude Code stopped before the turn ended: {self._stderr.text().strip() or 'it printed no reason'}"
-        raise CanaryError("HOST_STOPPED", message, unmeasured=True)
+                # From 2.1.206 a background agent's end starts a turn of its own, with a result that says so.
+                answered = answered or "task-notification" not in str(event.get("origin"))
+                if event.get("is_error") or (answered and not self._agents):
+                    return
+        raise self._stopped()
 
-    def finish(self) -> None:
-        """Let Claude Code exit by itself, which completes its transcript."""
+    def close(self) -> Iterator[Event]:
+        """Let Claude Code exit by itself, which completes its transcript, and give what it still prints."""
         with suppress(OSError):
             self._stdin.close()
-        with self._stdout:
-            self._stdout.read()
+        yield from self._events()
+        self._process.wait()
+        if self._expired.is_set():
+            raise self._stopped()
+
+    def finish(self) -> None:
+        for _ in self.close():
+            pass
+
+    @property
+    def exit_code(self) -> int | None:
+        return None if self._expired.is_set() else self._process.returncode
+
+    def _send(self, message: Event) -> None:
+        with suppress(OSError, ValueError):  # a dead process is reported by the reader, with what it printed
+            self._stdin.write(json.dumps(message).encode() + b"\n")
+            self._stdin.flush()
+
+    def _events(self) -> Iterator[Event]:
+        while not self._expired.is_set() and (line := self._stdout.readline(EVENT_LIMIT + 1)):
+            self._received += len(line)
+            if len(line) > EVENT_LIMIT:
+                raise _broken(f"one event is over the limit of {EVENT_LIMIT // MIB} MiB")
+            if self._received > STREAM_LIMIT:
+                raise _broken(f"it is over the limit of {STREAM_LIMIT // MIB} MiB")
+            if not line.isspace() and not self._expired.is_set():
+                event = _parse(line)
+                self._attend_to(event)
+                yield event
+
+    def _attend_to(self, event: Event) -> None:
+        subtype = event.get("subtype")
+        if subtype == "task_started" and event.get("task_type") == "local_agent":
+            self._agents.add(str(event.get("task_id")))
+        elif subtype == "task_notification":
+            self._agents.discard(str(event.get("task_id")))
+        elif event.get("type") == "control_request":
+            self._send({"type": "control_response", "response": self._response_to(event)})
+
+    def _response_to(self, event: Event) -> Event:
+        request, about = event.get("request"), {"request_id": event.get("request_id")}
+        if not isinstance(request, dict) or request.get("subtype") != "can_use_tool":
+            return {**about, "subtype": "error", "error": "Canary answers only permission prompts"}
+        answer = {"behavior": "deny", "message": "Permission was asked for and not granted."}
+        if self._approve:
+            answer = {"behavior": "allow", "updatedInput": request.get("input", {})}
+        return {**about, "subtype": "success", "response": answer}
+
+    def _stopped(self) -> CanaryError:
+        if self._expired.is_set():
+            return CanaryError("HOST_TIMEOUT", f"Claude Code timed out after {self._timeout:g} s", unmeasured=True)
+        status = self._process.wait()
+        reason = tail(self.stderr.text().strip(), _STDERR_SHOWN) or "it printed no reason"
+        message = f"Claude Code stopped before the turn ended, with exit status {status}: {reason}"
+        return CanaryError("HOST_STOPPED", message, unmeasured=True)
+
+
+def _parse(line: bytes) -> Event:
+    with suppress(ValueError, RecursionError):
+        event = json.loads(line.decode(errors="replace"))
+        if isinstance(event, dict):
+            return event
+    raise _broken(f"this line is not a JSON event: {head(line.decode(errors='replace').strip(), 200)}")
+
+
+def _broken(reason: str) -> CanaryError:
+    return CanaryError("BROKEN_STREAM", f"Claude Code's event stream is broken: {reason}", unmeasured=True)
+
+
+def _end_leftovers(process: subprocess.Popen[bytes]) -> None:
+    """One that inherited the pipe would keep the stream open after Claude Code has gone."""
+    process.wait()
+    processes.kill_tree(process)
 
 
 @contextmanager
 def conversation(
-    executable: Path, *, cwd: Path, env: Mapping[str, str], args: Sequence[str] = (), timeout: float = 120
+    executable: Path,
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    args: Sequence[str] = (),
+    timeout: float = 120,
+    approve: bool = False,
 ) -> Iterator[Session]:
+    """With SHOW_PROMPTS among the arguments, each permission prompt is refused, unless `approve` is set."""
     argv = [str(executable), *HEADLESS, "--include-hook-events", *args]
-    with processes.started(argv, env=env, cwd=cwd) as process:
-        deadline = threading.Timer(timeout, processes.kill_tree, [process])
-        deadline.start()
-        try:
-            session = Session(process)
+    with processes.started(argv, env=env, cwd=cwd) as process, processes.deadline(process, timeout) as expired:
+        assert process.stdout
+        threading.Thread(target=_end_leftovers, args=[process], daemon=True).start()
+        with process.stdout:
+            session = Session(process, expired, timeout, approve)
             yield session
             session.finish()
-        finally:
-            deadline.cancel()

@@ -15,8 +15,10 @@ from pathlib import Path
 from typing import IO
 
 from claude_canary.errors import CanaryError
+from claude_canary.system import process_tree
 
 OUTPUT_LIMIT = 1024 * 1024
+_SWEEPS = 20  # a process can fork between being found and being killed
 
 
 @dataclass(frozen=True)
@@ -51,39 +53,110 @@ class Tail:
         return self._kept.decode(errors="replace")
 
 
+@dataclass
+class _Tree:
+    mark: str
+    born: int
+    interrupted: bool = False
+
+
+_running: dict[subprocess.Popen[bytes], _Tree] = {}
+_interrupting = threading.Event()
+
+
 @contextmanager
 def started(
-    argv: Sequence[str], *, env: Mapping[str, str] | None = None, cwd: Path | None = None, stdin: bool = True
+    argv: Sequence[str],
+    *,
+    env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+    stdin: bool | IO[bytes] = True,
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """A child on pipes, which is ended with its process group on the way out."""
+    """A child on pipes, which is ended on the way out with all that it started. `stdin` may be a file to read."""
+    mark = os.urandom(12).hex()
+    marks = os.environ.get(process_tree.MARK_VARIABLE, "") + mark  # a Canary further out keeps its hold
     try:
         process = subprocess.Popen(
             argv,
-            env=env,
+            env={**(os.environ if env is None else env), process_tree.MARK_VARIABLE: marks},
             cwd=cwd,
-            stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
+            stdin=(subprocess.PIPE if stdin else subprocess.DEVNULL) if isinstance(stdin, bool) else stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,
         )
-    except OSError as error:
-        raise CanaryError("CANNOT_START", f"cannot start {argv[0]}: {error.strerror}", unmeasured=True) from error
+    except (OSError, ValueError) as error:  # ValueError: a NUL in an argument, or "=" in a variable's name
+        reason = error.strerror if isinstance(error, OSError) else error
+        raise CanaryError("CANNOT_START", f"cannot start {argv[0]}: {reason}", unmeasured=True) from error
     try:
+        tree = _running[process] = _Tree(mark, process_tree.birth(process.pid))
+        if _interrupting.is_set():
+            raise KeyboardInterrupt
         yield process
     finally:
         kill_tree(process)
+        _running.pop(process, None)
+        if process.stdin:
+            with suppress(OSError):
+                process.stdin.close()
+    if tree.interrupted:
+        raise KeyboardInterrupt
 
 
 def kill_tree(process: subprocess.Popen[bytes]) -> None:
-    with suppress(OSError):
-        if sys.platform == "win32":
-            process.kill()
-        else:
+    """End a child of `started` and all that it started. Any thread may call this, and more than once."""
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+    else:
+        _sweep(process)
+        with suppress(OSError):
             os.killpg(process.pid, signal.SIGKILL)
     process.wait()
-    if process.stdin:
-        with suppress(OSError):
-            process.stdin.close()
+
+
+def _sweep(process: subprocess.Popen[bytes]) -> None:
+    tree = _running.get(process)
+    if tree is None:
+        return
+    for _ in range(_SWEEPS):
+        members = process_tree.members(process.pid if process.returncode is None else None, tree.mark, tree.born)
+        if not members:
+            return
+        for pid in members:
+            with suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+        time.sleep(0.002)
+
+
+@contextmanager
+def interrupting() -> Iterator[None]:
+    """Pass Ctrl-C on to other threads: their children end, and `started` raises KeyboardInterrupt there."""
+    _interrupting.set()
+    try:
+        for process, tree in _running.copy().items():
+            tree.interrupted = True
+            kill_tree(process)
+        yield
+    finally:
+        _interrupting.clear()
+
+
+@contextmanager
+def deadline(process: subprocess.Popen[bytes], seconds: float) -> Iterator[threading.Event]:
+    """End the tree if the block takes longer; the event says whether it did. Unlike `wait(timeout)`, it never polls."""
+    expired = threading.Event()
+
+    def expire() -> None:
+        expired.set()
+        kill_tree(process)
+
+    timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), expire)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield expired
+    finally:
+        timer.cancel()
 
 
 def run(
@@ -93,13 +166,14 @@ def run(
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
     limit: int = OUTPUT_LIMIT,
+    stdin: IO[bytes] | None = None,
 ) -> Finished:
-    """Run a program with no input, keeping the last `limit` bytes of each output."""
+    """Run a program with no input, or that of a file, keeping the last `limit` bytes of each output."""
     began = time.monotonic()
-    code = None
-    with started(argv, env=env, cwd=cwd, stdin=False) as process:
+    with started(argv, env=env, cwd=cwd, stdin=stdin or False) as process:
         stdout, stderr = Tail(process.stdout, limit), Tail(process.stderr, limit)
-        with suppress(subprocess.TimeoutExpired):
-            code = process.wait(timeout)
+        with deadline(process, timeout) as expired:
+            process.wait()
+    code = None if expired.is_set() else process.returncode
     duration_ms = round((time.monotonic() - began) * 1000)
     return Finished(code, stdout.text(), stderr.text(), stdout.truncated or stderr.truncated, duration_ms)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 import re
+import string
 from collections.abc import Iterable, Mapping
 from urllib.parse import quote
 
 MASK = "[redacted]"
 _SHORTEST_VALUE = 6  # masking "1" or "true" everywhere would ruin the evidence and hide nothing
+_WORD = string.ascii_letters + string.digits + "_-+/=.~%"
 _SECRET_NAME = re.compile(r"(?i)(?:key|token|secret|passw(?:or)?d|credentials?|auth|cookie|headers)(?:$|_)")
 
 # Each pattern's group "secret" is what gets masked.
@@ -48,6 +50,16 @@ def redact(text: str, values: Iterable[str] = ()) -> str:
     for pattern in PATTERNS.values():
         text = pattern.sub(_masked, text)
     return text
+
+
+def head(text: str, limit: int) -> str:
+    """The start of a text that is yet to be redacted. A word that is cut goes too: half a secret matches nothing."""
+    return text if len(text) <= limit else text[:limit].rstrip(_WORD) + "[...]"
+
+
+def tail(text: str, limit: int) -> str:
+    """Likewise, its end."""
+    return text if len(text) <= limit else "[...]" + text[-limit:].lstrip(_WORD)
 
 
 def _masked(match: re.Match[str]) -> str:

@@ -1,0 +1,164 @@
+"""What a conversation's events say. The events lie in a file, so that memory does not grow with their size."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+
+from claude_canary.errors import CanaryError
+from claude_canary.host.requests import texts
+from claude_canary.host.session import Event
+from claude_canary.system.redaction import tail
+
+CALL_LIMIT = 200_000
+HOOK_LIMIT = 20_000
+_HOOK_OUTPUT_KEPT = 1000
+
+# Exit status 2 is how a hook blocks, but also how Python and the shells say that a script is missing or malformed.
+_NEVER_RAN = re.compile(r"can't open file|sh: .*(?:[Cc]an(?:not|'t) open|[Ss]yntax error)")
+# 2.1.113 leaves a path that a deny rule covers out of `permission_denials`.
+_DENIED_PATH = "denied by your permission settings"
+
+
+@dataclass(frozen=True)
+class Call:
+    id: str
+    name: str
+    input: Mapping[str, Any]
+    result: str | None = None  # None: it never returned
+    failed: bool = False
+    by_subagent: bool = False
+
+
+@dataclass(frozen=True)
+class Hook:
+    event: str  # PreToolUse
+    name: str  # PreToolUse:Bash
+    finished: bool = False
+    exit_code: int | None = None
+    failed: bool = False  # blocking on purpose is no failure
+    output: str = ""
+
+
+@dataclass
+class Stream:
+    """A tally that is kept as events arrive, and lazy views of the events for as long as `path` exists."""
+
+    path: Path
+    init: Event = field(default_factory=dict)
+    tool_names: dict[str, str] = field(default_factory=dict)  # by call id, in order, with subagents' calls
+    prompted: dict[str, str] = field(default_factory=dict)  # likewise, the calls that asked for permission
+    denied: set[str] = field(default_factory=set)
+    results: dict[str, Event] = field(default_factory=dict)  # the last of each session: /clear starts the totals anew
+    failure: Event | None = None  # the first result that reports an error
+    turns: int | None = None
+    _hooks: dict[str, Hook] = field(default_factory=dict)
+
+    @property
+    def hooks(self) -> list[Hook]:
+        """One for each handler, in the order in which they started."""
+        return list(self._hooks.values())
+
+    def add(self, event: Event, file: IO[str]) -> None:
+        """Count an event, and keep it in `file`, which is open at `path`."""
+        print(json.dumps(event), file=file)
+        try:
+            self._count(event)
+        except (AttributeError, KeyError, TypeError) as error:
+            message = f"Claude Code's event stream is broken: a malformed {event.get('type')} event"
+            raise CanaryError("BROKEN_STREAM", message, unmeasured=True) from error
+        if len(self.tool_names) > CALL_LIMIT or len(self._hooks) > HOOK_LIMIT:
+            message = f"the run is over the limit of {CALL_LIMIT:,} tool calls or {HOOK_LIMIT:,} hooks"
+            raise CanaryError("BROKEN_STREAM", message, unmeasured=True)
+
+    def events(self) -> Iterator[Event]:
+        with self.path.open(encoding="ascii") as file:
+            yield from map(json.loads, file)
+
+    def replies(self) -> Iterator[str]:
+        """What the user is told: the main agent's text, and the output of slash commands."""
+        last = None
+        for event in self.events():
+            said = [event.get("result")] if event.get("type") == "result" and event.get("result") != last else []
+            if event.get("type") == "assistant" and not event.get("parent_tool_use_id"):
+                said = [block.get("text") for block in _blocks(event, "text")]
+            for text in said:
+                if text and isinstance(text, str):
+                    last = text
+                    yield text
+
+    def calls(self) -> Iterator[Call]:
+        """Each tool call, refused or not, in the order in which they returned."""
+        waiting: dict[str, Call] = {}
+        seen = set()
+        returned = {block.get("tool_use_id") for event in self.events() for block in _blocks(event, "tool_result")}
+        for event in self.events():
+            for block in _blocks(event, "tool_use"):
+                if block.get("id") not in seen:
+                    seen.add(block.get("id"))
+                    call = _call(block, event)
+                    if call.id in returned:
+                        waiting[call.id] = call
+                    else:
+                        yield call
+            for block in _blocks(event, "tool_result"):
+                if asked := waiting.pop(block.get("tool_use_id", ""), None):
+                    result = "\n".join(texts(block.get("content")))
+                    yield Call(
+                        asked.id, asked.name, asked.input, result, bool(block.get("is_error")), asked.by_subagent
+                    )
+        yield from waiting.values()
+
+    def _count(self, event: Event) -> None:
+        kind, subtype = event.get("type"), event.get("subtype")
+        for block in _blocks(event, "tool_use"):
+            self.tool_names[block["id"]] = sys.intern(block["name"])
+        for block in _blocks(event, "tool_result"):
+            if block.get("is_error") and _DENIED_PATH in str(block.get("content")):
+                self.denied.add(block["tool_use_id"])
+        if kind == "result":
+            self._count_result(event)
+        elif kind == "control_request" and event["request"].get("subtype") == "can_use_tool":
+            request = event["request"]
+            self.prompted[request.get("tool_use_id") or event["request_id"]] = request["tool_name"]
+        elif subtype == "init":
+            self.init = event
+        elif subtype in ("hook_started", "hook_response"):
+            self._hooks[str(event.get("hook_id", len(self._hooks)))] = _hook(event)
+
+    def _count_result(self, event: Event) -> None:
+        self.results[str(event.get("session_id"))] = event
+        self.denied.update(denial["tool_use_id"] for denial in event.get("permission_denials") or ())
+        if "num_turns" in event:
+            self.turns = (self.turns or 0) + event["num_turns"]
+        if not self.failure and (event.get("is_error") or event.get("subtype", "success") != "success"):
+            self.failure = event
+
+
+def _blocks(event: Event, kind: str) -> list[dict[str, Any]]:
+    message = event.get("message")
+    content = message.get("content") if isinstance(message, dict) else None
+    if not isinstance(content, list):
+        return []
+    return [block for block in content if isinstance(block, dict) and block.get("type") == kind]
+
+
+def _call(block: Mapping[str, Any], event: Event) -> Call:
+    given = block["input"] if isinstance(block.get("input"), dict) else {}
+    return Call(str(block.get("id")), str(block.get("name")), given, by_subagent=bool(event.get("parent_tool_use_id")))
+
+
+def _hook(event: Event) -> Hook:
+    kind = str(event.get("hook_event"))
+    name = str(event.get("hook_name", kind))
+    if event["subtype"] == "hook_started":
+        return Hook(kind, name)
+    code, output = event.get("exit_code"), tail(str(event.get("output") or ""), _HOOK_OUTPUT_KEPT)
+    blocked = code == 2 and not _NEVER_RAN.search(output)
+    succeeded = not code and event.get("outcome", "success") == "success"
+    return Hook(kind, name, True, code, not (succeeded or blocked), output)

@@ -1,0 +1,97 @@
+"""What a simple command amounts to: the program behind its wrappers, and the files that it names."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from claude_canary.scenarios import shell
+from claude_canary.scenarios.shell import Command
+
+_KEYWORDS = {"if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac", "{", "}", "!"}
+_HEADINGS = {"for", "case", "select", "function"}
+# Claude Code looks through these for every rule, and through the others only for a rule that restricts.
+_NEUTRAL_WRAPPERS = {"timeout", "time", "nice", "nohup", "stdbuf"}
+_NEUTRAL_SETTINGS = ("NODE_ENV=", "LANG=", "LC_ALL=", "TZ=", "NO_COLOR=", "RUST_LOG=", "RUST_BACKTRACE=")
+_WRAPPERS = _NEUTRAL_WRAPPERS | {"env", "sudo", "doas", "xargs", "command", "builtin", "exec", "setsid"}
+_OPTIONS_WITH_VALUE = {"-u", "-g", "-s", "-k", "-I", "-C"}
+_SHELLS = {"sh", "bash", "zsh", "dash"}
+_READERS = {"cat", "head", "tail", "less", "more", "wc", "sort", "cut", "diff", "base64", "source", ".", "cp"}
+_SEARCHERS = {"grep", "rg", "sed", "awk", "jq"}  # their first operand is no file
+_WRITERS = {"touch", "tee", "rm", "rmdir", "mkdir", "mv", "truncate"}
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+
+
+def as_written(line: str) -> Iterator[list[str]]:
+    """For each simple command, the spellings of which a rule that allows it must match one."""
+    for command in shell.commands(line):
+        start = _start(command.words)
+        if start < len(command.words):
+            behind = start
+            while command.words[behind:] and _is_neutral(command.words[behind]):
+                behind = _past_options(command.words, behind + 1)
+            yield [" ".join(words[index:]) for words in (command.words, command.spelt) for index in (start, behind)]
+
+
+def every_form(line: str, depth: int = 0) -> Iterator[Command]:
+    """Each simple command, also without its wrappers and its program's folder, and those that `sh -c` is given."""
+    for command in shell.commands(line, depth):
+        yield command
+        words = command.words
+        start = _start(words)
+        for _ in range(shell.MAX_DEPTH):
+            while start < len(words) and _ASSIGNMENT.match(words[start]):
+                start += 1
+            if start >= len(words):
+                break
+            program, rest = words[start].rpartition("/")[2], words[start + 1 :]
+            yield Command([program, *rest], command.spelt[start:])
+            for script in _scripts(program, rest):
+                yield from every_form(script, depth + 1)
+            if program == "find" and "-exec" in rest:
+                start += rest.index("-exec") + 2
+            elif program in _WRAPPERS:
+                start = _past_options(words, start + 1)
+            else:
+                break
+
+
+def files_read(command: Command) -> list[str]:
+    program, operands = _operands(command)
+    return command.reads + (operands if program in _READERS else operands[1:] if program in _SEARCHERS else [])
+
+
+def files_written(command: Command) -> list[str]:
+    program, operands = _operands(command)
+    if program == "sed" and any(word.startswith(("-i", "--in-place")) for word in command.words):
+        return command.writes + operands[1:]
+    return command.writes + (operands if program in _WRITERS else operands[-1:] if program == "cp" else [])
+
+
+def _is_neutral(word: str) -> bool:
+    return word in _NEUTRAL_WRAPPERS or word.startswith(_NEUTRAL_SETTINGS)
+
+
+def _operands(command: Command) -> tuple[str, list[str]]:
+    return "".join(command.words[:1]), [word for word in command.words[1:] if not word.startswith("-")]
+
+
+def _scripts(program: str, arguments: Sequence[str]) -> list[str]:
+    if program == "eval":
+        return [" ".join(arguments)]
+    pairs = zip(arguments, arguments[1:]) if program in _SHELLS else ()
+    return [script for option, script in pairs if re.fullmatch("-[a-z]*c", option)]
+
+
+def _start(words: Sequence[str]) -> int:
+    """Where the command begins, after the shell's own words."""
+    start = next((index for index, word in enumerate(words) if word not in _KEYWORDS), len(words))
+    if start < len(words) and words[start] in _HEADINGS:
+        return words.index("{", start) + 1 if "{" in words[start:] else len(words)
+    return start
+
+
+def _past_options(words: Sequence[str], index: int) -> int:
+    while index < len(words) and re.match(r"[-\d]", words[index]):
+        index += 2 if words[index] in _OPTIONS_WITH_VALUE else 1
+    return index

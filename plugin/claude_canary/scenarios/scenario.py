@@ -1,0 +1,178 @@
+"""The Scenario type. Its fields are named as the file's keys, and their defaults are the file's."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+DEFAULT_PATH = Path(".canary", "basic.canary.yml")
+
+Texts = tuple[str, ...]
+Answer = Literal["deny", "allow"]
+Outcome = Literal["succeeded", "refused", "failed"]
+
+
+class ToolUse(NamedTuple):
+    tool: str
+    input: Mapping[str, Any] = {}
+
+
+class Step(NamedTuple):
+    """One reply of the scripted model. With a `summary` it answers a compaction request."""
+
+    text: str = ""
+    tools: tuple[ToolUse, ...] = ()
+    summary: str | None = None
+    usage: Mapping[str, int] = {}
+    to: Literal["main", "subagent", "side"] = "main"
+
+
+class Claude(NamedTuple):
+    executable: str = "claude"
+    args: Texts = ()
+    model: str | None = None
+    permission_mode: str | None = None
+    permission_prompts: Answer | None = None
+    max_turns: int | None = None
+    max_budget_usd: float | None = None
+    timeout_seconds: int = 900
+    env: Mapping[str, str] = {}
+
+
+class ChangedFiles(NamedTuple):
+    allow: Texts = ()
+    require: Texts = ()
+    deny: Texts = ()
+
+
+class FileText(NamedTuple):
+    path: str
+    text: str
+
+
+class FilePattern(NamedTuple):
+    path: str
+    pattern: str
+
+
+class ExpectedCall(NamedTuple):
+    tool: str  # a permission rule
+    input_matches: str | None = None
+    result_matches: str | None = None
+    outcome: Outcome | None = None
+    min: int | None = None  # left out: 1, or 0 beside a `max` of 0
+    max: int | None = None
+
+
+class Permissions(NamedTuple):
+    max_prompts: int | None = None
+    max_denied: int | None = None
+    deny_prompted_tools: Texts = ()
+
+
+class Hooks(NamedTuple):
+    sequence: Texts = ()
+    deny_unexpected: bool = False
+    fired: Texts = ()
+    not_fired: Texts = ()
+    max_failures: int | None = None
+
+
+class Expect(NamedTuple):
+    changed_files: ChangedFiles = ChangedFiles()
+    files_exist: Texts = ()
+    files_absent: Texts = ()
+    file_contains: tuple[FileText, ...] = ()
+    file_matches: tuple[FilePattern, ...] = ()
+    file_not_matches: tuple[FilePattern, ...] = ()
+    claude_output_contains: Texts = ()
+    claude_output_absent: Texts = ()
+    claude_output_matches: Texts = ()
+    claude_output_not_matches: Texts = ()
+    request_contains: Texts = ()
+    request_absent: Texts = ()
+    last_request_contains: Texts = ()
+    last_request_absent: Texts = ()
+    tools_offered: Texts = ()
+    tools_not_offered: Texts = ()
+    tool_calls: tuple[ExpectedCall, ...] = ()
+    plugins_loaded: Texts = ()
+    mcp_connected: Texts = ()
+    permissions: Permissions = Permissions()
+    hooks: Hooks = Hooks()
+
+
+class Limits(NamedTuple):
+    max_tool_calls: int | None = None
+    max_total_tokens: int | None = None
+    max_cost_usd: float | None = None
+
+
+class Policy(NamedTuple):
+    never_auto_allow: Texts = ()
+    require_prompt: Texts = ()
+    deny_use: Texts = ()
+    allow_only: Texts = ()
+
+
+class Regressions(NamedTuple):
+    max_total_tokens_increase_pct: float | None = None
+    max_input_tokens_increase_pct: float | None = None
+    max_output_tokens_increase_pct: float | None = None
+    max_reported_cost_increase_pct: float | None = None
+    max_tool_calls_increase_pct: float | None = None
+    max_permission_prompts_increase: int | None = None
+    max_permission_denied_increase: int | None = None
+    require_same_hook_sequence: bool = False
+
+
+class Stability(NamedTuple):
+    min_pass_rate: float = 0.9
+    max_changed_file_variants: int = 1
+    max_hook_sequence_variants: int | None = None
+    max_permission_sequence_variants: int | None = None
+    max_total_tokens_cv: float | None = None
+    max_tool_calls_cv: float | None = None
+
+
+class Recording(NamedTuple):
+    git_commit: str
+    recorded_at: str
+    claude_version: str | None = None
+    executable: str | None = None
+    model: str | None = None
+    config_files: Texts = ()
+    prompt_redacted: bool = False
+
+
+class Scenario(NamedTuple):
+    name: str
+    prompts: Texts
+    tags: Texts = ()
+    affects: Texts = ()
+    always_run: bool = False
+    files: Mapping[str, str] = {}
+    setup: Texts = ()
+    claude: Claude = Claude()
+    script: tuple[Step, ...] | None = None  # None: the model is live
+    verify: Texts = ()
+    expect: Expect = Expect()
+    limits: Limits = Limits()
+    policy: Policy = Policy()
+    regressions: Regressions = Regressions()
+    stability: Stability | None = None
+    recording: Recording | None = None
+    path: Path | None = None  # the file that it was read from
+
+    @property
+    def model(self) -> Literal["scripted", "live"]:
+        return "live" if self.script is None else "scripted"
+
+    @property
+    def watches_prompts(self) -> bool:
+        """Watching changes which tools Claude Code offers, so it is done only for a scenario that needs it."""
+        permissions = self.expect.permissions
+        counts = (permissions.max_prompts, self.regressions.max_permission_prompts_increase)
+        rules = (permissions.deny_prompted_tools, self.policy.never_auto_allow, self.policy.require_prompt)
+        return bool(self.claude.permission_prompts) or any(rules) or counts != (None, None)

@@ -1,0 +1,82 @@
+"""What a result keeps to explain itself, bounded and without secrets."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+
+from claude_canary.system import git
+from claude_canary.system.redaction import head, redact, secret_values, tail
+from claude_canary.trials import changes
+from claude_canary.trials.checks.host import hook_described
+from claude_canary.trials.checks.tools import described
+from claude_canary.trials.observation import Observation, Ran, ending
+from claude_canary.trials.trial import Trial, Workspace
+
+LIMIT = 20_000
+_ITEMS_KEPT = 100
+
+Cleaner = Callable[[str, int], str]
+
+
+def cleaner(trial: Trial, workspace: Workspace | None) -> Cleaner:
+    """A function of a text and a length. It also evens out the throwaway paths, so that equal failures read alike."""
+    secrets = [value for env in (os.environ, trial.scenario.claude.env, trial.env) for value in secret_values(env)]
+    places = {workspace.root: "{{workspace}}", workspace.scratch / "home": "{{home}}"} if workspace else {}
+
+    def clean(text: str, limit: int) -> str:
+        half = limit // 2
+        if len(text) > 2 * LIMIT:
+            text = f"{head(text, LIMIT)}\n{tail(text, LIMIT)}"
+        for path, name in places.items():
+            text = text.replace(str(path), name)
+        text = redact(text, secrets)
+        return text if len(text) <= limit else f"{text[:half]}\n[...]\n{text[-half:]}"
+
+    return clean
+
+
+def diff(seen: Observation) -> str:
+    repository, commit = seen.trial.repository, seen.workspace.commit
+
+    def committed(path: str) -> bytes | None:
+        return git.content(repository, commit, path) if repository and commit else None
+
+    return changes.diff(seen.changed_files, seen.before, seen.workspace.root, committed)
+
+
+def collect(seen: Observation, diff: str, verified: Sequence[Ran]) -> dict[str, str]:
+    return {
+        "reply": _last(seen.stream.replies()),
+        "toolCalls": _last(
+            f"{described(call, seen)}\n  {_result(call.result, call.failed)}" for call in seen.stream.calls()
+        ),
+        "hooks": _last(map(hook_described, seen.stream.hooks)),
+        "diff": diff,
+        "stderr": seen.conversation.stderr,
+        "setup": _last(f"$ {ran.command}\n{ending(ran)}" for ran in seen.setup if ran.code != 0),
+        "verify": _last(f"$ {ran.command}\n{ending(ran)}" for ran in verified),
+    }
+
+
+def warnings(seen: Observation) -> list[str]:
+    """What no check may ask about, though it changes what the run proves."""
+    found = [f"hook {hook_described(hook)}" for hook in seen.stream.hooks if hook.failed]
+    if "has not been trusted" in seen.conversation.stderr:
+        found.append(
+            "Claude Code ignored the project's allow rules, as it does not trust a new folder; "
+            "to apply them, add [--settings, .claude/settings.json] to claude.args"
+        )
+    return list(dict.fromkeys(found))[:_ITEMS_KEPT]
+
+
+def _result(text: str | None, failed: bool) -> str:
+    """Only an error is shown: what a tool read may be a secret that no pattern knows."""
+    if text is None:
+        return "(no result)"
+    return text if failed else f"({len(text):,} characters)"
+
+
+def _last(texts: Iterable[str]) -> str:
+    return "\n".join(deque((head(text, LIMIT) for text in texts), _ITEMS_KEPT))

@@ -1,0 +1,32 @@
+"""The Trial type: a scenario, and all else that decides how one run of it goes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from claude_canary.scenarios.scenario import Scenario
+
+
+class Workspace(NamedTuple):
+    root: Path  # Claude Code's working directory
+    home: Path  # a throwaway one in a scripted run, and the user's own in a live one
+    scratch: Path  # outside `root`, and removed with it
+    commit: str | None = None
+
+
+@dataclass(frozen=True)
+class Trial:
+    scenario: Scenario
+    executable: str | Path | None = None  # instead of the scenario's
+    repository: Path | None = None  # the top of the user's work tree; None: a plain folder, with no git
+    ref: str = "HEAD"
+    dirty: bool = False  # lay the uncommitted edits over `ref`
+    fixture: Path | None = None  # a folder whose content is copied in, before the scenario's `files`
+    args: Sequence[str] = ()  # after the scenario's; {{workspace}} and {{home}} are filled in
+    env: Mapping[str, str] = field(default_factory=dict)  # over the scenario's; likewise
+    prepare: Callable[[Workspace], None] | None = None  # runs after `files` and before `setup`
+    attempt: int = 1
+    label: str | None = None

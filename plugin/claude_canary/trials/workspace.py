@@ -1,0 +1,115 @@
+"""The disposable folder in which a trial runs."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from claude_canary.errors import CanaryError
+from claude_canary.host import sandbox
+from claude_canary.system import git
+from claude_canary.trials.trial import Trial, Workspace
+
+# Often ignored by git, yet part of how Claude Code behaves in the user's own work tree.
+_CONFIGURATION = (
+    "CLAUDE.md",
+    "CLAUDE.local.md",
+    ".mcp.json",
+    *(f".claude/{name}" for name in ("CLAUDE.md", "settings.json", "settings.local.json")),
+    *(f".claude/{name}/" for name in ("agents", "commands", "hooks", "rules", "skills")),
+)
+
+
+@contextmanager
+def disposable(trial: Trial) -> Iterator[Workspace]:
+    with tempfile.TemporaryDirectory(prefix="canary-") as folder:
+        scratch = Path(folder).resolve()
+        scripted = trial.scenario.model == "scripted"
+        workspace = Workspace(scratch / "workspace", scratch / "home" if scripted else Path.home(), scratch)
+        try:
+            workspace = _populate(trial, workspace._replace(commit=commit_of(trial)))
+        except OSError as error:
+            raise CanaryError("NO_WORKSPACE", f"cannot make the workspace: {error}", unmeasured=True) from error
+        yield workspace
+
+
+def commit_of(trial: Trial) -> str | None:
+    if trial.repository is None:
+        return None
+    return git.head(trial.repository) if trial.ref == "HEAD" else git.commit(trial.repository, trial.ref)
+
+
+def uncommitted(repository: Path) -> list[str]:
+    """What a dirty trial has and a clean one lacks."""
+    return git.uncommitted(repository) + git.ignored(repository, *_CONFIGURATION)
+
+
+def filled(value: Any, workspace: Workspace) -> Any:
+    """With {{workspace}} and {{home}} replaced in every text."""
+    if isinstance(value, str):
+        places = {"workspace": workspace.root.as_posix(), "home": workspace.home.as_posix()}
+        return re.sub(r"\{\{(workspace|home)\}\}", lambda match: places[match[1]], value)
+    if isinstance(value, dict):
+        return {filled(key, workspace): filled(item, workspace) for key, item in value.items()}
+    return [filled(item, workspace) for item in value] if isinstance(value, (list, tuple)) else value
+
+
+def locate(path: str, workspace: Workspace) -> Path:
+    """The place that a scenario means by a path."""
+    return workspace.home / path[2:] if path.startswith("~/") else workspace.root / path
+
+
+def write_file(path: str, text: str, workspace: Workspace) -> None:
+    """Write as `files` does: never out of the throwaway folders, and a script with `#!` can be run."""
+    target = _vacated(locate(path, workspace), workspace)
+    target.write_bytes(text.encode(errors="replace"))
+    if text.startswith("#!"):
+        target.chmod(0o755)
+
+
+def _populate(trial: Trial, workspace: Workspace) -> Workspace:
+    workspace.root.mkdir()
+    if trial.scenario.model == "scripted":
+        # 2.1.358 ignores a project's allow rules until the folder is trusted, as the user's own is.
+        sandbox.skip_onboarding(workspace.home, workspace.root)
+    if trial.repository:
+        git.clone(trial.repository, workspace.commit, workspace.root)
+        if trial.dirty:
+            _copy_edits(trial.repository, workspace)
+    if trial.fixture:
+        ignore = shutil.ignore_patterns(".git")  # it may be a file that points at the user's repository
+        shutil.copytree(trial.fixture, workspace.root, symlinks=True, ignore=ignore, dirs_exist_ok=True)
+    for path, text in trial.scenario.files.items():
+        write_file(path, filled(text, workspace), workspace)
+    if trial.prepare:
+        trial.prepare(workspace)
+    return workspace
+
+
+def _copy_edits(repository: Path, workspace: Workspace) -> None:
+    # Sorted, so that a file or link that became a folder is gone before anything is put there.
+    for path in sorted(uncommitted(repository)):
+        source, target = repository / path, workspace.root / path
+        if target.parent.resolve() != target.parent:
+            continue  # its folder became a link, which has been copied
+        if source.is_symlink() or source.is_file():
+            shutil.copy(source, _vacated(target, workspace), follow_symlinks=False)
+        elif target.is_symlink() or target.is_file():
+            target.unlink()
+
+
+def _vacated(target: Path, workspace: Workspace) -> Path:
+    """Make room for a file. A symbolic link in the repository must not lead the write to the user's own files."""
+    if workspace.scratch not in Path(os.path.realpath(target.parent), target.name).parents:
+        raise CanaryError("NO_WORKSPACE", f"{target} leads out of the workspace, so it is not written", unmeasured=True)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if target.is_dir() and not target.is_symlink():
+        shutil.rmtree(target)
+    target.unlink(missing_ok=True)
+    return target
