@@ -9,7 +9,7 @@ from __future__ import annotations
 GROUPS: dict[str, dict[str, tuple[str, str]]] = {
     "In a conversation": {
         "demo": ("demo", "Watch a compaction lose context, in the real Claude Code, with no key"),
-        "context": ("context", "Context health: status, audit, pins and the status line's wiring"),
+        "context": ("context", "Context health: its status, an audit of compactions, and the status line's wiring"),
         "statusline": ("context", "Print the context health line for Claude Code's status line"),
     },
     "Scenarios": {

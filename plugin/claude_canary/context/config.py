@@ -1,0 +1,109 @@
+"""The optional settings of the user and of a project."""
+
+import json
+import os
+
+from claude_canary.context import places
+
+SIZE_LIMIT = 64 * 1024
+_EARLIER_NAME = ".hallucinating-canary.json"
+
+# key -> (attribute, least and greatest value; None for true or false)
+_KEYS = {
+    "enabled": ("enabled", None),
+    "canaryCount": ("anchor_count", (1, 20)),
+    "warningThreshold": ("warning_below", (0, 100)),
+    "criticalThreshold": ("critical_below", (0, 100)),
+    "reinjectOnCompact": ("replant", None),
+    "autoWireStatusline": ("auto_wire", None),
+    "noticeTokens": ("notice_tokens", (1_000, 100_000_000)),
+    "warningTokens": ("warning_tokens", (1_000, 100_000_000)),
+    "restore": ("restore", None),
+    "restoreCharacters": ("restore_characters", (1_500, 8_500)),  # Claude Code cuts hook context past 10,000
+}
+_ORDERED = (("criticalThreshold", "warningThreshold"), ("noticeTokens", "warningTokens"))
+
+
+class Config:
+    enabled = True
+    anchor_count = 3
+    warning_below = 70
+    critical_below = 40
+    replant = True
+    auto_wire = True
+    notice_tokens = 110_000
+    warning_tokens = 256_000
+    restore = True
+    restore_characters = 6_000
+
+    def __init__(self) -> None:
+        self.problems: list[str] = []
+
+
+def load(project: str) -> Config:
+    """Later files win, key by key. What is wrong in them is named in `problems`."""
+    config = Config()
+    sources: dict[str, str] = {}
+    for path in dict.fromkeys(
+        (
+            os.path.join(os.path.expanduser("~"), _EARLIER_NAME),
+            os.path.join(places.home(), "config.json"),
+            os.path.join(project, _EARLIER_NAME),
+            os.path.join(project, ".canary", "config.json"),
+        )
+    ):
+        if os.path.isfile(path):
+            _apply(config, path, sources)
+    for low, high in _ORDERED:
+        _keep_in_order(config, low, high, sources)
+    return config
+
+
+def _apply(config: Config, path: str, sources: dict[str, str]) -> None:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(SIZE_LIMIT + 1)
+        if len(data) > SIZE_LIMIT:
+            raise ValueError(f"over the limit of {SIZE_LIMIT:,} bytes")
+        values = json.loads(data.strip() or b"{}")
+        if not isinstance(values, dict):
+            raise ValueError("not a JSON object")
+        if values.pop("version", 1) != 1:
+            raise ValueError('this Canary reads only "version": 1')
+    except (OSError, ValueError, RecursionError) as error:
+        config.problems.append(f"{path}: {error}; the file is ignored")
+        return
+    for key, value in values.items():
+        if key in _KEYS:
+            attribute, span = _KEYS[key]
+            default = getattr(Config, attribute)
+            if not (type(value) is bool if span is None else type(value) is int and span[0] <= value <= span[1]):
+                wanted = f"a whole number from {span[0]} to {span[1]}" if span else "true or false"
+                found = json.dumps(value)[:40]
+                problem = f"{key} must be {wanted}, not {found}; using {json.dumps(default)}"
+                config.problems.append(f"{_place(path, data, key)}: {problem}")
+                value = default
+            setattr(config, attribute, value)
+            sources[key] = path
+        elif not path.endswith(_EARLIER_NAME):  # that file may hold keys that only the earlier plugin has
+            problem = f"unknown key {json.dumps(key[:40])}; the keys are {', '.join(_KEYS)}"
+            config.problems.append(f"{_place(path, data, key)}: {problem}")
+
+
+def _place(path: str, data: bytes, key: str) -> str:
+    line = data.partition(json.dumps(key).encode())[0].count(b"\n") + 1
+    return f"{path}:{line}"
+
+
+def _keep_in_order(config: Config, low_key: str, high_key: str, sources: dict[str, str]) -> None:
+    low, high = _KEYS[low_key][0], _KEYS[high_key][0]
+    if getattr(config, low) <= getattr(config, high):
+        return
+    if low_key not in sources:  # a default gives way to what the user set
+        setattr(config, low, getattr(config, high))
+    elif high_key not in sources:
+        setattr(config, high, getattr(config, low))
+    else:
+        config.problems.append(f"{sources[low_key]}: {low_key} is above {high_key}; using the defaults of both")
+        delattr(config, low)
+        delattr(config, high)

@@ -1,0 +1,97 @@
+"""Whether an instruction is present in a summary: word for word, in other words, or not at all."""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from typing import Literal
+
+Status = Literal["kept", "reworded", "lost"]
+
+_COVERAGE = 0.75  # the share of an instruction's weight that one passage must hold
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"  # scripts without spaces are compared by pairs of characters
+_WORD = re.compile(rf"[{_UNSPACED}]|(?:(?![{_UNSPACED}])[^\W_])+")
+_CHARACTER = re.compile(f"[{_UNSPACED}]")
+_ENDING = re.compile(r"(?<=...)(?:ing|ed|es|e|s)$")
+_PASSAGE_END = re.compile(r"\n|(?<=[.!?])\s+(?=[A-Z])|(?<=[。！？])")
+_NEGATION = re.compile(
+    r"\b(?:no|not|never|dont|doesnt|cant|cannot|wont|shouldnt|mustnt|without|avoid\w*|forbid\w*|prohibit\w*|instead"
+    r"|rather|stop|off limits|untouched|alone|nicht|nie|kein\w*|pas|jamais|nunca|não|не|нет|никогда)\b|[不别勿禁]|な い"
+)
+_FILLER = frozenset(
+    re.findall(
+        r"\w+",
+        """a about again all also always am an and any anything are as at be because been before but by can could did do
+        does doing for from get go had has have here how i id if ill im in into is it its ive just let lets like make me
+        my need needs now of ok okay on one or our out please really should so some sure than that thats the their
+        them then there these they this those to too up us use used using very want was way we well were what when which
+        while who will with would yeah yes you your able must""",
+    )
+)
+
+
+class Wording:
+    """A text in which to find another word for word, whatever its case, punctuation and layout."""
+
+    def __init__(self, text: str) -> None:
+        self._plain = f" {_plain(text)} "
+
+    def has(self, instruction: str) -> bool:
+        plain = _plain(instruction)
+        return bool(plain) and f" {plain} " in self._plain
+
+
+class Summary:
+    def __init__(self, text: str) -> None:
+        self._wording = Wording(text)
+        passages = [_plain(passage) for passage in _PASSAGE_END.split(text)]
+        self._passages = [(passage, _terms(passage)) for passage in passages if passage]
+        self._spread = Counter(term for _, terms in self._passages for term in set(terms))
+
+    def status_of(self, instruction: str) -> Status:
+        if self._wording.has(instruction):
+            return "kept"
+        # A summary may spread a long instruction over several lines, but each of its parts must be somewhere.
+        parts = [part for part in map(_plain, _PASSAGE_END.split(instruction)) if _terms(part)]
+        return "reworded" if parts and all(map(self._has_in_other_words, parts)) else "lost"
+
+    def _has_in_other_words(self, instruction: str) -> bool:
+        """A word counts for more the rarer it is in the summary, so that the topic alone does not pass for the rule."""
+        weights = {term: self._weight(term) for term in _terms(instruction)}
+        if len(weights) < 2:
+            return False
+        forbids = bool(_NEGATION.search(instruction))
+        needed, reach = _COVERAGE * sum(weights.values()), 2 * len(weights) + 4
+        for passage, terms in self._passages:
+            if forbids and not _NEGATION.search(passage):
+                continue
+            for start, term in enumerate(terms):
+                found = weights.keys() & terms[start : start + reach] if term in weights else set()
+                if len(found) > 1 and sum(weights[term] for term in found) >= needed:
+                    return True
+        return False
+
+    def _weight(self, term: str) -> float:
+        return math.log(1 + len(self._passages) / max(self._spread[term], 1))
+
+
+def _plain(text: str) -> str:
+    """Without case, punctuation, emphasis or layout."""
+    return " ".join(_WORD.findall(re.sub("['’]", "", unicodedata.normalize("NFKC", text).casefold())))
+
+
+def _terms(plain: str) -> list[str]:
+    """The stems of the words that carry meaning. The one after a negation is a term of its own."""
+    words = plain.split()
+    terms, sign = [], ""
+    for word, following in zip(words, [*words[1:], ""]):
+        if _CHARACTER.match(word):
+            terms.append(word + following)
+        elif _NEGATION.fullmatch(word):
+            sign = "!"
+        elif word not in _FILLER:
+            terms.append(sign + _ENDING.sub("", word)[:6])
+            sign = ""
+    return terms
