@@ -69,7 +69,7 @@ def test_kill_9_loses_no_incident_or_event_and_doubles_none(watch, cli, tick, sq
         cli("monitor", "set", name, "--url", target.url, "--tool", "health", "--assert", '$.status == "ok"')
     progress = threading.Semaphore(0)
     target.on_call = receiver.on_request = progress.release
-    outages = 4
+    outages = 6
 
     for result in [SICK, HEALTHY] * outages:
         target.results, receiver.statuses = [result], [chance.choice([200, 500]), 200]

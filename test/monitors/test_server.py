@@ -19,7 +19,7 @@ def closed(schema):
     return {"additionalProperties": False, **inner} if "properties" in schema else inner
 
 
-def test_the_openapi_document_is_valid_and_true_of_every_route(tools, tmp_path, tick, sql, target, receiver):
+def test_the_openapi_document_is_valid_and_true_of_every_route(tools, tmp_path, tick, target, receiver):
     covered = set()
 
     def call(method, template, key="", body=None, query="", expect=200):
@@ -108,6 +108,7 @@ def test_bad_requests_get_an_error_that_names_the_cause(target):
     cases = [
         (*put, b"{", 400, "invalid JSON"),
         (*put, b"[" * 100_000, 400, "nested deeper"),
+        (*put, b" " * 8_000_000, 413, "over the limit"),
         (*put, b"\xff", 400, "not UTF-8"),
         (*put, [], 400, "mapping"),
         (*put, {}, 400, "url"),
@@ -127,7 +128,6 @@ def test_bad_requests_get_an_error_that_names_the_cause(target):
         for method, path, body, expected, cause in cases:
             status, answer = api(method, path, body)
             assert (status, cause in answer["message"]) == (expected, True), answer
-        for length, expected in (("2000000", 413), ("-1", 411)):
-            assert api(*put, headers={"Authorization": f"Bearer {api.token}", "Content-Length": length})[0] == expected
+        assert api(*put, headers={"Authorization": f"Bearer {api.token}", "Content-Length": "-1"})[0] == 411
         assert api("GET", "/v1/monitors") == (200, {"monitors": []})
         assert api(*put, b"\xef\xbb\xbf{\r\n" + f'"url": "{target.url}"}}\r\n'.encode())[0] == 201

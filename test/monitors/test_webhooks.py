@@ -79,6 +79,18 @@ def test_a_delivery_waits_its_turn_and_is_given_up_after_days(hook, cli, watch, 
     assert (newest()["status"], newest()["attempts"], newest()["nextAttemptAt"]) == ("failed", 2, None)
 
 
+def test_a_resolution_never_overtakes_its_incident(hook, cli, watch, tick, target, receiver, sql):
+    hook()
+    watch()
+    target.results, receiver.statuses = [SICK, SICK, HEALTHY], [500, 500, 200]
+    tick()
+    sql("UPDATE monitors SET due = 0")
+    sql("UPDATE deliveries SET due = due + 3600")
+    assert cli("monitor", "run")["pendingDeliveries"] == tick()["pendingDeliveries"] == 2
+    tick()
+    assert receiver.types == ["incident.opened", "incident.resolved"]
+
+
 def test_a_silent_receiver_costs_a_run_one_timeout(hook, cli, watch, receiver, sql, monkeypatch):
     monkeypatch.setattr(deliveries, "TIMEOUT_SECONDS", 0.2)
     receiver.on_request = receiver.closing.wait

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import secrets
 import sqlite3
 import threading
@@ -73,6 +72,7 @@ MIGRATIONS = {
             event_id TEXT NOT NULL,
             event TEXT NOT NULL,
             body TEXT NOT NULL,
+            series TEXT,
             created_at TEXT NOT NULL,
             status TEXT NOT NULL DEFAULT 'pending',
             due REAL,
@@ -82,6 +82,7 @@ MIGRATIONS = {
             last_error TEXT
         );
         CREATE INDEX deliveries_by_webhook ON deliveries (webhook_id);
+        CREATE INDEX pending_series ON deliveries (webhook_id, series) WHERE due IS NOT NULL;
         CREATE INDEX pending_deliveries ON deliveries (webhook_id, due) WHERE due IS NOT NULL
     """,
 }
@@ -112,8 +113,8 @@ def opened() -> Iterator[Database]:
     """The database in Canary's home, made or brought up to date if need be."""
     path = Path(home()).absolute() / "monitors.db"
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if not path.exists():  # SQLite gives its journal the permissions of this file
-        os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
+    path.touch(0o600)
+    path.chmod(0o600)  # a restored copy may have lost them, and SQLite gives its journal the same
     with _translated(path):
         connection = sqlite3.connect(path, _PATIENCE_SECONDS, isolation_level=None, check_same_thread=False)
     with closing(Database(path, connection)) as database:

@@ -91,6 +91,9 @@ def _record(database: Database, delivery: Row, http_status: int | None, error: s
             " last_error = ? WHERE id = ?",
             (status, due, attempts, stamp(moment), http_status, error, delivery["id"]),
         )
+        if status == "pending":
+            wait_too = "UPDATE deliveries SET due = ? WHERE webhook_id = ? AND series = ? AND due IS NOT NULL"
+            transaction.execute(wait_too, (due, delivery["webhook_id"], delivery["series"]))
 
 
 def _shown(row: Row) -> dict[str, Any]:

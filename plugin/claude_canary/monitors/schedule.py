@@ -20,7 +20,7 @@ _MOST_FRESH = 8
 _FRESH_SECONDS = 0.2
 _POLL_SECONDS = 0.1
 _PRUNE_SECONDS = 3600
-_PAUSE_AFTER_TROUBLE_SECONDS = 5
+_PAUSE_AFTER_TROUBLE_SECONDS = 30
 
 Job = Callable[[Database, str, float], None]  # the database, a monitor's or webhook's id, and the time it was due by
 

@@ -8,6 +8,7 @@ import re
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ from claude_canary.system.tree import quoted
 BODY_LIMIT = 1024 * 1024
 MOST_CONNECTIONS = 200
 _IDLE_SECONDS = 10
+_LINGER_SECONDS = 2
 _STATUS_OF_CODE = {
     "UNAUTHORIZED": 401,
     "ENV_NOT_ALLOWED": 403,
@@ -79,6 +81,7 @@ class _Server(ThreadingTCPServer):
         try:
             with suppress(OSError):  # the client hung up or fell silent
                 super().finish_request(request, client_address)
+                _linger(request)
         finally:
             self._places.release()
 
@@ -154,6 +157,15 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         if self.command != "HEAD":
             self.wfile.write(body)
+
+
+def _linger(connection: socket.socket) -> None:
+    """Closing on unread bytes resets the connection, and a client that is still sending would miss its refusal."""
+    connection.shutdown(socket.SHUT_WR)
+    connection.settimeout(_LINGER_SECONDS)
+    deadline = time.monotonic() + _LINGER_SECONDS
+    while connection.recv(65536) and time.monotonic() < deadline:
+        pass
 
 
 def _route(method: str, path: str) -> tuple[Route, str]:

@@ -81,16 +81,21 @@ def find(transaction: Transaction, name_or_id: str) -> Row:
 
 
 def emit(transaction: Transaction, event: str, **data: Any) -> None:
-    """Queue an event in the transaction that makes it true, so that neither can be kept without the other."""
-    event_id, created_at = new_id("evt"), now()
-    body = {"schemaVersion": SCHEMA_VERSION, "id": event_id, "type": event, "createdAt": created_at, "data": data}
+    """Queue an event in the transaction that makes it true, so that neither can be kept without the other.
+
+    A monitor's incident events are a series, which waits as one: "resolved" before "opened" would leave an alarm on.
+    """
+    envelope = {"schemaVersion": SCHEMA_VERSION, "id": new_id("evt"), "type": event, "createdAt": now(), "data": data}
+    series = data["monitor"]["id"] if "incident" in data else None
+    values = {**envelope, "body": json.dumps(envelope), "series": series, "now": time.time()}
+    insert = """
+        INSERT INTO deliveries (id, webhook_id, event_id, event, body, series, created_at, due)
+        SELECT :delivery, :webhook, :id, :type, :body, :series, :createdAt, coalesce(max(due), :now)
+        FROM deliveries INDEXED BY pending_series WHERE webhook_id = :webhook AND series = :series AND due IS NOT NULL
+    """
     for webhook in transaction.execute("SELECT id, events FROM webhooks").fetchall():
         if any(fnmatchcase(event, pattern) for pattern in json.loads(webhook["events"])):
-            transaction.execute(
-                "INSERT INTO deliveries (id, webhook_id, event_id, event, body, created_at, due)"
-                " VALUES (?, ?, ?, ?, ?, ?, ?)",
-                (new_id("dlv"), webhook["id"], event_id, event, json.dumps(body), created_at, time.time()),
-            )
+            transaction.execute(insert, {**values, "delivery": new_id("dlv"), "webhook": webhook["id"]})
 
 
 def _shown(row: Row) -> dict[str, Any]:
