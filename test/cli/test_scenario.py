@@ -33,3 +33,10 @@ def test_what_could_not_be_measured_exits_3_and_wrong_usage_2(canary, project):
     assert canary("run", path, "-e", "./missing", cwd=project).returncode == 3
     assert canary("run", path, "-e", "true", "--ref", "nothing", cwd=project).returncode == 2
     assert canary("run", path, "--drity", cwd=project).returncode == 2
+
+
+def test_validate_tells_the_kind_by_name_or_else_by_keys(canary, tmp_path):
+    (tmp_path / "a.yml").write_text("version: 1\nname: a\nserver: {command: no-such-server}\n")
+    assert canary("validate", "a.yml").stdout == "a.yml: valid MCP contract\n"
+    (tmp_path / "a.yml").rename(tmp_path / "a.canary.yml")
+    assert canary("validate", "a.canary.yml").returncode == 2

@@ -21,7 +21,10 @@ class Kind(NamedTuple):
 
 
 # The first that fits is taken. The scenario stays last: a file that none fits is read as one.
-KINDS = (Kind("scenario", ".canary", ("prompt", "prompts", "script"), "scenarios.loading:load_scenario"),)
+KINDS = (
+    Kind("MCP contract", ".mcp", ("server",), "mcp.contracts:load_contract"),
+    Kind("scenario", ".canary", ("prompt", "prompts", "script"), "scenarios.loading:load_scenario"),
+)
 
 
 def validate(parser: Parser) -> None:

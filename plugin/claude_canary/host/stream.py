@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.host.requests import texts
@@ -25,8 +25,7 @@ _NEVER_RAN = re.compile(r"can't open file|sh: .*(?:[Cc]an(?:not|'t) open|[Ss]ynt
 _DENIED_PATH = "denied by your permission settings"
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(NamedTuple):
     id: str
     name: str
     input: Mapping[str, Any]
@@ -35,8 +34,7 @@ class Call:
     by_subagent: bool = False
 
 
-@dataclass(frozen=True)
-class Hook:
+class Hook(NamedTuple):
     event: str  # PreToolUse
     name: str  # PreToolUse:Bash
     finished: bool = False
@@ -109,9 +107,7 @@ class Stream:
             for block in _blocks(event, "tool_result"):
                 if asked := waiting.pop(block.get("tool_use_id", ""), None):
                     result = "\n".join(texts(block.get("content")))
-                    yield Call(
-                        asked.id, asked.name, asked.input, result, bool(block.get("is_error")), asked.by_subagent
-                    )
+                    yield asked._replace(result=result, failed=bool(block.get("is_error")))
         yield from waiting.values()
 
     def _count(self, event: Event) -> None:

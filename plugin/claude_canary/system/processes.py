@@ -53,11 +53,25 @@ class Tail:
         return self._kept.decode(errors="replace")
 
 
-@dataclass
 class _Tree:
-    mark: str
-    born: int
-    interrupted: bool = False
+    """A child and all that it started."""
+
+    def __init__(self, process: subprocess.Popen[bytes], mark: str) -> None:
+        self.interrupted = False
+        self._process, self._mark, self._born = process, mark, process_tree.birth(process.pid)
+        self._sweeps_left = _SWEEPS
+        self._sweeping = threading.Lock()
+
+    def kill(self) -> None:
+        with self._sweeping:
+            while self._sweeps_left:
+                root = self._process.pid if self._process.returncode is None else None
+                members = process_tree.members(root, self._mark, self._born)
+                self._sweeps_left = self._sweeps_left - 1 if members else 0
+                for pid in members:
+                    with suppress(OSError):
+                        os.kill(pid, signal.SIGKILL)
+                time.sleep(0.002 if members else 0)
 
 
 _running: dict[subprocess.Popen[bytes], _Tree] = {}
@@ -89,7 +103,7 @@ def started(
         reason = error.strerror if isinstance(error, OSError) else error
         raise CanaryError("CANNOT_START", f"cannot start {argv[0]}: {reason}", unmeasured=True) from error
     try:
-        tree = _running[process] = _Tree(mark, process_tree.birth(process.pid))
+        tree = _running[process] = _Tree(process, mark)
         if _interrupting.is_set():
             raise KeyboardInterrupt
         yield process
@@ -108,24 +122,11 @@ def kill_tree(process: subprocess.Popen[bytes]) -> None:
     if sys.platform == "win32":
         subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
     else:
-        _sweep(process)
+        if tree := _running.get(process):
+            tree.kill()
         with suppress(OSError):
             os.killpg(process.pid, signal.SIGKILL)
     process.wait()
-
-
-def _sweep(process: subprocess.Popen[bytes]) -> None:
-    tree = _running.get(process)
-    if tree is None:
-        return
-    for _ in range(_SWEEPS):
-        members = process_tree.members(process.pid if process.returncode is None else None, tree.mark, tree.born)
-        if not members:
-            return
-        for pid in members:
-            with suppress(OSError):
-                os.kill(pid, signal.SIGKILL)
-        time.sleep(0.002)
 
 
 @contextmanager

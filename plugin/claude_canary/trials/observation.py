@@ -6,8 +6,8 @@ import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, field
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
@@ -46,15 +46,14 @@ class Conversation(NamedTuple):
     unplayed: Sequence[Reply] = ()
 
 
-@dataclass(frozen=True)
-class Observation:
+class Observation(NamedTuple):
     trial: Trial
     workspace: Workspace
     executable: Path
     setup: Sequence[Ran]
     stream: Stream
     conversation: Conversation
-    before: changes.Snapshot = field(default_factory=dict, repr=False)
+    before: changes.Snapshot = MappingProxyType({})
     changed_files: Sequence[str] = ()
 
 

@@ -37,7 +37,8 @@ def judge(seen: Observation, more_checks: MoreChecks | None = None) -> Result:
     if problem is None:
         found += checks.evaluate(seen, metrics)
         found += more_checks(seen) if more_checks else ()
-    diff = evidence.diff(seen)  # before verify can touch the files
+    may_fail = seen.trial.scenario.verify or overall(check.verdict for check in found) != "pass"
+    diff = evidence.diff(seen) if may_fail else ""  # before verify can touch the files
     if problem is None:
         with ExitStack() as services:
             verified = [run_command(line, seen.trial, seen.workspace, services) for line in seen.trial.scenario.verify]
