@@ -76,6 +76,7 @@ def _at(path: str, harms: list[Gap], benefits: list[Gap], role: _Role) -> Iterat
         else:
             yield Change(path, f"{role.property_prefix}_added", "compatible", "added")
     else:
+        benefits = [gap for gap in benefits if gap.certain or not harms]
         yield from _requirement(path, _about(harms, "required"), _about(benefits, "required"), role)
         for aspect in ("type", "values", "constraint"):
             worse, better = _about(harms, aspect), _about(benefits, aspect)

@@ -53,6 +53,10 @@ class Document:
     def alternatives(self, shape: Shape) -> list[Alternative]:
         return _product([self._expand(node) for node in shape])
 
+    def direct(self, shape: Shape) -> Shape:
+        """With each bare reference replaced by what it names, so that recursion is seen when it first comes round."""
+        return tuple(self.resolve(node["$ref"]) or node if _is_bare_reference(node) else node for node in shape)
+
     def resolve(self, reference: Any) -> Any:
         """What a pointer into this document names, or None. Nothing is ever fetched."""
         if not isinstance(reference, str) or not (reference == "#" or reference.startswith("#/")):
@@ -142,6 +146,10 @@ class Document:
             return met[id(target)]
         met[id(target)] = len(met)
         return self._spelled(target, met)
+
+
+def _is_bare_reference(node: Any) -> bool:
+    return isinstance(node, dict) and node.keys() & keywords.CONSTRAINING == {"$ref"}
 
 
 def _only(value: list[Any] | Json) -> Json:

@@ -45,6 +45,7 @@ class Gaps:
         self._open: dict[_Pair, bool] = {}  # being compared -> whether recursion has assumed that it has no gap
 
     def between(self, ours: Shape, theirs: Shape) -> list[Gap]:
+        ours, theirs = self._first.document.direct(ours), self._second.document.direct(theirs)
         pair = identity(ours), identity(theirs)
         if pair in self._open:
             self._open[pair] = True
@@ -85,11 +86,7 @@ class Gaps:
             trials.append(list(self._against(branch, rival)))
             if not trials[-1]:
                 return []
-        if len(trials) == 1:
-            return trials[0]
-        # Several variants may hold between them what none holds alone, unless each needs a property that we may lack.
-        certain = all(any(gap.aspect == "required" and gap.path.count(".") == 1 for gap in gaps) for gaps in trials)
-        return [Gap("type", f"one variant ({_variant_name(branch)})", certain)]
+        return _of_union(branch, trials)
 
     def _against(self, ours: Branch, theirs: Branch) -> Iterator[Gap]:
         self._first.step()
@@ -149,6 +146,20 @@ class Gaps:
     def _inside(self, step: str, ours: Shape, theirs: Shape) -> Iterator[Gap]:
         for gap in self.between(ours, theirs):
             yield replace(gap, path=step + gap.path)
+
+
+def _of_union(branch: Branch, trials: list[list[Gap]]) -> list[Gap]:
+    """What to say when no variant holds all of a branch, given the gaps against each."""
+    if len(trials) > 1:  # a variant that needs a property which we may lack is no help
+        trials = [gaps for gaps in trials if not any(_is_missing_property(gap) for gap in gaps)]
+    if not trials:
+        return [Gap("type", f"one variant ({_variant_name(branch)})")]
+    # Several variants may hold between them what none holds alone.
+    return [gap if len(trials) == 1 else replace(gap, certain=False) for gap in min(trials, key=len)]
+
+
+def _is_missing_property(gap: Gap) -> bool:
+    return gap.aspect == "required" and gap.path.count(".") == 1
 
 
 def _of_members(branch: Branch, members: frozenset[Any], rivals: list[Branch]) -> Iterator[Gap]:

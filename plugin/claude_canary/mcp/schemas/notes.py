@@ -64,8 +64,9 @@ def _places(nodes: list[Json]) -> dict[str, list[Any]]:
 def _notes(nodes: list[Json], path: str) -> dict[str, str]:
     texts = defaultdict(set)
     for node in nodes:
-        for keyword in node.keys() - CONSTRAINING - STRUCTURAL:
-            value = node[keyword]
+        is_numeric = node.get("type") in ("integer", "number")  # formats such as int32 are checked by no validator
+        for keyword in (node.keys() - CONSTRAINING - STRUCTURAL) | ({"format"} if is_numeric else set()):
+            value = node.get(keyword)
             if value is None or (keyword == "title" and _is_generated(str(value), path)):
                 continue
             is_prose = keyword in ("description", "title") and isinstance(value, str)

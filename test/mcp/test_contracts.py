@@ -1,0 +1,133 @@
+import json
+
+import pytest
+
+from claude_canary.errors import CanaryError
+from claude_canary.mcp import snapshots
+from claude_canary.mcp.contracts import load_contract
+from claude_canary.mcp.expectations import check_expectations
+from claude_canary.mcp.lookup import baseline_path, find_contract, with_secrets
+from rig.mcp_servers import tool
+
+HEAD = "version: 1\nname: n\nserver: {command: x}\n"
+OFFER = {
+    "capabilities": {"tools": {"listChanged": True}},
+    "tools": [tool("look", annotations={"readOnlyHint": True}), tool("add", annotations={"destructiveHint": False})],
+    "prompts": [{"name": "p"}],
+    "resources": [{"uri": "a:b"}],
+    "resourceTemplates": [{"uriTemplate": "a:{b}"}],
+}
+
+
+@pytest.fixture(autouse=True)
+def in_project(project, monkeypatch):
+    monkeypatch.chdir(project)
+
+
+def load(project, text):
+    (project / "a.mcp.yml").write_text(text, encoding="utf-8")
+    return load_contract(project / "a.mcp.yml")
+
+
+@pytest.mark.parametrize(
+    ("met", "unmet"),
+    [
+        ("tools: {require: [look]}", "tools: {require: ['loo*']}"),
+        ("tools: {deny: [drop]}", "tools: {deny: [add]}"),
+        ("tools: {require: [look, add], exact: true}", "tools: {require: [look], exact: true}"),
+        ("tools: {require_read_only: [look]}", "tools: {require_read_only: [add]}"),
+        ("tools: {require_read_only: [look]}", "tools: {require_read_only: [gone]}"),
+        ("prompts: {require: [p]}", "prompts: {exact: true}"),
+        ("resources: {require: ['a:b']}", "resources: {deny: ['a:b']}"),
+        ("resource_templates: {require: ['a:{b}']}", "resource_templates: {require: ['a:b']}"),
+        ("capabilities: {tools_list_changed: true}", "capabilities: {tools_list_changed: false}"),
+        ("capabilities: {resources_subscribe: false}", "capabilities: {prompts_list_changed: true}"),
+    ],
+)
+def test_expectations(project, met, unmet):
+    for block, fails in ((met, False), (unmet, True)):
+        checks = list(check_expectations(load(project, f"{HEAD}expect:\n  {block}").expect, OFFER))
+        assert checks
+        assert any(check.verdict == "fail" for check in checks) == fails
+
+
+def test_a_tool_without_hints_is_destructive(project):
+    expect = load(project, f"{HEAD}expect:\n  tools: {{deny_destructive: true}}").expect
+    assert [check.verdict for check in check_expectations(expect, OFFER)] == ["pass"]
+    [check] = check_expectations(expect, {**OFFER, "tools": [tool("delete_all")]})
+    assert check.verdict == "fail"
+    assert "delete_all (by default" in check.actual
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (HEAD + "expect:\n  tools:\n    requir: [a]", r'a.mcp.yml:6: unknown key "requir".*"require"'),
+        (HEAD + "expect:\n  tools: {require: [a], deny: [a]}", ":5: .*both required and denied"),
+        (HEAD.replace("1", "2"), "newer"),
+        (HEAD.replace("command: x", "url: ftp://x"), ":3: a URL must start"),
+        (HEAD.replace("command: x", "command: x, protocol_version: 2020-01-01"), "2026-07-28"),
+        (HEAD.replace("command: x", "url: 'http://x', headers: {a: b}"), 'unknown key "headers"'),
+    ],
+)
+def test_an_invalid_contract_names_its_line(project, text, message):
+    with pytest.raises(CanaryError, match=message):
+        load(project, text)
+
+
+def test_a_contract_loads_without_its_secrets(project, monkeypatch):
+    contract = load(project, HEAD.replace("command: x", "url: 'http://x', bearer_env: T, header_env: {X-Key: K}"))
+    monkeypatch.setenv("K", "key\n")
+    with pytest.raises(CanaryError, match="variable T is not set"):
+        with_secrets(contract, None, {})
+    assert with_secrets(contract, "K", {}).headers == {"x-key": "key", "authorization": "Bearer key"}
+    with pytest.raises(CanaryError) as raised:
+        with_secrets(contract, "ghp_abc123", {})
+    assert "abc123" not in str(raised.value)
+
+
+def test_servers_of_the_project(project, monkeypatch):
+    servers = {
+        "local": {"command": "node", "args": ["${ENTRY:-main.js}"], "env": {"A": "${MY_TOKEN}"}, "disabled": False},
+        "remote": {"type": "sse", "url": "http://localhost/sse", "headers": {"X-Key": "k=${MY_TOKEN}"}},
+        "unset": {"command": "${NOT_SET}"},
+    }
+    (project / ".mcp.json").write_text(json.dumps({"mcpServers": servers}, indent=1))
+    (project / "local").mkdir()
+    monkeypatch.chdir(project / "local")
+    monkeypatch.setenv("MY_TOKEN", "hunter2")
+    local, remote = find_contract("local").target, find_contract("remote").target
+    assert (local.argv, local.env, local.cwd) == (["node", "main.js"], {"A": "hunter2"}, project)
+    assert (remote.sse, remote.headers) == (True, {"X-Key": "k=hunter2"})
+    assert "hunter2" in local.secrets
+    assert "hunter2" in remote.secrets
+    with pytest.raises(CanaryError, match=r"\.mcp\.json:\d+: .*NOT_SET is not set"):
+        find_contract("unset")
+    with pytest.raises(CanaryError, match="local, remote, unset"):
+        find_contract("remot")
+
+
+def test_names_of_snapshots():
+    assert baseline_path("../My Server!").name == "..-my-server.json"
+    assert baseline_path("первый") != baseline_path("второй")
+    name = find_contract("https://example.invalid/s/0123456789abcdef01234567/mcp?key=hunter2").name
+    assert name.startswith("example.invalid/s/")
+    assert "hunter2" not in name
+    assert "0123456789" not in name
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{\n"a": ', r"s.json:2: not JSON"),
+        ("[]", "not an MCP snapshot"),
+        ('{"schemaVersion": 2}', "schemaVersion 2 is newer"),
+        ('{"schemaVersion": 1, "protocolVersion": "x", "tools": [1]}', '"tools" must be a list'),
+        ("[" * 200_000, "too deep"),
+    ],
+    ids=["cut", "list", "newer", "items", "deep"],
+)
+def test_an_invalid_snapshot_is_refused(project, text, message):
+    (project / "s.json").write_text(text)
+    with pytest.raises(CanaryError, match=message):
+        snapshots.load(project / "s.json")
