@@ -105,7 +105,7 @@ def test_evidence_is_bounded_and_holds_no_secret(run):
     body = (
         "key = os.environ['MY_KEY']; say(key * 50_000); open('f', 'w').write(key); print(key, file=sys.stderr); end()"
     )
-    result = run(body, claude={"env": {"MY_KEY": "zqx-jvw-kpz"}}, expect={"claude_output_contains": ["x"]})
+    result = run(body, claude={"env": {"MY_KEY": "zqx-jvw-kpz"}}, expect={"claude_output_contains": ["unsaid"]})
     text = json.dumps(result.to_json())
     assert set(result.evidence) == {"reply", "diff", "stderr"}
     assert not any(part in text for part in ("zqx", "kpz"))

@@ -10,7 +10,7 @@ from claude_canary.host.requests import Request
 from claude_canary.report import Check
 from claude_canary.system import patterns
 from claude_canary.system.files import MIB
-from claude_canary.system.redaction import head
+from claude_canary.system.redaction import head, tail
 from claude_canary.trials.checks.wording import check
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.workspace import locate
@@ -99,6 +99,6 @@ def _expected(key: str, subject: str, needle: str) -> str:
 def _found(needle: str, text: str) -> str:
     """With the words around it, whole, so that redaction still knows a secret among them."""
     start = text.index(needle)
-    before = text[max(0, start - _SHOWN) : start].rpartition("\n")[2].split(" ")[-8:]
-    after = text[start + len(needle) :][:_SHOWN].partition("\n")[0].split(" ")[:8]
+    before = tail(text[:start], _SHOWN).rpartition("\n")[2].split(" ")[-8:]
+    after = head(text[start + len(needle) :], _SHOWN).partition("\n")[0].split(" ")[:8]
     return f"found: {' '.join(before)}{needle}{' '.join(after)}"
