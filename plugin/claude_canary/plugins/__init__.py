@@ -1,0 +1,1 @@
+"""Discovering the surface of a plugin or of a whole setup, and generating scenarios for it."""

@@ -1,0 +1,64 @@
+"""What a plugin, a project or a user adds to Claude Code."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+DocumentKind = Literal["command", "agent", "skill"]
+
+
+class Document(NamedTuple):
+    """A Markdown component."""
+
+    kind: DocumentKind
+    name: str  # as it is invoked, but without a plugin's prefix
+    path: Path
+    front: Mapping[str, Any]
+    body: str
+
+    def flag(self, key: str, default: bool) -> bool:
+        return str(self.front.get(key, default)).lower() in ("true", "yes", "on", "1")
+
+
+class Hook(NamedTuple):
+    """One handler."""
+
+    event: str
+    matcher: str  # empty if there is none
+    handler: Mapping[str, Any]  # as written: type, command, args, if, url, prompt...
+    path: Path
+
+    @property
+    def type(self) -> str:
+        return str(self.handler.get("type", "command"))
+
+    @property
+    def condition(self) -> str:
+        return str(self.handler.get("if") or "")
+
+
+class Entry(NamedTuple):
+    """An MCP server, an LSP server or a monitor. Its `config` is as written, and may hold secrets."""
+
+    name: str
+    config: Mapping[str, Any]
+    path: Path
+
+
+class Surface(NamedTuple):
+    name: str
+    root: Path
+    manifest: Mapping[str, Any] = {}
+    manifest_path: Path | None = None
+    documents: tuple[Document, ...] = ()
+    hooks: tuple[Hook, ...] = ()
+    mcp_servers: tuple[Entry, ...] = ()
+    lsp_servers: tuple[Entry, ...] = ()
+    monitors: tuple[Entry, ...] = ()
+    dependencies: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()  # what is declared and could not be read; each starts with its file
+
+    def of_kind(self, kind: DocumentKind) -> list[Document]:
+        return [document for document in self.documents if document.kind == kind]
