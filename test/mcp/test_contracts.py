@@ -7,6 +7,7 @@ from claude_canary.mcp import snapshots
 from claude_canary.mcp.contracts import load_contract
 from claude_canary.mcp.expectations import check_expectations
 from claude_canary.mcp.lookup import baseline_path, find_contract, with_secrets
+from claude_canary.mcp.targets import secrets_of
 from rig.mcp_servers import tool
 
 HEAD = "version: 1\nname: n\nserver: {command: x}\n"
@@ -105,6 +106,16 @@ def test_servers_of_the_project(project, monkeypatch):
         find_contract("unset")
     with pytest.raises(CanaryError, match="local, remote, unset"):
         find_contract("remot")
+
+
+def test_settings_are_not_taken_for_secrets(project):
+    servers = {
+        "remote": {"url": "http://localhost", "headers": {"X-Toolsets": "issues", "Authorization": "Bearer hunter"}},
+        "local": {"command": "x", "env": {"KEY_TYPE": "string", "API_KEY": "hunter2"}},
+    }
+    (project / ".mcp.json").write_text(json.dumps(servers))
+    remote, local = (secrets_of(with_secrets(find_contract(name), None, {})) for name in servers)
+    assert (remote, local) == (["Bearer hunter", "hunter"], ["hunter2"])
 
 
 def test_names_of_snapshots():

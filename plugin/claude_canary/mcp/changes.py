@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from claude_canary.mcp.wire import Json
 
@@ -20,8 +19,7 @@ FAILING: dict[str, tuple[Class, ...]] = {
 _MOST_LINES_MATCHED = 2000  # difflib takes quadratic time
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(NamedTuple):
     path: str
     code: str
     kind: Class

@@ -18,7 +18,7 @@ def compare(old: Json, new: Json) -> list[Change]:
     # claude-code-canary's snapshots have no `kind`, and leave out instructions and task support.
     complete = "kind" in old and "kind" in new
     changes = [*_protocol(old["protocolVersion"], new["protocolVersion"])]
-    changes += _capabilities("capabilities", old["capabilities"], new["capabilities"])
+    changes += _capabilities("capabilities", mapping(old.get("capabilities")), mapping(new.get("capabilities")))
     if complete:
         changes += _wording("instructions", old, new, "instructions")
     for kind in KINDS:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.mcp.expectations import Expectations, read_expectations
@@ -17,18 +17,17 @@ DEFAULT_TIMEOUT = 30
 LONGEST_TIMEOUT = 300
 
 
-@dataclass(frozen=True)
-class Contract:
+class Contract(NamedTuple):
     """Holds the names of the variables with secrets, so that it loads where they are not set."""
 
     name: str
     target: Target
     file: Path | None = None
     bearer_env: str | None = None
-    header_env: Mapping[str, str] = field(default_factory=dict)
+    header_env: Mapping[str, str] = {}
     timeout: float = DEFAULT_TIMEOUT  # for each request
     protocol: str | None = None
-    expect: Expectations = field(default_factory=Expectations)
+    expect: Expectations = Expectations()
 
 
 def load_contract(path: Path) -> Contract:

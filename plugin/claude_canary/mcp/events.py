@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
 from claude_canary.mcp.wire import Lines
 
 
-@dataclass(frozen=True)
-class Event:
+class Event(NamedTuple):
     name: str
     data: bytes
     id: str | None

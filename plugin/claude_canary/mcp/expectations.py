@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from claude_canary.mcp.lists import PROMPTS, RESOURCES, TEMPLATES, TOOLS, Kind
 from claude_canary.mcp.safety import is_destructive_by_default, safety_class
@@ -23,19 +22,17 @@ _FLAGS = {
 }
 
 
-@dataclass(frozen=True)
-class Names:
+class Names(NamedTuple):
     require: Sequence[str]
     deny: Sequence[str]
     exact: bool
 
 
-@dataclass(frozen=True)
-class Expectations:
-    names: Mapping[str, Names] = field(default_factory=dict)
+class Expectations(NamedTuple):
+    names: Mapping[str, Names] = {}
     read_only: Sequence[str] = ()
     deny_destructive: bool = False
-    flags: Mapping[str, bool] = field(default_factory=dict)
+    flags: Mapping[str, bool] = {}
 
 
 def read_expectations(expect: Fields) -> Expectations:

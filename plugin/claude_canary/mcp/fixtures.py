@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shlex
 import sys
 from pathlib import Path
 
@@ -36,6 +37,10 @@ def write_fixture(kind: str, folder: Path) -> Report:
             raise CanaryError("FILE_EXISTS", f"{path} exists, with other content", hint="choose another --output")
     for path, text in texts.items():
         files.write_text(path, text)
-    summary = [f"Wrote the {kind} server to {server}", f"Its contract is {contract}"]
+    summary = [
+        f"Wrote the {kind} server to {root}",
+        f"Start it:   {shlex.join([sys.executable, str(server)])}",
+        f"Inspect it: canary inspect {shlex.quote(str(contract))}",
+    ]
     data = {"fixture": kind, "root": str(root), "command": sys.executable, "args": [str(server)]}
     return Report("mcp-fixture", "pass", summary, data={**data, "contract": str(contract)})

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import time
-from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.mcp.channel import CLIENT_INFO, META, Channel
@@ -26,8 +25,7 @@ _PROBE_SECONDS = 3
 _ACCEPTED_LEGACY = (*LEGACY_VERSIONS, "2024-10-07")  # the TypeScript SDK still lists this draft
 
 
-@dataclass(frozen=True)
-class Greeting:
+class Greeting(NamedTuple):
     """What a server says of itself."""
 
     version: str
@@ -87,13 +85,18 @@ class Handshake:
 
     def _probe_program(self, until: float) -> Greeting | None:
         """Older programs refuse the probe, ignore it, hang on it or exit; and any program may be slow to start."""
-        with suppress(CanaryError):
-            patience = min(_PROBE_SECONDS, (until - time.monotonic()) / 4)
-            if greeting := self._discover(time.monotonic() + patience):
-                return greeting
+        allowed = until - time.monotonic()
+        reserve = 0.0
         try:
-            greeting = self._initialize(LEGACY_VERSIONS[-1], until - (until - time.monotonic()) / 3)
+            if greeting := self._discover(time.monotonic() + min(_PROBE_SECONDS, allowed / 4)):
+                return greeting
         except CanaryError:
+            reserve = allowed / 4  # for a second start, should the probe have hung this process
+        try:
+            greeting = self._initialize(LEGACY_VERSIONS[-1], until - reserve)
+        except CanaryError:
+            if time.monotonic() >= until:
+                raise
             self._connect(until)
             return self._initialize(LEGACY_VERSIONS[-1], until)
         if greeting and _is_modern(self.channel.late_answer):

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from claude_canary.mcp.wire import METHOD_NOT_FOUND, Json, error_code, error_text, mapping, unavailable
 
 PAGE_LIMIT = 1000
 
 
-@dataclass(frozen=True)
-class Kind:
+class Kind(NamedTuple):
     field: str  # in a list's result, and in a snapshot
     method: str
     capability: str

@@ -17,6 +17,8 @@ from claude_canary.system import files
 DEFAULT_CONTRACT = ".canary/mcp/server.mcp.yml"
 _BASELINES = Path(".canary/mcp/baselines")
 _LONGEST_PLAIN_SEGMENT = 19  # a longer part of a URL's path may be a token
+# A program's secrets are guessed from their variables' names, and masking KEY_TYPE=string would garble every schema.
+_WORD = re.compile(r"[a-z]{1,10}")
 
 
 def find_contract(word: str | None) -> Contract:
@@ -50,9 +52,8 @@ def with_secrets(contract: Contract, bearer_env: str | None, header_env: Mapping
     if not isinstance(target, Remote):
         from claude_canary.system.redaction import secret_values
 
-        # The program inherits these. A short one, such as the password "postgres", is also an ordinary word.
-        inherited = [value for value in secret_values(os.environ) if len(value) >= 16 and not os.path.isabs(value)]
-        return replace(target, secrets=[*target.secrets, *secret_values(target.env), *inherited])
+        guessed = [*target.secrets, *secret_values(target.env), *secret_values(os.environ)]
+        return replace(target, secrets=[value for value in guessed if not _WORD.fullmatch(value)])
     variables = {name.lower(): variable for name, variable in {**contract.header_env, **header_env}.items()}
     given = headers_from(bearer_env or contract.bearer_env, variables)
     headers = {name.lower(): value for name, value in (*target.headers.items(), *given.items())}

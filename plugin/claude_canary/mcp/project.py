@@ -13,6 +13,7 @@ from claude_canary.system.fields import Fields
 from claude_canary.system.redaction import secret_values
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+_SECRET_HEADER = re.compile(r"(?i)auth|key|token|secret|pass|cookie|credential|signature")
 
 
 def find_file(start: Path) -> Path | None:
@@ -52,10 +53,13 @@ def load_server(path: Path, name: str) -> Contract:
         argv += [filled("args", word) for word in entry.strings("args", (), empty=True)]
         env = {key: filled("env", text) for key, text in entry.string_map("env").items()}
         return Contract(name, Local(argv, env, path.parent, secret_values(used)), path)
-    headers = {key: filled("headers", text) for key, text in entry.string_map("headers").items()}
+    written = entry.string_map("headers")
+    headers = {key: filled("headers", text) for key, text in written.items()}
+    # Masking a setting such as "X-Toolsets: issues" would garble every tool that has the word in it.
+    public = [text for key, text in written.items() if not _SECRET_HEADER.search(key)]
     in_headers = list(used.values())
     url = read_url(entry, filled("url", entry.text("url")))
-    return Contract(name, Remote(url, headers, kind == "sse", [*in_headers, *secret_values(used)]), path)
+    return Contract(name, Remote(url, headers, kind == "sse", [*in_headers, *secret_values(used)], public), path)
 
 
 def _servers(path: Path) -> Fields:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.mcp import snapshots
@@ -19,23 +19,21 @@ from claude_canary.mcp.wire import LEGACY_VERSIONS, MODERN_VERSION, Json, mappin
 _TIMEOUTS_IN_ALL = 4  # a whole visit may take this many times the limit of one request
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(NamedTuple):
     """What the command line lays over a contract."""
 
     bearer_env: str | None = None
-    header_env: Mapping[str, str] = field(default_factory=dict)
+    header_env: Mapping[str, str] = {}
     timeout: float | None = None  # for the whole visit
     protocol: str | None = None
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     name: str
     snapshot: Json
     transport: str
     file: Path | None = None
-    expect: Expectations = field(default_factory=Expectations)
+    expect: Expectations = Expectations()
     server_version: str | None = None
     signals: Sequence[str] = ()
     warnings: Sequence[str] = ()
@@ -75,7 +73,7 @@ def read_both(old: Contract | Path, new: Contract | Path, options: Options) -> t
     after = _read(new, options, like=before.snapshot)
     if before.snapshot["protocolVersion"] == MODERN_VERSION != after.snapshot["protocolVersion"]:
         before = _read(old, options, like=after.snapshot)
-        after = replace(after, warnings=[*after.warnings, f"only {before.name} was seen to speak {MODERN_VERSION}"])
+        after = after._replace(warnings=[*after.warnings, f"only {before.name} was seen to speak {MODERN_VERSION}"])
     return before, after
 
 

@@ -82,7 +82,7 @@ def load(path: Path) -> Json:
         items = value.get(kind.field)
         if not isinstance(items, list) or not all(isinstance(mapping(item).get(kind.key), str) for item in items):
             raise _invalid(path, f'"{kind.field}" must be a list of objects that each have a "{kind.key}"')
-    return _tidied(value)
+    return value if value.get("kind") == KIND else _tidied(value)
 
 
 def _invalid(place: object, message: str) -> CanaryError:
@@ -103,8 +103,8 @@ def _item(kind: Kind, item: Json) -> Json:
         value = item.get(field)
         if field.endswith("Schema"):
             # A pointer such as "#/properties/a/anyOf/0" would name another option after sorting.
-            sets = [name for name in _SETS if f"/{name}/" not in _text(value)] if value else []
-            value = _ordered_schema(value, sets)
+            text = _text(value)
+            value = _ordered_schema(value, [name for name in _SETS if f"/{name}/" not in text])
         elif field == "arguments" and isinstance(value, list):
             value = sorted(_ordered(value), key=lambda argument: str(mapping(argument).get("name")))
         else:

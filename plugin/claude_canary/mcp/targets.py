@@ -23,12 +23,13 @@ class Local:
 
 @dataclass(frozen=True)
 class Remote:
-    """A URL. Every header value counts as a secret. Without `sse`, the older transport is the fallback."""
+    """A URL. A header is secret unless its value is in `public`. Without `sse`, the older transport is the fallback."""
 
     url: str = field(repr=False)
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     sse: bool = False
     secrets: Sequence[str] = field(default=(), repr=False)
+    public: Sequence[str] = ()
 
 
 Target = Union[Local, Remote]
@@ -38,7 +39,7 @@ def secrets_of(target: Target) -> list[str]:
     """The values that must not be stored or printed, should the server repeat them."""
     if isinstance(target, Local):
         return list(target.secrets)
-    values = list(target.headers.values())
+    values = [value for value in target.headers.values() if value not in target.public]
     schemes = [value.partition(" ") for value in values]
     tokens = [token for scheme, _, token in schemes if scheme.lower() in ("bearer", "basic", "token")]
     return [*target.secrets, *values, *tokens]

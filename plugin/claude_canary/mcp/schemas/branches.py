@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 from claude_canary.mcp.schemas.document import Alternative, Opaque, Shape
 from claude_canary.mcp.schemas.keywords import TYPES, is_number, listed
@@ -17,8 +16,7 @@ _MOST_COUNTED = 256
 _SIZE_WORD = {"string": "Length", "array": "Items", "object": "Properties"}
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(NamedTuple):
     """A range of numbers, or of sizes. With a step, its ends are closed and lie on the step."""
 
     low: Fraction | float = -math.inf
@@ -27,7 +25,7 @@ class Span:
     high_open: bool = False
     step: Fraction | None = None
 
-    def __contains__(self, number: Fraction | int) -> bool:
+    def holds(self, number: Fraction | int) -> bool:
         above = number > self.low if self.low_open else number >= self.low
         below = number < self.high if self.high_open else number <= self.high
         return above and below and (self.step is None or number % self.step == 0)
@@ -36,15 +34,14 @@ class Span:
         return self.high < other.low or (self.high == other.low and (self.high_open or other.low_open))
 
 
-@dataclass(frozen=True)
-class Branch:
+class Branch(NamedTuple):
     type: str
     span: Span  # of a number's value; of the length of anything else
     values: frozenset[Any] | None = None  # scalars only, and numbers as fractions
     rules: frozenset[tuple[str, str]] = frozenset()  # patterns and formats
     opaque: frozenset[Opaque] = frozenset()
     choices: frozenset[tuple[Opaque, int]] = frozenset()
-    named: Mapping[str, Shape] = field(default_factory=dict)  # an object's properties
+    named: Mapping[str, Shape] = {}  # an object's properties
     leading: Sequence[Shape] = ()  # an array's first items
     rest: Shape = ()  # the other properties or items
     required: frozenset[str] = frozenset()
@@ -62,7 +59,7 @@ class Branch:
         """Whether the value is in the branch, as far as its rules and opaque constraints let it be."""
         if self.values is not None:
             return scalar in self.values
-        return (len(scalar) if self.type == "string" else scalar) in self.span
+        return self.span.holds(len(scalar) if self.type == "string" else scalar)
 
     def members(self) -> frozenset[Any] | None:
         """All of the branch's values, if they are scalars and few."""
@@ -153,7 +150,7 @@ def _as_scalar(branch: Branch, parts: Sequence[Json]) -> Branch:
             values = frozenset(filter(branch.has, listing) if values is None else values.intersection(listing))
     keys = ("pattern", "format") if branch.type == "string" else ()
     rules = frozenset((key, part[key]) for part in parts for key in keys if part.get(key))
-    return replace(branch, values=values, rules=rules)
+    return branch._replace(values=values, rules=rules)
 
 
 def _of_type(values: list[Any], kind: str) -> list[Any]:
@@ -168,7 +165,7 @@ def _as_array(branch: Branch, parts: Sequence[Json]) -> Branch:
     length = max((len(first) for first, _ in layouts), default=0)
     leading = [_shape([first[at] if at < len(first) else rest for first, rest in layouts]) for at in range(length)]
     unique = any(part.get("uniqueItems") for part in parts)
-    return replace(branch, leading=leading, rest=_shape([rest for _, rest in layouts]), unique=unique)
+    return branch._replace(leading=leading, rest=_shape([rest for _, rest in layouts]), unique=unique)
 
 
 def _layout(part: Json) -> tuple[list[Any], Any]:
@@ -184,7 +181,7 @@ def _as_object(branch: Branch, parts: Sequence[Json]) -> Branch:
     named = {name: _shape([declared.get(name, rest) for declared, rest in layouts]) for name in names}
     required = frozenset(name for part in parts for name in part.get("required", ()))
     rest, free_form = _shape([rest for _, rest in layouts]), not any("properties" in part for part in parts)
-    return replace(branch, named=named, rest=rest, required=required, free_form=free_form)
+    return branch._replace(named=named, rest=rest, required=required, free_form=free_form)
 
 
 def _shape(schemas: list[Any]) -> Shape:

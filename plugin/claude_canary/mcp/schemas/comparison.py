@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from claude_canary.mcp.changes import Change, Class, reworded
 from claude_canary.mcp.schemas.document import TooComplex
@@ -16,8 +15,7 @@ from claude_canary.mcp.schemas.values import Values
 _OBJECT = {"type": "object", "properties": {}}
 
 
-@dataclass(frozen=True)
-class _Role:
+class _Role(NamedTuple):
     prefix: str
     property_prefix: str
     harm: str
@@ -65,16 +63,16 @@ def _changes(path: str, old_schema: Any, new_schema: Any, role: _Role) -> list[C
 
 
 def _at(path: str, harms: list[Gap], benefits: list[Gap], role: _Role) -> Iterator[Change]:
-    if _about(harms, "declared"):
-        yield Change(path, f"{role.property_prefix}_removed", "breaking", "removed")
-    elif _about(benefits, "declared"):
+    if removed := _about(harms, "declared"):
+        yield Change(path, f"{role.property_prefix}_removed", "breaking", f"removed{removed[0].what}")
+    elif added := _about(benefits, "declared"):
         if _about(harms, "required"):
             yield Change(path, f"{role.property_prefix}_added", "breaking", "added, and required")
         elif harms:
             message = f"added, but {_sentence(role.harm, harms)}"
             yield Change(path, f"{role.property_prefix}_added", _class_of(harms), message)
         else:
-            yield Change(path, f"{role.property_prefix}_added", "compatible", "added")
+            yield Change(path, f"{role.property_prefix}_added", "compatible", f"added{added[0].what}")
     else:
         benefits = [gap for gap in benefits if gap.certain or not harms]
         yield from _requirement(path, _about(harms, "required"), _about(benefits, "required"), role)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from claude_canary.mcp.schemas import keywords
@@ -20,8 +19,7 @@ class TooComplex(Exception):
     """A limit was reached, so nothing can be said."""
 
 
-@dataclass(frozen=True)
-class Opaque:
+class Opaque(NamedTuple):
     """A constraint that can only be told to be the same or not."""
 
     keyword: str
@@ -29,8 +27,7 @@ class Opaque:
     spelling: str
 
 
-@dataclass(frozen=True)
-class Alternative:
+class Alternative(NamedTuple):
     """One way to satisfy a shape."""
 
     parts: tuple[Json, ...] = ()  # understood keywords only

@@ -10,9 +10,8 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from claude_canary.mcp.schemas.branches import Branch, Span
 from claude_canary.mcp.schemas.document import Shape, identity
@@ -26,10 +25,9 @@ Aspect = Literal["declared", "required", "type", "values", "constraint"]
 _Pair = tuple[frozenset[int], frozenset[int]]
 
 
-@dataclass(frozen=True)
-class Gap:
+class Gap(NamedTuple):
     aspect: Aspect
-    what: str  # completes "allows ..."
+    what: str  # completes "allows ...", or for a declared property "removed" or "added"
     certain: bool = True
     path: str = ""
 
@@ -62,13 +60,16 @@ class Gaps:
     def _of_shapes(self, ours: Shape, theirs: Shape) -> Iterator[Gap]:
         if self._second.is_anything(theirs):
             return
+        objects = sum(branch.type == "object" for branch in self._first.branches(ours))
         for branch in self._first.branches(ours):
             self._first.step()
             rivals = [rival for rival in self._second.branches(theirs) if rival.type == branch.type]
             # A constraint that only our side has may already rule out what the other side refuses.
             doubtful = branch.opaque.difference(*(rival.opaque for rival in rivals))
             for gap in self._of_branch(branch, rivals):
-                yield replace(gap, certain=False) if doubtful and gap.aspect != "declared" else gap
+                if gap.aspect == "declared" and gap.path.count(".") == 1 and max(len(rivals), objects) > 1:
+                    gap = gap._replace(what=" in one variant")
+                yield gap._replace(certain=False) if doubtful and gap.aspect != "declared" else gap
 
     def _of_branch(self, branch: Branch, rivals: list[Branch]) -> list[Gap]:
         if not rivals:
@@ -136,7 +137,7 @@ class Gaps:
             (owner, declared), (other, rest) = sides if name in ours.named else sides[::-1]
             if owner.rough(declared):  # a property that is declared as `false` is a ban, not a property
                 if (name in ours.named) == self._first_declares:
-                    yield Gap("declared", "it", path=f".{name}")
+                    yield Gap("declared", "", path=f".{name}")
                     return
                 is_used = name in theirs.named and (ours.free_form or name in ours.required)
                 if not is_used and (other.is_anything(rest) or not other.rough(rest)):
@@ -145,7 +146,7 @@ class Gaps:
 
     def _inside(self, step: str, ours: Shape, theirs: Shape) -> Iterator[Gap]:
         for gap in self.between(ours, theirs):
-            yield replace(gap, path=step + gap.path)
+            yield gap._replace(path=step + gap.path)
 
 
 def _of_union(branch: Branch, trials: list[list[Gap]]) -> list[Gap]:
@@ -155,7 +156,7 @@ def _of_union(branch: Branch, trials: list[list[Gap]]) -> list[Gap]:
     if not trials:
         return [Gap("type", f"one variant ({_variant_name(branch)})")]
     # Several variants may hold between them what none holds alone.
-    return [gap if len(trials) == 1 else replace(gap, certain=False) for gap in min(trials, key=len)]
+    return [gap if len(trials) == 1 else gap._replace(certain=False) for gap in min(trials, key=len)]
 
 
 def _is_missing_property(gap: Gap) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -74,8 +73,8 @@ class Values:
         if branch.type != "array":
             return branch
         blocked = [at for at in range(len(branch.leading) + 1) if not self.rough(branch.item(at))]
-        span = replace(branch.span, high=min([branch.span.high, *blocked]))
-        return None if span.low > span.high else replace(branch, span=span)
+        span = branch.span._replace(high=min([branch.span.high, *blocked]))
+        return None if span.low > span.high else branch._replace(span=span)
 
     def _with_overlaps(self, branches: list[Branch]) -> Iterator[Branch]:
         """`oneOf` is a plain union, except where a value may match two of its options."""
@@ -88,4 +87,4 @@ class Values:
                 doubts[first] |= shared
                 doubts[second] |= shared
         for branch, rules in zip(branches, doubts):
-            yield replace(branch, opaque=branch.opaque | rules)
+            yield branch._replace(opaque=branch.opaque | rules)
