@@ -16,6 +16,7 @@ from claude_canary.trials.trial import Trial
 
 MoreChecks = Callable[[Observation], Iterable[Check]]
 
+STOPPED_BY = "it was stopped by {}"
 _FINISHES = "Claude Code runs to its end"
 
 
@@ -27,7 +28,11 @@ def run_trial(trial: Trial, more_checks: MoreChecks | None = None) -> Result:
     except CanaryError as error:
         if not error.unmeasured:
             raise
-        return _result(trial, None, [Check("claude", "error", _FINISHES, str(error))], [], {}, {}, error)
+        return not_run(trial, error)
+
+
+def not_run(trial: Trial, reason: CanaryError) -> Result:
+    return _result(trial, None, [Check("claude", "error", _FINISHES, str(reason))], [], {}, {}, reason)
 
 
 def judge(seen: Observation, more_checks: MoreChecks | None = None) -> Result:
@@ -55,7 +60,7 @@ def _finished(seen: Observation) -> Check:
     if problem:
         return Check("claude", "error", _FINISHES, str(problem))
     if cap := stopped_by_limit(seen.stream):
-        return Check("claude", "fail", _FINISHES, f"it was stopped by {cap}")
+        return Check("claude", "fail", _FINISHES, STOPPED_BY.format(cap))
     return Check("claude", "pass", _FINISHES, "it did")
 
 
