@@ -24,8 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    # A cancelled CI job must clean up as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _clean_up_when_ended()
     try:
         return _dispatch(words)
     except KeyboardInterrupt:
@@ -71,6 +70,13 @@ def overview() -> str:
         "Exit status: 0 pass, 1 fail, 2 wrong usage or an invalid file, 3 could not measure, 130 interrupted.",
     ]
     return "\n".join(lines)
+
+
+def _clean_up_when_ended() -> None:
+    """A cancelled CI job or a closed terminal must leave as little behind as Ctrl-C does."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup means it
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
 
 
 def _dispatch(words: list[str]) -> int:

@@ -6,22 +6,26 @@ A rewind leaves its dead branch in the file, and the conversation goes on from t
 back. So the state of things is remembered at each prompt's parent, and taken up again when a second record names it.
 """
 
-from claude_canary.context import transcript
+import os
+
+from claude_canary.context import marks, transcript
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Iterator
     from typing import Any, Optional
 
     from claude_canary.context.transcript import Record
 
     Event = tuple[Any, ...]
-    Picker = Callable[[Record, str, int], Optional[Event]]  # given a record, its file and its offset
     _Chain = Optional[tuple[Event, "_Chain"]]
 
 REWOUND = "rewound"  # the event that stands where a branch was left
+HEARD = "heard"  # the file and offset of a record that may hold words of the user's
 _HEAD = 1024  # a record's kind shows within this many bytes
+_TAIL = 1024 * 1024  # the last reply and the tip are looked for this near the end
 _NEVER_CONTEXT = (b'{"type":"api-request', b'{"type":"file-history-', b'{"type":"last-prompt"')
+_REPLY = (b'"role":"assistant"', b'"role": "assistant"')
 _ATTACHMENTS = (b'"hook_additional_context"', b'"hook_system_message"', b'"queued_command"')
 _FORK_DEPTH = 20
 
@@ -29,17 +33,16 @@ _FORK_DEPTH = 20
 class Branch:
     """Reads from `offset`, where `tip` is the id of the last record before it."""
 
-    def __init__(self, pick: "Picker", offset: int = 0, tip: str = "", tool_words: bool = False) -> None:
+    def __init__(self, offset: int = 0, tip: str = "") -> None:
         self.offset = offset
         self.tip = tip
         self.reply = -1  # the offset of the last reply that was read
         self.broken = False  # a record goes on from before `offset`, so only a whole read can place it
-        self._pick = pick
-        self._tool_words = tool_words
         self._known = {tip} if offset else None
+        self._last = b""  # the last line that is part of the conversation
         self._chain: _Chain = None
-        self._forks: dict[object, _Chain] = {}
-        self._seen: set[object] = set()
+        self._forks: dict[str, _Chain] = {}
+        self._seen: set[str] = set()
 
     def events(self) -> "list[Event]":
         events, chain = [], self._chain
@@ -49,58 +52,65 @@ class Branch:
         return events[::-1]
 
     def read(self, path: str, end: int = -1, depth: int = 0) -> None:
-        offset, known, tool_words = self.offset, self._known, self._tool_words
-        last = b""  # the last line that is part of the conversation
-        at_start = offset == 0
-        with open(path, "rb", transcript.PIECE) as file:
+        for offset, line, whole in self._lines(path, end):
+            role = line.find(b'"role":', 0, _HEAD)
+            before = line[: role if role > 0 else _HEAD]
+            if b'"progress"' in before or b'Sidechain":true' in before or b'Sidechain": true' in before:
+                continue
+            if line.startswith(_REPLY, role):
+                self.reply = offset
+            elif role > 0 or b'"attachment":' not in before or any(kind in before for kind in _ATTACHMENTS):
+                record = transcript.parse(line) if whole else _outline(line, before)
+                if self._known is None and not self._last and transcript.is_compaction(record):
+                    self._inherit(path, record, depth)
+                self._take(record, path, offset)
+                if self.broken:
+                    return
+            if b'"parentUuid":' in before:
+                self._note(line)
+        self.tip = self._tip()
+
+    def _lines(self, path: str, end: int) -> "Iterator[tuple[int, bytes, bool]]":
+        """The lines worth a closer look, a long one without its middle. The first read spends its time in this loop."""
+        offset, piece = self.offset, transcript.PIECE
+        tail = os.path.getsize(path) - _TAIL if self._known is None else 0
+        with open(path, "rb", piece) as file:
             file.seek(offset)
             readline = file.readline
-            while offset != end and not self.broken:
-                line = readline(transcript.PIECE)
-                size = len(line)
-                if line[-1:] != b"\n":
+            while offset != end and (line := readline(piece)):
+                start, whole = offset, True
+                offset += len(line)
+                if line[-1] != 10:
                     more, ending = transcript.rest_of_line(file)
-                    line, size = line + ending, size + more
-                    if line[-1:] != b"\n" and not transcript.parse(line):
-                        break  # the end, or a line that is still being written
-                start, offset = offset, offset + size
+                    line, offset, whole = line + ending, offset + more, not more
+                    if line[-1] != 10 and not transcript.parse(line):  # it is still being written
+                        offset = start
+                        break
+                role = line.find(b'"role":', 0, _HEAD)
+                if start < tail and line.startswith(_REPLY, role):
+                    self._last = line
+                    continue
                 if line.startswith(_NEVER_CONTEXT):
                     continue
-                role = line.find(b'"role":', 0, _HEAD)
-                before = line[: role if role > 0 else _HEAD]
-                if b'"progress"' in before or b'Sidechain":true' in before or b'Sidechain": true' in before:
-                    continue
-                if role < 0:
-                    wanted = b'"attachment":' not in before or any(kind in before for kind in _ATTACHMENTS)
-                elif b'"assistant"' in line[role : role + 20]:
-                    wanted, self.reply = False, start
-                elif b'"tool_' in line[role : role + 80]:
-                    wanted = tool_words and (b"t want to proceed" in line[role : role + 300] or b'"answers":' in line)
-                else:
-                    wanted = True
-                if wanted:
-                    record = transcript.parse(line) if size == len(line) else {}
-                    record = record or self._long_record(path, start, line, size)
-                    if at_start and transcript.is_compaction(record) and not last:
-                        self._inherit(path, record, depth)
-                    self._take(record, path, start, last)
-                if b'"parentUuid":' in before:
-                    last = line
-                    if known is not None:
-                        known.add(_field(line, b'"uuid":'))
+                opening = line[role : role + 160] if role > 0 else b""
+                # A refusal starts with "The user", and so does an answer unless it says "answered".
+                if b'"tool_' not in opening or b"he user " in opening or b"answered" in opening:
+                    yield start, line, whole
+                elif start >= tail:
+                    self._note(line)
         self.offset = offset
-        if last:
-            self.tip = _tip(last)
 
-    def _long_record(self, path: str, offset: int, clipped: bytes, size: int) -> "Record":
-        """A prompt with a picture can run to megabytes, and only the user's words are worth that memory."""
-        if size <= transcript.PIECE:
-            return {}
-        if self._tool_words:
-            return transcript.record_at(path, offset)
-        return {"type": "user", "uuid": _field(clipped, b'"uuid":'), "parentUuid": _parent(clipped) or None}
+    def _note(self, line: bytes) -> None:
+        self._last = line
+        if self._known is not None:
+            self._known.add(_uuid(line))
 
-    def _take(self, record: "Record", path: str, offset: int, last: bytes) -> None:
+    def _tip(self) -> str:
+        if not self._last:
+            return self.tip
+        return _uuid(self._last) if _parent(self._last) else ""
+
+    def _take(self, record: "Record", path: str, offset: int) -> None:
         uuid, kind = record.get("uuid"), record.get("type")
         if record.get("isSidechain"):
             return
@@ -118,12 +128,14 @@ class Branch:
                 self._follow(str(parent), forks=True, returns=whole)
         elif "parentUuid" in record and "toolUseResult" not in record:
             parent = str(record["parentUuid"] or "")
-            if parent or (_tip(last) if last else self.tip):  # a second root starts the conversation over
+            if parent or self._tip():  # a second root starts the conversation over
                 self._follow(parent, forks=kind != "system", returns=True)
             else:
                 self._forks.setdefault(parent, None)
-        if event := self._pick(record, path, offset):
+        if event := marks.pick(record, path, offset):
             self._chain = (event, self._chain)
+        elif kind in ("user", "attachment", "queue-operation") and not record.get("isCompactSummary"):
+            self._chain = ((HEARD, path, offset), self._chain)
 
     def _follow(self, parent: str, forks: bool, returns: bool) -> None:
         if returns and parent in self._forks:
@@ -143,9 +155,20 @@ class Branch:
             self.reply = -1
 
 
-def _field(line: bytes, key: bytes) -> str:
-    at = line.rfind(key)
-    return _string_at(line, at + len(key)) if at >= 0 else ""
+def _outline(line: bytes, before: bytes) -> "Record":
+    """In place of a long record: a prompt with a picture can run to megabytes."""
+    if b'"attachment":' in before:
+        return {"type": "attachment", "uuid": _uuid(line)}
+    if b'"queue-operation"' in before:
+        return {"type": "queue-operation"}
+    if b'"user"' in before and b'"isCompactSummary":true' not in line:
+        return {"type": "user", "uuid": _uuid(line), "parentUuid": _parent(line)}
+    return {}
+
+
+def _uuid(line: bytes) -> str:
+    at = line.rfind(b'"uuid":')
+    return _string_at(line, at + len(b'"uuid":')) if at >= 0 else ""
 
 
 def _parent(line: bytes) -> str:
@@ -155,7 +178,3 @@ def _parent(line: bytes) -> str:
 def _string_at(line: bytes, at: int) -> str:
     value = line[at : at + 100].lstrip()
     return value[1:].partition(b'"')[0].decode(errors="replace") if value[:1] == b'"' else ""
-
-
-def _tip(line: bytes) -> str:
-    return _field(line, b'"uuid":') if _parent(line) else ""

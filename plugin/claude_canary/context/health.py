@@ -94,7 +94,7 @@ def _after_loss(lost: int, total: int) -> float:
 
 def _nearness(used: "float | None") -> Part:
     if used is None:
-        return Part("nearness", None, "Claude Code tells only the status line how near the next compaction is")
+        return Part("nearness", None, f"known only to the status line, whose number it lowers past {_NEAR}%")
     text = f"{used:.0f}% of the way to compaction"
     score = _along(used, [(0, 100), (_NEAR, 100), (80, 69), (100, 40)])
     return Part("nearness", score, text, text if used > _NEAR else "")

@@ -99,7 +99,8 @@ def _missing_context(state: "State", config: "Config") -> list[str]:
     if last and wants_words:
         from claude_canary.context import restore, words
 
-        context.append(restore.block(words.read(state.transcript).before(last.number), config, last.after_rewind).text)
+        said = words.read(state.transcript, ledger).before(last.number)
+        context.append(restore.block(said, config, last.after_rewind).text)
     state.attempts += 1 if any(context) else _ATTEMPTS
     state.attempts_after, state.attempt_tip = ledger.compactions, ledger.tip
     return context

@@ -2,7 +2,6 @@
 
 import os
 
-from claude_canary.context import marks
 from claude_canary.context.branch import REWOUND, Branch
 
 TYPE_CHECKING = False
@@ -55,6 +54,7 @@ class Ledger:
         self.pins: dict[str, str] = {}
         self.pins_made = 0
         self.last: Compaction | None = None
+        self.whole: tuple[list[Event], list[Compaction]] | None = None  # if this process has read it all; not saved
 
     @property
     def compactions(self) -> int:
@@ -68,7 +68,7 @@ class Ledger:
         self.last.judge()
         return [anchor for anchor in self.last.anchors if anchor not in (self.last.lost or ())]
 
-    def apply(self, events: "list[Event]") -> list[Compaction]:
+    def _apply(self, events: "list[Event]") -> list[Compaction]:
         compactions = []
         previous = ""
         for kind, *values in events:
@@ -98,19 +98,23 @@ class Ledger:
             self.last.receive(*quoted)
             self.last.after_rewind &= hook == "SessionStart"
 
-    def advance(self, path: str, branch: Branch) -> list[Compaction]:
+    def advance(self, path: str, branch: Branch) -> None:
         """Take in what `branch` has read."""
-        compactions = self.apply(branch.events())
+        events = branch.events()
+        compactions = self._apply(events)
+        if not self.offset:
+            self.whole = (events, compactions)
+        elif events:
+            self.whole = None
         self.offset, self.tip, self.ending = branch.offset, branch.tip, _ending(path, branch.offset)
         self.reply = max(self.reply, branch.reply)
         if self.last:
             self.last.judge()
             if self.last.path == path and self.reply < self.last.offset:
                 self.reply = -1
-        return compactions
 
     def to_json(self) -> "dict[str, Any]":
-        return {**vars(self), "last": self.last and vars(self.last)}
+        return {**vars(self), "last": self.last and vars(self.last), "whole": None}
 
 
 def ledger_from(saved: "dict[str, Any]") -> Ledger:
@@ -133,7 +137,7 @@ def caught_up(ledger: Ledger, path: str) -> Ledger:
         return ledger
     if _ending(path, ledger.offset) != ledger.ending:
         ledger = Ledger()
-    branch = Branch(marks.pick, ledger.offset, ledger.tip)
+    branch = Branch(ledger.offset, ledger.tip)
     branch.read(path)
     if branch.broken:
         return caught_up(Ledger(), path)

@@ -43,10 +43,11 @@ _PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_][^\W\d_]*(?:['’]\w+)?[,.!?]?(?!\S)|[
 _WRAPPED = re.compile(r"\n(?= *[a-z(])(?<=.{70}\n)")
 _QUOTED = re.compile(r"`[^`]*`|https?://\S+")
 _SYMBOLS = re.compile(r"[\d!-&(-+/:-@\[-`{-~]")
+_CUTS = re.compile(rf"{re.escape(CUT)}(?:\s*{re.escape(CUT)})+")
 _LIST_ITEM = re.compile(r"\s*(?:[-*•]|\w{1,2}[.)])\s")
-_SENTENCE = re.compile(r"\S.*?(?:(?<!\be\.g)(?<!\bi\.e)(?<!\b\w)[.!?؟।]+(?=\s)|[。！？]+|$)", re.M)
+_SENTENCE_END = re.compile(r"[.!?؟।。！？\n](?<!\b\w\.)(?:(?<=[。！？\n])|(?=\s))")  # not after "1." or "e.g."
 _GO_AHEAD = re.compile(
-    r"(?:(?:y|n|k+|yes|yeah?|yep|yup|no|nope|ok(?:ay|ey)?|sure|fine|good|great|cool|nice|perfect|right|alright|agreed?"
+    r"\W*(?:(?:y|n|k+|yes|yeah?|yep|yup|no|nope|ok(?:ay|ey)?|sure|fine|good|great|cool|nice|perfect|right|alright|agreed?"
     r"|approved?|correct|go|ahead|on|for|it|that|this|so|do|let'?s|continue|proceed|carry|keep|going|next|done|resume"
     r"|try|again|retry|please|pls|thanks?|thx|you|lgtm|sounds|looks|to|me|and|now|all|both|option|\d+|[a-d]|hi|hello"
     r"|ja|nein|weiter|mach|bitte|danke|oui|non|vas|merci|d'accord|s[ií]|sim|vale|dale|sigue|contin[uú]a|continuar"
@@ -61,14 +62,13 @@ def own_words(message: str) -> str:
         message = f"{message[:READ_LIMIT]}{CUT}{message[-READ_LIMIT:]}"
     text = _FENCE.sub(CUT, _PLACEHOLDER.sub(CUT, _without_wrappers(message.replace("\r\n", "\n"))))
     text = _tidy("\n\n".join(map(_without_pastes, re.split(r"\n\s*\n", text))))
-    bare = text.replace(CUT, " ").lower().replace("’", "'")
-    if len(bare) < 80 and _GO_AHEAD.fullmatch(re.sub(r"^\W+", "", bare)):
+    if len(text) < 80 and _GO_AHEAD.fullmatch(text.lower().replace("’", "'")):
         return ""
     return _tidy(_cut_down(text)) if len(text) > LONG else text
 
 
 def sentences(text: str) -> list[str]:
-    return [piece[start:end].strip() for piece in text.split(CUT) for start, end in _spans(piece)]
+    return [piece[start:end] for piece in text.split(CUT) for start, end in _spans(piece)]
 
 
 def _without_wrappers(text: str) -> str:
@@ -106,6 +106,8 @@ def _without_pastes(paragraph: str) -> str:
 def _is_pasted(line: str, alone: bool) -> bool:
     if _OUTPUT.match(line):
         return True
+    if alone and not _SYMBOLS.search(line) and line.count(" ") > 2:  # as most messages are
+        return False
     plain = _QUOTED.sub("x", line).strip()
     symbols = len(_SYMBOLS.findall(plain)) / max(len(plain), 1)
     words = len(_PLAIN_WORD.findall(plain))
@@ -118,7 +120,13 @@ def _is_pasted(line: str, alone: bool) -> bool:
 
 def _spans(text: str) -> list[tuple[int, int]]:
     """Where the sentences are. A line break ends one, unless the line was only wrapped."""
-    return [match.span() for match in _SENTENCE.finditer(_WRAPPED.sub(" ", text))]
+    spans, start = [], 0
+    for end in [*(match.end() for match in _SENTENCE_END.finditer(_WRAPPED.sub(" ", text))), len(text)]:
+        if sentence := text[start:end].strip():
+            first = text.index(sentence[0], start)
+            spans.append((first, first + len(sentence)))
+        start = end
+    return spans
 
 
 def _cut_down(text: str) -> str:
@@ -149,4 +157,4 @@ def _cut_down(text: str) -> str:
 
 
 def _tidy(text: str) -> str:
-    return re.sub(rf"{re.escape(CUT)}(?:\s*{re.escape(CUT)})+", CUT, text).strip()
+    return _CUTS.sub(CUT, text).strip()

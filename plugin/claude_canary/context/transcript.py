@@ -61,7 +61,13 @@ def forward(path: str, start: int) -> "Iterator[Record]":
 
 
 def record_at(path: str, offset: int) -> "Record":
-    return next(forward(path, offset), {})
+    with open(path, "rb") as file:
+        return read_at(file, offset)
+
+
+def read_at(file: "BinaryIO", offset: int) -> "Record":
+    file.seek(offset)
+    return parse(file.readline(RECORD_LIMIT))
 
 
 def backward(path: str, end: int, reach: int = RECORD_LIMIT // 2) -> "Iterator[Record]":

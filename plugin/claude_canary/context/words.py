@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import os
-from typing import TYPE_CHECKING, NamedTuple
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
-from claude_canary.context import channels, marks
-from claude_canary.context.branch import Branch
-from claude_canary.context.ledger import Compaction, Ledger
+from claude_canary.context import channels, transcript
+from claude_canary.context.branch import HEARD
+from claude_canary.context.ledger import Compaction, Ledger, caught_up
 from claude_canary.context.prose import own_words
 
 if TYPE_CHECKING:
     from claude_canary.context.branch import Event
-    from claude_canary.context.transcript import Record
 
 
 class Message(NamedTuple):
@@ -42,25 +41,27 @@ class History(NamedTuple):
         return Words(sorted(message for gist, message in last.items() if gist not in pinned), self.ledger.pins)
 
 
-def read(path: str) -> History:
-    ledger = Ledger()
-    if not os.path.isfile(path):
-        return History(ledger, [], [])
-    branch = Branch(_pick, tool_words=True)
-    branch.read(path)
-    return History(ledger, ledger.advance(path, branch), _messages(branch.events()))
+def read(path: str, ledger: Ledger | None = None) -> History:
+    """Given a ledger that has just been built from the whole transcript, this does not go through it again."""
+    if not (ledger and ledger.whole):
+        ledger = caught_up(Ledger(), path)
+    events, compactions = ledger.whole or ([], [])
+    with ExitStack() as stack:
+        paths = {event[1] for event in events if event[0] == HEARD}
+        files = {path: stack.enter_context(open(path, "rb")) for path in paths}
+        heard = [_hear(files[event[1]], event[2]) if event[0] == HEARD else event for event in events]
+    return History(ledger, compactions, _messages(list(filter(None, heard))))
 
 
-def _pick(record: Record, path: str, offset: int) -> Event | None:
+def _hear(file: BinaryIO, offset: int) -> Event | None:
+    record = transcript.read_at(file, offset)
     if record.get("type") == "queue-operation":
         channel, text = channels.queued(record.get("content")) or ("", "")
         if record.get("operation") == "enqueue":
             return ("enqueue", channel, own_words(text))
         # A removal with a reason is recorded again if it was a delivery; one without a reason always was a delivery.
         return ("leave", "removeOne" if "reason" in record else str(record.get("operation")), own_words(text))
-    if event := marks.pick(record, path, offset):
-        return event
-    channel, text = channels.said_in(record, path, offset) or ("", "")
+    channel, text = channels.said_in(record, file.name, offset) or ("", "")
     return ("said", channel, text) if text and (text := own_words(text)) else None
 
 
