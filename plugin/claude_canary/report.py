@@ -88,4 +88,5 @@ class Report:
             "createdAt": self.created_at,
         }
         results = {"results": [result.to_json() for result in self.results]} if self.results else {}
-        return {**head, **self.data, **head, **results}
+        lines = {"summaryLines": list(self.summary)} if self.results else {}  # a stored report must explain itself
+        return {**head, **self.data, **head, **lines, **results}

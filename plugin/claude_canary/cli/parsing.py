@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from claude_canary.errors import CanaryError
@@ -43,6 +44,18 @@ class Parser(argparse.ArgumentParser):
         self.set_defaults(handler=handler, json=False, judges=judges)
         if reports:
             self.add_argument("--json", action="store_true", help="print one JSON value and nothing else")
+        if judges:
+            self.add_argument("--junit", metavar="FILE", help="also write the results as JUnit XML")
+            self.add_argument("--sarif", metavar="FILE", help="also write what did not pass as SARIF 2.1.0")
+            self.set_defaults(handler=partial(_judge, handler, self.prog.removeprefix("canary ")))
+
+
+def _judge(handler: Handler, command: str, args: argparse.Namespace) -> Report | None:
+    if args.junit is None and args.sarif is None:
+        return handler(args)
+    from claude_canary.cli.output import with_files
+
+    return with_files(handler, command, args)
 
 
 def whole_number(least: int, most: int) -> Callable[[str], int]:
