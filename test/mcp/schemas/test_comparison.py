@@ -134,6 +134,12 @@ def test_an_unchanged_opaque_keyword_hides_nothing():
     assert (".a", "argument_type_changed", "breaking") in found(input_changes("", old, new))
 
 
+def test_a_property_missing_from_one_variant_says_so():
+    old = obj(["kind"], kind={"enum": [1, 2]}, a=STRING)
+    [change] = output_changes("", old, {"anyOf": [variant(1, a=STRING), variant(2)]})[:1]
+    assert (change.path, change.kind, change.message) == (".a", "breaking", "removed in one variant")
+
+
 def test_recursive_schemas():
     assert input_changes("", tree(STRING), tree({"allOf": [STRING]})) == []
     assert found(input_changes("", tree(NUMBER), tree(INTEGER))) == [(".x.leaf", "argument_type_changed", "breaking")]

@@ -5,7 +5,9 @@ from random import Random
 
 from jsonschema import Draft202012Validator
 
+from claude_canary.mcp.changes import CLASSES
 from claude_canary.mcp.schemas.comparison import input_changes, output_changes
+from claude_canary.mcp.schemas.keywords import CONSTRAINING
 from rig import schema_samples
 
 PAIRS = 250
@@ -48,3 +50,15 @@ def test_another_spelling_is_no_change():
         new = schema_samples.respelled(random, old)
         assert input_changes("input", old, new) == [], (seed, old, new)
         assert output_changes("output", old, new) == [], (seed, old, new)
+
+
+def test_a_malformed_schema_gets_a_verdict():
+    junk = [None, True, False, -1, 1.5, 1e308, 10**30, float("nan"), "", "#", "#/x", [], [1], [[]], [{}], {}, {"a": 1}]
+    keywords = sorted({*CONSTRAINING, "description", "title", "default"})
+    for seed in range(PAIRS * 4):
+        random = Random(seed)
+        old = schema_samples.document(random)
+        new = schema_samples.edited(random, old)
+        for node in random.choices([*schema_samples.subschemas(old), *schema_samples.subschemas(new)], k=4):
+            node[random.choice(keywords)] = random.choice(junk)
+        assert classes(input_changes("", old, new) + output_changes("", old, new)) <= set(CLASSES), seed
