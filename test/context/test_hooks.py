@@ -163,15 +163,25 @@ def test_a_rewind_right_before_a_compaction_is_corrected_with_the_next_prompt(be
     assert begun.say("And next.")["context"] == ""
 
 
-def test_old_records_written_a_second_time_change_nothing(begun):
-    early = begun.path.read_bytes()
+@pytest.mark.parametrize("first_wanted", [b'{"parentUuid":null', b'{"parentUuid":null,"isSidechain":false,"logical'])
+def test_old_records_written_a_second_time_change_nothing(begun, first_wanted):
     begun.compact()
+    early = begun.path.read_bytes()
     begun.say("Use tabs, please.")
     current = begun.anchors
-    begun.path.write_bytes(begun.path.read_bytes() + early)
-    begun.compact(" ".join(current), trigger="auto")
+    begun.hook("SessionStart", source="compact")
+    begun.path.write_bytes(begun.path.read_bytes() + early[early.index(first_wanted) :])
+    begun.boundary(" ".join(current), trigger="auto")
     assert "3 anchors kept in compaction 2" in begun.line()
     assert begun.said() == ["Never touch billing/.", "Use tabs, please."]
+
+
+def test_going_on_from_a_preserved_message_is_no_rewind(begun):
+    preserved = begun.tip
+    begun.compact(preservedMessages={"uuids": [preserved]})
+    begun.tip = preserved
+    begun.turn("Next.")
+    assert "3 of 3 anchors lost" in begun.line()
 
 
 def test_a_fork_without_its_origin_is_unknown(begun, tmp_path):

@@ -95,7 +95,7 @@ def test_a_subagents_compaction_is_not_the_conversations(host):
         session.say("Delegate.")
         assert re.fullmatch(r"🟢 Context \d+%\n", host.line(session))
         assert not notices(session.say("Next."))
-    (inside,) = [text for text in host.requests("subagent") if "THE SUBAGENT'S SUMMARY" in text]
+    (inside,) = [text for text in host.requests("subagent") + host.requests() if "THE SUBAGENT'S SUMMARY" in text]
     assert "canary-" not in inside.replace(str(host.home), "")
 
 

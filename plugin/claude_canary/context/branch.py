@@ -37,7 +37,7 @@ class Branch:
         self.offset = offset
         self.tip = tip
         self.reply = -1  # the offset of the last reply that was read
-        self.broken = False  # a record goes on from before `offset`, so only a whole read can place it
+        self.broken = False  # a record does not go on from the tip, so only a whole read can place it
         self._known = {tip} if offset else None
         self._last = b""  # the last line that is part of the conversation
         self._chain: _Chain = None
@@ -64,8 +64,6 @@ class Branch:
                 if self._known is None and not self._last and transcript.is_compaction(record):
                     self._inherit(path, record, depth)
                 self._take(record, path, offset)
-                if self.broken:
-                    return
             if b'"parentUuid":' in before:
                 self._note(line)
         self.tip = self._tip()
@@ -77,7 +75,7 @@ class Branch:
         with open(path, "rb", piece) as file:
             file.seek(offset)
             readline = file.readline
-            while offset != end and (line := readline(piece)):
+            while offset != end and not self.broken and (line := readline(piece)):
                 start, whole = offset, True
                 offset += len(line)
                 if line[-1] != 10:
@@ -103,6 +101,7 @@ class Branch:
     def _note(self, line: bytes) -> None:
         self._last = line
         if self._known is not None:
+            self.broken |= (_parent(line) or _parent(line, b'"logicalParentUuid":')) not in self._known
             self._known.add(_uuid(line))
 
     def _tip(self) -> str:
@@ -121,15 +120,11 @@ class Branch:
         if kind == "assistant":
             self.reply = offset
         elif transcript.is_compaction(record):
-            details = transcript.part(record, "compactMetadata")
-            # "Summarize from here" also points back to an earlier message, and takes nothing back.
-            whole = details.get("trigger") == "manual" and "messagesSummarized" not in details
-            if parent := record.get("logicalParentUuid"):
-                self._follow(str(parent), forks=True, returns=whole)
+            self._follow_compaction(record)
         elif "parentUuid" in record and "toolUseResult" not in record:
             parent = str(record["parentUuid"] or "")
             if parent or self._tip():  # a second root starts the conversation over
-                self._follow(parent, forks=kind != "system", returns=True)
+                self._follow(parent, forks=kind != "system")
             else:
                 self._forks.setdefault(parent, None)
         if event := marks.pick(record, path, offset):
@@ -137,13 +132,23 @@ class Branch:
         elif kind in ("user", "attachment", "queue-operation") and not record.get("isCompactSummary"):
             self._chain = ((HEARD, path, offset), self._chain)
 
-    def _follow(self, parent: str, forks: bool, returns: bool) -> None:
+    def _follow(self, parent: str, forks: bool = True, returns: bool = True) -> None:
         if returns and parent in self._forks:
             self._chain = ((REWOUND,), self._forks[parent])
-        elif returns and self._known is not None and parent not in self._known:
-            self.broken = True
         elif forks:
             self._forks.setdefault(parent, self._chain)
+
+    def _follow_compaction(self, record: "Record") -> None:
+        details = transcript.part(record, "compactMetadata")
+        if parent := record.get("logicalParentUuid"):
+            # "Summarize from here" also points back to an earlier message, and takes nothing back.
+            self._follow(
+                str(parent), returns=details.get("trigger") == "manual" and "messagesSummarized" not in details
+            )
+        # Messages that stay in context move behind the summary, so to go on from one of them is no rewind.
+        preserved = transcript.part(details, "preservedMessages").get("uuids") or []
+        for uuid in [*preserved, transcript.part(details, "preservedSegment").get("tailUuid")]:
+            self._forks.pop(str(uuid), None)
 
     def _inherit(self, path: str, compaction: "Record", depth: int) -> None:
         """A fork's file starts at the last compaction. What came before is in the file that it was forked from."""
@@ -171,8 +176,9 @@ def _uuid(line: bytes) -> str:
     return _string_at(line, at + len(b'"uuid":')) if at >= 0 else ""
 
 
-def _parent(line: bytes) -> str:
-    return _string_at(line, line.find(b'"parentUuid":') + len(b'"parentUuid":'))
+def _parent(line: bytes, key: bytes = b'"parentUuid":') -> str:
+    at = line.find(key)
+    return _string_at(line, at + len(key)) if at >= 0 else ""
 
 
 def _string_at(line: bytes, at: int) -> str:
