@@ -39,13 +39,16 @@ def between(first: str, last: str) -> list[str]:
     ends = resolve(first), resolve(last)
     if names.order(ends[0]) > names.order(ends[1]):
         raise CanaryError("USAGE", f"{ends[0]} is newer than {ends[1]}", hint="name the older release first")
-    versions = [] if provided.folder() else cache.last_listing()
-    if not all(end in versions for end in ends):
-        versions = published()
+    versions = _listing(*ends)
     for end in ends:
         if end not in versions:
             raise unavailable(f"there is no release {end}", _nearest(end, versions))
     return versions[versions.index(ends[0]) : versions.index(ends[1]) + 1]
+
+
+def after(first: str, last: str) -> list[str]:
+    """The releases newer than the version `first`, up to the version `last`. `first` may have been withdrawn."""
+    return [each for each in _listing(last) if names.order(first) < names.order(each) <= names.order(last)]
 
 
 def find(name: str, platform: str | None = None) -> Release | None:
@@ -76,6 +79,12 @@ def _download(version: str, platform: str, progress: Progress, scratch: Path) ->
         if version not in cache.last_listing():
             published()
     return download
+
+
+def _listing(*wanted: str) -> list[str]:
+    """The list as it was last seen, if it has these versions."""
+    versions = [] if provided.folder() else cache.last_listing()
+    return versions if all(version in versions for version in wanted) else published()
 
 
 def _uses_npm() -> bool:
