@@ -5,51 +5,106 @@ from __future__ import annotations
 import json
 import re
 import string
-from collections.abc import Iterable, Mapping
+from binascii import b2a_base64
+from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import quote
 
 MASK = "[redacted]"
-_SHORTEST_VALUE = 6  # masking "1" or "true" everywhere would ruin the evidence and hide nothing
+SHORTEST_VALUE = 6  # masking "1" or "true" everywhere would ruin the evidence and hide nothing
 _WORD = string.ascii_letters + string.digits + "_-+/=.~%"
 _SECRET_NAME = re.compile(r"(?i)(?:key|token|secret|passw(?:or)?d|credentials?|auth|cookie|headers)(?:$|_)")
+# The start of a word, also just after JSON's \n, a colour code or a URL's %20.
+_START = r"(?:(?<!\w)|(?<=\\[nrt])|(?<=\dm)|(?<=%[0-9A-F]{2}))"
 
-# Each pattern's group "secret" is what gets masked.
-PATTERNS: Mapping[str, re.Pattern[str]] = {
-    name: re.compile(pattern)
-    for name, pattern in {
-        "private key": r"(?s)(?P<secret>-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,9}-----.*?(?:-----END[A-Z -]*|\Z))",
-        "API key": r"\b(?P<secret>(?:sk-|[sr]k_(?:live|test)_|whsec_|AIza)[\w-]{20,})",
-        "access token": r"\b(?P<secret>(?:gh[pousr]_|github_pat_|glpat-|npm_|hf_|xox[abprs]-)[A-Za-z0-9][\w-]{19,})",
-        "AWS key": r"\b(?P<secret>(?:AKIA|ASIA)[0-9A-Z]{16})\b",
-        "JSON web token": r"(?<![\w-])(?P<secret>eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+)",
-        "authorization": r"(?i)\b(?:bearer|authorization[\"']?[:=] ?[\"']?(?:basic|token)) (?P<secret>[\w.~+/=-]{16,})",
-        "URL password": r"://[^\s/:@]{0,200}:(?P<secret>[^\s/@\[]{1,200})@",
-        "assigned secret": (
-            r"(?i)(?:api[_-]?key|access[_-]?key|secret|token|passw(?:or)?d)\\?[\"']? ?[:=] ?\\?[\"']?"
-            r"(?P<secret>(?=[\w.~+/-]{0,64}\d)[\w.~+/-]{8,}=*)"
-        ),
-    }.items()
+# kind -> (lower-case cues, pattern). The group "secret" is what gets masked. A text with no cue cannot match,
+# which spares most texts both the search and compiling the pattern.
+_PATTERNS = {
+    "private key": (
+        ("private key",),
+        r"(?s)(?P<secret>-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,9}-----.*?(?:-----END[A-Z -]*|\Z))",
+    ),
+    "API key": (
+        ("sk-", "k_live_", "k_test_", "whsec_", "aiza"),
+        r"(?=[srwA])" + _START + r"(?P<secret>(?:sk-|[sr]k_(?:live|test)_|whsec_|AIza)[\w-]{20,})",
+    ),
+    "access token": (
+        ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "npm_", "hf_", "xox"),
+        r"(?=[gnhx])"
+        + _START
+        + r"(?P<secret>(?:gh[pousr]_|github_pat_|glpat-|npm_|hf_|xox[abprs]-)[A-Za-z0-9][\w-]{19,})",
+    ),
+    "AWS key": (("akia", "asia"), r"(?=A)" + _START + r"(?P<secret>(?:AKIA|ASIA)[0-9A-Z]{16})\b"),
+    "JSON web token": (
+        (".eyj",),
+        r"(?:(?<![\w-])|(?<=\\[nrt]))(?P<secret>eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+)",
+    ),
+    "authorization": (
+        ("bearer ", "authorization"),
+        r"(?i)(?=[ab])"
+        + _START
+        + r"(?:bearer|authorization(?:\\?[\"'])?[:=] ?(?:\\?[\"'])?(?:basic|token)) (?P<secret>[\w.~+/=-]{16,})",
+    ),
+    "URL password": (("://",), r"://[^\s/:@\"]{0,200}:(?P<secret>[^\s/@\[\"]{1,200})@"),
+    "assigned secret": (
+        ("key", "secret", "token", "passw"),
+        r"(?i)(?:api[_-]?key|access[_-]?key|secret|token|passw(?:or)?d)(?:\\?[\"'])? ?[:=] ?(?:\\?[\"'])?"
+        r"(?P<secret>(?=[\w.~+/-]{0,64}\d)[\w.~+/-]{8,}=*)",
+    ),
 }
 
 
+def secret_names(environment: Mapping[str, str]) -> list[str]:
+    """The variables whose names say that they are secret."""
+    return [name for name in environment if _SECRET_NAME.search(name)]
+
+
 def secret_values(environment: Mapping[str, str]) -> list[str]:
-    """The values of the variables whose names say that they are secret."""
-    return [value for name, value in environment.items() if _SECRET_NAME.search(name)]
+    return [environment[name] for name in secret_names(environment)]
 
 
 def redact(text: str, values: Iterable[str] = ()) -> str:
-    """Mask the given values, also as JSON or a URL would spell them, and whatever looks like a secret."""
-    spellings = {
-        spelling
-        for value in values
-        if len(value) >= _SHORTEST_VALUE
-        for spelling in (value, json.dumps(value)[1:-1], quote(value, safe="", errors="replace"))
-    }
-    for spelling in sorted(spellings, key=len, reverse=True):
+    """Mask the given values, in each of their spellings, and whatever looks like a secret."""
+    for spelling in sorted({spelling for value in values for spelling in spellings(value)}, key=len, reverse=True):
         text = text.replace(spelling, MASK)
-    for pattern in PATTERNS.values():
+    for _, pattern in _cued(text):
         text = pattern.sub(_masked, text)
     return text
+
+
+def find(text: str, variables: Mapping[str, str]) -> Iterator[tuple[str, int]]:
+    """What `redact` would mask: each kind of secret that is there, and an offset at which it is."""
+    for name, value in variables.items():
+        offsets = [offset for offset in map(text.find, spellings(value)) if offset >= 0]
+        if offsets:
+            yield f"the value of {name}", min(offsets)
+    for kind, pattern in _cued(text):
+        if match := pattern.search(text):
+            yield kind, match.start("secret")
+
+
+def spellings(value: str) -> set[str]:
+    """A value as it is, and as JSON, a URL or base64 would spell it. One that is too short to mask has none."""
+    value = value.strip()
+    if len(value) < SHORTEST_VALUE:
+        return set()
+    in_url = quote(value, safe="", errors="replace")
+    in_json = (json.dumps(value, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
+    return {value, *in_json, in_url, in_url.replace("%20", "+"), *_in_base64(value.encode(errors="replace"))}
+
+
+def _in_base64(value: bytes) -> Iterator[str]:
+    """Base64 spells three bytes at a time, so inside a longer text the value has three spellings, less their ends."""
+    for skipped in range(3):
+        whole = (len(value) - skipped) // 3 * 3
+        if whole >= SHORTEST_VALUE:
+            yield b2a_base64(value[skipped : skipped + whole], newline=False).decode()
+
+
+def _cued(text: str) -> Iterator[tuple[str, re.Pattern[str]]]:
+    lower = text.lower()
+    for kind, (cues, pattern) in _PATTERNS.items():
+        if any(cue in lower for cue in cues):
+            yield kind, re.compile(pattern)
 
 
 def head(text: str, limit: int) -> str:

@@ -1,0 +1,154 @@
+import json
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from claude_canary.system.processes import OUTPUT_LIMIT
+from rig import ROOT, git
+from rig.lanes import KEY_LIKE, SECRET, by_name, case, kept_text, write_lanes
+from rig.scenarios import alive, wait_for
+
+FLAKY = 'test "$CANARY_ATTEMPT" = 2'
+
+
+def reporting(**metrics):
+    return f"echo '{json.dumps(metrics)}' > \"$CANARY_METRICS\""
+
+
+def test_a_flake_is_green_but_keeps_its_failure_and_is_counted_apart(canary, project):
+    write_lanes(project, smoke={"provider": "acme", "cases": [case("steady", "true"), case("shaky", FLAKY)]})
+    done = canary("lane", "run", "smoke", "--artifacts", "out put", "--junit", "junit.xml", cwd=project)
+    assert done.returncode == 0
+    assert "flake: shaky passed only on attempt 2" in done.stdout
+    (folder,) = (project / "out put" / "smoke" / "acme").iterdir()
+    cases = by_name(json.loads((folder / "results.json").read_text()))
+    assert [attempt["verdict"] for attempt in cases["shaky"]["attempts"]] == ["fail", "pass"]
+    assert (cases["shaky"]["retry_outcome"], cases["steady"]["retry_outcome"]) == ("flake", None)
+    explained = json.loads((folder / "green-run-explanation.json").read_text())
+    assert explained["green"] is True
+    assert explained["counts"] == {"cases": 2, "firstAttemptPasses": 1, "flakes": 1, "failures": 0, "errors": 0}
+    assert (project / "junit.xml").read_text().count("<testcase") == 2
+
+
+def test_verdicts(ask, project):
+    cases = [
+        case("fails", "echo because; exit 4"),
+        case("fails-midway", "false\ntrue"),
+        case("no-program", "no-such-program"),
+        case("hangs", "sleep 600", timeout_seconds=1, retries=0),
+        case("fails-then-unmeasured", f"{FLAKY} && exit 127; exit 1"),
+    ]
+    write_lanes(project, smoke=cases)
+    status, report = ask("lane", "run", "smoke")
+    found = by_name(report)
+    assert status == 1
+    assert [result["verdict"] for result in found.values()] == ["fail", "fail", "error", "error", "fail"]
+    assert found["fails"]["checks"][0]["actual"] == "exit status 4\nbecause"
+    assert found["fails"]["retry_outcome"] == "exhausted"
+    assert json.loads(Path(report["artifactsDirectory"], "green-run-explanation.json").read_text())["green"] is False
+    assert ".canary/results" not in git(project, "status", "--porcelain", "-uall")
+
+
+def test_a_case_with_side_effects_is_never_retried(ask, project):
+    write_lanes(project, smoke=[case("post", f"echo sent >> sent; {FLAKY}", retry_policy="never", retries=3)])
+    assert ask("lane", "run", "smoke", "--retries", "5")[0] == 1
+    assert (project / "sent").read_text() == "sent\n"
+
+
+@pytest.mark.parametrize("value", [None, "", " "])
+def test_a_missing_secret_is_an_error_and_the_case_does_not_run(ask, project, monkeypatch, value):
+    write_lanes(project, auth=[case("login", "touch ran", required_env=["LOGIN"]), case("other", "true")])
+    if value is not None:
+        monkeypatch.setenv("LOGIN", value)
+    status, report = ask("lane", "run", "auth")
+    assert (status, [result["verdict"] for result in report["results"]]) == (3, ["error", "pass"])
+    assert report["results"][0]["checks"][0]["actual"] == "missing: LOGIN"
+    assert not (project / "ran").exists()
+
+
+def test_choosing_by_variables_and_flags(ask, project, monkeypatch):
+    write_lanes(project, one=[case(name, "true") for name in "abc"], two=[case("a", 'test "$CANARY_PROVIDER" = x')])
+    assert ask("lane", "run")[0] == 2
+    monkeypatch.setenv("LANE", "one")
+    monkeypatch.setenv("CASES", "c, a")
+    assert list(by_name(ask("lane", "run")[1])) == ["a", "c"]
+    assert list(by_name(ask("lane", "run", "--cases", "all")[1])) == ["a", "b", "c"]
+    assert ask("lane", "run", "two", "--cases", "a", "--provider", "x")[0] == 0
+    for wrong in (["two"], ["onee"], ["--provider", "../x"], ["--previous-ref", "HEAD"]):
+        assert ask("lane", "run", *wrong)[0] == 2
+
+
+def test_metrics_are_numbers_or_null_and_count_every_attempt(ask, project):
+    cases = [
+        case("told", f"{reporting(modelCalls=2, costUsd=0.1, toolCalls=True, totalTokens=-1, prompt='hush')}; {FLAKY}"),
+        case("silent", "true"),
+        case("garbled", 'echo hush > "$CANARY_METRICS"'),
+    ]
+    write_lanes(project, smoke=cases)
+    report = ask("lane", "run", "smoke")[1]
+    known = {
+        name: {key: value for key, value in result["metrics"].items() if value is not None and key != "durationMs"}
+        for name, result in by_name(report).items()
+    }
+    assert known == {"told": {"modelCalls": 4, "costUsd": 0.2}, "silent": {}, "garbled": {}}
+    assert report["metrics"]["costUsd"] is None
+    assert "hush" not in kept_text(report)
+    assert all(by_name(report)[name]["attempts"][0]["warnings"] for name in ("told", "garbled"))
+
+
+def test_the_budget_stops_the_lane_and_a_dry_run_runs_nothing(ask, project):
+    write_lanes(project, smoke=[case(name, f"touch {name}; {reporting(costUsd=0.6)}") for name in "abc"])
+    status, plan = ask("lane", "run", "smoke", "--dry-run")
+    assert (status, plan["runs"], (project / "a").exists()) == (0, 6, False)
+    status, report = ask("lane", "run", "smoke", "--max-budget-usd", "1")
+    assert (status, [result["verdict"] for result in report["results"]]) == (3, ["pass", "pass", "error"])
+
+
+def test_no_secret_reaches_the_report_or_the_logs(ask, project, monkeypatch):
+    cut = f"echo {KEY_LIKE}; head -c {OUTPUT_LIMIT - 20} /dev/zero | tr '\\0' ' '"
+    cases = [case("leaks", f'echo "$LOGIN" {KEY_LIKE}; echo "$LOGIN" | base64 >&2; false'), case("floods", cut)]
+    write_lanes(project, smoke=cases, auth=[case("a", "true", required_env=["LOGIN"])])
+    monkeypatch.setenv("LOGIN", SECRET)
+    report = ask("lane", "run", "smoke")[1]
+    everything = json.dumps(report) + kept_text(report)
+    assert "[redacted] [redacted]" in everything
+    assert not any(part in everything for part in (SECRET, KEY_LIKE[-12:], "cGxhaW4gd29yZHMg"))
+    assert ask("scrub", report["artifactsDirectory"], "--strict")[0] == 0
+
+
+def test_a_broken_scenario_stops_the_lane_before_any_case(ask, project):
+    write_lanes(project, smoke=[case("first", "touch ran"), {"name": "second", "scenario": "absent.canary.yml"}])
+    assert ask("lane", "run", "smoke")[0] == 2
+    assert not (project / "ran").exists()
+
+
+def test_an_interrupted_lane_keeps_its_attempts_and_is_not_green(project):
+    write_lanes(project, smoke=[case("done", "true"), case("slow", "echo $$ > p; mv p pid; sleep 600"), case("z", ":")])
+    with subprocess.Popen([ROOT / "bin" / "canary", "lane", "run", "smoke"], cwd=project) as process:
+        wait_for((project / "pid").exists)
+        process.send_signal(signal.SIGTERM)
+    assert process.returncode == 130
+    assert not alive(int((project / "pid").read_text()))
+    (path,) = project.glob(".canary/results/lanes/smoke/default/*/results.json")
+    found = [(result["verdict"], len(result["attempts"])) for result in json.loads(path.read_text())["results"]]
+    assert found == [("pass", 1), ("error", 1), ("error", 0)]
+
+
+def test_an_upgrade_creates_at_one_ref_and_verifies_at_the_other(ask, project):
+    for version in ("1", "2"):
+        (project / "format").write_text(version)
+        git(project, "add", ".")
+        git(project, "commit", "-qm", version)
+    (project / "format").write_text("uncommitted")
+    create, same = 'cp format "$CANARY_DATA"; git branch -f left', 'cmp format "$CANARY_DATA/format"'
+    steps = {"opens": (create, same), "no-data": ("true", "true"), "old-is-broken": ("false", "true")}
+    cases = [{"name": name, "create": pair[0], "verify": pair[1]} for name, pair in steps.items()]
+    write_lanes(project, upgrade={"retries": 0, "cases": cases})
+    assert ask("lane", "run", "upgrade")[0] == ask("lane", "run", "upgrade", "--previous-ref", "nothing")[0] == 2
+    report = ask("lane", "run", "upgrade", "--previous-ref", "HEAD~1")[1]
+    assert [result["verdict"] for result in report["results"]] == ["fail", "error", "error"]
+    assert [report["gitCommit"], report["previousCommit"]] == git(project, "rev-parse", "HEAD", "HEAD~1").split()
+    assert ask("lane", "run", "upgrade", "--cases=opens", "--previous-ref=HEAD~1", "--current-ref=HEAD~1")[0] == 0
+    assert "left" not in git(project, "branch")

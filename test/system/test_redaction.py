@@ -1,0 +1,55 @@
+import json
+from base64 import b64encode
+from urllib.parse import quote, quote_plus
+
+import pytest
+
+from claude_canary.system.redaction import MASK, find, head, redact, secret_values, tail
+
+BODY = "a1B2c3D4" * 4
+SAMPLES = [
+    ("private key", f"-----BEGIN RSA PRIVATE KEY-----\n{BODY}\n-----END RSA PRIVATE KEY-----"),
+    *(("API key", prefix + BODY) for prefix in ("sk-ant-", "sk_live_", "rk_test_", "whsec_", "AIza")),
+    *(("access token", f"gh{letter}_{BODY}") for letter in "pousr"),
+    *(("access token", prefix + BODY) for prefix in ("github_pat_", "glpat-", "npm_", "hf_", "xoxb-")),
+    *(("AWS key", prefix + "A1B2C3D4" * 2) for prefix in ("AKIA", "ASIA")),
+    ("JSON web token", f"eyJ{BODY}.eyJ{BODY}.{BODY}"),
+    *(("authorization", f"{words} {BODY}") for words in ("Bearer", "Authorization: Basic", '"authorization": "token')),
+    ("URL password", f"postgres://me:{BODY}@localhost/db"),
+    *(("assigned secret", name + BODY) for name in ("API_KEY=", "secret: ", '"token": "', "PASSWD=")),
+]
+
+
+@pytest.mark.parametrize(("kind", "sample"), SAMPLES)
+def test_what_is_found_is_masked_and_then_no_longer_found(kind, sample):
+    for text in (sample, f"a {sample} b", json.dumps(f"line\n{sample}")):
+        assert kind in dict(find(text, {}))
+        assert "a1b2c3d4" not in redact(text).lower()
+        assert not list(find(redact(text), {}))
+
+
+@pytest.mark.parametrize("before", ["\x1b[31m", "key%3D", "("])
+def test_a_key_is_found_after_a_colour_code_or_an_escape(before):
+    assert redact(f"{before}sk-ant-{BODY}") == before + MASK
+
+
+def test_ordinary_text_stays():
+    text = 'task-list-of-many-long-things-1 "totalTokens": 12345678 {"url":"http://localhost:80","to":"a@b"}'
+    assert redact(text, ["true", "1"]) == text
+
+
+def test_a_value_is_masked_in_each_spelling():
+    value = 'pä"ss word/+&more'
+    spelt = [value, json.dumps(value), json.dumps(value, ensure_ascii=False), quote(value, safe=""), quote_plus(value)]
+    spelt += [b64encode(f"{user}:{value}".encode()).decode() for user in ("a", "ab", "abc")]
+    for text in spelt:
+        assert MASK in redact(text, [value + "\n"])
+        assert list(dict(find(text, {"V": value}))) == ["the value of V"]
+
+
+def test_secret_variables_are_known_by_name():
+    assert secret_values({"API_KEY": "a", "GH_TOKEN": "b", "MAX_TOKENS": "c", "PATH": "d"}) == ["a", "b"]
+
+
+def test_cutting_leaves_no_half_of_a_word():
+    assert (head("one two-three", 8), tail("one-two three", 8)) == ("one [...]", "[...] three")
