@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import argparse
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from claude_canary.cli.parsing import Parser
 from claude_canary.errors import CanaryError
-from claude_canary.report import Report
-from claude_canary.scenarios.scenario import DEFAULT_PATH
+from claude_canary.report import Report, Result
+from claude_canary.scenarios.scenario import DEFAULT_PATH, Scenario
 from claude_canary.system import files
+from claude_canary.system.terminal import progress
 
 if TYPE_CHECKING:
     from claude_canary.trials.trial import Trial
@@ -23,6 +25,22 @@ def add_scenario(parser: Parser) -> None:
 
 def add_executable(parser: Parser) -> None:
     parser.add_argument("-e", "--executable", metavar="PATH", help="the Claude Code to run, instead of the scenario's")
+
+
+def add_workspace(parser: Parser) -> None:
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--ref", default="HEAD", help="the commit to run at (default: %(default)s)")
+    where.add_argument("--dirty", action="store_true", help="run on HEAD with your uncommitted edits")
+
+
+def add_spending(parser: Parser) -> None:
+    parser.add_argument("--max-budget-usd", type=dollars, metavar="USD", help="stop at this cost, over all runs")
+    parser.add_argument("--dry-run", action="store_true", help="say what would run, and run nothing")
+
+
+def add_save_script(parser: Parser) -> None:
+    explained = "if the live run passes, save it as a scripted scenario (default: NAME-scripted.canary.yml beside it)"
+    parser.add_argument("--save-script", nargs="?", const="", metavar="FILE", help=explained)
 
 
 def dollars(text: str) -> float:
@@ -41,11 +59,9 @@ def init(parser: Parser) -> None:
 def run(parser: Parser) -> None:
     add_scenario(parser)
     add_executable(parser)
-    where = parser.add_mutually_exclusive_group()
-    where.add_argument("--ref", default="HEAD", help="the commit to run at (default: %(default)s)")
-    where.add_argument("--dirty", action="store_true", help="run on HEAD with your uncommitted edits")
-    parser.add_argument("--max-budget-usd", type=dollars, metavar="USD", help="have Claude Code stop at this cost")
-    parser.add_argument("--dry-run", action="store_true", help="say what would run, and run nothing")
+    add_workspace(parser)
+    add_spending(parser)
+    add_save_script(parser)
     parser.runs(_run, example="canary run .canary/hook.canary.yml --dirty", judges=True)
 
 
@@ -71,57 +87,50 @@ def _init(args: argparse.Namespace) -> Report:
     return Report("init", "pass", summary, data={"files": [path.as_posix() for path in written]})
 
 
-def _run(args: argparse.Namespace) -> Report:
-    from claude_canary.scenarios.loading import load_scenario
+def trial_of(scenario: Scenario, args: argparse.Namespace) -> Trial:
+    """As the flags of `add_executable` and `add_workspace` ask."""
     from claude_canary.system import git
-    from claude_canary.system.terminal import progress
-    from claude_canary.trials import results
-    from claude_canary.trials.runner import run_trial
     from claude_canary.trials.trial import Trial
 
-    scenario = load_scenario(args.scenario)
-    if args.max_budget_usd:
-        scenario = scenario._replace(claude=scenario.claude._replace(max_budget_usd=args.max_budget_usd))
     repository = git.root(Path.cwd())
     if repository is None and (args.dirty or args.ref != "HEAD"):
         raise CanaryError("USAGE", "--dirty and --ref need a git repository, and this folder is in none")
-    trial = Trial(scenario, args.executable, repository, args.ref, args.dirty)
+    return Trial(scenario, args.executable, repository, args.ref, args.dirty)
+
+
+def run_once(trial: Trial, args: argparse.Namespace) -> Report:
+    """As the flags of `add_spending` and `add_save_script` ask."""
+    from claude_canary.trials import plans, results
+    from claude_canary.trials.runner import run_trial
+
+    scenario = trial.scenario
+    if args.max_budget_usd:
+        claude = scenario.claude._replace(max_budget_usd=args.max_budget_usd)
+        trial = replace(trial, scenario=scenario._replace(claude=claude))
     if args.dry_run:
-        return _plan(trial)
+        return plans.plan([trial])
     progress(f"Running {scenario.name} with a {scenario.model} model")
-    result = run_trial(trial)
-    notes = _setting(trial, result.data["gitCommit"]) if result.metrics else []
-    return results.stored(results.run_report(result, notes), repository or Path.cwd(), scenario.name)
+    report = _reported(trial, run_trial(trial)) if args.save_script is None else _run_and_save(trial, args)
+    return results.stored(report, trial.repository or Path.cwd(), scenario.name)
 
 
-def _plan(trial: Trial) -> Report:
-    from claude_canary.trials.launch import find_executable
-    from claude_canary.trials.workspace import commit_of
+def _run(args: argparse.Namespace) -> Report:
+    from claude_canary.scenarios.loading import load_scenario
 
-    scenario, executable, commit = trial.scenario, find_executable(trial), commit_of(trial)
-    cap = scenario.claude.max_budget_usd
-    cost = f"It spends money, {f'up to about ${cap:g}' if cap else 'with no cap: set --max-budget-usd'}."
-    summary = [
-        f"Would make 1 run of {scenario.name} on {executable}, with a {scenario.model} model.",
-        cost if scenario.model == "live" else "It costs nothing.",
-        *_setting(trial, commit),
-    ]
-    data = {"dryRun": True, "runs": 1, "model": scenario.model, "maxBudgetUsd": cap, "gitCommit": commit}
-    return Report("plan", "pass", summary, data=data)
+    return run_once(trial_of(load_scenario(args.scenario), args), args)
 
 
-def _setting(trial: Trial, commit: str | None) -> list[str]:
-    """What the workspace holds, and what of the user's it lacks."""
-    from claude_canary.trials.checks.wording import listing
-    from claude_canary.trials.workspace import uncommitted
+def _run_and_save(trial: Trial, args: argparse.Namespace) -> Report:
+    from claude_canary.studies import saved_script
 
-    if trial.repository is None:
-        return ["Workspace: an empty folder, as this is not a git repository"]
-    clone = f"a clone at commit {commit[:12]}" if commit else "an empty repository (nothing is committed yet)"
-    if trial.dirty:
-        return [f"Workspace: {clone}, with your uncommitted edits (dirty)"]
-    edits = uncommitted(trial.repository) if trial.ref == "HEAD" else []
-    left_out = [path for path in edits if not path.startswith(".canary/")]
-    left_out.sort(key=lambda path: "claude" not in path.lower())
-    note = [f"Uncommitted, so left out (use --dirty): {listing(left_out)}"] if left_out else []
-    return [f"Workspace: {clone}", *note]
+    beside = f"{args.scenario.stem.removesuffix('.canary')}-scripted.canary.yml"
+    target = Path(args.save_script or args.scenario.with_name(beside))
+    saved_script.check_saving(trial.scenario, target)
+    result, script = saved_script.run_and_script(trial)
+    return saved_script.with_saved(_reported(trial, result), trial, script, target, progress)
+
+
+def _reported(trial: Trial, result: Result) -> Report:
+    from claude_canary.trials import plans, results
+
+    return results.run_report(result, plans.setting(trial, result.data["gitCommit"]) if result.metrics else [])

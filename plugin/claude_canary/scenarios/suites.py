@@ -37,12 +37,12 @@ class Member(NamedTuple):
 class Suite(NamedTuple):
     name: str
     path: str
-    members: Sequence[Member]  # ordered by path, the same way on every machine
+    members: Sequence[Member]
     concurrency: int | None = None
     fail_fast: bool = False
     reuse_results: bool = False
     max_runs: int = 500
-    max_cost_usd: float | None = None
+    max_budget_usd: float | None = None
 
 
 class _Entry(NamedTuple):
@@ -76,7 +76,7 @@ def read_suite(node: Node) -> Suite:
             fail_fast=fields.boolean("fail_fast", False),
             reuse_results=fields.boolean("reuse_results", False),
             max_runs=fields.integer("max_runs", Suite._field_defaults["max_runs"], least=1, most=MAX_RUNS),
-            max_cost_usd=fields.number("max_cost_usd", None, above=0),
+            max_budget_usd=fields.number("max_budget_usd", None, above=0),
         )
     if not entries:
         raise fields.error("the suite names no scenario", hint='give it "include" or "scenarios"')
@@ -89,6 +89,11 @@ def read_suite(node: Node) -> Suite:
 def from_here(path: str | Path) -> str:
     """A path as a suite spells it."""
     return Path(os.path.relpath(path)).as_posix()
+
+
+def path_order(path: str) -> tuple[str, str]:
+    """A sort key that no locale changes, so that every CI job deals out the same shards."""
+    return path.casefold(), path
 
 
 def _as_pattern(node: Node, name: str) -> Node:
@@ -116,7 +121,7 @@ def _members(entries: Sequence[_Entry], exclude: Texts, own_path: str) -> list[M
         for path in paths:
             naming.setdefault(path, []).append(entry)
     kept = [path for path in naming if not any(globs.matches(pattern, path) for pattern in exclude)]
-    return [_member(path, naming[path]) for path in sorted(kept, key=lambda path: (path.casefold(), path))]
+    return [_member(path, naming[path]) for path in sorted(kept, key=path_order)]
 
 
 def _member(path: str, entries: Sequence[_Entry]) -> Member:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
+from claude_canary.report import Report
 from claude_canary.scenarios.suites import Member, Suite, from_here
 from claude_canary.system import globs
 
@@ -58,6 +59,26 @@ def select(suite: Suite, filters: Filters = EVERYTHING) -> Selection:
     number, of = filters.shard or Shard(1, 1)
     skipped.update((member.path, "shard") for index, member in enumerate(wanted) if index % of != number - 1)
     return Selection(wanted[number - 1 :: of], skipped, wanted)
+
+
+def list_report(suite: Suite, selection: Selection) -> Report:
+    lines = [
+        f"SKIP {member.path} ({selection.skipped[member.path]})"
+        if member.path in selection.skipped
+        else f"RUN  {member.path} ({', '.join([member.scenario.model, *member.tags])})"
+        for member in suite.members
+    ]
+    data = {
+        "discovered": [_listed(member) for member in suite.members],
+        "selected": [_listed(member) for member in selection.selected],
+        "skipped": [{"path": path, "reason": reason} for path, reason in sorted(selection.skipped.items())],
+    }
+    return Report("selection", "pass", lines, data=data)
+
+
+def _listed(member: Member) -> dict[str, Any]:
+    choice = {"tags": member.tags, "affects": member.affects, "always": member.always}
+    return {"path": member.path, "model": member.scenario.model, **choice}
 
 
 def _affected(member: Member, changed: set[str]) -> bool:

@@ -50,7 +50,11 @@ def run_suite(
     trial_of = partial(Trial, executable=executable, repository=repository, dirty=dirty, env=env, label=label)
     commit = commit_of(trial_of(suite.members[0].scenario, ref=ref))
     trials = [trial_of(member.scenario, ref=commit or ref) for member in selection.selected]
-    work = Budget(suite.max_cost_usd).run
+    work: Callable[[Trial], Result] = Budget(suite.max_budget_usd).run
+    if suite.reuse_results:
+        from claude_canary.studies.reuse import reusing
+
+        work = partial(reusing, work, repository or Path.cwd())
     results = run_trials(work, trials, suite.concurrency, progress, fail_fast=suite.fail_fast)
     cut_off = {member.path: "fail-fast" for member in selection.selected[len(results) :]}
     heading = Heading(

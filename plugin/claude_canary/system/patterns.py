@@ -14,7 +14,10 @@ SECONDS = 10
 
 _SEARCH = """
 LINE_LIMIT = 5000
-import json, re, sys
+import json, re, signal, sys
+if hasattr(signal, "alarm"):
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.alarm(int(sys.argv[1]))
 pattern = re.compile(*json.loads(sys.stdin.readline()))
 for index, line in enumerate(sys.stdin):
     if match := pattern.search(json.loads(line)):
@@ -29,7 +32,7 @@ def search(pattern: str, texts: Iterable[str], flags: int = 0) -> dict[int, str]
         file.write(json.dumps([pattern, flags]).encode() + b"\n")
         file.writelines(json.dumps(text).encode() + b"\n" for text in texts)
         file.seek(0)
-        argv = [sys.executable, "-I", "-S", "-c", _SEARCH]
+        argv = [sys.executable, "-I", "-S", "-c", _SEARCH, str(int(SECONDS) + 2)]  # it ends itself if we are killed
         done = processes.run(argv, timeout=SECONDS, stdin=file, limit=sys.maxsize)
     if done.code is None:
         message = f"the regular expression did not finish in {SECONDS} s"

@@ -71,6 +71,11 @@ def arguments(trial: Trial, workspace: Workspace, env: Mapping[str, str]) -> lis
     return args + _overriding_settings(trial, workspace, env, _given_settings(args, workspace))
 
 
+def configuration_folder(env: Mapping[str, str]) -> Path:
+    """Where Claude Code finds the user's own setup."""
+    return Path(env.get("CLAUDE_CONFIG_DIR") or Path(env.get("HOME") or Path.home(), ".claude"))
+
+
 def _confinement(workspace: Workspace) -> dict[str, str]:
     """Git must not find a repository above the workspace, as it would if TMPDIR lay in one."""
     return {"GIT_CEILING_DIRECTORIES": str(workspace.scratch)}
@@ -93,7 +98,7 @@ def _overriding_settings(trial: Trial, workspace: Workspace, env: Mapping[str, s
         needed = any(map(_ROUTING.search, [given, *map(_text, [*paths, workspace.home / ".claude.json"])]))
         key, values = "env", dict[str, Any](_routing(env["ANTHROPIC_BASE_URL"]))
     else:
-        folder = Path(env.get("CLAUDE_CONFIG_DIR") or Path(env.get("HOME", workspace.home), ".claude"))
+        folder = configuration_folder(env)
         paths = [folder / "plugins" / "installed_plugins.json", folder / "settings.json"]
         needed = env["CANARY_DISABLE"] == "1" and any(f'"{_OUR_PLUGIN}"' in _text(path) for path in paths)
         key, values = "enabledPlugins", {_OUR_PLUGIN: False}

@@ -21,8 +21,11 @@ def run_report(result: Result, notes: Sequence[str] = ()) -> Report:
 
 
 def results_folder(project: Path) -> Path:
-    """Made if need be. It ignores itself, so that `git status` stays as it was."""
-    folder = project / ".canary" / "results"
+    return self_ignoring(project / ".canary" / "results")
+
+
+def self_ignoring(folder: Path) -> Path:
+    """Made if need be, in a way that leaves `git status` as it was."""
     if not (folder / ".gitignore").exists():
         files.write_text(folder / ".gitignore", "*\n")
     return folder

@@ -6,8 +6,9 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,12 @@ def commit_of(trial: Trial) -> str | None:
     if trial.repository is None:
         return None
     return git.head(trial.repository) if trial.ref == "HEAD" else git.commit(trial.repository, trial.ref)
+
+
+def pinned(trials: Sequence[Trial]) -> list[Trial]:
+    """Trials of one ref at the commit that it names now, so that a commit made meanwhile does not split them."""
+    commit = commit_of(trials[0]) if trials else None
+    return [replace(trial, ref=commit or trial.ref) for trial in trials]
 
 
 def uncommitted(repository: Path) -> list[str]:

@@ -1,0 +1,165 @@
+"""One hash of all that can change how a trial ends."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import platform
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from claude_canary import __version__
+from claude_canary.errors import CanaryError
+from claude_canary.host import releases
+from claude_canary.scenarios.writing import scenario_hash
+from claude_canary.system import files, git
+from claude_canary.trials.launch import configuration_folder, find_executable
+from claude_canary.trials.trial import Trial
+from claude_canary.trials.workspace import commit_of, uncommitted
+
+MAX_FILES = 5000  # in one folder that a scenario or a setting names
+
+_PROJECT_SETTINGS = (".claude/settings.json", ".claude/settings.local.json", ".mcp.json")
+_USER_SETTINGS = ("settings.json", "plugins/installed_plugins.json", "plugins/known_marketplaces.json")
+_USER_FOLDERS = ("agents", "commands", "hooks", "output-styles", "rules", "skills")
+_MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode", "C:/Program Files/ClaudeCode")
+_NOT_INPUTS = (".git", ".canary", "__pycache__")
+
+# These differ from one shell or CI job to the next. Any other variable counts.
+_INCIDENTAL = re.compile(
+    r"_|SHLVL|(?:OLD)?PWD|COLUMNS|LINES|WINDOWID|TMUX\w*|TERM_SESSION_ID|HOSTNAME|INVOCATION_ID|JOURNAL_STREAM"
+    r"|SYSTEMD_EXEC_PID|CANARY_PROCESS_TREE|CLAUDE_CODE_(?:SESSION_ID|SSE_PORT)"
+    r"|(?:SSH|XDG_SESSION|GITHUB|RUNNER|ACTIONS|CI|BUILDKITE|CIRCLE)_\w+"
+)
+# An absolute path, bare or in quotes. What follows ">" is written, not read.
+_START = r"(?:~|\$HOME|\$\{HOME\})?/(?!dev/|proc/|sys/)[\w.]"
+_PATHS = re.compile(
+    rf""">\s*\\?["']?[^\s"';&|]+|(?<=["'=])({_START}[^"'\\\n]*)|(?<![\w/}}.*])({_START}[^\s"'\\;&|)]*)"""
+)
+
+
+def inputs_hash(trial: Trial) -> str:
+    """Raises CanaryError or OSError if something that it depends on cannot be taken in."""
+    scenario, executable = trial.scenario, find_executable(trial)
+    live = scenario.model == "live"
+    instructions = [scenario.prompts, scenario.files, scenario.setup, scenario.verify, scenario.script]
+    options = [scenario.claude.args, scenario.claude.env, list(trial.args), dict(trial.env)]
+    settings = [*_project_settings(trial), *(_user_settings(trial) if live else ())]
+    text = json.dumps([instructions, options, *map(_without_permissions, settings)], ensure_ascii=False)
+    edits = (
+        [trial.repository / path for path in uncommitted(trial.repository)] if trial.repository and trial.dirty else []
+    )
+    places = [*map(Path, _MANAGED), *_named_paths(text, live), *(_user_files(trial) if live else ())]
+    inputs = [
+        [__version__, sys.platform, platform.machine()],
+        [scenario_hash(scenario), options, settings],
+        [commit_of(trial), trial.dirty, _states(edits)],
+        [_digest(executable.resolve(), _stamp(executable)), releases.version_of(executable)],
+        _variables(trial, text),
+        _states(places),
+    ]
+    return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
+
+
+def _variables(trial: Trial, text: str) -> dict[str, str]:
+    scenario = trial.scenario
+    if scenario.model == "scripted" and not (scenario.setup or scenario.verify):
+        return {"PATH": os.environ.get("PATH", "")}
+    named = re.findall(r"\$\{?(\w+)", text)
+    return {name: value for name, value in os.environ.items() if name in named or not _INCIDENTAL.fullmatch(name)}
+
+
+def _project_settings(trial: Trial) -> Iterator[Any]:
+    commit = commit_of(trial)
+    for name in _PROJECT_SETTINGS:
+        if trial.repository and trial.dirty:
+            yield _json_in(trial.repository / name)
+        elif trial.repository and commit:
+            yield _json(git.content(trial.repository, commit, name) or b"")
+
+
+def _user_settings(trial: Trial) -> Iterator[Any]:
+    env = _environment(trial)
+    yield from (_json_in(configuration_folder(env) / name) for name in _USER_SETTINGS)
+    # The rest of this file is bookkeeping, which every run rewrites.
+    state = _json_in(Path(env.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json"))
+    yield state.get("mcpServers") if isinstance(state, dict) else None
+
+
+def _user_files(trial: Trial) -> list[Path]:
+    folder = configuration_folder(_environment(trial))
+    memories = [folder / "CLAUDE.md"]
+    for memory in memories:  # grows as imports are found
+        with suppress(CanaryError):
+            imports = re.findall(r"(?<!\S)@(\S+)", files.read_text(memory))
+            found = {Path(os.path.realpath(memory.parent / os.path.expanduser(name))) for name in imports}
+            memories += sorted(path for path in found.difference(memories) if os.path.isfile(path))
+    return [*memories, *(folder / name for name in _USER_FOLDERS)]
+
+
+def _environment(trial: Trial) -> Mapping[str, str]:
+    return {**os.environ, **trial.scenario.claude.env, **trial.env}
+
+
+def _json_in(path: Path) -> Any:
+    return _json(path.read_bytes()) if path.is_file() else None
+
+
+def _json(content: bytes) -> Any:
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError):
+        return content.decode(errors="replace")
+
+
+def _without_permissions(settings: Any) -> Any:
+    """A rule names a folder, often a large one, without depending on what is in it."""
+    return {**settings, "permissions": None} if isinstance(settings, dict) else settings
+
+
+def _named_paths(text: str, live: bool) -> Iterator[Path]:
+    """Such as a --plugin-dir or a hook's script. A scripted run's home is not the user's."""
+    for quoted, bare in _PATHS.findall(text):
+        for name in filter(None, [quoted, bare, *re.split(r"[\s;&|)]+", quoted)]):
+            if name.startswith("/"):
+                yield Path(name)
+            elif live and re.match(_START, name):
+                yield Path.home() / name.partition("/")[2]
+
+
+def _states(paths: Iterable[Path]) -> dict[str, Any]:
+    return {str(file): _state(file) for path in set(paths) for file in _files_at(path)}
+
+
+def _files_at(path: Path) -> list[Path]:
+    if not os.path.isdir(path):
+        return [path]
+    found: list[Path] = []
+    for folder, below, names in os.walk(path, followlinks=True):
+        below[:] = [name for name in below if name not in _NOT_INPUTS]
+        found += [Path(folder, name) for name in (*names, *below)]
+        if len(found) > MAX_FILES:
+            raise CanaryError("TOO_MANY_FILES", f"it depends on {path}, which holds over {MAX_FILES:,} files")
+    return found
+
+
+def _state(path: Path) -> Any:
+    if not os.path.isfile(path):
+        return os.path.lexists(path)
+    return [os.access(path, os.X_OK), _digest(path, _stamp(path))]
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@lru_cache(maxsize=4 * MAX_FILES)
+def _digest(path: Path, stamp: tuple[int, ...]) -> str:
+    return files.digest(path)

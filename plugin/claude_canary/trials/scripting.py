@@ -1,0 +1,89 @@
+"""Turning what a live model did into a script, so that the same run can be made again for free."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from claude_canary.host.requests import texts
+from claude_canary.host.session import Event
+from claude_canary.scenarios.scenario import Scenario, Step, ToolUse
+from claude_canary.system.redaction import redact, secret_values
+from claude_canary.trials.observation import Observation
+
+_USAGE = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+# Claude Code wraps a summary in these words before it goes on.
+_SUMMARY = re.compile(r"(?s)\nSummary:\n(.*?)(?:\n+(?:If you need specific details|Continue the conversation).*)?\Z")
+
+
+def scripted(seen: Observation) -> Scenario:
+    """The scenario with the model's replies as its script, without secrets or the paths of this run."""
+    scenario = seen.trial.scenario
+    secrets = secret_values(os.environ) + secret_values(scenario.claude.env)
+
+    def portable(text: str) -> str:
+        for place, name in ((seen.workspace.root, "{{workspace}}"), (seen.workspace.home, "{{home}}")):
+            text = re.sub(rf"(?<![\w.-]){re.escape(str(place))}(?![\w-])", name, text)
+        return redact(text, secrets)
+
+    events = list(seen.stream.events())
+    steps = [_rewritten(step, portable) for step in _steps(events)]
+    if not _usage_matters(scenario, events):
+        steps = [step._replace(usage={}) for step in steps]
+    env = {
+        name: value
+        for name, value in scenario.claude.env.items()
+        if value not in secrets and not name.startswith("ANTHROPIC_")
+    }
+    claude = scenario.claude._replace(env=env, max_budget_usd=None)
+    return scenario._replace(name=f"{scenario.name}-scripted", script=tuple(steps), claude=claude)
+
+
+def _usage_matters(scenario: Scenario, events: Sequence[Event]) -> bool:
+    """Token counts clutter a script, but they decide limits and when Claude Code compacts by itself."""
+    limited = (scenario.limits.max_total_tokens, scenario.limits.max_cost_usd) != (None, None)
+    return limited or any(event.get("compact_metadata", {}).get("trigger") == "auto" for event in events)
+
+
+def _steps(events: Sequence[Event]) -> list[Step]:
+    """One reply arrives as an event for each of its blocks."""
+    steps: dict[object, Step] = {}
+    for index, event in enumerate(events):
+        message = event.get("message", {})
+        if event.get("subtype") == "compact_boundary":
+            steps[index] = Step(summary=next(_summaries(events[index:]), "The conversation so far."))
+        elif event.get("type") == "assistant" and message.get("model") != "<synthetic>":
+            reply = message.get("id", index)
+            steps[reply] = _continued(steps.get(reply, Step()), event)
+    return list(steps.values())
+
+
+def _continued(step: Step, event: Event) -> Step:
+    blocks, usage = event["message"]["content"], event["message"].get("usage") or {}
+    said = [block["text"] for block in blocks if block["type"] == "text"]
+    calls = [ToolUse(block["name"], block["input"]) for block in blocks if block["type"] == "tool_use"]
+    return Step(
+        text="\n".join(filter(None, [step.text, *said])),
+        tools=(*step.tools, *calls),
+        usage={key: usage[key] for key in _USAGE if usage.get(key)},
+        to="subagent" if event.get("parent_tool_use_id") else "main",
+    )
+
+
+def _summaries(events: Sequence[Event]) -> Iterator[str]:
+    said = (text for event in events if event.get("type") == "user" for text in texts(event.get("message")))
+    return (match[1] for match in map(_SUMMARY.search, said) if match and match[1].strip())
+
+
+def _rewritten(step: Step, rewrite: Callable[[str], str]) -> Step:
+    def within(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: within(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [within(item) for item in value]
+        return rewrite(value) if isinstance(value, str) else value
+
+    tools = tuple(ToolUse(use.tool, within(use.input)) for use in step.tools)
+    return step._replace(text=within(step.text), summary=within(step.summary), tools=tools)
