@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from claude_canary.evidence.shapes import FIGURES, Document, metrics_of, objects, take, texts, time_of
 from claude_canary.report import Check, Report, Result, Verdict, overall
+from claude_canary.system.redaction import redact
 
 _CACHED_RELEASE = re.compile(r"[/\\]versions[/\\]([0-9]+\.[0-9]+\.[0-9]+)(?:[/\\]|$)")
 _NOT_STARTED = (None, 126, 127)
@@ -65,7 +66,7 @@ def _run(document: Document) -> Result:
     return Result(
         name=take(document, "scenario", str),
         verdict=verdict,
-        checks=[Check(failure, verdict, "", "") for failure in texts(document, "failures")],
+        checks=[Check(redact(failure), verdict, "", "") for failure in texts(document, "failures")],
         metrics=metrics_of({"metrics": metrics}),
         release=cached[1] if cached else None,
         model="live",

@@ -10,6 +10,7 @@ from claude_canary.report import Report, Result
 from claude_canary.system.terminal import printable
 
 LIMIT = 60_000  # GitHub takes 65,536 characters in a comment
+SUMMARY_LIMIT = 250_000  # and 1 MiB in a step summary, where a character may take four bytes
 _LONGEST_BLOCK = 4_000
 _LONGEST_NAME = 300
 _MARKS = {"pass": "✅ pass", "fail": "❌ fail", "error": "⚠️ error"}

@@ -1,0 +1,1 @@
+"""Bundles with which someone else can reproduce a failure."""
