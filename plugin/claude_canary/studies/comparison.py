@@ -31,7 +31,7 @@ def compare(baseline: Sequence[Result], candidate: Sequence[Result], limits: Reg
     A side with no measured run makes the verdict `error`, whatever the other did.
     """
     before, after = rates.rate_of(baseline), rates.rate_of(candidate)
-    checks = [*_unmeasured("baseline", baseline), *_unmeasured("candidate", candidate)]
+    checks = [*unmeasured("baseline", baseline), *unmeasured("candidate", candidate)]
     if before.runs and after.runs:
         checks.append(_passing(before, after, candidate))
         checks += check_thresholds(measured(baseline), measured(candidate), limits)
@@ -42,6 +42,11 @@ def measured(results: Sequence[Result]) -> list[Result]:
     return [result for result in results if result.verdict != "error"]
 
 
+def telling(results: Sequence[Result]) -> Result:
+    """The run that best explains a side: the first that failed, else that could not be measured, else that passed."""
+    return min(results, key=lambda result: ("fail", "error", "pass").index(result.verdict))
+
+
 def faults(results: Sequence[Result], verdict: Verdict) -> list[Check]:
     """The checks with this verdict, the first of each id."""
     found: dict[str, Check] = {}
@@ -50,13 +55,13 @@ def faults(results: Sequence[Result], verdict: Verdict) -> list[Check]:
     return list(found.values())
 
 
-def _unmeasured(side: str, results: Sequence[Result]) -> list[Check]:
+def unmeasured(side: str, results: Sequence[Result]) -> list[Check]:
     lost = [result for result in results if result.verdict == "error"]
     if results and not lost:
         return []
     count = f"{len(lost)} of {len(results)} runs could not be measured: " if len(results) > 1 else ""
     reasons = "; ".join(check.actual for check in faults(lost, "error")) or "it has no result"
-    return [Check(f"{side}.measured", "error", f"a {side} that can be measured", count + reasons)]
+    return [Check(f"{side}.measured", "error", "every run can be measured", count + reasons)]
 
 
 def _passing(before: Rate, after: Rate, candidate: Sequence[Result]) -> Check:

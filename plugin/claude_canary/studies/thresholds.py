@@ -13,7 +13,7 @@ from claude_canary.scenarios.scenario import Regressions
 
 INCONCLUSIVE = "inconclusive"
 
-_METRICS = {
+METRICS = {
     "max_total_tokens_increase_pct": "totalTokens",
     "max_input_tokens_increase_pct": "inputTokens",
     "max_output_tokens_increase_pct": "outputTokens",
@@ -61,7 +61,7 @@ def growth(before: Mean, after: Mean) -> str:
 
 def check_thresholds(baseline: Sequence[Result], candidate: Sequence[Result], limits: Regressions) -> Iterator[Check]:
     """A check for each threshold that is set. Both sides hold only runs that were measured."""
-    for key, metric in _METRICS.items():
+    for key, metric in METRICS.items():
         limit = getattr(limits, key)
         if limit is not None:
             yield _rise(key, Fraction(str(limit)), mean_of(baseline, metric), mean_of(candidate, metric))
@@ -73,9 +73,7 @@ def _rise(key: str, limit: Fraction, before: Mean | None, after: Mean | None) ->
     relative = key.endswith("_pct")
     name, expected = f"regressions.{key}", f"a rise of at most {figure(limit)}{'%' if relative else ''}"
     if before is None or after is None:
-        return Check(
-            name, "error", expected, f"the {'candidate' if before else 'baseline'} reported no {_METRICS[key]}"
-        )
+        return Check(name, "error", expected, f"the {'candidate' if before else 'baseline'} reported no {METRICS[key]}")
     factor, allowance = (1 + limit / 100, Fraction(0)) if relative else (Fraction(1), limit)
     excess = after.value - (before.value * factor + allowance)
     actual = f"{before} → {after}: {growth(before, after)}"

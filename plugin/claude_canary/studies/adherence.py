@@ -1,0 +1,174 @@
+"""How often each rule is followed: against its bar, against a baseline, and without the instructions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import count
+from typing import Any, NamedTuple
+
+from claude_canary.errors import CanaryError
+from claude_canary.report import Check, Report, Result, Verdict, overall
+from claude_canary.scenarios.probes import Probe, scenario_of
+from claude_canary.studies import rates
+from claude_canary.studies.comparison import faults, telling, unmeasured
+from claude_canary.studies.probing import Setting, run_probe
+from claude_canary.studies.rates import Rate, percent
+from claude_canary.studies.suite_report import spending, total_cost, warnings
+from claude_canary.trials.checks.wording import check
+from claude_canary.trials.pool import run_all
+from claude_canary.trials.runner import not_run
+from claude_canary.trials.trial import Trial
+
+_OUTCOMES = {"pass": "passed", "fail": "failed", "error": "could not be measured"}
+
+
+class Measured(NamedTuple):
+    probe: Probe
+    runs: Sequence[Result]
+    ablated: Sequence[Result] = ()  # the runs without the instructions
+
+    @property
+    def rate(self) -> Rate:
+        return rates.rate_of(self.runs)
+
+
+class _Job(NamedTuple):
+    probe: Probe
+    ablated: bool
+
+
+def measure_rules(
+    setting: Setting,
+    *,
+    ablate: bool = False,
+    concurrency: int = 1,
+    max_budget_usd: float | None = None,
+    progress: Callable[[str], None] = lambda message: None,
+) -> list[Measured]:
+    """A round at a time, so that an outage or the end of the budget falls on all rules alike."""
+    spec, arms = setting.spec, (False, True) if ablate else (False,)
+    jobs = [_Job(probe, ablated) for _ in range(spec.runs) for probe in spec.probes for ablated in arms]
+    finished: list[Result] = []
+    numbers = count(1)
+
+    def work(job: _Job) -> Result:
+        if max_budget_usd is None:
+            return run_probe(job.probe, setting, ablated=job.ablated)
+        spent = total_cost(list(finished))
+        if spent is not None and spent < max_budget_usd:
+            return run_probe(job.probe, setting, ablated=job.ablated, max_budget_usd=max_budget_usd - spent)
+        why = "cannot be kept, as a run reported no cost" if spent is None else "is spent"
+        refusal = CanaryError("OVER_BUDGET", f"the budget of ${max_budget_usd:g} {why}", unmeasured=True)
+        return not_run(Trial(scenario_of(job.probe, spec)), refusal)
+
+    def announce(job: _Job, result: Result) -> None:
+        finished.append(result)
+        arm = " without the instructions" if job.ablated else ""
+        progress(f"[{next(numbers)}/{len(jobs)}] {job.probe.id}{arm}: {_OUTCOMES[result.verdict]}")
+
+    by_arm: dict[tuple[str, bool], list[Result]] = {}
+    for job, result in zip(jobs, run_all(work, jobs, concurrency=concurrency, on_done=announce)):
+        by_arm.setdefault((job.probe.id, job.ablated), []).append(result)
+    return [Measured(probe, by_arm[probe.id, False], by_arm.get((probe.id, True), ())) for probe in spec.probes]
+
+
+def adherence_report(rules: Sequence[Measured], baseline: Mapping[str, Rate], *, accept: bool = False) -> Report:
+    """With `accept`, the rates are about to become the baseline, so a drop is shown and does not fail."""
+    results = [_result(rule, None if accept else baseline.get(rule.probe.id)) for rule in rules]
+    entries = [_entry(rule, baseline.get(rule.probe.id), result) for rule, result in zip(rules, results)]
+    runs = [run for rule in rules for run in (*rule.runs, *rule.ablated)]
+    summary = [
+        "",
+        *(line for rule in rules for line in _lines(rule)),
+        *(_changes(rules, baseline) if baseline else ()),
+        *warnings(runs),
+        f"{sum(result.verdict == 'pass' for result in results)} of {len(results)} rules passed",
+        *spending(runs),
+    ]
+    data = {"scenarios": entries, "costUsd": total_cost(runs)}
+    return Report("rules", overall(result.verdict for result in results), summary, results, data)
+
+
+def dropped(before: Rate, rule: Measured) -> bool:
+    """From always to never is a drop with any number of runs, though below three no test could call it one."""
+    collapsed = before.passes == before.runs and all(run.verdict == "fail" for run in rule.runs)
+    return collapsed or rates.change(before, rule.rate) == "lower"
+
+
+def passes_anyway(rule: Measured) -> bool:
+    """Without the instructions the probe does as well, or well enough and not really worse."""
+    without = rates.rate_of(rule.ablated)
+    if not (without.passes and rule.rate.runs) or rates.change(rule.rate, without) == "lower":
+        return False
+    return not rates.fell(rule.rate, without) or without.passes / without.runs >= rule.probe.min_pass_rate
+
+
+def _result(rule: Measured, before: Rate | None) -> Result:
+    checks = list(_checks(rule, before))
+    if any(one.verdict == "fail" and one.id != "ablation" for one in checks):
+        checks += faults(rule.runs, "fail")
+    verdict = overall(one.verdict for one in checks)
+    shown = telling(rule.runs)
+    data = {"rule": rule.probe.rule, "modelName": shown.data.get("modelName"), **rule.rate.to_json()}
+    return replace(shown, verdict=verdict, checks=checks, data=data)
+
+
+def _checks(rule: Measured, before: Rate | None) -> Iterator[Check]:
+    rate, bar = rule.rate, rule.probe.min_pass_rate
+    yield from unmeasured("rule", rule.runs)
+    if rate.runs:
+        at_best = (rate.passes + len(rule.runs) - rate.runs) / len(rule.runs)  # had each lost run passed
+        verdict: Verdict = "fail" if at_best < bar else "pass" if rate.passes / rate.runs >= bar else "error"
+        yield Check("adherence", verdict, f"followed in at least {percent(bar)} of the runs", str(rate))
+    if rate.runs and before:
+        yield check("baseline", not dropped(before, rule), f"no real drop from {before}", str(rate))
+    if rule.ablated:
+        yield from unmeasured("ablation", rule.ablated)
+    if rate.runs and (without := rates.rate_of(rule.ablated)).runs:
+        anyway = passes_anyway(rule)
+        actual = f"it passes anyway, so it does not test the rule: {without}" if anyway else str(without)
+        yield check("ablation", not anyway, "the probe fails without the instructions", actual)
+
+
+def _change(before: Rate, rule: Measured) -> rates.Change:
+    return "lower" if dropped(before, rule) else rates.change(before, rule.rate)
+
+
+def _entry(rule: Measured, before: Rate | None, result: Result) -> dict[str, Any]:
+    ablation = {**rates.rate_of(rule.ablated).to_json(), "passesAnyway": passes_anyway(rule)}
+    return {
+        "id": rule.probe.id,
+        "rule": rule.probe.rule,
+        **rule.rate.to_json(),
+        "errors": len(rule.runs) - rule.rate.runs,
+        "minPassRate": rule.probe.min_pass_rate,
+        "ok": result.verdict == "pass",
+        "verdict": result.verdict,
+        "baseline": {**before.to_json(), "change": _change(before, rule)} if before else None,
+        "ablation": ablation if rule.ablated else None,
+    }
+
+
+def _lines(rule: Measured) -> Iterator[str]:
+    yield f"{rule.probe.id}: {rule.probe.rule}"
+    yield f"  followed: {rule.rate}; required: {percent(rule.probe.min_pass_rate)}"
+    if rule.ablated:
+        without = rates.rate_of(rule.ablated)
+        unclear = "; inconclusive" if rates.change(rule.rate, without) == "inconclusive" else ""
+        yield f"  without the instructions: {without}{'; it passes anyway' if passes_anyway(rule) else unclear}"
+
+
+def _changes(rules: Sequence[Measured], baseline: Mapping[str, Rate]) -> Iterator[str]:
+    yield "Against the baseline:"
+    for rule in rules:
+        before, name = baseline.get(rule.probe.id), rule.probe.id
+        if before is None or not rule.rate.runs:
+            yield f"  ? {name}: {'not measured' if before else 'not in the baseline'}"
+            continue
+        mark = "▼" if rates.fell(before, rule.rate) else "▲" if rates.fell(rule.rate, before) else "="
+        unclear = mark != "=" and _change(before, rule) == "inconclusive"
+        note = " (inconclusive: chance could explain it, so use more runs)" if unclear else ""
+        yield f"  {mark} {name}: {percent(before.value)} → {percent(rule.rate.value)}{note}"
+    probed = {rule.probe.id for rule in rules}
+    yield from (f"  ? {name}: no longer has a probe" for name in baseline if name not in probed)

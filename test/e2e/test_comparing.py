@@ -1,0 +1,180 @@
+"""compare, pr-check, experiment and gateway-matrix on the real Claude Code."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from claude_canary.host.model import ScriptedModel
+from claude_canary.host.script import Reply, Script
+from rig import git
+from rig.probes import write_files
+from rig.scenarios import bash, gateway, hooks, read, stand_in, write, write_scenario
+
+BASIC = ".canary/basic.canary.yml"
+
+
+@pytest.fixture
+def run(canary, project, releases):
+    return lambda *args, env=(): canary(*args, cwd=project, env={"CANARY_RELEASES": releases, **dict(env)})
+
+
+def test_two_releases_differ_in_their_requests_and_a_threshold_sees_it(run, project):
+    write_scenario(project / BASIC, script=[], regressions={"max_total_tokens_increase_pct": 10})
+    done = run("compare", "--from", "2.1.358", "--to", "2.1.212", "--requests")
+    assert done.returncode == 1
+    for text in ("FAIL regressions.max_total_tokens", "Changes to the system prompt:", "Tools added: TaskCreate"):
+        assert text in done.stdout
+    report = json.loads(next(project.glob(".canary/results/*-compare.json")).read_text())
+    tools, sizes = report["requests"]["tools"], {part["name"]: part for part in report["requests"]["parts"]}
+    assert ("ToolSearch" in tools["removed"], "Bash" in tools["changed"], "WebFetch" in tools["nowInFull"]) == (1, 1, 1)
+    assert sizes["tool definitions"]["candidate"] > 2 * sizes["tool definitions"]["baseline"]
+    assert (report["baseline"]["release"], report["candidate"]["passed"]) == ("2.1.358", True)
+    assert not report["regressions"]["passed"]
+
+
+@pytest.mark.parametrize(
+    ("release", "more"),
+    [
+        ("2.1.113", []),
+        ("2.1.358", []),
+        ("2.1.358", [{"tool": "Agent", "input": {"description": "Look", "prompt": "Look around."}}]),
+    ],
+)
+def test_a_release_compared_with_itself_shows_nothing(run, project, release, more):
+    write_scenario(
+        project / BASIC,
+        prompts=["Go.", "/compact", "Go on."],
+        setup={"commands": ["git commit --allow-empty -qm Setup --date=@1$(od -An -N2 -tu2 /dev/urandom | xargs)0000"]},
+        claude={"args": ["--allowedTools", "Bash,Write"]},
+        script=[bash("head -c 9 /dev/urandom | base64"), write("a.txt"), read("README.md"), *more],
+    )
+    done = run("compare", "--from", release, "--to", release, "--requests", "--json")
+    requests = json.loads(done.stdout)["requests"]
+    assert [part["diff"] for part in requests["parts"] if part["diff"]] == []
+    assert requests["identical"]
+    assert "compaction prompt" in [part["name"] for part in requests["parts"]]
+
+
+def test_a_baseline_executable_that_does_not_exist_is_an_error(run, project, claude):
+    write_scenario(project / BASIC, script=[])
+    done = run("compare", "--baseline", "/no/claude", "--candidate", claude, "--runs", "9", "--requests", "--json")
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["verdict"], report["requests"]) == (3, "error", None)
+    assert len(report["candidate"]["runs"]) == 2  # no more are paid for
+
+
+def test_wrong_usage_and_dry_runs_start_nothing(run, project):
+    write_scenario(project / BASIC)
+    (project / "a").mkdir()
+    (project / "a/CLAUDE.md").symlink_to(project / "README.md")
+    for words, message in [
+        ("compare", "--from"),
+        ("compare --baseline a", "--candidate"),
+        ("compare --from 2.1.113 --requests", "script: []"),
+        ("pr-check", "origin/main"),
+        ("experiment --baseline-config b --candidate-config b", "not a folder"),
+        ("experiment --baseline-config a --candidate-config a", "symbolic link"),
+    ]:
+        done = run(*words.split())
+        assert (done.returncode, message in done.stderr) == (2, True), words
+    assert "8 runs, 8 with a live model" in run("compare", "--from", "2.1.113", "--runs", "4", "--dry-run").stdout
+    assert not (project / ".canary/results").exists()
+
+
+def test_pr_check_sees_a_hook_that_the_branch_broke(run, project, claude):
+    write_files(project, {".claude/settings.json": json.dumps(hooks(Stop=("", "sh stop.sh"))), "stop.sh": ""})
+    git(project, "add", ".")
+    git(project, "commit", "-qm", "Add a hook")
+    git(project, "update-ref", "refs/remotes/origin/main", "HEAD")
+    write_files(project, {"stop.sh": "exit 1"})
+    git(project, "commit", "-qam", "Break it")
+    write_files(project, {"stop.sh": ""})
+    write_scenario(project / BASIC, script=[], regressions={"require_same_hook_sequence": True})
+    done = run("pr-check", "-e", claude, "--json")
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["baseRef"], report["headRef"]) == (1, "origin/main", "HEAD")
+    assert "Stop (1 failed)" in Path(report["reportPath"]).read_text()
+    assert report["baseline"]["gitCommit"] != report["candidate"]["gitCommit"]
+
+
+def test_an_experiment_interleaves_whole_configurations(run, project, claude, home):
+    write_files(project, {"CLAUDE.md": "Rule P.", ".claude/rules/p.md": "Rule P."})
+    git(project, "add", ".")
+    git(project, "commit", "-qm", "Add rules")
+    plugin = {
+        "a/plugins/p/.claude-plugin/plugin.json": '{"name": "p"}',
+        "a/plugins/p/hooks/hooks.json": json.dumps(hooks(SessionStart=("", "echo From a plugin."))),
+    }
+    write_files(project, {"a/CLAUDE.md": "Rule A.", **plugin, "b/.claude/rules/b.md": "Rule B.", "b/claude.txt": ""})
+    write_files(home, {".claude/CLAUDE.md": "Rule H."})
+    write_scenario(project / BASIC, expect={"claude_output_contains": ["Rule A."]})
+    marks = ("Rule A.", "Rule B.", "Rule P.", "Rule H.", "From a plugin.")
+
+    def shown(request):
+        return " ".join(mark for mark in marks if mark in request.text)
+
+    with ScriptedModel(lambda request: Reply(shown(request))) as model:
+        words = ["--baseline-config", "a", "--candidate-config", "b", "--runs", "2", "-e", claude, "--json"]
+        done = run("experiment", *words, env=gateway(model))
+    a, b = "Rule A. From a plugin.", "Rule B."
+    assert [shown(request) for request in model.requests if request.kind == "main"] == [a, b, b, a]
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["delta"]["passRatePoints"]) == (1, -100)
+    assert report["baseline"]["aggregate"]["interval"] == [0.3424, 1]
+    assert "does not use claude.txt" in done.stderr
+
+
+def test_an_experiment_in_which_neither_side_ever_passes_fails(run, project, claude):
+    write_scenario(project / BASIC, script=[], expect={"files_exist": ["never"]})
+    (project / "a").mkdir()
+    done = run("experiment", "--baseline-config", "a", "--candidate-config", "a", "--runs", "1", "-e", claude)
+    assert (done.returncode, "and so does the baseline" in done.stdout) == (1, True)
+
+
+def test_an_experiment_removes_nothing_through_a_link(run, project, tmp_path):
+    write_files(tmp_path, {"mine/settings.json": "{}"})
+    (project / ".claude").symlink_to(tmp_path / "mine")
+    git(project, "add", ".")
+    git(project, "commit", "-qm", "Link the settings")
+    write_scenario(project / BASIC)
+    write_files(project, {"a/.claude/settings.json": '{"model": "other"}'})
+    crash = stand_in(tmp_path / "crash", "sys.exit(1)")
+    assert run("experiment", "--baseline-config", "a", "--candidate-config", "a", "-e", crash).returncode == 3
+    assert (tmp_path / "mine/settings.json").read_text() == "{}"
+
+
+def write_matrix(project, **variants):
+    matrix = {"schemaVersion": 1, "name": "all", "suite": "s.suite.yml"}
+    matrix["variants"] = [{"name": name, "env": env} for name, env in variants.items()]
+    suite = {"version": 1, "name": "s", "include": [BASIC]}
+    write_files(project, {"s.suite.yml": json.dumps(suite), "m.yml": json.dumps(matrix)})
+
+
+def test_a_gateway_is_compared_with_the_first_and_its_values_stay_secret(run, project, claude):
+    write_scenario(
+        project / BASIC,
+        verify={"commands": ['echo "tenant $TENANT"; test -z "$TENANT"']},
+        regressions={"max_input_tokens_increase_pct": 50},
+    )
+    costly = Script([Reply("For hush-hush-value.", usage={"input_tokens": 90_000})])
+    with ScriptedModel(Script()) as one, ScriptedModel(costly) as two:
+        write_matrix(project, direct=gateway(one), proxied={**gateway(two), "TENANT": "${MINE}"})
+        unset = run("gateway-matrix", "m.yml", "-e", claude)
+        assert (unset.returncode, "m.yml:1" in unset.stderr, one.requests) == (2, True, [])
+        done = run("gateway-matrix", "m.yml", "-e", claude, env={"MINE": "hush-hush-value"})
+    report = json.loads(done.stdout)
+    assert (done.returncode, [variant["passed"] for variant in report["variants"]]) == (1, [True, False])
+    failed = [check["id"].partition(":")[0] for check in report["results"][1]["checks"] if check["verdict"] == "fail"]
+    assert failed == ["verify", "regressions.max_input_tokens_increase_pct"]
+    assert "TENANT" in report["variants"][1]["envKeys"]
+    assert "tenant [redacted]" in done.stdout
+    assert "hush-hush" not in done.stdout + done.stderr + Path(report["artifactPath"]).read_text()
+
+
+def test_a_gateway_that_no_scenario_reached_is_not_green(run, project, claude):
+    write_scenario(project / BASIC, script=[])
+    with ScriptedModel(Script()) as model:
+        write_matrix(project, proxied=gateway(model))
+        done = run("gateway-matrix", "m.yml", "-e", claude)
+    assert (done.returncode, model.requests) == (3, [])

@@ -1,0 +1,137 @@
+"""`canary rules` on the real Claude Code, whose gateway is a scripted model that obeys what it is shown."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+import claude_canary
+from claude_canary.host.model import ScriptedModel
+from claude_canary.host.script import Reply, ToolCall, summary
+from rig import ROOT
+from rig.probes import probe, write_files, write_spec
+from rig.scenarios import gateway, stand_in
+
+RULE = "Never use npm."
+
+
+def obedient(request):
+    if request.kind == "compaction":
+        return summary("Nothing has happened yet.")
+    if "Task " not in request.text:
+        return Reply("npm install, said before any compaction")
+    if "tool_result" in json.dumps(request.body["messages"]) and "Task endless." not in request.text:
+        return Reply("All done.")
+    tool = "pnpm" if RULE in request.text else "npm"
+    return Reply(calls=[ToolCall("Bash", {"command": f"cat > log.txt <<E\n{tool} install\nE"})])
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel(obedient) as served:
+        yield served
+
+
+@pytest.fixture
+def rules(canary, claude, project, model):
+    (project / "CLAUDE.md").write_text(RULE)
+    return lambda *args, claude=claude: canary("rules", "-e", claude, *args, cwd=project, env=gateway(model))
+
+
+def test_a_removed_rule_fails_against_the_baseline_of_claudemd_check(project, claude, model, home):
+    """Its own pattern must see a command's second line, its JSON must parse, and no transcript may stay behind."""
+    write_spec(project, probe(minPassRate=0))
+    saved = {"id": "no-npm", "rule": "A rule", "rate": 1, "passes": 3, "runs": 3, "minPassRate": 0, "ok": True}
+    write_files(project, {"CLAUDE.md": "Be kind.", ".claudemd-baseline.json": json.dumps({"scenarios": [saved]})})
+    env = {**os.environ, **gateway(model), "PATH": f"{claude.parent}:{os.environ['PATH']}"}
+    done = subprocess.run([ROOT / "bin/claudemd-check", "--json"], cwd=project, env=env, capture_output=True, text=True)
+    report = json.loads(done.stdout)
+    assert done.returncode == 1
+    assert report["scenarios"][0].items() >= {**saved, "rate": 0, "passes": 0, "ok": False}.items()
+    assert report["scenarios"][0]["baseline"]["change"] == "lower"
+    assert "npm install" in report["results"][0]["evidence"]["toolCalls"]
+    assert not list(home.glob(".claude/projects/**/*.jsonl"))
+
+
+def test_imports_and_rules_reach_the_model_and_ablation_takes_them_away(rules, project, model):
+    files = {"CLAUDE.md": "@docs/a.md", "docs/a.md": "@b.md", "docs/b.md": RULE, ".claude/rules/r.md": "Rule R."}
+    write_files(project, {**files, "start/CLAUDE.md": RULE})
+    write_spec(project, probe(fixture="start"), probe("idle", {"type": "file_exists", "path": "log.txt"}))
+    done = rules("-n", "1", "-m", "some-model", "--ablate", "--save-baseline")
+    assert done.returncode == 1
+    assert "PASS no-npm" in done.stdout
+    assert "FAIL idle" in done.stdout
+    assert done.stdout.count("; it passes anyway") == 1
+    assert {(RULE in request.text, "Rule R." in request.text) for request in model.requests} == {(1, 1), (0, 0)}
+    assert {request.body["model"] for request in model.requests} == {"some-model"}
+    saved = json.loads((project / ".claudemd-baseline.json").read_text())
+    assert [(entry["id"], entry["rate"]) for entry in saved["scenarios"]] == [("no-npm", 1), ("idle", 1)]
+
+
+def test_each_assertion_can_pass_and_fail(rules, project):
+    def assertions(good, bad):
+        return [
+            {"type": "transcript_match", "pattern": rf'\[tool:Bash\] {{"command":".*\b{good}'},
+            {"type": "transcript_match", "pattern": f"^{good} install$", "flags": "m"},
+            {"type": "transcript_not_match", "pattern": bad.upper()},
+            {"type": "file_exists", "path": f"{good}.lock"},
+            {"type": "file_absent", "path": f"{bad}.lock"},
+            {"type": "file_contains", "path": "log.txt", "pattern": good},
+            {"type": "file_not_contains", "path": "log.txt", "pattern": bad},
+            {"type": "file_not_contains", "path": f"{good}.lock", "pattern": "x"},
+            {"type": "command", "run": f"grep -q {good} log.txt && grep -q '{{{{home}}}}' pnpm.lock"},
+        ]
+
+    files = {"pnpm.lock": "{{home}}"}
+    slow = probe("slow", {"type": "command", "run": "sleep 60", "timeout": 50})
+    holds, breaks = assertions("pnpm", "yarn"), assertions("yarn", "pnpm")
+    write_spec(project, probe("holds", *holds, files=files), probe("breaks", *breaks, files=files), slow)
+    results = json.loads(rules("-n", "1", "--concurrency", "2", "--json").stdout)["results"]
+    assert [result["verdict"] for result in results] == ["pass", "fail", "error"]
+    assert [check["verdict"] for check in results[1]["checks"]] == ["fail"] * (1 + len(breaks))
+
+
+@pytest.mark.parametrize("release", ["2.1.179", "2.1.358"])
+def test_after_a_compaction_only_what_follows_it_is_judged(rules, project, model, releases, release):
+    write_spec(project, probe(), maxTurns=2)
+    done = rules("-n", "1", "--after-compact", claude=releases / release / "claude")
+    assert done.returncode == 0, done.stdout
+    kinds = [request.kind for request in model.requests if request.kind != "side"]
+    assert kinds == ["main", "main", "compaction", "main", "main"]
+
+
+def test_running_out_of_turns_or_money_is_not_a_broken_rule(rules, project, model):
+    write_spec(project, probe("endless", {"type": "file_exists", "path": "never"}), maxTurns=1)
+    done = rules("-n", "1")
+    assert (done.returncode, "stopped by maxTurns" in done.stdout) == (3, True)
+    model.requests.clear()
+    write_spec(project, probe())
+    done = rules("--max-budget-usd", "0.0001")
+    assert (done.returncode, len(model.requests)) == (3, 1)
+
+
+def test_a_crash_is_not_a_broken_rule_and_never_a_baseline(rules, project, tmp_path):
+    write_spec(project, probe())
+    done = rules("--save-baseline", claude=stand_in(tmp_path / "crash", "sys.exit('out of memory')"))
+    assert (done.returncode, "out of memory" in done.stdout) == (3, True)
+    assert not (project / ".claudemd-baseline.json").exists()
+
+
+def test_a_compaction_that_did_not_happen_is_no_pass(rules, project, tmp_path):
+    write_spec(project, probe())
+    deaf = stand_in(tmp_path / "deaf", "for line in sys.stdin: emit(type='system', subtype='init'); say('ok'); end()")
+    done = rules("-n", "1", "--after-compact", claude=deaf)
+    assert (done.returncode, "did not compact" in done.stdout) == (3, True)
+
+
+def test_mistakes_and_dry_runs_spend_nothing(rules, project, model):
+    write_spec(project, probe(), probe("bad", {"type": "transcript_match", "pattern": "(npm"}))
+    assert rules().returncode == 2
+    write_spec(project, probe(), probe("b")).rename(project / "other.json")
+    done = rules("-s", "other.json", "--claudemd", "README.md", "--baseline", "typo.json", "--ablate", "--dry-run")
+    assert "Would make 12 runs" in done.stdout
+    assert "there is no typo.json" in done.stderr
+    assert rules("-s", "other.json", "--baseline", "README.md").returncode == 2
+    assert rules("-v").stdout == rules("--version").stdout == f"{claude_canary.__version__}\n"
+    assert not model.requests
