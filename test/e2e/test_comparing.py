@@ -108,8 +108,9 @@ def test_an_experiment_interleaves_whole_configurations(run, project, claude, ho
     }
     write_files(project, {"a/CLAUDE.md": "Rule A.", **plugin, "b/.claude/rules/b.md": "Rule B.", "b/claude.txt": ""})
     write_files(home, {".claude/CLAUDE.md": "Rule H."})
-    write_scenario(project / BASIC, expect={"claude_output_contains": ["Rule A."]})
-    marks = ("Rule A.", "Rule B.", "Rule P.", "Rule H.", "From a plugin.")
+    own = {"CLAUDE.md": "Rule S."}
+    write_scenario(project / BASIC, files=own, expect={"claude_output_contains": ["Rule A."]})
+    marks = ("Rule A.", "Rule B.", "Rule P.", "Rule H.", "Rule S.", "From a plugin.")
 
     def shown(request):
         return " ".join(mark for mark in marks if mark in request.text)
@@ -117,7 +118,7 @@ def test_an_experiment_interleaves_whole_configurations(run, project, claude, ho
     with ScriptedModel(lambda request: Reply(shown(request))) as model:
         words = ["--baseline-config", "a", "--candidate-config", "b", "--runs", "2", "-e", claude, "--json"]
         done = run("experiment", *words, env=gateway(model))
-    a, b = "Rule A. From a plugin.", "Rule B."
+    a, b = "Rule A. From a plugin.", "Rule B. Rule S."
     assert [shown(request) for request in model.requests if request.kind == "main"] == [a, b, b, a]
     report = json.loads(done.stdout)
     assert (done.returncode, report["delta"]["passRatePoints"]) == (1, -100)

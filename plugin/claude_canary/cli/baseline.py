@@ -60,8 +60,7 @@ def _run(trial: Trial, args: argparse.Namespace) -> list[Result]:
     from claude_canary.studies.sides import run_interleaved
     from claude_canary.trials.budget import Budget
 
-    labelled = replace(trial, label=trial.scenario.name)
-    return run_interleaved(Budget(args.max_budget_usd).run, [labelled], args.runs, progress)[0]
+    return run_interleaved(Budget(args.max_budget_usd).run, [trial], args.runs, progress)[0]
 
 
 def _recorded(kind: str, trial: Trial, runs: Sequence[Result], path: Path) -> Report:

@@ -128,6 +128,17 @@ def _compared(
     return comparison_report(kind, trials[0].scenario, Side(names[0], before), Side(names[1], after))
 
 
+def _edits_left_out(trial: Trial, *read_in_place: Path) -> list[str]:
+    from claude_canary.system import git
+    from claude_canary.trials.checks.wording import listing
+
+    if trial.repository is None:
+        return []
+    exempt = {trial.repository / ".canary", *(folder.resolve() for folder in read_in_place)}
+    paths = [path for path in git.uncommitted(trial.repository) if exempt.isdisjoint((trial.repository / path).parents)]
+    return [f"Uncommitted, so in neither side: {listing(paths)}"] if paths else []
+
+
 def _compare(args: argparse.Namespace) -> Report:
     from claude_canary.host import releases
     from claude_canary.studies.request_diff import Recorder, with_requests
@@ -164,9 +175,7 @@ def _pr_check(args: argparse.Namespace) -> Report:
     if args.dry_run:
         return plan_of(trial, names, args)
     report = _compared("pr-check", [replace(trial, ref=commit) for commit in commits], names, args)
-    notes = []
-    if commits[1] == trial.ref and any(not path.startswith(".canary/") for path in git.uncommitted(trial.repository)):
-        notes.append("Your uncommitted edits are in neither side.")
+    notes = _edits_left_out(trial) if commits[1] == trial.ref else []
     if commits[0] == commits[1]:
         notes.append(f"warning: {args.base} and {args.head} are the same commit")
     report = replace(report, data={**report.data, "baseRef": args.base, "headRef": args.head})
@@ -184,7 +193,8 @@ def _experiment(args: argparse.Namespace) -> Report:
         return plan_of(trial, names, args)
     report = _compared("experiment", trials, names, args)
     data = {**report.data, "runsPerVariant": args.runs, "gitCommit": report.data["candidate"]["gitCommit"]}
-    return kept(replace(report, data=data), trial, workspace_notes(trial))
+    notes = [] if args.dirty else _edits_left_out(trial, *folders)
+    return kept(replace(report, data=data), trial, notes)
 
 
 def _gateway_matrix(args: argparse.Namespace) -> Report:

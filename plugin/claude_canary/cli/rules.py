@@ -14,7 +14,7 @@ from claude_canary.report import Report
 from claude_canary.scenarios.probes import DEFAULT_PATH, MAX_RUNS, load_spec
 
 if TYPE_CHECKING:
-    from claude_canary.studies.probing import Setting
+    from claude_canary.studies.rule_runs import Setting
 
 _BASELINE = Path(".claudemd-baseline.json")
 
@@ -39,7 +39,7 @@ def rules(parser: Parser) -> None:
 def _rules(args: argparse.Namespace) -> Report:
     from claude_canary.scenarios.instructions import gather
     from claude_canary.studies.adherence import adherence_report, measure_rules
-    from claude_canary.studies.probing import Setting
+    from claude_canary.studies.rule_runs import Setting
     from claude_canary.studies.rule_baselines import load_rule_baseline
     from claude_canary.system import git
     from claude_canary.system.terminal import progress

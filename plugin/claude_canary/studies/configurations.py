@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from pathlib import Path
 from claude_canary.errors import CanaryError
 from claude_canary.trials.checks.wording import listing
 from claude_canary.trials.trial import Trial, Workspace
+from claude_canary.trials.workspace import filled, locate, write_file
 
 _SWAPPED = (
     "CLAUDE.md",
@@ -35,7 +36,7 @@ def configured(trial: Trial, folder: Path) -> Trial:
     for plugin in _plugins(folder):
         args += ["--plugin-dir", f"{{{{workspace}}}}/../{_PLUGINS}/{plugin.name}"]
     env = {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1"}
-    return replace(trial, args=args, env=env, prepare=partial(_swap, folder))
+    return replace(trial, args=args, env=env, prepare=partial(_swap, folder, trial.scenario.files))
 
 
 def unused(folder: Path) -> Iterator[str]:
@@ -62,7 +63,8 @@ def _plugins(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob(f"{_PLUGINS}/*") if path.is_dir() or path.suffix == ".zip")
 
 
-def _swap(folder: Path, workspace: Workspace) -> None:
+def _swap(folder: Path, own_files: Mapping[str, str], workspace: Workspace) -> None:
+    """The scenario's own files are part of the test, so they stay unless the folder has one of the same name."""
     if (workspace.root / ".claude").is_symlink():  # what is removed through it would be the user's own
         (workspace.root / ".claude").unlink()
     for name in _SWAPPED:
@@ -72,6 +74,9 @@ def _swap(folder: Path, workspace: Workspace) -> None:
         elif os.path.lexists(target):
             target.unlink()
         _copy(folder / name, target)
+    for path, text in own_files.items():
+        if not os.path.lexists(locate(path, workspace)):
+            write_file(path, filled(text, workspace), workspace)
     for plugin in _plugins(folder):
         _copy(plugin, workspace.scratch / _PLUGINS / plugin.name)
 

@@ -17,6 +17,7 @@ from claude_canary.trials.trial import Trial
 
 _MOST_COMPARED = 5_000  # lines of one part: a diff takes quadratic time at worst
 _MOST_PRINTED = 400  # lines of one part's diff
+_MOST_TOOLS_PRINTED = 3
 
 
 class Recorder:
@@ -85,18 +86,17 @@ def _sentences(text: str) -> list[str]:
 
 
 def _lines(found: Mapping[str, Any]) -> Iterator[str]:
+    tools = found["tools"]
     for part in found["parts"]:
-        if part["diff"]:
-            lines = part["diff"].split("\n")
-            yield from ("", f"Changes to the {part['name']}:", *(f"  {line}" for line in lines[:_MOST_PRINTED]))
-            if len(lines) > _MOST_PRINTED:
-                yield f"  and {len(lines) - _MOST_PRINTED:,} more lines"
+        yield from _diff(f"the {part['name']}", part["diff"])
+    for tool in tools["definitions"]:
+        if tool["name"] in tools["changed"] and len(tools["changed"]) <= _MOST_TOOLS_PRINTED:
+            yield from _diff(f"the tool {tool['name']}", tool["diff"])
     yield from ("", "What the model is shown, in characters:")
     yield from (_sizes(part) for part in found["parts"] if part["name"] != "settings")
     if found["identical"]:
         yield "No differences in what the model is shown."
         return
-    tools = found["tools"]
     if tools["definitions"]:
         yield "Tool definitions that differ, in characters:"
         yield from map(_sizes, tools["definitions"])
@@ -104,7 +104,16 @@ def _lines(found: Mapping[str, Any]) -> Iterator[str]:
     for key in ("added", "removed", "changed", *titles):
         if tools[key]:
             yield f"Tools {titles.get(key, key)}: {listing(tools[key])}"
-    yield "The result file has the diff of each tool."
+    if len(tools["changed"]) > _MOST_TOOLS_PRINTED:
+        yield "The result file has the diff of each tool."
+
+
+def _diff(subject: str, diff: str) -> Iterator[str]:
+    lines = diff.splitlines()
+    if lines:
+        yield from ("", f"Changes to {subject}:", *(f"  {line}" for line in lines[:_MOST_PRINTED]))
+    if len(lines) > _MOST_PRINTED:
+        yield f"  and {len(lines) - _MOST_PRINTED:,} more lines"
 
 
 def _sizes(part: Mapping[str, Any]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from claude_canary.report import Report, Result
+from claude_canary.report import Check, Report, Result
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.studies import rates
 from claude_canary.studies.comparison import Comparison, compare, faults, measured, telling
@@ -41,7 +41,9 @@ def run_interleaved(
     for attempt in range(1, runs + 1):
         for trial, own in sides if attempt % 2 else reversed(sides):
             own.append(work(replace(trial, attempt=attempt)))
-            progress(f"[{sum(map(len, results))}/{runs * len(trials)}] {trial.label}: {own[-1].verdict}")
+            progress(
+                f"[{sum(map(len, results))}/{runs * len(trials)}] {trial.label or trial.scenario.name}: {own[-1].verdict}"
+            )
         if attempt > 1 and not all(map(measured, results)):
             break
     return results
@@ -51,7 +53,10 @@ def comparison_report(kind: str, scenario: Scenario, baseline: Side, candidate: 
     """Its one result is the comparison, with the evidence of the candidate's most telling run."""
     found = compare(baseline.runs, candidate.runs, scenario.regressions)
     reasons = faults(candidate.runs, "fail") if found.verdict == "fail" else []
-    result = replace(telling(candidate.runs), verdict=found.verdict, checks=[*found.checks, *reasons])
+    run = telling(candidate.runs)
+    failures = [_failure(one) for one in (*found.checks, *reasons) if one.verdict != "pass"]
+    own = {**run.data, "label": kind, "failures": failures}
+    result = replace(run, verdict=found.verdict, checks=[*found.checks, *reasons], data=own)
     broken = [one for one in found.checks if one.id.startswith("regressions.") and one.verdict != "pass"]
     data = {
         "scenario": scenario.name,
@@ -61,7 +66,7 @@ def comparison_report(kind: str, scenario: Scenario, baseline: Side, candidate: 
         "inconclusive": found.inconclusive,
         "regressions": {
             "passed": not broken and bool(found.baseline.runs and found.candidate.runs),
-            "failures": [f"{one.id}: expected {one.expected}; actual: {one.actual}" for one in broken],
+            "failures": list(map(_failure, broken)),
         },
         "delta": _delta(_aggregate(baseline.runs), _aggregate(candidate.runs)),
     }
@@ -90,6 +95,10 @@ def figures(baseline: Side, candidate: Side) -> Iterator[str]:
         before, after = (mean_of(measured(side.runs), metric) for side in (baseline, candidate))
         if before and after and not (metric == "costUsd" and candidate.runs[0].model == "scripted"):
             yield f"  {title}: {before} → {after}: {growth(before, after)}"
+
+
+def _failure(check: Check) -> str:
+    return f"{check.id}: expected {check.expected}; actual: {check.actual}"
 
 
 def _conclusion(found: Comparison) -> str:
