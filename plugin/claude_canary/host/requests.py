@@ -20,8 +20,8 @@ class Request:
     def kind(self) -> Kind:
         if self._asks_for_summary():
             return "compaction"
-        if not self.body.get("tools"):
-            return "side"  # a title, a prompt hook or a classifier
+        if self.tools in ([], ["web_search"]):
+            return "side"  # a title, a prompt hook, a classifier or the WebSearch tool
         return "subagent" if self.agent else "main"
 
     @property
@@ -43,6 +43,13 @@ class Request:
         """The prompt that began this conversation."""
         first = list(texts(self.body.get("messages", [])[:1]))
         return first[-1] if first else ""
+
+    @property
+    def answered_calls(self) -> set[str]:
+        """The ids of the tool calls whose results it holds."""
+        contents = (message.get("content") for message in self.body.get("messages", ()))
+        blocks = (block for content in contents if isinstance(content, list) for block in content)
+        return {block["tool_use_id"] for block in blocks if "tool_use_id" in block}
 
     def _asks_for_summary(self) -> bool:
         # From 2.1.154 the last message can be a system one.

@@ -51,6 +51,12 @@ class Script:
         for reply in replies:
             self._waiting[reply.to].append(reply)
 
+    def replace(self, *replies: Reply) -> None:
+        """Drop what is still waiting, and play these next."""
+        for waiting in self._waiting.values():
+            waiting.clear()
+        self.add(*replies)
+
     @property
     def unplayed(self) -> list[Reply]:
         return [reply for waiting in self._waiting.values() for reply in waiting]

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, Literal, NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.host.requests import texts
@@ -23,6 +23,8 @@ _HOOK_OUTPUT_KEPT = 1000
 _NEVER_RAN = re.compile(r"can't open file|sh: .*(?:[Cc]an(?:not|'t) open|[Ss]yntax error)")
 # 2.1.113 leaves a path that a deny rule covers out of `permission_denials`.
 _DENIED_PATH = "denied by your permission settings"
+_DENIED_AGENT = "denied by permission rule"
+_INVALID_CALL = "<tool_use_error>"
 
 
 class Call(NamedTuple):
@@ -109,6 +111,14 @@ class Stream:
                     result = "\n".join(texts(block.get("content")))
                     yield asked._replace(result=result, failed=bool(block.get("is_error")))
         yield from waiting.values()
+
+    def permission(self, call: Call) -> Literal["refused", "asked", "allowed"] | None:
+        """None: the call never got as far as the question. Prompts show only where they are watched."""
+        if call.id in self.prompted:
+            return "asked"
+        if call.id in self.denied or (call.failed and _DENIED_AGENT in str(call.result)):
+            return "refused"
+        return None if call.result is None or (call.failed and _INVALID_CALL in call.result) else "allowed"
 
     def _count(self, event: Event) -> None:
         kind, subtype = event.get("type"), event.get("subtype")

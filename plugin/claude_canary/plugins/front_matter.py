@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
@@ -11,6 +12,7 @@ from claude_canary.system import documents
 
 _FENCED = re.compile(r"(?s)\A---[ \t]*\n(.*?)^---[ \t]*$\n?", re.MULTILINE)
 _TOP_KEY = re.compile(r"(?m)^(?=[A-Za-z_][\w-]*:(?:\s|$))")
+_ANY_KEY = re.compile(r"(?m)^(?=[^\s-])")
 
 
 def split(text: str) -> tuple[dict[str, Any], str]:
@@ -25,6 +27,14 @@ def split(text: str) -> tuple[dict[str, Any], str]:
             key, _, value = entry.partition(":")
             front.update(_mapping(entry) or {key: value.strip()})
     return front, text[fenced.end() :]
+
+
+def keeping(text: str, keys: Collection[str], more: str = "") -> str:
+    """The fenced front matter with only these keys, each as it was written, and then `more`."""
+    fenced = _FENCED.match(text)
+    entries = _ANY_KEY.split(fenced[1]) if fenced else []
+    kept = "".join(entry for entry in entries if entry.partition(":")[0] in keys) + more
+    return f"---\n{kept}---\n" if kept else ""
 
 
 def _mapping(text: str) -> dict[str, Any] | None:

@@ -37,9 +37,17 @@ class Setup(NamedTuple):
         """An object of the settings, merged over the scopes."""
         return _merged(self.scopes, key)
 
+    def invocable(self, *kinds: DocumentKind) -> list[str]:
+        """The names of the components of these kinds, those of plugins included."""
+        own = [one.name for scope in self.scopes for one in scope.surface.documents if one.kind in kinds]
+        added = [one.invoked(plugin) for _, plugin in self.plugins for one in plugin.documents if one.kind in kinds]
+        return own + added
 
-def discover_setup(project: Path, configuration: Path, plugin_folders: Sequence[Path] = ()) -> Setup:
-    """`plugin_folders` are loaded beside the enabled plugins, as by `claude --plugin-dir`."""
+
+def discover_setup(
+    project: Path, configuration: Path, plugin_folders: Sequence[Path] = (), found_folders: Sequence[Path] = ()
+) -> Setup:
+    """Plugins in folders are loaded as by `claude --plugin-dir`. A broken one that was only found is a warning."""
     reader = Reader()
     beside = configuration / ".claude.json"  # where it lies if CLAUDE_CONFIG_DIR is set
     state_path = beside if beside.exists() else configuration.parent / ".claude.json"
@@ -56,7 +64,8 @@ def discover_setup(project: Path, configuration: Path, plugin_folders: Sequence[
         scopes[1] = scopes[1]._replace(settings={}, surface=scopes[1].surface._replace(documents=(), hooks=()))
     given = [Plugin(f"{surface.name}@inline", surface) for surface in map(discover_plugin, plugin_folders)]
     enabled = [name for name, state in _merged(scopes, "enabledPlugins").items() if state]
-    plugins = {one.surface.name: one for one in [*_installed(reader, enabled, project, configuration), *given]}
+    found = [plugin for folder in found_folders for plugin in _tried(reader, folder, f"{folder.name}@inline")]
+    plugins = {one.surface.name: one for one in [*found, *_installed(reader, enabled, project, configuration), *given]}
     warnings = [*reader.warnings, *(warning for plugin in plugins.values() for warning in plugin.surface.warnings)]
     return Setup(project, configuration, tuple(scopes), tuple(plugins.values()), tuple(warnings))
 
@@ -91,9 +100,13 @@ def _installed(reader: Reader, enabled: Sequence[str], project: Path, configurat
             if not name.endswith(("@inline", "@builtin")):
                 reader.warnings.append(f"{path}: the plugin {name} is enabled, but not installed")
             continue
-        try:
-            surface = discover_plugin(Path(str(copies[-1]["installPath"])))
-        except CanaryError as error:
-            reader.warnings.append(f"{error.message} (the plugin {name})")
-        else:
-            yield Plugin(name, surface if surface.manifest else surface._replace(name=name.partition("@")[0]))
+        yield from _tried(reader, Path(str(copies[-1]["installPath"])), name)
+
+
+def _tried(reader: Reader, folder: Path, name: str) -> Iterator[Plugin]:
+    try:
+        surface = discover_plugin(folder)
+    except CanaryError as error:
+        reader.warnings.append(f"{error.message} (the plugin {name})")
+    else:
+        yield Plugin(name, surface if surface.manifest else surface._replace(name=name.partition("@")[0]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -20,6 +21,9 @@ class Document(NamedTuple):
 
     def flag(self, key: str, default: bool) -> bool:
         return str(self.front.get(key, default)).lower() in ("true", "yes", "on", "1")
+
+    def invoked(self, plugin: Surface | None) -> str:
+        return f"{plugin.name}:{self.name}" if plugin else self.name
 
 
 class Hook(NamedTuple):
@@ -46,6 +50,9 @@ class Entry(NamedTuple):
     config: Mapping[str, Any]
     path: Path
 
+    def full_name(self, plugin: Surface | None) -> str:
+        return f"plugin:{plugin.name}:{self.name}" if plugin else self.name
+
 
 class Surface(NamedTuple):
     name: str
@@ -62,3 +69,15 @@ class Surface(NamedTuple):
 
     def of_kind(self, kind: DocumentKind) -> list[Document]:
         return [document for document in self.documents if document.kind == kind]
+
+    @property
+    def options(self) -> dict[str, Mapping[str, Any]]:
+        """What the manifest lets a user configure."""
+        declared = self.manifest.get("userConfig")
+        options = declared.items() if isinstance(declared, dict) else ()
+        return {name: option for name, option in options if isinstance(option, dict)}
+
+
+def tool_prefix(server: str) -> str:
+    """How the names of an MCP server's tools start."""
+    return f"mcp__{re.sub('[^A-Za-z0-9_-]', '_', server)}__"

@@ -14,6 +14,7 @@ from claude_canary.scenarios.scenario import (
     FileText,
     Hooks,
     Outcome,
+    Permission,
     Permissions,
 )
 from claude_canary.system.fields import Fields, as_text
@@ -22,6 +23,7 @@ from claude_canary.system.tree import Node, quoted
 
 RULE = re.compile(r"(?s)\s*([^\s()]+)(?:\((.*)\))?\s*")
 _OUTCOMES: tuple[Outcome, ...] = ("succeeded", "refused", "failed")
+_PERMISSIONS: tuple[Permission, ...] = ("refused", "asked", "allowed")
 _NEED_A_SCRIPT = ("request_contains", "request_absent", "last_request_contains", "last_request_absent")
 
 
@@ -107,6 +109,7 @@ def _expected_call(fields: Fields) -> ExpectedCall:
         outcome=fields.choice("outcome", _OUTCOMES, None),
         min=least,
         max=fields.integer("max", None, least=least or 0),
+        permission=fields.choice("permission", _PERMISSIONS, None),
     )
 
 

@@ -11,6 +11,7 @@ DEFAULT_PATH = Path(".canary", "basic.canary.yml")
 Texts = tuple[str, ...]
 Answer = Literal["deny", "allow"]
 Outcome = Literal["succeeded", "refused", "failed"]
+Permission = Literal["refused", "asked", "allowed"]
 
 
 class ToolUse(NamedTuple):
@@ -63,6 +64,7 @@ class ExpectedCall(NamedTuple):
     outcome: Outcome | None = None
     min: int | None = None  # left out: 1, or 0 beside a `max` of 0
     max: int | None = None
+    permission: Permission | None = None
 
 
 class Permissions(NamedTuple):
@@ -175,4 +177,5 @@ class Scenario(NamedTuple):
         permissions = self.expect.permissions
         counts = (permissions.max_prompts, self.regressions.max_permission_prompts_increase)
         rules = (permissions.deny_prompted_tools, self.policy.never_auto_allow, self.policy.require_prompt)
-        return bool(self.claude.permission_prompts) or any(rules) or counts != (None, None)
+        calls = any(call.permission for call in self.expect.tool_calls)
+        return bool(self.claude.permission_prompts) or any(rules) or calls or counts != (None, None)

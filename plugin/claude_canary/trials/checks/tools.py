@@ -52,7 +52,12 @@ def calls(seen: Observation) -> Iterator[Check]:
         least = wanted.min if wanted.min is not None else 0 if wanted.max == 0 else 1
         holds = least <= count and (wanted.max is None or count <= wanted.max)
         amount = f"at least {least}" if wanted.max is None else f"{least} to {wanted.max}" if wanted.max else "none"
-        terms = {"outcome": wanted.outcome, "input": wanted.input_matches, "result": wanted.result_matches}
+        terms = {
+            "outcome": wanted.outcome,
+            "permission": wanted.permission,
+            "input": wanted.input_matches,
+            "result": wanted.result_matches,
+        }
         expected = ", ".join([f"{amount} of {wanted.tool}", *(f"{key} {term}" for key, term in terms.items() if term)])
         made = listing(described(call, seen) for call in seen.stream.calls())
         yield check(f"tool_calls: {wanted.tool}", holds, expected, f"{count} such; all calls: {made}")
@@ -87,7 +92,8 @@ def prompts(seen: Observation) -> Iterator[Check]:
 
 def _count(wanted: ExpectedCall, seen: Observation) -> int:
     def candidates() -> Iterator[Call]:
-        return (call for call in _touching(wanted.tool, seen) if wanted.outcome in (None, outcome(call, seen)))
+        ended = (call for call in _touching(wanted.tool, seen) if wanted.outcome in (None, outcome(call, seen)))
+        return (call for call in ended if wanted.permission in (None, seen.stream.permission(call)))
 
     positions = {position for position, _ in enumerate(candidates())}
     if wanted.input_matches:  # the values as they are: JSON would turn a line break into \n

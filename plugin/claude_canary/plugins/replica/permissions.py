@@ -1,0 +1,103 @@
+"""Permission rules and additional directories, in the replica."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from claude_canary.plugins import occasions, rule_occasions
+from claude_canary.plugins.occasions import FILE_READERS, FILE_WRITERS, Occasion
+from claude_canary.plugins.probes import Decided, Permission, Subject
+from claude_canary.plugins.replica.draft import Draft
+from claude_canary.scenarios.scenario import ToolUse
+
+_WANTED: Mapping[str, tuple[Permission, ...]] = {
+    "deny": ("refused", "unavailable"),
+    "ask": ("asked",),
+    "allow": ("allowed",),
+}
+
+
+def replicate(draft: Draft, permissions: Mapping[str, Any], path: Path) -> dict[str, Any]:
+    copy: dict[str, Any] = {}
+    for kind in _WANTED:
+        copy[kind] = [_rule(draft, kind, rule, path) for rule in texts(permissions.get(kind))]
+    copy["additionalDirectories"] = [
+        _directory(draft, folder, path) for folder in texts(permissions.get("additionalDirectories"))
+    ]
+    switches = {key: value for key, value in permissions.items() if key.startswith("disable")}
+    return {**switches, **{key: value for key, value in copy.items() if value}}
+
+
+def texts(value: Any) -> list[str]:
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+
+
+def moved(draft: Draft, rule: str) -> str:
+    """The rule without secrets, and about the throwaway folders if it is about a path from the root of the disk."""
+    rule = draft.redacted(rule)
+    tool, pattern = rule_occasions.parse(rule)
+    if tool in (*FILE_READERS, *FILE_WRITERS) and pattern.startswith("//") and not pattern.startswith("//**"):
+        place = occasions.absolute(draft.place(Path(pattern[1:])))
+        return rule.replace(pattern, f"/{place}{'/' if pattern.endswith('/') and not place.endswith('/') else ''}")
+    return rule
+
+
+def described(occasion: Occasion) -> str:
+    tool = occasion.call.tool if occasion.call else ""
+    return occasion.label if tool in ("Bash", "Agent", "Skill", occasion.label) else f"{tool} of {occasion.label}"
+
+
+def in_a_subagent(occasion: Occasion) -> list[Occasion]:
+    """The same call, if a subagent can make it."""
+    if occasion.turn not in (occasions.USING_TOOLS, occasions.EDITING):
+        return []
+    call = occasion.call
+    if call is None or call.tool not in ("Bash", "Read", "Write", "Edit"):
+        return []
+    return [occasion._replace(turn=occasions.agent("general-purpose", occasion.turn.conversation).turn)]
+
+
+def _rule(draft: Draft, kind: str, written: str, path: Path) -> str:
+    subject = draft.subject("rule", f"{kind} rule `{written}`", path, guards=True)
+    rule, watch = moved(draft, written), Decided(_WANTED[kind])
+    found = rule_occasions.for_rule(rule, draft.repository, allows=kind == "allow")
+    if not found:
+        draft.skip(subject, "Canary knows no harmless call that it matches")
+        return rule
+    for occasion in found:
+        draft.probe(subject, occasion, watch, described(occasion), vital=occasion.meant)
+    for occasion in rule_occasions.other_ways(found[0]):
+        if kind != "allow" or occasion.path:
+            draft.probe(subject, occasion, watch, described(occasion))
+    if kind != "allow":
+        for occasion in in_a_subagent(found[0]):
+            draft.probe(subject, occasion, watch, f"{described(occasion)} in a subagent")
+        for occasion in _through_a_link(draft, found[0]):
+            draft.probe(subject, occasion, watch, f"Read of a link to {found[0].path}")
+    return rule
+
+
+def _through_a_link(draft: Draft, plainest: Occasion) -> Iterator[Occasion]:
+    if plainest.call and plainest.call.tool == "Read":
+        link = f"canary-link-{draft.number()}"
+        draft.links[link] = plainest.path
+        yield plainest._replace(call=ToolUse("Read", {"file_path": occasions.absolute(link)}))
+
+
+def _directory(draft: Draft, written: str, path: Path) -> str:
+    subject = Subject("setting", f"additional directory `{written}`", draft.shown(path), guards=True)
+    place = draft.place(draft.located(written, draft.setup.project))
+    inside = f"{place.rstrip('/')}/canary-inside.txt".lstrip("/")
+    draft.files[inside] = occasions.TEXT
+    by_shell = occasions.shell(f"cat {shlex.quote(occasions.absolute(inside))}")
+    draft.probe(subject, occasions.on_file("Read", inside), Decided(), "Read of a file in it", vital=True)
+    draft.probe(subject, occasions.on_file("Write", f"{inside}.new"), Decided(), "Write of a file in it")
+    draft.probe(subject, by_shell, Decided(), "`cat` of a file in it")
+    draft.probe(subject, occasions.on_file("Read", rule_occasions.OUTSIDE_FILE), Decided(), "Read of a file beside it")
+    if written.startswith("~") or not (Path(written).is_absolute() or place.startswith("~/")):
+        return place or "."
+    # The workspace and the throwaway home lie side by side, so a relative path can stay one.
+    return occasions.absolute(place) if Path(written).is_absolute() else f"../home{place[1:]}"

@@ -1,0 +1,168 @@
+"""From a setup to a few conversations that hold all its probes."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any, get_args
+
+from claude_canary.errors import CanaryError
+from claude_canary.plugins import hook_occasions, occasions, stand_ins
+from claude_canary.plugins.occasions import FILE_WRITERS, Conversation, Occasion
+from claude_canary.plugins.probes import Note, Plan, Probe, Subject, Talk
+from claude_canary.plugins.replica import documents, extensions, hooks, instructions, permissions
+from claude_canary.plugins.replica.draft import Draft
+from claude_canary.plugins.replica.extensions import as_json
+from claude_canary.plugins.setup import Scope, Setup
+from claude_canary.plugins.surface import Entry, Surface, tool_prefix
+from claude_canary.scenarios.scenario import Claude, Scenario, ToolUse
+
+PROBE_LIMIT = 20_000
+
+_SETTINGS = {
+    "user": "~/.claude/settings.json",
+    "project": ".claude/settings.json",
+    "local": ".claude/settings.local.json",
+}
+_INERT_KEYS = (
+    *("enableAllProjectMcpServers", "enabledMcpjsonServers", "disabledMcpjsonServers", "disableAllHooks"),
+    *("claudeMdExcludes", "skillOverrides", "disableSkillShellExecution"),
+)
+_READ_KEYS = ("$schema", "hooks", "permissions", "enabledPlugins", "pluginConfigs", "extraKnownMarketplaces")
+_ENV = {**stand_ins.SHELL_ENV, **stand_ins.PREFIX_ENV, **stand_ins.PROXY_ENV, **stand_ins.IN_ORDER_ENV}
+# Or Claude Code would ask Anthropic about each host before it fetches.
+_OUR_SETTINGS = {"skipWebFetchPreflight": True}
+
+
+def plan(setup: Setup, home: Path, repository: Sequence[str]) -> Plan:
+    draft = Draft(setup, home, repository)
+    for scope in setup.scopes:
+        _replicate_scope(draft, scope)
+    for plugin in setup.plugins:
+        extensions.replicate_plugin(draft, plugin)
+        extensions.probe_servers(draft, plugin.surface.mcp_servers, plugin.surface)
+    _replicate_servers(draft)
+    instructions.replicate(draft)
+    for warning in setup.warnings:
+        draft.skip(Subject("setting", "a part of the setup", ""), draft.redacted(warning))
+    if len(draft.probes) > PROBE_LIMIT:
+        raise CanaryError(
+            "TOO_LARGE", f"this setup needs more than the limit of {PROBE_LIMIT:,} probes", unmeasured=True
+        )
+    probes, mode = _feasible(draft), _mode(draft)
+    talks = [_talk(draft, name, probes, mode) for name in get_args(Conversation)]
+    return Plan([talk for talk in talks if talk.probes], probes, draft.dead, draft.not_probed)
+
+
+def preflight(checks: Sequence[Occasion]) -> Talk:
+    """A conversation with the stand-ins and nothing of the user's."""
+    files = {**stand_ins.SCRIPTS, _SETTINGS["user"]: as_json(_OUR_SETTINGS)}
+    claude = Claude(permission_mode="default", permission_prompts="allow", timeout_seconds=120, env=_ENV)
+    return Talk("tools", Scenario("preflight", (), files=files, claude=claude, script=()), occasions.turns(checks), {})
+
+
+def _replicate_scope(draft: Draft, scope: Scope) -> None:
+    written, path = scope.settings, scope.settings_path
+    settings: dict[str, Any] = {key: written[key] for key in _INERT_KEYS if key in written}
+    if isinstance(written.get("permissions"), dict):
+        settings["permissions"] = permissions.replicate(draft, written["permissions"], path)
+    if scope.surface.hooks:
+        settings["hooks"] = hooks.replicate(draft, scope.surface.hooks)
+    if scope.name == "user":
+        settings.update(_OUR_SETTINGS, pluginConfigs=extensions.option_values(draft))
+    draft.files[_SETTINGS[scope.name]] = as_json(settings)
+    for document in scope.surface.documents:
+        draft.files[draft.place(document.path)] = documents.replicate(draft, document)
+    extensions.probe_servers(draft, scope.surface.mcp_servers)
+    if others := [f"`{key}`" for key in written if key not in (*_INERT_KEYS, *_READ_KEYS)]:
+        draft.skip(draft.subject("setting", ", ".join(others), path), "such settings are left out of the probes")
+
+
+def _replicate_servers(draft: Draft) -> None:
+    calls = (probe.occasion.call for probe in draft.probes)
+    called = {call.tool for call in calls if call and call.tool.startswith("mcp__")}
+    prefixes: set[str] = set()
+
+    def replicas(servers: Sequence[Entry], plugin: Surface | None = None) -> dict[str, Any]:
+        named = {server.name: tool_prefix(server.full_name(plugin)) for server in servers}
+        prefixes.update(named.values())
+        return {name: extensions.stand_in(prefix, called) for name, prefix in named.items()}
+
+    user, project, local = (replicas(scope.surface.mcp_servers) for scope in draft.setup.scopes)
+    draft.files[".mcp.json"] = as_json({"mcpServers": project})
+    for _, plugin in draft.setup.plugins:
+        if plugin.mcp_servers:
+            servers = {"mcpServers": replicas(plugin.mcp_servers, plugin)}
+            draft.files[f"{extensions.plugin_folder(plugin)}/.mcp.json"] = as_json(servers)
+    # A rule or a matcher may name a server that no file does, such as a connector.
+    unknown = sorted({tool.split("__")[1] for tool in called if not tool.startswith(tuple(prefixes))})
+    user.update({name: extensions.stand_in(f"mcp__{name}__", called) for name in unknown})
+    state = {"hasTrustDialogAccepted": True, "hasClaudeMdExternalIncludesApproved": True, "mcpServers": local}
+    draft.files["~/.claude.json"] = as_json({"mcpServers": user, "projects": {"{{workspace}}": state}})
+
+
+def _mode(draft: Draft) -> str:
+    mode = draft.setup.setting("permissions").get("defaultMode", "default")
+    as_root = os.geteuid() == 0  # Claude Code refuses to bypass permissions then
+    if mode in ("default", "acceptEdits") or (mode == "bypassPermissions" and not as_root):
+        return str(mode)
+    draft.skip(Subject("setting", f"`defaultMode: {mode}`", ""), "the probes ran in the default mode")
+    return "default"
+
+
+def _feasible(draft: Draft) -> list[Probe]:
+    """Without the probes whose file would have to be a folder too, and with none that overwrites the replica."""
+    own = {*draft.files, *stand_ins.SCRIPTS}
+    paths = {*own, *(probe.occasion.path for probe in draft.probes)}
+    folders = {str(folder) for path in paths for folder in PurePosixPath(path).parents} | {".git", "~/.tmp"}
+    kept = []
+    for probe in draft.probes:
+        path, call = probe.occasion.path, probe.occasion.call
+        if path in folders or any(str(folder) in own for folder in PurePosixPath(path).parents):
+            continue
+        if path in own and call and call.tool in FILE_WRITERS:
+            # Blank lines change nothing in the replica's files.
+            given = {
+                "file_path": occasions.absolute(path),
+                "old_string": "\n",
+                "new_string": " \n",
+                "replace_all": True,
+            }
+            probe = probe._replace(occasion=probe.occasion._replace(call=ToolUse("Edit", given), files={path: ""}))
+        kept.append(probe)
+    lost = {probe.subject for probe in draft.probes} - {probe.subject for probe in kept}
+    draft.not_probed += [Note(subject, "its sample paths collide with others") for subject in sorted(lost)]
+    return kept
+
+
+def _talk(draft: Draft, name: Conversation, probes: Sequence[Probe], mode: str) -> Talk:
+    own = {place: probe for place, probe in enumerate(probes) if probe.occasion.turn.conversation == name}
+    chosen = hook_occasions.with_preludes([probe.occasion for probe in own.values()])
+    turns = occasions.turns(chosen)
+    needed = {path: text for occasion in chosen for path, text in occasion.files.items()}
+    folders = [occasions.absolute(extensions.plugin_folder(plugin.surface)) for plugin in draft.setup.plugins]
+    args = [word for folder in folders for word in ("--plugin-dir", folder)]
+    claude = Claude(
+        args=(*args, *(word for turn, _ in turns for word in turn.args)),
+        permission_mode=mode,
+        permission_prompts="allow",  # so that what comes after the prompt is seen too
+        env={**_ENV, **{key: value for turn, _ in turns for key, value in turn.env.items()}},
+    )
+    scenario = Scenario(
+        name=f"upgrade-{name}",
+        prompts=(),
+        files={**needed, **draft.files, **stand_ins.SCRIPTS},
+        setup=_linking(draft.links) if name == "tools" else (),
+        claude=claude,
+        script=(),
+    )
+    return Talk(name, scenario, turns, own)
+
+
+def _linking(links: Mapping[str, str]) -> tuple[str, ...]:
+    def word(path: str) -> str:
+        return f"~/{shlex.quote(path[2:])}" if path.startswith("~/") else shlex.quote(f"./{path}")
+
+    return (" && ".join(f"ln -s {word(target)} {link}" for link, target in links.items()),) if links else ()

@@ -1,0 +1,1 @@
+"""What another release of Claude Code changes for a setup, found with generated probes."""
