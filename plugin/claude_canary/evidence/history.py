@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 from claude_canary.evidence import wording
-from claude_canary.evidence.stored import Found, distinct_results
+from claude_canary.evidence.stored import Found, distinct_results, unfolded
 from claude_canary.report import Check, Report, Result, overall
 
 Key = TypeVar("Key")
@@ -60,8 +60,8 @@ class Period(NamedTuple):
 def merged(found: Found) -> Report:
     """A file that cannot be read may have held a failure, so it stands as an error."""
     if len(found.reports) == 1 and not found.unreadable:
-        return found.reports[0]
-    telling = (report for report in found.reports if report.results or report.verdict != "pass")
+        return unfolded(found.reports[0])
+    telling = (unfolded(report) for report in found.reports if report.results or report.verdict != "pass")
     results = distinct_results(replace(report, results=wording.judged(report)) for report in telling)
     if found.unreadable:
         checks = [Check(problem, "error", "", "") for problem in found.unreadable]

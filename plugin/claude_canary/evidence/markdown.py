@@ -30,7 +30,7 @@ def render(report: Report, title: str | None = None, limit: int = LIMIT) -> str:
 
 def code(text: str) -> str:
     """A user's text on one line. Only in a code span does GitHub leave markup, links and @mentions alone."""
-    line = " ".join(printable(text[:_LONGEST_NAME]).split()) or " "
+    line = " ".join(_shown(text[:_LONGEST_NAME]).split()) or " "
     ticks = _fence(line, 1)
     return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
 
@@ -75,9 +75,13 @@ def _evidence(result: Result) -> Iterator[str]:
 
 def _block(text: str) -> str:
     half = _LONGEST_BLOCK // 2
-    shown = printable(text if len(text) <= _LONGEST_BLOCK else f"{text[:half]}\n[...]\n{text[-half:]}")
+    shown = _shown(text if len(text) <= _LONGEST_BLOCK else f"{text[:half]}\n[...]\n{text[-half:]}")
     fence = _fence(shown, 3)
     return f"{fence}text\n{shown}\n{fence}\n\n"
+
+
+def _shown(text: str) -> str:
+    return printable(text).encode(errors="backslashreplace").decode()  # JSON can hold half a character
 
 
 def _fence(text: str, shortest: int) -> str:

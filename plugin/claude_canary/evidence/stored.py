@@ -6,6 +6,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ MAX_CHARACTERS = 256 * files.MIB
 
 _REPORT_KEYS = {"schemaVersion", "kind", "verdict", "passed", "createdAt", "results", "summaryLines"}
 _RESULT_KEYS = {"name", "verdict", "passed", "file", "release", "model", "createdAt", "checks", "metrics", "evidence"}
+_SIDES = ("baseline", "candidate")
 _VERDICTS: Sequence[Verdict] = ("pass", "fail", "error")
 
 
@@ -87,6 +89,18 @@ def distinct_results(reports: Iterable[Report]) -> list[Result]:
     return sorted(imported.without_abridged_copies(list(unique.values())), key=lambda result: result.created_at)
 
 
+def unfolded(report: Report) -> Report:
+    """A comparison keeps its runs by side and lists only its conclusion. This lists the runs."""
+    baseline, candidate = (_runs_of(report, side) for side in _SIDES)
+    if not candidate or len(report.results) != 1:
+        return report
+    runs = candidate if "baselinePath" in report.data else baseline + candidate  # a stored baseline did not run now
+    conclusion = report.results[0]
+    if conclusion.verdict in ("pass", *(run.verdict for run in candidate)):
+        return replace(report, results=runs)
+    return replace(report, results=[*runs, replace(conclusion, metrics={}, data={"label": report.kind})])
+
+
 def read_result(document: Document) -> Result:
     """The reverse of `Result.to_json`. Raises ValueError."""
     model = take(document, "model", str, None)
@@ -116,6 +130,13 @@ def _report(document: Document) -> Report:
         data={key: value for key, value in document.items() if key not in _REPORT_KEYS},
         created_at=time_of(document),
     )
+
+
+def _runs_of(report: Report, side: str) -> list[Result]:
+    try:
+        return [read_result(run) for run in objects(take(report.data, side, dict, {}), "runs")]
+    except ValueError:  # another kind of report has a key of this name
+        return []
 
 
 def _check(document: Document) -> Check:

@@ -32,7 +32,7 @@ def make_manifest(path: Path, claim: Claim) -> Manifest:
     document = stored.load_json(path)
     if not isinstance(document, dict):
         raise invalid(str(path), None, "not a result", "name a file in .canary/results/")
-    report = stored.read_report(document, str(path)) or _foreign(document)
+    report = stored.unfolded(stored.read_report(document, str(path)) or _foreign(document))
     release = _release(report, claim.release, path)
     results = [result for result in report.results if result.release in (release, None)]
     verdict = _verdict(report, release, document)

@@ -29,7 +29,7 @@ _KEPT_DATA = ("scenario", "scenarioHash", "modelName", "gitCommit", "dirty", "er
 
 
 def bundle(path: Path, scenario_file: Path | None = None, output: Path | None = None, force: bool = False) -> Report:
-    report, repository = stored.load_report(path), git.root(Path.cwd())
+    report, repository = stored.unfolded(stored.load_report(path)), git.root(Path.cwd())
     project, named = repository or Path.cwd(), load_scenario(scenario_file) if scenario_file else None
     result = _failure(report, named, path)
     commit = _commit(result, repository)

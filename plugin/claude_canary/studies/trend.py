@@ -18,7 +18,7 @@ _COLUMNS = ("Model", "Runs", "Not measured", "Pass rate", "Tokens", "Tool calls"
 
 
 def trend(found: stored.Found) -> Report:
-    runs = history.runs_among(stored.distinct_results(found.reports))
+    runs = history.runs_among(stored.distinct_results(map(stored.unfolded, found.reports)))
     if not runs:
         raise CanaryError("NO_RESULTS", "these results hold no runs", hint="run a scenario first", unmeasured=True)
     periods, timeline = history.periods(runs), [_point(run) for run in runs]

@@ -1,0 +1,43 @@
+import json
+import os
+import shutil
+import subprocess
+
+from rig import LATEST, ROOT, git
+from rig.reports import load
+from rig.scenarios import hooks, write, write_scenario
+
+
+def test_a_scripted_failure_reproduces_elsewhere_with_no_key(canary, claude, project, releases, tmp_path):
+    (project / ".claude").mkdir()
+    settings = hooks(PreToolUse=("Write", '"$CLAUDE_PROJECT_DIR/guard.sh"'))
+    (project / ".claude" / "settings.json").write_text(json.dumps(settings))
+    (project / "guard.sh").write_text("#!/bin/sh\nexit 2\n")
+    (project / "guard.sh").chmod(0o755)
+    write_scenario(
+        project / "s.yml",
+        claude={"permission_mode": "acceptEdits"},
+        script=[write("made.txt"), {"text": "Done."}],
+        expect={"files_exist": ["made.txt"]},
+        verify={"commands": ["git rev-parse HEAD"]},
+    )
+    git(project, "add", ".")
+    git(project, "commit", "-qm", "Guard")
+    ran = json.loads(canary("run", "s.yml", "-e", claude, "--json", "--sarif", "out/s.sarif", cwd=project).stdout)
+    assert (ran["verdict"], len(load(project / "out/s.sarif")["runs"][0]["results"])) == ("fail", 1)
+    made = json.loads(canary("repro", ran["artifactPath"], "--json", cwd=project).stdout)
+
+    # As after a zip: another place, and no file modes.
+    bundle = shutil.copytree(made["output"], tmp_path / "else where", copy_function=shutil.copyfile)
+    shutil.rmtree(project)
+    (tmp_path / "home").mkdir()
+    env = {"PATH": f"{ROOT / 'bin'}:{os.environ['PATH']}", "HOME": tmp_path / "home", "CANARY_RELEASES": releases}
+
+    def launch():
+        done = subprocess.run(["sh", bundle / "reproduce.sh", "--json"], env=env, cwd=tmp_path, capture_output=True)
+        report = json.loads(done.stdout)
+        return done.returncode, report["reproduced"], report["release"]
+
+    assert launch() == (1, True, LATEST)
+    (bundle / "fixture" / "guard.sh").write_text("#!/bin/sh\nexit 0\n")
+    assert launch() == (0, False, LATEST)
