@@ -1,4 +1,4 @@
-"""One scenario, `validate` and a 100 MB stream, beside bare Claude Code and claude-code-canary.
+"""One scenario, a suite of ten, `validate` and a 100 MB stream, beside bare Claude Code and claude-code-canary.
 
 Run as: test/isolated python bench/scenarios.py
 """
@@ -24,6 +24,7 @@ from claude_canary.host.requests import Request  # noqa: E402
 from claude_canary.host.script import Reply, ToolCall  # noqa: E402
 
 ROUNDS = 15
+SUITE_ROUNDS = 3
 CANARY = str(ROOT / "bin" / "canary")
 CLAUDE = f"{os.environ['CANARY_RELEASES']}/2.1.358/claude"
 PEER = ["node", f"{os.environ['CANARY_TEST_CACHE']}/tools/peer/node_modules/.bin/claude-canary"]
@@ -68,21 +69,26 @@ def seconds(argv: Sequence[str], cwd: Path, env: Mapping[str, str] | None = None
     return time.perf_counter() - began
 
 
-def medians(*contenders: Callable[[], float]) -> list[float]:
-    rounds = [[contender() for contender in contenders] for _ in range(ROUNDS + 1)]
-    return [statistics.median(times) for times in zip(*rounds[1:])]  # the first round warms the caches
+def medians(rounds: int, *contenders: Callable[[], float]) -> list[float]:
+    taken = [[contender() for contender in contenders] for _ in range(rounds + 1)]
+    return [statistics.median(times) for times in zip(*taken[1:])]  # the first round warms the caches
 
 
 def make_project(project: Path) -> None:
     project.mkdir()
     for name, scenario in (("live", LIVE), ("scripted", SCRIPTED), ("flooded", FLOODED)):
         (project / f"{name}.yml").write_text(json.dumps(scenario))
+    for name, scenario in (("live", LIVE), ("scripted", SCRIPTED)):
+        (project / f"{name}.suite.yml").write_text(json.dumps({"version": 1, "name": name, "include": [f"{name}/*"]}))
+        (project / name).mkdir()
+        for number in range(10):
+            (project / name / f"{number}.yml").write_text(json.dumps({**scenario, "name": f"bench-{number}"}))
     identity = ["-c", "user.name=Bench", "-c", "user.email=bench@example.invalid"]
     for args in (["init"], ["add", "."], ["commit", "-m", "Start"]):
         seconds(["git", *identity, *args], project)
 
 
-def one_scenario(project: Path) -> list[float]:
+def one_and_ten(project: Path) -> tuple[list[float], list[float]]:
     with ScriptedModel(respond) as model:
 
         def in_new_home(*argv: str) -> float:
@@ -91,16 +97,29 @@ def one_scenario(project: Path) -> list[float]:
             (project / "made").unlink(missing_ok=True)
             return taken
 
-        return medians(
-            lambda: in_new_home(CLAUDE, "-p", "Go.", "--allowedTools", "Bash"),
+        def bare() -> float:
+            return in_new_home(CLAUDE, "-p", "Go.", "--allowedTools", "Bash")
+
+        one = medians(
+            ROUNDS,
+            bare,
             lambda: seconds([CANARY, "run", "scripted.yml", "-e", CLAUDE], project),
             lambda: in_new_home(*PEER, "run", "live.yml", "-e", CLAUDE),
         )
+        ten = medians(
+            SUITE_ROUNDS,
+            lambda: sum(bare() for _ in range(10)),
+            lambda: seconds([CANARY, "suite", "scripted.suite.yml", "-e", CLAUDE], project),
+            lambda: in_new_home(*PEER, "suite", "live.suite.yml", "-e", CLAUDE),
+        )
+    return one, ten
 
 
 def validate(project: Path) -> list[float]:
     seconds([*PEER, "init"], project)
-    return medians(lambda: seconds([CANARY, "validate"], project), lambda: seconds([*PEER, "validate"], project))
+    return medians(
+        ROUNDS, lambda: seconds([CANARY, "validate"], project), lambda: seconds([*PEER, "validate"], project)
+    )
 
 
 def flood_mib(project: Path) -> float:
@@ -119,10 +138,12 @@ def main() -> None:
         project = Path(folder, "project")
         make_project(project)
         memory = flood_mib(project)  # first: a child's peak is never below that of this process
-        bare, ours, theirs = one_scenario(project)
+        one, ten = one_and_ten(project)
         checked, peer_checked = validate(project)
     print("| | Canary | claude-code-canary 2.0.0 |\n|---|---|---|")
-    print(f"| One scenario, over the bare `claude -p` ({bare:.2f} s) | {ours / bare:.2f}× | {theirs / bare:.2f}× |")
+    titles = ("One scenario, over the bare `claude -p`", "A suite of ten, over ten bare runs")
+    for title, (bare, ours, theirs) in zip(titles, (one, ten)):
+        print(f"| {title} ({bare:.2f} s) | {ours / bare:.2f}× | {theirs / bare:.2f}× |")
     print(f"| `validate` | {checked * 1000:.0f} ms ({checked / peer_checked:.2f}×) | {peer_checked * 1000:.0f} ms |")
     print(f"| Peak memory for a 100 MB event stream | {memory:.0f} MiB | |")
 

@@ -100,6 +100,7 @@ def trial_of(scenario: Scenario, args: argparse.Namespace) -> Trial:
 
 def run_once(trial: Trial, args: argparse.Namespace) -> Report:
     """As the flags of `add_spending` and `add_save_script` ask."""
+    from claude_canary.system.background import meanwhile
     from claude_canary.trials import plans, results
     from claude_canary.trials.runner import run_trial
 
@@ -109,8 +110,21 @@ def run_once(trial: Trial, args: argparse.Namespace) -> Report:
         trial = replace(trial, scenario=scenario._replace(claude=claude))
     if args.dry_run:
         return plans.plan([trial])
+    target = None if args.save_script is None else _script_target(scenario, args)
     progress(f"Running {scenario.name} with a {scenario.model} model")
-    report = _reported(trial, run_trial(trial)) if args.save_script is None else _run_and_save(trial, args)
+    left_out = meanwhile(lambda: plans.left_out(trial))
+
+    def reported(result: Result) -> Report:
+        notes = [plans.contents(trial, result.data["gitCommit"]), *left_out()] if result.metrics else []
+        return results.run_report(result, notes)
+
+    if target is None:
+        report = reported(run_trial(trial))
+    else:
+        from claude_canary.studies.saved_script import run_and_script, with_saved
+
+        result, script = run_and_script(trial)
+        report = with_saved(reported(result), trial, script, target, progress)
     return results.stored(report, trial.repository or Path.cwd(), scenario.name)
 
 
@@ -120,17 +134,12 @@ def _run(args: argparse.Namespace) -> Report:
     return run_once(trial_of(load_scenario(args.scenario), args), args)
 
 
-def _run_and_save(trial: Trial, args: argparse.Namespace) -> Report:
-    from claude_canary.studies import saved_script
+def _script_target(scenario: Scenario, args: argparse.Namespace) -> Path:
+    from claude_canary.scenarios.saving import check_target
 
+    if scenario.model == "scripted":
+        raise CanaryError("USAGE", f"{args.scenario} has a script already", hint="--save-script is for a live run")
     beside = f"{args.scenario.stem.removesuffix('.canary')}-scripted.canary.yml"
     target = Path(args.save_script or args.scenario.with_name(beside))
-    saved_script.check_saving(trial.scenario, target)
-    result, script = saved_script.run_and_script(trial)
-    return saved_script.with_saved(_reported(trial, result), trial, script, target, progress)
-
-
-def _reported(trial: Trial, result: Result) -> Report:
-    from claude_canary.trials import plans, results
-
-    return results.run_report(result, plans.setting(trial, result.data["gitCommit"]) if result.metrics else [])
+    check_target(target, "name another file, or remove it")
+    return target

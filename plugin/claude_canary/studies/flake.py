@@ -78,7 +78,8 @@ def _report(kind: str, findings: Sequence[Finding], conclusion: Sequence[str], d
     summary = [*(line for finding in findings for line in _described(finding)), *warnings(results), *conclusion]
     if any(result.model == "scripted" for result in results):
         summary.append("A scripted model always says the same, so its runs show only how steady the setup is.")
-    data = {**data, "gitCommit": results[0].data["gitCommit"], "costUsd": total_cost(results)}
+    commit = next(filter(None, (result.data["gitCommit"] for result in results)), None)
+    data = {**data, "gitCommit": commit, "costUsd": total_cost(results)}
     verdict = overall(finding.verdict for finding in findings)
     return Report(kind, verdict, summary + spending(results), results, data, list_results=False)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from claude_canary.errors import CanaryError
 from claude_canary.report import Report, Result
 from claude_canary.scenarios.loading import load_scenario
-from claude_canary.scenarios.saving import check_target, save_scenario
+from claude_canary.scenarios.saving import save_scenario
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.system.redaction import MASK
 from claude_canary.trials.observation import observe
@@ -21,13 +21,6 @@ _WHY_IT_MAY_DIFFER = (
     "A scripted run has none of your own settings, plugins or MCP servers. "
     "Give the saved file what it needs, such as --allowedTools in claude.args."
 )
-
-
-def check_saving(scenario: Scenario, target: Path) -> None:
-    """Call this before anything is spent."""
-    if scenario.model == "scripted":
-        raise CanaryError("USAGE", f"{scenario.path} has a script already", hint="--save-script is for a live run")
-    check_target(target, "name another file, or remove it")
 
 
 def run_and_script(trial: Trial) -> tuple[Result, Scenario | None]:

@@ -88,7 +88,8 @@ def run_trials(
     finished = count(1)
 
     def announce(trial: Trial, result: Result) -> None:
-        progress(f"[{next(finished)}/{len(trials)}] {result.verdict} {trial.scenario.path or result.name}")
+        reused = " (reused)" if result.data.get("cacheHit") else ""
+        progress(f"[{next(finished)}/{len(trials)}] {result.verdict} {trial.scenario.path or result.name}{reused}")
 
     return run_all(
         work,

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from claude_canary.errors import CanaryError
+from claude_canary.system.background import meanwhile
 
 TIMEOUT = 600
 
@@ -76,8 +77,10 @@ def clone(repository: Path, revision: str | None, target: Path) -> None:
 
     It reads the user's objects in place and has no remote and no hard link, so nothing done in it can reach back.
     """
-    shared, object_format = run(repository, "rev-parse", "--git-common-dir", "--show-object-format").splitlines()
-    source, private = (repository / shared).resolve(), target / ".git"
+    listing = ("--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes")
+    refs = meanwhile(lambda: run(repository, "for-each-ref", *listing))
+    source, private = _common_folder(repository), target / ".git"
+    object_format = "sha256" if len(revision or "") == 64 else "sha1"
     run(target, "init", "--quiet", "--template=", f"--object-format={object_format}")
     (private / "objects" / "info").mkdir(exist_ok=True)
     (private / "objects" / "info" / "alternates").write_bytes(os.fsencode(source / "objects") + b"\n")
@@ -89,10 +92,15 @@ def clone(repository: Path, revision: str | None, target: Path) -> None:
     with (private / "config").open("a", encoding="utf-8") as settings:
         settings.write(_CLONE_SETTINGS)
     if revision:
-        listing = ("--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes")
-        (private / "packed-refs").write_bytes(os.fsencode(run(repository, "for-each-ref", *listing)))
+        (private / "packed-refs").write_bytes(os.fsencode(refs()))
         (private / "HEAD").write_bytes(f"{revision}\n".encode())
         run(target, "read-tree", "--reset", "-u", "HEAD")  # unlike checkout, this runs no post-checkout hook
+
+
+def _common_folder(repository: Path) -> Path:
+    """Where the objects are: in a linked work tree or a submodule, only git knows."""
+    usual = (repository / ".git" / "objects").is_dir()
+    return (repository / (".git" if usual else run(repository, "rev-parse", "--git-common-dir").rstrip("\n"))).resolve()
 
 
 def _commit(repository: Path, ref: str) -> str | None:

@@ -31,7 +31,9 @@ class Budget:
         result = run_trial(replace(trial, args=[*trial.args, "--max-budget-usd", f"{left:f}"]) if binding else trial)
         self._costs.append(cost(result))
         if binding and result.checks[0].actual == STOPPED_BY.format("claude.max_budget_usd"):
-            return replace(_refused(trial, f"the budget of ${self._cap:g} ran out in this run"), metrics=result.metrics)
+            cut = _refused(trial, f"the budget of ${self._cap:g} ran out in this run")
+            data = {**result.data, "errorCode": "OVER_BUDGET", "failures": cut.data["failures"]}
+            return replace(result, verdict="error", checks=cut.checks, data=data)
         return result
 
 

@@ -63,10 +63,11 @@ def collect(seen: Observation, diff: str, verified: Sequence[Ran]) -> dict[str, 
 def warnings(seen: Observation) -> list[str]:
     """What no check may ask about, though it changes what the run proves."""
     found = [f"hook {hook_described(hook)}" for hook in seen.stream.hooks if hook.failed]
-    if "has not been trusted" in seen.conversation.stderr:
+    # Handing the file to --settings is no cure: 2.1.358 then reads `Edit(/src/**)` from the .claude folder.
+    if "has not been trusted" in seen.conversation.stderr and (seen.stream.denied or seen.stream.prompted):
         found.append(
             "Claude Code ignored the project's allow rules, as it does not trust a new folder; "
-            "to apply them, add [--settings, .claude/settings.json] to claude.args"
+            "to apply them, list them after --allowedTools in claude.args"
         )
     return list(dict.fromkeys(found))[:_ITEMS_KEPT]
 

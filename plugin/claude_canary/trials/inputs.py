@@ -40,7 +40,7 @@ _INCIDENTAL = re.compile(
 # An absolute path, bare or in quotes. What follows ">" is written, not read.
 _START = r"(?:~|\$HOME|\$\{HOME\})?/(?!dev/|proc/|sys/)[\w.]"
 _PATHS = re.compile(
-    rf""">\s*\\?["']?[^\s"';&|]+|(?<=["'=])({_START}[^"'\\\n]*)|(?<![\w/}}.*])({_START}[^\s"'\\;&|)]*)"""
+    rf""">+\s*\\?["']?[^\s"';&|]+|(?<=["'=])({_START}[^"'\\\n]*)|(?<![\w/}}.*])({_START}[^\s"'\\;&|)]*)"""
 )
 
 

@@ -31,17 +31,23 @@ def plan(trials: Sequence[Trial], cap: float | None = None) -> Report:
 
 
 def setting(trial: Trial, commit: str | None) -> list[str]:
-    """What the workspace holds, and what of the user's it lacks."""
+    return [contents(trial, commit), *left_out(trial)]
+
+
+def contents(trial: Trial, commit: str | None) -> str:
     if trial.repository is None:
-        return ["Workspace: an empty folder, as this is not a git repository"]
+        return "Workspace: an empty folder, as this is not a git repository"
     clone = f"a clone at commit {commit[:12]}" if commit else "an empty repository (nothing is committed yet)"
-    if trial.dirty:
-        return [f"Workspace: {clone}, with your uncommitted edits (dirty)"]
-    edits = uncommitted(trial.repository) if trial.ref == "HEAD" else []
-    left_out = [path for path in edits if not path.startswith(".canary/")]
-    left_out.sort(key=lambda path: "claude" not in path.lower())
-    note = [f"Uncommitted, so left out (use --dirty): {listing(left_out)}"] if left_out else []
-    return [f"Workspace: {clone}", *note]
+    return f"Workspace: {clone}{', with your uncommitted edits (dirty)' if trial.dirty else ''}"
+
+
+def left_out(trial: Trial) -> list[str]:
+    """A line that names what of the user's work tree the workspace lacks, Claude Code's own files first."""
+    if trial.repository is None or trial.dirty or trial.ref != "HEAD":
+        return []
+    paths = [path for path in uncommitted(trial.repository) if not path.startswith(".canary/")]
+    paths.sort(key=lambda path: "claude" not in path.lower())
+    return [f"Uncommitted, so left out (use --dirty): {listing(paths)}"] if paths else []
 
 
 def _intent(trials: Sequence[Trial], live: int) -> str:

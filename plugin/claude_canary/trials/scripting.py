@@ -15,7 +15,8 @@ from claude_canary.trials.observation import Observation
 
 _USAGE = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 # Claude Code wraps a summary in these words before it goes on.
-_SUMMARY = re.compile(r"(?s)\nSummary:\n(.*?)(?:\n+(?:If you need specific details|Continue the conversation).*)?\Z")
+_AFTER_SUMMARY = "If you need specific details|Continue the conversation|The messages after this|Recent messages are"
+_SUMMARY = re.compile(rf"(?s)\nSummary:\n(.*?)\s*(?:\n(?:{_AFTER_SUMMARY})|\Z)")
 
 
 def scripted(seen: Observation) -> Scenario:
