@@ -1,5 +1,7 @@
 import json
+import shutil
 
+from rig import ROOT, git
 from rig.lanes import SECRET, by_name, kept_text, write_lanes
 from rig.scenarios import write_scenario
 
@@ -18,3 +20,23 @@ def test_a_lane_runs_scenarios_on_the_real_claude_code(canary, project, claude):
     assert (good["metrics"]["costUsd"], good["metrics"]["modelCalls"]) == (0, None)
     assert "Hello, [redacted]" in kept_text(report)
     assert SECRET not in done.stdout + kept_text(report)
+
+
+def test_the_upgrade_lane_passes_our_formats_and_catches_a_broken_one(canary, project, releases):
+    for folder in ("bin", "hooks", "plugin", "test/upgrade"):
+        shutil.copytree(ROOT / folder, project / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    git(project, "add", ".")
+    git(project, "commit", "-qm", "The previous Canary")
+    database = project / "plugin/claude_canary/monitors/database.py"
+    database.write_text(database.read_text().replace('"001_monitors"', '"001_renamed"'))
+    git(project, "commit", "-qam", "Rename a released migration")
+
+    def verdicts(*more):
+        words = ["lane", "run", "upgrade", "--manifest", ROOT / ".canary/lanes.yml", "--json", *more]
+        report = json.loads(canary(*words, cwd=project, env={"CANARY_RELEASES": releases}).stdout)
+        return {name: (case["verdict"], case["checks"]) for name, case in by_name(report).items()}
+
+    found = verdicts()
+    assert found.pop("monitors")[0] == "fail"
+    assert {verdict for verdict, _ in found.values()} == {"pass"}, found
+    assert verdicts("--cases", "monitors", "--current-ref", "HEAD~1")["monitors"][0] == "pass"

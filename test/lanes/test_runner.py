@@ -149,6 +149,7 @@ def test_an_upgrade_creates_at_one_ref_and_verifies_at_the_other(ask, project):
     assert ask("lane", "run", "upgrade")[0] == ask("lane", "run", "upgrade", "--previous-ref", "nothing")[0] == 2
     report = ask("lane", "run", "upgrade", "--previous-ref", "HEAD~1")[1]
     assert [result["verdict"] for result in report["results"]] == ["fail", "error", "error"]
+    assert report["dirty"] and "leave out your uncommitted edits" in str(report["summaryLines"])
     assert [report["gitCommit"], report["previousCommit"]] == git(project, "rev-parse", "HEAD", "HEAD~1").split()
     assert ask("lane", "run", "upgrade", "--cases=opens", "--previous-ref=HEAD~1", "--current-ref=HEAD~1")[0] == 0
     assert "left" not in git(project, "branch")

@@ -67,10 +67,6 @@ class Lane(NamedTuple):
     previous_ref: str | None
     cases: tuple[Case, ...]
 
-    @property
-    def variables(self) -> list[str]:
-        return sorted({name for case in self.cases for name in case.settings.required_env})
-
 
 class Manifest(NamedTuple):
     path: Path
@@ -78,7 +74,8 @@ class Manifest(NamedTuple):
 
     @property
     def variables(self) -> list[str]:
-        return sorted({name for lane in self.lanes.values() for name in lane.variables})
+        cases = (case for lane in self.lanes.values() for case in lane.cases)
+        return sorted({name for case in cases for name in case.settings.required_env})
 
 
 def load_manifest(path: Path) -> Manifest:

@@ -31,6 +31,7 @@ class Plan:
     folder: Path  # where commands run
     repository: Path | None
     commit: str | None  # the tested one
+    dirty: bool  # the work tree differs from HEAD: commands see that, while scenarios and upgrades do not
     refs: Refs | None
     scenarios: Mapping[str, Scenario]  # by the case's name
     executable: str | None
@@ -55,7 +56,8 @@ def make_plan(
     refs = _refs(lane, repository, current_ref or "HEAD") if _upgrades(lane) else None
     commit = refs.current if refs else git.head(repository) if repository else None
     scenarios = {case.name: load_scenario(case.work.path) for case in lane.cases if isinstance(case.work, ScenarioFile)}
-    return Plan(manifest, lane, folder, repository, commit, refs, scenarios, executable, max_budget_usd)
+    dirty = repository is not None and bool(git.uncommitted(repository))
+    return Plan(manifest, lane, folder, repository, commit, dirty, refs, scenarios, executable, max_budget_usd)
 
 
 def missing_variables(case: Case) -> list[str]:

@@ -34,7 +34,7 @@ def dry_run(plan: Plan) -> Report:
         limit = f"up to about ${cap:g}" if cap else "with no cap for the lane: set --max-budget-usd"
         summary.append(f"A live model spends money in {', '.join(live)}, {limit}.")
     data = {"dryRun": True, "runs": most, "maxBudgetUsd": cap, "gitCommit": plan.commit, "lane": _lane_json(lane)}
-    return Report("plan", "pass", [*summary, *_upgrade_lines(plan)], data=data)
+    return Report("plan", "pass", [*summary, *_commit_lines(plan)], data=data)
 
 
 def attempt_folder(case: str, number: int) -> str:
@@ -58,8 +58,9 @@ def lane_report(plan: Plan, results: Sequence[Result], folder: Path) -> Report:
         "lane": plan.lane.name,
         "provider": plan.lane.provider,
         "gitCommit": plan.commit,
+        "dirty": plan.dirty,
         "previousCommit": plan.refs.previous if plan.refs else None,
-        "variables": {name: is_set(name) for name in plan.lane.variables},
+        "variables": {name: is_set(name) for name in plan.manifest.variables},
         "counts": _counts(results),
         "metrics": metrics.total([result.metrics for result in results if result.data["attempts"]]),
         "artifactsDirectory": str(folder),
@@ -68,7 +69,7 @@ def lane_report(plan: Plan, results: Sequence[Result], folder: Path) -> Report:
     summary = [
         *(f"flake: {result.name} {_reason(result)}" for result in results if _standing(result) == "flakes"),
         *_warnings(results),
-        *_upgrade_lines(plan),
+        *_commit_lines(plan),
         f"{plan.lane.name}: {_in_words(results)}",
         f"Artifacts: {folder.relative_to(plan.folder) if folder.is_relative_to(plan.folder) else folder}",
     ]
@@ -144,10 +145,12 @@ def _warnings(results: Sequence[Result]) -> Iterator[str]:
         yield from (f"warning: {result.name}: {text}" for text in dict.fromkeys(texts))
 
 
-def _upgrade_lines(plan: Plan) -> Iterator[str]:
+def _commit_lines(plan: Plan) -> Iterator[str]:
+    if plan.dirty and (plan.scenarios or plan.refs):
+        yield "Scenarios and upgrades run in clones, which leave out your uncommitted edits"
     if plan.refs is None:
         return
-    yield f"Upgrade: from commit {plan.refs.previous[:12]} to {plan.refs.current[:12]}, without uncommitted edits"
+    yield f"Upgrade: from commit {plan.refs.previous[:12]} to {plan.refs.current[:12]}"
     if plan.refs.previous == plan.refs.current:
         yield "warning: both refs name the same commit, so this shows nothing about an upgrade"
 
