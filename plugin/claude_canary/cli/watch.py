@@ -76,7 +76,7 @@ def _look(args: argparse.Namespace) -> Report:
             return idle_report(watched, before)
         start = _start(args.good, watched.latest) if args.good and not before.known_good else before.unproven
         state, rounds = advance(watched, before, start)
-        status = status_after(before, state, rounds[-1])
+        status = status_after(before, state, rounds)
         report = tested_report(watched, before, state, rounds, status)
         report = results.stored(report, git.root(Path.cwd()) or Path.cwd(), "release-watch")
         if state != before:

@@ -67,10 +67,7 @@ def expected_runs(tried: int, runs: int) -> int:
 def described(change: Change, with_checks: bool = True) -> Iterator[str]:
     before, after = ("good", "bad") if change.to == "fail" else ("bad", "good")
     if not change.confirmed:
-        yield (
-            f"Inconclusive: {change.before} looked {before} and {change.after} {after}, but further runs did not"
-            " bear that out. The scenario may be flaky: see `canary flake`, or raise --runs."
-        )
+        yield f"Inconclusive: {change.before} looked {before} and {change.after} {after}, but that was not confirmed."
         return
     yield f"Last {before}: {change.before}"
     if change.skipped:
@@ -177,6 +174,8 @@ def _report(
     head = [f"{scenario.name}: {count}", *spending(results)]
     if prober.stopped:
         head.append(f"Stopped early: {prober.stopped}")
+    elif not all(change.confirmed for change in changes):
+        lines = [*lines, "The scenario may be flaky: see `canary flake`, or raise --runs."]
     return Report("bisect", "error" if prober.stopped else verdict, [*head, *lines], results, data, list_results=False)
 
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.host import releases
-from claude_canary.report import Check, Report, Result, Verdict
+from claude_canary.report import Check, Report, Result
 from claude_canary.scenarios.suites import Member, Suite
 from claude_canary.scenarios.writing import scenario_hash
 from claude_canary.studies import bisection
@@ -69,7 +69,9 @@ def is_due(watch: Watch, state: State) -> bool:
             return False
         return (record.hash, record.release) == (scenario_hash(member.scenario), watch.latest)
 
-    return not all(map(settled, watch.selected))
+    # A release that only a removed scenario failed is tested again, and so becomes the known-good one.
+    overdue = state.known_good != watch.latest and _all_pass(state.records, watch.latest)
+    return overdue or not all(map(settled, watch.selected))
 
 
 def advance(watch: Watch, state: State, start: str | None) -> tuple[State, list[Round]]:
@@ -102,6 +104,10 @@ def _accepted(record: Record) -> Record:
     return record._replace(outcome="accepted")
 
 
+def _all_pass(records: Mapping[str, Record], release: str) -> bool:
+    return all((record.outcome, record.release) == ("pass", release) for record in records.values())
+
+
 def _after(state: State, tested: Round) -> State:
     measured = {finding.path: finding.record for finding in tested.findings if finding.record}
     if not measured:
@@ -109,7 +115,7 @@ def _after(state: State, tested: Round) -> State:
     records = {**state.records, **measured}
     complete = len(measured) == len(tested.findings)
     known_good = state.known_good
-    if complete and all((each.outcome, each.release) == ("pass", tested.release) for each in records.values()):
+    if complete and _all_pass(records, tested.release):
         known_good = tested.release
     elif known_good == tested.release and any(record.outcome != "pass" for record in measured.values()):
         known_good = None
@@ -171,7 +177,7 @@ def _settled(prober: Prober, ends: Sequence[Candidate]) -> Result:
     if compared and prober.judge(oldest) == "error" and first.verdict == "pass":
         reason = "; ".join(check.actual for check in prober.faults(oldest)) or str(prober.stopped)
         return _unmeasured(first, [Check("regressions", "error", f"a run of {oldest.name} to compare with", reason)])
-    verdict: Verdict = prober.judge(newest)
+    verdict = prober.judge(newest)
     if verdict == "error":
         return _unmeasured(first, prober.faults(newest))
     return next(result for result in prober.results(newest) if result.verdict == verdict)

@@ -16,14 +16,14 @@ from claude_canary.trials.checks.wording import listing
 _VERDICTS: dict[str, Verdict] = {"regression": "fail", "failing": "fail", "unmeasured": "error"}
 
 
-def status_after(before: State, state: State, tested: Round) -> str:
+def status_after(before: State, state: State, rounds: Sequence[Round]) -> str:
     if state.paths("fail"):
         return _red(state)
-    if any(finding.record is None for finding in tested.findings):
+    if any(finding.record is None for finding in rounds[-1].findings):
         return "unmeasured"
     if state.paths("accepted"):
         return "accepted"
-    return "compatible" if before.known_good or before.records else "initialized"
+    return "compatible" if before.records or len(rounds) > 1 else "initialized"
 
 
 def tested_report(watch: Watch, before: State, state: State, rounds: Sequence[Round], status: str) -> Report:
@@ -132,4 +132,4 @@ def _standing(watch: Watch, state: State, status: str) -> Iterator[str]:
                 yield f"{title}: {path} fails on {record.release}{since}"
     yield f"Latest: {watch.latest}. Known good: {state.known_good or 'none'}. Status: {status}"
     if state.paths("fail"):
-        yield "This stays red until the suite passes, or you run `canary watch --accept`."
+        yield "This stays red until the suite passes at your HEAD commit, or you run `canary watch --accept`."
