@@ -68,3 +68,32 @@ def test_a_comparison_unfolds_into_its_runs_and_keeps_a_regression_that_no_run_s
         ("2.1.358", "fail"),
     ]
     assert history.runs_among(results) == results[:2]
+
+
+THEIR_TIME = {"schemaVersion": 1, "createdAt": "2026-03-01T10:00:00.000Z"}
+THEIR_RUN = {**THEIR_TIME, "scenario": "s", "passed": True, "claudeExitCode": 0, "claudeTimedOut": False}
+THEIR_ENTRY = {"version": "2.1.9", "passed": False, "failures": ["No file"], "durationMs": 5, "totalTokens": 7}
+THEIR_SUITE = {"suitePath": "s.yml", "scenarios": [{"path": "a.yml", "result": THEIR_RUN}, {"path": "b.yml"}]}
+
+
+@pytest.mark.parametrize(
+    ("document", "verdict", "results"),
+    [
+        ({"incompatible": 1, "scenario": "s", "entries": [THEIR_ENTRY]}, "fail", [("2.1.9", "fail")]),
+        (
+            {"versionResults": [], "scenarios": [{"scenario": "s", "entries": [THEIR_ENTRY]}]},
+            "fail",
+            [("2.1.9", "fail")],
+        ),
+        (
+            {"unseen": [], "candidate": "2.1.9", "suite": {**THEIR_TIME, **THEIR_SUITE}},
+            "error",
+            [("2.1.9", "pass"), ("2.1.9", "error")],
+        ),
+        ({"experimental": True, "scenario": "s", "status": "unsupported"}, "error", [(None, "error")]),
+        ({"regressions": {}, "baseline": {}, "candidate": THEIR_RUN, "passed": False}, "fail", [(None, "pass")]),
+    ],
+)
+def test_the_other_results_of_claude_code_canary_load(document, verdict, results):
+    report = stored.read_report({**THEIR_TIME, **document}, "r.json")
+    assert (report.verdict, [(one.release, one.verdict) for one in report.results]) == (verdict, results)

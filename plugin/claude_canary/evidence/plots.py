@@ -16,7 +16,7 @@ figure { margin: 0; } figcaption { font-weight: 600; }
 .scripted polyline { stroke-dasharray: 2 5; }
 """
 
-_LEFT, _RIGHT, _TOP, _BOTTOM = 62, 322, 12, 142
+_LEFT, _RIGHT, _TOP, _BOTTOM = 74, 322, 12, 142
 
 
 class _Plot(NamedTuple):
@@ -24,12 +24,13 @@ class _Plot(NamedTuple):
     value: Callable[[Figures], float | None]
     form: str
     top: float | None = None
+    unit: int = 1
 
 
 _PLOTS = (
     _Plot("Pass rate", lambda figures: figures.pass_rate, "{:.1%}", top=1),
     _Plot("Tokens a run, median", lambda figures: figures.total_tokens.median, "{:,.0f}"),
-    _Plot("Duration, median", lambda figures: figures.duration_ms.median, "{:,.0f} ms"),
+    _Plot("Duration, median", lambda figures: figures.duration_ms.median, "{:,.1f} s", unit=1000),
 )
 
 
@@ -59,7 +60,7 @@ def _svg(plot: _Plot, periods: Sequence[Period]) -> str:
             if _series(period) == model:
                 across = (moment(period.start) - first) / (last - first) if last > first else 0.5
                 x, y = _LEFT + across * (_RIGHT - _LEFT), _BOTTOM - value / top * (_BOTTOM - _TOP)
-                tip = f"{period.title}: {plot.form.format(value)}; runs: {period.figures.runs:,}"
+                tip = f"{period.title}: {plot.form.format(value / plot.unit)}; runs: {period.figures.runs:,}"
                 line.append(f"{x:.1f},{y:.1f}")
                 dots.append(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3"><title>{tip}</title></circle>')
         parts.append(f'<g class="{model}"><polyline points="{" ".join(line)}"/>{"".join(dots)}</g>')
@@ -69,9 +70,9 @@ def _svg(plot: _Plot, periods: Sequence[Period]) -> str:
 def _axes(plot: _Plot, top: float, first: str, last: str) -> Iterator[str]:
     for share in (0, 0.5, 1):
         y = _BOTTOM - share * (_BOTTOM - _TOP)
-        label = plot.form.format(share * top).replace(".0%", "%")
+        label = plot.form.format(share * top / plot.unit).replace(".0%", "%")
         yield f'<line x1="{_LEFT}" x2="{_RIGHT}" y1="{y}" y2="{y}"/>'
         yield f'<text x="{_LEFT - 6}" y="{y + 4}" text-anchor="end">{label}</text>'
-    yield f'<text x="{_LEFT}" y="161">{first}</text>'
+    yield f'<text x="{_LEFT if len(first) <= 10 else 0}" y="161">{first}</text>'
     if last != first:
         yield f'<text x="{_RIGHT}" y="161" text-anchor="end">{last}</text>'

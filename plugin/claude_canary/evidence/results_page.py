@@ -13,7 +13,10 @@ from claude_canary.system.terminal import printable
 _TONES = {"pass": "good", "fail": "bad", "error": "fair"}
 _STYLE = """
 a { color: inherit; } h1, summary, dt { overflow-wrap: anywhere; }
-.scrolls { max-height: 80vh; overflow: auto; } thead th { background: var(--paper); position: sticky; top: 0; }
+/* A wide matrix starts scrolled to its newest release, with the names kept in view. */
+.scrolls { direction: rtl; max-height: 80vh; overflow: auto; } table { direction: ltr; }
+th { background: var(--paper); position: sticky; } thead th { top: 0; z-index: 1; }
+@media (min-width: 40rem) { th:first-child { left: 0; } thead th:first-child { z-index: 2; } }
 td { white-space: nowrap; }
 details { border: 1px solid var(--rule); border-radius: 6px; margin: .5rem 0; padding: .4rem .7rem;
   content-visibility: auto; contain-intrinsic-size: auto 2rem; }

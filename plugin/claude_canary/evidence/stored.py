@@ -95,6 +95,8 @@ def unfolded(report: Report) -> Report:
     if not candidate or len(report.results) != 1:
         return report
     runs = candidate if "baselinePath" in report.data else baseline + candidate  # a stored baseline did not run now
+    if len({run.release for run in runs}) > 1:  # the releases tell the sides apart, so they share a row
+        runs = [replace(run, data={**run.data, "label": None}) for run in runs]
     conclusion = report.results[0]
     if conclusion.verdict in ("pass", *(run.verdict for run in candidate)):
         return replace(report, results=runs)

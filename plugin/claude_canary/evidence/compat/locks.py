@@ -93,7 +93,7 @@ def check_lock(path: Path, stated: Stated) -> Report:
         for name, checks in about.items()
     ]
     summary = [
-        *(f"{name}: {about[name][-1].actual}" for name in ("Claude Code", "platform")),
+        *(f"{one.name}: {one.checks[-1].actual}" for one in results[:2] if one.verdict == "pass"),
         *(f"Locked: {pin.component}, {pin.model} model, evidence {pin.evidence_hash[:12]}" for pin in lock.pins),
         *(["The evidence itself was not checked: give --manifests."] if stated.manifests is None else []),
     ]
