@@ -44,6 +44,8 @@ _TASK = Turn(
     env={"CLAUDE_CODE_ENABLE_TASKS": "1", "CLAUDE_CODE_ENABLE_TODO_TOOLS": "1"},
 )
 _MOVE = Turn("Change the folder.", opening=(Step(tools=(ToolUse("Bash", {"command": f"cd {OWN}"}),)),), rank=10)
+# Claude Code does not wait for a CwdChanged hook.
+_AFTER_MOVING = Occasion("", Turn("Finish.", rank=11))
 
 
 def _variants(field: str, **turns: Turn) -> dict[str, Occasion]:
@@ -102,11 +104,12 @@ def why_not(hook: Hook) -> str:
     return "Canary cannot safely bring about anything that it matches"
 
 
-def with_preludes(chosen: Sequence[Occasion]) -> list[Occasion]:
-    """With the turns that have to come before them."""
+def surrounded(chosen: Sequence[Occasion]) -> list[Occasion]:
+    """With the turns that have to come before and after them."""
     compacts = any(one.turn in (_COMPACT, _FILL) for one in chosen)
     first = [Occasion("", START)] if compacts or any(one.turn == _CLEAR for one in chosen) else []
-    return [*first, *chosen, *([_BEFORE_COMPACTING] if compacts else [])]
+    last = [_AFTER_MOVING] if any(one.turn == _MOVE for one in chosen) else []
+    return [*first, *chosen, *([_BEFORE_COMPACTING] if compacts else []), *last]
 
 
 def _moments(hook: Hook) -> list[Occasion]:

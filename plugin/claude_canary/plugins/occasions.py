@@ -9,14 +9,13 @@ from typing import Any, Literal, NamedTuple
 from claude_canary.plugins.samples import WORD
 from claude_canary.scenarios.scenario import Step, ToolUse
 
-Conversation = Literal["tools", "edits", "session"]
-
 TEXT = "Sample text.\n"
 FILE_READERS = ("Read", "Grep", "Glob")
 FILE_WRITERS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 ARGUMENT_BY_TOOL = "canary-by-tool"
 ARGUMENT_BY_SLASH = "canary-by-slash"
 
+_PLAIN_KEYS = {"name", "description", "argument-hint", "version", "license", "disable-model-invocation"}
 _NOTEBOOK = '{"cells": [], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}\n'
 _OTHER_CALLS: Mapping[str, Mapping[str, Any]] = {
     "WebSearch": {"query": WORD},
@@ -31,7 +30,6 @@ TOOLS = ("Bash", *FILE_READERS, *FILE_WRITERS, "WebFetch", "Agent", "Task", "Ski
 
 class Turn(NamedTuple):
     prompt: str
-    conversation: Conversation = "session"
     opening: tuple[Step, ...] = ()  # played before the occasions' calls
     to: Literal["main", "subagent"] = "main"  # who makes those calls
     rank: int = 1  # turns are taken in this order
@@ -51,8 +49,8 @@ class Occasion(NamedTuple):
 
 
 START = Turn("Start.", rank=0)
-USING_TOOLS = Turn("Use the tools.", "tools")
-EDITING = Turn("Edit the files.", "edits")
+USING_TOOLS = Turn("Use the tools.")
+USING_SKILLS = Turn("Use the skills.", rank=3)
 
 
 def absolute(path: str) -> str:
@@ -64,7 +62,7 @@ def shell(line: str, meant: bool = True) -> Occasion:
 
 
 def on_file(tool: str, path: str, meant: bool = True) -> Occasion:
-    """Files to be written do not exist in their conversation, as Claude Code wants a file read before it is changed."""
+    """A file to be written must not exist, as Claude Code wants a file read before it is changed."""
     target, created = absolute(path), {"old_string": "", "new_string": TEXT}
     if tool == "NotebookEdit":
         path = path if path.endswith(".ipynb") else f"{path}.ipynb"
@@ -81,7 +79,7 @@ def on_file(tool: str, path: str, meant: bool = True) -> Occasion:
     call = ToolUse(tool, inputs[tool])
     if tool in FILE_READERS:
         return Occasion(path, USING_TOOLS, call, meant, path=path, files={path: TEXT})
-    return Occasion(path, EDITING, call, meant, stage=int(tool == "Write"), path=path)
+    return Occasion(path, USING_TOOLS, call, meant, stage=int(tool == "Write"), path=path)
 
 
 def fetch(host: str, meant: bool = True) -> Occasion:
@@ -90,16 +88,21 @@ def fetch(host: str, meant: bool = True) -> Occasion:
     return Occasion(host, USING_TOOLS, call, meant)
 
 
-def agent(name: str, conversation: Conversation = "session") -> Occasion:
+def agent(name: str) -> Occasion:
     given = {"description": "Probe", "prompt": f"You were started as {name}.", "subagent_type": name}
     call = ToolUse("Agent", given)
-    turn = Turn(f"Start the agent {name}.", conversation, (Step(tools=(call,)),), "subagent", rank=2)
+    turn = Turn(f"Start the agent {name}.", (Step(tools=(call,)),), "subagent", rank=2)
     return Occasion(f"the agent {name}", turn, call, sign=f'"agent_type":"{name}"')
 
 
 def skill(name: str) -> Occasion:
     call = ToolUse("Skill", {"skill": name, "args": ARGUMENT_BY_TOOL})
     return Occasion(f"the skill {name}", Turn(f"Use the skill {name}.", opening=(Step(tools=(call,)),), rank=3), call)
+
+
+def is_plain(front: Mapping[str, Any]) -> bool:
+    """Whether a skill with this front matter only adds text."""
+    return _PLAIN_KEYS.issuperset(front)
 
 
 def slash(name: str) -> Occasion:
@@ -123,7 +126,7 @@ def of_tool(tool: str, meant: bool = True) -> Occasion | None:
         found = Occasion(tool, USING_TOOLS, ToolUse(tool, _OTHER_CALLS[tool]))
     elif tool.startswith("mcp__"):
         tool = tool if tool.count("__") > 1 else f"{tool}__{WORD}"
-        found = Occasion(tool, Turn("Use the MCP tools.", "tools", rank=5), ToolUse(tool))
+        found = Occasion(tool, Turn("Use the MCP tools.", rank=2), ToolUse(tool))
     else:
         return None
     return found._replace(label=tool, meant=meant)
@@ -167,6 +170,7 @@ def _steps(group: Sequence[Occasion]) -> tuple[Step, ...]:
 def _calls(occasion: Occasion) -> list[ToolUse]:
     if occasion.call is None:
         return []
-    changes_a_file = occasion.call.tool in FILE_WRITERS and occasion.path in occasion.files
+    may_exist = occasion.path in occasion.files or occasion.turn.to == "subagent"
+    changes_a_file = occasion.call.tool in FILE_WRITERS and may_exist
     first = [ToolUse("Read", {"file_path": absolute(occasion.path)})] if changes_a_file else []
     return [*first, occasion.call]

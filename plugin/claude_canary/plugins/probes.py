@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Union
 
-from claude_canary.plugins.occasions import Conversation, Occasion, Turn
+from claude_canary.plugins.occasions import Occasion, Turn
 from claude_canary.scenarios.scenario import Scenario, Step
 
 Permission = Literal["refused", "unavailable", "asked", "allowed"]
@@ -87,7 +87,7 @@ class Probe(NamedTuple):
 class Talk(NamedTuple):
     """One conversation, with many probes in it."""
 
-    name: Conversation
+    name: str
     scenario: Scenario  # with no script: each turn has its own steps
     turns: Sequence[tuple[Turn, tuple[Step, ...]]]
     probes: Mapping[int, Probe]  # by their place in the plan

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Any
 
 OWN = "canary-own"  # only a command with this in it is really run, and only Canary writes such commands
 FAILS = "canary-fails"
@@ -90,3 +91,9 @@ def context_of(number: str) -> str:
 def request_for(answer: str, number: str) -> int:
     """In a call's input, this makes the recorder of that number give the answer. It fits numeric fields too."""
     return int(f"77{number}{ANSWERS[answer]}")
+
+
+def option_value(option: Mapping[str, Any]) -> Any:
+    """A value for an option that a plugin declares."""
+    number = option.get("min") if isinstance(option.get("min"), (int, float)) else 1
+    return {"number": number, "boolean": True}.get(str(option.get("type")), "canary-option")

@@ -52,6 +52,8 @@ def _probe_skill(draft: Draft, document: Document, subject: Subject, name: str, 
     """Returns the turn in which the skill is active for the calls that follow, if there is one."""
     by_model, by_user = not document.flag("disable-model-invocation", False), document.flag("user-invocable", True)
     by_tool, by_slash = occasions.skill(name), occasions.slash(name)
+    if occasions.is_plain(document.front):  # it changes nothing for the others, so they can share a turn
+        by_tool = by_tool._replace(turn=occasions.USING_SKILLS)
     guard = subject._replace(guards=True)
     shown = Shown(f"{marker} {ARGUMENT_BY_TOOL}")
     draft.probe(subject if by_model else guard, by_tool, shown, "through the Skill tool", vital=by_model)
@@ -95,7 +97,7 @@ def _probe_listing(draft: Draft, document: Document, subject: Subject) -> None:
 
 def _inside(turn: Turn | None) -> Callable[[Occasion], Sequence[Occasion]]:
     def placed(occasion: Occasion) -> list[Occasion]:
-        if turn is None or occasion.turn not in (occasions.USING_TOOLS, occasions.EDITING, START):
+        if turn is None or occasion.turn not in (occasions.USING_TOOLS, START):
             return []
         return [occasion._replace(turn=turn)] if occasion.call or not occasion.sign else []
 

@@ -56,7 +56,9 @@ def replicate_plugin(draft: Draft, plugin: Plugin) -> None:
 def option_values(draft: Draft) -> dict[str, Any]:
     """The value of "pluginConfigs". The user's own values may be secret, and a hook's command would hold them."""
     configs = {
-        f"{surface.name}@inline": {"options": {name: _value(option) for name, option in surface.options.items()}}
+        f"{surface.name}@inline": {
+            "options": {name: stand_ins.option_value(option) for name, option in surface.options.items()}
+        }
         for _, surface in draft.setup.plugins
     }
     return {name: config for name, config in configs.items() if config["options"]}
@@ -91,9 +93,4 @@ def _is_inner(path: Any) -> bool:
 
 def _option(option: Mapping[str, Any]) -> dict[str, Any]:
     kept = {key: option[key] for key in _OPTION_KEYS if key in option}
-    return {**kept, "default": _value(option)} if "default" in option else kept
-
-
-def _value(option: Mapping[str, Any]) -> Any:
-    number = option.get("min") if isinstance(option.get("min"), (int, float)) else 1
-    return {"number": number, "boolean": True}.get(str(option.get("type")), "canary-option")
+    return {**kept, "default": stand_ins.option_value(option)} if "default" in option else kept

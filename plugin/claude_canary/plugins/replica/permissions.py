@@ -52,12 +52,10 @@ def described(occasion: Occasion) -> str:
 
 def in_a_subagent(occasion: Occasion) -> list[Occasion]:
     """The same call, if a subagent can make it."""
-    if occasion.turn not in (occasions.USING_TOOLS, occasions.EDITING):
-        return []
     call = occasion.call
     if call is None or call.tool not in ("Bash", "Read", "Write", "Edit"):
         return []
-    return [occasion._replace(turn=occasions.agent("general-purpose", occasion.turn.conversation).turn)]
+    return [occasion._replace(turn=occasions.agent("general-purpose").turn)]
 
 
 def _rule(draft: Draft, kind: str, written: str, path: Path) -> str:

@@ -6,11 +6,11 @@ import os
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
-from typing import Any, get_args
+from typing import Any
 
 from claude_canary.errors import CanaryError
 from claude_canary.plugins import hook_occasions, occasions, stand_ins
-from claude_canary.plugins.occasions import FILE_WRITERS, Conversation, Occasion
+from claude_canary.plugins.occasions import FILE_WRITERS, Occasion
 from claude_canary.plugins.probes import Note, Plan, Probe, Subject, Talk
 from claude_canary.plugins.replica import documents, extensions, hooks, instructions, permissions
 from claude_canary.plugins.replica.draft import Draft
@@ -52,15 +52,17 @@ def plan(setup: Setup, home: Path, repository: Sequence[str]) -> Plan:
             "TOO_LARGE", f"this setup needs more than the limit of {PROBE_LIMIT:,} probes", unmeasured=True
         )
     probes, mode = _feasible(draft), _mode(draft)
-    talks = [_talk(draft, name, probes, mode) for name in get_args(Conversation)]
-    return Plan([talk for talk in talks if talk.probes], probes, draft.dead, draft.not_probed)
+    talks = [_talk(draft, name, own, mode) for name, own in _shared_out(probes).items() if own]
+    return Plan(talks, probes, draft.dead, draft.not_probed)
 
 
 def preflight(checks: Sequence[Occasion]) -> Talk:
     """A conversation with the stand-ins and nothing of the user's."""
     files = {**stand_ins.SCRIPTS, _SETTINGS["user"]: as_json(_OUR_SETTINGS)}
     claude = Claude(permission_mode="default", permission_prompts="allow", timeout_seconds=120, env=_ENV)
-    return Talk("tools", Scenario("preflight", (), files=files, claude=claude, script=()), occasions.turns(checks), {})
+    return Talk(
+        "preflight", Scenario("preflight", (), files=files, claude=claude, script=()), occasions.turns(checks), {}
+    )
 
 
 def _replicate_scope(draft: Draft, scope: Scope) -> None:
@@ -127,7 +129,7 @@ def _feasible(draft: Draft) -> list[Probe]:
             given = {
                 "file_path": occasions.absolute(path),
                 "old_string": "\n",
-                "new_string": " \n",
+                "new_string": "\n\n",
                 "replace_all": True,
             }
             probe = probe._replace(occasion=probe.occasion._replace(call=ToolUse("Edit", given), files={path: ""}))
@@ -137,24 +139,36 @@ def _feasible(draft: Draft) -> list[Probe]:
     return kept
 
 
-def _talk(draft: Draft, name: Conversation, probes: Sequence[Probe], mode: str) -> Talk:
-    own = {place: probe for place, probe in enumerate(probes) if probe.occasion.turn.conversation == name}
-    chosen = hook_occasions.with_preludes([probe.occasion for probe in own.values()])
+def _shared_out(probes: Sequence[Probe]) -> dict[str, dict[int, Probe]]:
+    """Rules are probed apart from hooks, which would run for each call. So are writes of files that others read."""
+    talks: dict[str, dict[int, Probe]] = {"rules": {}, "session": {}, "edits": {}}
+    names = ["rules" if probe.subject.kind in ("rule", "setting") else "session" for probe in probes]
+    existing = {(name, path) for name, probe in zip(names, probes) for path in probe.occasion.files}
+    for place, (name, probe) in enumerate(zip(names, probes)):
+        occasion = probe.occasion
+        creates = occasion.call and occasion.call.tool in FILE_WRITERS and occasion.path not in occasion.files
+        talks["edits" if creates and (name, occasion.path) in existing else name][place] = probe
+    return talks
+
+
+def _talk(draft: Draft, name: str, own: Mapping[int, Probe], mode: str) -> Talk:
+    chosen = hook_occasions.surrounded([probe.occasion for probe in own.values()])
     turns = occasions.turns(chosen)
     needed = {path: text for occasion in chosen for path, text in occasion.files.items()}
     folders = [occasions.absolute(extensions.plugin_folder(plugin.surface)) for plugin in draft.setup.plugins]
     args = [word for folder in folders for word in ("--plugin-dir", folder)]
+    args += ["--settings", '{"disableAllHooks": true}'] if name == "rules" else []
     claude = Claude(
-        args=(*args, *(word for turn, _ in turns for word in turn.args)),
+        args=("--no-session-persistence", *args, *(word for turn, _ in turns for word in turn.args)),
         permission_mode=mode,
-        permission_prompts="allow",  # so that what comes after the prompt is seen too
+        permission_prompts="deny" if name == "rules" else "allow",  # hooks come after the prompt too
         env={**_ENV, **{key: value for turn, _ in turns for key, value in turn.env.items()}},
     )
     scenario = Scenario(
         name=f"upgrade-{name}",
         prompts=(),
         files={**needed, **draft.files, **stand_ins.SCRIPTS},
-        setup=_linking(draft.links) if name == "tools" else (),
+        setup=_linking(draft.links) if name == "rules" else (),
         claude=claude,
         script=(),
     )

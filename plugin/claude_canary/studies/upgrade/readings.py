@@ -146,7 +146,8 @@ def held(talk: Talk, executable: Path) -> Iterator[Heard]:
                 raise CanaryError("SETUP_FAILED", f"`{command}`: {observation.ending(ran)}", unmeasured=True)
         env, stream = launch.environment(trial, workspace, model.url), Stream(workspace.scratch / "events.jsonl")
         args, timeout = launch.arguments(trial, workspace, env), talk.scenario.claude.timeout_seconds
-        talking = conversation(executable, cwd=workspace.root, env=env, args=args, timeout=timeout, approve=True)
+        approve = talk.scenario.claude.permission_prompts == "allow"
+        talking = conversation(executable, cwd=workspace.root, env=env, args=args, timeout=timeout, approve=approve)
         exchanges = {}
         with stream.path.open("w", encoding="ascii") as file, talking as session:
             for turn, steps in talk.turns:
