@@ -55,7 +55,7 @@ class _Entry(NamedTuple):
 def load_suite(path: Path) -> Suite:
     """Loads every scenario too, so that a mistake in one is found before anything is spent."""
     if path == DEFAULT_PATH and not path.exists():
-        hint = "name a suite, or write this there: {version: 1, name: release, include: [.canary/*.canary.yml]}"
+        hint = "name a suite, or write this there: {version: 1, name: release, include: [.canary/basic.canary.yml]}"
         raise CanaryError("UNREADABLE_FILE", f"{path}: no such file", hint=hint)
     return read_suite(documents.load(path))
 

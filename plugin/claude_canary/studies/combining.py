@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,7 +44,10 @@ def combine(paths: Sequence[Path]) -> Report:
     results = sorted((result for part in parts for result in part.results), key=lambda each: path_order(str(each.file)))
     skipped = {path: reason for part in parts for path, reason in part.skipped.items() if reason != "shard"}
     _check_scenarios(parts, results, skipped)
-    return suite_report(parts[0].heading._replace(shard=None), results, skipped)
+    report = suite_report(parts[0].heading._replace(shard=None), results, skipped)
+    releases = sorted({result.release for result in results if result.release})
+    mixed = [f"warning: the scenarios ran on different releases: {listing(releases)}"] if len(releases) > 1 else []
+    return replace(report, summary=[*report.summary, *mixed])
 
 
 def _part(path: Path) -> _Part:

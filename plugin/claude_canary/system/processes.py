@@ -10,9 +10,8 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.system import process_tree
@@ -21,8 +20,7 @@ OUTPUT_LIMIT = 1024 * 1024
 _SWEEPS = 20  # a process can fork between being found and being killed
 
 
-@dataclass(frozen=True)
-class Finished:
+class Finished(NamedTuple):
     code: int | None  # None: it ran out of time
     stdout: str
     stderr: str
