@@ -1,0 +1,50 @@
+"""The scripted model for a team, in which the lead and each teammate have a script of their own."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Mapping
+
+from claude_canary.host.requests import AGENT_TOOLS, Request
+from claude_canary.host.script import Reply, Script, ToolCall
+
+_TEAM_CREATE = ToolCall("TeamCreate", {"team_name": "canary"})
+
+
+class TeamScript:
+    """A responder. A teammate with no steps left is answered as any subagent is."""
+
+    def __init__(self, lead: Iterable[Reply], teammates: Mapping[str, Iterable[Reply]]) -> None:
+        self._lead = Script(lead)
+        self._teammates = {name: deque(replies) for name, replies in teammates.items()}
+        self._names_by_prompt: dict[str, str] = {}
+        self._has_team = any(call.name == _TEAM_CREATE.name for reply in self._lead.unplayed for call in reply.calls)
+
+    @property
+    def unplayed(self) -> dict[str, int]:
+        """How many steps are left, for whoever has any."""
+        left = {"the lead": len(self._lead.unplayed), **{name: len(steps) for name, steps in self._teammates.items()}}
+        return {name: count for name, count in left.items() if count}
+
+    def __call__(self, request: Request) -> Reply:
+        name = self._teammate(request) if request.kind in ("main", "subagent") else None
+        if name is not None:
+            steps = self._teammates.get(name)
+            return steps.popleft() if steps else self._lead(Request(request.body, name))
+        if request.kind == "main" and not self._has_team and _TEAM_CREATE.name in request.tools:
+            self._has_team = True  # before 2.1.178 a team had to be made first, and one script should serve both
+            return Reply(calls=[_TEAM_CREATE])
+        reply = self._lead(request)
+        for call in reply.calls:
+            if call.name in AGENT_TOOLS and "name" in call.input:
+                self._names_by_prompt[str(call.input.get("prompt"))] = str(call.input["name"])
+        return reply
+
+    def _teammate(self, request: Request) -> str | None:
+        if request.agent:
+            return request.agent.rpartition("@")[0] or None
+        if not request.opening.startswith("<teammate-message"):
+            return None
+        # Before 2.1.140 only its prompt tells who is asking.
+        prompts = [prompt for prompt in self._names_by_prompt if prompt in request.opening]
+        return self._names_by_prompt[max(prompts, key=len)] if prompts else "unnamed"
