@@ -26,11 +26,11 @@ def take(document: Document, key: str, kind: type, default: Any = _REQUIRED) -> 
 
 
 def objects(document: Document, key: str) -> list[Document]:
-    return [take({f"{key}[]": item}, f"{key}[]", dict) for item in take(document, key, list, [])]
+    return _items(document, key, dict)
 
 
 def texts(document: Document, key: str) -> list[str]:
-    return [take({f"{key}[]": item}, f"{key}[]", str) for item in take(document, key, list, [])]
+    return _items(document, key, str)
 
 
 def metrics_of(document: Document) -> dict[str, Any]:
@@ -54,3 +54,11 @@ def time_of(document: Document) -> str:
 def moment(text: str) -> datetime:
     time = datetime.fromisoformat(text.replace("Z", "+00:00"))
     return time.astimezone(timezone.utc) if time.tzinfo else time.replace(tzinfo=timezone.utc)
+
+
+def _items(document: Document, key: str, kind: type) -> list[Any]:
+    items: list[Any] = take(document, key, list, [])
+    for item in items:
+        if not isinstance(item, kind):
+            raise ValueError(f'"{key}[]" must be {_NAMES[kind]}')
+    return items

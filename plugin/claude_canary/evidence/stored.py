@@ -39,8 +39,9 @@ def load_report(path: Path) -> Report:
 
 def load_json(path: Path) -> Any:
     """For what programs write, which may be far larger than `documents.load` takes."""
+    size = path.stat().st_size if path.is_file() else 0  # reading sets aside as much memory as the limit allows
     try:
-        return json.loads(files.read_text(path, MAX_CHARACTERS))
+        return json.loads(files.read_text(path, min(size or MAX_CHARACTERS, MAX_CHARACTERS)))
     except json.JSONDecodeError as error:
         raise invalid(str(path), error.lineno, f"not JSON: {error.msg}") from error
     except (RecursionError, ValueError) as error:
@@ -158,7 +159,8 @@ def _identity(result: Result) -> tuple[object, ...]:
 
 
 def _json_files(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder):
-        folders.sort()
-        paths = (Path(parent, name) for name in sorted(names) if name.endswith(".json"))
-        yield from filter(Path.is_file, paths)
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.is_dir(follow_symlinks=False):
+            yield from _json_files(folder / entry.name)
+        elif entry.name.endswith(".json") and entry.is_file():
+            yield folder / entry.name
