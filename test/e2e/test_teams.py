@@ -67,7 +67,7 @@ def test_a_live_team_has_the_users_setup_and_leaves_no_trace_in_it(canary, claud
 
 
 def test_a_live_team_is_stopped_at_its_cap(canary, claude, tmp_path):
-    path = write_team(tmp_path / "live.team.yml")
+    path = write_team(tmp_path / "live.team.yml", prompt="mcp")  # a word that is also a subcommand
     with ScriptedModel(Script([Reply("Dear.", usage={"output_tokens": 100_000})])) as model:
         done = canary("team-run", path, "-e", claude, "--max-budget-usd", "0.5", "--json", env=gateway(model))
     assert (done.returncode, json.loads(done.stdout)["errorCode"]) == (1, "OVER_BUDGET")

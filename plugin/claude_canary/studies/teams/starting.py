@@ -58,7 +58,8 @@ def _arguments(
     interactive = scenario._replace(claude=claude._replace(permission_mode=mode, max_budget_usd=None))
     ours = ["--teammate-mode", "in-process", "--settings", str(path)]
     args = launch.arguments(replace(trial, scenario=interactive, args=ours), workspace, env)
-    return [*(arg for arg in args if arg != "--no-session-persistence"), "--", *scenario.prompts]
+    prompt = f"{scenario.prompts[0]} "  # even after "--", 2.1.358 takes a bare "update" for its subcommand
+    return [*(arg for arg in args if arg != "--no-session-persistence"), "--", prompt]
 
 
 def _has_credential(env: Mapping[str, str], setup: Setup) -> bool:
