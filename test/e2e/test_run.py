@@ -36,6 +36,7 @@ def test_both_starters_pass_and_leave_git_status_alone(canary, claude, project, 
     assert (done.returncode, report["passed"], report["release"], report["model"]) == (0, True, LATEST, "scripted")
     assert report["gitCommit"] == git(project, "rev-parse", "HEAD").strip()
     assert len(report["scenarioHash"]) == 64
+    assert report["summaryLines"].pop().startswith("Result: .canary/results/")
     with open(report.pop("artifactPath")) as file:
         assert json.load(file) == report
     with writer({"hello.txt": "hello\n"}) as model:
