@@ -90,7 +90,8 @@ def _members(text: str, brace: int) -> dict[str, _Member]:
     decode = json.JSONDecoder().raw_decode
     members = {}
     before = brace + 1
-    while text[at := _skip(text, before)] != "}":
+    while text[_skip(text, before)] != "}":
+        at = _skip(text, before)
         key_start = _skip(text, at + 1) if text[at] == "," else at
         key, key_end = decode(text, key_start)
         value_start = _skip(text, _skip(text, key_end) + 1)
