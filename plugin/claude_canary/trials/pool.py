@@ -38,7 +38,8 @@ def run_all(
                     running[threads.submit(work, job)] = index
                 if not running:
                     return [outcomes[index] for index in sorted(outcomes)]
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                # A signal that reaches a worker thread is acted on only when this one wakes.
+                for future in wait(running, timeout=0.1, return_when=FIRST_COMPLETED).done:
                     index = running.pop(future)
                     outcomes[index] = future.result()
                     on_done(jobs[index], outcomes[index])
