@@ -69,7 +69,7 @@ def test_a_bundle_leaves_out_what_it_must_and_lists_what_it_holds(project, monke
     del held["manifest.json"]
     hashes = {path: hashlib.sha256(content).hexdigest() for path, content in held.items()}
     assert {one["path"]: one["sha256"] for one in manifest["files"]} == hashes
-    assert {one["path"]: one["reason"] for one in manifest["leftOut"]} == {
+    assert {one["path"].removeprefix("fixture/"): one["reason"] for one in manifest["leftOut"]} == {
         **left_out,
         ".aws": "credentials",
         "a/node_modules": "build or cache",
@@ -86,10 +86,10 @@ def test_a_bundle_leaves_out_what_it_must_and_lists_what_it_holds(project, monke
 def test_past_the_limits_the_configuration_and_what_the_scenario_names_stay(tmp_path, monkeypatch):
     wanted = ["z/y/x/.claude/settings.json", "z/y/x/named.txt"]
     write(dict.fromkeys([*wanted, *map(str, range(600))], "0123456789"), tmp_path / "w")
-    chosen = fixture.choose(tmp_path / "w", "file_path: '{{workspace}}/z/y/x/named.txt'", [])
+    chosen = fixture.choose({"f": tmp_path / "w"}, "file_path: '{{workspace}}/z/y/x/named.txt'", [])
     assert (len(chosen.kept), len(chosen.left_out)) == (500, 102)
     monkeypatch.setattr(fixture, "MAX_BYTES", 25)
-    assert [one.path for one in fixture.choose(tmp_path / "w", "cat ./z/y/x/named.txt", []).kept] == wanted
+    assert [one.path[2:] for one in fixture.choose({"f": tmp_path / "w"}, "cat ./z/y/x/named.txt", []).kept] == wanted
 
 
 def test_the_scenario_is_the_one_that_ran():

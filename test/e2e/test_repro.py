@@ -4,7 +4,7 @@ import shutil
 import subprocess
 
 from rig import LATEST, ROOT, git
-from rig.reports import load
+from rig.reports import load, save_json
 from rig.scenarios import hooks, write, write_scenario
 
 
@@ -41,3 +41,18 @@ def test_a_scripted_failure_reproduces_elsewhere_with_no_key(canary, claude, pro
     assert launch() == (1, True, LATEST)
     (bundle / "fixture" / "guard.sh").write_text("#!/bin/sh\nexit 0\n")
     assert launch() == (0, False, LATEST)
+
+
+def test_a_plugins_failure_reproduces_with_the_plugin_in_the_bundle(canary, releases, tmp_path):
+    plugin, env = tmp_path / "my plugin", {"CANARY_RELEASES": releases}
+    save_json(plugin / ".claude-plugin" / "plugin.json", {"name": "mine"})
+    save_json(plugin / "hooks" / "hooks.json", hooks(SessionStart=("", "exit 127")))
+    write_scenario(tmp_path / "s.yml", script=[{"text": "Hi."}], expect={"hooks": {"fired": ["SessionStart"]}})
+    ran = canary("plugin-matrix", "s.yml", "--plugin", plugin, "--versions", LATEST, "--json", env=env)
+    result = json.loads(ran.stdout)["artifactPath"]
+    assert "name its folder with --plugin" in canary("repro", result).stderr
+    assert "warning" not in canary("repro", result, "--plugin", plugin, "-o", "bundle").stdout
+    shutil.rmtree(plugin)
+    again = json.loads(canary("repro", "run", "bundle", "--json", env=env).stdout)
+    assert (again["verdict"], again["reproduced"]) == ("fail", True)
+    assert "exit status 127" in again["failures"][0]

@@ -13,6 +13,7 @@ from claude_canary.report import Report
 def repro(parser: Parser) -> None:
     parser.add_argument("result", type=Path, help="a result file that holds a failed run")
     parser.add_argument("--scenario", type=Path, metavar="FILE", help="default: the one that the result names")
+    parser.add_argument("--plugin", type=Path, metavar="DIR", help="the plugin of a plugin-suite or plugin-matrix run")
     parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="default: .canary/repro/NAME-COMMIT")
     parser.add_argument("-f", "--force", action="store_true", help="replace the bundle that is there")
     parser.runs(_bundle, example="canary repro result.json --output ../bundle")
@@ -28,7 +29,7 @@ def repro(parser: Parser) -> None:
 def _bundle(args: argparse.Namespace) -> Report:
     from claude_canary.studies.repro import bundle
 
-    return bundle(args.result, args.scenario, args.output, args.force)
+    return bundle(args.result, args.scenario, args.plugin, args.output, args.force)
 
 
 def _run(args: argparse.Namespace) -> Report:

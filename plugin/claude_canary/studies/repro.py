@@ -6,16 +6,20 @@ import os
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from claude_canary.errors import CanaryError
 from claude_canary.evidence import history, stored
 from claude_canary.evidence.bundles import fixture, layout
+from claude_canary.plugins.discovery import discover_plugin
+from claude_canary.plugins.surface import Surface
 from claude_canary.report import Report, Result
 from claude_canary.scenarios.loading import load_scenario, read_scenario
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.scenarios.writing import scenario_hash, to_document
+from claude_canary.studies import plugin_matrix
 from claude_canary.system import documents, git, yaml
 from claude_canary.system.redaction import redact, secret_values
 from claude_canary.trials import results
@@ -23,38 +27,59 @@ from claude_canary.trials.checks.wording import listing
 from claude_canary.trials.trial import Trial
 from claude_canary.trials.workspace import disposable
 
-# These add a plugin, a configuration or a gateway that a result does not record.
-_ADDS_TO_THE_SCENARIO = ("plugin", "experiment", "gateway", "upgrade", "rules")
+# These add a configuration or a gateway that a result does not record.
+_ADDS_TO_THE_SCENARIO = ("experiment", "gateway")
 _KEPT_DATA = ("scenario", "scenarioHash", "modelName", "gitCommit", "dirty", "errorCode", "changedFiles", "warnings")
 
 
-def bundle(path: Path, scenario_file: Path | None = None, output: Path | None = None, force: bool = False) -> Report:
+def bundle(
+    path: Path,
+    scenario_file: Path | None = None,
+    plugin_folder: Path | None = None,
+    output: Path | None = None,
+    force: bool = False,
+) -> Report:
     report, repository = stored.unfolded(stored.load_report(path)), git.root(Path.cwd())
     project, named = repository or Path.cwd(), load_scenario(scenario_file) if scenario_file else None
-    result = _failure(report, named, path)
+    result, plugin = _failure(report, named, path), _plugin(report, plugin_folder)
     commit = _commit(result, repository)
     scenario = named or _scenario(result, project, commit)
+    if plugin:
+        scenario = plugin_matrix.trial_of(plugin, scenario, None).scenario
     home = project / ".canary" / "repro"
     folder = output or home / "-".join(filter(None, [results.slug(result.name), commit and commit[:8]]))
     layout.refuse_foreign(folder, force)
     if Path.cwd().is_relative_to(folder.resolve()):
         raise CanaryError("USAGE", f"{folder} is, or holds, the current folder", hint="choose another --output")
-
     dirty = bool(result.data.get("dirty"))
-    trial = Trial(scenario._replace(files={}), None, repository if commit or dirty else None, commit or "HEAD", dirty)
-    with disposable(trial) as workspace:
-        secrets = [*_secrets(scenario), *fixture.known_secrets(workspace.root), *fixture.known_secrets(project)]
+    trial = Trial(scenario, None, repository if commit or dirty else None, commit or "HEAD", dirty)
+    contents = _contents(report.kind, result, trial, plugin, project)
+    if output is None:
+        results.self_ignoring(home)
+    return _described(folder, layout.write(folder, contents))
+
+
+def _contents(kind: str, result: Result, trial: Trial, plugin: Surface | None, project: Path) -> layout.Contents:
+    scenario = trial.scenario
+    roots = {f"plugin/{plugin.root.name}": plugin.root} if plugin else {}
+    plugin_place = next(iter(roots), None)
+    with disposable(replace(trial, scenario=scenario._replace(files={}))) as workspace:
+        roots[layout.FIXTURE] = workspace.root
+        known = (value for root in (project, *roots.values()) for value in fixture.known_secrets(root))
+        secrets = [*_secrets(scenario), *known]
         document = to_document(scenario._replace(claude=scenario.claude._replace(executable="claude")))
         masked = _each_text(document, lambda text: redact(text, secrets))
         text = yaml.dump(masked)
-        chosen = fixture.choose(workspace.root, text, secrets)
-    warnings = [redact(line, secrets) for line in _warnings(report, result, scenario, masked != document)]
-    if output is None:
-        results.self_ignoring(home)
-    contents = layout.Contents(
-        _shareable(result, project, secrets), text, chosen, trial.repository is not None, warnings
-    )
-    return _described(folder, layout.write(folder, contents))
+        chosen = fixture.choose(roots, text, secrets)
+    warnings = list(_warnings(kind, result, scenario, masked != document))
+    shareable = _shareable(result, project, secrets)
+    return layout.Contents(shareable, text, chosen, trial.repository is not None, plugin_place, warnings)
+
+
+def _plugin(report: Report, folder: Path | None) -> Surface | None:
+    if folder is None and "pluginName" in report.data:
+        raise CanaryError("USAGE", "this run had a plugin", hint="name its folder with --plugin, to bundle it too")
+    return discover_plugin(folder) if folder else None
 
 
 def _failure(report: Report, scenario: Scenario | None, path: Path) -> Result:
@@ -129,13 +154,13 @@ def _each_text(value: Any, change: Callable[[str], str]) -> Any:
     return change(value) if isinstance(value, str) else value
 
 
-def _warnings(report: Report, result: Result, scenario: Scenario, masked: bool) -> Iterator[str]:
+def _warnings(kind: str, result: Result, scenario: Scenario, masked: bool) -> Iterator[str]:
     if result.data.get("scenarioHash") not in (None, scenario_hash(scenario)):
         yield "the scenario is not the one that ran: it was edited since, or a flag changed it"
     if result.data.get("dirty"):
         yield "the run had uncommitted edits; the bundle has them as they are now"
-    if report.kind.startswith(_ADDS_TO_THE_SCENARIO):
-        yield f"what `canary {report.kind}` added to the scenario, such as a plugin or a configuration, is not bundled"
+    if kind.startswith(_ADDS_TO_THE_SCENARIO):
+        yield f"what `canary {kind}` added to the scenario, such as a configuration or a gateway, is not bundled"
     if masked:
         yield "secrets in the scenario were masked, so it may run differently"
 

@@ -14,9 +14,11 @@ from claude_canary.evidence import stored, wording
 from claude_canary.evidence.bundles import layout
 from claude_canary.evidence.folders import crosses_link
 from claude_canary.host import releases
+from claude_canary.plugins.discovery import discover_plugin
 from claude_canary.report import Report, Result
 from claude_canary.scenarios.loading import load_scenario
 from claude_canary.scenarios.scenario import Scenario
+from claude_canary.studies import plugin_matrix
 from claude_canary.system import git
 from claude_canary.trials import results
 from claude_canary.trials.runner import run_trial
@@ -33,9 +35,8 @@ def load(folder: Path, budget: float | None = None) -> tuple[Scenario, Result]:
     scenario, recorded = load_scenario(folder / layout.SCENARIO), stored.load_report(folder / layout.RESULT).results
     if not recorded:
         raise CanaryError("INVALID_FILE", f"{folder / layout.RESULT}: it holds no result")
-    return scenario._replace(
-        claude=scenario.claude._replace(max_budget_usd=budget or scenario.claude.max_budget_usd)
-    ), recorded[0]
+    claude = scenario.claude._replace(max_budget_usd=budget or scenario.claude.max_budget_usd)
+    return scenario._replace(claude=claude), recorded[0]
 
 
 def reproduce(folder: Path, executable: str | None, budget: float | None, progress: Progress) -> Report:
@@ -43,9 +44,12 @@ def reproduce(folder: Path, executable: str | None, budget: float | None, progre
     program = executable or _release(recorded.release, progress)
     with tempfile.TemporaryDirectory(prefix="canary-") as scratch:
         project = _unpacked(folder, setting, Path(scratch).resolve())
-        trial = Trial(scenario, program, project) if setting.in_git else Trial(scenario, program, fixture=project)
+        trial = Trial(scenario)
+        if setting.plugin:
+            trial = plugin_matrix.trial_of(discover_plugin(project.parent / setting.plugin), scenario, None)
+        trial = replace(trial, repository=project) if setting.in_git else replace(trial, fixture=project)
         progress(f"Running {scenario.name} with a {scenario.model} model")
-        result = run_trial(trial)
+        result = run_trial(replace(trial, executable=program))
     same = result.verdict == recorded.verdict and _problems(result) == _problems(recorded)
     report = results.run_report(result, [_conclusion(result, recorded, same)])
     return replace(report, data={**report.data, "reproduced": same})
@@ -66,10 +70,12 @@ def _release(release: str | None, progress: Progress) -> str | Path:
 
 def _unpacked(folder: Path, setting: layout.Setting, scratch: Path) -> Path:
     project = scratch / layout.FIXTURE
-    project.mkdir()
-    if (folder / layout.FIXTURE).is_dir():  # an archive may drop an empty folder
-        ignore = shutil.ignore_patterns(".git")
-        shutil.copytree(folder / layout.FIXTURE, project, symlinks=True, ignore=ignore, dirs_exist_ok=True)
+    for place in filter(None, (layout.FIXTURE, setting.plugin)):
+        if crosses_link(folder, place):
+            raise CanaryError("INVALID_FILE", f"{folder / place} is a symbolic link")
+        if (folder / place).is_dir():
+            shutil.copytree(folder / place, scratch / place, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+    project.mkdir(exist_ok=True)  # an archive may drop an empty folder
     for path in setting.executables:
         if (scratch / path).is_file() and not crosses_link(scratch, path):
             (scratch / path).chmod(0o755)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,6 +37,7 @@ _UNWANTED = {
         "Canary's own": (r"\.canary/(?:results|repro|cache)|[^/]*\.canary\.ya?ml",),
     }.items()
 }
+_TOO_LARGE = "over the size limits"
 _SETTINGS = (".mcp.json", ".claude/settings.json", ".claude/settings.local.json")
 _CONFIGURATION = re.compile(r"(?:^|/)(?:CLAUDE(?:\.local)?\.md$|\.claude(?:-plugin)?/|\.mcp\.json$)")
 _ASSIGNMENT = re.compile(r"""(?m)^(?:export )?(\w+) ?= ?["']?([^"'\n]*)""")
@@ -54,21 +55,19 @@ class Fixture(NamedTuple):
     left_out: dict[str, str]  # the reason, by path
 
 
-def choose(root: Path, scenario_text: str, secrets: Sequence[str]) -> Fixture:
-    """Claude Code's configuration goes first, then what the scenario names, then what lies nearest the top."""
-    named = set(re.findall(r"[\w./-]+", scenario_text.replace("{{workspace}}/", " ").replace("./", " ")))
-    paths = [path for path in entries(root, lambda folder: not _unwanted(folder)) if path != ".git"]
-    paths.sort(key=lambda path: (not _CONFIGURATION.search(path), path not in named, path.count("/"), path))
+def choose(roots: Mapping[str, Path], scenario_text: str, secrets: Sequence[str]) -> Fixture:
+    """`roots` are the folders to take files from, by their place in the bundle. They share the limits."""
     fixture, room = Fixture([], {}), MAX_BYTES
-    for path in paths:
-        found = _refusal(root, path, len(fixture.kept), room) or _read(root, path, secrets)
-        if isinstance(found, str):
-            fixture.left_out[redact(path, secrets)] = found
-        elif len(found.content) > min(room, MAX_FILE_BYTES):  # a mask may be longer than its secret
-            fixture.left_out[path] = "over the size limits"
-        else:
-            fixture.kept.append(found)
-            room -= len(found.content)
+    for place, root in roots.items():
+        for path in _by_worth(root, scenario_text):
+            found = _refusal(root, path, len(fixture.kept), room) or _read(root, path, secrets)
+            if isinstance(found, Kept) and len(found.content) > min(room, MAX_FILE_BYTES):
+                found = _TOO_LARGE  # a mask may be longer than its secret
+            if isinstance(found, str):
+                fixture.left_out[f"{place}/{redact(path, secrets)}"] = found
+            else:
+                fixture.kept.append(found._replace(path=f"{place}/{path}"))
+                room -= len(found.content)
     return fixture
 
 
@@ -98,10 +97,21 @@ def settings_secrets(text: str) -> list[str]:
     return found
 
 
+def _by_worth(root: Path, scenario_text: str) -> list[str]:
+    """Claude Code's configuration goes first, then what the scenario names, then what lies nearest the top."""
+    named = set(re.findall(r"[\w./-]+", scenario_text.replace("{{workspace}}/", " ").replace("./", " ")))
+    paths = (path for path in entries(root, lambda folder: not _unwanted(folder)) if path != ".git")
+    return sorted(paths, key=lambda path: (not _CONFIGURATION.search(path), path not in named, path.count("/"), path))
+
+
 def _unwanted(path: str) -> str | None:
     reason = next((reason for reason, pattern in _UNWANTED.items() if pattern.search(path)), None)
     # A skill may well be called "build".
-    return None if reason == "build or cache" and re.fullmatch(r"\.claude/\w+/\w+", path) else reason
+    return (
+        None
+        if reason == "build or cache" and re.fullmatch(r"(?:\.claude/)?(?:skills|commands|agents)/\w+", path)
+        else reason
+    )
 
 
 def _refusal(root: Path, path: str, count: int, room: int) -> str | None:
@@ -110,7 +120,7 @@ def _refusal(root: Path, path: str, count: int, room: int) -> str | None:
     if (reason := _unwanted(path)) and reason != "build or cache":  # a script may be called "build" too
         return reason
     if (root / path).stat().st_size > min(room, MAX_FILE_BYTES):
-        return "over the size limits"
+        return _TOO_LARGE
     return f"over the limit of {MAX_FILES} files" if count >= MAX_FILES else None
 
 

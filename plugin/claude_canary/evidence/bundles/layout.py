@@ -54,7 +54,7 @@ sh reproduce.sh      # in PowerShell: ./reproduce.ps1
 It runs on the Claude Code release that failed, and downloads that if need be; `-e PATH` names another.
 Exit status 1 is a failure, and the last line says whether it is the same one.
 
-A bundle is code: read `scenario.yml` and the hooks in `fixture/` before you run one that you were sent.
+A bundle is code: read `scenario.yml` and the hooks among its files before you run one that you were sent.
 `manifest.json` lists every file, what was masked and what was left out.
 
 """
@@ -67,11 +67,13 @@ class Contents(NamedTuple):
     scenario: str  # YAML
     fixture: Fixture
     in_git: bool
+    plugin: str | None  # its folder in the bundle
     warnings: Sequence[str]
 
 
 class Setting(NamedTuple):
     in_git: bool
+    plugin: str | None
     executables: Sequence[str]  # relative to the bundle; an archive or a CI artifact loses the mode
 
 
@@ -87,7 +89,7 @@ def refuse_foreign(folder: Path, force: bool) -> None:
 
 def write(folder: Path, contents: Contents) -> dict[str, Any]:
     """Returns the manifest. What was there stays until the new bundle is whole."""
-    result, kept = contents.result, {f"{FIXTURE}/{one.path}": one for one in contents.fixture.kept}
+    result, kept = contents.result, {one.path: one for one in contents.fixture.kept}
     report = Report("run", result.verdict, contents.warnings, [result], created_at=result.created_at)
     cost = (
         "The model is scripted: it needs no key." if result.model == "scripted" else "It spends money on a live model."
@@ -123,7 +125,9 @@ def load_setting(folder: Path) -> Setting:
     fields = Fields(documents.load(folder / MANIFEST), skip_nulls=True)
     fields.choice("kind", [_KIND])
     fields.version("schemaVersion")
-    return Setting(fields.boolean("git"), fields.each("executable", as_inner_path))
+    return Setting(
+        fields.boolean("git"), fields.read("plugin", as_inner_path, None), fields.each("executable", as_inner_path)
+    )
 
 
 def _manifest(contents: Contents, written: Mapping[str, bytes], executables: Sequence[str]) -> dict[str, Any]:
@@ -138,13 +142,14 @@ def _manifest(contents: Contents, written: Mapping[str, bytes], executables: Seq
         "release": result.release,
         "model": result.model,
         "git": contents.in_git,
+        "plugin": contents.plugin,
         "gitCommit": result.data.get("gitCommit"),
         "files": [
             {"path": path, "bytes": len(content), "sha256": hashlib.sha256(content).hexdigest()}
             for path, content in sorted(written.items())
         ],
         "executable": list(executables),
-        "redacted": [f"{FIXTURE}/{one.path}" for one in fixture.kept if one.redacted],
+        "redacted": [one.path for one in fixture.kept if one.redacted],
         "leftOut": [{"path": path, "reason": why} for path, why in list(fixture.left_out.items())[:_MOST_LISTED]],
         "leftOutCounts": dict(Counter(fixture.left_out.values())),
         "warnings": list(contents.warnings),
