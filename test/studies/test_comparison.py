@@ -72,6 +72,8 @@ def test_a_rise_within_the_noise_of_the_runs_is_inconclusive():
     assert noisy.inconclusive
     assert "1,000 (95% interval 751.2 to 1,248.8)" in noisy.checks[-1].actual
     assert compare(before, using("totalTokens", 1900, 2000, 2100), limits).verdict == "fail"
+    within = compare(before, using("totalTokens", 600, 1000, 1400), limits)
+    assert (within.verdict, within.checks[-1].actual.startswith("inconclusive")) == ("pass", True)
 
 
 @pytest.mark.parametrize(

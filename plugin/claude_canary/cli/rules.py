@@ -39,8 +39,8 @@ def rules(parser: Parser) -> None:
 def _rules(args: argparse.Namespace) -> Report:
     from claude_canary.scenarios.instructions import gather
     from claude_canary.studies.adherence import adherence_report, measure_rules
-    from claude_canary.studies.rule_runs import Setting
     from claude_canary.studies.rule_baselines import load_rule_baseline
+    from claude_canary.studies.rule_runs import Setting
     from claude_canary.system import git
     from claude_canary.system.terminal import progress
     from claude_canary.trials.results import stored

@@ -12,8 +12,8 @@ from claude_canary.report import Check, Report, Result, Verdict, overall
 from claude_canary.scenarios.probes import Probe, scenario_of
 from claude_canary.studies import rates
 from claude_canary.studies.comparison import faults, telling, unmeasured
-from claude_canary.studies.rule_runs import Setting, run_probe
 from claude_canary.studies.rates import Rate, percent
+from claude_canary.studies.rule_runs import Setting, run_probe
 from claude_canary.studies.suite_report import spending, total_cost, warnings
 from claude_canary.trials.checks.wording import check
 from claude_canary.trials.pool import run_all

@@ -21,7 +21,8 @@ class Comparison(NamedTuple):
     @property
     def inconclusive(self) -> bool:
         """The candidate looks worse, but only more runs can tell. The verdict is then `error`."""
-        return self.verdict == "error" and any(check.actual.startswith(INCONCLUSIVE) for check in self.checks)
+        unjudged = [check for check in self.checks if check.verdict == "error"]
+        return self.verdict == "error" and any(check.actual.startswith(INCONCLUSIVE) for check in unjudged)
 
 
 def compare(baseline: Sequence[Result], candidate: Sequence[Result], limits: Regressions) -> Comparison:

@@ -11,7 +11,7 @@ from claude_canary.scenarios.scenario import Scenario
 from claude_canary.studies import rates
 from claude_canary.studies.comparison import Comparison, compare, faults, measured, telling
 from claude_canary.studies.suite_report import spending, warnings
-from claude_canary.studies.thresholds import growth, mean_of
+from claude_canary.studies.thresholds import INCONCLUSIVE, growth, mean_of
 from claude_canary.trials.trial import Trial
 
 # metric -> (its name for people, the name of its mean in JSON)
@@ -41,9 +41,8 @@ def run_interleaved(
     for attempt in range(1, runs + 1):
         for trial, own in sides if attempt % 2 else reversed(sides):
             own.append(work(replace(trial, attempt=attempt)))
-            progress(
-                f"[{sum(map(len, results))}/{runs * len(trials)}] {trial.label or trial.scenario.name}: {own[-1].verdict}"
-            )
+            position = f"{sum(map(len, results))}/{runs * len(trials)}"
+            progress(f"[{position}] {trial.label or trial.scenario.name}: {own[-1].verdict}")
         if attempt > 1 and not all(map(measured, results)):
             break
     return results
@@ -109,6 +108,8 @@ def _conclusion(found: Comparison) -> str:
         return "Not everything could be measured, so there is no verdict."
     if found.verdict == "fail":
         return "The candidate regressed." if before.passes else "The candidate fails, and so does the baseline."
+    if unclear := [one.id for one in found.checks if one.actual.startswith(INCONCLUSIVE)]:
+        return f"No regression was seen, but the runs vary so much that this is inconclusive: {', '.join(unclear)}"
     if rates.change(before, after) == "inconclusive" and after.runs > 1:
         return "No regression was seen. Whether the pass rates differ is inconclusive."
     return "The candidate passes more often." if rates.fell(after, before) else "No regression was seen."

@@ -77,8 +77,9 @@ def _rise(key: str, limit: Fraction, before: Mean | None, after: Mean | None) ->
     factor, allowance = (1 + limit / 100, Fraction(0)) if relative else (Fraction(1), limit)
     excess = after.value - (before.value * factor + allowance)
     actual = f"{before} → {after}: {growth(before, after)}"
-    if 0 < excess <= _noise(before._replace(error=before.error * factor), after):
-        return Check(name, "error", expected, f"{INCONCLUSIVE}, as the runs vary too much: {actual}")
+    if abs(excess) < _noise(before._replace(error=before.error * factor), after):
+        verdict: Verdict = "error" if excess > 0 else "pass"
+        return Check(name, verdict, expected, f"{INCONCLUSIVE}, as the runs vary too much: {actual}")
     return Check(name, "fail" if excess > 0 else "pass", expected, actual)
 
 
