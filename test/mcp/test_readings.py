@@ -1,8 +1,13 @@
+import json
+from base64 import b64encode
+from urllib.parse import quote
+
 from claude_canary.mcp.comparison import compare
 from claude_canary.mcp.contracts import Contract
+from claude_canary.mcp.lookup import baseline_path, find_contract
 from claude_canary.mcp.readings import Options, read_both, read_server
 from claude_canary.mcp.targets import Local
-from rig.mcp_servers import MODERN, program
+from rig.mcp_servers import MODERN, program, serving, tool
 
 BOTH_ERAS = """
 if method == 'initialize':
@@ -37,3 +42,20 @@ def test_tools_that_may_change_are_read_until_they_are_steady():
     )
     assert ([tool["name"] for tool in steady.snapshot["tools"]], steady.warnings) == (["0", "1"], [])
     assert "kept changing" in restless.warnings[0]
+
+
+def test_a_repeated_secret_is_masked_in_any_spelling_and_place(monkeypatch):
+    secret = "s3cr/et+value=9"
+    monkeypatch.setenv("T", secret)
+    echoes = [quote(secret, safe=""), b64encode(secret.encode()).decode(), "from-the-query"]
+    offer = [tool("who", {secret: {}}, description=" ".join([*echoes, "created_at"]))]
+    with serving(lambda request: request.as_usual(tools=offer)) as remote:
+        contract = find_contract(f"{remote.url}/mcp?apiKey=from-the-query&sort_key=created_at")
+        text = json.dumps(read_server(contract, Options("T")).snapshot)
+    assert [word for word in (secret, *echoes, "created_at") if word in text] == ["created_at"]
+
+
+def test_another_query_has_another_snapshot_and_another_key_does_not():
+    queries = ["", "?token=one", "?tools=a&token=one", "?token=two&tools=a", "?tools=b"]
+    paths = [baseline_path(find_contract(f"http://127.0.0.1/mcp{query}").name) for query in queries]
+    assert [paths.index(path) for path in paths] == [0, 0, 2, 2, 4]

@@ -7,11 +7,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from claude_canary.errors import CanaryError
 from claude_canary.mcp import snapshots
 from claude_canary.mcp.contracts import Contract, load_contract
-from claude_canary.mcp.targets import Remote, Target, headers_from
+from claude_canary.mcp.targets import Remote, Target, headers_from, secret_parameters
 from claude_canary.system import files
 
 DEFAULT_CONTRACT = ".canary/mcp/server.mcp.yml"
@@ -75,13 +76,14 @@ def _is_snapshot_of(path: Path, name: str) -> bool:
 
 def _name_of(url: str) -> str:
     """Without the parts of a URL in which people put keys."""
-    from urllib.parse import urlsplit
-
     from claude_canary.system import http
 
     authority = http.origin(url).authority
     segments = urlsplit(url).path.rstrip("/").split("/")
-    return authority + "/".join(part if len(part) <= _LONGEST_PLAIN_SEGMENT else _digest(part) for part in segments)
+    path = "/".join(part if len(part) <= _LONGEST_PLAIN_SEGMENT else _digest(part) for part in segments)
+    secret = secret_parameters(url)  # a new key is the same server
+    query = sorted(pair for pair in parse_qsl(urlsplit(url).query, keep_blank_values=True) if pair[0] not in secret)
+    return authority + path + (f"?{_digest(urlencode(query))}" if query else "")
 
 
 def _digest(text: str) -> str:

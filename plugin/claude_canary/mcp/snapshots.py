@@ -141,13 +141,13 @@ def _text(value: Any) -> str:
 
 def masked(value: Any, secrets: Sequence[str]) -> Any:
     """Only the known values are masked: a description that merely looks like a secret must still be compared."""
-    from claude_canary.system.redaction import MASK
+    from claude_canary.system.redaction import MASK, spellings
 
-    hidden = sorted((secret for secret in secrets if len(secret) >= 6), key=len, reverse=True)
+    hidden = sorted({spelling for secret in secrets for spelling in spellings(secret)}, key=len, reverse=True)
 
     def mask(node: Any) -> Any:
         if isinstance(node, dict):
-            return {key: mask(item) for key, item in node.items()}
+            return {mask(key): mask(item) for key, item in node.items()}
         if isinstance(node, list):
             return [mask(item) for item in node]
         for secret in hidden if isinstance(node, str) else ():

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Union
+from urllib.parse import parse_qsl, urlsplit
 
 from claude_canary.errors import CanaryError
+
+_SECRET_PARAMETER = re.compile(r"(?i).*(?:(?:api|access).?key|token|secret|password)|key|auth|sig|signature")
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,12 @@ def secrets_of(target: Target) -> list[str]:
     values = [value for value in target.headers.values() if value not in target.public]
     schemes = [value.partition(" ") for value in values]
     tokens = [token for scheme, _, token in schemes if scheme.lower() in ("bearer", "basic", "token")]
-    return [*target.secrets, *values, *tokens]
+    return [*target.secrets, *values, *tokens, *secret_parameters(target.url).values()]
+
+
+def secret_parameters(url: str) -> dict[str, str]:
+    """Those of a URL's query whose names say that they are secret."""
+    return {name: value for name, value in parse_qsl(urlsplit(url).query) if _SECRET_PARAMETER.fullmatch(name)}
 
 
 def header_variables(pairs: Sequence[str]) -> dict[str, str]:
