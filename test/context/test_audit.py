@@ -11,6 +11,10 @@ from rig.transcripts import Chat
     ("instruction", "summary", "status"),
     [
         ("don't touch  billing/", 'The user said: "**Don’t** touch `billing/`".', "kept"),
+        ("use pnpm", "Do not use pnpm any more.", "lost"),
+        ("Use C++", "We use C# here", "lost"),
+        ("max 80 columns per line of code", "max 120 columns per line of code", "lost"),
+        ("Never touch billing/", "Modified billing/invoice.py; did not touch auth.", "lost"),
         ("use tabs", "We misuse tabs.", "lost"),
         ("Never touch billing/", "- The billing/ folder must not be touched", "reworded"),
         ("Never touch billing/", "- Touched billing/ to fix the totals", "lost"),

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from claude_canary.context.prose import CUT, LONG, own_words
+from claude_canary.context.pastes import CUT
+from claude_canary.context.prose import LONG, own_words
 
 
 @pytest.mark.parametrize(
@@ -19,6 +20,16 @@ from claude_canary.context.prose import CUT, LONG, own_words
         "Rules:\n- indent = 2\n- run `make test && make lint;` first\n    - and only then commit",
         "<rule>Tabs, and not spaces, in this repository.</rule>",
         "continue until all are done",
+        "DEBUG must stay off in production",
+        "--- IMPORTANT: never touch billing/ ---",
+        "at most 3 retries, and always use port localhost:8080",
+        "Use snake_case (never camelCase);",
+        "<my-button> must never be used directly",
+        "● Never touch billing/\n● Use pnpm only\n● No new deps",
+        "Rules:\n    Never touch billing/\n    Use pnpm only\n    No new deps",
+        "Do not edit these:\npackages/billing_v2/src/invoice_2024.py\npackages/billing_v2/src/ledger_2024.py",
+        "Always run ```make lint``` before commit",
+        "Project rules\n~~~~~~\nNever touch billing/.",
     ],
 )
 def test_what_people_write_stays_whole(message):
@@ -41,7 +52,11 @@ def test_a_bare_go_ahead_or_paste_is_nothing(message):
         "def total(items):\n    for item in items:\n        yield item.price\n    return None",
         '{\n  "name": "shop",\n  "private": true\n}',
         "$ npm test\nnpm ERR! missing script",
-        "<pasted_content>plain words</pasted_content>",
+        "<app_context>plain <app_context>nested</app_context> words</app_context>",
+        'time="10:00" level=error msg="you must always run the migration"',
+        "web-1  | you must always run the migration",
+        "NAME    READY   STATUS    AGE\nweb-1   1/1     Running   2d",
+        "a.c:3:5: error: unknown type\n    3 |     strng s;\n      ^~~~~~",
     ],
 )
 def test_pastes_are_cut_and_marked(paste):
@@ -61,6 +76,11 @@ def test_a_long_message_keeps_what_looks_meant_to_last(filler, rule):
     assert rule in kept
     assert CUT in kept
     assert len(kept) < LONG + 100
+
+
+def test_a_paste_of_rules_is_the_users():
+    message = '<pasted_content id="a1">Never touch billing/.\nUse pnpm.</pasted_content id="a1"> And tabs.'
+    assert own_words(message) == "Never touch billing/.\nUse pnpm.\n And tabs."
 
 
 @given(st.lists(st.sampled_from(["Never do it. ", "é", "\n", "\n\n", "```", "<a-b>", "</a-b>", "$ x", "word " * 90])))

@@ -40,6 +40,11 @@ def test_a_command_that_cannot_be_followed_changes_nothing(begun, command, answe
     assert begun.block() == before
 
 
+def test_a_fork_with_no_transcript_yet_says_so(chat):
+    chat.start("fork")
+    assert "send one and try again" in chat.say("/canary:unpin 1")["reason"]
+
+
 def test_nothing_is_pinned_while_restoring_is_off(chat):
     chat.configure(restore=False)
     assert "nothing was pinned" in chat.say("/canary:pin Tabs.")["reason"]

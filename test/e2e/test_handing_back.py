@@ -60,7 +60,8 @@ def test_pin_unpin_and_drop(host):
         assert "dropped 2" in answer(first.say("/canary:drop 2"))
         shown = answer(first.say("/canary:status"))
         assert len(host.model.requests) == count
-        first.say("ok")  # 2.1.113 leaves notices at the very end out of a fork
+        host.compact(first, "auto")
+        assert "French" not in host.sent  # although Claude Code sends the skills that were used again
     shutil.rmtree(host.home / ".claude" / "canary")
     with host.conversation("--resume", first.id, "--fork-session") as fork:
         fork.say("ok")

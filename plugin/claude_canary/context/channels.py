@@ -19,7 +19,7 @@ _NOT_TYPED = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "planCo
 _MACHINE_MESSAGE = re.compile(
     r"\s*(?:<(?:task-notification|(?:agent|bash|shell)-notification|local-command-|bash-|command-|canary-"
     r"|teammate-message|agent-message|cross-session-message|user-prompt-submit-hook|scheduled-task|channel\b|tick>)"
-    r"|\[Request interrupted|\[SYSTEM NOTIFICATION|Operation stopped by hook|\w+ hook (?:feedback|error)"
+    r"|\[Request interrupted|\[SYSTEM NOTIFICATION|Operation stopped by hook|\w+ hook (?:feedback|error):"
     r"|\w+ operation blocked by hook|This session is being continued from|Caveat: The messages below"
     r"|Base directory for this skill|Implement the following plan:\n|Continue from where you left off\.\s*$"
     r"|Unknown (?:skill|command|slash command):|Another Claude session sent|Tool loaded\.\s*$"

@@ -12,14 +12,15 @@ Status = Literal["kept", "reworded", "lost"]
 
 _COVERAGE = 0.75  # the share of an instruction's weight that one passage must hold
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"  # scripts without spaces are compared by pairs of characters
-_WORD = re.compile(rf"[{_UNSPACED}]|(?:(?![{_UNSPACED}])[^\W_])+")
+_WORD = re.compile(rf"[{_UNSPACED}]|(?:(?![{_UNSPACED}])[^\W_])+[+#]*")
 _CHARACTER = re.compile(f"[{_UNSPACED}]")
 _ENDING = re.compile(r"(?<=...)(?:ing|ed|es|e|s)$")
-_PASSAGE_END = re.compile(r"\n|(?<=[.!?])\s+(?=[A-Z])|(?<=[。！？])")
+_PASSAGE_END = re.compile(r"\n|;\s|(?<=[.!?])\s+(?=[A-Z])|(?<=[。！？])")
 _NEGATION = re.compile(
     r"\b(?:no|not|never|dont|doesnt|cant|cannot|wont|shouldnt|mustnt|without|avoid\w*|forbid\w*|prohibit\w*|instead"
     r"|rather|stop|off limits|untouched|alone|nicht|nie|kein\w*|pas|jamais|nunca|não|не|нет|никогда)\b|[不别勿禁]|な い"
 )
+_REVERSALS = ("not", "never", "dont", "cannot", "cant", "wont", "shouldnt", "mustnt", "nicht")
 _FILLER = frozenset(
     re.findall(
         r"\w+",
@@ -40,7 +41,8 @@ class Wording:
 
     def has(self, instruction: str) -> bool:
         plain = _plain(instruction)
-        return bool(plain) and f" {plain} " in self._plain
+        befores = self._plain.split(f" {plain} ")[:-1] if plain else []
+        return any(before[-20:].rpartition(" ")[2] not in _REVERSALS for before in befores)
 
 
 class Summary:
@@ -63,13 +65,14 @@ class Summary:
         if len(weights) < 2:
             return False
         forbids = bool(_NEGATION.search(instruction))
+        numbers = set(filter(str.isdecimal, weights))
         needed, reach = _COVERAGE * sum(weights.values()), 2 * len(weights) + 4
         for passage, terms in self._passages:
             if forbids and not _NEGATION.search(passage):
                 continue
             for start, term in enumerate(terms):
                 found = weights.keys() & terms[start : start + reach] if term in weights else set()
-                if len(found) > 1 and sum(weights[term] for term in found) >= needed:
+                if len(found) > 1 and numbers <= found and sum(weights[term] for term in found) >= needed:
                     return True
         return False
 

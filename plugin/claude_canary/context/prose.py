@@ -1,50 +1,19 @@
-"""A message reduced to what its author wrote: without wrappers, pasted logs and code, and cut down if it is long."""
+"""A message reduced to what is worth handing back: its author's own words, cut down if they are many."""
 
 from __future__ import annotations
 
 import re
 
-from claude_canary.context import marks
 from claude_canary.context.lasting import RULE_LIKE, score
+from claude_canary.context.pastes import CUT, without_pastes
 
-CUT = "[…]"
 LONG = 800  # characters; a longer message is cut down to about this
 LONGEST = 2_400  # what it may keep when many of its sentences look like rules
-READ_LIMIT = 50_000  # of a longer message, only this much of each end is read
+READ_LIMIT = 200_000  # of a longer message only the two ends are read
+RANK_LIMIT = 30_000  # and likewise of what is left without its pastes
 
-# Programs name their tags with a dash or an underscore; people who structure a prompt mostly use plain words.
-_WRAPPER = re.compile(r"<([a-z]+(?:[-_][a-z]+)+|attachments?|system|file|selection)(?:\s[^<>]{0,500})?>", re.I)
-_PLACEHOLDER = re.compile(rf"\[(?:Image|Pasted text|\.\.\.Truncated text)\b[^\]\n]{{0,200}}\]|{marks.ANCHOR}")
-_FENCE = re.compile(r"(`{3,}|~{3,})(?:.*?\1|[\w+-]*\n.*)", re.S)
-_OUTPUT = re.compile(
-    r"""\s*(?:
-      [$%>❯➜⏺⎿●✓✔✗✘×]\s | [\u2500-\u259f] | [\w.-]+@[\w.-]+[:\ ]\S*\s?[$%\#]\s                     # a terminal
-    | (?:[-+=]{3}|@@)\s | diff\ --git | [-+](?:\t|\ {4}) | \d+\s*[|→]                               # a diff or listing
-    | [{}\[\]]\s*(?:["{}\[\]]|$)                                                                    # JSON
-    | \[?\d{4}[-/]\d\d[-/]\d\d[T\ ]\d\d: | \[?\d\d:\d\d:\d\d | \w{3}\ +\d+\ \d\d:\d\d:\d\d          # a time
-    | \[?(?:ERROR|WARN|INFO|DEBUG|TRACE|FATAL|FAIL|FAILED|PASS|PASSED)\b(?!\ [A-Z]+\b) | \[WARNING  # a log level
-    | (?:npm\ (?:ERR!|error|warn)|(?:error|fatal|panic|remote)(?:\[\w+\])?:)\s | E\ {3}
-    | (?:Uncaught\ )?[\w.]*(?:Error|Exception):\s | Traceback\ \( | File\ ".*",\ line\ \d           # a stack trace
-    | at\ \S.*:\d+\)?\s*$ | [\w./\\-]+\.\w+[:(]\d+[:,)\d]*:\s
-    )""",
-    re.X,
-)
-_CODE = re.compile(
-    r"""\s*(?:
-      (?:async\ )?(?:def|func|fn|function)\ .*\( | class\ \w+\s*[:({] | (?:const|let|var)\ \w+\s*[:=]
-    | import\ [\w.]+\s*$ | import\ .*["'] | from\ [\w.]+\ import\ | \#include | \#! | //\s
-    | </?\w[^<>]*>\s*$ | "[^"]+":\s | (?:SELECT|INSERT|UPDATE)\ .*\ (?:FROM|INTO|SET)\s
-    | [\w.\[\]]+\ ?[:+]?=\ ?[^=\s]\S*(?:\s\S+){0,4}\s*$ | [\w.]+\(.*\)\s*$  # an assignment or a call
-    | .*(?:[{}]|[)\]}'"\d];|[}\]],)\s*$
-    )""",
-    re.X,
-)
-_PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_][^\W\d_]*(?:['’]\w+)?[,.!?]?(?!\S)|[\u0e00-\u0e7f\u3040-\u9fff]")
 _WRAPPED = re.compile(r"\n(?= *[a-z(])(?<=.{70}\n)")
-_QUOTED = re.compile(r"`[^`]*`|https?://\S+")
-_SYMBOLS = re.compile(r"[\d!-&(-+/:-@\[-`{-~]")
 _CUTS = re.compile(rf"{re.escape(CUT)}(?:\s*{re.escape(CUT)})+")
-_LIST_ITEM = re.compile(r"\s*(?:[-*•]|\w{1,2}[.)])\s")
 _SENTENCE_END = re.compile(r"[.!?؟।。！？\n](?<!\b\w\.)(?:(?<=[。！？\n])|(?=\s))")  # not after "1." or "e.g."
 _GO_AHEAD = re.compile(
     r"\W*(?:(?:y|n|k+|yes|yeah?|yep|yup|no|nope|ok(?:ay|ey)?|sure|fine|good|great|cool|nice|perfect|right|alright|agreed?"
@@ -57,65 +26,19 @@ _GO_AHEAD = re.compile(
 
 
 def own_words(message: str) -> str:
-    """What is worth handing back, word for word with the cuts marked; empty if nothing is."""
-    if len(message) > 2 * READ_LIMIT:
-        message = f"{message[:READ_LIMIT]}{CUT}{message[-READ_LIMIT:]}"
-    text = _FENCE.sub(CUT, _PLACEHOLDER.sub(CUT, _without_wrappers(message.replace("\r\n", "\n"))))
-    text = _tidy("\n\n".join(map(_without_pastes, re.split(r"\n\s*\n", text))))
+    """Word for word, with the cuts marked; empty if nothing is worth handing back."""
+    text = _tidy(without_pastes(_ends(message, READ_LIMIT)))
     if len(text) < 80 and _GO_AHEAD.fullmatch(text.lower().replace("’", "'")):
         return ""
-    return _tidy(_cut_down(text)) if len(text) > LONG else text
+    return _tidy(_cut_down(_ends(text, RANK_LIMIT))) if len(text) > LONG else text
 
 
 def sentences(text: str) -> list[str]:
     return [piece[start:end] for piece in text.split(CUT) for start, end in _spans(piece)]
 
 
-def _without_wrappers(text: str) -> str:
-    kept, at, unclosed = [], 0, set()
-    while match := _WRAPPER.search(text, at):
-        closing = f"</{match[1]}>"
-        end = -1 if closing in unclosed else text.find(closing, match.end())
-        if end >= 0:
-            kept.append(text[at : match.start()])
-            at = end + len(closing)
-            if kept[-1].strip() and text[at : at + 100].strip():  # around a message it is no part of it
-                kept.append(CUT)
-        elif not text[: match.start()].strip():
-            return ""
-        else:
-            unclosed.add(closing)
-            kept.append(text[at : match.end()])
-            at = match.end()
-    return "".join(kept) + text[at:]
-
-
-def _without_pastes(paragraph: str) -> str:
-    """Output has lines that read like prose, so where much of a paragraph is pasted, all between counts as pasted."""
-    lines = paragraph.split("\n")
-    pasted = [index for index, line in enumerate(lines) if _is_pasted(line[:500], alone=len(lines) == 1)]
-    if not pasted:
-        return paragraph
-    if len(pasted) >= 3 and len(pasted) * 3 >= len(lines):
-        return "\n".join([*lines[: pasted[0]], CUT, *lines[pasted[-1] + 1 :]])
-    for index in pasted:
-        lines[index] = CUT
-    return "\n".join(lines)
-
-
-def _is_pasted(line: str, alone: bool) -> bool:
-    if _OUTPUT.match(line):
-        return True
-    if alone and not _SYMBOLS.search(line) and line.count(" ") > 2:  # as most messages are
-        return False
-    plain = _QUOTED.sub("x", line).strip()
-    symbols = len(_SYMBOLS.findall(plain)) / max(len(plain), 1)
-    words = len(_PLAIN_WORD.findall(plain))
-    if len(plain) > 30 and words < 3 and (symbols > 0.3 or (plain.isascii() and " " not in plain)):
-        return True
-    if _LIST_ITEM.match(line) or (words >= (3 if alone else 6) and symbols < 0.15):
-        return False
-    return bool(_CODE.match(plain)) or (line.startswith(("    ", "\t")) and (symbols > 0.05 or words < 4))
+def _ends(text: str, limit: int) -> str:
+    return f"{text[: limit // 2]} {CUT} {text[-limit // 2 :]}" if len(text) > limit else text
 
 
 def _spans(text: str) -> list[tuple[int, int]]:
@@ -143,7 +66,7 @@ def _cut_down(text: str) -> str:
             seen.add(sentence)
             size += len(sentence) + 1
     if not chosen:  # one endless sentence
-        return f"{text[: LONG // 2]} {CUT} {text[-LONG // 2 :]}"
+        return _ends(text, LONG)
     pieces, previous = [], -1
     for index in sorted(chosen):
         start, end = spans[index]

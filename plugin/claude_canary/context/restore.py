@@ -9,7 +9,8 @@ from claude_canary.context import marks
 from claude_canary.context.config import Config
 from claude_canary.context.health import counted
 from claude_canary.context.lasting import score
-from claude_canary.context.prose import CUT, sentences
+from claude_canary.context.pastes import CUT
+from claude_canary.context.prose import sentences
 from claude_canary.context.words import Message, Words
 
 _FRAMING = (

@@ -6,6 +6,7 @@ it and a rewind undoes it.
 
 from __future__ import annotations
 
+import os
 import re
 import time
 
@@ -28,6 +29,8 @@ def answer(prompt: str, state: State, config: Config, project: str) -> str:
     if name not in ("/canary:status", marks.PIN_COMMAND, "/canary:unpin", "/canary:drop"):
         return ""
     time.sleep(FLUSH_SECONDS)
+    if name != marks.PIN_COMMAND and config.enabled and not (state.offered or os.path.isfile(state.transcript)):
+        return "Canary: Claude Code writes a fork's transcript with its first message, so send one and try again."
     if name == "/canary:status":
         text = "\n".join(status.gather(state, config, project).lines)
     elif name == marks.PIN_COMMAND:
