@@ -3,6 +3,7 @@ import socket
 
 import pytest
 
+from rig.mcp_servers import serving
 from rig.monitored import SICK, text_result, tool
 
 
@@ -88,6 +89,16 @@ def test_a_secret_is_sent_but_never_kept_or_shown(watch, cli, tick, target, rece
     stored = b"".join(path.read_bytes() for path in home.rglob("monitors.*"))
     assert b"[redacted]" in stored
     assert b"plum" not in stored + json.dumps([answers, receiver.accepted]).encode()
+
+
+def test_a_secret_in_the_url_comes_from_a_variable(cli, home, monkeypatch):
+    monkeypatch.setenv("LOGIN", "plum&walrus/lantern")
+    with serving(lambda request: request.as_usual(tools=[tool("health", description=request.path)])) as server:
+        url = server.url + "/mcp?token=${LOGIN}"
+        answer = cli("monitor", "set", "docs", "--url", url)
+    assert (answer["exit"], answer["monitor"]["url"]) == (0, url)
+    assert {request.path for request in server.seen} == {"/mcp?token=plum%26walrus%2Flantern"}
+    assert b"plum" not in b"".join(path.read_bytes() for path in home.rglob("monitors.*"))
 
 
 def test_a_variable_that_the_schedule_lacks_fails_the_check(watch, tick, monkeypatch):

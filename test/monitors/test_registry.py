@@ -45,6 +45,11 @@ def test_header_variables_stay_until_they_are_cleared(watch, target, monkeypatch
     ("words", "message"),
     [
         (["--url", "npx some-server"], "must start with http"),
+        (["--url", "http://127.0.0.1/mcp?a=1&apiKey=plum-walrus"], "write ${NAME} in its place"),
+        (["--url", f"http://127.0.0.1/ghp_{'a' * 36}/mcp"], "seems to hold a secret"),
+        (["--url", "http://${HOME}/mcp"], "in its path or query"),
+        (["--url", "http://127.0.0.1/${A:-b}"], "only as ${NAME}"),
+        (["--url", "http://127.0.0.1/${NOT_SET}"], "NOT_SET is not set"),
         (["--url", "http://me:pw@127.0.0.1/"], "user name or password"),
         (["--interval", "0"], "from 1s to 30d"),
         (["--interval", "soon"], "not a duration"),

@@ -95,7 +95,7 @@ def test_the_api_starts_no_program_and_names_only_allowed_variables(watch, targe
 
         assert put("a", url=str(contract)) == put("a", url=contract.as_uri()) == put("a", command="touch") == 400
         assert put("a", bearerEnv="PRIVATE") == put("a", headerEnv={"X-Key": "CANARY_API_TOKEN"}) == 403
-        assert put("a", bearerEnv="NOT_SET") == 403
+        assert put("a", bearerEnv="NOT_SET") == put("a", url=target.url + "?x=${PRIVATE}") == 403
         assert put("docs", url=target.url + "other") == 403
         assert target.headers == []
         assert put("docs", bearerEnv=None, headerEnv={"X-Key": "SHARED"}) == put("docs") == 200

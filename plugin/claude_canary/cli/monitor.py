@@ -62,7 +62,7 @@ def _add_settings(parser: Parser) -> None:
     parser.description = f"{parser.description}. What is left out returns to its default, except the header variables."
     add = parser.add_argument
     add("name", metavar="NAME", help="the monitor's name")
-    add("--url", required=True, help="the MCP server's http or https URL")
+    add("--url", required=True, help="the MCP server's http or https URL; write a secret in it as ${VAR}")
     add("--tool", help="call this tool; without it a check only connects and lists")
     add("--args", metavar="JSON", default="{}", help="the tool's arguments, as a JSON object")
     add(

@@ -27,7 +27,7 @@ def serve(parser: Parser) -> None:
         action="append",
         default=[],
         metavar="VAR",
-        help="let API callers send this variable's value, as a header, to any URL (repeatable)",
+        help="let API callers send this variable's value to any URL (repeatable)",
     )
     parser.runs(_serve, example="canary serve --port 8765 --allow-env DOCS_TOKEN", reports=False)
 

@@ -67,15 +67,15 @@ def header_variables(pairs: Sequence[str]) -> dict[str, str]:
 
 def headers_from(bearer_env: str | None, header_env: Mapping[str, str]) -> dict[str, str]:
     """The headers whose values the named environment variables hold."""
-    headers = {name: _value(variable) for name, variable in header_env.items()}
+    headers = {name: value_of(variable) for name, variable in header_env.items()}
     if bearer_env is None:
         return headers
     if "authorization" in map(str.lower, headers):
         raise CanaryError("USAGE", "the Authorization header is given twice", hint="keep either it or the bearer")
-    return {**headers, "Authorization": f"Bearer {_value(bearer_env)}"}
+    return {**headers, "Authorization": f"Bearer {value_of(bearer_env)}"}
 
 
-def _value(variable: str) -> str:
+def value_of(variable: str) -> str:
     value = os.environ.get(variable, "").strip()
     if value:
         return value
@@ -83,4 +83,4 @@ def _value(variable: str) -> str:
     if variable.isidentifier() and (variable.isupper() or not any(map(str.isdigit, variable))):
         raise CanaryError("MISSING_VARIABLE", f"the environment variable {variable} is not set, or empty")
     hint = "give the variable's name, not its value"
-    raise CanaryError("MISSING_VARIABLE", "the environment variable named for a header is not set", hint=hint)
+    raise CanaryError("MISSING_VARIABLE", "the environment variable named for a secret is not set", hint=hint)

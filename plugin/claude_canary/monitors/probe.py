@@ -6,14 +6,15 @@ import os
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from urllib.parse import quote
 
 from claude_canary.errors import CanaryError
 from claude_canary.mcp import assertions, snapshots
 from claude_canary.mcp.client import Client, connect
 from claude_canary.mcp.safety import safety_class
-from claude_canary.mcp.targets import Remote, headers_from, secrets_of
+from claude_canary.mcp.targets import Remote, headers_from, secrets_of, value_of
 from claude_canary.mcp.wire import Json, unavailable
-from claude_canary.monitors.settings import Settings
+from claude_canary.monitors.settings import URL_VARIABLE, Settings
 from claude_canary.report import now
 from claude_canary.system import http
 from claude_canary.system.fields import did_you_mean
@@ -44,17 +45,20 @@ class Observation:
         return None if self.contract is None else len(self.contract["tools"])
 
 
-def headers(settings: Settings) -> dict[str, str]:
-    found = headers_from(settings.bearer_env, settings.header_env)
-    http.check_headers(found)
-    return found
+def target_of(settings: Settings) -> Remote:
+    """With the values of its variables."""
+    headers = headers_from(settings.bearer_env, settings.header_env)
+    http.check_headers(headers)
+    values = {name: value_of(name) for name in URL_VARIABLE.findall(settings.url)}
+    url = URL_VARIABLE.sub(lambda found: quote(values[found[1]], safe="", errors="surrogateescape"), settings.url)
+    return Remote(url, headers, secrets=list(values.values()))
 
 
 def observe(settings: Settings) -> Observation:
     started_at, began = now(), time.monotonic()
     contract, secrets = None, secret_values(os.environ)
     try:
-        target = Remote(settings.url, headers(settings))
+        target = target_of(settings)
         secrets += secrets_of(target)
         with connect(target, settings.timeout, size_limit=SIZE_LIMIT) as client:
             contract = snapshots.capture(client)

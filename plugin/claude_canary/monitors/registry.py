@@ -61,7 +61,7 @@ def put(
             wanted = replace(wanted, header_env=before.settings.header_env)
         if allowed_variables is not None:
             _refuse_other_variables(wanted, allowed_variables)
-        probe.headers(wanted)  # an unset variable is a mistake to report now, not an outage
+        probe.target_of(wanted)  # an unset variable is a mistake to report now, not an outage
         if before is None:
             return Stated(_create(transaction, name, wanted), created=True, changed=True)
         if before.settings.same_as(wanted):

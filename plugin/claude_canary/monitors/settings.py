@@ -10,8 +10,10 @@ from typing import Any
 
 from claude_canary.errors import CanaryError
 from claude_canary.mcp import assertions
+from claude_canary.mcp.targets import secret_parameters
 from claude_canary.monitors.times import DAY, spelled
 from claude_canary.system import http
+from claude_canary.system.redaction import SHORTEST_VALUE, redact
 from claude_canary.system.tree import quoted
 
 DEFAULT_INTERVAL = 300
@@ -23,6 +25,7 @@ LONGEST_URL = 4000
 MOST_ASSERTIONS = 100
 MOST_CHARACTERS = 100_000
 
+URL_VARIABLE = re.compile(r"\$\{([^{}]*)\}")
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
@@ -41,7 +44,8 @@ class Settings:
 
     @property
     def variables(self) -> list[str]:
-        return [*([] if self.bearer_env is None else [self.bearer_env]), *self.header_env.values()]
+        bearer = [] if self.bearer_env is None else [self.bearer_env]
+        return [*bearer, *self.header_env.values(), *URL_VARIABLE.findall(self.url)]
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -79,6 +83,7 @@ class Settings:
 
 def check(settings: Settings) -> None:
     check_url(settings.url)
+    _check_url_secrets(settings.url)
     if len(json.dumps(settings.to_json(), ensure_ascii=False)) > MOST_CHARACTERS:
         raise _invalid(f"a monitor's settings are over the limit of {MOST_CHARACTERS:,} characters")
     _check_duration("interval", settings.interval, LONGEST_INTERVAL)
@@ -97,6 +102,15 @@ def check_url(url: str) -> None:
     if len(url) > LONGEST_URL or not url.isprintable():
         raise _invalid(f"a URL must be at most {LONGEST_URL:,} printable characters")
     http.origin(url)
+
+
+def _check_url_secrets(url: str) -> None:
+    if "${" in http.origin(url).host or not all(map(_VARIABLE.fullmatch, URL_VARIABLE.findall(url))):
+        raise _invalid("a URL takes a variable only as ${NAME}, in its path or query")
+    literal = URL_VARIABLE.sub("", url)
+    if redact(literal) != literal or any(len(value) >= SHORTEST_VALUE for value in secret_parameters(literal).values()):
+        hint = "put it in an environment variable and write ${NAME} in its place, in single quotes in a shell"
+        raise _invalid("the URL seems to hold a secret, which would be stored", hint)
 
 
 def _check_duration(what: str, seconds: int, longest: int) -> None:
