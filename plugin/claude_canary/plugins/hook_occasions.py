@@ -26,8 +26,6 @@ _READ = occasions.on_file("Read", "canary-read.txt")._replace(turn=START)
 _READ_STEP = Step(tools=(ToolUse("Read", {"file_path": occasions.absolute(_READ.path)}),))
 
 _CLEAR = Turn("/clear", rank=9)
-# 2.1.179 does not compact a single exchange.
-_BEFORE_COMPACTING = Occasion("", Turn("Go on.", rank=6))
 _COMPACT = Turn("/compact", rank=7)
 _FILL = Turn(
     "Fill the context.",
@@ -44,8 +42,14 @@ _TASK = Turn(
     env={"CLAUDE_CODE_ENABLE_TASKS": "1", "CLAUDE_CODE_ENABLE_TODO_TOOLS": "1"},
 )
 _MOVE = Turn("Change the folder.", opening=(Step(tools=(ToolUse("Bash", {"command": f"cd {OWN}"}),)),), rank=10)
-# Claude Code does not wait for a CwdChanged hook.
-_AFTER_MOVING = Occasion("", Turn("Finish.", rank=11))
+_SECOND, _LAST = Turn("Go on.", rank=6), Turn("Finish.", rank=11)
+# 2.1.179 does not compact a single exchange, and what a hook adds or does shows only in the turn after it.
+_NEIGHBOURS: Mapping[str, Sequence[Turn]] = {
+    _COMPACT.prompt: (START, _SECOND, Turn("Go on from the summary.", rank=_COMPACT.rank)),
+    _FILL.prompt: (START, _SECOND),
+    _CLEAR.prompt: (START, _LAST),
+    _MOVE.prompt: (_LAST,),
+}
 
 
 def _variants(field: str, **turns: Turn) -> dict[str, Occasion]:
@@ -106,10 +110,8 @@ def why_not(hook: Hook) -> str:
 
 def surrounded(chosen: Sequence[Occasion]) -> list[Occasion]:
     """With the turns that have to come before and after them."""
-    compacts = any(one.turn in (_COMPACT, _FILL) for one in chosen)
-    first = [Occasion("", START)] if compacts or any(one.turn == _CLEAR for one in chosen) else []
-    last = [_AFTER_MOVING] if any(one.turn == _MOVE for one in chosen) else []
-    return [*first, *chosen, *([_BEFORE_COMPACTING] if compacts else []), *last]
+    neighbours = (turn for one in chosen for turn in _NEIGHBOURS.get(one.turn.prompt, ()))
+    return [*chosen, *(Occasion("", turn) for turn in neighbours)]
 
 
 def _moments(hook: Hook) -> list[Occasion]:
@@ -132,19 +134,33 @@ def _chosen(hook: Hook, agents: Sequence[str]) -> list[tuple[str, bool]]:
 
 
 def _tool_calls(hook: Hook, repository: Sequence[str]) -> list[Occasion]:
-    if hook.condition:
-        found = rule_occasions.for_rule(hook.condition, repository)
-    else:
-        everything = all(samples.selects(hook.matcher, tool) for tool in _COMMON_TOOLS)
-        named = [tool for tool in occasions.TOOLS if samples.selects(hook.matcher, tool)]
-        named += [name for name in samples.names(hook.matcher) if name.startswith("mcp__")]
-        # NotebookEdit is what a matcher of Edit catches if it is read as a part of the name.
-        others = [tool for tool in ("Bash", "Read", "NotebookEdit") if not samples.selects(hook.matcher, tool)]
-        calls = [occasions.of_tool(tool) for tool in (_COMMON_TOOLS if everything else named)]
-        found = list(filter(None, [*calls, *(occasions.of_tool(tool, meant=False) for tool in others)]))
-        if not named and "(" in hook.matcher:  # a permission rule, written where a matcher belongs
-            found += rule_occasions.for_rule(hook.matcher, repository)[:1]
+    found = _for_condition(hook, repository) if hook.condition else _for_matcher(hook.matcher, repository)
     return list(filter(None, map(_failing, found))) if hook.event == "PostToolUseFailure" else found
+
+
+def _for_condition(hook: Hook, repository: Sequence[str]) -> list[Occasion]:
+    found = rule_occasions.for_rule(hook.condition, repository)
+    if not (found and found[0].path):
+        return found
+    # `if: Edit(src/**)` under a matcher of Write, or the other way round.
+    path, own = found[0].path, rule_occasions.parse(hook.condition)[0]
+    others = [tool for tool in ("Write", "Edit") if tool != own and samples.selects(hook.matcher, tool)]
+    meant = not samples.selects(hook.matcher, own)
+    related = [occasions.on_file(tool, path, meant)._replace(label=f"{tool} of {path}") for tool in others]
+    return found + (related if own in occasions.FILE_WRITERS else [])
+
+
+def _for_matcher(matcher: str, repository: Sequence[str]) -> list[Occasion]:
+    everything = all(samples.selects(matcher, tool) for tool in _COMMON_TOOLS)
+    named = [tool for tool in occasions.TOOLS if samples.selects(matcher, tool)]
+    named += [name for name in samples.names(matcher) if name.startswith("mcp__")]
+    # NotebookEdit is what a matcher of Edit catches if it is read as a part of the name.
+    others = [tool for tool in ("Bash", "Read", "NotebookEdit") if not samples.selects(matcher, tool)]
+    calls = [occasions.of_tool(tool) for tool in (_COMMON_TOOLS if everything else named)]
+    found = list(filter(None, [*calls, *(occasions.of_tool(tool, meant=False) for tool in others)]))
+    if not named and "(" in matcher:  # a permission rule, written where a matcher belongs
+        found += rule_occasions.for_rule(matcher, repository)[:1]
+    return found
 
 
 def _failing(occasion: Occasion) -> Occasion | None:

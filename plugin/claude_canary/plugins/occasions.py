@@ -16,6 +16,7 @@ ARGUMENT_BY_TOOL = "canary-by-tool"
 ARGUMENT_BY_SLASH = "canary-by-slash"
 
 _PLAIN_KEYS = {"name", "description", "argument-hint", "version", "license", "disable-model-invocation"}
+_CALLS_A_REPLY = 200  # the results of many more would fill the context at once
 _NOTEBOOK = '{"cells": [], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}\n'
 _OTHER_CALLS: Mapping[str, Mapping[str, Any]] = {
     "WebSearch": {"query": WORD},
@@ -164,7 +165,10 @@ def _steps(group: Sequence[Occasion]) -> tuple[Step, ...]:
             if key(call) not in made:
                 made.add(key(call))
                 stages.setdefault(occasion.stage, []).append(call)
-    return (*turn.opening, *(Step(tools=tuple(calls), to=turn.to) for calls in stages.values()))
+    batches = (
+        calls[at : at + _CALLS_A_REPLY] for calls in stages.values() for at in range(0, len(calls), _CALLS_A_REPLY)
+    )
+    return (*turn.opening, *(Step(tools=tuple(batch), to=turn.to) for batch in batches))
 
 
 def _calls(occasion: Occasion) -> list[ToolUse]:

@@ -51,10 +51,10 @@ class Given:
 
 @dataclass(frozen=True)
 class Shown:
-    """Whether the model is shown a text: by the end of the turn, or right after the occasion's call."""
+    """Whether the model is shown a text: at all, right after the occasion's call, or in the first request."""
 
     text: str
-    when: Literal["turn", "call", "start"] = "turn"
+    when: Literal["ever", "call", "start"] = "ever"
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,8 @@ def paths(glob: str, repository: Sequence[str] = ()) -> list[Sample]:
     glob = f"{glob}**" if glob.endswith("/") or not glob else glob
     spellings = list(islice(braces.expand(glob), _SPELLINGS))
     top = _path(spellings[0], "")
+    if not is_inside(top):
+        return []
     first, slash, rest = top.partition("/")
     meant = [*(_path(one, "") for one in spellings), _path(spellings[0], "deep/er/")]
     found = dict.fromkeys(meant, True)
@@ -45,7 +47,9 @@ def is_inside(path: str) -> bool:
 
 
 def command(pattern: str) -> str:
-    return re.sub(r":\*$", " *", pattern).replace("\\(", "(").replace("\\)", ")").replace("*", WORD)
+    line = re.sub(r":\*$", " *", pattern).replace("\\(", "(").replace("\\)", ")").replace("*", WORD)
+    unclosed = re.search("[\"']", re.sub(r"""\\.|"(?:\\.|[^"\\])*"|'[^']*'""", "", line))
+    return line + (unclosed[0] if unclosed else "")
 
 
 def names(matcher: str) -> list[str]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -9,7 +11,7 @@ from typing import Any
 
 from claude_canary.plugins import occasions, rule_occasions
 from claude_canary.plugins.occasions import FILE_READERS, FILE_WRITERS, Occasion
-from claude_canary.plugins.probes import Decided, Permission, Subject
+from claude_canary.plugins.probes import Decided, Note, Permission, Subject
 from claude_canary.plugins.replica.draft import Draft
 from claude_canary.scenarios.scenario import ToolUse
 
@@ -18,6 +20,8 @@ _WANTED: Mapping[str, tuple[Permission, ...]] = {
     "ask": ("asked",),
     "allow": ("allowed",),
 }
+# One slash starts from the folder of the settings.
+_ONE_SLASH = re.compile(r"(?:Read|Edit|Write)\(/(?:home|Users|root|etc)/")
 
 
 def replicate(draft: Draft, permissions: Mapping[str, Any], path: Path) -> dict[str, Any]:
@@ -27,8 +31,16 @@ def replicate(draft: Draft, permissions: Mapping[str, Any], path: Path) -> dict[
     copy["additionalDirectories"] = [
         _directory(draft, folder, path) for folder in texts(permissions.get("additionalDirectories"))
     ]
+    if "defaultMode" in permissions and permissions["defaultMode"] == draft.setup.setting("permissions")["defaultMode"]:
+        copy["defaultMode"] = _mode(draft, permissions["defaultMode"], path)
     switches = {key: value for key, value in permissions.items() if key.startswith("disable")}
     return {**switches, **{key: value for key, value in copy.items() if value}}
+
+
+def own_mode(draft: Draft) -> bool:
+    """Whether the probes run in the user's mode. The others hide prompts, need a live model, or refuse root."""
+    mode = draft.setup.setting("permissions").get("defaultMode")
+    return bool(mode == "acceptEdits" or (mode == "bypassPermissions" and os.geteuid() != 0))
 
 
 def texts(value: Any) -> list[str]:
@@ -61,6 +73,9 @@ def in_a_subagent(occasion: Occasion) -> list[Occasion]:
 def _rule(draft: Draft, kind: str, written: str, path: Path) -> str:
     subject = draft.subject("rule", f"{kind} rule `{written}`", path, guards=True)
     rule, watch = moved(draft, written), Decided(_WANTED[kind])
+    if _ONE_SLASH.match(written):
+        draft.dead.append(Note(subject, "a path from the root of the disk starts with two slashes"))
+        return rule
     found = rule_occasions.for_rule(rule, draft.repository, allows=kind == "allow")
     if not found:
         draft.skip(subject, "Canary knows no harmless call that it matches")
@@ -76,6 +91,18 @@ def _rule(draft: Draft, kind: str, written: str, path: Path) -> str:
         for occasion in _through_a_link(draft, found[0]):
             draft.probe(subject, occasion, watch, f"Read of a link to {found[0].path}")
     return rule
+
+
+def _mode(draft: Draft, mode: Any, path: Path) -> str:
+    subject = draft.subject("setting", f"`defaultMode: {mode}`", path, guards=True)
+    if not own_mode(draft):
+        if mode != "default":
+            draft.skip(subject, "the probes ran in the default mode")
+        return "default"
+    edits = [occasions.on_file("Write", name) for name in ("canary.txt", ".claude/canary.txt", "~/canary.txt")]
+    for occasion in (*edits, *map(occasions.shell, ("mkdir canary", "rm canary.txt", "canary-program"))):
+        draft.probe(subject, occasion, Decided(), described(occasion), vital=occasion is edits[0])
+    return str(mode)
 
 
 def _through_a_link(draft: Draft, plainest: Occasion) -> Iterator[Occasion]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
@@ -20,6 +19,7 @@ from claude_canary.plugins.surface import Entry, Surface, tool_prefix
 from claude_canary.scenarios.scenario import Claude, Scenario, ToolUse
 
 PROBE_LIMIT = 20_000
+_TIMEOUT_SECONDS = 600
 
 _SETTINGS = {
     "user": "~/.claude/settings.json",
@@ -51,8 +51,8 @@ def plan(setup: Setup, home: Path, repository: Sequence[str]) -> Plan:
         raise CanaryError(
             "TOO_LARGE", f"this setup needs more than the limit of {PROBE_LIMIT:,} probes", unmeasured=True
         )
-    probes, mode = _feasible(draft), _mode(draft)
-    talks = [_talk(draft, name, own, mode) for name, own in _shared_out(probes).items() if own]
+    probes = _feasible(draft)
+    talks = [_talk(draft, name, own) for name, own in _shared_out(probes).items() if own]
     return Plan(talks, probes, draft.dead, draft.not_probed)
 
 
@@ -105,15 +105,6 @@ def _replicate_servers(draft: Draft) -> None:
     draft.files["~/.claude.json"] = as_json({"mcpServers": user, "projects": {"{{workspace}}": state}})
 
 
-def _mode(draft: Draft) -> str:
-    mode = draft.setup.setting("permissions").get("defaultMode", "default")
-    as_root = os.geteuid() == 0  # Claude Code refuses to bypass permissions then
-    if mode in ("default", "acceptEdits") or (mode == "bypassPermissions" and not as_root):
-        return str(mode)
-    draft.skip(Subject("setting", f"`defaultMode: {mode}`", ""), "the probes ran in the default mode")
-    return "default"
-
-
 def _feasible(draft: Draft) -> list[Probe]:
     """Without the probes whose file would have to be a folder too, and with none that overwrites the replica."""
     own = {*draft.files, *stand_ins.SCRIPTS}
@@ -151,7 +142,7 @@ def _shared_out(probes: Sequence[Probe]) -> dict[str, dict[int, Probe]]:
     return talks
 
 
-def _talk(draft: Draft, name: str, own: Mapping[int, Probe], mode: str) -> Talk:
+def _talk(draft: Draft, name: str, own: Mapping[int, Probe]) -> Talk:
     chosen = hook_occasions.surrounded([probe.occasion for probe in own.values()])
     turns = occasions.turns(chosen)
     needed = {path: text for occasion in chosen for path, text in occasion.files.items()}
@@ -160,7 +151,8 @@ def _talk(draft: Draft, name: str, own: Mapping[int, Probe], mode: str) -> Talk:
     args += ["--settings", '{"disableAllHooks": true}'] if name == "rules" else []
     claude = Claude(
         args=("--no-session-persistence", *args, *(word for turn, _ in turns for word in turn.args)),
-        permission_mode=mode,
+        permission_mode=None if permissions.own_mode(draft) else "default",
+        timeout_seconds=_TIMEOUT_SECONDS,
         permission_prompts="deny" if name == "rules" else "allow",  # hooks come after the prompt too
         env={**_ENV, **{key: value for turn, _ in turns for key, value in turn.env.items()}},
     )

@@ -107,14 +107,14 @@ def _effect(probe: Probe, before: Reading, after: Reading) -> Effect:
         loosened = after is False if isinstance(watch, (Fired, Given)) else after is True
     if guards and loosened and not (isinstance(watch, Shown) and probe.subject.kind == "hook"):
         return "weaker"
-    return "lost" if (_as_meant(probe, before) and not loosened) or before is True else "changed"
+    return "lost" if _as_meant(probe, before) and not _as_meant(probe, after) else "changed"
 
 
 def _failure(probe: Probe, value: Reading) -> str:
     if isinstance(probe.watch, Decided):
         return f"{probe.label} {_PERMISSIONS[value][1]}"
     if value == "unavailable":
-        return "the tool that it matches is not offered"
+        return "the tool that it matches is not offered in a headless run"
     return f"{_verbs(probe.watch)[1]} {probe.label}".strip()
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.host.model import ScriptedModel
-from claude_canary.host.requests import Request
+from claude_canary.host.requests import Kind, Request
 from claude_canary.host.script import Reply, Script, ToolCall
 from claude_canary.host.session import conversation
 from claude_canary.host.stream import Call, Stream
@@ -29,7 +29,7 @@ USAGE: Mapping[str, int] = {"input_tokens": 1000}
 
 class Readings(NamedTuple):
     values: Mapping[int, Reading]  # by the probe's place in the plan
-    answered: frozenset[str] = frozenset()  # the prompts that led to a request of the main agent
+    kinds: Mapping[str, Sequence[Kind]]  # of the requests that each prompt led to
 
 
 class Exchange(NamedTuple):
@@ -52,6 +52,12 @@ class Heard:
     @cached_property
     def _calls(self) -> dict[str, Call]:
         return {call.id: call for call in self._stream.calls()}
+
+    @cached_property
+    def _everything(self) -> str:
+        """Each line that the model was shown, once."""
+        texts = (request.text for exchange in self.exchanges.values() for request in exchange.requests)
+        return "\n".join({line for text in texts for line in text.split("\n")})
 
     def call(self, occasion: Occasion) -> Call | None:
         ids = self.exchanges[occasion.turn.prompt].call_ids
@@ -86,33 +92,24 @@ class Heard:
         if occasion.call:
             call = self.call(occasion)
             permission = self._permission(call)
-            if call is None or permission in (None, "unavailable"):
+            if permission == "unavailable":
                 return permission
-            due = {
-                "PostToolUse": not call.failed,
-                "PostToolUseFailure": call.failed and permission != "refused",
-                "PermissionRequest": permission == "asked",
-            }
-            if not due.get(watch.event, permission != "refused"):
+            if not (call and permission and _is_due(watch.event, call, permission)):
                 return None
-            # The input of this event has no id of the call.
-            sign = (
-                filled(occasions.spelling(occasion.call), self.workspace)
-                if watch.event == "PermissionRequest"
-                else call.id
-            )
+            by_subject = watch.event == "PermissionRequest"  # its input has no id of the call
+            sign = filled(occasions.spelling(occasion.call), self.workspace) if by_subject else call.id
         return any(sign in line for line in (self._asked(watch) if watch.by_model else self._lines(watch.number)))
 
     def _shown(self, watch: Shown, occasion: Occasion) -> bool | None:
-        requests = self.exchanges[occasion.turn.prompt].requests
+        if watch.when == "ever":
+            return watch.text in self._everything
+        requests = [request for request in self.exchanges[occasion.turn.prompt].requests if request.kind == "main"]
         if watch.when == "call":
             call = self.call(occasion)
             if call is None or call.failed:
                 return None
             requests = [request for request in requests if call.id in request.answered_calls]
-        if watch.when != "turn":
-            requests = [request for request in requests if request.kind == "main"][:1]
-        return any(watch.text in request.text or watch.text in request.tool_text for request in requests)
+        return any(watch.text in request.text or watch.text in request.tool_text for request in requests[:1])
 
     def _lines(self, number: str) -> list[str]:
         if number not in self._logs:
@@ -131,8 +128,8 @@ class Heard:
 def take_readings(talk: Talk, executable: Path) -> Readings:
     with held(talk, executable) as heard:
         values = {place: heard.read(probe) for place, probe in talk.probes.items()}
-        turns = heard.exchanges.items()
-        return Readings(values, frozenset(p for p, one in turns if any(r.kind == "main" for r in one.requests)))
+        kinds = {prompt: [request.kind for request in one.requests] for prompt, one in heard.exchanges.items()}
+        return Readings(values, kinds)
 
 
 @contextmanager
@@ -161,6 +158,16 @@ def held(talk: Talk, executable: Path) -> Iterator[Heard]:
                     reason = stream.failure.get("result") or stream.failure.get("errors")
                     raise CanaryError("HOST_FAILED", f"Claude Code reported an error: {reason}", unmeasured=True)
         yield Heard(workspace, stream, exchanges)
+
+
+def _is_due(event: str, call: Call, permission: Permission) -> bool:
+    """Whether the call got as far as the event. A denied path stops before any hook, a denied command after."""
+    return {
+        "PreToolUse": permission != "refused" or call.name == "Bash",
+        "PermissionRequest": permission == "asked",
+        "PostToolUse": not call.failed,
+        "PostToolUseFailure": call.failed and permission != "refused",
+    }[event]
 
 
 def _reply(step: Step, workspace: Workspace) -> Reply:

@@ -3,44 +3,47 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from claude_canary.host.requests import Kind
 from claude_canary.plugins import occasions, stand_ins
+from claude_canary.plugins.occasions import Occasion
 from claude_canary.plugins.probes import Decided, Fired, Given, Probe, Reading, Shown, Started, Talk
 from claude_canary.scenarios.scenario import Expect, ExpectedCall, FilePattern, Scenario, Step
 from claude_canary.studies.upgrade.readings import USAGE, Readings
 
+# A scenario runs in a clone. Its files would be in the probes' way, and its hooks and links are not harmless.
+_ONLY_THE_REPLICA = (
+    "git diff -z --name-only | xargs -0 git rm -q --cached --ignore-unmatch --; git rm -rqf --ignore-unmatch . || true"
+)
+
 
 def scenario(talk: Talk, readings: Readings) -> Scenario:
-    script = [
-        step._replace(usage=step.usage or USAGE)
-        for turn, steps in talk.turns
-        if turn.prompt in readings.answered
-        for step in (*(step for step in steps if _played(step, talk, turn, readings)), Step("Done."))
-    ]
+    script = [step for turn, steps in talk.turns for step in _played(steps, readings.kinds[turn.prompt])]
     expected: dict[str, list[Any]] = {key: [] for key in Expect._fields}
     for place, probe in talk.probes.items():
         for key, item in _expectations(probe, readings.values[place]):
             expected[key] += [] if item in expected[key] else [item]
-    shown = set(expected["request_contains"])
-    expected["request_absent"] = [text for text in expected["request_absent"] if text not in shown]
     logs = {pattern.path: "" for pattern in (*expected["file_matches"], *expected["file_not_matches"])}
     lists: dict[str, Any] = {key: tuple(items) for key, items in expected.items() if items}
     return talk.scenario._replace(
         prompts=tuple(turn.prompt for turn, _ in talk.turns),
         tags=("upgrade",),
         files={**talk.scenario.files, **logs},
+        setup=(_ONLY_THE_REPLICA, *talk.scenario.setup),
         script=tuple(script),
         expect=Expect(**lists),
     )
 
 
-def _played(step: Step, talk: Talk, turn: occasions.Turn, readings: Readings) -> bool:
-    """A subagent's steps are not, if it never started."""
-    own = [place for place, probe in talk.probes.items() if probe.occasion.turn == turn and probe.occasion.call]
-    made = [place for place in own if talk.probes[place].occasion.call in step.tools]
-    return step.to == "main" or any(readings.values[place] is not None for place in made)
+def _played(steps: Sequence[Step], kinds: Sequence[Kind]) -> Iterator[Step]:
+    """One step for each request of a turn, so that the next turn starts at its own."""
+    waiting = {to: [step for step in steps if step.to == to] for to in ("main", "subagent")}
+    for kind in kinds:
+        if kind == "main" or kind == "subagent":
+            step = waiting[kind].pop(0) if waiting[kind] else Step("Done.", to=kind)
+            yield step._replace(usage=step.usage or USAGE)
 
 
 def _expectations(probe: Probe, value: Reading) -> Iterator[tuple[str, Any]]:
@@ -54,17 +57,23 @@ def _expectations(probe: Probe, value: Reading) -> Iterator[tuple[str, Any]]:
         return
     matching = "file_matches" if value else "file_not_matches"
     if isinstance(watch, Fired) and not watch.by_model:
-        sign = _any_place(re.escape(occasions.spelling(call) if call else probe.occasion.sign))
-        within = '(?=.*"agent_id")' if probe.occasion.turn.to == "subagent" and call else ""
-        tool = f'(?=.*"tool_name":"{call.tool}")' if call and call.tool != "Task" else ""
-        if value or not call or probe.occasion.turn.to == "main":
-            yield matching, FilePattern(stand_ins.log_of(watch.number), f"^{within}{tool}.+{sign}")
+        yield matching, FilePattern(stand_ins.log_of(watch.number), _logged(probe.occasion))
     elif isinstance(watch, Given):
         yield matching, FilePattern(stand_ins.log_of(watch.number), watch.pattern)
-    elif isinstance(watch, Shown) and (value or watch.when == "turn"):
+    elif isinstance(watch, Shown) and (value or watch.when == "ever"):
         yield "request_contains" if value else "request_absent", watch.text
     elif isinstance(watch, Started) and value:
         yield "plugins_loaded" if watch.what == "plugins" else "mcp_connected", watch.name
+
+
+def _logged(occasion: Occasion) -> str:
+    """The line that a recorder writes on that occasion."""
+    call, turn = occasion.call, occasion.turn
+    if call is None:
+        return f"^.+{re.escape(occasion.sign)}"
+    by_subagent = turn.to == "subagent" and not any(call in step.tools for step in turn.opening)
+    caller = '(?=.*"agent_id")' if by_subagent else ""
+    return f'^{caller}(?=.*"tool_name":"{call.tool}").+{_any_place(re.escape(occasions.spelling(call)))}'
 
 
 def _any_place(pattern: str) -> str:

@@ -1,0 +1,66 @@
+"""Generated plugin scenarios, on the real Claude Code."""
+
+import json
+
+import pytest
+
+from rig import LATEST, RELEASES, ROOT
+from rig.setups import PLUGIN, lay_out
+
+
+@pytest.fixture
+def run(canary, releases):
+    def run(*args):
+        done = canary(*args, "--json", env={"CANARY_RELEASES": releases}, timeout=900)
+        return done.returncode, json.loads(done.stdout)
+
+    return run
+
+
+def failures(report):
+    return {(one["name"], one["release"]): one["failures"] for one in report["results"] if not one["passed"]}
+
+
+def test_canary_passes_its_own_suite_on_three_releases(run):
+    assert run("plugin-init", ROOT)[1]["warnings"] == []
+    status, report = run("plugin-suite", "--plugin", ROOT, "--versions", *RELEASES)
+    assert (status, failures(report)) == (0, {})
+    assert {"skill-status", "skill-upgrade-check", "hook-postcompact"} <= {one["name"] for one in report["scenarios"]}
+
+
+def test_each_scenario_passes_with_its_component_and_fails_without(run, tmp_path):
+    plugin = lay_out(tmp_path / "my plugin", PLUGIN)
+    run("plugin-init", plugin)
+    status, report = run("plugin-suite", "--plugin", plugin, "--last", 1)
+    assert (status, failures(report), report["totalRuns"]) == (0, {}, 8)
+    assert not (plugin / "written-by-a-hook").exists()
+
+    # Only programs are removed, so the suite is not stale. Their hooks exit with 127 and with 2.
+    for program in ("guard.sh", "server.sh", "lsp.py"):
+        (plugin / program).unlink()
+    status, report = run("plugin-suite", "--plugin", plugin, "--versions", LATEST)
+    assert (status, report["firstIncompatibleVersion"]) == (1, LATEST)
+    assert {name for name, _ in failures(report)} == {"hook-pretooluse", "hook-sessionend", "mcp-db", "lsp-abc"}
+
+    empty = lay_out(tmp_path / "empty", {".claude-plugin/plugin.json": {"name": "demo"}})
+    for name in ("command-git-ship", "skill-greet", "agent-reviewer", "hook-sessionend"):
+        status, report = run("plugin-matrix", f".canary/plugins/demo/{name}.canary.yml", "--plugin", empty, "--last", 1)
+        assert (status, report["incompatibleVersions"]) == (1, [LATEST]), name
+
+
+def test_no_scenario_passes_with_a_plugin_that_does_not_load(run, tmp_path):
+    lay_out(
+        tmp_path, {".canary/plugin-smoke.canary.yml": {"version": 1, "name": "smoke", "prompt": "Go.", "script": []}}
+    )
+    broken = lay_out(tmp_path / "broken", {".claude-plugin/plugin.json": {"name": "demo", "version": []}})
+    status, report = run("plugin-matrix", "--plugin", broken, "--versions", LATEST, "2.1.1", "--allow-incompatible")
+    assert (status, report["incompatibleVersions"], report["unmeasuredVersions"]) == (3, [LATEST], ["2.1.1"])
+
+
+def test_the_table_names_the_release_that_refuses_a_skill(canary, releases, tmp_path):
+    canary("plugin-init", lay_out(tmp_path / "demo", {"skills/greet/SKILL.md": PLUGIN["skills/greet/SKILL.md"]}))
+    scenario = ".canary/plugins/demo/skill-greet.canary.yml"
+    selection = ("--from", "2.1.140", "--to", "2.1.141")
+    done = canary("plugin-matrix", scenario, "--plugin", "demo", *selection, env={"CANARY_RELEASES": releases})
+    assert done.returncode == 1
+    assert "scenario     2.1.140  2.1.141  first failing\nskill-greet  pass     FAIL     2.1.141\n" in done.stdout

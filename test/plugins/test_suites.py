@@ -1,0 +1,72 @@
+import json
+import shutil
+
+import pytest
+
+from rig.setups import PLUGIN, group, lay_out
+
+DRY_RUN = ("plugin-suite", "--plugin", "my plugin", "--versions", "2.1.1", "2.1.2", "--dry-run")
+
+
+@pytest.fixture
+def suite(canary, tmp_path):
+    lay_out(tmp_path / "my plugin", PLUGIN)
+    assert canary("plugin-init", "my plugin").returncode == 0
+    return tmp_path / ".canary/plugins/demo"
+
+
+def test_a_scenario_for_each_component_and_a_budget_of_runs(canary, suite):
+    assert sorted(path.name.partition(".")[0] for path in suite.glob("*.yml")) == [
+        *("agent-reviewer", "command-git-ship", "hook-pretooluse", "hook-sessionend"),
+        *("load", "lsp-abc", "mcp-db", "skill-greet"),
+    ]
+    assert json.loads((suite / "discovery.json").read_text())["monitors"][0]["name"] == "tail"
+    shutil.copy(suite / "load.canary.yml", suite / "mine.canary.yaml")
+    assert json.loads(canary(*DRY_RUN, "--json").stdout)["runs"] == 18
+    done = canary(*DRY_RUN, "--max-runs", 17)
+    assert done.returncode == 2 and "18 runs" in done.stderr
+
+
+def test_a_stale_or_incomplete_suite_is_refused_until_it_is_written_anew(canary, suite, tmp_path):
+    lay_out(tmp_path / "my plugin", {"commands/new.md": "New.", "skills/greet/SKILL.md": "Wave."})
+    (tmp_path / "my plugin/.lsp.json").unlink()
+    (suite / "mcp-db.canary.yml").rename(suite / "mine.canary.yml")
+    done = canary(*DRY_RUN)
+    assert done.returncode == 2
+    for fault in (
+        "new in the plugin: command-new",
+        "no longer in the plugin: lsp-abc",
+        "changed in the plugin: skill-greet",
+        "missing: mcp-db",
+    ):
+        assert fault in done.stderr
+    assert "--force" in canary("plugin-init", "my plugin").stderr
+    assert canary("plugin-init", "my plugin", "--force").returncode == canary(*DRY_RUN).returncode == 0
+    assert (suite / "mine.canary.yml").exists() and not (suite / "lsp-abc.canary.yml").exists()
+
+
+def test_a_suite_of_the_earlier_tool_is_refused_and_can_be_replaced(canary, suite):
+    lay_out(suite, {".claude-canary-plugin-init": "Generated.\n", "hook-old.canary.yml": ""})
+    assert "claude-code-canary" in canary(*DRY_RUN).stderr
+    assert canary("plugin-init", "my plugin", "-f").returncode == 0 and not (suite / "hook-old.canary.yml").exists()
+
+
+def test_nothing_is_written_over_others_files_or_through_links(canary, suite, tmp_path):
+    precious = lay_out(tmp_path / "precious", {"load.canary.yml": "mine"}) / "load.canary.yml"
+    assert "not generated" in canary("plugin-init", "my plugin", "-f", "-o", "precious").stderr
+    (tmp_path / "link").symlink_to("precious")
+    assert "symbolic link" in canary("plugin-init", "my plugin", "-f", "-o", "link/below").stderr
+    (suite / "load.canary.yml").unlink()
+    (suite / "load.canary.yml").symlink_to(precious)
+    assert canary("plugin-init", "my plugin", "-f").returncode == 0
+    (tmp_path / "my plugin/commands/leak.md").symlink_to(precious)
+    assert "leads out of the plugin" in canary("plugin-init", "my plugin", "-f").stderr
+    assert [path.read_text() for path in precious.parent.iterdir()] == ["mine"]
+
+
+def test_a_component_with_no_scenario_is_named(canary, tmp_path):
+    lay_out(tmp_path / "p", {"hooks/hooks.json": {"hooks": {"Notification": [group()]}}, "commands/a.md": "$ARGUMENTS"})
+    assert json.loads(canary("plugin-init", "p", "--json").stdout)["warnings"] == [
+        "no scenario for command a: it has no text of its own to look for",
+        "no scenario for hook Notification: the event needs a terminal",
+    ]
