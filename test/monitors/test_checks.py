@@ -136,3 +136,12 @@ def test_cron_at_the_same_interval_finds_the_monitor_due_each_time():
         assert monitor.due <= began
         monitor.due = checks.next_due(monitor, began)
         assert monitor.due >= began + 270
+
+
+def test_a_run_tells_of_the_change_that_its_re_check_confirmed(watch, cli, sql, target):
+    watch("--alert-on-change")
+    target.tools = [tool("health")]
+    sql("UPDATE monitors SET due = 0")
+    printed = cli("monitor", "run", text=True)
+    assert "docs: Contract change (breaking): tools.wipe: removed" in printed
+    assert "Checked 1 of 1" in printed

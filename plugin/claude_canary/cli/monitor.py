@@ -153,13 +153,14 @@ def _run(_: Namespace) -> Report:
     with opened() as database:
         schedule.run_once(database)
         monitors, pending = registry.listing(database), deliveries.pending(database)
-    ran = [each["lastCheck"] for each in monitors if each["lastCheck"] and each["lastCheck"]["startedAt"] >= began]
+        ran = checks.since(database, began)
+    checked = len({check["monitorId"] for check in ran})
     summary = [f"{check['monitorName']}: {line}" for check in ran for line in reports.change_lines(check)]
     if monitors:
-        summary.append(f"Checked {len(ran)} of {reports.counted(len(monitors), 'monitor')}.")
+        summary.append(f"Checked {checked} of {reports.counted(len(monitors), 'monitor')}.")
     else:
         summary.append("There are no monitors, so nothing was checked. `canary monitor set` adds one.")
-    if len(ran) < len(monitors):
+    if checked < len(monitors):
         summary.append("Where no check was due, the last one counts.")
     if pending:
         summary.append(f"{reports.counted(pending, 'event')} not yet delivered; see `canary webhook deliveries`.")

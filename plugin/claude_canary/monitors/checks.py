@@ -63,6 +63,13 @@ def listing(database: Database, monitor: str, limit: int) -> list[dict[str, Any]
         return [json.loads(row["document"]) for row in rows]
 
 
+def since(database: Database, moment: str) -> list[dict[str, Any]]:
+    """Those of all monitors, oldest first."""
+    query = "SELECT document FROM checks WHERE started_at >= ? ORDER BY number"
+    with database.transaction(writes=False) as transaction:
+        return [json.loads(row["document"]) for row in transaction.execute(query, (moment,))]
+
+
 def _run_unscheduled(database: Database, monitor: Monitor, trigger: str) -> dict[str, Any]:
     observation = probe.observe(monitor.settings)
     with database.transaction() as transaction:
