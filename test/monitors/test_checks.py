@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from claude_canary.monitors import checks, registry
+from claude_canary.monitors import checks, contracts, registry
 from claude_canary.monitors.database import opened
 from rig.monitored import HEALTHY, SICK, tool
 
@@ -145,3 +145,14 @@ def test_a_run_tells_of_the_change_that_its_re_check_confirmed(watch, cli, sql, 
     printed = cli("monitor", "run", text=True)
     assert "docs: Contract change (breaking): tools.wipe: removed" in printed
     assert "Checked 1 of 1" in printed
+
+
+def test_contracts_are_compared_while_the_database_is_free(watch, sql, incidents, target, monkeypatch):
+    monitor_id = watch("--alert-on-change")["monitor"]["id"]
+    target.tools = [tool("health")]
+    sql("UPDATE monitors SET due = 0")
+    compare, held = contracts.compare, []
+    with opened() as database:
+        monkeypatch.setattr(contracts, "compare", lambda *both: held.append(database._turn.locked()) or compare(*both))
+        checks.run_scheduled(database, monitor_id, 1)
+    assert (held, incidents()) == ([False, False], [("contract_changed", "open")])

@@ -35,12 +35,12 @@ def run_scheduled(database: Database, monitor_id: str, due_by: float) -> None:
     if monitor is None or monitor.due > due_by:  # another process came first
         return
     began = time.time()
-    observations = [probe.observe(monitor.settings)]
+    observations = [_observe(database, monitor)]
     with database.transaction(writes=False) as transaction:
         suspected = _new_causes(transaction, monitor, observations[0])
     if suspected:
         time.sleep(CONFIRMATION_PAUSE_SECONDS)
-        observations.append(probe.observe(monitor.settings))
+        observations.append(_observe(database, monitor))
     with database.transaction() as transaction:
         if _is_current(transaction, monitor):
             for observation, trigger in zip(observations, ("schedule", "confirmation")):
@@ -71,11 +71,15 @@ def since(database: Database, moment: str) -> list[dict[str, Any]]:
 
 
 def _run_unscheduled(database: Database, monitor: Monitor, trigger: str) -> dict[str, Any]:
-    observation = probe.observe(monitor.settings)
+    observation = _observe(database, monitor)
     with database.transaction() as transaction:
         if _is_current(transaction, monitor):
             return _record(transaction, monitor, observation, trigger)
     return _document(monitor, observation, trigger, [])
+
+
+def _observe(database: Database, monitor: Monitor) -> Observation:
+    return contracts.compared_ahead(database, monitor.id, probe.observe(monitor.settings))
 
 
 def _is_current(transaction: Transaction, monitor: Monitor) -> bool:

@@ -7,14 +7,25 @@ incident has told of the change, so that a manual check cannot use up an alert.
 from __future__ import annotations
 
 import json
+from dataclasses import replace
 
 from claude_canary.mcp.comparison import compare
 from claude_canary.mcp.wire import Json
-from claude_canary.monitors.database import Transaction
+from claude_canary.monitors.database import Database, Transaction
 from claude_canary.monitors.probe import Observation
 
 MOST_CHANGES = 200
 LONGEST_TEXT = 2000
+
+
+def compared_ahead(database: Database, monitor_id: str, observation: Observation) -> Observation:
+    """Large schemas take seconds to compare, which inside a transaction would hold up every other monitor."""
+    if observation.contract is None:
+        return observation
+    query = "SELECT DISTINCT snapshot FROM contracts WHERE monitor_id = ? AND snapshot != ?"
+    with database.transaction(writes=False) as transaction:
+        stored = [row["snapshot"] for row in transaction.execute(query, (monitor_id, json.dumps(observation.contract)))]
+    return replace(observation, changes_from={text: _compared(text, observation.contract) for text in stored})
 
 
 def note(transaction: Transaction, monitor_id: str, observation: Observation) -> list[Json]:
@@ -47,8 +58,14 @@ def _changes(transaction: Transaction, monitor_id: str, role: str, observation: 
     query = "SELECT snapshot FROM contracts WHERE monitor_id = ? AND role = ? AND seen_at <= ? AND snapshot != ?"
     values = (monitor_id, role, observation.started_at, json.dumps(observation.contract))
     row = transaction.execute(query, values).fetchone()
-    changes = compare(json.loads(row["snapshot"]), observation.contract) if row else []
-    return [_shortened(change.to_json()) for change in changes[:MOST_CHANGES]]
+    if row is None:
+        return []
+    known = observation.changes_from.get(row["snapshot"])
+    return _compared(row["snapshot"], observation.contract) if known is None else known
+
+
+def _compared(stored: str, contract: Json) -> list[Json]:
+    return [_shortened(change.to_json()) for change in compare(json.loads(stored), contract)[:MOST_CHANGES]]
 
 
 def _shortened(change: Json) -> Json:

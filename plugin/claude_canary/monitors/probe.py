@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from claude_canary.errors import CanaryError
@@ -39,6 +39,7 @@ class Observation:
     contract: Json | None  # None: the server could not be listed
     failure: Json | None
     assertions: Sequence[Json] = ()
+    changes_from: Mapping[str, list[Json]] = field(default_factory=dict)  # by the text of a stored contract
 
     @property
     def tool_count(self) -> int | None:
