@@ -99,6 +99,11 @@ def test_a_silent_receiver_costs_a_run_one_timeout(hook, cli, watch, receiver, s
     assert cli("monitor", "run")["pendingDeliveries"] == 2
     assert sql("SELECT attempts FROM deliveries ORDER BY number") == [(1,), (0,)]
 
+    sql("UPDATE deliveries SET created_at = '2001-01-01', due = number")
+    watch()
+    assert cli("monitor", "run")["pendingDeliveries"] == 1
+    assert sql("SELECT status FROM deliveries ORDER BY number") == [("failed",), ("failed",), ("pending",)]
+
 
 def test_mistakes_are_refused_and_a_deleted_webhook_gets_nothing(hook, cli, watch, tick, receiver):
     assert "incident.opened" in hook("--event", "incidents.*")["message"]

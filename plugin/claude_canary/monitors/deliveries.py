@@ -37,8 +37,10 @@ def send_due(database: Database, webhook_id: str, by: float) -> None:
         try:
             status = _post(delivery)
         except CanaryError as error:
-            _record(database, delivery, None, error.message)
+            outcome = _record(database, delivery, None, error.message)
             if error.code == "HTTP_TIMEOUT":  # each of the others would wait as long
+                if outcome == "failed":
+                    _give_up_on_backlog(database, webhook_id, error.message)
                 return
         else:
             _record(database, delivery, status, None if 200 <= status < 300 else f"the receiver answered HTTP {status}")
@@ -77,7 +79,7 @@ def _post(delivery: Row) -> int:
         return response.status
 
 
-def _record(database: Database, delivery: Row, http_status: int | None, error: str | None) -> None:
+def _record(database: Database, delivery: Row, http_status: int | None, error: str | None) -> str:
     moment, attempts = time.time(), delivery["attempts"] + 1
     if error is None:
         status, due = "succeeded", None
@@ -94,6 +96,17 @@ def _record(database: Database, delivery: Row, http_status: int | None, error: s
         if status == "pending":
             wait_too = "UPDATE deliveries SET due = ? WHERE webhook_id = ? AND series = ? AND due IS NOT NULL"
             transaction.execute(wait_too, (due, delivery["webhook_id"], delivery["series"]))
+    return status
+
+
+def _give_up_on_backlog(database: Database, webhook_id: str, error: str) -> None:
+    """Events can come faster than a silent receiver times out, so those as old would never all get their turn."""
+    update = """
+        UPDATE deliveries SET status = 'failed', due = NULL, last_error = ?
+        WHERE webhook_id = ? AND due IS NOT NULL AND created_at < ?
+    """
+    with database.transaction() as transaction:
+        transaction.execute(update, (error, webhook_id, stamp(time.time() - GIVE_UP_AFTER_SECONDS)))
 
 
 def _shown(row: Row) -> dict[str, Any]:

@@ -25,7 +25,8 @@ def prune(database: Database) -> None:
         )
         transaction.execute("DELETE FROM incidents WHERE resolved_at < ?", (_days_ago(INCIDENT_DAYS),))
         transaction.execute(
-            "DELETE FROM deliveries WHERE due IS NULL AND last_attempt_at < ?", (_days_ago(DELIVERY_DAYS),)
+            "DELETE FROM deliveries WHERE due IS NULL AND coalesce(last_attempt_at, created_at) < ?",
+            (_days_ago(DELIVERY_DAYS),),
         )
 
 
