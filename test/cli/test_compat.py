@@ -86,6 +86,16 @@ def test_the_questions():
     assert (ask("latest-good", *about)["claudeCode"], ask("explain", *about)["status"]) == ("2.1.9", "mixed")
 
 
+def test_with_json_an_answer_comes_inside_a_report():
+    merge(claim("2.1.9"))
+    for question, key in (("query", "manifests"), ("latest-good", "manifest"), ("first-bad", "manifest")):
+        report = ask(question, "--component", "p", "--json")
+        assert (report["kind"], report[key]) == (f"compat-{question}", ask(question, "--component", "p"))
+    for question in ("explain", "graph"):
+        report = ask(question, "--component", "p", "--json")
+        assert report.items() >= {"schemaVersion": 1, "passed": True, **ask(question, "--component", "p")}.items()
+
+
 def test_the_badge_is_a_local_svg_that_names_the_model_and_the_evidence():
     manifest = claim("2.1.9", "fail", component="<b>&\x01")
     svg = in_process("compat", "badge", manifest).stdout

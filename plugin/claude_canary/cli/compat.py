@@ -115,26 +115,28 @@ def _fitting(args: argparse.Namespace, **more: str | None) -> list[Manifest]:
     return queries.query(manifests.load_manifests(args.registry), **{key: getattr(args, key) for key in keys}, **more)
 
 
-def _query(args: argparse.Namespace) -> None:
-    _answer([one.to_json() for one in _fitting(args, release=args.claude, result=args.result)])
+def _query(args: argparse.Namespace) -> Report | None:
+    found = _fitting(args, release=args.claude, result=args.result)
+    return _answer(args, "query", [one.to_json() for one in found], key="manifests")
 
 
-def _latest_good(args: argparse.Namespace) -> None:
+def _latest_good(args: argparse.Namespace) -> Report | None:
     found = queries.latest_good(_fitting(args))
-    _answer(found.to_json() if found else None)
+    return _answer(args, "latest-good", found.to_json() if found else None, key="manifest")
 
 
-def _first_bad(args: argparse.Namespace) -> None:
+def _first_bad(args: argparse.Namespace) -> Report | None:
     found = queries.first_bad(_fitting(args))
-    _answer(found.to_json() if found else None)
+    return _answer(args, "first-bad", found.to_json() if found else None, key="manifest")
 
 
-def _explain(args: argparse.Namespace) -> None:
-    _answer({"component": args.component, "from": args.first, "to": args.last, **queries.explain(_fitting(args))})
+def _explain(args: argparse.Namespace) -> Report | None:
+    asked = {"component": args.component, "from": args.first, "to": args.last}
+    return _answer(args, "explain", {**asked, **queries.explain(_fitting(args))})
 
 
-def _graph(args: argparse.Namespace) -> None:
-    _answer(queries.graph(_fitting(args)))
+def _graph(args: argparse.Namespace) -> Report | None:
+    return _answer(args, "graph", queries.graph(_fitting(args)))
 
 
 def _badge(args: argparse.Namespace) -> Report | None:
@@ -176,6 +178,9 @@ def _written(kind: str, document: dict[str, Any], output: Path, *lines: str) -> 
     return Report(kind, "pass", [*lines, f"Wrote {output}"], data={"output": str(output), kind: document})
 
 
-def _answer(value: Any) -> None:
-    """An answer is no verdict, so it is plain JSON with or without --json."""
+def _answer(args: argparse.Namespace, question: str, value: Any, key: str | None = None) -> Report | None:
+    """The bare answer, as claude-code-canary prints it. With --json, a report that holds it, under `key` if given."""
+    if args.json:
+        return Report(f"compat-{question}", "pass", data={key: value} if key else value)
     print(json.dumps(value, indent=2))
+    return None
