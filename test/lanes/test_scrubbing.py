@@ -130,6 +130,12 @@ def test_strict_fails_closed_on_what_it_cannot_search(ask, project, out, monkeyp
     assert ask("scrub", "absent", "--strict")[0] == 2
 
 
+def test_without_strict_a_secret_is_no_pass_though_the_exit_status_is_0(ask, out):
+    (out / "log").write_bytes(LEAK)
+    status, report = ask("scrub", "out")
+    assert (status, report["verdict"], report["passed"]) == (0, "fail", False)
+
+
 def test_a_clean_folder_passes(ask, out):
     (out / "results.json").write_text(json.dumps({"totalTokens": 12345678, "log": "Password:\nattempt-12345"}))
     status, report = ask("scrub", "out", "--strict")

@@ -98,6 +98,7 @@ def _overridden(lane: Lane, args: Namespace) -> Lane:
 def _scrub(args: Namespace) -> Report:
     from claude_canary.lanes import scrubbing
 
+    args.gates = args.strict
     path = args.manifest or manifests.DEFAULT_PATH
     names = manifests.load_manifest(path).variables if args.manifest or path.exists() else []
     return scrubbing.scrub(args.folder, names, strict=args.strict, commit=args.commit)

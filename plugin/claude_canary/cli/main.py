@@ -16,7 +16,7 @@ from claude_canary.cli.parsing import Parser
 from claude_canary.errors import CanaryError
 from claude_canary.system.terminal import printable
 
-_EXIT_STATUS = {"pass": 0, "fail": 1, "error": 3}
+EXIT_STATUS = {"pass": 0, "fail": 1, "error": 3}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    _clean_up_when_ended()
+    clean_up_when_ended()
     try:
         return _dispatch(words)
     except KeyboardInterrupt:
@@ -72,7 +72,7 @@ def overview() -> str:
     return "\n".join(lines)
 
 
-def _clean_up_when_ended() -> None:
+def clean_up_when_ended() -> None:
     """A cancelled CI job or a closed terminal must leave as little behind as Ctrl-C does."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup means it
@@ -96,7 +96,7 @@ def _dispatch(words: list[str]) -> int:
     from claude_canary.cli.output import deliver
 
     deliver(report, args)
-    return _EXIT_STATUS[report.verdict]
+    return EXIT_STATUS[report.verdict] if args.gates else 0
 
 
 def _complain(error: CanaryError, words: Sequence[str]) -> int:

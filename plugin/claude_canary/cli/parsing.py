@@ -39,9 +39,12 @@ class Parser(argparse.ArgumentParser):
         return child
 
     def runs(self, handler: Handler, *, example: str, reports: bool = True, judges: bool = False) -> None:
-        """Make this a command. One that `judges` gives a verdict that CI may gate on."""
+        """Make this a command. One that `judges` gives a verdict that CI may gate on.
+
+        The verdict is the exit status, unless the command turns `args.gates` off and only reports it.
+        """
         self.epilog = f"example:\n  {example}"
-        self.set_defaults(handler=handler, json=False, judges=judges)
+        self.set_defaults(handler=handler, json=False, judges=judges, gates=True)
         if reports:
             self.add_argument("--json", action="store_true", help="print one JSON value and nothing else")
         if judges:

@@ -33,7 +33,7 @@ class _Suspect(NamedTuple):
 
 
 def scrub(folder: Path, names: Iterable[str] = (), *, strict: bool = False, commit: str | None = None) -> Report:
-    """`names` are further variables whose values to look for. Only `strict` can fail, or remove a file."""
+    """`names` are further variables whose values to look for. Only `strict` can remove a file."""
     if not (folder.is_dir() and _can_list(folder)):
         raise CanaryError("USAGE", f"{folder} is no readable folder", hint="name the folder that holds the artifacts")
     copies = Copies(folder, commit)
@@ -61,8 +61,7 @@ def scrub(folder: Path, names: Iterable[str] = (), *, strict: bool = False, comm
     }
     summary = [*_short_values(declared), *_summary(data, results)]
     results = results or [Result(folder.as_posix(), "pass", [Check("secrets", "pass", "none", "none")])]
-    verdict = overall(result.verdict for result in results) if strict else "pass"
-    return Report("scrub", verdict, summary, results, data)
+    return Report("scrub", overall(result.verdict for result in results), summary, results, data)
 
 
 def _entries(folder: Path) -> Iterator[Path]:

@@ -6,13 +6,13 @@ import hashlib
 import json
 import os
 import re
-import signal
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from claude_canary.cli.action import comments, job, modes, preparing
 from claude_canary.cli.action.inputs import Inputs, mode_of, required, switch, take_inputs
+from claude_canary.cli.main import EXIT_STATUS, clean_up_when_ended
 from claude_canary.errors import CanaryError
 from claude_canary.evidence import markdown, text
 from claude_canary.lanes.scrubbing import scrub
@@ -21,7 +21,6 @@ from claude_canary.system import files, git
 from claude_canary.system.redaction import redact, secret_values
 from claude_canary.trials.results import results_folder, slug
 
-_EXIT_STATUS = {"pass": 0, "fail": 1, "error": 3}
 # The inputs that tell one check of a pull request from another.
 _IDENTITY = (
     *("scenario", "suite", "tag", "shard", "plugin", "mcp-contract", "rules-spec", "lane", "provider", "cases"),
@@ -36,7 +35,7 @@ class _Outcome(NamedTuple):
 
 
 def main(step: str) -> int:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled job cleans up as Ctrl-C does
+    clean_up_when_ended()
     inputs = take_inputs()
     try:
         return _comment(inputs) if step == "comment" else _run(inputs)
@@ -57,7 +56,7 @@ def _run(inputs: Inputs) -> int:
         if uploads and (scrubbed := scrub(folder, strict=True)).verdict != "pass":
             print(text.render(scrubbed))
             report, uploads = _withheld(report, scrubbed), False
-            status = status or _EXIT_STATUS[scrubbed.verdict]
+            status = status or EXIT_STATUS[scrubbed.verdict]
     page = _masked(markdown.render(report, f"canary {mode_of(inputs)}"))
     path = folder / f"{re.sub('[:.]', '-', report.created_at)}-{slug(mode_of(inputs))}-summary.md"
     files.write_text(path, page)
@@ -89,7 +88,7 @@ def _judge(inputs: Inputs) -> _Outcome:
             os.environ["CANARY_CACHE"] = cache
         provided = preparing.provide_claude(inputs)
         report: Report = args.handler(args)
-        return _Outcome(report, _EXIT_STATUS[report.verdict], preparing.trim_cache(report, provided) if cache else "")
+        return _Outcome(report, EXIT_STATUS[report.verdict], preparing.trim_cache(report, provided) if cache else "")
     except CanaryError as error:
         return _Outcome(Report("action", "error", [str(error)]), 3 if error.unmeasured else 2)
     except Exception as error:
