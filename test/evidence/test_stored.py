@@ -96,4 +96,5 @@ THEIR_SUITE = {"suitePath": "s.yml", "scenarios": [{"path": "a.yml", "result": T
 )
 def test_the_other_results_of_claude_code_canary_load(document, verdict, results):
     report = stored.read_report({**THEIR_TIME, **document}, "r.json")
+    assert (report.kind == "agent-team-run") == ("experimental" in document)
     assert (report.verdict, [(one.release, one.verdict) for one in report.results]) == (verdict, results)

@@ -135,6 +135,6 @@ _KINDS: dict[str, tuple[str, Callable[[Document], Iterable[Result]]]] = {
     "unseen": ("watch", _watch),
     "versionResults": ("plugin-suite", _plugin_suite),
     "incompatible": ("plugin-matrix", _plugin_matrix),
-    "experimental": ("team-run", _team),
+    "experimental": ("agent-team-run", _team),
     "regressions": ("compare", _comparison),
 }
