@@ -41,7 +41,7 @@ def test_a_bug_is_reported_without_a_traceback_or_a_secret(monkeypatch, capsys):
         raise KeyError("hunter2-hunter2 \x1b[2J")
 
     monkeypatch.setattr(main, "_dispatch", broken)
-    monkeypatch.setattr(main, "_clean_up_when_ended", lambda: None)
+    monkeypatch.setattr(main, "clean_up_when_ended", lambda: None)
     monkeypatch.delenv("CANARY_DEBUG")
     monkeypatch.setenv("SERVICE_TOKEN", "hunter2-hunter2")
     assert main.main(["run"]) == 3
