@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from claude_canary.trials.pool import run_all
 from claude_canary.trials.runner import not_run
 from claude_canary.trials.trial import Trial
 
+_STEEP = Fraction(1, 2)
 _OUTCOMES = {"pass": "passed", "fail": "failed", "error": "could not be measured"}
 
 
@@ -31,6 +33,11 @@ class Measured(NamedTuple):
     @property
     def rate(self) -> Rate:
         return rates.rate_of(self.runs)
+
+    @property
+    def at_best(self) -> Rate:
+        """Had each run that could not be measured passed."""
+        return Rate(sum(run.verdict != "fail" for run in self.runs), len(self.runs))
 
 
 class _Job(NamedTuple):
@@ -91,9 +98,9 @@ def adherence_report(rules: Sequence[Measured], baseline: Mapping[str, Rate], *,
 
 
 def dropped(before: Rate, rule: Measured) -> bool:
-    """From always to never is a drop with any number of runs, though below three no test could call it one."""
-    collapsed = before.passes == before.runs and all(run.verdict == "fail" for run in rule.runs)
-    return collapsed or rates.change(before, rule.rate) == "lower"
+    """Beyond chance, or by 50 points: with the few runs that people pay for, no test could call even that a drop."""
+    steep = Fraction(*before) - Fraction(*rule.at_best) >= _STEEP
+    return steep or rates.change(before, rule.rate) == "lower"
 
 
 def passes_anyway(rule: Measured) -> bool:
@@ -118,7 +125,7 @@ def _checks(rule: Measured, before: Rate | None) -> Iterator[Check]:
     rate, bar = rule.rate, rule.probe.min_pass_rate
     yield from unmeasured("rule", rule.runs)
     if rate.runs:
-        at_best = (rate.passes + len(rule.runs) - rate.runs) / len(rule.runs)  # had each lost run passed
+        at_best = rule.at_best.passes / rule.at_best.runs
         verdict: Verdict = "fail" if at_best < bar else "pass" if rate.passes / rate.runs >= bar else "error"
         yield Check("adherence", verdict, f"followed in at least {percent(bar)} of the runs", str(rate))
     if rate.runs and before:
