@@ -3,6 +3,8 @@ import pytest
 from claude_canary.report import Check, Result
 from claude_canary.scenarios.scenario import Regressions
 from claude_canary.studies.comparison import compare
+from claude_canary.studies.sides import Side, comparison_report
+from rig.scenarios import scenario
 
 VERDICTS = {"p": "pass", "f": "fail", "e": "error"}
 
@@ -84,3 +86,18 @@ def test_the_same_hook_sequence_means_hooks_that_still_work(sequence, failures, 
     after = Result("x", "pass", metrics={"hookEventSequence": sequence, "hookFailures": failures})
     limits = Regressions(require_same_hook_sequence=True)
     assert compare(using("hookEventSequence", ["A", "B"]), [after], limits).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("baseline", "candidate", "words"),
+    [("p", "f", "regressed"), ("pff", "fff", "differ is inconclusive"), ("ff", "ff", "and so does the baseline")],
+)
+def test_a_failure_is_called_a_regression_only_with_evidence(baseline, candidate, words):
+    report = comparison_report("compare", scenario(), Side("a", runs(baseline)), Side("b", runs(candidate)))
+    assert (report.verdict, words in " ".join(report.summary)) == ("fail", True)
+
+
+def test_a_rise_that_fails_is_never_shown_as_none():
+    limits = Regressions(max_total_tokens_increase_pct=0)
+    check = compare(using("totalTokens", 38_562), using("totalTokens", 38_568), limits).checks[-1]
+    assert (check.verdict, check.actual) == ("fail", "38,562 → 38,568: up by less than 0.1%")

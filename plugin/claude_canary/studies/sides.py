@@ -10,6 +10,7 @@ from claude_canary.report import Check, Report, Result
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.studies import rates
 from claude_canary.studies.comparison import Comparison, compare, faults, measured, telling
+from claude_canary.studies.rates import Rate
 from claude_canary.studies.suite_report import spending, warnings
 from claude_canary.studies.thresholds import INCONCLUSIVE, growth, mean_of
 from claude_canary.trials.trial import Trial
@@ -107,12 +108,20 @@ def _conclusion(found: Comparison) -> str:
     if found.verdict == "error":
         return "Not everything could be measured, so there is no verdict."
     if found.verdict == "fail":
-        return "The candidate regressed." if before.passes else "The candidate fails, and so does the baseline."
+        return _why_it_fails(before, after)
     if unclear := [one.id for one in found.checks if one.actual.startswith(INCONCLUSIVE)]:
         return f"No regression was seen, but the runs vary so much that this is inconclusive: {', '.join(unclear)}"
     if rates.change(before, after) == "inconclusive" and after.runs > 1:
         return "No regression was seen. Whether the pass rates differ is inconclusive."
     return "The candidate passes more often." if rates.fell(after, before) else "No regression was seen."
+
+
+def _why_it_fails(before: Rate, after: Rate) -> str:
+    if after.passes or before.passes == before.runs or rates.change(before, after) == "lower":
+        return "The candidate regressed."
+    if before.passes:
+        return "The candidate never passes. Whether the pass rates differ is inconclusive."
+    return "The candidate fails, and so does the baseline."
 
 
 def _side_json(label: str, side: Side) -> dict[str, Any]:

@@ -56,7 +56,10 @@ def figure(value: float | Fraction) -> str:
 def growth(before: Mean, after: Mean) -> str:
     if before.value == after.value:
         return "no change"
-    return f"{float(after.value / before.value - 1):+.1%}" if before.value else "up from 0"
+    if not before.value:
+        return "up from 0"
+    share = float(after.value / before.value - 1)
+    return f"{share:+.1%}" if abs(share) >= 0.001 else f"{'up' if share > 0 else 'down'} by less than 0.1%"
 
 
 def check_thresholds(baseline: Sequence[Result], candidate: Sequence[Result], limits: Regressions) -> Iterator[Check]:
