@@ -48,6 +48,7 @@ def baseline(canary, claude, project, env, file):
 def test_a_baseline_is_made_checked_and_renewed_through_a_proposal(baseline, project, file, said):
     stored = project / ".canary/baselines/say-hello.json"
     assert "baseline update" in baseline("check").stderr
+    assert (baseline("update", "-o", file).returncode, file.read_text()) == (2, SCENARIO)
     assert baseline("update", "--runs", "2").returncode == 0
     first = stored.read_text()
     file.write_text("# A comment, and another threshold.\n" + SCENARIO.replace("10", "20"))

@@ -97,6 +97,9 @@ def check_replaceable(path: Path, source: str, project: Path) -> None:
     except CanaryError as error:
         if error.hint == "update Canary":
             raise
+        if path.suffix != ".json" and path.exists() and path.stat().st_size:
+            message = f"{path} is no baseline, so it is not replaced"
+            raise CanaryError("WRONG_BASELINE", message, hint="choose another file, or remove that one") from error
         return  # absent or damaged
     if old.source != source and (project / old.source).exists():
         message = f'{path} is the baseline of "{old.scenario}" in {old.source}, not of {source}'
