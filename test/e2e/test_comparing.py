@@ -36,7 +36,7 @@ def test_two_releases_differ_in_their_requests_and_a_threshold_sees_it(run, proj
 @pytest.mark.parametrize(
     ("release", "more"),
     [
-        ("2.1.113", []),
+        ("2.1.113", [{"tool": "Bash", "input": {"command": "true", "run_in_background": True}}, bash("true")]),
         ("2.1.358", []),
         ("2.1.358", [{"tool": "Agent", "input": {"description": "Look", "prompt": "Look around."}}]),
     ],
@@ -179,3 +179,15 @@ def test_a_gateway_that_no_scenario_reached_is_not_green(run, project, claude):
         write_matrix(project, proxied=gateway(model))
         done = run("gateway-matrix", "m.yml", "-e", claude)
     assert (done.returncode, model.requests) == (3, [])
+
+
+def test_a_gateway_that_claude_code_would_bypass_is_not_green(run, project, claude, home):
+    write_scenario(project / BASIC)
+    with ScriptedModel(Script()) as usual, ScriptedModel(Script()) as other:
+        write_matrix(project, proxied=gateway(other))
+        cloud = run("gateway-matrix", "m.yml", "-e", "absent", env={"CLAUDE_CODE_USE_VERTEX": "1"})
+        write_files(home, {".claude/settings.json": json.dumps({"env": gateway(usual)})})
+        settled = run("gateway-matrix", "m.yml", "-e", claude)
+    assert (cloud.returncode, settled.returncode, usual.requests) == (3, 3, [])
+    assert "CLAUDE_CODE_USE_VERTEX is on" in cloud.stdout + cloud.stderr
+    assert "settings.json sets ANTHROPIC_BASE_URL" in settled.stdout + settled.stderr

@@ -6,15 +6,21 @@ import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+from claude_canary.errors import CanaryError
+from claude_canary.host.provider import provider_of
+from claude_canary.plugins.setup import discover_setup
 from claude_canary.report import Check, Report, Result, overall
 from claude_canary.scenarios.gateways import Matrix, Variant, environment
 from claude_canary.scenarios.scenario import Regressions
 from claude_canary.studies.comparison import compare
 from claude_canary.studies.suite import run_suite
 from claude_canary.studies.suite_report import spending, total_cost, warnings
+from claude_canary.system import git
 from claude_canary.system.redaction import redact
+from claude_canary.trials.launch import configuration_folder
 
 
 def run_matrix(
@@ -26,6 +32,8 @@ def run_matrix(
     progress: Callable[[str], None] = lambda message: None,
 ) -> Report:
     environments = [environment(variant) for variant in matrix.variants]
+    for variant, env in zip(matrix.variants, environments):
+        _check_in_force(matrix, variant, env)
     values = {value for env in environments for value in env.values()}
     results: list[Result] = []
     entries, lines, first = [], [], None
@@ -47,6 +55,26 @@ def run_matrix(
     summary = [*warnings(results), *lines, *spending(results)]
     data = {"name": matrix.name, "variants": entries, "costUsd": total_cost(results)}
     return Report("gateway-matrix", overall(result.verdict for result in results), summary, results, data)
+
+
+def _check_in_force(matrix: Matrix, variant: Variant, env: Mapping[str, str]) -> None:
+    """Raise if Claude Code would ignore a variable of the variant, whose runs would then pass on another gateway."""
+    if all(member.scenario.model == "scripted" for member in matrix.suite.members):
+        return
+    in_force = {**os.environ, **env}
+    user, project, _ = discover_setup(git.root(Path.cwd()) or Path.cwd(), configuration_folder(in_force)).scopes
+    for scope in (user, project):  # the `env` of a settings file outranks the real one
+        settled = scope.settings.get("env")
+        for name, value in settled.items() if isinstance(settled, dict) else ():
+            in_force[name] = str(value)
+            if env.get(name, str(value)) != str(value):
+                message = f'{scope.settings_path} sets {name}, which overrides that of "{variant.name}"'
+                hint = "move it to the environment, or give the variant a CLAUDE_CONFIG_DIR without it"
+                raise CanaryError("GATEWAY_OVERRIDDEN", message, hint=hint, unmeasured=True)
+    for name in provider_of(in_force).indicators if env.get("ANTHROPIC_BASE_URL") else ():
+        if name not in env:
+            message = f'{name} is on, so Claude Code would not use the ANTHROPIC_BASE_URL of "{variant.name}"'
+            raise CanaryError("GATEWAY_OVERRIDDEN", message, hint='set it to "0" in the variant', unmeasured=True)
 
 
 def _cap(of_suite: float | None, of_all: float | None, earlier: Sequence[Result]) -> float | None:

@@ -40,8 +40,8 @@ def shown_in(seen: Observation) -> Shown:
     parts = {
         "system prompt": _joined(first.get("system")),
         "opening messages": _joined(first.get("messages")),
-        # When a subagent reports back, and so what follows, is a matter of timing.
-        "later messages": "" if subagents else "\n".join(sorted(map(even, _later(main)))),
+        # When a subagent or a background command reports back, and so what follows, is a matter of timing.
+        "later messages": "" if subagents or _in_background(seen) else "\n".join(sorted(map(even, _later(main)))),
         "subagent's system prompt": _joined([request.body.get("system") for request in subagents[:1]]),
         "subagent's opening messages": _joined([request.body.get("messages") for request in subagents[:1]]),
         "compaction prompt": "\n".join(map(_last_asked, compactions[:1])),
@@ -69,6 +69,11 @@ def _evener(seen: Observation) -> Callable[[str], str]:
         return text
 
     return even
+
+
+def _in_background(seen: Observation) -> bool:
+    uses = (use for step in seen.trial.scenario.script or () for use in step.tools)
+    return any(use.tool == "Monitor" or use.input.get("run_in_background") for use in uses)
 
 
 def _joined(value: Any) -> str:
