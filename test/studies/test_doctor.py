@@ -39,6 +39,16 @@ def found(project, tmp_path):
         ('A=1 timeout 5 sh "${DIR}/plain.sh"; exit 0', None, ""),
         ("if [ -n x ]; then echo hi >> new.log; fi", None, ""),
         ("sh -c 'cat a.sh' && python -m tool a.py", None, ""),
+        ("env -u A timeout -s KILL 0.5 ./good.sh", None, ""),
+        ("python -X a/b plain.sh | xargs -I {} cat {}", None, ""),
+        ("bash -c './gone.sh --flag'", "fail", "./gone.sh does not exist"),
+        ("bash -lc no-such-tool", "note", "not checked"),
+        ("sh -e .claude/gone", "fail", "does not exist"),
+        ("python -u .claude/gone", "fail", "does not exist"),
+        ("./npx -y tsx gone.ts", "fail", "gone.ts does not exist"),
+        ("/usr/bin/env nice no-such-tool", "fail", "no-such-tool is not on the PATH"),
+        ("./gone.sh || exit 2", "fail", "does not exist"),
+        ("echo 'in case of a || b'; ./gone.sh", "fail", "does not exist"),
         ("$DIR/good.sh", "fail", "falls apart"),
         ('"$DIR/gone.sh"', "fail", "does not exist"),
         ("python -u gone.py", "fail", "gone.py does not exist"),
@@ -56,6 +66,7 @@ def found(project, tmp_path):
 def test_what_a_command_lacks(tmp_path, line, level, words):
     folder = tmp_path / "my hooks"
     put(folder / "good.sh", "#!/bin/sh\n", 0o755)
+    put(folder / "npx", "#!/bin/sh\n", 0o755)
     put(folder / "plain.sh", "true\n")
     put(folder / "crlf.sh", "#!/bin/sh\r\n", 0o755)
     put(folder / "odd.sh", "#!/usr/bin/env no-such-shell\n", 0o755)
@@ -87,7 +98,9 @@ def test_no_value_url_or_header_is_printed(canary, project, home):
         "web": {"type": "http", "url": "https://wombat.invalid/mcp", "headers": {"X-Wombat": "${UNSET_TOKEN}"}},
         "old": {"type": "sse", "url": "wombat.invalid"},
         "untyped": {"url": "https://wombat.invalid"},
-        "pasted": {"command": "https://wombat.invalid/mcp"},
+        "pasted": {"command": "https://wombat.invalid/wombat"},
+        "assigned": {"command": "PW=wombat tool"},
+        "wrapped": {"command": "sh", "args": ["-c", "PW=wombat no-such-tool wombat"]},
         "joined": {"command": "tool --key wombat", "env": {"A": "wombat"}},
     }
     put(project / ".mcp.json", {"mcpServers": servers})
@@ -101,8 +114,16 @@ def test_no_value_url_or_header_is_printed(canary, project, home):
     assert report["provider"]["mode"] == "custom-base-url"
     present = [key for key, there in report["provider"]["credentialsPresent"].items() if there]
     assert present == ["anthropicApiKey", "anthropicAuthToken"]
-    assert report["mcp"]["transports"] == {"stdio": 2, "http": 1, "sse": 1, "ws": 0, "unknown": 1}
-    assert sum(not one["ok"] for one in report["checks"]) == 6  # four servers, the hook, and Claude Code itself
+    assert report["mcp"]["transports"] == {"stdio": 4, "http": 1, "sse": 1, "ws": 0, "unknown": 1}
+    assert sum(not one["ok"] for one in report["checks"]) == 8  # six servers, the hook, and Claude Code itself
+
+
+def test_hooks_that_cannot_fire_and_a_key_helper_that_is_gone(found, project):
+    events = hooks(PretoolUse=("", "true"), PostToolUse=[("*.py", "true"), ("*", "true"), ("mcp__.*", "true")])
+    put(project / ".claude/settings.json", {**events, "apiKeyHelper": "./key.sh"})
+    warned = [line.partition(" (")[0] for line in found("warning").splitlines() if line.startswith("hook ")]
+    assert warned == ["hook PretoolUse", "hook PostToolUse [*.py]"]
+    assert found("fail") == "apiKeyHelper (project): ./key.sh does not exist"
 
 
 def test_a_provider_that_is_switched_off_does_not_count():

@@ -7,7 +7,6 @@ import re
 import shlex
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import dropwhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,17 +15,20 @@ from claude_canary.scenarios import shell
 from claude_canary.studies.doctor.findings import Level
 
 _VARIABLE = re.compile(r"\$\{([\w.]+)(?::-([^}]*))?\}|\$(\w+)")
-_BEFORE_PROGRAM = re.compile(
-    r"(?s)if|then|elif|else|while|until|do|exec|env|time|timeout|nohup|[{!]|\w+=.*|-.*|\d+[smh]?"
-)
+_BEFORE_PROGRAM = re.compile(r"(?s)if|then|elif|else|while|until|do|exec|time|[{!]|\w+=.*|-.*|[\d.]+[smh]?")
+_WRAPPERS = ("env", "timeout", "nohup", "nice", "stdbuf", "setsid", "xargs")
+_OPTIONS_WITH_VALUE = ("-u", "-s", "-I", "-o")
 _BUILT_IN = re.compile(
     r"[:}]|\[\[?|test|true|false|echo|printf|exit|return|read|set|unset|export|local|declare|eval|trap|shift|wait"
     r"|cd|pwd|type|hash|command|umask|ulimit|kill|break|continue|for|fi|done"
 )
-_INTERPRETER = re.compile(r"(?:ba|z|da)?sh|python[\d.]*|node|ruby|perl|php|bun|deno|uv|tsx")
+_SHELLS = ("sh", "bash", "zsh", "dash")
+_INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php|bun|deno|uv|tsx|ts-node")
 _NO_SCRIPT_FOLLOWS = re.compile(r"-[a-zA-Z]*[cemp]|--eval|--directory|--cwd")
 _SCRIPT = re.compile(r"\.(?:sh|bash|zsh|py|[cm]?[jt]s|rb|pl|php)$")
-_GUARDS = re.compile(r"\|\||\bcommand -v\b|\bwhich |\btest -|\[ (?:! )?-[a-z] ")
+_PATH = re.compile(r"[.~$][^/]*/|/")
+_QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'|\\.")
+_GUARDS = re.compile(r"\|\|(?!\s*exit [1-9])|\bcommand -v\b|\bwhich |\btest -|\[ (?:! )?-[a-z] ")
 _OWN_GRAMMAR = re.compile(r"\bcase\s|\w\s*\(\)|\bfunction\s|\(\(")
 _CHANGES_LOOKUP = re.compile(r"cd|pushd|source|\.|eval|PATH=.*")
 
@@ -57,22 +59,23 @@ def expanded(text: str, variables: Mapping[str, str]) -> str:
     return _VARIABLE.sub(value, text)
 
 
-def of_shell_line(line: str, around: Surroundings) -> list[Lack]:
-    if _OWN_GRAMMAR.search(line):
+def of_shell_line(line: str, around: Surroundings, moved: bool = False) -> list[Lack]:
+    """`moved`: an earlier command may have changed the folder or the PATH."""
+    code = _QUOTED.sub(lambda text: text[0] if "$(" in text[0] else "''", line)
+    if _OWN_GRAMMAR.search(code):
         return [Lack("note", "not checked, as it is a whole shell program")]
     try:
         commands = shell.commands(line)
     except CanaryError as error:
         return [Lack("note", f"not checked, as {error.message}")]
     lacks: list[Lack] = []
-    moved = False
     for command in commands:
-        pairs = list(dropwhile(lambda pair: _BEFORE_PROGRAM.fullmatch(pair[0]), zip(command.words, command.spelt)))
+        words = _from_program(command.words)
         moved = moved or any(word.startswith("PATH=") for word in command.words)
-        if pairs and not _BUILT_IN.fullmatch(pairs[0][0]):
-            lacks += _of_shell_command(dict(pairs), [word for word, _ in pairs], around, moved)
-        moved = moved or bool(pairs and _CHANGES_LOOKUP.fullmatch(pairs[0][0]))
-    if _GUARDS.search(line):  # its author allowed for something missing
+        lacks += _of_shell_command(dict(zip(command.words, command.spelt)), words, around, moved)
+        lacks += _of_inner_line(words, around, moved)
+        moved = moved or bool(words and _CHANGES_LOOKUP.fullmatch(words[0]))
+    if _GUARDS.search(code):  # its author allowed for something missing
         return [lack._replace(level="warning") if lack.level == "fail" else lack for lack in lacks]
     return lacks
 
@@ -81,10 +84,24 @@ def of_argv(argv: Sequence[str], around: Surroundings) -> list[Lack]:
     """For a program that is started without a shell."""
     program = expanded(argv[0], around.variables)
     if " " in argv[0] and _find(program, around) is None and not os.path.isfile(around.folder / program):
-        detail = f'"{argv[0].split()[0]} ..." is not found: "command" is one program, and this has a space'
+        detail = f'"{first_word(argv[0])} ..." is not found: "command" is one program, and this has a space'
         return [Lack("fail", detail, 'correct the path, or move the arguments to "args"')]
     lacks = (_lack(word, expanded(word, around.variables), runs, around) for word, runs in _needed(argv))
-    return list(filter(None, lacks))
+    return [*filter(None, lacks), *_of_inner_line(argv, around, moved=False)]
+
+
+def first_word(command: str) -> str:
+    """Of NAME=value, only the name."""
+    return re.split(r"[\s=]", command.strip())[0]
+
+
+def _of_inner_line(words: Sequence[str], around: Surroundings, moved: bool) -> list[Lack]:
+    """What `sh -c` is given. A login or interactive shell may change the PATH first."""
+    for layer in _layers(words):
+        for option, line in zip(layer[1:], layer[2:]) if os.path.basename(layer[0]) in _SHELLS else ():
+            if re.fullmatch("-[a-z]*c", option):
+                return of_shell_line(line, around, moved or any(re.match("-[a-z-]*[li]", one) for one in layer))
+    return []
 
 
 def _of_shell_command(
@@ -92,7 +109,7 @@ def _of_shell_command(
 ) -> Iterator[Lack]:
     for word, runs in _needed(words):
         path = os.path.expanduser(expanded(word, around.variables))
-        unquoted = re.sub(r"\"[^\"]*\"|'[^']*'|\\.", "", spelt[word])
+        unquoted = _QUOTED.sub("", spelt[word])
         if " " in expanded(unquoted, around.variables) and not re.search("[`$]", path):
             yield Lack("fail", f"{word} falls apart at a space in its folder's name", "put it in double quotes")
         elif lack := _lack(word, path, runs, around):
@@ -104,19 +121,47 @@ def _of_shell_command(
             )
 
 
+def _from_program(words: Sequence[str]) -> Sequence[str]:
+    """Without the keywords, variables and options before it."""
+    start = 0
+    while start < len(words) and _BEFORE_PROGRAM.fullmatch(words[start]):
+        start += 2 if words[start] in _OPTIONS_WITH_VALUE else 1
+    return words[start:]
+
+
+def _layers(words: Sequence[str]) -> Iterator[Sequence[str]]:
+    """The command, and then what each wrapper such as `env` starts."""
+    while words and not _BUILT_IN.fullmatch(words[0]):
+        yield words
+        words = _from_program(words[1:]) if os.path.basename(words[0]) in _WRAPPERS else ()
+
+
 def _needed(words: Sequence[str]) -> Iterator[tuple[str, bool]]:
-    """The program, and the script that it is given; each with whether it must be executable."""
-    if words[0] in ("source", "."):
-        yield from ((word, False) for word in words[1:2])
-        return
-    yield words[0], True
-    if _INTERPRETER.fullmatch(words[0].rpartition("/")[2]):
-        for word in words[1:]:
-            if _NO_SCRIPT_FOLLOWS.fullmatch(word) or ":" in word.replace(":-", ""):
-                return
-            if not word.startswith("-") and (_SCRIPT.search(word) or ("/" in word and word == words[1])):
-                yield word, False
-                return
+    """The programs, and the script that the last is given; each with whether it must be executable."""
+    for program, *arguments in _layers(words):
+        if program in ("source", "."):
+            yield from ((word, False) for word in arguments[:1])
+            continue
+        yield program, True
+        if script := _script(os.path.basename(program), arguments):
+            yield script, False
+
+
+def _script(program: str, arguments: Sequence[str]) -> str | None:
+    if program in ("npx", "bunx") and (started := _from_program(arguments)):
+        program, *arguments = started
+    if not (program in _SHELLS or _INTERPRETER.fullmatch(program)):
+        return None
+    first = next((word for word in arguments if not word.startswith("-")), None)
+    for word in arguments:
+        inline = re.fullmatch("-[a-z]*c", word) if program in _SHELLS else _NO_SCRIPT_FOLLOWS.fullmatch(word)
+        if inline or ":" in word.replace(":-", ""):
+            return None
+        # After an option, a/b may be a module, as in `node -r dotenv/config`.
+        is_path = word == first and (_PATH.match(word) or ("/" in word and word == arguments[0]))
+        if is_path or (_SCRIPT.search(word) and not word.startswith("-")):
+            return word
+    return None
 
 
 def _lack(written: str, path: str, runs: bool, around: Surroundings) -> Lack | None:

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.host.requests import leaves
 from claude_canary.mcp import project
+from claude_canary.plugins.hook_occasions import EVENTS
 from claude_canary.plugins.setup import Setup
 from claude_canary.plugins.surface import Entry, Hook, Surface
+from claude_canary.scenarios import javascript_patterns
 from claude_canary.studies.doctor import commands
 from claude_canary.studies.doctor.commands import Lack, Surroundings
 from claude_canary.studies.doctor.findings import Finding, Section
+from claude_canary.system.redaction import MASK
 
 _TRANSPORTS = {"stdio": "stdio", "http": "http", "streamable-http": "http", "sse": "sse", "ws": "ws"}
 _FILLED_IN_LATER = ("user_config.", "CLAUDE_PLUGIN_DATA")
@@ -47,7 +52,7 @@ def examine(setup: Setup, env: Mapping[str, str], own_root: Path | None) -> Sect
         *(Finding("fail", "setup", warning, _fix_for(warning)) for warning in setup.warnings),
         *_unwrapped_servers(setup),
         *(finding for owner in owners if owner.surface.root != own_root for finding in _commands(owner)),
-        *_status_lines(setup, around),
+        *_commands_of_settings(setup, around),
         *(finding for server in servers for finding in _server_findings(server)),
     ]
     data = {
@@ -76,18 +81,33 @@ def _unwrapped_servers(setup: Setup) -> Iterator[Finding]:
 def _commands(owner: _Owner) -> Iterator[Finding]:
     for hook in owner.surface.hooks:
         name = f"hook {hook.event}{f' [{hook.matcher}]' if hook.matcher else ''} ({owner.name})"
-        yield from _findings(name, _hook_lacks(hook, owner.around), hook.path)
+        yield from _findings(name, [*_never_fires(hook), *_hook_lacks(hook, owner.around)], hook.path)
     for monitor in owner.surface.monitors:
         yield from _findings(
             f"monitor {monitor.name} ({owner.name})", _lacks(monitor.config, owner.around), monitor.path
         )
 
 
-def _status_lines(setup: Setup, around: Surroundings) -> Iterator[Finding]:
+def _commands_of_settings(setup: Setup, around: Surroundings) -> Iterator[Finding]:
     for scope in setup.scopes:
         line = scope.settings.get("statusLine")
         if isinstance(line, dict) and "canary_script=" not in str(line.get("command")):
             yield from _findings(f"status line ({scope.name})", _lacks(line, around), scope.settings_path)
+        if helper := scope.settings.get("apiKeyHelper"):
+            lacks = _lacks({"command": helper}, around)
+            yield from _findings(f"apiKeyHelper ({scope.name})", lacks, scope.settings_path)
+
+
+def _never_fires(hook: Hook) -> Iterator[Lack]:
+    """Only warnings, as a newer release may know the event, and JavaScript a pattern that Python refuses."""
+    if hook.event not in EVENTS:
+        close = get_close_matches(hook.event, EVENTS, n=1)
+        fix = f'did you mean "{close[0]}"?' if close else "check its name in /hooks"
+        yield Lack("warning", "Canary knows no such event, so the hook may never fire", fix)
+    try:
+        javascript_patterns.translate("" if hook.matcher == "*" else hook.matcher, "")
+    except (re.error, ValueError, RecursionError, OverflowError):
+        yield Lack("warning", "its matcher is no regular expression", "correct it; for any text, write .*")
 
 
 def _hook_lacks(hook: Hook, around: Surroundings) -> list[Lack]:
@@ -103,7 +123,7 @@ def _lacks(config: Mapping[str, Any], around: Surroundings, shell: bool = True) 
     return commands.of_shell_line(command, around) if shell else commands.of_argv([command, *map(str, args)], around)
 
 
-def _findings(name: str, lacks: Sequence[Lack], path: Path, otherwise: str = "what it runs is there") -> list[Finding]:
+def _findings(name: str, lacks: Sequence[Lack], path: Path, otherwise: str = "its programs are there") -> list[Finding]:
     return [Finding(level, name, detail, fix, str(path)) for level, detail, fix in lacks or [Lack("ok", otherwise)]]
 
 
@@ -161,11 +181,12 @@ def _server_findings(server: _Server) -> list[Finding]:
 
 def _binary_json(server: _Server) -> dict[str, Any]:
     levels = {lack.level for lack in server.lacks}
+    program = commands.first_word(str(server.entry.config.get("command", "")))
     return {
         "kind": server.kind.lower(),
         "owner": server.owner,
         "name": server.entry.name,
-        "executable": Path(str(server.entry.config.get("command", "")).partition(" ")[0]).name,
+        "executable": MASK if "://" in program else Path(program).name,
         "available": False if "fail" in levels else None if "note" in levels else True,
     }
 
