@@ -191,3 +191,10 @@ def test_a_gateway_that_claude_code_would_bypass_is_not_green(run, project, clau
     assert (cloud.returncode, settled.returncode, usual.requests) == (3, 3, [])
     assert "CLAUDE_CODE_USE_VERTEX is on" in cloud.stdout + cloud.stderr
     assert "settings.json sets ANTHROPIC_BASE_URL" in settled.stdout + settled.stderr
+
+
+def test_a_dry_run_counts_the_scenarios_own_cap(run, project):
+    write_scenario(project / BASIC, claude={"max_budget_usd": 0.5})
+    assert (
+        "up to about $3." in run("compare", "--from", "2.1.113", "--to", "2.1.358", "--runs", "3", "--dry-run").stdout
+    )

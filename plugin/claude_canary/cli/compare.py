@@ -13,8 +13,8 @@ from claude_canary.cli.parsing import Parser, whole_number
 from claude_canary.cli.scenario import add_executable, add_scenario, add_spending
 from claude_canary.errors import CanaryError
 from claude_canary.report import Report, Result
-from claude_canary.studies.estimates import estimate
 from claude_canary.system.terminal import progress
+from claude_canary.trials.estimates import estimate
 
 if TYPE_CHECKING:
     from claude_canary.trials.trial import Trial
@@ -87,9 +87,8 @@ def trial_of(args: argparse.Namespace) -> Trial:
 
 
 def plan_of(trial: Trial, sides: Sequence[str], args: argparse.Namespace) -> Report:
-    runs = len(sides) * args.runs
-    live = runs if trial.scenario.model == "live" else 0
-    return estimate(runs, live, args.max_budget_usd, [f"{trial.scenario.name}: {' against '.join(sides)}"])
+    runs = [trial.scenario] * len(sides) * args.runs
+    return estimate(runs, args.max_budget_usd, [f"{trial.scenario.name}: {' against '.join(sides)}"])
 
 
 def workspace_notes(trial: Trial) -> list[str]:
@@ -205,9 +204,10 @@ def _gateway_matrix(args: argparse.Namespace) -> Report:
 
     matrix = load_matrix(args.matrix)
     if args.dry_run:
-        models = [member.scenario.model for member in matrix.suite.members] * len(matrix.variants)
+        runs = [member.scenario for member in matrix.suite.members] * len(matrix.variants)
         lines = [f"{variant.name}: sets {', '.join(environment(variant)) or 'nothing'}" for variant in matrix.variants]
-        return estimate(len(models), models.count("live"), args.max_budget_usd, lines)
+        caps = [args.max_budget_usd, (matrix.suite.max_budget_usd or 0) * len(matrix.variants)]
+        return estimate(runs, min(filter(None, caps), default=None), lines)
     args.json = args.json or not sys.stdout.isatty()  # claude-code-canary prints JSON unasked, and scripts read it
     matrix = matrix._replace(suite=matrix.suite._replace(concurrency=args.concurrency or matrix.suite.concurrency))
     report = run_matrix(

@@ -11,7 +11,7 @@ from claude_canary import __version__
 from claude_canary.cli.parsing import Parser, whole_number
 from claude_canary.cli.scenario import add_spending
 from claude_canary.report import Report
-from claude_canary.scenarios.probes import DEFAULT_PATH, MAX_RUNS, load_spec
+from claude_canary.scenarios.probes import DEFAULT_PATH, MAX_RUNS, load_spec, scenario_of
 
 if TYPE_CHECKING:
     from claude_canary.studies.rule_runs import Setting
@@ -85,12 +85,12 @@ def _saved(report: Report, args: argparse.Namespace) -> Report:
 
 
 def _plan(setting: Setting, args: argparse.Namespace) -> Report:
-    from claude_canary.studies.estimates import estimate
     from claude_canary.trials.checks.wording import listing
+    from claude_canary.trials.estimates import estimate
 
     spec, paths = setting.spec, [*setting.instructions.loaded, *setting.instructions.imported]
-    runs = len(spec.probes) * spec.runs * (2 if args.ablate else 1)
+    runs = [scenario_of(probe, spec) for probe in spec.probes] * spec.runs * (2 if args.ablate else 1)
     lines = [*(f"{probe.id}: {probe.rule}" for probe in spec.probes), f"Instructions: {listing(paths)}"]
     if args.after_compact:
         lines.append("Each run has two short turns and a compaction before its probe.")
-    return estimate(runs, runs, args.max_budget_usd, lines)
+    return estimate(runs, args.max_budget_usd, lines)
