@@ -114,6 +114,7 @@ def _commit(repository: Path, ref: str) -> str | None:
 def _run(folder: Path, args: Sequence[str]) -> subprocess.CompletedProcess[bytes]:
     # Without the lock, `git status` leaves the user's index as it is. Git LFS has no remote to ask in a clone.
     env = {**without_repository(os.environ), "GIT_OPTIONAL_LOCKS": "0", "GIT_LFS_SKIP_SMUDGE": "1"}
+    env["GIT_DEFAULT_REF_FORMAT"] = "files"  # `clone` writes refs as files, whatever the user's default is
     argv = ["git", "-C", str(folder), "-c", "core.fsmonitor=", *args]
     try:
         return subprocess.run(argv, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=TIMEOUT)
