@@ -200,3 +200,10 @@ def test_only_what_is_run_is_fetched_and_a_failed_download_is_skipped(history, b
         server.files[paths["2.0.5"]] = b"tampered with"
         status, error = bisect("--good", "2.0.1", "--bad", "2.0.9")
         assert (status, error["code"]) == (3, "RELEASE_UNVERIFIED")
+
+
+def test_an_old_release_is_not_asked_for_hook_events(history, bisect):
+    history.write("2.1.87", "good")
+    history.write("2.1.89", "bad")
+    _, report = bisect("--good", "2.1.87", "--bad", "2.1.89")
+    assert [result["metrics"]["hookFailures"] for result in report["results"]] == [None, 0]

@@ -54,3 +54,8 @@ def test_the_block_passes_neither_an_unknown_figure_nor_a_scenario_that_never_pa
     unknown = [run(), run(totalTokens=None)]
     assert unmet(unknown, Stability(max_total_tokens_cv=1)) == {"stability.max_total_tokens_cv": "error"}
     assert unmet([run("fail")] * 2, Stability(min_pass_rate=0)) == {"classification": "fail"}
+
+
+def test_hooks_that_were_not_reported_are_not_steady():
+    results = [run(hookEventSequence=None)] * 2
+    assert unmet(results, Stability(max_hook_sequence_variants=1)) == {"stability.max_hook_sequence_variants": "error"}

@@ -179,3 +179,34 @@ def test_results_never_replace_each_other_and_survive_an_unwritable_folder(run, 
     assert git(project, "status", "--porcelain") == ""
     (tmp_path / ".canary").write_text("")
     assert "not stored" in results.stored(report, tmp_path, "a").summary[-1]
+
+
+def test_a_release_that_cannot_report_hooks_is_measured_in_all_else(run):
+    body = f"""
+if "{session.SHOW_HOOKS}" in sys.argv: sys.exit("error: unknown option '{session.SHOW_HOOKS}'")
+end(result="hello")"""
+    result = run(body, expect={"claude_output_contains": ["hello"]})
+    assert result.verdict == "pass"
+    assert {result.metrics[key] for key in ("hookEventSequence", "hookFailures", "permissionPrompts")} == {None}
+    result = run(body, expect={"hooks": {"fired": ["Stop"], "not_fired": ["Setup"], "max_failures": 0}})
+    assert list(not_passed(result).values()) == ["error"] * 3
+
+
+def test_a_total_below_that_of_the_last_turn_is_not_believed(run):
+    body = "end(usage=dict(input_tokens=900, output_tokens=1), modelUsage=dict(m=dict(inputTokens=0, outputTokens=1)))"
+    limits = {"max_total_tokens": 100}
+    assert not_passed(run(body, limits=limits)) == {"limits.max_total_tokens": "fail"}
+    assert not_passed(run(f"{body}\n{body}", limits=limits, prompts=["A.", "B."])) == {
+        "limits.max_total_tokens": "error"
+    }
+
+
+def test_a_secret_in_a_files_name_is_not_kept(run):
+    result = run("open(os.environ['MY_TOKEN'], 'w'); end()", claude={"env": {"MY_TOKEN": "hunter2hunter2"}})
+    assert result.data["changedFiles"] == ["[redacted]"]
+
+
+def test_the_clone_has_its_refs_whatever_format_the_user_prefers(project):
+    git(project, "config", "--global", "init.defaultRefFormat", "reftable")  # git reads this from 2.47
+    with disposable(Trial(scenario(), repository=project)) as workspace:
+        assert git(workspace.root, "rev-parse", "HEAD", "main") == git(project, "rev-parse", "HEAD", "main")

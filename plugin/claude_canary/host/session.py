@@ -21,6 +21,8 @@ Event = dict[str, Any]
 HEADLESS = ("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
 # With these, a permission prompt arrives as an event and waits for our answer.
 SHOW_PROMPTS = ("--permission-prompt-tool", "stdio")
+# Releases before this one refuse the flag, and report next to no hook.
+SHOW_HOOKS, HOOKS_SHOWN_SINCE = "--include-hook-events", "2.1.89"
 
 EVENT_LIMIT = 16 * MIB
 STREAM_LIMIT = 512 * MIB
@@ -153,9 +155,10 @@ def conversation(
     args: Sequence[str] = (),
     timeout: float = 120,
     approve: bool = False,
+    show_hooks: bool = True,
 ) -> Iterator[Session]:
     """With SHOW_PROMPTS among the arguments, each permission prompt is refused, unless `approve` is set."""
-    argv = [str(executable), *HEADLESS, "--include-hook-events", *args]
+    argv = [str(executable), *HEADLESS, *([SHOW_HOOKS] if show_hooks else []), *args]
     with processes.started(argv, env=env, cwd=cwd) as process, processes.deadline(process, timeout) as expired:
         assert process.stdout
         threading.Thread(target=_end_leftovers, args=[process], daemon=True).start()

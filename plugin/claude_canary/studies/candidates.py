@@ -9,6 +9,7 @@ from statistics import median_low
 
 from claude_canary.errors import CanaryError
 from claude_canary.host import releases
+from claude_canary.host.session import HOOKS_SHOWN_SINCE
 from claude_canary.report import Check, Result, Verdict, overall
 from claude_canary.scenarios.scenario import Regressions, Scenario
 from claude_canary.studies import rates
@@ -115,6 +116,8 @@ class Prober:
 
     def _run(self, candidate: Candidate) -> None:
         trial = replace(self.trial, label=candidate.name, attempt=len(self._results[candidate]) + 1)
+        if candidate.is_release and releases.order(candidate.name) < releases.order(HOOKS_SHOWN_SINCE):
+            trial = replace(trial, show_hooks=False)
         try:
             result = self._budget.run(replace(trial, executable=self._executable(candidate)))
         except CanaryError as error:

@@ -116,7 +116,7 @@ def _differences(seen: Steadiness) -> Iterator[str]:
         "hook sequences": seen.hook_sequence_variants,
         "permission sequences": seen.permission_sequence_variants,
     }
-    yield from (f"{number} {what}" for what, number in variants.items() if number > 1)
+    yield from (f"{number} {what}" for what, number in variants.items() if number and number > 1)
     for metric, what in (("totalTokens", "tokens"), ("toolCalls", "tool calls")):
         spread = seen.spreads[metric]
         if spread and round(spread.cv, 2):

@@ -38,7 +38,7 @@ class Steadiness(NamedTuple):
     results: Sequence[Result]
     rate: Rate
     changed_file_variants: int
-    hook_sequence_variants: int
+    hook_sequence_variants: int | None  # None: the release does not report hooks
     permission_sequence_variants: int
     spreads: dict[str, Spread | None]
 
@@ -48,7 +48,7 @@ class Steadiness(NamedTuple):
             return None
         if not self.rate.passes:
             return "failing"
-        variants = max(self.changed_file_variants, self.hook_sequence_variants, self.permission_sequence_variants)
+        variants = max(self.changed_file_variants, self.hook_sequence_variants or 0, self.permission_sequence_variants)
         varies = any((self.cv(metric) or 0) > _STABLE_CV for metric in ("totalTokens", "toolCalls"))
         if self.rate.value == 1 and variants == 1 and not varies:
             return "stable"
@@ -78,11 +78,12 @@ class Steadiness(NamedTuple):
 
 def steadiness(results: Sequence[Result]) -> Steadiness:
     measured = [result for result in results if result.verdict != "error"]
+    sequences = [result.metrics["hookEventSequence"] for result in measured]
     return Steadiness(
         results=results,
         rate=rate_of(results),
         changed_file_variants=_variants(result.data["changedFiles"] for result in measured),
-        hook_sequence_variants=_variants(result.metrics["hookEventSequence"] for result in measured),
+        hook_sequence_variants=None if None in sequences else _variants(sequences),
         permission_sequence_variants=_variants(map(_permissions, measured)),
         spreads={name: _spread(measured, name) for name in ("totalTokens", "toolCalls", "durationMs")},
     )

@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from claude_canary.errors import CanaryError
 from claude_canary.host.model import ScriptedModel
 from claude_canary.host.requests import Request
 from claude_canary.host.script import Reply, Script, ToolCall, summary
-from claude_canary.host.session import conversation
+from claude_canary.host.session import SHOW_HOOKS, conversation
 from claude_canary.host.stream import Stream
 from claude_canary.scenarios.scenario import Step
 from claude_canary.system import processes
@@ -44,6 +45,7 @@ class Conversation(NamedTuple):
     duration_ms: int | None = None
     requests: Sequence[Request] = ()  # only a scripted run's are seen
     unplayed: Sequence[Reply] = ()
+    hooks_shown: bool = True
 
 
 class Observation(NamedTuple):
@@ -100,11 +102,15 @@ def ending(ran: Ran) -> str:
 
 def _with_model(trial: Trial, workspace: Workspace, executable: Path, stream: Stream) -> Conversation:
     steps = trial.scenario.script
-    script = Script(_reply(step, workspace) for step in steps or ())
+    script = Script(scripted_reply(step, workspace) for step in steps or ())
     with nullcontext() if steps is None else ScriptedModel(script) as model:
         env = launch.environment(trial, workspace, model.url if model else None)
         talk = _converse(trial, workspace, executable, env, stream)
-    return talk._replace(requests=model.requests if model else (), unplayed=script.unplayed)
+        if talk.problem and not stream.init and f"unknown option '{SHOW_HOOKS}'" in talk.stderr:
+            trial = replace(trial, show_hooks=False)
+            talk = _converse(trial, workspace, executable, env, stream)
+    requests = model.requests if model else ()
+    return talk._replace(requests=requests, unplayed=script.unplayed, hooks_shown=trial.show_hooks)
 
 
 def _converse(
@@ -114,7 +120,13 @@ def _converse(
     approve = claude.permission_prompts == "allow"
     began, session, problem = time.monotonic(), None, None
     talking = conversation(
-        executable, cwd=workspace.root, env=env, args=args, timeout=claude.timeout_seconds, approve=approve
+        executable,
+        cwd=workspace.root,
+        env=env,
+        args=args,
+        timeout=claude.timeout_seconds,
+        approve=approve,
+        show_hooks=trial.show_hooks,
     )
     try:
         with stream.path.open("w", encoding="ascii") as file, talking as session:
@@ -151,7 +163,7 @@ def _problem(stream: Stream, talk: Conversation) -> CanaryError | None:
     return None
 
 
-def _reply(step: Step, workspace: Workspace) -> Reply:
+def scripted_reply(step: Step, workspace: Workspace) -> Reply:
     if step.summary is not None:
         return Reply(summary(filled(step.summary, workspace)).text, usage=step.usage, to="compaction")
     calls = [ToolCall(use.tool, filled(dict(use.input), workspace)) for use in step.tools]

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 from claude_canary.errors import CanaryError
+from claude_canary.host.session import HOOKS_SHOWN_SINCE
 from claude_canary.report import Check, Result, overall
 from claude_canary.scenarios.writing import scenario_hash
 from claude_canary.trials import checks, evidence
@@ -42,6 +44,8 @@ def judge(seen: Observation, more_checks: MoreChecks | None = None) -> Result:
     if problem is None:
         found += checks.evaluate(seen, metrics)
         found += more_checks(seen) if more_checks else ()
+    if not seen.conversation.hooks_shown:
+        found = [_unseen(check) if check.id.startswith("hooks.") else check for check in found]
     may_fail = seen.trial.scenario.verify or overall(check.verdict for check in found) != "pass"
     diff = evidence.diff(seen) if may_fail else ""  # before verify can touch the files
     if problem is None:
@@ -62,6 +66,10 @@ def _finished(seen: Observation) -> Check:
     if cap := stopped_by_limit(seen.stream):
         return Check("claude", "fail", _FINISHES, STOPPED_BY.format(cap))
     return Check("claude", "pass", _FINISHES, "it did")
+
+
+def _unseen(check: Check) -> Check:
+    return replace(check, verdict="error", actual=f"Claude Code reports hooks only from {HOOKS_SHOWN_SINCE}")
 
 
 def _verified(ran: Ran) -> Check:
@@ -98,7 +106,7 @@ def _result(
         "claudeExitCode": seen.conversation.exit_code if seen else None,
         "claudeTimedOut": problem is not None and problem.code == "HOST_TIMEOUT",
         "durationMs": metrics.get("durationMs"),
-        "changedFiles": list(seen.changed_files if seen else ()),
+        "changedFiles": [clean(path, evidence.LIMIT) for path in (seen.changed_files if seen else ())],
         "setup": [_command(ran, clean) for ran in (seen.setup if seen else ())],
         "verification": [_command(ran, clean) for ran in verified],
     }

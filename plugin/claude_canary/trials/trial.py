@@ -30,3 +30,4 @@ class Trial:
     prepare: Callable[[Workspace], None] | None = None  # runs after `files` and before `setup`
     attempt: int = 1
     label: str | None = None
+    show_hooks: bool = True  # off spares a release that is known to be too old for that a failed start

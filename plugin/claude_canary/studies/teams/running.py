@@ -20,7 +20,7 @@ from claude_canary.studies.teams import checks, starting, structure
 from claude_canary.system import pseudo_terminal
 from claude_canary.trials import evidence, launch
 from claude_canary.trials.checks.wording import check, listing
-from claude_canary.trials.observation import _reply
+from claude_canary.trials.observation import scripted_reply
 from claude_canary.trials.trial import Trial, Workspace
 from claude_canary.trials.workspace import disposable
 
@@ -65,8 +65,8 @@ def _observe(team: Team, trial: Trial, seen: _Seen) -> None:
 
 
 def _script(team: Team, workspace: Workspace) -> TeamScript:
-    teammates = {name: [_reply(step, workspace) for step in steps] for name, steps in team.teammates.items()}
-    return TeamScript([_reply(step, workspace) for step in team.lead.script or ()], teammates)
+    teammates = {name: [scripted_reply(step, workspace) for step in steps] for name, steps in team.teammates.items()}
+    return TeamScript([scripted_reply(step, workspace) for step in team.lead.script or ()], teammates)
 
 
 def _checks(team: Team, seen: _Seen, metrics: Mapping[str, Any]) -> Iterator[Check]:
