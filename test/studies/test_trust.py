@@ -83,3 +83,10 @@ def test_a_whole_run_of_ours_with_no_hook_passes_and_a_misspelling_is_named(judg
 def test_bad_input(judge, policy, result, message):
     with pytest.raises(CanaryError, match=message):
         judge(policy, result)
+
+
+@pytest.mark.parametrize(("failed", "verdict"), [(["Stop"], "pass"), (["PreToolUse"], "fail"), (None, "fail")])
+def test_a_failed_hook_counts_against_its_own_event_or_if_unnamed_against_all(judge, failed, verdict):
+    run = ours([*EVENTS, "Stop"])
+    run["results"][0]["metrics"].update(hookFailures=1, failedHookEvents=failed)
+    assert judge("require_events: [PreToolUse]", run).verdict == verdict

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -68,10 +67,11 @@ def _is_imported(run: Result) -> bool:
 
 
 def _failed_events(run: Result) -> set[str]:
-    if not run.metrics.get("hookFailures"):
-        return set()
-    named = (re.match(r"hook (\w+)", str(warning)) for warning in run.data.get("warnings") or ())
-    return {match[1] for match in named if match} or set(run.metrics["hookEventSequence"])
+    """If the run does not say which failed, any may have."""
+    named = run.metrics.get("failedHookEvents")
+    if named and isinstance(named, list):
+        return set(map(str, named))
+    return set(run.metrics["hookEventSequence"] if run.metrics.get("hookFailures") else ())
 
 
 def _gap(run: Result) -> str:
