@@ -27,6 +27,15 @@ def test_a_dry_run_starts_nothing_and_the_cap_reaches_claude_code(canary, tmp_pa
     assert "--max-budget-usd 0.25" in (tmp_path / "args").read_text()
 
 
+def test_the_cap_raises_no_scenarios_own_and_is_no_failure_of_it(canary, tmp_path):
+    stopped = "end(subtype='error_max_budget_usd') if '--max-budget-usd' in sys.argv else end()"
+    flags = ["-e", stand_in(tmp_path / "claude", stopped), "--max-budget-usd", "5"]
+    capped = write_scenario(tmp_path / "capped.json", claude={"max_budget_usd": 0.5})
+    assert "up to about $0.5" in canary("run", capped, *flags, "--dry-run").stdout
+    assert canary("run", write_scenario(tmp_path / "live.json"), *flags).returncode == 3
+    assert canary("run", write_scenario(tmp_path / "free.json", script=[]), *flags).returncode == 0
+
+
 def test_what_could_not_be_measured_exits_3_and_wrong_usage_2(canary, project):
     path = write_scenario(project / "a.json", expect={"files_absent": ["a"]})
     assert canary("run", path, "-e", "true", cwd=project).returncode == 3

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import shlex
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -102,14 +101,11 @@ def run_once(trial: Trial, args: argparse.Namespace) -> Report:
     """As the flags of `add_spending` and `add_save_script` ask."""
     from claude_canary.system.background import meanwhile
     from claude_canary.trials import plans, results
-    from claude_canary.trials.runner import run_trial
+    from claude_canary.trials.budget import Budget
 
-    scenario = trial.scenario
-    if args.max_budget_usd:
-        claude = scenario.claude._replace(max_budget_usd=args.max_budget_usd)
-        trial = replace(trial, scenario=scenario._replace(claude=claude))
+    scenario, budget = trial.scenario, Budget(args.max_budget_usd)
     if args.dry_run:
-        return plans.plan([trial])
+        return plans.plan([trial], args.max_budget_usd)
     target = None if args.save_script is None else _script_target(scenario, args)
     progress(f"Running {scenario.name} with a {scenario.model} model")
     left_out = meanwhile(lambda: plans.left_out(trial))
@@ -119,11 +115,11 @@ def run_once(trial: Trial, args: argparse.Namespace) -> Report:
         return results.run_report(result, notes)
 
     if target is None:
-        report = reported(run_trial(trial))
+        report = reported(budget.run(trial))
     else:
         from claude_canary.studies.saved_script import run_and_script, with_saved
 
-        result, script = run_and_script(trial)
+        result, script = run_and_script(trial, budget)
         report = with_saved(reported(result), trial, script, target, progress)
     return results.stored(report, trial.repository or Path.cwd(), scenario.name)
 

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from claude_canary.errors import CanaryError
-from claude_canary.report import Report, Result
+from claude_canary.report import Check, Report, Result
 from claude_canary.scenarios.loading import load_scenario
 from claude_canary.scenarios.saving import save_scenario
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.system.redaction import MASK
-from claude_canary.trials.observation import observe
-from claude_canary.trials.runner import judge, not_run, run_trial
+from claude_canary.trials.budget import Budget
+from claude_canary.trials.observation import Observation
+from claude_canary.trials.runner import run_trial
 from claude_canary.trials.scripting import scripted
 from claude_canary.trials.trial import Trial
 
@@ -23,16 +23,16 @@ _WHY_IT_MAY_DIFFER = (
 )
 
 
-def run_and_script(trial: Trial) -> tuple[Result, Scenario | None]:
+def run_and_script(trial: Trial, budget: Budget) -> tuple[Result, Scenario | None]:
     """Only a run that passed gives a script."""
-    try:
-        with observe(trial) as seen:
-            result = judge(seen)
-            return result, scripted(seen) if result.verdict == "pass" else None
-    except CanaryError as error:
-        if not error.unmeasured:
-            raise
-        return not_run(trial, error), None
+    scripts = []
+
+    def take_script(seen: Observation) -> list[Check]:
+        scripts.append(scripted(seen))
+        return []
+
+    result = budget.run(trial, take_script)
+    return result, scripts[0] if result.verdict == "pass" else None
 
 
 def with_saved(
