@@ -3,6 +3,7 @@ import json
 import pytest
 
 from rig import git
+from rig.scenarios import stand_in
 from rig.suites import FAILING, PASSING, quick_host, write_suite
 
 
@@ -27,7 +28,9 @@ def test_equal_failures_are_grouped_and_one_report_is_stored(suite, project):
     assert [cluster["count"] for cluster in report["failureClusters"]] == [2, 1]
     assert [entry["result"]["scenario"] for entry in report["scenarios"]] == list("abcd")
     assert 'failures="3"' in (project / "new/folder/junit.xml").read_text()
-    assert len(list(project.glob(".canary/results/*.json"))) == 1
+    [stored] = project.glob(".canary/results/*.json")
+    assert report["markdownArtifactPath"] == str(stored.with_suffix(".md"))
+    assert "never.txt exists" in stored.with_suffix(".md").read_text(encoding="utf-8")
 
 
 def test_looking_and_mistakes_run_nothing(suite, project):
@@ -58,6 +61,25 @@ def test_a_spent_budget_stops_live_runs_and_is_no_pass(suite, project, tmp_path)
     assert [entry["verdict"] for entry in report["scenarios"]] == ["pass", "pass", "error", "pass"]
     assert (code, report["costUsd"]) == (3, 0.5)
     assert "--max-budget-usd 0.15" in (tmp_path / "runs").read_text()
+
+
+def test_runs_at_once_are_not_given_the_same_money(suite, project):
+    write_suite(project, {"a": {}, "b": {}, "c": {}, "d": {}}, max_budget_usd=0.5, concurrency=4)
+    code, report, runs = suite()
+    assert (code, runs, report["costUsd"]) == (3, 2, 0.5)
+
+
+def test_runs_whose_own_caps_fit_the_budget_go_at_once(suite, project, tmp_path):
+    meeting = tmp_path / "meeting"
+    meeting.mkdir()
+    body = f"""
+open(f"{meeting}/{{os.getpid()}}", "w")
+while len(os.listdir("{meeting}")) < 2: time.sleep(0.01)
+end(total_cost_usd=0.1)"""
+    stand_in(tmp_path / "host", body)
+    capped = {"claude": {"max_budget_usd": 0.25, "timeout_seconds": 60}}
+    write_suite(project, {"a": capped, "b": capped}, max_budget_usd=0.5, concurrency=2)
+    assert suite()[0] == 0
 
 
 def test_a_budget_is_not_kept_on_trust(suite, project, tmp_path):

@@ -7,6 +7,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from claude_canary.cli.pages import with_page
 from claude_canary.cli.parsing import Parser, whole_number
 from claude_canary.cli.scenario import add_executable, add_spending, add_workspace, trial_of
 from claude_canary.report import Report
@@ -118,4 +119,4 @@ def _stored(report: Report, trial: Trial, name: str) -> Report:
     if any(result.metrics for result in report.results):
         report = replace(report, summary=[*report.summary, *plans.setting(trial, report.data["gitCommit"])])
     report = results.stored(report, trial.repository or Path.cwd(), name)
-    return replace(report, data={**report.data, "jsonArtifactPath": report.data.get("artifactPath")})
+    return with_page(report)

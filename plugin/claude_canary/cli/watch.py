@@ -61,6 +61,7 @@ def _accept(path: Path) -> Report:
 
 
 def _look(args: argparse.Namespace) -> Report:
+    from claude_canary.cli.pages import with_page
     from claude_canary.studies.watch import advance, current, is_due
     from claude_canary.studies.watch_report import idle_report, status_after, tested_report
     from claude_canary.studies.watch_state import load_state, save_state
@@ -78,7 +79,7 @@ def _look(args: argparse.Namespace) -> Report:
         state, rounds = advance(watched, before, start)
         status = status_after(before, state, rounds)
         report = tested_report(watched, before, state, rounds, status)
-        report = results.stored(report, git.root(Path.cwd()) or Path.cwd(), "release-watch")
+        report = with_page(results.stored(report, git.root(Path.cwd()) or Path.cwd(), "release-watch"))
         if state != before:
             save_state(args.state, state._replace(last_result=status))
     return report
