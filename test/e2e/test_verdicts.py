@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from claude_canary.trials.results import run_report
 from claude_canary.trials.runner import run_trial
 from claude_canary.trials.trial import Trial
 from rig import RELEASES, ROOT, git
@@ -328,3 +329,16 @@ def test_the_documented_scenarios_pass(canary, claude, project):
         done = canary("run", "doc.yml", "-e", claude, cwd=project)
         assert done.returncode == 0, done.stdout + done.stderr
     assert blocks[0].partition("```")[0].count("\n") < 10
+
+
+def test_slips_that_leave_nothing_to_check_are_named(run):
+    settings = json.dumps({"permissions": {"deny": ["Edit(vendor/**)"]}})
+    result = run(
+        files={".claude/settings.json": settings, ".claude/settings.local.json": '{"hooks": {},}'},
+        script=[{"tool": "Write", "input": {"path": "vendor/a"}}, write("vendor/a"), DONE],
+        expect={"files_absent": ["vendor/a"]},
+    )
+    broken, invalid = result.data["warnings"]
+    assert "ignores .claude/settings.local.json" in broken
+    assert "`file_path` is missing" in invalid
+    assert "tool calls: 2 (1 refused)" in run_report(result).summary[0]

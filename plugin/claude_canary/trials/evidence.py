@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import os
+import re
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from claude_canary.system import git
+from claude_canary.errors import CanaryError
+from claude_canary.system import files, git
 from claude_canary.system.redaction import head, redact, secret_values, tail
 from claude_canary.trials import changes
 from claude_canary.trials.checks.host import hook_described
@@ -16,6 +19,7 @@ from claude_canary.trials.trial import Trial, Workspace
 
 LIMIT = 20_000
 _ITEMS_KEPT = 100
+_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
 
 Cleaner = Callable[[str, int], str]
 
@@ -69,7 +73,27 @@ def warnings(seen: Observation) -> list[str]:
             "Claude Code ignored the project's allow rules, as it does not trust a new folder; "
             "to apply them, list them after --allowedTools in claude.args"
         )
-    return list(dict.fromkeys(found))[:_ITEMS_KEPT]
+    return list(dict.fromkeys([*found, *_broken_settings(seen), *_invalid_calls(seen)]))[:_ITEMS_KEPT]
+
+
+def _broken_settings(seen: Observation) -> Iterator[str]:
+    """A headless Claude Code says nothing of them."""
+    for name in _SETTINGS:
+        path = seen.workspace.root / name
+        try:
+            if os.path.isfile(path) and os.path.getsize(path):
+                json.loads(files.read_text(path))
+        except (CanaryError, ValueError, RecursionError) as error:
+            yield f"Claude Code ignores {name}, which is not valid JSON: {error}"
+
+
+def _invalid_calls(seen: Observation) -> Iterator[str]:
+    """A slip in a script leaves files untouched, just as the hook or rule under test would have."""
+    if seen.trial.scenario.script and seen.stream.tool_names:
+        for call in seen.stream.calls():
+            if call.failed and seen.stream.permission(call) is None:
+                reason = head(re.sub("</?tool_use_error>", "", str(call.result)), 300)
+                yield f"the script's {call.name} call never reached a hook or a prompt: {reason}"
 
 
 def _result(text: str | None, failed: bool) -> str:

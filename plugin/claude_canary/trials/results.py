@@ -69,6 +69,8 @@ def _claim(path: Path) -> bool:
 def _usage(result: Result) -> str:
     cost = "no cost" if result.model == "scripted" else "${:.4f}"
     forms = {"toolCalls": "tool calls: {}", "totalTokens": "tokens: {:,}", "costUsd": cost, "durationMs": "{:,} ms"}
+    if refused := result.metrics.get("permissionDenied"):
+        forms["toolCalls"] += f" ({refused} refused)"
     return ", ".join(
         form.format(result.metrics[key]) for key, form in forms.items() if result.metrics.get(key) is not None
     )
