@@ -56,7 +56,7 @@ def test_a_removed_rule_fails_against_the_baseline_of_claudemd_check(project, cl
 
 def test_imports_and_rules_reach_the_model_and_ablation_takes_them_away(rules, project, model):
     files = {"CLAUDE.md": "@docs/a.md", "docs/a.md": "@b.md", "docs/b.md": RULE, ".claude/rules/r.md": "Rule R."}
-    write_files(project, {**files, "start/CLAUDE.md": RULE})
+    write_files(project, {**files, "start/CLAUDE.md": RULE, "start/AGENTS.md": RULE})
     write_spec(project, probe(fixture="start"), probe("idle", {"type": "file_exists", "path": "log.txt"}))
     done = rules("-n", "1", "-m", "some-model", "--ablate", "--save-baseline")
     assert done.returncode == 1

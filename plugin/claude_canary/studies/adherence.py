@@ -8,18 +8,16 @@ from fractions import Fraction
 from itertools import count
 from typing import Any, NamedTuple
 
-from claude_canary.errors import CanaryError
 from claude_canary.report import Check, Report, Result, Verdict, overall
-from claude_canary.scenarios.probes import Probe, scenario_of
+from claude_canary.scenarios.probes import Probe
 from claude_canary.studies import rates
 from claude_canary.studies.comparison import faults, telling, unmeasured
 from claude_canary.studies.rates import Rate, percent
 from claude_canary.studies.rule_runs import Setting, run_probe
 from claude_canary.studies.suite_report import spending, total_cost, warnings
+from claude_canary.trials.budget import Budget
 from claude_canary.trials.checks.wording import check
 from claude_canary.trials.pool import run_all
-from claude_canary.trials.runner import not_run
-from claude_canary.trials.trial import Trial
 
 _STEEP = Fraction(1, 2)
 _OUTCOMES = {"pass": "passed", "fail": "failed", "error": "could not be measured"}
@@ -56,21 +54,12 @@ def measure_rules(
     """A round at a time, so that an outage or the end of the budget falls on all rules alike."""
     spec, arms = setting.spec, (False, True) if ablate else (False,)
     jobs = [_Job(probe, ablated) for _ in range(spec.runs) for probe in spec.probes for ablated in arms]
-    finished: list[Result] = []
-    numbers = count(1)
+    budget, numbers = Budget(max_budget_usd), count(1)
 
     def work(job: _Job) -> Result:
-        if max_budget_usd is None:
-            return run_probe(job.probe, setting, ablated=job.ablated)
-        spent = total_cost(list(finished))
-        if spent is not None and spent < max_budget_usd:
-            return run_probe(job.probe, setting, ablated=job.ablated, max_budget_usd=max_budget_usd - spent)
-        why = "cannot be kept, as a run reported no cost" if spent is None else "is spent"
-        refusal = CanaryError("OVER_BUDGET", f"the budget of ${max_budget_usd:g} {why}", unmeasured=True)
-        return not_run(Trial(scenario_of(job.probe, spec)), refusal)
+        return run_probe(job.probe, setting, budget, ablated=job.ablated)
 
     def announce(job: _Job, result: Result) -> None:
-        finished.append(result)
         arm = " without the instructions" if job.ablated else ""
         progress(f"[{next(numbers)}/{len(jobs)}] {job.probe.id}{arm}: {_OUTCOMES[result.verdict]}")
 

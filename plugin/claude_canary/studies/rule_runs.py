@@ -19,16 +19,17 @@ from claude_canary.scenarios.instructions import Instructions
 from claude_canary.scenarios.probes import Assertion, Probe, Spec, scenario_of
 from claude_canary.system import patterns, processes
 from claude_canary.system.redaction import head, tail
+from claude_canary.trials.budget import Budget
 from claude_canary.trials.checks.text import FILE_LIMIT
 from claude_canary.trials.checks.wording import check
 from claude_canary.trials.launch import shell_environment
 from claude_canary.trials.observation import Observation
-from claude_canary.trials.runner import run_trial
 from claude_canary.trials.trial import Trial, Workspace
 from claude_canary.trials.workspace import write_file
 
 # 2.1.179 does not compact a single exchange.
 _BEFORE_COMPACTION = ('Use no tool, and answer only "ready".', 'Use no tool, and answer only "waiting".', "/compact")
+_FALLBACK = "AGENTS.md"  # 2.1.358 loads it where there is no CLAUDE.md
 _SHOWN = 500
 
 
@@ -41,19 +42,18 @@ class Setting(NamedTuple):
     after_compact: bool = False
 
 
-def run_probe(probe: Probe, setting: Setting, *, ablated: bool = False, max_budget_usd: float | None = None) -> Result:
+def run_probe(probe: Probe, setting: Setting, budget: Budget, *, ablated: bool = False) -> Result:
     """Only a broken assertion is a `fail`: a run that crashed or was cut short says nothing about the rule."""
     scenario = scenario_of(probe, setting.spec, _BEFORE_COMPACTION if setting.after_compact else ())
-    scenario = scenario._replace(claude=scenario.claude._replace(max_budget_usd=max_budget_usd))
     furnish = partial(_furnish, probe, setting.instructions, ablated)
     trial = Trial(scenario, setting.executable, fixture=probe.fixture, prepare=furnish)
-    result = run_trial(trial, partial(_checks, probe.assertions, setting.after_compact))
+    result = budget.run(trial, partial(_checks, probe.assertions, setting.after_compact))
     ending, *others = result.checks
     if ending.verdict != "fail":
         return result
-    # What was said or done before a cap ended the run still stands. What is missing might have come later.
+    # What was said or done before maxTurns ended the run still stands. What is missing might have come later.
     done = [one for one in others if one.verdict == "fail" and one.id.startswith("transcript_not_match")]
-    cap = ending.actual.replace("claude.max_turns", "maxTurns").replace("claude.max_budget_usd", "--max-budget-usd")
+    cap = ending.actual.replace("claude.max_turns", "maxTurns")
     checks = [replace(ending, verdict="error", actual=cap), *done]
     return replace(result, checks=checks, verdict=overall(one.verdict for one in checks))
 
@@ -65,8 +65,8 @@ def _furnish(probe: Probe, instructions: Instructions, ablated: bool, workspace:
             write_file(path, text, workspace)
     for path, text in {**probe.files, **instructions.loaded}.items():
         write_file(path, text, workspace)
-    for path in instructions.loaded if ablated else ():
-        (workspace.root / path).unlink()
+    for path in (*instructions.loaded, _FALLBACK) if ablated else ():
+        (workspace.root / path).unlink(missing_ok=True)
 
 
 def _checks(assertions: Sequence[Assertion], after_compact: bool, seen: Observation) -> Iterator[Check]:
