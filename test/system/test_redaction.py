@@ -17,6 +17,7 @@ SAMPLES = [
     *(("authorization", f"{words} {BODY}") for words in ("Bearer", "Authorization: Basic", '"authorization": "token')),
     ("URL password", f"postgres://me:{BODY}@localhost/db"),
     *(("assigned secret", name + BODY) for name in ("API_KEY=", "secret: ", '"token": "', "PASSWD=")),
+    *(("assigned secret", name + BODY) for name in ("SECRET_KEY = '", "privateKey: ", "DB_PASS=", "password    = ")),
 ]
 
 
@@ -36,6 +37,7 @@ def test_a_key_is_found_after_a_colour_code_or_an_escape(before):
 def test_ordinary_text_stays():
     text = 'task-list-of-many-long-things-1 "totalTokens": 12345678 {"url":"http://localhost:80","to":"a@b"}'
     assert redact(text, ["true", "1"]) == text
+    assert redact("first_pass = stage_1_output") == "first_pass = stage_1_output"
 
 
 def test_a_value_is_masked_in_each_spelling():
@@ -49,6 +51,8 @@ def test_a_value_is_masked_in_each_spelling():
 
 def test_secret_variables_are_known_by_name():
     assert secret_values({"API_KEY": "a", "GH_TOKEN": "b", "MAX_TOKENS": "c", "PATH": "d"}) == ["a", "b"]
+    secret = ["SMTP_PASS", "MYSQL_PWD", "GITHUB_PAT", "SENTRY_DSN", "GPG_PASSPHRASE", "SLACK_WEBHOOK_URL"]
+    assert secret_values({name: name for name in (*secret, "PWD", "ORIG_PWD", "BYPASS", "PASS_RATE")}) == secret
 
 
 def test_cutting_leaves_no_half_of_a_word():

@@ -12,7 +12,10 @@ from urllib.parse import quote
 MASK = "[redacted]"
 SHORTEST_VALUE = 6  # masking "1" or "true" everywhere would ruin the evidence and hide nothing
 _WORD = string.ascii_letters + string.digits + "_-+/=.~%"
-_SECRET_NAME = re.compile(r"(?i)(?:key|token|secret|passw(?:or)?d|credentials?|auth|cookie|headers)(?:$|_)")
+_SECRET_NAME = re.compile(
+    r"(?i)(?:key|token|secret|passw(?:or)?d|passphrase|credentials?|auth|cookie|headers)(?:$|_)"
+    r"|(?:_pass|_pat|_dsn|(?:db|sql)_pwd|webhook_url)$"
+)
 # The start of a word, also just after JSON's \n, a colour code or a URL's %20.
 _START = r"(?:(?<!\w)|(?<=\\[nrt])|(?<=\dm)|(?<=%[0-9A-F]{2}))"
 
@@ -46,8 +49,9 @@ _PATTERNS = {
     ),
     "URL password": (("://",), r"://[^\s/:@\"]{0,200}:(?P<secret>[^\s/@\[\"]{1,200})@"),
     "assigned secret": (
-        ("key", "secret", "token", "passw"),
-        r"(?i)(?:api[_-]?key|access[_-]?key|secret|token|passw(?:or)?d)(?:\\?[\"'])? ?[:=] ?(?:\\?[\"'])?"
+        ("key", "secret", "token", "pass"),
+        r"(?i)(?:(?:api|access|secret|private)[_-]?key|secret|token|passw(?:or)?d|passphrase|(?-i:_PASS))"
+        r"(?:\\?[\"'])? {0,20}[:=] {0,20}(?:\\?[\"'])?"
         r"(?P<secret>(?=[\w.~+/-]{0,64}\d)[\w.~+/-]{8,}=*)",
     ),
 }
