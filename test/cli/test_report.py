@@ -5,6 +5,7 @@ from html.parser import HTMLParser
 import pytest
 
 from claude_canary.evidence import history
+from rig.lanes import case, write_lanes
 from rig.reports import MARKUP, in_process, run, save
 
 
@@ -74,6 +75,26 @@ def test_a_broken_file_is_named_and_is_not_green(tmp_path):
 def test_no_results_is_no_pass(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert [in_process(command, *more).returncode for more in ([], ["."], ["absent"])] == [3, 3, 2]
+
+
+@pytest.mark.parametrize("command", ["report", "trend"])
+def test_a_dry_run_or_a_listing_is_no_result(command, tmp_path):
+    save(tmp_path / "plan.json", run(), data={"dryRun": True})
+    save(tmp_path / "list.json", kind="lane-list", verdict="pass")
+    assert [in_process(command, tmp_path / name).returncode for name in ("plan.json", "list.json", ".")] == [3, 3, 3]
+
+
+def test_a_lane_shows_its_flakes_and_not_what_its_commands_wrote(project, monkeypatch):
+    monkeypatch.chdir(project)
+    command = 'echo "{ cut off" > "$CANARY_ARTIFACTS/reply.json"; test "$CANARY_ATTEMPT" = 2'
+    write_lanes(project, smoke=[case("search", command)])
+    assert in_process("lane", "run", "smoke").returncode == 0
+    assert in_process("report").stdout.startswith("1 passed (1 only on a retry), 0 failed, 0 could not")
+
+
+def test_a_median_between_two_counts_is_not_rounded_away(tmp_path):
+    save(tmp_path / "1.json", run("a", tokens=0), run("b", tokens=1))
+    assert "| 0.5 / 1 " in in_process("trend", tmp_path).stdout
 
 
 def test_the_trend_leaves_out_what_was_not_measured(results):

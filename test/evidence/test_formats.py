@@ -108,3 +108,13 @@ def test_markdown_fits_its_limit_and_keeps_the_failures():
     assert "| `scenario 4999` | scripted | ❌ fail |" in text
     assert "the reply of scenario 4999" in text
     assert len(markdown.render(report_of(*(run(str(number), "fail") for number in range(5000))))) <= markdown.LIMIT
+
+
+def test_markdown_counts_no_pass_where_nothing_was_tested():
+    text = markdown.render(Report("watch", "pass", ["Status: no-change"]))
+    assert ("Nothing was tested" in text, "no-change" in text, "passed" in text) == (True, True, False)
+
+
+def test_a_variant_is_named_once():
+    text = markdown.render(report_of(run("proxy: a", "fail", data={"label": "proxy"}), run("b", data={"label": "new"})))
+    assert ("`proxy: a`" in text, "`proxy: a (2.1.179, scripted)`" in text, "`b (new)`" in text) == (True, True, True)

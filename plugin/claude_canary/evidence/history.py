@@ -61,8 +61,8 @@ def merged(found: Found) -> Report:
     """A file that cannot be read may have held a failure, so it stands as an error."""
     if len(found.reports) == 1 and not found.unreadable:
         return unfolded(found.reports[0])
-    telling = (unfolded(report) for report in found.reports if report.results or report.verdict != "pass")
-    results = distinct_results(replace(report, results=wording.judged(report)) for report in telling)
+    reports = map(unfolded, found.reports)
+    results = distinct_results(replace(report, results=wording.judged(report)) for report in reports)
     if found.unreadable:
         checks = [Check(problem, "error", "", "") for problem in found.unreadable]
         results.append(Result("unreadable files", "error", checks))

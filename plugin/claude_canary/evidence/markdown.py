@@ -20,9 +20,11 @@ def render(report: Report, title: str | None = None, limit: int = LIMIT) -> str:
     """At most `limit` characters. What is left out is counted, and failures are the last to go."""
     results = wording.judged(report)
     bad = [result for result in reversed(results) if result.verdict != "pass"]
-    head = f"## {_MARKS[report.verdict]}: {code(title or f'canary {report.kind}')}\n\n{wording.tally(results)}.\n\n"
-    if report.summary:
-        head += _block("\n".join(report.summary))
+    heading = f"## {_MARKS[report.verdict]}: {code(title or f'canary {report.kind}')}\n\n"
+    summary = _block("\n".join(report.summary)) if report.summary else ""
+    if wording.is_empty_pass(report):
+        return f"{heading}Nothing was tested.\n\n{summary}"
+    head = f"{heading}{wording.tally(results)}.\n\n{summary}"
     room = limit - len(head)
     table = _fitted(_table(results), room // 2, "rows")
     return head + table + "\n" + _fitted([_failure(result) for result in bad], room - len(table) - 1, "failures")

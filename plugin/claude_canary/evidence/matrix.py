@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from claude_canary.evidence import wording
 from claude_canary.report import Result, Verdict, overall
 
 MOST_COLUMNS = 50  # a full grid of many scenarios and releases would grow faster than the results do
@@ -37,8 +38,8 @@ class Matrix(NamedTuple):
 def of(results: Iterable[Result]) -> Matrix:
     rows: dict[Row, dict[str | None, Cell]] = {}
     for result in results:
-        label = result.data.get("label")
-        row = Row(f"{result.name} ({label})" if label and label != result.release else result.name, result.model)
+        label = wording.label(result)
+        row = Row(f"{result.name} ({label})" if label else result.name, result.model)
         rows.setdefault(row, {}).setdefault(result.release, Cell([])).results.append(result)
     releases = sorted({release for cells in rows.values() for release in cells}, key=release_order)
     order = sorted(rows, key=lambda row: (all(cell.verdict == "pass" for cell in rows[row].values()), row.title))

@@ -22,7 +22,8 @@ details { border: 1px solid var(--rule); border-radius: 6px; margin: .5rem 0; pa
   content-visibility: auto; contain-intrinsic-size: auto 2rem; }
 summary { cursor: pointer; } summary small { display: inline; margin-inline-start: .5rem; }
 details > div { scroll-margin-top: 4rem; }
-b { border-radius: 4px; padding: .1rem .4rem; } dt { font-weight: 600; margin-top: .7rem; } dd { margin: 0; }
+b { border-radius: 4px; color: var(--ink); padding: .1rem .4rem; }
+dt { font-weight: 600; margin-top: .7rem; } dd { margin: 0; }
 pre { border-inline-start: 3px solid var(--rule); font-size: 13px; margin: .3rem 0; max-height: 24rem; overflow: auto;
   overflow-wrap: anywhere; padding-inline-start: .7rem; white-space: pre-wrap; }
 """

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.evidence import imported
+from claude_canary.evidence import imported, wording
 from claude_canary.evidence.shapes import Document, metrics_of, objects, take, texts, time_of
 from claude_canary.report import SCHEMA_VERSION, Check, Report, Result, Verdict
 from claude_canary.system import files
@@ -21,6 +21,7 @@ MAX_CHARACTERS = 256 * files.MIB
 
 _REPORT_KEYS = {"schemaVersion", "kind", "verdict", "passed", "createdAt", "results", "summaryLines"}
 _RESULT_KEYS = {"name", "verdict", "passed", "file", "release", "model", "createdAt", "checks", "metrics", "evidence"}
+_LANE_MARK = "green-run-explanation.json"
 _SIDES = ("baseline", "candidate")
 _VERDICTS: Sequence[Verdict] = ("pass", "fail", "error")
 
@@ -63,7 +64,7 @@ def read_report(document: Any, source: str) -> Report | None:
 
 
 def find_reports(paths: Iterable[Path]) -> Found:
-    """The reports in these files, and in these folders at any depth. A broken file that was named raises."""
+    """The reports that judge something, in these files and folders at any depth. A broken named file raises."""
     found = Found([], [])
     for path in paths:
         if not path.is_dir():
@@ -74,8 +75,8 @@ def find_reports(paths: Iterable[Path]) -> Found:
                 found.reports.extend(filter(None, [read_report(load_json(file), str(file))]))
             except CanaryError as error:
                 found.unreadable.append(str(error))
-    found.reports.sort(key=lambda report: report.created_at)
-    return found
+    judging = (report for report in found.reports if not wording.is_empty_pass(report))
+    return found._replace(reports=sorted(judging, key=lambda report: report.created_at))
 
 
 def distinct_results(reports: Iterable[Report]) -> list[Result]:
@@ -159,8 +160,9 @@ def _identity(result: Result) -> tuple[object, ...]:
 
 
 def _json_files(folder: Path) -> Iterator[Path]:
+    is_lane_run = (folder / _LANE_MARK).exists()  # its folders hold whatever the lane's commands wrote
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if entry.is_dir(follow_symlinks=False):
+        if entry.is_dir(follow_symlinks=False) and not is_lane_run:
             yield from _json_files(folder / entry.name)
         elif entry.name.endswith(".json") and entry.is_file():
             yield folder / entry.name

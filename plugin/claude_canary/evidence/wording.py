@@ -3,11 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from claude_canary.report import Check, Report, Result
 
 _FIGURES = {"toolCalls": "tool calls: {:,.0f}", "totalTokens": "tokens: {:,.0f}", "durationMs": "{:,.0f} ms"}
+
+
+def is_plan(report: Report) -> bool:
+    return bool(report.data.get("dryRun")) or report.kind == "plan"
+
+
+def is_empty_pass(report: Report) -> bool:
+    """A dry run, a listing or an answer passes, and has judged nothing."""
+    return report.verdict == "pass" and (is_plan(report) or not report.results)
 
 
 def judged(report: Report) -> list[Result]:
@@ -20,11 +29,17 @@ def judged(report: Report) -> list[Result]:
     return [*report.results, Result(report.kind, report.verdict, [check], file=file, created_at=report.created_at)]
 
 
+def label(result: Result) -> str | None:
+    """The side or variant, unless the result's name or release already says it."""
+    given = result.data.get("label")
+    return str(given) if given and given != result.release and not result.name.startswith(f"{given}: ") else None
+
+
 def setting(result: Result) -> str:
     """What tells this result from others of its name."""
-    attempt, label = result.data.get("attempt"), result.data.get("label")
-    parts = [label, result.release, result.model, None if attempt in (None, 1) else f"attempt {attempt}"]
-    return ", ".join(dict.fromkeys(str(part) for part in parts if part))
+    attempt = result.data.get("attempt")
+    parts = [label(result), result.release, result.model, None if attempt in (None, 1) else f"attempt {attempt}"]
+    return ", ".join(filter(None, parts))
 
 
 def heading(result: Result) -> str:
@@ -46,6 +61,8 @@ def usage(result: Result) -> str:
     )
 
 
-def tally(results: Iterable[Result]) -> str:
+def tally(results: Sequence[Result]) -> str:
     counts = Counter(result.verdict for result in results)
-    return f"{counts['pass']:,} passed, {counts['fail']:,} failed, {counts['error']:,} could not be measured"
+    flakes = sum(result.data.get("retry_outcome") == "flake" for result in results)
+    retried = f" ({flakes:,} only on a retry)" if flakes else ""
+    return f"{counts['pass']:,} passed{retried}, {counts['fail']:,} failed, {counts['error']:,} could not be measured"

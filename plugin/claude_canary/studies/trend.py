@@ -81,4 +81,4 @@ def _cells(figures: Figures) -> list[str]:
 
 
 def _spread(spread: Spread) -> str:
-    return "unknown" if spread.median is None else f"{spread.median:,.0f} / {spread.p95:,.0f}"
+    return "unknown" if spread.median is None else " / ".join(f"{one:,.1f}".removesuffix(".0") for one in spread)
