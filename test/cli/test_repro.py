@@ -1,5 +1,6 @@
 import hashlib
 import json
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -118,3 +119,17 @@ def test_force_replaces_only_a_bundle_and_the_default_folder_stays_out_of_git():
     assert in_process("repro", "../result.json").returncode == 0
     assert Path(f".canary/repro/test-{result.data['gitCommit'][:8]}/reproduce.sh").exists()
     assert git(".", "status", "--porcelain") == ""
+
+
+def test_what_has_no_scenario_is_refused_for_that_reason():
+    rules = save(Path("../rules.json"), run("no-npm", "fail"), kind="rules")
+    assert "has no scenario file" in in_process("repro", rules).stderr
+    assert "no failed run of a scenario" in bundle(run("smoke", "fail", data={"caseKind": "command"})).stderr
+
+
+def test_the_launcher_says_so_if_canary_is_missing():
+    bundle(failure())
+    done = subprocess.run(
+        ["/bin/sh", "../bundle/reproduce.sh"], env={"PATH": "/absent"}, capture_output=True, text=True
+    )
+    assert (done.returncode, "set CANARY" in done.stderr) == (3, True)

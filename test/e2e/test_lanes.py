@@ -20,6 +20,9 @@ def test_a_lane_runs_scenarios_on_the_real_claude_code(canary, project, claude):
     assert (good["metrics"]["costUsd"], good["metrics"]["modelCalls"]) == (0, None)
     assert "Hello, [redacted]" in kept_text(report)
     assert SECRET not in done.stdout + kept_text(report)
+    assert (good["evidence"], bad["evidence"]["reply"]) == ({}, "Hello, [redacted]")
+    bundle = json.loads(canary("repro", report["artifactPath"], "--json", cwd=project).stdout)
+    assert (bundle["gitCommit"], bundle["warnings"]) == (report["gitCommit"], [])
 
 
 def test_the_upgrade_lane_passes_our_formats_and_catches_a_broken_one(canary, project, releases):

@@ -16,6 +16,7 @@ from claude_canary.report import Check, Result, Verdict
 from claude_canary.system import files, git, processes
 from claude_canary.system.redaction import tail
 
+ORIGIN = ("scenario", "scenarioHash", "gitCommit")  # what `canary repro` needs of a scenario's run
 _SUCCEEDS = "exit status 0"
 _CANNOT_RUN = (126, 127)  # the shell's: not executable, not found
 _SHOWN = 1000
@@ -133,13 +134,15 @@ def _scenario(attempt: Attempt) -> Result:
         cap = min(attempt.budget_left, scenario.claude.max_budget_usd or attempt.budget_left)
         scenario = scenario._replace(claude=scenario.claude._replace(max_budget_usd=cap))
     result = run_trial(Trial(scenario, plan.executable, plan.repository, attempt=attempt.number))
-    for name, text in result.evidence.items():
-        files.write_text(attempt.artifacts / f"{name}.log", plan.redact(text))
+    evidence = {name: plan.redact(text) for name, text in result.evidence.items()}
+    for name, text in evidence.items():
+        files.write_text(attempt.artifacts / f"{name}.log", text)
     checks = [
         Check(plan.redact(c.id), c.verdict, plan.redact(c.expected), plan.redact(c.actual)) for c in result.checks
     ]
     used = metrics.scalars(result.metrics)
     if scenario.model == "scripted":
         used["costUsd"] = 0  # Claude Code puts a price on the made-up tokens
-    data = {"scenarioHash": result.data["scenarioHash"], "warnings": list(map(plan.redact, result.data["warnings"]))}
-    return replace(result, name=attempt.case.name, checks=checks, metrics=used, evidence={}, data=data)
+    data = {key: result.data[key] for key in ORIGIN}
+    data["warnings"] = list(map(plan.redact, result.data["warnings"]))
+    return replace(result, name=attempt.case.name, checks=checks, metrics=used, evidence=evidence, data=data)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from claude_canary.lanes import metrics
+from claude_canary.lanes.attempts import ORIGIN
 from claude_canary.lanes.manifest import Case, Lane, Manifest
 from claude_canary.lanes.plan import Plan, is_set, missing_variables
 from claude_canary.report import SCHEMA_VERSION, Report, Result, overall
@@ -44,6 +45,7 @@ def attempt_folder(case: str, number: int) -> str:
 def case_result(plan: Plan, case: Case, attempts: Sequence[Result], deciding: Result) -> Result:
     outcome = "flake" if deciding.verdict == "pass" else "exhausted"
     data = {
+        **{key: deciding.data[key] for key in ORIGIN if key in deciding.data},
         "caseKind": case.kind,
         "retry_policy": case.settings.retry_policy,
         "retry_outcome": outcome if len(attempts) > 1 else None,

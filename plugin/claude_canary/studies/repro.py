@@ -29,6 +29,7 @@ from claude_canary.trials.workspace import disposable
 
 # These add a configuration or a gateway that a result does not record.
 _ADDS_TO_THE_SCENARIO = ("experiment", "gateway")
+_WITHOUT_SCENARIO_FILES = ("rules", "upgrade-check")
 _KEPT_DATA = ("scenario", "scenarioHash", "modelName", "gitCommit", "dirty", "errorCode", "changedFiles", "warnings")
 
 
@@ -83,14 +84,18 @@ def _plugin(report: Report, folder: Path | None) -> Surface | None:
 
 
 def _failure(report: Report, scenario: Scenario | None, path: Path) -> Result:
-    runs = history.runs_among(report.results)
+    if report.kind in _WITHOUT_SCENARIO_FILES:
+        raise CanaryError(
+            "USAGE", f"{path} is a result of `canary {report.kind}`, which has no scenario file to bundle"
+        )
+    runs = [run for run in history.runs_among(report.results) if run.data.get("caseKind") in (None, "scenario")]
     bad = [run for run in runs if run.verdict != "pass"]
     if scenario and len({run.name for run in runs}) > 1:
         bad = [run for run in bad if scenario.name in (run.name, run.data.get("scenario"))]
     names = list(dict.fromkeys(run.file or run.name for run in bad))
     if not bad:
-        which = f" of {scenario.name}" if scenario else ""
-        raise CanaryError("NOTHING_FAILED", f"{path} holds no failed run{which}, so there is nothing to reproduce")
+        which = scenario.name if scenario else "a scenario"
+        raise CanaryError("NOTHING_FAILED", f"{path} holds no failed run of {which}, so there is nothing to reproduce")
     if len(names) > 1:
         raise CanaryError("USAGE", f"{path} holds failures of {listing(names)}", hint="choose one with --scenario")
     return next((run for run in reversed(bad) if run.verdict == "fail"), bad[-1])
