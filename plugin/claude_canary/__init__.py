@@ -1,3 +1,46 @@
-"""Canary tells you when Claude Code stops doing what you rely on."""
+"""Canary tells you when Claude Code stops doing what you rely on.
+
+The names in `__all__` are the public API. Every module below this one is private.
+"""
 
 __version__ = "0.1.0"
+
+__all__ = [
+    "CanaryError",
+    "Check",
+    "Manifest",
+    "Report",
+    "Result",
+    "Scenario",
+    "Verdict",
+    "explain",
+    "first_bad",
+    "latest_good",
+    "load_manifests",
+    "load_report",
+    "load_scenario",
+    "query",
+    "run_scenario",
+    "run_suite",
+]
+
+# The hooks import this file at every prompt, so it loads nothing, not even `typing`, until a name is used.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from claude_canary.api import load_manifests, load_report, load_scenario, run_scenario, run_suite
+    from claude_canary.errors import CanaryError
+    from claude_canary.evidence.compat.manifests import Manifest
+    from claude_canary.evidence.compat.queries import explain, first_bad, latest_good, query
+    from claude_canary.report import Check, Report, Result, Verdict
+    from claude_canary.scenarios.scenario import Scenario
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from claude_canary import api
+
+        return getattr(api, name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]
