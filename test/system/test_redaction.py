@@ -49,6 +49,14 @@ def test_a_value_is_masked_in_each_spelling():
         assert list(dict(find(text, {"V": value}))) == ["the value of V"]
 
 
+def test_a_value_of_several_lines_is_masked_line_by_line():
+    value = "-----BEGIN PRIVATE KEY-----\n  first of its lines\n}\nsecond of its lines"
+    logged = "> first of its lines\r\n> }\r\n> second of its lines"
+    assert redact(logged, [value]) == f"> {MASK}\r\n> }}\r\n> {MASK}"
+    assert list(dict(find(logged, {"V": value}))) == ["the value of V"]
+    assert redact("-----BEGIN PRIVATE KEY-----\nanother key", [value]) == MASK
+
+
 def test_secret_variables_are_known_by_name():
     assert secret_values({"API_KEY": "a", "GH_TOKEN": "b", "MAX_TOKENS": "c", "PATH": "d"}) == ["a", "b"]
     secret = ["SMTP_PASS", "MYSQL_PWD", "GITHUB_PAT", "SENTRY_DSN", "GPG_PASSPHRASE", "SLACK_WEBHOOK_URL"]

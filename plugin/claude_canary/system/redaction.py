@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 MASK = "[redacted]"
 SHORTEST_VALUE = 6  # masking "1" or "true" everywhere would ruin the evidence and hide nothing
+_SHORTEST_LINE = 12
 _WORD = string.ascii_letters + string.digits + "_-+/=.~%"
 _SECRET_NAME = re.compile(
     r"(?i)(?:key|token|secret|passw(?:or)?d|passphrase|credentials?|auth|cookie|headers)(?:$|_)"
@@ -93,7 +94,14 @@ def spellings(value: str) -> set[str]:
         return set()
     in_url = quote(value, safe="", errors="replace")
     in_json = (json.dumps(value, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
-    return {value, *in_json, in_url, in_url.replace("%20", "+"), *_in_base64(value.encode(errors="replace"))}
+    encoded = {*in_json, in_url, in_url.replace("%20", "+"), *_in_base64(value.encode(errors="replace"))}
+    return {value, *_telling_lines(value), *encoded}
+
+
+def _telling_lines(value: str) -> list[str]:
+    """A log prefixes each line of a value. A PEM's first and last lines stay, as other keys are known by them."""
+    lines = map(str.strip, value.splitlines())
+    return [line for line in lines if len(line) >= _SHORTEST_LINE and not line.startswith("-----")]
 
 
 def _in_base64(value: bytes) -> Iterator[str]:
