@@ -92,6 +92,15 @@ def test_a_lane_shows_its_flakes_and_not_what_its_commands_wrote(project, monkey
     assert in_process("report").stdout.startswith("1 passed (1 only on a retry), 0 failed, 0 could not")
 
 
+def test_the_output_names_its_format_and_never_replaces_a_result(tmp_path):
+    result = save(tmp_path / "1.json", run())
+    for name, start in (("a.md", "## "), ("a.xml", "<?xml"), ("a.sarif", "{")):
+        in_process("report", result, "-o", tmp_path / name)
+        assert (tmp_path / name).read_text().startswith(start)
+    assert in_process("report", result, "--format", "sarif", "-o", result).returncode == 2
+    assert json.loads(result.read_text())["kind"] == "suite"
+
+
 def test_a_median_between_two_counts_is_not_rounded_away(tmp_path):
     save(tmp_path / "1.json", run("a", tokens=0), run("b", tokens=1))
     assert "| 0.5 / 1 " in in_process("trend", tmp_path).stdout

@@ -16,12 +16,13 @@ if TYPE_CHECKING:
     from claude_canary.evidence.stored import Found
 
 _FILE_NAMES = {"html": "index.html", "markdown": "report.md", "junit": "junit.xml", "sarif": "canary.sarif"}
+_ENDINGS = {".md": "markdown", ".xml": "junit", ".sarif": "sarif"}
 _RESULTS = Path(".canary", "results")
 
 
 def report(parser: Parser) -> None:
     _add_results(parser)
-    parser.add_argument("--format", choices=list(_FILE_NAMES), default="html", help="default: %(default)s")
+    parser.add_argument("--format", choices=list(_FILE_NAMES), help="default: by the ending of --output, else html")
     where = "a file, or a folder to put it in (default: html/ beside the results for HTML, and stdout for the rest)"
     parser.add_argument("-o", "--output", type=Path, metavar="PATH", help=where)
     parser.add_argument("--title", default="Canary results", help="the heading of HTML and Markdown")
@@ -42,17 +43,20 @@ def _report(args: argparse.Namespace) -> Report | None:
     from claude_canary.evidence import history, wording
 
     paths = args.results or [_default_folder()]
+    form = args.format or _ENDINGS.get(args.output.suffix.lower() if args.output else "", "html")
     found = _find(paths)
     whole = history.merged(found)
-    content = _rendered(whole, args.format, args.title)
+    content = _rendered(whole, form, args.title)
     results = wording.judged(whole)
-    data = {"format": args.format, "total": len(results), "outcome": whole.verdict, "unreadable": found.unreadable}
-    if args.output is None and args.format != "html":
+    data = {"format": form, "total": len(results), "outcome": whole.verdict, "unreadable": found.unreadable}
+    if args.output is None and form != "html":
         if args.json:
             return Report("report", "pass", data={**data, "content": content})
         sys.stdout.write(content)
         return None
-    target = _target(args.output or (paths[0] if paths[0].is_dir() else paths[0].parent) / "html", args.format)
+    target = _target(args.output or (paths[0] if paths[0].is_dir() else paths[0].parent) / "html", form)
+    if target.exists() and any(map(target.samefile, paths)):
+        raise CanaryError("USAGE", f"{target} is one of the results", hint="choose another --output")
     files.write_text(target, content)
     summary = [f"{wording.tally(results)}.", f"Wrote {target}"]
     return Report("report", "pass", summary, data={**data, "output": str(target)})
