@@ -7,6 +7,7 @@ import os
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 
 from claude_canary.errors import CanaryError
 from claude_canary.system import files, git
@@ -73,7 +74,9 @@ def warnings(seen: Observation) -> list[str]:
             "Claude Code ignored the project's allow rules, as it does not trust a new folder; "
             "to apply them, list them after --allowedTools in claude.args"
         )
-    return list(dict.fromkeys([*found, *_broken_settings(seen), *_invalid_calls(seen)]))[:_ITEMS_KEPT]
+    found += _broken_settings(seen)
+    found += islice(_invalid_calls(seen), _ITEMS_KEPT)
+    return list(dict.fromkeys(found))[:_ITEMS_KEPT]
 
 
 def _broken_settings(seen: Observation) -> Iterator[str]:
