@@ -6,14 +6,17 @@ canary_root=$CLAUDE_PLUGIN_ROOT
 # note FILE LINE
 note() { (umask 077 && mkdir -p "$canary_home" && printf '%s\n' "$2" >"$canary_home/$1") 2>/dev/null; }
 
-if ! find_python; then
+if remembered_python; then
+    :
+elif find_python; then
+    note python "$python"
+else
     problem="Python 3.9 or newer is not on the PATH, so this conversation is not watched."
     note failures.log "$problem"
     read -r input
     case $input in *'"startup"'*) printf '{"systemMessage": "Canary: %s"}\n' "$problem" ;; esac
     exit 0
 fi
-[ -n "$python_was_known" ] || note python "$python"
 
 # Under its own name, because another plugin's hook may run `canary` with that plugin's CLAUDE_PLUGIN_DATA.
 export CANARY_PLUGIN_DATA="$CLAUDE_PLUGIN_DATA"

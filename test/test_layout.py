@@ -25,6 +25,7 @@ MAY_IMPORT = {
     "monitors": BASE | {"context", "mcp"},
     "evidence": ENGINE,
     "lanes": ENGINE | {"trials"},
+    "schemas": ENGINE | {"context", "evidence", "lanes", "mcp", "studies"},
     "studies": ENGINE | {"context", "evidence", "mcp", "plugins", "trials"},
 }
 

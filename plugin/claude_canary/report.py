@@ -51,12 +51,16 @@ class Result:
     created_at: str = field(default_factory=now)
     data: Mapping[str, Any] = field(default_factory=dict)  # further JSON fields of this kind of result
 
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "pass"
+
     def to_json(self) -> dict[str, Any]:
         return {
             **self.data,
             "name": self.name,
             "verdict": self.verdict,
-            "passed": self.verdict == "pass",
+            "passed": self.passed,
             "file": self.file,
             "release": self.release,
             "model": self.model,
@@ -79,12 +83,16 @@ class Report:
     list_results: bool = True  # off where the summary already tells people all that the results would
     created_at: str = field(default_factory=now)
 
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "pass"
+
     def to_json(self) -> dict[str, Any]:
         head = {
             "schemaVersion": SCHEMA_VERSION,
             "kind": self.kind,
             "verdict": self.verdict,
-            "passed": self.verdict == "pass",
+            "passed": self.passed,
             "createdAt": self.created_at,
         }
         results = {"results": [result.to_json() for result in self.results]} if self.results else {}

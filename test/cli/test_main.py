@@ -52,3 +52,12 @@ def test_a_bug_is_reported_without_a_traceback_or_a_secret(monkeypatch, capsys):
 def test_the_launchers_work_through_a_link(name, tmp_path):
     (tmp_path / "link").symlink_to(ROOT / "bin" / name)
     assert subprocess.check_output([tmp_path / "link", "--version"], text=True) == f"{__version__}\n"
+
+
+def test_the_version_flag_works_anywhere_on_the_line(canary):
+    assert canary("run", "-V").stdout == f"{__version__}\n"
+
+
+def test_no_python(canary, tmp_path):
+    done = canary("--version", env={"PATH": tmp_path})
+    assert (done.returncode, "Python 3.9 or newer" in done.stderr) == (3, True)

@@ -83,7 +83,7 @@ def _dispatch(words: list[str]) -> int:
     if not words or words[0] in ("-h", "--help", "help"):
         print(overview())
         return 0
-    if words[0] in ("-V", "--version"):
+    if words[0] == "--version" or "-V" in words:
         print(__version__)
         return 0
     parser, rest = parser_for(words[0]), words[1:]

@@ -154,9 +154,5 @@ def _load_config(path: Path) -> None:
     """The hooks go on with the default where a value is wrong. Here it is an error."""
     from claude_canary.context import config
 
-    settings, sources = config.Config(), dict[str, str]()
-    config._apply(settings, str(path), sources)
-    for low, high in config._ORDERED:
-        config._keep_in_order(settings, low, high, sources)
-    if settings.problems:
-        raise CanaryError("INVALID_FILE", "\n  ".join(settings.problems), details={"file": str(path), "line": None})
+    if problems := config.read([str(path)]).problems:
+        raise CanaryError("INVALID_FILE", "\n  ".join(problems), details={"file": str(path), "line": None})

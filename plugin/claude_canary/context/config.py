@@ -9,7 +9,7 @@ SIZE_LIMIT = 64 * 1024
 _EARLIER_NAME = ".hallucinating-canary.json"
 
 # key -> (attribute, least and greatest value; None for true or false)
-_KEYS = {
+KEYS = {
     "enabled": ("enabled", None),
     "canaryCount": ("anchor_count", (1, 20)),
     "warningThreshold": ("warning_below", (0, 100)),
@@ -41,19 +41,21 @@ class Config:
 
 
 def load(project: str) -> Config:
+    paths = (
+        os.path.join(os.path.expanduser("~"), _EARLIER_NAME),
+        os.path.join(places.home(), "config.json"),
+        os.path.join(project, _EARLIER_NAME),
+        os.path.join(project, ".canary", "config.json"),
+    )
+    return read([path for path in dict.fromkeys(paths) if os.path.isfile(path)])
+
+
+def read(paths: list[str]) -> Config:
     """Later files win, key by key. What is wrong in them is named in `problems`."""
     config = Config()
     sources: dict[str, str] = {}
-    for path in dict.fromkeys(
-        (
-            os.path.join(os.path.expanduser("~"), _EARLIER_NAME),
-            os.path.join(places.home(), "config.json"),
-            os.path.join(project, _EARLIER_NAME),
-            os.path.join(project, ".canary", "config.json"),
-        )
-    ):
-        if os.path.isfile(path):
-            _apply(config, path, sources)
+    for path in paths:
+        _apply(config, path, sources)
     for low, high in _ORDERED:
         _keep_in_order(config, low, high, sources)
     return config
@@ -74,8 +76,8 @@ def _apply(config: Config, path: str, sources: dict[str, str]) -> None:
         config.problems.append(f"{path}: {error}; the file is ignored")
         return
     for key, value in values.items():
-        if key in _KEYS:
-            attribute, span = _KEYS[key]
+        if key in KEYS:
+            attribute, span = KEYS[key]
             default = getattr(Config, attribute)
             if not (type(value) is bool if span is None else type(value) is int and span[0] <= value <= span[1]):
                 wanted = f"a whole number from {span[0]} to {span[1]}" if span else "true or false"
@@ -86,7 +88,7 @@ def _apply(config: Config, path: str, sources: dict[str, str]) -> None:
             setattr(config, attribute, value)
             sources[key] = path
         elif not path.endswith(_EARLIER_NAME):  # that file may hold keys that only the earlier plugin has
-            problem = f"unknown key {json.dumps(key[:40])}; the keys are {', '.join(_KEYS)}"
+            problem = f"unknown key {json.dumps(key[:40])}; the keys are {', '.join(KEYS)}"
             config.problems.append(f"{_place(path, data, key)}: {problem}")
 
 
@@ -96,7 +98,7 @@ def _place(path: str, data: bytes, key: str) -> str:
 
 
 def _keep_in_order(config: Config, low_key: str, high_key: str, sources: dict[str, str]) -> None:
-    low, high = _KEYS[low_key][0], _KEYS[high_key][0]
+    low, high = KEYS[low_key][0], KEYS[high_key][0]
     if getattr(config, low) <= getattr(config, high):
         return
     if low_key not in sources:  # a default gives way to what the user set

@@ -107,5 +107,5 @@ PACK = s.only(
 )
 
 CONFIG = s.only(
-    version=s.VERSION, **{key: s.whole(*span) if span else s.FLAG for key, (_, span) in config._KEYS.items()}
+    version=s.VERSION, **{key: s.whole(*span) if span else s.FLAG for key, (_, span) in config.KEYS.items()}
 )
