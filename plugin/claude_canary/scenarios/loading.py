@@ -40,7 +40,7 @@ def load_scenario(path: Path) -> Scenario:
 def read_scenario(node: Node) -> Scenario:
     with Fields(node) as fields:
         fields.version()
-        script = tuple(map(_step, fields.mappings("script")))
+        script = tuple(map(read_step, fields.mappings("script")))
         scripted = "script" in fields
         scenario = Scenario(
             name=fields.text("name"),
@@ -48,9 +48,9 @@ def read_scenario(node: Node) -> Scenario:
             tags=fields.strings("tags", ()),
             affects=fields.each("affects", as_glob, ()),
             always_run=fields.boolean("always_run", False),
-            files=_files(fields, scripted),
+            files=read_files(fields, scripted),
             setup=fields.mapping("setup").strings("commands", ()),
-            claude=_claude(fields.mapping("claude")),
+            claude=read_claude(fields.mapping("claude")),
             script=script if scripted else None,
             verify=fields.mapping("verify").strings("commands", ()),
             expect=read_expect(fields.mapping("expect"), scripted),
@@ -75,7 +75,7 @@ def _prompts(fields: Fields) -> tuple[str, ...]:
     return prompts or (fields.text("prompt"),)
 
 
-def _files(fields: Fields, scripted: bool) -> dict[str, str]:
+def read_files(fields: Fields, scripted: bool) -> dict[str, str]:
     files = fields.string_map("files")
     listing = fields.mapping("files").node
     for path in files:
@@ -83,7 +83,7 @@ def _files(fields: Fields, scripted: bool) -> dict[str, str]:
     return files
 
 
-def _claude(fields: Fields) -> Claude:
+def read_claude(fields: Fields) -> Claude:
     fields.boolean("include_hook_events", False)  # they are always included
     claude = Claude(
         executable=fields.text("executable", Claude().executable),
@@ -106,7 +106,7 @@ def _flags(claude: Claude) -> list[str]:
     return [word.partition("=")[0] for word in claude.args]
 
 
-def _step(fields: Fields) -> Step:
+def read_step(fields: Fields) -> Step:
     usage = fields.mapping("usage")
     counts = {key: usage.integer(key, None, least=0) for key in _USAGE}
     tools = tuple(map(_tool_use, fields.mappings("tools")))

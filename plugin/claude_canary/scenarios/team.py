@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from claude_canary.scenarios.loading import _claude, _files, _step
+from claude_canary.scenarios.loading import read_claude, read_files, read_step
 from claude_canary.scenarios.scenario import Claude, Scenario, Step
 from claude_canary.system import documents
 from claude_canary.system.fields import Fields
@@ -41,17 +41,17 @@ class Team(NamedTuple):
 def load_team(path: Path) -> Team:
     with Fields(documents.load(path)) as fields:
         fields.version()
-        script, scripted = tuple(map(_step, fields.mappings("script"))), "script" in fields
+        script, scripted = tuple(map(read_step, fields.mappings("script"))), "script" in fields
         lead = Scenario(
             name=fields.text("name"),
             prompts=(_prompt(fields),),
-            files=_files(fields, scripted),
+            files=read_files(fields, scripted),
             claude=_interactive(fields.mapping("claude")),
             script=script if scripted else None,
             path=path,
         )
         listed = fields.mapping("teammates")
-        teammates = {name: tuple(map(_step, listed.mappings(name))) for name in listed.keys()}  # noqa: SIM118
+        teammates = {name: tuple(map(read_step, listed.mappings(name))) for name in listed.keys()}  # noqa: SIM118
         if teammates and not scripted:
             raise fields.error('"teammates" holds scripts, and the lead has none', key="teammates", hint='add "script"')
         return Team(lead, teammates, _expect(fields.mapping("expect"), "expect" in fields))
@@ -65,7 +65,7 @@ def _prompt(fields: Fields) -> str:
 
 
 def _interactive(fields: Fields) -> Claude:
-    claude = _claude(fields)
+    claude = read_claude(fields)
     for flag in (word.partition("=")[0] for word in claude.args):
         if flag in _NO_TERMINAL_FLAGS:
             raise fields.error(f"under {flag} there are no teammates, only subagents", key="args", hint="remove it")
