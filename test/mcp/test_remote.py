@@ -122,6 +122,8 @@ def test_mirrors_marked_arguments_and_leaves_out_badly_marked_tools():
         serving(lambda request: request.as_usual(version=MODERN, tools=tools)) as server,
         connect(Remote(server.url), 30) as client,
     ):
+        client.ask("resources/read", {"uri": "file:///a"})
+        assert server.seen[-1].headers["Mcp-Name"] == "file:///a"
         client.call_tool("héllo", {"A": "a\r\nX: y", "B": False, "C": None})
         assert len(client.tools()) == 1
         assert len(client.warnings) == 4

@@ -6,7 +6,7 @@ Errors: TARGET_TIMEOUT, TARGET_UNAVAILABLE, CANNOT_START for a program, and TOOL
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from claude_canary.errors import CanaryError
@@ -117,22 +117,31 @@ class Client:
     def call_tool(self, name: str, arguments: Json) -> Json:
         """The call's result, which may have `isError`."""
         params = {"name": name, "arguments": arguments}
-        response = self._ask("tools/call", params, self._call_headers(name, arguments))
+        response = self.ask("tools/call", params)
         if self._mirrors and error_code(response) == HEADER_MISMATCH:  # refused unrun, as the marks have changed
             del self._lists[TOOLS]
-            response = self._ask("tools/call", params, self._call_headers(name, arguments))
+            response = self.ask("tools/call", params)
         for _ in range(_MOST_ROUNDS):
             result = _call_result(name, response)
             if result.get("resultType", "complete") == "complete":
                 return result
-            response = self._ask("tools/call", {**params, **_declined(result)}, self._call_headers(name, arguments))
+            response = self.ask("tools/call", {**params, **_declined(result)})
         raise CanaryError("TOOL_RETURNED_ERROR", f"{name} still asks for input after {_MOST_ROUNDS} rounds")
+
+    def ask(self, method: str, params: Json) -> Json:
+        """The whole response, with its `result` or `error`."""
+        headers = self._mirrored(method, params)
+        response = self._channel.ask(method, params, self._until(), headers)
+        if response.get("sessionExpired"):
+            self._handshake.renew(self.greeting.version, self._until())
+            response = self._channel.ask(method, params, self._until(), headers)
+        return response
 
     def _read(self, kind: Kind) -> list[Json]:
         declared = self.greeting.capabilities.get(kind.capability) is not None
         if not declared and kind is not TOOLS:  # some servers have tools and forget to say so
             return []
-        items = read_list(kind, lambda params: self._ask(kind.method, params), declared, self._warnings)
+        items = read_list(kind, lambda params: self.ask(kind.method, params), declared, self._warnings)
         if items and not declared:
             self._warnings.append("the server does not declare the tools capability, so clients may not ask for them")
         return [item for item in items if not (self._mirrors and kind is TOOLS) or self._has_sound_marks(item)]
@@ -144,20 +153,15 @@ class Client:
             self._warnings.append(f"left out the tool {tool['name']}, as clients must: {fault}")
         return not fault
 
-    def _call_headers(self, name: str, arguments: Json) -> dict[str, str]:
-        if not self._mirrors:
+    def _mirrored(self, method: str, params: Json) -> dict[str, str]:
+        """The headers that repeat what a request names, and a tool's marked arguments."""
+        name = params.get("name", params.get("uri"))
+        if not self._mirrors or name is None:
             return {}
         from claude_canary.mcp.mirroring import argument_headers, header_value
 
-        tool = next((tool for tool in self.tools() if tool["name"] == name), {})
-        return {"Mcp-Name": header_value(name), **argument_headers(tool, arguments)}
-
-    def _ask(self, method: str, params: Json, headers: Mapping[str, str] | None = None) -> Json:
-        response = self._channel.ask(method, params, self._until(), headers)
-        if response.get("sessionExpired"):
-            self._handshake.renew(self.greeting.version, self._until())
-            response = self._channel.ask(method, params, self._until(), headers)
-        return response
+        tool = next((tool for tool in self.tools() if tool["name"] == name), {}) if method == "tools/call" else {}
+        return {"Mcp-Name": header_value(name), **argument_headers(tool, mapping(params.get("arguments")))}
 
     def _until(self) -> float:
         return min(self._deadline, time.monotonic() + self._request_timeout)

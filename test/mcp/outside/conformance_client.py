@@ -5,7 +5,7 @@ import os
 import sys
 
 from claude_canary.mcp.client import connect
-from claude_canary.mcp.lists import KINDS
+from claude_canary.mcp.lists import KINDS, PROMPTS, RESOURCES
 from claude_canary.mcp.targets import Remote
 
 scenario = os.environ["MCP_CONFORMANCE_SCENARIO"]
@@ -32,3 +32,6 @@ with connect(Remote(sys.argv[-1]), 20) as client:
         [{"name": name, "arguments": example(tool)} for name, tool in tools.items()] if calls is None else calls
     ):
         client.call_tool(call["name"], call["arguments"])
+    if scenario == "http-standard-headers":
+        client.ask("resources/read", {"uri": client.items(RESOURCES)[0]["uri"]})
+        client.ask("prompts/get", {"name": client.items(PROMPTS)[0]["name"]})
