@@ -6,6 +6,7 @@ from rig.mcp_servers import program, serving, tool, write_contract
 STRING = {"type": "string"}
 CONTRACT = ".canary/mcp/server.mcp.yml"
 BASELINE = ".canary/mcp/baselines/fake.json"
+SIGNAL = "notifications/tools/list_changed"
 
 
 def changes(done):
@@ -102,3 +103,14 @@ def test_fixtures(canary, tmp_path):
     written = json.loads(canary("mcp-fixture", "malformed-schema", "--output", "x", "--json").stdout)
     done = canary("mcp-check", written["contract"])
     assert (done.returncode, "input_schema_invalid" in done.stdout) == (1, True)
+
+
+def test_change_signals_are_shown_and_their_declaration_is_compared(canary, tmp_path):
+    fault = f"if method == 'notifications/initialized': send(dict(jsonrpc='2.0', method='{SIGNAL}'))"
+    write_contract(tmp_path / CONTRACT, program(fault, capabilities={"tools": {"listChanged": True}}))
+    stored = canary("mcp-snapshot").stdout
+    assert (SIGNAL in stored, "warning" in stored) == (True, False)
+    write_contract(tmp_path / CONTRACT, program(fault))
+    done = canary("mcp-check", "--json")
+    assert changes(done) == [("capabilities.tools.listChanged", "capability_removed", "breaking")]
+    assert "without declaring listChanged" in json.loads(done.stdout)["warnings"][0]

@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 
 from claude_canary.errors import CanaryError
 from claude_canary.mcp.handshake import Handshake
-from claude_canary.mcp.lists import TOOLS, Kind, read_list
+from claude_canary.mcp.lists import KINDS, TOOLS, Kind, read_list
 from claude_canary.mcp.targets import Remote, Target, secrets_of
 from claude_canary.mcp.wire import (
     HEADER_MISMATCH,
@@ -86,16 +86,15 @@ class Client:
     @property
     def signals(self) -> list[str]:
         """The list-changed notifications seen so far."""
-        return sorted(method for method in self._channel.notifications if method.endswith("/list_changed"))
+        return sorted({kind.signal for kind in KINDS if self._channel.notifications[kind.signal]})
 
     def tools(self) -> list[Json]:
         return self.items(TOOLS)
 
     def items(self, kind: Kind) -> list[Json]:
         """A whole list. It is read again only if the server has signalled a change since."""
-        signal = f"notifications/{kind.capability}/list_changed"
         for _ in range(_MOST_READINGS):
-            signals = self._channel.notifications[signal]
+            signals = self._channel.notifications[kind.signal]
             if kind in self._lists and self._lists[kind][0] == signals:
                 break
             self._lists[kind] = signals, self._read(kind)

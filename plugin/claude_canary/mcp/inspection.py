@@ -27,7 +27,7 @@ def inspect(reading: Reading) -> Report:
         "bytes": size,
         "estimatedTokens": _tokens(size),
     }
-    return Report("mcp-inspect", "pass", [heading(reading), *_table(tools, size), *warning_lines(reading)], data=data)
+    return Report("mcp-inspect", "pass", [heading(reading), *_table(tools, size), *remarks(reading)], data=data)
 
 
 def heading(reading: Reading) -> str:
@@ -37,8 +37,9 @@ def heading(reading: Reading) -> str:
     return f"{reading.name} ({setting}): {', '.join(offered)}"
 
 
-def warning_lines(reading: Reading) -> list[str]:
-    return [f"warning: {one_line(warning)}" for warning in reading.warnings]
+def remarks(reading: Reading) -> list[str]:
+    signals = [f"note: the server sent {signal} while it was read" for signal in reading.signals]
+    return [*signals, *(f"warning: {one_line(warning)}" for warning in reading.warnings)]
 
 
 def one_line(text: str) -> str:

@@ -18,6 +18,10 @@ class Kind(NamedTuple):
     key: str  # the field that tells items apart
     noun: str
 
+    @property
+    def signal(self) -> str:
+        return f"notifications/{self.capability}/list_changed"
+
 
 TOOLS = Kind("tools", "tools/list", "tools", "name", "tool")
 PROMPTS = Kind("prompts", "prompts/list", "prompts", "name", "prompt")

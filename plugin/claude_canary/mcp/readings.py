@@ -12,6 +12,7 @@ from claude_canary.mcp.client import connect
 from claude_canary.mcp.comparison import is_usable
 from claude_canary.mcp.contracts import Contract
 from claude_canary.mcp.expectations import Expectations
+from claude_canary.mcp.lists import PROMPTS, RESOURCES, TOOLS
 from claude_canary.mcp.lookup import with_secrets
 from claude_canary.mcp.targets import Local
 from claude_canary.mcp.wire import LEGACY_VERSIONS, MODERN_VERSION, Json, mapping
@@ -60,7 +61,7 @@ def read_server(contract: Contract, options: Options, like: Json | None = None) 
     with connect(target, in_all, request_timeout=each, prefer=pinned or era) as client:
         snapshot = snapshots.capture(client, pinned)
         version = snapshots.masked(client.greeting.server_info.get("version"), client.secrets)
-        warnings = [*client.warnings, *_faults(snapshot)]
+        warnings = [*client.warnings, *_faults(snapshot), *_undeclared(client.signals, snapshot)]
         if pinned and pinned != snapshot["protocolVersion"]:
             warnings.append(f"asked for revision {pinned}, and the server chose {snapshot['protocolVersion']}")
     seen = str(version or "") or None, client.signals, warnings
@@ -95,3 +96,11 @@ def _faults(snapshot: Json) -> list[str]:
     if repeated := sorted({name for name, following in zip(names, names[1:]) if name == following}):
         faults.append(f"different tools share a name: {', '.join(repeated)}")
     return faults
+
+
+def _undeclared(signals: Sequence[str], snapshot: Json) -> list[str]:
+    return [
+        f"the server signals changes to its {kind.field} without declaring listChanged, so clients may not listen"
+        for kind in (TOOLS, PROMPTS, RESOURCES)
+        if kind.signal in signals and not mapping(snapshot["capabilities"].get(kind.capability)).get("listChanged")
+    ]

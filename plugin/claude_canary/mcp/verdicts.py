@@ -12,7 +12,7 @@ from claude_canary.mcp import snapshots
 from claude_canary.mcp.changes import FAILING, Change
 from claude_canary.mcp.comparison import compare
 from claude_canary.mcp.expectations import check_expectations
-from claude_canary.mcp.inspection import heading, one_line, warning_lines
+from claude_canary.mcp.inspection import heading, one_line, remarks
 from claude_canary.mcp.readings import Reading, unusable_tools
 from claude_canary.mcp.wire import Json
 from claude_canary.report import Check, Report, Result, overall
@@ -30,7 +30,7 @@ def store(reading: Reading, path: Path) -> Report:
     summary = [
         heading(reading),
         *_change_lines(changes or ()),
-        *warning_lines(reading),
+        *remarks(reading),
         *(f"warning: {check.id} is not met: {one_line(check.actual)}" for check in unmet),
         f"Wrote {path}" + ("" if changes is None else f" ({_tally(changes)})"),
     ]
@@ -54,7 +54,7 @@ def check(reading: Reading, baseline: Json | None, path: Path, fail_on: str, req
 
 
 def compare_readings(old: Reading, new: Reading, fail_on: str) -> Report:
-    return _judged("mcp-compare", new, old.snapshot, old.name, fail_on, [heading(old), *warning_lines(old)])
+    return _judged("mcp-compare", new, old.snapshot, old.name, fail_on, [heading(old), *remarks(old)])
 
 
 def _judged(kind: str, reading: Reading, old: Json, origin: str, fail_on: str, lead: Sequence[str] = ()) -> Report:
@@ -90,7 +90,7 @@ def _report(
     expected = [check.verdict for check in checks if check.id.startswith("expect.")]
     if expected:
         conclusion = f"{expected.count('pass')} of {len(expected)} expectations met; {conclusion}"
-    summary = [*lead, heading(reading), *warning_lines(reading), *lines, f"{_OUTCOMES[verdict]} {conclusion}"]
+    summary = [*lead, heading(reading), *remarks(reading), *lines, f"{_OUTCOMES[verdict]} {conclusion}"]
     return Report(kind, verdict, summary, [result], {**reading.to_json(), **data}, list_results=False)
 
 
