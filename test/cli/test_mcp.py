@@ -108,7 +108,7 @@ def test_fixtures(canary, tmp_path):
 def test_change_signals_are_shown_and_their_declaration_is_compared(canary, tmp_path):
     fault = f"if method == 'notifications/initialized': send(dict(jsonrpc='2.0', method='{SIGNAL}'))"
     write_contract(tmp_path / CONTRACT, program(fault, capabilities={"tools": {"listChanged": True}}))
-    stored = canary("mcp-snapshot").stdout
+    stored = canary("mcp-snapshot", "--timeout", "1h").stdout
     assert (SIGNAL in stored, "warning" in stored) == (True, False)
     write_contract(tmp_path / CONTRACT, program(fault))
     done = canary("mcp-check", "--json")

@@ -20,6 +20,7 @@ from claude_canary.report import Report
 _TARGET = "a URL, a contract file, or a server's name in .mcp.json"
 _DEFAULT_SNAPSHOT = ".canary/mcp/baselines/NAME.json"
 _LONGEST_TIMEOUT = 3600
+_UNITS = {"s": 1, "m": 60, "h": 3600}
 
 
 def inspect(parser: Parser) -> None:
@@ -78,7 +79,7 @@ def _add_fail_on(parser: Parser) -> None:
 
 def _seconds(text: str) -> float:
     try:
-        seconds = float(text[:-1]) * 60 if text.endswith("m") else float(text.removesuffix("s"))
+        seconds = float(text[:-1]) * _UNITS[text[-1]] if text[-1:] in _UNITS else float(text)
     except ValueError:
         seconds = 0
     if not 0 < seconds <= _LONGEST_TIMEOUT:
