@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from claude_canary.context import transcript
+from claude_canary.context import state, transcript
 from rig.transcripts import Chat
 
 
@@ -182,6 +182,14 @@ def test_going_on_from_a_preserved_message_is_no_rewind(begun):
     begun.tip = preserved
     begun.turn("Next.")
     assert "3 of 3 anchors lost" in begun.line()
+
+
+def test_a_fork_whose_file_is_still_being_written_gets_no_second_planting(begun, tmp_path, monkeypatch):
+    fork = Chat(tmp_path, "two")
+    fork.queue("enqueue", "Hello there.")
+    monkeypatch.setattr(state, "FLUSH_SECONDS", 60)
+    monkeypatch.setattr(state.time, "sleep", lambda _: shutil.copy(begun.path, fork.path))
+    assert fork.hook("UserPromptSubmit", prompt="Next.")["context"] == ""
 
 
 def test_a_fork_without_its_origin_is_unknown(begun, tmp_path):

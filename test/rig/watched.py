@@ -52,7 +52,7 @@ class Watched:
     def transcript(self, session):
         return next(self.home.glob(f".claude/projects/*/{session.id}.jsonl"))
 
-    def line(self, session, settle=0.3):
+    def line(self, session, settle=0.5):
         time.sleep(settle)
         given = {"session_id": session.id, "transcript_path": str(self.transcript(session)), "cwd": str(self.project)}
         command = [ROOT / "bin" / "canary", "statusline"]

@@ -74,6 +74,8 @@ def _start(state: "State", config: "Config", source: object) -> list[str]:
 
 def _prompt(state: "State", config: "Config") -> list[str]:
     state.catch_up()
+    if not (state.offered or state.ledger.watched):  # a fork's file is written in several goes
+        state.let_the_file_settle()
     if state.awaited or not os.path.isfile(state.transcript):
         return []
     if state.attempts_after != state.ledger.compactions:

@@ -52,6 +52,12 @@ class State:
         if written or self.ledger.reply != self.awaited_reply:  # a reply with no compaction: it was a subagent's
             self.awaited = None
 
+    def let_the_file_settle(self) -> None:
+        age = time.time() - os.path.getmtime(self.transcript) if os.path.isfile(self.transcript) else FLUSH_SECONDS
+        if age < FLUSH_SECONDS:
+            time.sleep(FLUSH_SECONDS)
+        self.catch_up()
+
     def save(self) -> None:
         fields = {**vars(self), "ledger": self.ledger.to_json(), "awaited": self.awaited and vars(self.awaited)}
         text = json.dumps({**fields, "saved": True})
