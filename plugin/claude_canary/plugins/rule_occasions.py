@@ -32,8 +32,6 @@ def parse(rule: str) -> tuple[str, str]:
 def for_rule(rule: str, repository: Sequence[str] = (), allows: bool = False) -> list[Occasion]:
     """The plainest comes first. There are none where no harmless call is known."""
     tool, pattern = parse(rule)
-    if OWN in rule:  # the stand-in shell would take the command for Canary's own, and run it
-        return []
     if not pattern:
         found = occasions.of_tool(tool.replace("*", WORD))
         return [found] if found else []
@@ -73,6 +71,8 @@ def other_ways(plainest: Occasion) -> list[Occasion]:
 
 def _commands(pattern: str, forms: Sequence[str]) -> list[Occasion]:
     line = samples.command(pattern)
+    if OWN in line:  # the stand-in shell would take the command for Canary's own, and run it
+        return []
     bare = samples.command(re.sub(r"[: ]?\*$", "", pattern))
     others = [bare, f"{bare}-other", *(form.format(line, quoted=shlex.quote(line)) for form in forms)]
     found = [occasions.shell(line), *(occasions.shell(other, meant=False) for other in others if other != line)]

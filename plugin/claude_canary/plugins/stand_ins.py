@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-OWN = "canary-own"  # only a command with this in it is really run, and only Canary writes such commands
+# Only a command with this in it is really run, and only Canary writes such commands. Claude Code adds paths to each
+# command, so the random name of a throwaway folder (canary-own1x2y3) must never hold it: hence the second hyphen.
+OWN = "canary-own-command"
 FAILS = "canary-fails"
 NOT_RUN = "Canary did not run this command."
 
