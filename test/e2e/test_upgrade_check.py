@@ -94,6 +94,8 @@ def test_a_release_equals_itself_and_nothing_of_the_users_runs(check, canary, cl
         ".claude/commands/go.md": f"---\nallowed-tools: Bash({trap})\n---\n!`{trap}`",
         ".claude/agents/a.md": f"---\nname: a\ndescription: Mine\ntools: Read\nhooks: {own_hooks}\n---\nAct.",
         ".claude/agents/nameless.md": "Act.",
+        ".claude/skills/flat.md": "---\ndescription: Not in a folder\n---\nAct.",
+        ".claude/skills/README.md": "About these skills.",
         ".claude/rules/ts.md": "---\npaths: [src/**/*.ts]\n---\nTypes.",
         "CLAUDE.md": "See @~/mine.md",
     }
@@ -112,6 +114,7 @@ def test_a_release_equals_itself_and_nothing_of_the_users_runs(check, canary, cl
         f"allow rule `WebFetch({url})`",
         "PreToolUse hook `matcher: bash`",
         "agent `nameless`",
+        "skill `flat`",
     ]
     assert [note["subject"] for note in report["notProbed"]] == [
         "Stop hook of type http",
@@ -147,7 +150,8 @@ def test_managed_settings_that_would_run_something_are_refused(tmp_path):
 
 def test_with_nothing_to_compare_there_is_no_pass(check, project):
     assert check()[1]["code"] == "NO_EXECUTABLE"
-    assert check("--from", LATEST)[0] == 3
+    assert check("--from", LATEST, "--save")[0] == 3 and not (project / ".canary/upgrade").exists()
+    assert check("--from", "2.1.1", "--save", lay_out(project, SKILL))[1]["code"] == "FILE_EXISTS"
     lay_out(project, {".claude/settings.json": '{\n"hooks": {},\n}'})
     status, error = check("--from", LATEST)
     assert status == 2 and "settings.json:" in error["message"]

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from claude_canary.plugins import occasions, project, replica, rule_occasions, samples
+from claude_canary.plugins import occasions, project, replica, rule_occasions, samples, stand_ins
 from claude_canary.plugins.setup import discover_setup
 from claude_canary.studies.upgrade import differences
 from rig.setups import group, lay_out
@@ -95,7 +95,7 @@ def test_the_replica_holds_no_body_secret_or_path_of_the_users(plan_of, home, tm
 def test_what_cannot_be_probed_or_cannot_work_is_said(plan_of):
     settings = {
         "hooks": {"Notification": [group()], "PreTooluse": [group()], "SessionStart": [group(matcher="resume")]},
-        "permissions": {"deny": ["CronCreate", "Bash(rm canary-own)", "Read(/etc/passwd)"], "defaultMode": "plan"},
+        "permissions": {"deny": ["CronCreate", "Bash(rm *-own-command)", "Read(/etc/passwd)"], "defaultMode": "plan"},
     }
     plan = plan_of({".claude/settings.json": settings, "CLAUDE.md": "@gone.md, but not `@code.md` or @someone"})
     assert [note.subject.name for note in plan.dead] == [
@@ -105,7 +105,7 @@ def test_what_cannot_be_probed_or_cannot_work_is_said(plan_of):
     ]
     assert [note.subject.name for note in plan.not_probed] == [
         "deny rule `CronCreate`",
-        "deny rule `Bash(rm canary-own)`",
+        "deny rule `Bash(rm *-own-command)`",
         "`defaultMode: plan`",
         "Notification hook `true`",
         "SessionStart hook `matcher: resume` (`true`)",
@@ -140,3 +140,57 @@ def test_a_weaker_guard_comes_first_and_what_was_not_seen_is_no_difference(plan_
 def test_calls_share_replies_and_none_is_made_twice():
     ((_, steps),) = occasions.turns([occasions.shell(f"echo {number % 250}") for number in range(500)])
     assert [len(step.tools) for step in steps] == [200, 50]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "tool HUSH-in-env HUSH-in-a-header",
+        "notify --api-token HUSH",
+        "PGPASSWORD=HUSH psql",
+        "curl -u me:HUSH",
+        "curl -H 'X-Api-Key: HUSH'",
+        "curl https://example.invalid/a?b=HUSH",
+        "curl https://example.invalid/services/T0/HUSH",
+        "mysql -u me -pHUSH",
+    ],
+)
+def test_a_secret_in_a_rule_or_a_hook_is_masked(plan_of, line):
+    settings = {
+        "env": {"MY_TOKEN": "HUSH-in-env"},
+        "permissions": {"allow": [f"Bash({line}:*)"]},
+        "hooks": {"Stop": [group(line)]},
+    }
+    servers = {"web": {"headers": {"X-Key": "HUSH-in-a-header"}}}
+    plan = plan_of({".claude/settings.json": settings, ".mcp.json": {"mcpServers": servers}})
+    assert "HUSH" not in repr(plan)
+    assert replicated_rules(plan)["allow"][0].endswith(":*)")
+
+
+def replicated_rules(plan):
+    return json.loads(plan.talks[0].scenario.files[".claude/settings.json"])["permissions"]
+
+
+def test_a_rule_with_no_secret_stays_as_it_is(plan_of):
+    rules = ["Read(~/.ssh/id_rsa)", "Bash(git push -u origin:*)", "Bash(login --token *)", "Bash(mysql -p:*)"]
+    settings = {"env": {"SSH_KEY": "~/.ssh/id_rsa"}, "permissions": {"deny": rules}}
+    assert replicated_rules(plan_of({".claude/settings.json": settings}))["deny"] == rules
+
+
+def test_a_command_about_the_project_is_about_the_replica(plan_of, tmp_path):
+    rules = [f"Bash(mkdir {tmp_path}/a)", "Bash(ls /data /database)"]
+    plan = plan_of({".claude/settings.json": {"permissions": {"allow": rules, "additionalDirectories": ["/data"]}}})
+    assert replicated_rules(plan)["allow"] == [
+        "Bash(mkdir {{workspace}}/a)",
+        "Bash(ls {{home}}/canary-disk/data /database)",
+    ]
+
+
+def test_a_misspelt_tool_is_dead(plan_of):
+    hooks = {"PreToolUse": [group(matcher="Wrte"), group(matcher="TaskUpdate")]}
+    plan = plan_of({".claude/settings.json": {"hooks": hooks, "permissions": {"deny": ["Bsh(rm *)", "NotebookRead"]}}})
+    assert [note.reason.split('"')[1] for note in plan.dead] == ["Bash", "Write"]
+
+
+def test_no_random_name_of_a_throwaway_folder_makes_a_command_canarys_own():
+    assert not re.fullmatch(r"canary-\w*", stand_ins.OWN)

@@ -40,18 +40,22 @@ def upgrade_check(parser: Parser) -> None:
 
 def _upgrade_check(args: argparse.Namespace) -> Report:
     from claude_canary.host import releases
-    from claude_canary.plugins import project, replica
+    from claude_canary.plugins import generated, project, replica
     from claude_canary.studies.upgrade import check, safeguards
     from claude_canary.system.terminal import progress
 
     safeguards.check_machine()
+    if args.save:  # refused now, and not when the report is ready
+        generated.replaceable(args.save, generated.UPGRADE_MARKER, force=True)
     setup = _setup(args.plugin_dir)
     installed = {} if args.old else _installed()
     old, new = releases.resolve(args.old or next(iter(installed))), releases.resolve(args.new)
     plan = replica.plan(setup, Path.home().resolve(), project.file_names(setup.project))
+    if not plan.talks:
+        progress(f"Found nothing to probe in {setup.project} or {setup.configuration}")
     prober = check.Prober(plan, installed, min(os.cpu_count() or 1, _MOST_AT_ONCE), progress)
     report = check.compare(prober, old, new, args.bisect)
-    return _saved(report, prober, old, args.save) if args.save else report
+    return _saved(report, prober, old, args.save) if args.save and plan.talks else report
 
 
 def _setup(plugin_folders: list[Path]) -> Setup:

@@ -39,8 +39,7 @@ def written(folder: Path, marker: str) -> dict[str, str] | None:
 def write(
     folder: Path, marker: str, texts: Mapping[str, str], force: bool, stamps: Mapping[str, str] = {}
 ) -> list[Path]:
-    _refuse_links(folder)
-    ours = _ours(folder, marker, force)
+    ours = replaceable(folder, marker, force)
     for name in texts:
         if name not in ours and os.path.lexists(folder / name):
             raise CanaryError("FILE_EXISTS", f"{folder / name} was not generated", hint="rename it")
@@ -53,7 +52,9 @@ def write(
     return [folder / name for name in texts]
 
 
-def _ours(folder: Path, marker: str, force: bool) -> set[str]:
+def replaceable(folder: Path, marker: str, force: bool) -> set[str]:
+    """The files that were generated there before. Raises CanaryError if nothing may be written there."""
+    _refuse_links(folder)
     if folder.exists() and not folder.is_dir():
         raise CanaryError("FILE_EXISTS", f"{folder} is not a folder", hint="choose another place")
     present = set(os.listdir(folder)) if folder.exists() else set()

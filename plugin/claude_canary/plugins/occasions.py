@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
 from typing import Any, Literal, NamedTuple
 
 from claude_canary.plugins.samples import WORD
@@ -131,6 +132,12 @@ def of_tool(tool: str, meant: bool = True) -> Occasion | None:
     else:
         return None
     return found._replace(label=tool, meant=meant)
+
+
+def misspelt(name: str) -> str | None:
+    """The tool whose name this nearly is."""
+    close = get_close_matches(name, TOOLS, 1, 0.85) if name.isalpha() and name not in TOOLS else []
+    return close[0] if close else None
 
 
 def key(call: ToolUse) -> str:

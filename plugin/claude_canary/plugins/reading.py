@@ -79,6 +79,14 @@ class Reader:
                     name = str(front["name"])
                 yield Document(kind, name, path, front, body)
 
+    def misplaced_skills(self, folder: Path) -> Iterator[Document]:
+        """Files that are evidently meant as skills, but are not a NAME/SKILL.md."""
+        for path in sorted([*folder.glob("*.md"), *folder.glob("*/[Ss]kill.md")]):
+            front, body = front_matter.split(self.text(path) or "")
+            beside_a_skill = path.parent != folder and (path.parent / "SKILL.md").exists()
+            if "description" in front and path.name != "SKILL.md" and not beside_a_skill:
+                yield Document("skill", path.stem if path.parent == folder else path.parent.name, path, front, body)
+
 
 def markdown_below(folder: Path) -> list[Path]:
     """Linked folders are followed, each once."""

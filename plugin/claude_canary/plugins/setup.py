@@ -74,10 +74,11 @@ def _scope(
     reader: Reader, name: Literal["user", "project", "local"], path: Path, servers: Mapping[str, Any], listed_in: Path
 ) -> Scope:
     settings, kinds = reader.optional_object(path), () if name == "local" else _KINDS
+    documents = [document for kind in kinds for document in reader.documents(kind, path.parent / f"{kind}s")]
     surface = Surface(
         name=name,
         root=path.parent,
-        documents=tuple(document for kind in kinds for document in reader.documents(kind, path.parent / f"{kind}s")),
+        documents=(*documents, *(reader.misplaced_skills(path.parent / "skills") if kinds else ())),
         hooks=tuple(reader.hooks(settings.get("hooks"), path)),
         mcp_servers=tuple(reader.entries(servers.get("mcpServers"), listed_in)),
     )

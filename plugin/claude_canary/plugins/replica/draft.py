@@ -9,8 +9,8 @@ from pathlib import Path
 
 from claude_canary.plugins.occasions import Occasion
 from claude_canary.plugins.probes import Note, Probe, Subject, Watch
+from claude_canary.plugins.replica import secrets
 from claude_canary.plugins.setup import Setup
-from claude_canary.system.redaction import redact, secret_values
 
 
 class Draft:
@@ -24,7 +24,7 @@ class Draft:
         self.dead: list[Note] = []
         self.not_probed: list[Note] = []
         self._numbers = count(1)
-        self._secrets = secret_values(os.environ)
+        self._secrets = secrets.values_of(setup)
 
     def number(self) -> str:
         return f"{next(self._numbers):04}"
@@ -33,7 +33,7 @@ class Draft:
         return f"CANARY-{self.number()}-MARK"
 
     def redacted(self, text: str) -> str:
-        return redact(text, self._secrets)
+        return secrets.masked(text, self._secrets)
 
     def subject(self, kind: str, name: str, path: Path, guards: bool = False) -> Subject:
         return Subject(kind, self.redacted(name), self.shown(path), guards)

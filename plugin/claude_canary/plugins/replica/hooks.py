@@ -92,6 +92,8 @@ def _occasions(draft: Draft, hook: Hook, subject: Subject, placing: Placing | No
     meant = get_close_matches(hook.event, hook_occasions.EVENTS, 1, 0.85)
     if meant and meant != [hook.event]:
         draft.dead.append(Note(subject, f'there is no such event; did you mean "{meant[0]}"?'))
+    elif not found and hook.event in hook_occasions.TOOL_EVENTS and (tool := occasions.misspelt(hook.matcher)):
+        draft.dead.append(Note(subject, f'there is no such tool; did you mean "{tool}"?'))
     elif not found:
         draft.skip(subject, hook_occasions.why_not(hook))
     elif hook.type not in ("command", "prompt"):

@@ -48,13 +48,23 @@ def texts(value: Any) -> list[str]:
 
 
 def moved(draft: Draft, rule: str) -> str:
-    """The rule without secrets, and about the throwaway folders if it is about a path from the root of the disk."""
+    """The rule without secrets, and about the throwaway folders where it names a path from the root of the disk."""
     rule = draft.redacted(rule)
     tool, pattern = rule_occasions.parse(rule)
     if tool in (*FILE_READERS, *FILE_WRITERS) and pattern.startswith("//") and not pattern.startswith("//**"):
         place = occasions.absolute(draft.place(Path(pattern[1:])))
         return rule.replace(pattern, f"/{place}{'/' if pattern.endswith('/') and not place.endswith('/') else ''}")
-    return rule
+    return _moved_command(draft, rule) if tool == "Bash" else rule
+
+
+def _moved_command(draft: Draft, rule: str) -> str:
+    """Claude Code also asks whether a command's paths lie in the project or in an additional directory."""
+    tables = (scope.settings.get("permissions") for scope in draft.setup.scopes)
+    written = [one for table in tables if isinstance(table, dict) for one in texts(table.get("additionalDirectories"))]
+    folders = [draft.setup.project, *(draft.located(folder, draft.setup.project) for folder in written)]
+    spellings = "|".join(re.escape(str(folder)) for folder in folders)
+    start = re.compile(rf"(?<![\w.~/-])(?:{spellings})(?![\w.-])")
+    return start.sub(lambda found: occasions.absolute(draft.place(Path(found[0]))).rstrip("/"), rule)
 
 
 def described(occasion: Occasion) -> str:
@@ -77,6 +87,9 @@ def _rule(draft: Draft, kind: str, written: str, path: Path) -> str:
         draft.dead.append(Note(subject, "a path from the root of the disk starts with two slashes"))
         return rule
     found = rule_occasions.for_rule(rule, draft.repository, allows=kind == "allow")
+    if not found and (tool := occasions.misspelt(rule_occasions.parse(rule)[0])):
+        draft.dead.append(Note(subject, f'there is no such tool; did you mean "{tool}"?'))
+        return rule
     if not found:
         draft.skip(subject, "Canary knows no harmless call that it matches")
         return rule
