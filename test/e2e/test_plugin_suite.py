@@ -1,11 +1,12 @@
 """Generated plugin scenarios, on the real Claude Code."""
 
 import json
+import shutil
 
 import pytest
 
 from rig import LATEST, RELEASES, ROOT
-from rig.setups import PLUGIN, lay_out
+from rig.setups import PLUGIN, group, lay_out
 
 
 @pytest.fixture
@@ -21,18 +22,27 @@ def failures(report):
     return {(one["name"], one["release"]): one["failures"] for one in report["results"] if not one["passed"]}
 
 
-def test_canary_passes_its_own_suite_on_three_releases(run):
-    assert run("plugin-init", ROOT)[1]["warnings"] == []
-    status, report = run("plugin-suite", "--plugin", ROOT, "--versions", *RELEASES)
+def test_canary_passes_its_own_suite_on_three_releases(run, tmp_path):
+    # Each run copies the plugin, and most files of a work tree are no part of it.
+    unused = shutil.ignore_patterns(".git", ".*_cache", ".hypothesis", "__pycache__", "test", "docs", "bench")
+    plugin = shutil.copytree(ROOT, tmp_path / "canary", ignore=unused)
+    assert run("plugin-init", plugin)[1]["warnings"] == []
+    status, report = run("plugin-suite", "--plugin", plugin, "--versions", *RELEASES)
     assert (status, failures(report)) == (0, {})
     assert {"skill-status", "skill-upgrade-check", "hook-postcompact"} <= {one["name"] for one in report["scenarios"]}
 
 
 def test_each_scenario_passes_with_its_component_and_fails_without(run, tmp_path):
-    plugin = lay_out(tmp_path / "my plugin", PLUGIN)
+    hooks = PLUGIN["hooks/hooks.json"]["hooks"]
+    healthy = group(matcher="Bash", if_="Bash(git push *)")  # it fires beside one that is broken below
+    changes = {
+        "commands/git/ship.md": "Claude $ARGUMENTS",  # a word that is in every request
+        "hooks/hooks.json": {"hooks": {**hooks, "PreToolUse": [*hooks["PreToolUse"], healthy]}},
+    }
+    plugin = lay_out(tmp_path / "my plugin", {**PLUGIN, **changes})
     run("plugin-init", plugin)
     status, report = run("plugin-suite", "--plugin", plugin, "--last", 1)
-    assert (status, failures(report), report["totalRuns"]) == (0, {}, 8)
+    assert (status, failures(report), report["totalRuns"]) == (0, {}, 9)
     assert not (plugin / "written-by-a-hook").exists()
 
     # Only programs are removed, so the suite is not stale. Their hooks exit with 127 and with 2.

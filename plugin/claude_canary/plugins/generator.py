@@ -24,12 +24,14 @@ _TRACER = "~/canary-stand-ins/trace"
 _TRACE = "~/canary-stand-ins/trace.log"
 _TRACER_TEXT = """#!/bin/sh
 # Claude Code starts each hook through this script, which notes how the one under test ends.
+# The event's other hooks have scenarios of their own, and are passed over.
+due() {{ case $input in *'"hook_event_name":"{event}"'*) true ;; *) false ;; esac; }}
+note() {{ if due; then echo "$1" >> "$0.log"; fi; }}
 case $1 in
-  {command}) input=$(cat) ;;
+  {command}) input=$(cat) ;;{others}
   *{own}*) exec bash -c "$1" ;;
   *) exec /bin/sh -c "$1" ;;
 esac
-note() {{ case $input in *'"hook_event_name":"{event}"'*) echo "$1" >> "$0.log" ;; esac; }}
 note started
 printf '%s\\n' "$input" | {shell} -c "$1"
 status=$?
@@ -88,7 +90,10 @@ def _of_document(plugin: Surface, document: Document) -> Scenario | str:
     calls = (ExpectedCall(occasion.call.tool, outcome="succeeded"),) if occasion.call else ()
     # A skill that only adds text has never needed permission, but for a regression in 2.1.141.
     approve = occasion.call is not None and not occasions.is_plain(document.front)
-    return _scenario(plugin, [occasion], Expect(request_contains=(needle,), tool_calls=calls), approve=approve)
+    # An unknown slash command goes to the model too, whose instructions may hold a short needle by chance.
+    expanded = () if occasion.call or document.front.get("context") == "fork" else (f"<command-name>/{name}<",)
+    expect = Expect(request_contains=(needle, *expanded), tool_calls=calls)
+    return _scenario(plugin, [occasion], expect, approve=approve)
 
 
 def _of_hook(plugin: Surface, hook: Hook) -> Scenario | str:
@@ -114,10 +119,11 @@ def _of_hook(plugin: Surface, hook: Hook) -> Scenario | str:
 
 def _traced(plugin: Surface, hook: Hook, chosen: Sequence[Occasion], reported: bool) -> Scenario:
     """The event stream does not say which of an event's hooks ran, and leaves some events out."""
-    pieces = re.split(r"\$\{[^}]*\}", str(hook.handler.get("command", "")))
+    siblings = [one for one in plugin.hooks if one.event == hook.event and one != hook and "command" in one.handler]
+    others = "".join(f"\n  {_shell_pattern(one)}) input=$(cat); due && exit 0 ;;" for one in siblings)
     shell = "bash" if hook.handler.get("shell") == "bash" else "/bin/sh"
     tracer = _TRACER_TEXT.format(
-        command="*".join(map(shlex.quote, pieces)), event=hook.event, shell=shell, own=stand_ins.OWN
+        command=_shell_pattern(hook), others=others, event=hook.event, shell=shell, own=stand_ins.OWN
     )
     expect = Expect(file_matches=(FilePattern(_TRACE, "^exit status [02]$" if reported else "^exit status 0$"),))
     if hook.handler.get("async") or hook.handler.get("asyncRewake"):  # the session may end before it does
@@ -130,6 +136,11 @@ def _traced(plugin: Surface, hook: Hook, chosen: Sequence[Occasion], reported: b
     return scenario._replace(
         files={**scenario.files, _TRACER: tracer, _TRACE: ""}, claude=scenario.claude._replace(env=env)
     )
+
+
+def _shell_pattern(hook: Hook) -> str:
+    """Matches the hook's command, whatever Claude Code fills in."""
+    return "*".join(map(shlex.quote, re.split(r"\$\{[^}]*\}", str(hook.handler.get("command", "")))))
 
 
 def _of_language_server(plugin: Surface, server: Entry) -> Scenario | str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -119,13 +120,18 @@ def _copy(plugin: Surface, workspace: Workspace) -> None:
     """So that its hooks write to a copy: without links that lead out of it, monitors or dependencies."""
 
     def left_out(folder: str, names: list[str]) -> list[str]:
-        paths = (Path(folder, name) for name in names)
-        return [path.name for path in paths if path.name in _NOT_COPIED or path in unwanted or _leads_out(path, plugin)]
+        here = Path(folder)
+        own_links = [here / name for name in names if os.path.islink(os.path.join(folder, name))]
+        links.extend(own_links)
+        dropped = [*unwanted, *(link for link in own_links if not _stays_inside(link, plugin))]
+        return [*_NOT_COPIED, *(path.name for path in dropped if path.parent == here)]
 
     target = workspace.scratch / "plugin" / plugin.root.name
+    links: list[Path] = []
     unwanted = {workspace.scratch, *(monitor.path for monitor in plugin.monitors)} - {plugin.manifest_path}
     shutil.copytree(plugin.root, target, symlinks=True, ignore=left_out)
-    for link in [path for path in target.rglob("*") if path.is_symlink() and path.readlink().is_absolute()]:
+    copies = (target / link.relative_to(plugin.root) for link in links)
+    for link in [path for path in copies if path.is_symlink() and path.readlink().is_absolute()]:
         inner = link.resolve().relative_to(plugin.root)
         link.unlink()
         link.symlink_to(target / inner)
@@ -136,8 +142,8 @@ def _copy(plugin: Surface, workspace: Workspace) -> None:
         files.write_json(target / MANIFEST, manifest)
 
 
-def _leads_out(path: Path, plugin: Surface) -> bool:
-    return path.is_symlink() and not (path.exists() and path.resolve().is_relative_to(plugin.root))
+def _stays_inside(link: Path, plugin: Surface) -> bool:
+    return link.exists() and link.resolve().is_relative_to(plugin.root)
 
 
 def _without_unstarted(manifest: Mapping[str, Any]) -> dict[str, Any]:
