@@ -78,17 +78,17 @@ def _plan(scenario: Scenario, candidates: list[Candidate], runs: int, args: argp
     from claude_canary.host import releases
     from claude_canary.studies.bisection import expected_runs
     from claude_canary.studies.search import most_judgements
+    from claude_canary.trials.estimates import cost
 
     count = len(candidates)
     tried = count if args.scan else most_judgements(count)
     absent = sum(each.is_release and not releases.find(each.name, each.platform) for each in candidates)
     expected, downloads = expected_runs(tried, runs), min(absent, tried)
-    cap = f"up to about ${args.max_budget_usd:g}" if args.max_budget_usd else "with no cap: set --max-budget-usd"
     summary = [
         f"Would try up to {tried} of the {count} from {candidates[0].name} to {candidates[-1].name}.",
         f"That is about {expected} runs of {scenario.name} with a {scenario.model} model; skips and flakes add more.",
         *([f"Would download up to {downloads} of them, at up to 330 MB each."] if downloads else []),
-        f"It spends money, {cap}." if scenario.model == "live" else "It costs nothing.",
+        cost(scenario.model == "live", args.max_budget_usd),
     ]
     data = {
         "dryRun": True,

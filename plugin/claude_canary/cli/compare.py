@@ -99,17 +99,15 @@ def workspace_notes(trial: Trial) -> list[str]:
 
 def kept(report: Report, trial: Trial, notes: Sequence[str] = (), *, markdown: bool = False) -> Report:
     """Store the report, and with `markdown` also a page for a pull request."""
-    from claude_canary.evidence.markdown import render
-    from claude_canary.system import files
+    from claude_canary.cli.pages import with_page
     from claude_canary.trials.results import stored
 
     report = replace(report, summary=[*report.summary, *notes])
     saved = stored(report, trial.repository or Path.cwd(), f"{trial.scenario.name[:60]}-{report.kind}")
-    if not (markdown and "artifactPath" in saved.data):
+    if not markdown:
         return saved
-    page = Path(saved.data["artifactPath"]).with_suffix(".md")
-    files.write_text(page, render(report))
-    return replace(saved, data={**saved.data, "reportPath": str(page)})
+    paged = with_page(saved)
+    return replace(paged, data={**paged.data, "reportPath": paged.data["markdownArtifactPath"]})
 
 
 def _compared(

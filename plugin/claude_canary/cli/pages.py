@@ -1,4 +1,4 @@
-"""The Markdown page that a suite, a repeat or a watch leaves beside its JSON."""
+"""The Markdown page that some commands leave beside their stored JSON."""
 
 from __future__ import annotations
 

@@ -35,16 +35,9 @@ def _bundle(args: argparse.Namespace) -> Report:
 def _run(args: argparse.Namespace) -> Report:
     from claude_canary.studies import reproduction
     from claude_canary.system.terminal import progress
+    from claude_canary.trials.estimates import estimate
 
     if not args.dry_run:
         return reproduction.reproduce(args.bundle, args.executable, args.max_budget_usd, progress)
     scenario, recorded = reproduction.load(args.bundle, args.max_budget_usd)
-    cap, program = scenario.claude.max_budget_usd, args.executable or recorded.release or "claude"
-    cost = f"It spends money, {f'up to about ${cap:g}' if cap else 'with no cap: set --max-budget-usd'}."
-    summary = [
-        f"Would make 1 run of {scenario.name} on {program}, with a {scenario.model} model.",
-        cost if scenario.model == "live" else "It costs nothing.",
-    ]
-    return Report(
-        "plan", "pass", summary, data={"dryRun": True, "runs": 1, "model": scenario.model, "maxBudgetUsd": cap}
-    )
+    return estimate([scenario], None, [f"{scenario.name} on {args.executable or recorded.release or 'claude'}"])

@@ -12,6 +12,7 @@ from claude_canary.studies.suite_report import spending, total_cost, warnings
 from claude_canary.studies.watch import Finding, Round, Watch, is_due
 from claude_canary.studies.watch_state import State
 from claude_canary.trials.checks.wording import listing
+from claude_canary.trials.estimates import cost
 
 _VERDICTS: dict[str, Verdict] = {"regression": "fail", "failing": "fail", "unmeasured": "error"}
 
@@ -117,11 +118,8 @@ def _account(finding: Finding) -> Iterator[str]:
 
 
 def _plan(watch: Watch) -> Iterator[str]:
-    live = sum(member.scenario.model == "live" for member in watch.selected)
-    cap = watch.suite.max_budget_usd
     yield f"Would run {len(watch.selected)} of the suite's scenarios on {watch.latest}, and bisect each that fails."
-    limit = f"up to about ${cap:g}" if cap else "with no cap: set --max-budget-usd"
-    yield f"It spends money on {live} of them, {limit}." if live else "It costs nothing."
+    yield cost(any(member.scenario.model == "live" for member in watch.selected), watch.suite.max_budget_usd)
 
 
 def _standing(watch: Watch, state: State, status: str) -> Iterator[str]:

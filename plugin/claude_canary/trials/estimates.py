@@ -14,9 +14,13 @@ def estimate(runs: Sequence[Scenario], cap: float | None, lines: Sequence[str] =
     live = len(caps_of_live)
     if live and None not in caps_of_live:
         cap = min(filter(None, [cap, sum(filter(None, caps_of_live))]))
-    limit = f"up to about ${cap:g}" if cap else "with no cap: set --max-budget-usd"
-    cost = f"{live} with a live model. It spends money, {limit}" if live else "scripted. It costs nothing"
-    summary = [*lines, f"Would make {len(runs)} run{'s' * (len(runs) != 1)}, {cost}."]
+    models = f"{live} with a live model" if live else "scripted"
+    summary = [*lines, f"Would make {len(runs)} run{'s' * (len(runs) != 1)}, {models}. {cost(live > 0, cap)}"]
     model = "live" if live else "scripted"
     data = {"dryRun": True, "runs": len(runs), "liveRuns": live, "model": model, "maxBudgetUsd": cap}
     return Report("plan", "pass", summary, data=data)
+
+
+def cost(live: bool, cap: float | None) -> str:
+    limit = f"up to about ${cap:g}" if cap else "with no cap: set --max-budget-usd"
+    return f"It spends money, {limit}." if live else "It costs nothing."

@@ -3,31 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from claude_canary.report import Report
 from claude_canary.trials.checks.wording import listing
+from claude_canary.trials.estimates import estimate
 from claude_canary.trials.launch import find_executable
 from claude_canary.trials.trial import Trial
 from claude_canary.trials.workspace import commit_of, uncommitted
 
 
 def plan(trials: Sequence[Trial], cap: float | None = None) -> Report:
-    """The answer to --dry-run. `cap` is for all the trials together."""
-    live = [trial.scenario for trial in trials if trial.scenario.model == "live"]
-    own_caps = [scenario.claude.max_budget_usd for scenario in live]
-    if live and None not in own_caps:
-        cap = min(filter(None, [cap, sum(filter(None, own_caps))]))
+    """The answer to --dry-run, for trials that are ready to run."""
     commit = commit_of(trials[0]) if trials else None
-    model = "live" if live else "scripted"
-    cost = f"It spends money, {f'up to about ${cap:g}' if cap else 'with no cap: set --max-budget-usd'}."
-    summary = [
-        _intent(trials, len(live)),
-        cost if live else "It costs nothing.",
-        *(setting(trials[0], commit) if trials else ()),
-    ]
-    counts = {"runs": len(trials), "liveRuns": len(live)}
-    data = {"dryRun": True, **counts, "model": model, "maxBudgetUsd": cap, "gitCommit": commit}
-    return Report("plan", "pass", summary, data=data)
+    lines = [*_subjects(trials), *setting(trials[0], commit)] if trials else []
+    report = estimate([trial.scenario for trial in trials], cap, lines)
+    return replace(report, data={**report.data, "gitCommit": commit})
 
 
 def setting(trial: Trial, commit: str | None) -> list[str]:
@@ -50,10 +41,7 @@ def left_out(trial: Trial) -> list[str]:
     return [f"Uncommitted, so left out (use --dirty): {listing(paths)}"] if paths else []
 
 
-def _intent(trials: Sequence[Trial], live: int) -> str:
-    if not trials:
-        return "Would run nothing."
+def _subjects(trials: Sequence[Trial]) -> list[str]:
     names = listing(dict.fromkeys(trial.scenario.name for trial in trials))
     executables = listing(dict.fromkeys(str(find_executable(trial)) for trial in trials))
-    model = f"{live} of them with a live" if 0 < live < len(trials) else f"with a {trials[0].scenario.model}"
-    return f"Would make {len(trials)} run{'s' * (len(trials) > 1)} of {names} on {executables}, {model} model."
+    return [f"Scenarios: {names}", f"Claude Code: {executables}"]
