@@ -194,3 +194,34 @@ def test_a_misspelt_tool_is_dead(plan_of):
 
 def test_no_random_name_of_a_throwaway_folder_makes_a_command_canarys_own():
     assert not re.fullmatch(r"canary-\w*", stand_ins.OWN)
+
+
+def test_a_malformed_hook_stays_malformed(plan_of):
+    handlers = [
+        {"command": "BODY"},
+        {"type": "shell", "command": "BODY"},
+        {"type": "command", "cmd": "BODY"},
+        {"type": "command", "command": "BODY", "timeout": "30"},
+    ]
+    plan = plan_of({".claude/settings.json": {"hooks": {"PreToolUse": [{"matcher": ["Bash"], "hooks": handlers}]}}})
+    text = plan.talks[0].scenario.files[".claude/settings.json"]
+    groups = json.loads(text)["hooks"]["PreToolUse"]
+    copies = [one["hooks"][0] for one in groups]
+    assert "BODY" not in text and groups[0]["matcher"] == ["Bash"]
+    assert [(one.get("type"), "command" in one, one.get("timeout")) for one in copies] == [
+        (None, True, None),
+        ("shell", True, None),
+        ("command", False, None),
+        ("command", True, "30"),
+    ]
+    assert len(plan.not_probed) == 4
+
+
+def test_a_setting_of_the_wrong_shape_keeps_only_its_shape(plan_of):
+    hooks = {"Stop": [{"command": "BODY"}], "SessionEnd": "BODY"}
+    plan = plan_of({".claude/settings.json": {"hooks": hooks, "permissions": {"deny": "BODY", "ask": ["Bash"]}}})
+    assert json.loads(plan.talks[0].scenario.files[".claude/settings.json"]) == {
+        "permissions": {"ask": ["Bash"], "deny": ""},
+        "hooks": {"Stop": [{}], "SessionEnd": ""},
+    }
+    assert plan.not_probed[0].subject.name == "`permissions.deny`"

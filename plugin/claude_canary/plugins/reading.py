@@ -62,7 +62,7 @@ class Reader:
                     self.warnings.append(f'{path}: an item of "hooks.{event}" has no "hooks" list')
                 for handler in self.items(group.get("hooks"), path, f'the handlers of "hooks.{event}"'):
                     if self.mapping(handler, path, f'each handler of "hooks.{event}"'):
-                        yield Hook(event, str(group.get("matcher") or ""), handler, path)
+                        yield _hook(event, group.get("matcher"), handler, path)
 
     def entries(self, servers: Any, path: Path) -> Iterator[Entry]:
         for name, config in self.mapping(servers, path, "the list of servers").items():
@@ -102,6 +102,12 @@ def markdown_below(folder: Path) -> list[Path]:
         if len(found) + len(visited) > FILE_LIMIT:
             raise CanaryError("FILE_TOO_LARGE", f"{folder}: over the limit of {FILE_LIMIT:,} files and folders")
     return found
+
+
+def _hook(event: str, matcher: Any, handler: dict[str, Any], path: Path) -> Hook:
+    if matcher is None or isinstance(matcher, str):
+        return Hook(event, matcher or "", handler, path)
+    return Hook(event, "|".join(map(str, matcher)) if isinstance(matcher, list) else "", handler, path, matcher)
 
 
 def _named(place: Path) -> list[tuple[Path, str]]:

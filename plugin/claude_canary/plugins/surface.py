@@ -33,6 +33,7 @@ class Hook(NamedTuple):
     matcher: str  # empty if there is none
     handler: Mapping[str, Any]  # as written: type, command, args, if, url, prompt...
     path: Path
+    bad_matcher: Any = None  # as written, where that is no text
 
     @property
     def type(self) -> str:

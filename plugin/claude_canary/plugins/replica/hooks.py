@@ -13,7 +13,7 @@ from claude_canary.errors import CanaryError
 from claude_canary.plugins import hook_occasions, occasions, stand_ins
 from claude_canary.plugins.occasions import Occasion
 from claude_canary.plugins.probes import Decided, Fired, Given, Note, Permission, Shown, Subject
-from claude_canary.plugins.replica import permissions
+from claude_canary.plugins.replica import faults, permissions
 from claude_canary.plugins.replica.draft import Draft
 from claude_canary.plugins.surface import Hook
 from claude_canary.scenarios.scenario import ToolUse
@@ -55,8 +55,12 @@ def replicate(
             _probe(draft, hook, subject, number, found, in_subagents=placing is None)
         if found and hook.type == "command":
             _probe_exchange(draft, hook, subject, number, found, source)
-        group = {"hooks": [_handler(hook, number, source)]}
-        events.setdefault(hook.event, []).append({"matcher": hook.matcher, **group} if hook.matcher else group)
+        recorder = _handler(hook, number, source)
+        group = {"hooks": [faults.in_handler(recorder, hook)]}
+        if group["hooks"] != [recorder] or hook.bad_matcher is not None:
+            draft.skip(subject, faults.REASON)
+        matcher = (hook.matcher or None) if hook.bad_matcher is None else hook.bad_matcher
+        events.setdefault(hook.event, []).append(group if matcher is None else {"matcher": matcher, **group})
     return events
 
 
@@ -96,7 +100,7 @@ def _occasions(draft: Draft, hook: Hook, subject: Subject, placing: Placing | No
         draft.dead.append(Note(subject, f'there is no such tool; did you mean "{tool}"?'))
     elif not found:
         draft.skip(subject, hook_occasions.why_not(hook))
-    elif hook.type not in ("command", "prompt"):
+    elif hook.type in faults.REPLACED_TYPES:
         draft.skip(subject, f"only when it fires was probed, with a command in place of its type {hook.type}")
     return found
 

@@ -11,7 +11,7 @@ from claude_canary.errors import CanaryError
 from claude_canary.plugins import hook_occasions, occasions, stand_ins
 from claude_canary.plugins.occasions import FILE_WRITERS, Occasion
 from claude_canary.plugins.probes import Note, Plan, Probe, Subject, Talk
-from claude_canary.plugins.replica import documents, extensions, hooks, instructions, permissions
+from claude_canary.plugins.replica import documents, extensions, faults, hooks, instructions, permissions
 from claude_canary.plugins.replica.draft import Draft
 from claude_canary.plugins.replica.extensions import as_json
 from claude_canary.plugins.setup import Scope, Setup
@@ -72,6 +72,8 @@ def _replicate_scope(draft: Draft, scope: Scope) -> None:
         settings["permissions"] = permissions.replicate(draft, written["permissions"], path)
     if scope.surface.hooks:
         settings["hooks"] = hooks.replicate(draft, scope.surface.hooks)
+    for key in faults.add_shapes(settings, written):
+        draft.skip(draft.subject("setting", f"`{key}`", path), faults.REASON)
     if scope.name == "user":
         settings.update(_OUR_SETTINGS, pluginConfigs=extensions.option_values(draft))
     draft.files[_SETTINGS[scope.name]] = as_json(settings)
