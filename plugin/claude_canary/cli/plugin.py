@@ -153,9 +153,8 @@ def _run(
 
 
 def _plan(runs: int, live: int, versions: Sequence[str], cap: float | None) -> Report:
-    limit = f"up to about ${cap:g}" if cap else "with no cap: set --max-budget-usd"
-    cost = f"{live} of them have a live model and spend money, {limit}." if live else "It costs nothing."
+    from claude_canary.trials.estimates import cost
+
+    summary = [f"Would make {runs} run{'s' * (runs > 1)} on {', '.join(versions)}.", cost(live > 0, cap)]
     data = {"dryRun": True, "runs": runs, "liveRuns": live, "versions": list(versions), "maxBudgetUsd": cap}
-    return Report(
-        "plan", "pass", [f"Would make {runs} run{'s' * (runs > 1)} on {', '.join(versions)}.", cost], data=data
-    )
+    return Report("plan", "pass", summary, data=data)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Generator, Mapping
 from typing import Any, Protocol
 
@@ -46,12 +47,17 @@ def timed_out(method: str, aside: str = "") -> CanaryError:
 def messages_in(data: bytes) -> list[Json]:
     """The messages of a line, a body or an event: one, a batch, or none where it is something else."""
     try:
-        value = json.loads(data.decode("utf-8-sig", errors="replace"))
+        value = json.loads(data.decode("utf-8-sig", errors="replace"), parse_constant=str, parse_float=_number)
     except ValueError:
         return []
     except RecursionError:
         raise unavailable("the server sent JSON that is nested too deeply") from None
     return [item for item in (value if isinstance(value, list) else [value]) if _is_message(item)]
+
+
+def _number(written: str) -> float | str:
+    """Infinity and NaN stay text, since a snapshot or a report that held them would not be JSON."""
+    return float(written) if math.isfinite(float(written)) else written
 
 
 def _is_message(value: Any) -> bool:

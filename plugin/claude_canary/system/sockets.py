@@ -68,7 +68,11 @@ class TimedSocket(io.RawIOBase):
         connection.sock = self
         connection.request(method, path, body, headers)
         response = http.client.HTTPResponse(self, method=method)  # type: ignore[arg-type]
-        response.begin()
+        try:
+            response.begin()
+        except BaseException:
+            response.close()  # left to the collector, Python 3.13 prints a traceback for it
+            raise
         return response
 
     def sendall(self, data: bytes) -> None:

@@ -17,7 +17,7 @@ def as_a_new_process(path):
 
 
 def test_the_real_binary_names_its_release_and_leaves_the_home_alone(claude, home):
-    assert version_of(claude) == LATEST
+    assert as_a_new_process(claude) == LATEST
     assert [path.name for path in home.iterdir()] == [".cache"]
 
 
