@@ -116,7 +116,7 @@ def opened() -> Iterator[Database]:
     path.touch(0o600)
     path.chmod(0o600)  # a restored copy may have lost them, and SQLite gives its journal the same
     with _translated(path):
-        connection = sqlite3.connect(path, _PATIENCE_SECONDS, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(path, timeout=_PATIENCE_SECONDS, isolation_level=None, check_same_thread=False)
     with closing(Database(path, connection)) as database:
         connection.row_factory = sqlite3.Row
         with _translated(path):
