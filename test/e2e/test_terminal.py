@@ -114,6 +114,7 @@ def test_install_compact_update_and_uninstall(host, tmp_path):
         plugin_command(host, "marketplace", "update", "canary")
         plugin_command(host, "update", "canary@canary")
     with terminal([host.executable, "--continue"], host.project, host.env) as window:
+        window.type("Hello again.")  # the very first draw can come before the hook that points at the new code
         window.wait_for("Updated")
 
     plugin_command(host, "uninstall", "canary@canary")
