@@ -78,6 +78,11 @@ def test_a_long_message_keeps_what_looks_meant_to_last(filler, rule):
     assert len(kept) < LONG + 100
 
 
+def test_code_with_blank_lines_is_cut_whole():
+    code = "import os\n\ndef main():\n    x = 1\n    print(x)\n\nmain()"
+    assert own_words(f"Why does this fail?\n\n{code}\n\nNo mocks.") == f"Why does this fail?\n\n{CUT}\n\nNo mocks."
+
+
 def test_a_paste_of_rules_is_the_users():
     message = '<pasted_content id="a1">Never touch billing/.\nUse pnpm.</pasted_content id="a1"> And tabs.'
     assert own_words(message) == "Never touch billing/.\nUse pnpm.\n And tabs."

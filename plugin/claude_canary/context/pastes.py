@@ -56,7 +56,12 @@ _LINE_START = 500  # a line is judged by this many characters
 def without_pastes(message: str) -> str:
     text = _without_wrappers(_PASTE_TAG.sub("\n", message.replace("\r\n", "\n")))
     text = _without_fences(_PLACEHOLDER.sub(CUT, text))
-    return "\n\n".join(map(_without_pasted_lines, re.split(r"\n\s*\n", text)))
+    paragraphs = [_without_pasted_lines(paragraph) for paragraph in re.split(r"\n\s*\n", text)]
+    for index, paragraph in enumerate(paragraphs):  # code has blank lines too, which leave lines of it standing alone
+        beside_a_cut = CUT in paragraphs[max(0, index - 1) : index + 2]
+        if beside_a_cut and "\n" not in paragraph and _LIKE_CODE.match(paragraph[:_LINE_START]):
+            paragraphs[index] = paragraph if len(_PLAIN_WORD.findall(paragraph)) > 2 else CUT
+    return "\n\n".join(paragraphs)
 
 
 def _without_wrappers(text: str) -> str:
