@@ -36,9 +36,8 @@ exit 0
 
 def on_start(config: Config, project: str) -> list[str]:
     """Keep an existing wiring current and, at the first interactive start only, offer one. Gives the notices."""
-    offered = os.path.join(places.home(), "statusline-offered")
     interactive = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "cli") == "cli"
-    first = interactive and config.auto_wire and not os.path.exists(offered)
+    first = interactive and config.auto_wire and not os.path.exists(_offer_marker())
     try:
         line = settings.read(settings_path())[1].get(_KEY)
         if _own_command(line) is not None:
@@ -53,8 +52,8 @@ def on_start(config: Config, project: str) -> list[str]:
     except settings.Untouchable as error:
         # No marker, so the offer stands until the file is mended.
         return [f"Canary: {error}. It is left untouched; mend it and run /canary:wire."] if first else []
-    if not os.path.exists(offered):
-        places.write(offered, "1\n")
+    if not os.path.exists(_offer_marker()):
+        places.write(_offer_marker(), "1\n")
     return [f"Canary: {notice}"] if notice else []
 
 
@@ -84,7 +83,7 @@ def unwire() -> str:
     own = _own_command(values.get(_KEY))
     if own is None:
         return f"the status line in {path} is not Canary's, so nothing changed."
-    places.write(os.path.join(places.home(), "statusline-offered"), "1\n")
+    places.write(_offer_marker(), "1\n")
     settings.write(
         path, settings.with_inner_string(text, _KEY, "command", own) if own else settings.without_member(text, _KEY)
     )
@@ -109,6 +108,11 @@ def hidden_by(project: str) -> str:
         except settings.Untouchable:
             continue  # Claude Code cannot read it either
     return ""
+
+
+def _offer_marker() -> str:
+    """Once this file exists, no start wires the line or mentions it again."""
+    return os.path.join(places.home(), "statusline-offered")
 
 
 def _command(own: str, script: str) -> str:
