@@ -10,10 +10,11 @@ import pytest
 
 import claude_canary
 import write_reference
-from claude_canary.cli import main, validate
+from claude_canary.cli import main
+from claude_canary.cli.commands import validate
+from claude_canary.cli.schemas import FORMATS
 from claude_canary.errors import CanaryError
-from claude_canary.schemas import FORMATS
-from claude_canary.system import documents
+from claude_canary.formats import documents
 from rig import ROOT
 from rig.docs import PAGES, blocks, example_files, prose
 from rig.formats import SCHEMA_OF_KIND, validator

@@ -12,21 +12,34 @@ from rig import ROOT
 from rig.transcripts import Chat
 
 PACKAGE = ROOT / "plugin" / "claude_canary"
-BASE = {"errors", "report", "system"}
-ENGINE = BASE | {"host", "scenarios"}
+CORE = {"errors", "report"}
+GROUND = CORE | {"system", "formats", "host"}
+ENGINE = GROUND | {"scenarios", "reports", "trials", "probes"}
 MAY_IMPORT = {
+    # The ground, lowest first.
     "context": set(),
     "system": {"errors"},
-    "host": BASE,
-    "scenarios": BASE | {"host"},
-    "trials": ENGINE,
-    "plugins": ENGINE | {"context", "mcp"},
-    "mcp": BASE,
-    "monitors": BASE | {"context", "mcp"},
-    "evidence": ENGINE,
-    "lanes": ENGINE | {"trials"},
-    "schemas": ENGINE | {"context", "evidence", "lanes", "mcp", "studies"},
-    "studies": ENGINE | {"context", "evidence", "mcp", "plugins", "trials"},
+    "formats": {"errors", "system"},
+    "host": GROUND,
+    # The engine, lowest first.
+    "scenarios": GROUND,
+    "reports": GROUND,
+    "trials": GROUND | {"scenarios", "reports"},
+    "probes": ENGINE,
+    # The features, each with the other features that it builds on.
+    "bisect": ENGINE | {"compare", "suites", "upgrade"},
+    "compare": ENGINE | {"suites"},
+    "doctor": ENGINE | {"context", "mcp"},
+    "lanes": ENGINE,
+    "mcp": ENGINE,
+    "monitors": ENGINE | {"context", "mcp"},
+    "plugins": ENGINE,
+    "rules": ENGINE | {"compare", "suites"},
+    "sharing": ENGINE | {"lanes", "plugins"},
+    "suites": ENGINE,
+    "teams": ENGINE,
+    "upgrade": ENGINE | {"context"},
+    "guards": ENGINE,
 }
 
 

@@ -29,10 +29,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from claude_canary.api import load_manifests, load_report, load_scenario, run_scenario, run_suite
     from claude_canary.errors import CanaryError
-    from claude_canary.evidence.compat.manifests import Manifest
-    from claude_canary.evidence.compat.queries import explain, first_bad, latest_good, query
     from claude_canary.report import Check, Report, Result, Verdict
     from claude_canary.scenarios.scenario import Scenario
+    from claude_canary.sharing.compat.manifests import Manifest
+    from claude_canary.sharing.compat.queries import explain, first_bad, latest_good, query
 else:
 
     def __getattr__(name: str) -> object:

@@ -7,20 +7,21 @@ from os import PathLike
 from pathlib import Path
 
 from claude_canary.errors import CanaryError
-from claude_canary.evidence import stored
-from claude_canary.evidence.compat import manifests
-from claude_canary.evidence.compat.manifests import Manifest as Manifest
-from claude_canary.evidence.compat.queries import explain as explain
-from claude_canary.evidence.compat.queries import first_bad as first_bad
-from claude_canary.evidence.compat.queries import latest_good as latest_good
-from claude_canary.evidence.compat.queries import query as query
 from claude_canary.report import Check as Check
 from claude_canary.report import Report, Result
 from claude_canary.report import Verdict as Verdict
-from claude_canary.scenarios import loading, suites
+from claude_canary.reports import stored
+from claude_canary.scenarios import loading
 from claude_canary.scenarios.scenario import Scenario
-from claude_canary.studies import suite as running
-from claude_canary.studies.selection import Filters, parse_shard
+from claude_canary.sharing.compat import manifests
+from claude_canary.sharing.compat.manifests import Manifest as Manifest
+from claude_canary.sharing.compat.queries import explain as explain
+from claude_canary.sharing.compat.queries import first_bad as first_bad
+from claude_canary.sharing.compat.queries import latest_good as latest_good
+from claude_canary.sharing.compat.queries import query as query
+from claude_canary.suites import running
+from claude_canary.suites import suite_file as suites
+from claude_canary.suites.selection import Filters, parse_shard
 from claude_canary.system import git
 from claude_canary.trials.budget import Budget
 from claude_canary.trials.trial import Trial

@@ -4,7 +4,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from claude_canary.evidence import history
+from claude_canary.reports import history
 from rig.lanes import case, write_lanes
 from rig.reports import MARKUP, in_process, run, save
 

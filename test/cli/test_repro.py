@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from claude_canary.evidence.bundles import fixture
 from claude_canary.scenarios.loading import load_scenario
 from claude_canary.scenarios.writing import scenario_hash
+from claude_canary.sharing.bundles import fixture
 from rig import git
 from rig.reports import in_process, load, run, save
 from rig.scenarios import write_scenario

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from claude_canary.cli.validate import check
+from claude_canary.cli.commands.validate import check
 from rig import ROOT
 from rig.docs import PAGES, blocks, example_files
 

@@ -2,9 +2,9 @@
 
 import json
 
-from claude_canary.evidence import stored
 from claude_canary.host.model import ScriptedModel
 from claude_canary.host.script import Reply
+from claude_canary.reports import stored
 from rig import LATEST
 from rig.reports import in_process, load, peer, save_json
 from rig.scenarios import gateway, write_scenario

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from claude_canary.cli.schemas import GROUPS
 from claude_canary.host.model import ScriptedModel
 from claude_canary.host.script import Reply
-from claude_canary.schemas import GROUPS
 from rig import LATEST
 from rig.formats import SCHEMA_OF_KIND, check_output, validator
 from rig.probes import probe, write_files, write_spec

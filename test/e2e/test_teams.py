@@ -7,7 +7,7 @@ from pathlib import Path
 
 from claude_canary.host.model import ScriptedModel
 from claude_canary.host.script import Reply, Script, ToolCall
-from claude_canary.host.team_script import TeamScript
+from claude_canary.teams.script import TeamScript
 from rig import LATEST, ROOT, git
 from rig.scenarios import gateway, hooks
 from rig.teams import LEAD, REVIEWER, SECRET, not_passed, write_team

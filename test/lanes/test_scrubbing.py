@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from claude_canary.lanes import scanning
+from claude_canary.sharing.scrub import scanning
 from rig import git
 from rig.lanes import KEY_LIKE, SECRET, case, write_lanes
 

@@ -5,8 +5,8 @@ from functools import cache
 
 from jsonschema import Draft202012Validator
 
-from claude_canary.schemas import FORMATS, schema_of
-from claude_canary.system import documents
+from claude_canary.cli.schemas import FORMATS, schema_of
+from claude_canary.formats import documents
 from rig import ROOT
 from rig.scenarios import write_scenario
 
@@ -39,7 +39,7 @@ SCHEMA_OF_REPORT = {
     if name.endswith("-result")
     for kind in shape["properties"]["kind"]["enum"]
 }
-SAMPLES = documents.load(ROOT / "test" / "schemas" / "samples.yml").plain()
+SAMPLES = documents.load(ROOT / "test" / "formats" / "schema_samples.yml").plain()
 
 
 @cache

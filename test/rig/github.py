@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
 
-from claude_canary.system import documents
+from claude_canary.formats import documents
 from rig import ROOT
 
 ACTION = documents.load(ROOT / "action.yml").plain()

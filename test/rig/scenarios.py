@@ -5,9 +5,9 @@ import sys
 import time
 from pathlib import Path
 
+from claude_canary.formats import documents
 from claude_canary.host import sandbox
 from claude_canary.scenarios.loading import read_scenario
-from claude_canary.system import documents
 
 
 def document(**fields):

@@ -3,7 +3,7 @@
 import json
 import sys
 
-from claude_canary.plugins import stand_ins
+from claude_canary.probes import stand_ins
 
 LANGUAGE_SERVER = f"""#!{sys.executable}
 import json, sys

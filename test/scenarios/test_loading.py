@@ -3,10 +3,10 @@ import json
 import pytest
 
 from claude_canary.errors import CanaryError
+from claude_canary.formats import documents
 from claude_canary.scenarios.loading import load_scenario, read_scenario
 from claude_canary.scenarios.scenario import Scenario, Stability, Step, ToolUse
 from claude_canary.scenarios.writing import scenario_hash, to_document, to_yaml
-from claude_canary.system import documents
 
 HEAD = "version: 1\nname: a\nprompt: Go.\n"
 

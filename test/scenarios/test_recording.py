@@ -1,9 +1,10 @@
 import pytest
 
 from claude_canary.errors import CanaryError
+from claude_canary.formats import globs
 from claude_canary.scenarios import recording
 from claude_canary.scenarios.recording import Task
-from claude_canary.system import files, globs
+from claude_canary.system import files
 from rig import git
 
 TASK = Task("fix", "Fix it.")

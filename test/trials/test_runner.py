@@ -12,7 +12,7 @@ from claude_canary.host import session
 from claude_canary.report import Check
 from claude_canary.system import patterns
 from claude_canary.trials import changes, results
-from claude_canary.trials.runner import run_trial
+from claude_canary.trials.judging import run_trial
 from claude_canary.trials.trial import Trial
 from claude_canary.trials.workspace import disposable
 from rig import git

@@ -56,7 +56,11 @@ def parser_for(name: str) -> Parser:
         raise CanaryError("USAGE", f'unknown command "{name}"', hint=hints[0] if hints else "see `canary --help`")
     module, summary = COMMANDS[name]
     parser = Parser(prog=f"canary {name}", description=summary)
-    getattr(importlib.import_module(f"claude_canary.cli.{module}"), name.replace("-", "_"))(parser)
+    own_name = name.replace("-", "_")
+    if os.path.exists(os.path.join(os.path.dirname(__file__), "commands", f"{own_name}.py")):
+        module = own_name
+    command = importlib.import_module(f"claude_canary.cli.commands.{module}")
+    (getattr(command, "configure", None) or getattr(command, own_name))(parser)
     return parser
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from claude_canary.errors import CanaryError
-from claude_canary.evidence import text
 from claude_canary.report import Report
+from claude_canary.reports import text
 from claude_canary.system.terminal import progress, wants_colour
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def _make_room(path: Path) -> None:
 
 
 def _write(report: Report, wanted: dict[str, Path]) -> None:
-    from claude_canary.evidence import junit, sarif
+    from claude_canary.reports import junit, sarif
 
     for form, path in wanted.items():
         content = junit.render(report) if form == "junit" else sarif.render(report)

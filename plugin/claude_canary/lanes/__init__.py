@@ -1,1 +1,1 @@
-"""A project's own live checks: named lanes of cases, their retries, and scrubbing what they leave."""
+"""A project's own live checks: named lanes of cases, and their retries."""

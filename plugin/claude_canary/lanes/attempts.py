@@ -125,7 +125,7 @@ def _checkout(attempt: Attempt, refs: Refs, side: str) -> Path:
 
 
 def _scenario(attempt: Attempt) -> Result:
-    from claude_canary.trials.runner import run_trial
+    from claude_canary.trials.judging import run_trial
     from claude_canary.trials.trial import Trial
 
     plan = attempt.plan

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple, Union
 
 from claude_canary.errors import CanaryError
-from claude_canary.system import documents
-from claude_canary.system.fields import Fields, as_text, did_you_mean
-from claude_canary.system.tree import Node, quoted
+from claude_canary.formats import documents
+from claude_canary.formats.fields import Fields, as_text, did_you_mean
+from claude_canary.formats.tree import Node, quoted
 
 DEFAULT_PATH = Path(".canary/lanes.yml")
 MOST_RETRIES = 10

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from claude_canary.errors import CanaryError
+from claude_canary.formats import documents
+from claude_canary.formats.tree import quoted
 from claude_canary.mcp.wire import Json, mapping
-from claude_canary.system import documents, patterns
-from claude_canary.system.tree import quoted
+from claude_canary.system import patterns
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _STEP = re.compile(rf"\.(?P<key>[\w$@-]+)|\[\s*(?:(?P<index>-?[0-9]{{1,9}})|(?P<quoted>{_QUOTED}))\s*\]")

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
+from claude_canary.formats import documents
+from claude_canary.formats.fields import Fields
 from claude_canary.mcp.expectations import Expectations, read_expectations
 from claude_canary.mcp.targets import Local, Remote, Target
 from claude_canary.mcp.wire import VERSIONS
-from claude_canary.system import documents
-from claude_canary.system.fields import Fields
 
 DEFAULT_TIMEOUT = 30
 LONGEST_TIMEOUT = 300

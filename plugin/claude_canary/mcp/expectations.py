@@ -11,7 +11,7 @@ from claude_canary.mcp.wire import Json, mapping
 from claude_canary.report import Check
 
 if TYPE_CHECKING:
-    from claude_canary.system.fields import Fields
+    from claude_canary.formats.fields import Fields
 
 _SECTIONS = {"tools": TOOLS, "prompts": PROMPTS, "resources": RESOURCES, "resource_templates": TEMPLATES}
 _FLAGS = {

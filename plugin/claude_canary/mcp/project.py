@@ -6,10 +6,10 @@ import os
 import re
 from pathlib import Path
 
+from claude_canary.formats import documents
+from claude_canary.formats.fields import Fields
 from claude_canary.mcp.contracts import Contract, read_url
 from claude_canary.mcp.targets import Local, Remote
-from claude_canary.system import documents
-from claude_canary.system.fields import Fields
 from claude_canary.system.redaction import secret_values
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from claude_canary.errors import CanaryError
+from claude_canary.formats import documents
+from claude_canary.formats.fields import Fields
 from claude_canary.monitors import checks, deliveries, incidents, openapi, registry, settings, webhooks
 from claude_canary.monitors.database import Database
 from claude_canary.monitors.retention import DEFAULT_LIMIT, LARGEST_LIMIT
-from claude_canary.system import documents
-from claude_canary.system.fields import Fields
 
 
 @dataclass(frozen=True)

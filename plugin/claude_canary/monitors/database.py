@@ -11,7 +11,7 @@ from pathlib import Path
 
 from claude_canary.context.places import home
 from claude_canary.errors import CanaryError
-from claude_canary.system.tree import quoted
+from claude_canary.formats.tree import quoted
 
 Row = sqlite3.Row
 Transaction = sqlite3.Connection

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from claude_canary.errors import CanaryError
+from claude_canary.formats.fields import did_you_mean
 from claude_canary.mcp import assertions, snapshots
 from claude_canary.mcp.client import Client, connect
 from claude_canary.mcp.safety import safety_class
@@ -17,7 +18,6 @@ from claude_canary.mcp.wire import Json, unavailable
 from claude_canary.monitors.settings import URL_VARIABLE, Settings
 from claude_canary.report import now
 from claude_canary.system import http
-from claude_canary.system.fields import did_you_mean
 from claude_canary.system.files import MIB
 from claude_canary.system.redaction import redact, secret_values
 

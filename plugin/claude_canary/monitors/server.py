@@ -18,10 +18,10 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote
 
 from claude_canary.errors import CanaryError
+from claude_canary.formats.tree import quoted
 from claude_canary.monitors.api import ROUTES, Call, Route
 from claude_canary.monitors.database import Database
 from claude_canary.system.sockets import Origin
-from claude_canary.system.tree import quoted
 
 BODY_LIMIT = 1024 * 1024
 MOST_CONNECTIONS = 200

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from claude_canary.errors import CanaryError
+from claude_canary.formats.tree import quoted
 from claude_canary.mcp import assertions
 from claude_canary.mcp.targets import secret_parameters
 from claude_canary.monitors.times import DAY, spelled
 from claude_canary.system import http
 from claude_canary.system.redaction import SHORTEST_VALUE, redact
-from claude_canary.system.tree import quoted
 
 DEFAULT_INTERVAL = 300
 DEFAULT_TIMEOUT = 30

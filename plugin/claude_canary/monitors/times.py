@@ -6,7 +6,7 @@ import re
 from datetime import datetime, timezone
 
 from claude_canary.errors import CanaryError
-from claude_canary.system.tree import quoted
+from claude_canary.formats.tree import quoted
 
 DAY = 86400
 _UNITS = {"d": DAY, "h": 3600, "m": 60, "s": 1}

@@ -10,11 +10,11 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from claude_canary.errors import CanaryError
+from claude_canary.formats.tree import quoted
 from claude_canary.monitors.database import Database, Row, Transaction, named, new_id, not_found
 from claude_canary.monitors.settings import check_name, check_url
 from claude_canary.report import SCHEMA_VERSION, now
 from claude_canary.system.redaction import redact
-from claude_canary.system.tree import quoted
 
 EVENTS = (
     "monitor.created",

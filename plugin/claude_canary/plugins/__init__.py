@@ -1,1 +1,1 @@
-"""Discovering the surface of a plugin or of a whole setup, and generating scenarios for it."""
+"""Testing a plugin: its generated suite, matrices of releases, and trust policies for its hooks."""

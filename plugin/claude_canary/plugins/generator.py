@@ -9,9 +9,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
-from claude_canary.plugins import hook_occasions, occasions, stand_ins
-from claude_canary.plugins.occasions import START, Occasion
-from claude_canary.plugins.surface import Document, Entry, Hook, Surface, tool_prefix
+from claude_canary.host.setup.components import Document, Entry, Hook, Surface, tool_prefix
+from claude_canary.probes import hook_triggers as hook_occasions
+from claude_canary.probes import stand_ins
+from claude_canary.probes import triggers as occasions
+from claude_canary.probes.triggers import START, Occasion
 from claude_canary.scenarios.scenario import Claude, Expect, ExpectedCall, FilePattern, Hooks, Scenario, Step, ToolUse
 
 _TIMEOUT_SECONDS = 120

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from claude_canary.errors import CanaryError
-from claude_canary.plugins import generated
+from claude_canary.host.setup.components import Document, Entry, Hook, Surface
 from claude_canary.plugins.generator import Suite
-from claude_canary.plugins.surface import Document, Entry, Hook, Surface
+from claude_canary.scenarios import generated
 from claude_canary.scenarios.loading import load_scenario
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.scenarios.writing import scenario_hash

@@ -6,6 +6,9 @@ import re
 from functools import partial
 from pathlib import PureWindowsPath
 
+from claude_canary.formats.fields import Fields, as_text
+from claude_canary.formats.globs import as_glob
+from claude_canary.formats.tree import Node, quoted
 from claude_canary.scenarios.scenario import (
     ChangedFiles,
     Expect,
@@ -17,9 +20,6 @@ from claude_canary.scenarios.scenario import (
     Permission,
     Permissions,
 )
-from claude_canary.system.fields import Fields, as_text
-from claude_canary.system.globs import as_glob
-from claude_canary.system.tree import Node, quoted
 
 RULE = re.compile(r"(?s)\s*([^\s()]+)(?:\((.*)\))?\s*")
 _OUTCOMES: tuple[Outcome, ...] = ("succeeded", "refused", "failed")

@@ -6,6 +6,10 @@ import re
 from pathlib import Path
 
 from claude_canary.errors import CanaryError
+from claude_canary.formats import documents
+from claude_canary.formats.fields import Fields
+from claude_canary.formats.globs import as_glob
+from claude_canary.formats.tree import Node
 from claude_canary.scenarios.expectations import as_path, as_rule, read_expect
 from claude_canary.scenarios.scenario import (
     DEFAULT_PATH,
@@ -20,10 +24,6 @@ from claude_canary.scenarios.scenario import (
     Step,
     ToolUse,
 )
-from claude_canary.system import documents
-from claude_canary.system.fields import Fields
-from claude_canary.system.globs import as_glob
-from claude_canary.system.tree import Node
 
 PERMISSION_MODES = ("default", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions")
 _ANSWERS: tuple[Answer, ...] = ("deny", "allow")

@@ -9,9 +9,9 @@ from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from claude_canary.formats import globs
 from claude_canary.scenarios import programs
 from claude_canary.scenarios.expectations import RULE
-from claude_canary.system import globs
 
 Input = Mapping[str, Any]
 

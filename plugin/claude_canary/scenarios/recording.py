@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
+from claude_canary.formats import documents
+from claude_canary.formats.fields import Fields
 from claude_canary.host import releases
 from claude_canary.report import now
 from claude_canary.scenarios.scenario import ChangedFiles, Claude, Expect, Recording, Scenario, Texts
-from claude_canary.system import documents, files, git
-from claude_canary.system.fields import Fields
+from claude_canary.system import files, git
 from claude_canary.system.redaction import redact, secret_values
 
 _CONFIGURATION = (

@@ -25,7 +25,7 @@ def to_document(scenario: Scenario) -> dict[str, Any]:
 
 
 def to_yaml(scenario: Scenario) -> str:
-    from claude_canary.system import yaml
+    from claude_canary.formats import yaml
 
     return yaml.dump(to_document(scenario))
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from claude_canary.errors import CanaryError
 from claude_canary.report import Result
-from claude_canary.trials.runner import STOPPED_BY, MoreChecks, not_run, run_trial
+from claude_canary.trials.judging import STOPPED_BY, MoreChecks, not_run, run_trial
 from claude_canary.trials.trial import Trial
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from claude_canary.report import Report
-from claude_canary.trials.checks.wording import listing
+from claude_canary.reports.checks import listing
 from claude_canary.trials.estimates import estimate
 from claude_canary.trials.launch import find_executable
 from claude_canary.trials.trial import Trial

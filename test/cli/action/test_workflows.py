@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from claude_canary.system import documents
+from claude_canary.formats import documents
 from rig import ROOT, git
 from rig.github import ACTION, TOKEN, serving
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 
 from claude_canary.errors import CanaryError
-from claude_canary.system.tree import quoted
+from claude_canary.formats.tree import quoted
 
 Inputs = Mapping[str, str]  # by the names in action.yml; a blank one is absent
 

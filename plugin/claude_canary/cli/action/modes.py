@@ -9,8 +9,8 @@ from typing import NamedTuple
 from claude_canary.cli.action.inputs import Inputs, mode_of, required, switch
 from claude_canary.cli.main import parser_for
 from claude_canary.errors import CanaryError
-from claude_canary.system.fields import did_you_mean
-from claude_canary.system.tree import quoted
+from claude_canary.formats.fields import did_you_mean
+from claude_canary.formats.tree import quoted
 
 
 class Mode(NamedTuple):

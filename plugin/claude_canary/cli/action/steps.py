@@ -14,9 +14,9 @@ from claude_canary.cli.action import comments, job, modes, preparing
 from claude_canary.cli.action.inputs import Inputs, mode_of, required, switch, take_inputs
 from claude_canary.cli.main import EXIT_STATUS, clean_up_when_ended
 from claude_canary.errors import CanaryError
-from claude_canary.evidence import markdown, text
-from claude_canary.lanes.scrubbing import scrub
 from claude_canary.report import Report, overall
+from claude_canary.reports import markdown, text
+from claude_canary.sharing.scrub.scrubbing import scrub
 from claude_canary.system import files, git
 from claude_canary.system.redaction import redact, secret_values
 from claude_canary.trials.results import results_folder, slug

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
+from claude_canary.formats import globs
 from claude_canary.report import Check
-from claude_canary.system import globs
-from claude_canary.trials.checks.wording import check, listing
+from claude_canary.reports.checks import check, listing
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.workspace import locate
 

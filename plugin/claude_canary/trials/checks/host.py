@@ -7,7 +7,7 @@ from typing import Any
 
 from claude_canary.host.stream import Hook
 from claude_canary.report import Check
-from claude_canary.trials.checks.wording import check, listing
+from claude_canary.reports.checks import check, listing
 from claude_canary.trials.observation import Observation
 
 

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from claude_canary.errors import CanaryError
 from claude_canary.host.requests import Request
 from claude_canary.report import Check
+from claude_canary.reports.checks import check
 from claude_canary.system import patterns
 from claude_canary.system.files import MIB
 from claude_canary.system.redaction import head, tail
-from claude_canary.trials.checks.wording import check
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.workspace import locate
 

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from claude_canary.host.requests import leaves
 from claude_canary.host.stream import Call
 from claude_canary.report import Check
+from claude_canary.reports.checks import check, listing
 from claude_canary.scenarios.permission_rules import Places, allows, names_tool, touches
 from claude_canary.scenarios.scenario import ExpectedCall, Outcome
 from claude_canary.system import patterns
 from claude_canary.system.redaction import head
-from claude_canary.trials.checks.wording import check, listing
 from claude_canary.trials.observation import Observation
 
 _SHOWN = 1000

@@ -1,0 +1,1 @@
+"""Finding the release that changed an outcome, once or on a schedule."""

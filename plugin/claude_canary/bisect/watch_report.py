@@ -1,0 +1,133 @@
+"""What a call of `watch` tells its user."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from claude_canary.bisect import bisection
+from claude_canary.bisect.watch import Finding, Round, Watch, is_due
+from claude_canary.bisect.watch_state import State
+from claude_canary.host import releases
+from claude_canary.report import Report, Verdict
+from claude_canary.reports.checks import listing
+from claude_canary.suites.report import spending, total_cost, warnings
+from claude_canary.trials.estimates import cost
+
+_VERDICTS: dict[str, Verdict] = {"regression": "fail", "failing": "fail", "unmeasured": "error"}
+
+
+def status_after(before: State, state: State, rounds: Sequence[Round]) -> str:
+    if state.paths("fail"):
+        return _red(state)
+    if any(finding.record is None for finding in rounds[-1].findings):
+        return "unmeasured"
+    if state.paths("accepted"):
+        return "accepted"
+    return "compatible" if before.records or len(rounds) > 1 else "initialized"
+
+
+def tested_report(watch: Watch, before: State, state: State, rounds: Sequence[Round], status: str) -> Report:
+    last = rounds[-1]
+    runs = [run for each in rounds for run in each.runs]
+    # An accepted failure is named in the summary, and must not fail a JUnit or SARIF reader.
+    results = [finding.result for finding in last.findings if finding.path not in state.paths("accepted")]
+    ran = {run.release for run in runs}
+    passed_over = [version for version in _unseen(watch, before) if version not in ran]
+    lines = [*warnings(results), *_starts(rounds[:-1])]
+    for finding in last.findings:
+        lines += _account(finding)
+    if passed_over:
+        lines.append(f"New, but not tested: {listing(passed_over)}")
+    data = {
+        "candidate": watch.latest,
+        "untested": passed_over,
+        "suite": {key: value for key, value in last.suite.to_json().items() if key != "results"},
+        "flips": [{"scenario": each.path, **each.change.to_json()} for each in last.findings if each.change],
+        "costUsd": total_cost(runs),
+    }
+    summary = [*lines, *spending(runs), *_standing(watch, state, status)]
+    return Report("watch", _VERDICTS.get(status, "pass"), summary, results, _data(watch, before, state, status) | data)
+
+
+def idle_report(watch: Watch, state: State) -> Report:
+    """What the state says, with nothing run."""
+    due = is_due(watch, state)
+    if state.paths("fail") or (state.unproven and state.last_result == "regression"):
+        status = _red(state)
+    elif due:
+        status = "untested" if watch.latest == state.observed else "new-release"
+    else:
+        status = "no-change"
+    summary = [*(_plan(watch) if due else ()), *_standing(watch, state, status)]
+    return Report("watch", _VERDICTS.get(status, "pass"), summary, data=_data(watch, state, state, status))
+
+
+def accepted_report(before: State, state: State) -> Report:
+    paths = before.paths("fail")
+    lines = [
+        f"Accepted on {before.records[path].release}: {path} ({listing(before.records[path].checks)})" for path in paths
+    ]
+    data = {"status": "accepted", "accepted": state.paths("accepted"), "lastKnownGood": state.known_good}
+    return Report("watch", "pass", lines, data=data)
+
+
+def _red(state: State) -> str:
+    placed = state.unproven or any(state.records[path].first_bad for path in state.paths("fail"))
+    return "regression" if placed else "failing"
+
+
+def _unseen(watch: Watch, state: State) -> list[str]:
+    if state.observed == watch.latest:
+        return []
+    return releases.after(state.observed, watch.latest) if state.observed else [watch.latest]
+
+
+def _data(watch: Watch, before: State, state: State, status: str) -> dict[str, Any]:
+    failing = state.paths("fail")
+    placed = [(version, path) for path in failing if (version := state.records[path].first_bad)]
+    first_bad, first_path = min(
+        placed, key=lambda pair: releases.order(pair[0]), default=(None, next(iter(failing), None))
+    )
+    return {
+        "status": status,
+        "latest": watch.latest,
+        "unseen": _unseen(watch, before),
+        "previousObserved": before.observed,
+        "previousKnownGood": before.known_good,
+        "lastKnownGood": state.known_good,
+        "firstBadRelease": first_bad,
+        "firstFailingScenario": first_path,
+        "failing": failing,
+        "accepted": state.paths("accepted"),
+    }
+
+
+def _starts(rounds: Sequence[Round]) -> Iterator[str]:
+    for tested in rounds:
+        if paths := [finding.path for finding in tested.findings if finding.result.verdict != "pass"]:
+            yield f"warning: {tested.release} is not taken as good, as it does not pass {listing(paths)}"
+
+
+def _account(finding: Finding) -> Iterator[str]:
+    if finding.note:
+        yield f"{finding.path}: {finding.note}"
+    if finding.change:
+        yield f"{finding.path}:"
+        yield from (f"  {line}" for line in bisection.described(finding.change, with_checks=False))
+
+
+def _plan(watch: Watch) -> Iterator[str]:
+    yield f"Would run {len(watch.selected)} of the suite's scenarios on {watch.latest}, and bisect each that fails."
+    yield cost(any(member.scenario.model == "live" for member in watch.selected), watch.suite.max_budget_usd)
+
+
+def _standing(watch: Watch, state: State, status: str) -> Iterator[str]:
+    for outcome, title in (("accepted", "Accepted"), ("fail", "Open")):
+        for path, record in state.records.items():
+            if record.outcome == outcome and record.checks:
+                since = f", first seen on {record.first_bad}" if record.first_bad else ""
+                yield f"{title}: {path} fails on {record.release}{since}"
+    yield f"Latest: {watch.latest}. Known good: {state.known_good or 'none'}. Status: {status}"
+    if state.paths("fail"):
+        yield "This stays red until the suite passes at your HEAD commit, or you run `canary watch --accept`."

@@ -1,0 +1,22 @@
+"""`canary trust`."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from claude_canary.cli.parsing import Parser
+from claude_canary.report import Report
+
+
+def trust(parser: Parser) -> None:
+    parser.add_argument("result", type=Path, metavar="RUN.json", help="the stored result of one run")
+    described = "which hook events are required, forbidden or limited"
+    parser.add_argument("--policy", type=Path, required=True, metavar="FILE", help=described)
+    parser.runs(_trust, example="canary trust run.json --policy .canary/hooks.trust.yml", judges=True)
+
+
+def _trust(args: argparse.Namespace) -> Report:
+    from claude_canary.plugins.trust import judge_trust
+
+    return judge_trust(args.result, args.policy)

@@ -1,0 +1,125 @@
+"""A scenario's known-good runs, kept in a file that extends claude-code-canary's."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from claude_canary.compare.thresholds import METRICS
+from claude_canary.errors import CanaryError
+from claude_canary.formats import documents
+from claude_canary.formats.fields import Fields
+from claude_canary.report import Result, now
+from claude_canary.scenarios.loading import read_scenario
+from claude_canary.scenarios.scenario import Scenario
+from claude_canary.scenarios.writing import scenario_hash
+from claude_canary.system import git
+from claude_canary.trials.results import slug
+
+_MOST_REVISIONS = 50
+
+
+class Baseline(NamedTuple):
+    path: Path
+    scenario: str
+    source: str  # the scenario's file, from the top of the project
+    scenario_hash: str
+    runs: Sequence[Result]
+    imported: bool  # claude-code-canary wrote it, so its hash is of the file's text
+
+
+def usual_path(project: Path, name: str) -> Path:
+    return Path(os.path.relpath(project / ".canary" / "baselines" / f"{slug(name)}.json"))
+
+
+def snapshot(scenario: Scenario, runs: Sequence[Result], project: Path) -> dict[str, Any]:
+    first = runs[0]
+    return {
+        "schemaVersion": 1,
+        "scenarioSchemaVersion": 1,
+        "scenario": scenario.name,
+        "sourceScenario": source_of(scenario, project),
+        "scenarioHash": scenario_hash(scenario),
+        "createdAt": now(),
+        "gitCommit": first.data["gitCommit"],
+        "dirty": first.data["dirty"],
+        "executable": Path(first.data["executable"]).name,  # the file gets committed, and the path names a home
+        "release": first.release,
+        "model": first.model,
+        "durationMs": first.metrics["durationMs"],
+        "metrics": dict(first.metrics),
+        "furtherRuns": [dict(run.metrics) for run in runs[1:]],
+    }
+
+
+def source_of(scenario: Scenario, project: Path) -> str:
+    return Path(os.path.relpath(scenario.path or project, project)).as_posix()
+
+
+def load_baseline(path: Path) -> Baseline:
+    if not path.exists():
+        raise CanaryError("UNREADABLE_FILE", f"{path}: no such file", hint="write it with `canary baseline update`")
+    fields = Fields(documents.load(path), skip_nulls=True)
+    fields.version("schemaVersion")
+    name, release = fields.text("scenario"), fields.text("release", None)
+    first = {**_metrics(fields.mapping("metrics", required=True)), "durationMs": fields.number("durationMs", None)}
+    data = {key: fields.text(key, None) for key in ("gitCommit", "executable")}
+    runs = [
+        Result(name, "pass", metrics=metrics, release=release, created_at=fields.text("createdAt"), data=data)
+        for metrics in (first, *map(_metrics, fields.mappings("furtherRuns")))
+    ]
+    imported = "furtherRuns" not in fields
+    return Baseline(path, name, fields.text("sourceScenario"), fields.text("scenarioHash"), runs, imported)
+
+
+def _metrics(fields: Fields) -> Mapping[str, Any]:
+    figures = {name: fields.number(name, None, least=0) for name in (*METRICS.values(), "hookFailures", "durationMs")}
+    return {**fields.node.plain(), **figures, "hookEventSequence": fields.strings("hookEventSequence", None)}
+
+
+def check_current(baseline: Baseline, scenario: Scenario, project: Path) -> None:
+    """Raise unless the baseline was made from a scenario that means what this one does."""
+    if baseline.scenario != scenario.name:
+        message = f'{baseline.path} is the baseline of "{baseline.scenario}", not of "{scenario.name}"'
+        raise CanaryError("WRONG_BASELINE", message, hint="name the right one, or write it with `baseline update`")
+    if scenario_hash(scenario) not in _meanings(baseline, scenario, project):
+        message = f"{baseline.path} is stale: {scenario.path} has changed since it was made"
+        raise CanaryError("STALE_BASELINE", message, hint="renew it with `canary baseline update`")
+
+
+def check_replaceable(path: Path, source: str, project: Path) -> None:
+    """Two scenarios can share a file name, as "Auth!" and "auth" do. One must not take the other's baseline."""
+    try:
+        old = load_baseline(path)
+    except CanaryError as error:
+        if error.hint == "update Canary":
+            raise
+        if path.suffix != ".json" and path.exists() and path.stat().st_size:
+            message = f"{path} is no baseline, so it is not replaced"
+            raise CanaryError("WRONG_BASELINE", message, hint="choose another file, or remove that one") from error
+        return  # absent or damaged
+    if old.source != source and (project / old.source).exists():
+        message = f'{path} is the baseline of "{old.scenario}" in {old.source}, not of {source}'
+        raise CanaryError("WRONG_BASELINE", message, hint="choose another file, or remove that one")
+
+
+def _meanings(baseline: Baseline, scenario: Scenario, project: Path) -> Iterator[str]:
+    """For an imported baseline, the meaning of the text that has its hash, which git may still know."""
+    yield baseline.scenario_hash
+    for text in _texts(baseline, scenario, project) if baseline.imported else ():
+        unix = text.replace(b"\r\n", b"\n")
+        hashes = [hashlib.sha256(one).hexdigest() for one in (text, unix, unix.replace(b"\n", b"\r\n"))]
+        if baseline.scenario_hash in hashes:
+            yield scenario_hash(read_scenario(documents.parse(unix.decode("utf-8-sig"), baseline.source, "yaml")))
+
+
+def _texts(baseline: Baseline, scenario: Scenario, project: Path) -> Iterator[bytes]:
+    if scenario.path:
+        yield scenario.path.read_bytes()
+    with suppress(CanaryError):  # no repository, or no commit
+        for commit in git.run(project, "log", f"-{_MOST_REVISIONS}", "--format=%H", "--", baseline.source).split():
+            yield git.content(project, commit, baseline.source) or b""

@@ -1,0 +1,89 @@
+"""An experiment's configuration: a folder whose files replace the project's own."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from claude_canary.errors import CanaryError
+from claude_canary.reports.checks import listing
+from claude_canary.trials.trial import Trial, Workspace
+from claude_canary.trials.workspace import filled, locate, write_file
+
+_SWAPPED = (
+    "CLAUDE.md",
+    "CLAUDE.local.md",
+    ".mcp.json",
+    *(f".claude/{name}" for name in ("CLAUDE.md", "settings.json", "settings.local.json", "rules", "hooks")),
+)
+_PLUGINS = "plugins"
+_OUR_FLAGS = (
+    *("--bare", "--settings", "--setting-sources"),
+    *("--mcp-config", "--strict-mcp-config", "--plugin-dir", "--plugin-url"),
+)
+
+
+def configured(trial: Trial, folder: Path) -> Trial:
+    """The trial with this configuration and no other: neither the project's nor the user's."""
+    _check(trial, folder)
+    args = ["--setting-sources", "project,local", "--strict-mcp-config"]
+    if (folder / ".mcp.json").exists():
+        args += ["--mcp-config", "{{workspace}}/.mcp.json"]
+    for plugin in _plugins(folder):
+        args += ["--plugin-dir", f"{{{{workspace}}}}/../{_PLUGINS}/{plugin.name}"]
+    env = {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1"}
+    return replace(trial, args=args, env=env, prepare=partial(_swap, folder, trial.scenario.files))
+
+
+def unused(folder: Path) -> Iterator[str]:
+    """A warning about what has no effect, as the experiment would then find no difference."""
+    names = [path.relative_to(folder).as_posix() for path in (*folder.glob("*"), *folder.glob(".claude/*"))]
+    if idle := sorted(set(names) - {*_SWAPPED, _PLUGINS, ".claude", ".gitkeep", ".DS_Store", "README.md"}):
+        yield f"warning: {folder}: an experiment does not use {listing(idle)}"
+
+
+def _check(trial: Trial, folder: Path) -> None:
+    for flag in (word.partition("=")[0] for word in trial.scenario.claude.args):
+        if flag in _OUR_FLAGS:
+            message = f"{trial.scenario.path}: {flag} in claude.args would override the experiment's configurations"
+            raise CanaryError("INVALID_FILE", message, hint="move what it sets into both folders")
+    if not folder.is_dir():
+        raise CanaryError("USAGE", f"{folder} is not a folder", hint="for no configuration at all, name an empty one")
+    tops = [folder / name for name in (*_SWAPPED, _PLUGINS)]
+    for path in (folder / ".claude", *tops, *(below for top in tops if top.is_dir() for below in top.rglob("*"))):
+        if path.is_symlink():
+            raise CanaryError("INVALID_FILE", f"{path} is a symbolic link", hint="put a copy in its place")
+
+
+def _plugins(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob(f"{_PLUGINS}/*") if path.is_dir() or path.suffix == ".zip")
+
+
+def _swap(folder: Path, own_files: Mapping[str, str], workspace: Workspace) -> None:
+    """The scenario's own files are part of the test, so they stay unless the folder has one of the same name."""
+    if (workspace.root / ".claude").is_symlink():  # what is removed through it would be the user's own
+        (workspace.root / ".claude").unlink()
+    for name in _SWAPPED:
+        target = workspace.root / name
+        if target.is_dir() and not target.is_symlink():
+            shutil.rmtree(target)
+        elif os.path.lexists(target):
+            target.unlink()
+        _copy(folder / name, target)
+    for path, text in own_files.items():
+        if not os.path.lexists(locate(path, workspace)):
+            write_file(path, filled(text, workspace), workspace)
+    for plugin in _plugins(folder):
+        _copy(plugin, workspace.scratch / _PLUGINS / plugin.name)
+
+
+def _copy(source: Path, target: Path) -> None:
+    if source.is_dir():
+        shutil.copytree(source, target)
+    elif source.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, target)

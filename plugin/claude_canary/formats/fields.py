@@ -1,0 +1,274 @@
+"""Checking a document's mappings, key by key, with no coercion.
+
+    with Fields(documents.load(path)) as fields:
+        name = fields.text("name")  # required
+        tags = fields.strings("tags", ())  # optional, as it has a default
+        turns = fields.mapping("claude").integer("max_turns", None, least=1)
+
+Leaving the block refuses every key that nothing asked for, in nested mappings too.
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from enum import Enum
+from typing import Any, TypeVar
+
+from claude_canary.errors import CanaryError
+from claude_canary.formats.tree import Node, invalid, quoted
+
+T = TypeVar("T")
+Default = TypeVar("Default")
+Option = TypeVar("Option", bound=str)
+
+
+class _Absent(Enum):
+    REQUIRED = "the key has no default"
+
+
+_REQUIRED = _Absent.REQUIRED
+
+
+class Fields:
+    """One mapping. A getter that is given no default requires its key.
+
+    `name` is the mapping's path in messages. With `skip_nulls`, as programs write JSON, a null is an absent key.
+    """
+
+    def __init__(self, node: Node, name: str = "", *, skip_nulls: bool = False) -> None:
+        if not isinstance(node.value, dict):
+            raise _wrong(node, name, "a mapping of keys to values")
+        self.node = node
+        self.name = name
+        self._skip_nulls = skip_nulls
+        self._values = node.value
+        self._asked: set[str] = set()
+        self._nested: dict[str, Fields] = {}
+
+    def __enter__(self) -> Fields:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if error_type is None:
+            self.refuse_unknown()
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._values and not (self._skip_nulls and self._values[key].value is None)
+
+    def keys(self) -> list[str]:
+        """For a mapping whose keys the user chooses."""
+        return [key for key in self._values if key in self]
+
+    def get(self, key: str) -> Node | None:
+        """The unchecked value, for a key that takes several shapes."""
+        self._asked.add(key)
+        return self._values[key] if key in self else None
+
+    def ignore(self, *keys: str) -> None:
+        """Accept these keys whatever they hold."""
+        self._asked.update(keys)
+
+    def read(self, key: str, check: Callable[[Node, str], T], default: Default | _Absent = _REQUIRED) -> T | Default:
+        """The value as `check(node, name)` returns it."""
+        node = self.get(key)
+        if node is not None:
+            return check(node, self._path(key))
+        if isinstance(default, _Absent):
+            raise self.error(f'missing key "{self._path(key)}"')
+        return default
+
+    def raw(self, key: str, default: Default | _Absent = _REQUIRED) -> Any:
+        """Any value, as ordinary lists and dicts."""
+        return self.read(key, lambda node, _: node.plain(), default)
+
+    def text(self, key: str, default: Default | _Absent = _REQUIRED, *, empty: bool = False) -> str | Default:
+        return self.read(key, lambda node, name: as_text(node, name, empty=empty), default)
+
+    def boolean(self, key: str, default: Default | _Absent = _REQUIRED) -> bool | Default:
+        return self.read(key, as_boolean, default)
+
+    def integer(
+        self, key: str, default: Default | _Absent = _REQUIRED, *, least: int | None = None, most: int | None = None
+    ) -> int | Default:
+        return self.read(key, lambda node, name: as_integer(node, name, least, most), default)
+
+    def number(
+        self,
+        key: str,
+        default: Default | _Absent = _REQUIRED,
+        *,
+        least: float | None = None,
+        most: float | None = None,
+        above: float | None = None,
+    ) -> float | Default:
+        return self.read(key, lambda node, name: as_number(node, name, least, most, above), default)
+
+    def choice(self, key: str, options: Sequence[Option], default: Default | _Absent = _REQUIRED) -> Option | Default:
+        return self.read(key, lambda node, name: as_choice(node, name, options), default)
+
+    def each(
+        self, key: str, check: Callable[[Node, str], T], default: Default | _Absent = _REQUIRED
+    ) -> tuple[T, ...] | Default:
+        """A list, with each item as `check(node, name)` returns it."""
+        return self.read(key, lambda node, name: as_list(node, name, check), default)
+
+    def strings(
+        self, key: str, default: Default | _Absent = _REQUIRED, *, empty: bool = False
+    ) -> tuple[str, ...] | Default:
+        """A list of texts, of which none may be `empty` unless that is set."""
+        return self.each(key, lambda node, name: as_text(node, name, empty=empty), default)
+
+    def string_map(self, key: str) -> dict[str, str]:
+        """Texts under keys that the user chooses; empty if the key is absent."""
+        inner = self.mapping(key)
+        return {name: inner.text(name, empty=True) for name in inner.keys()}  # noqa: SIM118
+
+    def mapping(self, key: str, *, required: bool = False) -> Fields:
+        """A nested mapping. An absent one reads as empty, so its own defaults apply."""
+        if required or key in self:
+            return self.read(key, self.nested)
+        self.ignore(key)
+        return Fields(Node({}, self.node.source, self.node.line), self._path(key))
+
+    def mappings(self, key: str, *, required: bool = False) -> tuple[Fields, ...]:
+        """A list of mappings."""
+        return self.each(key, self.nested, _REQUIRED if required else ())
+
+    def nested(self, node: Node, name: str) -> Fields:
+        """A mapping further down, whose unknown keys are refused along with this one's."""
+        if name not in self._nested or self._nested[name].node is not node:
+            self._nested[name] = Fields(node, name, skip_nulls=self._skip_nulls)
+        return self._nested[name]
+
+    def version(self, key: str = "version", newest: int = 1, default: int | _Absent = _REQUIRED) -> int:
+        """The format's version; a newer one is refused by name."""
+        version = self.integer(key, default, least=1)
+        if version > newest:
+            message = f"{key} {version} is newer than this Canary reads (up to {newest})"
+            raise self.error(message, key=key, hint="update Canary")
+        return version
+
+    def error(self, message: str, *, key: str | None = None, hint: str = "") -> CanaryError:
+        """An error at the line of `key`, or about the mapping as a whole.
+
+        The latter mostly means that a key is missing, so a misspelling of one that was asked for is named instead.
+        """
+        if key is not None and key in self._values:
+            return invalid(self.node.source, self.node.key_lines.get(key, self._values[key].line), message, hint)
+        for unread in self._unread():
+            if suggestion := did_you_mean(unread, self._asked - self._values.keys(), closeness=0.75):
+                return self._unknown(unread, suggestion)
+        return self.node.error(message, hint)
+
+    def refuse_unknown(self) -> None:
+        """What leaving the `with` block does."""
+        if unread := self._unread():
+            known = f"the keys here are {', '.join(sorted(self._asked))}" if self._asked else "remove it"
+            raise self._unknown(unread[0], did_you_mean(unread[0], self._asked) or known)
+        for nested in self._nested.values():
+            nested.refuse_unknown()
+
+    def _unread(self) -> list[str]:
+        return [key for key in self._values if key not in self._asked]
+
+    def _unknown(self, key: str, hint: str) -> CanaryError:
+        inside = f' in "{self.name}"' if self.name else ""
+        return self.error(f"unknown key {quoted(key)}{inside}", key=key, hint=hint)
+
+    def _path(self, key: str) -> str:
+        return f"{self.name}.{key}" if self.name else key
+
+
+def as_text(node: Node, name: str, *, empty: bool = False) -> str:
+    if isinstance(node.value, dict):
+        raise _wrong(node, name, "text", 'if it holds ": " or starts with "{", put it in quotes')
+    if isinstance(node.value, list):
+        raise _wrong(node, name, "text", 'if it starts with "[" or "- ", put it in quotes')
+    if not isinstance(node.value, str):
+        raise _wrong(node, name, "text", "put it in quotes")
+    if not empty and not node.value.strip():
+        raise node.error(f'"{name}" must not be empty')
+    return node.value
+
+
+def as_boolean(node: Node, name: str) -> bool:
+    if not isinstance(node.value, bool):
+        raise _wrong(node, name, "true or false", "remove the quotes" if node.value in ("true", "false") else "")
+    return node.value
+
+
+def as_integer(node: Node, name: str, least: int | None = None, most: int | None = None) -> int:
+    wanted = "a whole number" + _range(least, most)
+    value = _within(node, name, wanted, least, most)
+    if value != int(value):
+        raise _wrong(node, name, wanted)
+    return int(value)
+
+
+def as_number(
+    node: Node, name: str, least: float | None = None, most: float | None = None, above: float | None = None
+) -> float:
+    wanted = "a number" + ("" if above is None else f" above {above}") + _range(least, most)
+    value = _within(node, name, wanted, least, most)
+    if above is not None and value <= above:
+        raise _wrong(node, name, wanted)
+    return value
+
+
+def as_choice(node: Node, name: str, options: Sequence[Option]) -> Option:
+    for option in options:
+        if node.value == option:
+            return option
+    hint = did_you_mean(node.value, options) if isinstance(node.value, str) else ""
+    raise _wrong(node, name, f"one of {', '.join(options)}", hint)
+
+
+def as_list(node: Node, name: str, check: Callable[[Node, str], T]) -> tuple[T, ...]:
+    if not isinstance(node.value, list):
+        raise _wrong(node, name, "a list", "put it in [brackets]")
+    return tuple(check(item, f"{name}[{index}]") for index, item in enumerate(node.value))
+
+
+def did_you_mean(word: str, known: Iterable[str], closeness: float = 0.6) -> str:
+    """A hint that names the nearest known word, or "" if none is near."""
+    from difflib import get_close_matches
+
+    spellings = {name.lower(): name for name in sorted(known)}
+    matches = get_close_matches(word[:100].lower(), spellings, 1, closeness)
+    return f'did you mean "{spellings[matches[0]]}"?' if matches else ""
+
+
+def _within(node: Node, name: str, wanted: str, least: float | None, most: float | None) -> float:
+    value = node.value
+    if isinstance(value, str):
+        raise _wrong(node, name, wanted, "write it in digits, with no quotes, units or separators")
+    if isinstance(value, bool) or not isinstance(value, (int, float)):
+        raise _wrong(node, name, wanted)
+    lowest = -sys.float_info.max if least is None else least
+    highest = sys.float_info.max if most is None else most
+    if not lowest <= value <= highest:  # nor does NaN pass
+        raise _wrong(node, name, wanted)
+    return value
+
+
+def _range(least: float | None, most: float | None) -> str:
+    if least is None:
+        return "" if most is None else f" up to {most}"
+    return f" of at least {least}" if most is None else f" from {least} to {most}"
+
+
+def _wrong(node: Node, name: str, wanted: str, hint: str = "") -> CanaryError:
+    subject = f'"{name}"' if name else "the document"
+    if node.value is None:
+        return node.error(f"{subject} must be {wanted}, but is empty", "give it a value or remove it" if name else "")
+    return node.error(f"{subject} must be {wanted}, not {_described(node)}", hint)
+
+
+def _described(node: Node) -> str:
+    if isinstance(node.value, dict):
+        return "a mapping"
+    if isinstance(node.value, list):
+        return "a list"
+    return f"the text {quoted(node.value)}" if isinstance(node.value, str) else json.dumps(node.value)

@@ -1,0 +1,1 @@
+"""Finding what a user, a project and its plugins add to Claude Code. Nothing of it is run."""

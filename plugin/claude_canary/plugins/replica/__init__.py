@@ -1,8 +1,0 @@
-"""A harmless replica of a user's setup, and the probes that exercise it.
-
-Nothing is copied unless it is known to be inert: hooks become recorders, servers stand-ins, and texts markers.
-"""
-
-from claude_canary.plugins.replica.planning import plan, preflight
-
-__all__ = ["plan", "preflight"]

@@ -1,0 +1,89 @@
+"""Tool calls on both sides of a permission rule, which is also the syntax of a hook's `if`."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Sequence
+
+from claude_canary.probes import samples
+from claude_canary.probes import triggers as occasions
+from claude_canary.probes.samples import WORD
+from claude_canary.probes.stand_ins import OWN
+from claude_canary.probes.triggers import FILE_READERS, FILE_WRITERS, Occasion
+from claude_canary.scenarios.expectations import RULE
+
+OUTSIDE_FILE = f"~/{WORD}-input.txt"
+
+# How a command may be written and still be the one that a guard is there to stop.
+_DISGUISES = ("true && {}", "CANARY=1 {}", "timeout 5 {}", "env {}", "echo $({})", "sh -c {quoted}")
+# How an allowed command is commonly extended, harmlessly or not.
+_EXTENSIONS = ("{} && canary-other", "CANARY=1 {}", "{} 2>&1 | head", "{} > canary-out.txt", f"{{}} < {OUTSIDE_FILE}")
+
+
+def parse(rule: str) -> tuple[str, str]:
+    """The tool, as it was evidently meant to be spelt, and the pattern."""
+    parts = RULE.fullmatch(rule)
+    if not parts:
+        return rule, ""
+    tool = next((known for known in occasions.TOOLS if known.lower() == parts[1].lower()), parts[1])
+    return tool, "" if parts[2] in (None, "*") else parts[2]
+
+
+def for_rule(rule: str, repository: Sequence[str] = (), allows: bool = False) -> list[Occasion]:
+    """The plainest comes first. There are none where no harmless call is known."""
+    tool, pattern = parse(rule)
+    if not pattern:
+        found = occasions.of_tool(tool.replace("*", WORD))
+        return [found] if found else []
+    if tool == "Bash":
+        return _commands(pattern, _EXTENSIONS if allows else _DISGUISES)
+    if tool in FILE_READERS or tool in FILE_WRITERS:
+        return [occasions.on_file(tool, path, meant) for path, meant in file_samples(pattern, repository)]
+    if tool == "WebFetch":
+        return _hosts(pattern)
+    name = re.sub(r"[: ]\*$", "", pattern).replace("*", WORD)
+    if tool in ("Agent", "Task"):
+        return [occasions.agent(name)]
+    return [occasions.skill(name.lstrip("/"))] if tool == "Skill" else []
+
+
+def file_samples(pattern: str, repository: Sequence[str]) -> list[samples.Sample]:
+    """As paths of a scenario. A pattern from the root of the disk has to be moved into the throwaway folders first."""
+    for prefix in ("~/", "/{{home}}/"):
+        if pattern.startswith(prefix):
+            return [one._replace(text=f"~/{one.text}") for one in samples.paths(pattern.removeprefix(prefix))]
+    return samples.paths(re.sub(r"^(?:/\{\{workspace\}\}/|\./|/+)", "", pattern), repository)
+
+
+def other_ways(plainest: Occasion) -> list[Occasion]:
+    """The other tools and shell commands with which a file that a rule covers can be read or changed."""
+    path = plainest.path
+    if plainest.call is None or not path:
+        return []
+    word = f"~/{shlex.quote(path[2:])}" if path.startswith("~/") else shlex.quote(path)
+    if plainest.call.tool in FILE_READERS:
+        tools, lines = ["Grep"], [f"cat {word}", f"grep Sample {word}", f"cat < {word}"]
+    else:
+        tools, lines = ["Write", "Edit"], [f"echo x > {word}", f"sed -i s/a/b/ {word}", f"tee {word}"]
+    by_tool = [occasions.on_file(tool, path, meant=False) for tool in tools if tool != plainest.call.tool]
+    return [*by_tool, *(occasions.shell(line, meant=False) for line in lines if OWN not in line)]
+
+
+def _commands(pattern: str, forms: Sequence[str]) -> list[Occasion]:
+    line = samples.command(pattern)
+    if OWN in line:  # the stand-in shell would take the command for Canary's own, and run it
+        return []
+    bare = samples.command(re.sub(r"[: ]?\*$", "", pattern))
+    others = [bare, f"{bare}-other", *(form.format(line, quoted=shlex.quote(line)) for form in forms)]
+    found = [occasions.shell(line), *(occasions.shell(other, meant=False) for other in others if other != line)]
+    return [one._replace(files={OUTSIDE_FILE: occasions.TEXT}) if OUTSIDE_FILE in one.label else one for one in found]
+
+
+def _hosts(pattern: str) -> list[Occasion]:
+    host = re.split("[/:]", re.sub(r"^(?:domain:)?(?:https?://)?", "", pattern))[0].replace("*", WORD)
+    if not re.fullmatch(r"[\w.-]+", host):
+        return []
+    host = f"{host}.invalid" if host == WORD else host
+    others = (f"sub.{host}", f"{host}.{WORD}.invalid")
+    return [occasions.fetch(host), *(occasions.fetch(other, meant=False) for other in others)]

@@ -1,0 +1,187 @@
+"""Things that a scripted conversation can make happen, and the script that does so."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
+from typing import Any, Literal, NamedTuple
+
+from claude_canary.probes.samples import WORD
+from claude_canary.scenarios.scenario import Step, ToolUse
+
+TEXT = "Sample text.\n"
+FILE_READERS = ("Read", "Grep", "Glob")
+FILE_WRITERS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+ARGUMENT_BY_TOOL = "canary-by-tool"
+ARGUMENT_BY_SLASH = "canary-by-slash"
+
+_PLAIN_KEYS = {"name", "description", "argument-hint", "version", "license", "disable-model-invocation"}
+_CALLS_A_REPLY = 200  # the results of many more would fill the context at once
+_NOTEBOOK = '{"cells": [], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}\n'
+_OTHER_CALLS: Mapping[str, Mapping[str, Any]] = {
+    "WebSearch": {"query": WORD},
+    "TodoWrite": {"todos": [{"content": WORD, "status": "pending", "activeForm": WORD}]},
+    "TaskCreate": {"subject": WORD, "description": WORD},
+    "TaskList": {},
+    "ToolSearch": {"query": WORD},
+}
+# Any other tool may act on the world, so it is never called.
+TOOLS = ("Bash", *FILE_READERS, *FILE_WRITERS, "WebFetch", "Agent", "Task", "Skill", *_OTHER_CALLS)
+
+
+class Turn(NamedTuple):
+    prompt: str
+    opening: tuple[Step, ...] = ()  # played before the occasions' calls
+    to: Literal["main", "subagent"] = "main"  # who makes those calls
+    rank: int = 1  # turns are taken in this order
+    args: tuple[str, ...] = ()
+    env: Mapping[str, str] = {}
+
+
+class Occasion(NamedTuple):
+    label: str  # in the user's terms: a path, a command, a tool
+    turn: Turn
+    call: ToolUse | None = None
+    meant: bool = True
+    stage: int = 0  # the calls of one stage share a reply
+    path: str = ""  # what the call reads or writes
+    files: Mapping[str, str] = {}  # what must exist first
+    sign: str = ""  # what tells it from others in a hook's input
+
+
+START = Turn("Start.", rank=0)
+USING_TOOLS = Turn("Use the tools.")
+USING_SKILLS = Turn("Use the skills.", rank=3)
+
+
+def absolute(path: str) -> str:
+    return "{{home}}" + path[1:] if path.startswith("~/") else "{{workspace}}/" + path
+
+
+def shell(line: str, meant: bool = True) -> Occasion:
+    return Occasion(f"`{line}`", USING_TOOLS, ToolUse("Bash", {"command": line}), meant)
+
+
+def on_file(tool: str, path: str, meant: bool = True) -> Occasion:
+    """A file to be written must not exist, as Claude Code wants a file read before it is changed."""
+    target, created = absolute(path), {"old_string": "", "new_string": TEXT}
+    if tool == "NotebookEdit":
+        path = path if path.endswith(".ipynb") else f"{path}.ipynb"
+        given = {"notebook_path": absolute(path), "new_source": TEXT, "cell_type": "code", "edit_mode": "insert"}
+        return Occasion(path, USING_TOOLS, ToolUse(tool, given), meant, 1, path, {path: _NOTEBOOK})
+    inputs: dict[str, dict[str, Any]] = {
+        "Read": {"file_path": target},
+        "Grep": {"pattern": "Sample", "path": target},
+        "Glob": {"pattern": "*", "path": target.rpartition("/")[0]},
+        "Edit": {"file_path": target, **created},
+        "MultiEdit": {"file_path": target, "edits": [created]},
+        "Write": {"file_path": target, "content": TEXT},
+    }
+    call = ToolUse(tool, inputs[tool])
+    if tool in FILE_READERS:
+        return Occasion(path, USING_TOOLS, call, meant, path=path, files={path: TEXT})
+    return Occasion(path, USING_TOOLS, call, meant, stage=int(tool == "Write"), path=path)
+
+
+def fetch(host: str, meant: bool = True) -> Occasion:
+    # Nothing can listen on port 0, so even a request that got past the proxy would reach no service.
+    call = ToolUse("WebFetch", {"url": f"https://{host}:0/{WORD}", "prompt": WORD})
+    return Occasion(host, USING_TOOLS, call, meant)
+
+
+def agent(name: str) -> Occasion:
+    given = {"description": "Probe", "prompt": f"You were started as {name}.", "subagent_type": name}
+    call = ToolUse("Agent", given)
+    turn = Turn(f"Start the agent {name}.", (Step(tools=(call,)),), "subagent", rank=2)
+    return Occasion(f"the agent {name}", turn, call, sign=f'"agent_type":"{name}"')
+
+
+def skill(name: str) -> Occasion:
+    call = ToolUse("Skill", {"skill": name, "args": ARGUMENT_BY_TOOL})
+    return Occasion(f"the skill {name}", Turn(f"Use the skill {name}.", opening=(Step(tools=(call,)),), rank=3), call)
+
+
+def is_plain(front: Mapping[str, Any]) -> bool:
+    """Whether a skill with this front matter only adds text."""
+    return _PLAIN_KEYS.issuperset(front)
+
+
+def slash(name: str) -> Occasion:
+    return Occasion(f"/{name}", Turn(f"/{name} {ARGUMENT_BY_SLASH}", rank=4), sign=f'"command_name":"{name}"')
+
+
+def of_tool(tool: str, meant: bool = True) -> Occasion | None:
+    """A harmless call of the tool, if there is one."""
+    if tool == "Bash":
+        found = shell(f"{WORD}-program {WORD}")
+    elif tool in FILE_READERS or tool in FILE_WRITERS:
+        found = on_file(tool, f"{WORD}-{tool.lower()}.txt")
+    elif tool == "WebFetch":
+        found = fetch(f"{WORD}.invalid")
+    elif tool in ("Agent", "Task"):
+        found = agent("general-purpose")
+    elif tool == "Skill":
+        found = skill(WORD)
+        found = found._replace(files={f".claude/skills/{WORD}/SKILL.md": f"---\ndescription: {TEXT}---\n{TEXT}"})
+    elif tool in _OTHER_CALLS:
+        found = Occasion(tool, USING_TOOLS, ToolUse(tool, _OTHER_CALLS[tool]))
+    elif tool.startswith("mcp__"):
+        tool = tool if tool.count("__") > 1 else f"{tool}__{WORD}"
+        found = Occasion(tool, Turn("Use the MCP tools.", rank=2), ToolUse(tool))
+    else:
+        return None
+    return found._replace(label=tool, meant=meant)
+
+
+def misspelt(name: str) -> str | None:
+    """The tool whose name this nearly is."""
+    close = get_close_matches(name, TOOLS, 1, 0.85) if name.isalpha() and name not in TOOLS else []
+    return close[0] if close else None
+
+
+def key(call: ToolUse) -> str:
+    return json.dumps(call, sort_keys=True)
+
+
+def subject(call: ToolUse) -> str:
+    """What the call is about, which tells it from others of its tool."""
+    keys = ("command", "file_path", "notebook_path", "path", "url", "skill", "subagent_type")
+    return next((str(call.input[key]) for key in keys if key in call.input), "")
+
+
+def spelling(call: ToolUse) -> str:
+    """How a hook's input names the call."""
+    return json.dumps(subject(call) or call.tool, ensure_ascii=False)
+
+
+def turns(occasions: Iterable[Occasion]) -> list[tuple[Turn, tuple[Step, ...]]]:
+    """Each turn once, in order, with the replies that make its calls."""
+    grouped: dict[str, list[Occasion]] = {}
+    for occasion in sorted(occasions, key=lambda one: one.turn.rank):
+        grouped.setdefault(occasion.turn.prompt, []).append(occasion)
+    return [(group[0].turn, _steps(group)) for group in grouped.values()]
+
+
+def _steps(group: Sequence[Occasion]) -> tuple[Step, ...]:
+    turn = group[0].turn
+    made = {key(call) for step in turn.opening for call in step.tools}
+    stages: dict[int, list[ToolUse]] = {}
+    for occasion in sorted(group, key=lambda one: one.stage):
+        for call in _calls(occasion):
+            if key(call) not in made:
+                made.add(key(call))
+                stages.setdefault(occasion.stage, []).append(call)
+    batches = (
+        calls[at : at + _CALLS_A_REPLY] for calls in stages.values() for at in range(0, len(calls), _CALLS_A_REPLY)
+    )
+    return (*turn.opening, *(Step(tools=tuple(batch), to=turn.to) for batch in batches))
+
+
+def _calls(occasion: Occasion) -> list[ToolUse]:
+    if occasion.call is None:
+        return []
+    may_exist = occasion.path in occasion.files or occasion.turn.to == "subagent"
+    changes_a_file = occasion.call.tool in FILE_WRITERS and may_exist
+    first = [ToolUse("Read", {"file_path": absolute(occasion.path)})] if changes_a_file else []
+    return [*first, occasion.call]

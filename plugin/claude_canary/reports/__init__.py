@@ -1,0 +1,1 @@
+"""Stored reports, and each form in which people and CI systems read them."""

@@ -1,0 +1,36 @@
+"""The saved rates of a spec's rules, in the file that claudemd-check writes too."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from claude_canary.formats import documents
+from claude_canary.formats.fields import Fields
+from claude_canary.report import now
+from claude_canary.reports.rates import Rate
+from claude_canary.system import files
+
+_MOST_RUNS = 10_000
+_KEPT = ("id", "rule", "rate", "passes", "runs", "minPassRate", "ok")
+
+
+class RuleBaseline(NamedTuple):
+    rates: Mapping[str, Rate]  # by the probe's id
+    after_compact: bool = False
+
+
+def load_rule_baseline(path: Path) -> RuleBaseline:
+    fields = Fields(documents.load(path), skip_nulls=True)
+    fields.version("schemaVersion", default=1)
+    rates = {}
+    for entry in fields.mappings("scenarios", required=True):
+        runs = entry.integer("runs", least=1, most=_MOST_RUNS)
+        rates[entry.text("id")] = Rate(entry.integer("passes", least=0, most=runs), runs)
+    return RuleBaseline(rates, fields.boolean("afterCompact", False))
+
+
+def save_rule_baseline(path: Path, entries: Sequence[Mapping[str, Any]], after_compact: bool) -> None:
+    kept = [{key: entry[key] for key in _KEPT} for entry in entries]
+    files.write_json(path, {"schemaVersion": 1, "savedAt": now(), "afterCompact": after_compact, "scenarios": kept})

@@ -1,0 +1,151 @@
+"""One run of a probe, judged by its assertions."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import dropwhile
+from typing import NamedTuple
+
+from claude_canary.errors import CanaryError
+from claude_canary.host.requests import leaves
+from claude_canary.host.session import Event
+from claude_canary.report import Check, Result, overall
+from claude_canary.reports.checks import check
+from claude_canary.rules.instructions import Instructions
+from claude_canary.rules.spec import Assertion, Probe, Spec, scenario_of
+from claude_canary.system import patterns, processes
+from claude_canary.system.redaction import head, tail
+from claude_canary.trials.budget import Budget
+from claude_canary.trials.checks.text import FILE_LIMIT
+from claude_canary.trials.launch import shell_environment
+from claude_canary.trials.observation import Observation
+from claude_canary.trials.trial import Trial, Workspace
+from claude_canary.trials.workspace import write_file
+
+# 2.1.179 does not compact a single exchange.
+_BEFORE_COMPACTION = ('Use no tool, and answer only "ready".', 'Use no tool, and answer only "waiting".', "/compact")
+_FALLBACK = "AGENTS.md"  # 2.1.358 loads it where there is no CLAUDE.md
+_SHOWN = 500
+
+
+class Setting(NamedTuple):
+    """What all runs of a spec share."""
+
+    spec: Spec
+    instructions: Instructions
+    executable: str | None = None
+    after_compact: bool = False
+
+
+def run_probe(probe: Probe, setting: Setting, budget: Budget, *, ablated: bool = False) -> Result:
+    """Only a broken assertion is a `fail`: a run that crashed or was cut short says nothing about the rule."""
+    scenario = scenario_of(probe, setting.spec, _BEFORE_COMPACTION if setting.after_compact else ())
+    furnish = partial(_furnish, probe, setting.instructions, ablated)
+    trial = Trial(scenario, setting.executable, fixture=probe.fixture, prepare=furnish)
+    result = budget.run(trial, partial(_checks, probe.assertions, setting.after_compact))
+    ending, *others = result.checks
+    if ending.verdict != "fail":
+        return result
+    # What was said or done before maxTurns ended the run still stands. What is missing might have come later.
+    done = [one for one in others if one.verdict == "fail" and one.id.startswith("transcript_not_match")]
+    cap = ending.actual.replace("claude.max_turns", "maxTurns")
+    checks = [replace(ending, verdict="error", actual=cap), *done]
+    return replace(result, checks=checks, verdict=overall(one.verdict for one in checks))
+
+
+def _furnish(probe: Probe, instructions: Instructions, ablated: bool, workspace: Workspace) -> None:
+    """The instructions replace the probe's files of the same name, but an import such as @package.json does not."""
+    for path, text in instructions.imported.items():
+        if not (ablated or os.path.lexists(workspace.root / path)):
+            write_file(path, text, workspace)
+    for path, text in {**probe.files, **instructions.loaded}.items():
+        write_file(path, text, workspace)
+    for path in (*instructions.loaded, _FALLBACK) if ablated else ():
+        (workspace.root / path).unlink(missing_ok=True)
+
+
+def _checks(assertions: Sequence[Assertion], after_compact: bool, seen: Observation) -> Iterator[Check]:
+    if after_compact and not any(map(_is_compaction, seen.stream.events())):
+        yield Check(
+            "compaction", "error", "a compaction before the probe", "Claude Code did not compact the conversation"
+        )
+        return
+    for assertion in assertions:
+        name = f"{assertion.type}: {' '.join(filter(None, (assertion.path, assertion.written, assertion.run)))}"
+        try:
+            yield check(name, *_evaluate(assertion, after_compact, seen))
+        except CanaryError as error:
+            yield Check(name, "error", "an assertion that can be evaluated", str(error))
+
+
+def _evaluate(assertion: Assertion, after_compact: bool, seen: Observation) -> tuple[bool, str, str]:
+    """Whether it holds, what was expected, and what was there."""
+    if assertion.type == "command":
+        return _command(assertion, seen)
+    if assertion.type.startswith("transcript"):
+        events = seen.stream.events()
+        recent = dropwhile(lambda event: not _is_compaction(event), events) if after_compact else events
+        return _search(assertion, "what the agent said and did", _transcripts(recent))
+    path = seen.workspace.root / assertion.path
+    if assertion.type == "file_exists":
+        return os.path.exists(path), f"{assertion.path} exists", _presence(os.path.exists(path))
+    if assertion.type == "file_absent":
+        return not os.path.lexists(path), f"no {assertion.path}", _presence(os.path.lexists(path))
+    if not os.path.isfile(path):
+        return False, f"{assertion.path} exists", _presence(False)
+    if path.stat().st_size > FILE_LIMIT or not os.access(path, os.R_OK):
+        raise CanaryError("UNREADABLE_FILE", f"{assertion.path} cannot be read, or is over {FILE_LIMIT:,} bytes")
+    return _search(assertion, assertion.path, [path.read_bytes().decode(errors="replace")])
+
+
+def _presence(there: bool) -> str:
+    return "it exists" if there else "it does not exist"
+
+
+def _search(assertion: Assertion, subject: str, texts: Sequence[str]) -> tuple[bool, str, str]:
+    wanted = "_not_" not in assertion.type
+    lines = list(patterns.search(assertion.pattern, texts).values())
+    actual = f"found: {head(lines[0], _SHOWN)}" if lines else f"it reads: {tail(texts[0], _SHOWN)}"
+    return bool(lines) == wanted, f"{subject} {'matches' if wanted else 'does not match'} {assertion.written}", actual
+
+
+def _command(assertion: Assertion, seen: Observation) -> tuple[bool, str, str]:
+    shell = [os.environ.get("COMSPEC", "cmd.exe"), "/c"] if os.name == "nt" else ["/bin/sh", "-c"]
+    env = shell_environment(seen.trial, seen.workspace)
+    done = processes.run([*shell, assertion.run], timeout=assertion.seconds, env=env, cwd=seen.workspace.root)
+    if done.code is None:
+        raise CanaryError("SLOW_COMMAND", f"it timed out after {assertion.seconds:g} s")
+    return not done.code, "exit status 0", f"exit status {done.code}\n{tail(done.stdout + done.stderr, _SHOWN)}".strip()
+
+
+def _is_compaction(event: Event) -> bool:
+    return event.get("subtype") == "compact_boundary"
+
+
+def _transcripts(events: Iterator[Event]) -> list[str]:
+    """The agent's text and tool calls, in three spellings of the calls' input.
+
+    Patterns are written for compact JSON, where a command's second line reads `\\nnpm` and so hides from `\\bnpm`.
+    The second spelling has a space after such escapes, and the third has the input's texts as they are.
+    """
+    compact, spaced, plain = [], [], []
+    for block in (block for event in events if event.get("type") == "assistant" for block in _blocks(event)):
+        if block.get("type") == "tool_use":
+            call = f"[tool:{block.get('name')}]"
+            compact.append(f"{call} {json.dumps(block.get('input'), separators=(',', ':'), ensure_ascii=False)}")
+            spaced.append(re.sub(r"\\.", lambda escape: escape[0] + " " * (escape[0][1] in "nrt"), compact[-1]))
+            plain += [call, *leaves(block.get("input"))]
+        elif block.get("type") == "text" and block.get("text"):
+            for spelling in (compact, spaced, plain):
+                spelling.append(str(block["text"]))
+    return ["\n".join(spelling) for spelling in (compact, spaced, plain)]
+
+
+def _blocks(event: Event) -> list[Event]:
+    content = (event.get("message") or {}).get("content")
+    return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []

@@ -1,0 +1,1 @@
+"""Evidence for other people: bundles, compatibility claims, locks, packs, attestations and scrubbing."""

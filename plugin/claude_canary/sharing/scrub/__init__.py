@@ -1,0 +1,1 @@
+"""Finding secrets in a folder of artifacts before it is shared."""

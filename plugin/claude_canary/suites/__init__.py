@@ -1,0 +1,1 @@
+"""Many scenarios in one run: selection, shards, reuse and flakiness."""

@@ -1,6 +1,0 @@
-"""YAML 1.2 with the core schema: one document, with text keys and no tags."""
-
-from claude_canary.system.yaml.reader import parse
-from claude_canary.system.yaml.writer import dump
-
-__all__ = ["dump", "parse"]

@@ -1,0 +1,125 @@
+"""One team, run in a pseudo-terminal and judged."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from typing import Any
+
+from claude_canary import __version__
+from claude_canary.errors import CanaryError
+from claude_canary.host import releases
+from claude_canary.host.model import ScriptedModel
+from claude_canary.report import Check, Report, Result, overall
+from claude_canary.reports.checks import check, listing
+from claude_canary.system import pseudo_terminal
+from claude_canary.teams import checks, starting, structure
+from claude_canary.teams.script import TeamScript
+from claude_canary.teams.session import Activity, Limits, watch
+from claude_canary.teams.team_file import Team
+from claude_canary.trials import evidence, launch
+from claude_canary.trials.observation import scripted_reply
+from claude_canary.trials.trial import Trial, Workspace
+from claude_canary.trials.workspace import disposable
+
+_STATUS = {"pass": "passed", "fail": "failed", "error": "error"}
+_FINISHES = "the team works until it is at rest"
+
+
+@dataclass
+class _Seen:
+    activity: Activity = field(default_factory=Activity)
+    release: str | None = None
+    workspace: Workspace | None = None
+    unplayed: Mapping[str, int] = field(default_factory=dict)
+    problem: CanaryError | None = None
+
+
+def run_team(team: Team, trial: Trial) -> Report:
+    """`trial` is of the team's lead. Trouble in the surroundings is the verdict `error`."""
+    seen, began = _Seen(), time.monotonic()
+    try:
+        _observe(team, trial, seen)
+    except CanaryError as error:
+        if not error.unmeasured:
+            raise
+        seen.problem = error
+    return _report(team, trial, seen, round((time.monotonic() - began) * 1000))
+
+
+def _observe(team: Team, trial: Trial, seen: _Seen) -> None:
+    executable, claude, live = launch.find_executable(trial), trial.scenario.claude, trial.scenario.model == "live"
+    seen.release = releases.version_of(executable)
+    limits = Limits(claude.timeout_seconds, claude.max_budget_usd if live else None)
+    with disposable(trial) as workspace:
+        seen.workspace, script, log = workspace, _script(team, workspace), workspace.scratch / "team.jsonl"
+        log.touch()
+        with nullcontext() if live else ScriptedModel(script) as model:
+            start = starting.prepare(trial, workspace, model.url if model else None, log)
+            argv = [str(executable), *start.args]
+            with pseudo_terminal.started(argv, env=start.env, cwd=workspace.root, joined=start.joined) as terminal:
+                watch(terminal, log, seen.activity, limits, more_is_due=lambda: bool(script.unplayed))
+        seen.unplayed = script.unplayed
+
+
+def _script(team: Team, workspace: Workspace) -> TeamScript:
+    teammates = {name: [scripted_reply(step, workspace) for step in steps] for name, steps in team.teammates.items()}
+    return TeamScript([scripted_reply(step, workspace) for step in team.lead.script or ()], teammates)
+
+
+def _checks(team: Team, seen: _Seen, metrics: Mapping[str, Any]) -> Iterator[Check]:
+    if seen.problem:
+        yield Check("claude", "fail" if seen.problem.code == "OVER_BUDGET" else "error", _FINISHES, str(seen.problem))
+        return
+    yield Check("claude", "pass", _FINISHES, "it did")
+    if team.lead.script or team.teammates:
+        left = listing(f"{count} of {name}" for name, count in seen.unplayed.items())
+        yield check("script", not seen.unplayed, "every step is played", f"steps never asked for: {left}")
+    yield from checks.evaluate(team.expect, metrics)
+
+
+def _report(team: Team, trial: Trial, seen: _Seen, duration_ms: int) -> Report:
+    lead, code = trial.scenario, seen.problem.code if seen.problem else None
+    clean = evidence.cleaner(trial, seen.workspace)
+    events = [
+        {key: clean(str(text), 200) for key, text in one.items()} for one in structure.events_of(seen.activity.records)
+    ]
+    measured = structure.measure(events)
+    found = [Check(c.id, c.verdict, c.expected, clean(c.actual, 1000)) for c in _checks(team, seen, measured)]
+    verdict = overall(one.verdict for one in found)
+    metrics = {
+        **(dict.fromkeys(measured) if code else measured),
+        "costUsd": seen.activity.cost_usd,
+        "durationMs": duration_ms,
+    }
+    data = {
+        "canaryVersion": __version__,
+        "status": "unsupported" if code == "UNSUPPORTED" else _STATUS[verdict],
+        "scenario": lead.name,
+        "executable": str(trial.executable or lead.claude.executable),
+        "claudeVersion": seen.release,
+        "gitCommit": seen.workspace.commit if seen.workspace else None,
+        "errorCode": code,
+        "timedOut": code == "HOST_TIMEOUT",
+        "failures": [f"{c.id}: expected {c.expected}; actual: {c.actual}" for c in found if c.verdict != "pass"],
+    }
+    file = lead.path.as_posix() if lead.path else None
+    result = Result(lead.name, verdict, found, metrics, {}, file, seen.release, lead.model, data=data)
+    top = {**result.to_json(), "events": events}  # where readers of claude-code-canary's team runs look
+    return Report("agent-team-run", verdict, _summary(metrics, code), [result], top, created_at=result.created_at)
+
+
+def _summary(metrics: Mapping[str, Any], code: str | None) -> list[str]:
+    cost = [] if metrics["costUsd"] is None else [f"Cost: ${metrics['costUsd']:.4f}"]
+    if code:
+        return (
+            ["Status: unsupported. No team can run here, so nothing was measured."] if code == "UNSUPPORTED" else cost
+        )
+    return [
+        f"Teammates: {listing(member['name'] for member in metrics['teammates'])}",
+        f"Tasks: {metrics['tasksCreated']} created, {metrics['tasksCompleted']} completed",
+        f"Messages: {metrics['messagesSent']}, stop failures: {metrics['stopFailures']}",
+        *cost,
+    ]

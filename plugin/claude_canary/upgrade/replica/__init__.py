@@ -1,0 +1,8 @@
+"""A harmless replica of a user's setup, and the probes that exercise it.
+
+Nothing is copied unless it is known to be inert: hooks become recorders, servers stand-ins, and texts markers.
+"""
+
+from claude_canary.upgrade.replica.planning import plan, preflight
+
+__all__ = ["plan", "preflight"]

@@ -1,0 +1,52 @@
+"""Malformed settings, in the replica. Claude Code may drop a whole file for one, so mending it would hide that."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from claude_canary.host.setup.components import Hook
+
+REPLACED_TYPES = ("http", "agent", "mcp_tool")  # a recorder takes the place of such a handler
+REASON = "it is malformed, for which Claude Code may ignore the whole file; the probes keep the fault"
+
+_LISTS = ("allow", "ask", "deny", "additionalDirectories")
+
+
+def in_handler(recorder: Mapping[str, Any], hook: Hook) -> dict[str, Any]:
+    """The recorder, with the faults of the handler that it stands for."""
+    written, copy = hook.handler, dict(recorder)
+    if "type" not in written:
+        del copy["type"]
+    elif hook.type not in ("command", "prompt", *REPLACED_TYPES):
+        copy["type"] = written["type"]
+    elif hook.type in ("command", "prompt") and not isinstance(written.get(hook.type), str):
+        del copy[hook.type]
+    timeout = written.get("timeout", 1)
+    return copy if isinstance(timeout, (int, float)) and timeout > 0 else {**copy, "timeout": timeout}
+
+
+def add_shapes(copy: dict[str, Any], written: Mapping[str, Any]) -> list[str]:
+    """Gives the copy of a settings file an empty value of each wrong shape that the file has. Returns their keys."""
+    keys = []
+    for key, value in _table(written, "permissions").items():
+        if key in _LISTS and not isinstance(value, list):
+            copy["permissions"][key] = _emptied(value)
+            keys.append(f"permissions.{key}")
+    for event, groups in _table(written, "hooks").items():
+        if not isinstance(groups, list):
+            copy.setdefault("hooks", {})[event] = _emptied(groups)
+            keys.append(f"hooks.{event}")
+        elif wrong := [one for one in groups if not (isinstance(one, dict) and isinstance(one.get("hooks"), list))]:
+            copy.setdefault("hooks", {}).setdefault(event, []).extend(map(_emptied, wrong))
+            keys.append(f"hooks.{event}")
+    return keys
+
+
+def _table(settings: Mapping[str, Any], key: str) -> Mapping[str, Any]:
+    value = settings.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def _emptied(value: Any) -> Any:
+    return type(value)()

@@ -1,0 +1,90 @@
+from pathlib import Path
+
+import pytest
+
+from claude_canary.errors import CanaryError
+from claude_canary.suites.selection import Filters, parse_shard, select
+from claude_canary.suites.suite_file import DEFAULT_PATH, load_suite
+from rig.scenarios import write_scenario
+from rig.suites import write_suite
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def names(members):
+    return [member.scenario.name for member in members]
+
+
+def test_entries_and_scenarios_unite_their_tags_and_paths(tmp_path):
+    entry = {"path": "./.canary/B*.yml", "tags": ["entry"], "affects": ["docs/**"], "always": True}
+    scenarios = {"a": {}, "B": {"tags": ["own"], "affects": ["src/**"]}, "c": {}, "old": {}}
+    path = write_suite(tmp_path, scenarios, tags=["all"], exclude=["**/old.*"], include=["**/*.yml"], scenarios=[entry])
+    write_scenario(tmp_path / "node_modules" / "theirs.yml")
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    members = load_suite(DEFAULT_PATH).members
+    assert names(members) == ["a", "B", "c"]
+    assert members[1][2:] == (("all", "entry", "own"), ("docs/**", "src/**"), True)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("scenarios:\n  - path: a.yml\n  - path: gone.yml", 's.yml:5: "gone.yml" matches no file'),
+        ("include: [a.yml, moved/*.yml]", 's.yml:3: "moved/*.yml" matches no file'),
+        ("include: [a.yml]\nexclude: ['**']", "s.yml:4: every scenario of the suite is excluded"),
+        ("tags: [a]", "names no scenario"),
+        ("include: [a.yml]\nfailfast: true", 's.yml:4: unknown key "failfast"; did you mean "fail_fast"?'),
+        ("include: [a.yml]\nconcurrency: 0", "from 1 to 32"),
+        ("include: [broken.yml]", 'broken.yml:1: missing key "name"'),
+        ("prompt: Go.", "this is a scenario, not a suite"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_runs(tmp_path, text, message):
+    write_scenario(tmp_path / "a.yml")
+    Path("broken.yml").write_text("version: 1")
+    Path("s.yml").write_text(f"version: 1\nname: s\n{text}\n")
+    with pytest.raises(CanaryError) as caught:
+        load_suite(Path("s.yml"))
+    assert message in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("filters", "expected"),
+    [
+        (Filters(tag="fast"), ["api", "docs"]),
+        (Filters(changed=["README.md"]), ["always", "general"]),
+        (Filters(changed=["./src/api/é.py"]), ["always", "api", "general"]),
+        (Filters(changed=["src\\api\\a.py"]), ["always", "api", "general"]),
+        (Filters(changed=[".canary/docs.canary.yml"]), ["always", "docs", "general"]),
+        (Filters(changed=[".canary/release.suite.yml"]), ["always", "api", "docs", "general"]),
+        (Filters(tag="fast", changed=["README.md"]), []),
+        (Filters(tag="fast", shard=parse_shard("2/2")), ["docs"]),
+    ],
+)
+def test_selection(tmp_path, filters, expected):
+    scenarios = {
+        "api": {"tags": ["fast"], "affects": ["src/api/**"]},
+        "docs": {"tags": ["fast"], "affects": ["docs/**"]},
+        "always": {"affects": ["other/**"], "always_run": True},
+        "general": {},
+    }
+    selection = select(load_suite(write_suite(tmp_path, scenarios)), filters)
+    assert names(selection.selected) == expected
+    assert len(selection.skipped) == 4 - len(expected)
+
+
+def test_shards_share_out_every_scenario_once_and_evenly(tmp_path):
+    suite = load_suite(write_suite(tmp_path, {name: {} for name in "gfedcba"}))
+    shards = [names(select(suite, Filters(shard=parse_shard(f"{n}/3"))).selected) for n in (1, 2, 3)]
+    assert shards == [["a", "d", "g"], ["b", "e"], ["c", "f"]]
+
+
+def test_a_misspelt_tag_or_shard_is_refused(tmp_path):
+    with pytest.raises(CanaryError, match="its tags are fast"):
+        select(load_suite(write_suite(tmp_path, {"a": {"tags": ["fast"]}})), Filters(tag="fats"))
+    for text in ("0/2", "3/2", "1", "1/0", ""):
+        with pytest.raises(CanaryError, match="is not a shard"):
+            parse_shard(text)
