@@ -7,9 +7,7 @@ from hypothesis import strategies as st
 
 from claude_canary.host.setup import project
 from claude_canary.host.setup.discovery import discover_setup
-from claude_canary.probes import rule_triggers as rule_occasions
-from claude_canary.probes import samples, stand_ins
-from claude_canary.probes import triggers as occasions
+from claude_canary.probes import rule_triggers, samples, stand_ins, triggers
 from claude_canary.upgrade import differences, replica
 from rig.setups import group, lay_out
 
@@ -61,8 +59,8 @@ def test_a_command_closes_the_quote_that_its_pattern_opens():
     )
 )
 def test_no_pattern_leads_a_write_out_of_the_throwaway_folders(pieces):
-    for occasion in rule_occasions.for_rule(f"Edit({''.join(pieces)})"):
-        place, *names = occasion.call.input["file_path"].split("/")
+    for trigger in rule_triggers.for_rule(f"Edit({''.join(pieces)})"):
+        place, *names = trigger.call.input["file_path"].split("/")
         assert place in ("{{workspace}}", "{{home}}") and not {"", ".."} & set(names)
 
 
@@ -90,7 +88,7 @@ def test_the_replica_holds_no_body_secret_or_path_of_the_users(plan_of, home, tm
             },
         }
     )
-    everything = repr([(talk.scenario, talk.turns) for talk in plan.talks])
+    everything = repr([(conversation.scenario, conversation.turns) for conversation in plan.conversations])
     assert not re.search(f"BODY|{KEY}|{tmp_path}|{home}", everything)
     assert KEY not in repr(plan)
 
@@ -117,20 +115,23 @@ def test_what_cannot_be_probed_or_cannot_work_is_said(plan_of):
 
 def test_a_file_is_not_written_where_it_is_read_or_is_a_folder(plan_of):
     rules = ["Read(.env)", "Edit(.env)", "Read(keys)", "Read(keys/**)"]
-    talks = {talk.name: talk for talk in plan_of({".claude/settings.json": {"permissions": {"deny": rules}}}).talks}
-    assert ".env" in talks["rules"].scenario.files and ".env" not in talks["edits"].scenario.files
-    assert "keys/a.txt" in talks["rules"].scenario.files and "keys" not in talks["rules"].scenario.files
+    conversations = {
+        conversation.name: conversation
+        for conversation in plan_of({".claude/settings.json": {"permissions": {"deny": rules}}}).conversations
+    }
+    assert ".env" in conversations["rules"].scenario.files and ".env" not in conversations["edits"].scenario.files
+    assert "keys/a.txt" in conversations["rules"].scenario.files and "keys" not in conversations["rules"].scenario.files
 
 
 def test_a_weaker_guard_comes_first_and_what_was_not_seen_is_no_difference(plan_of):
     settings = {"permissions": {"allow": ["WebSearch", "TodoWrite"], "ask": ["TaskList"], "deny": ["Bash", "Glob"]}}
     plan = plan_of({".claude/settings.json": settings})
 
-    def readings(**by_tool):
-        return {place: by_tool.get(probe.occasion.call.tool) for place, probe in enumerate(plan.probes)}
+    def outcomes(**by_tool):
+        return {place: by_tool.get(probe.trigger.call.tool) for place, probe in enumerate(plan.probes)}
 
-    old = readings(WebSearch="allowed", TodoWrite="allowed", TaskList="allowed", Glob="refused")
-    new = readings(WebSearch="asked", TaskList="allowed", Glob="asked")
+    old = outcomes(WebSearch="allowed", TodoWrite="allowed", TaskList="allowed", Glob="refused")
+    new = outcomes(WebSearch="asked", TaskList="allowed", Glob="asked")
     assert [one.described("1", "2") for one in differences.between(plan, old, new)] == [
         "deny rule `Glob`: Glob was refused on 1 and needs permission on 2",
         "allow rule `WebSearch`: WebSearch ran without a prompt on 1 and needs permission on 2",
@@ -141,7 +142,7 @@ def test_a_weaker_guard_comes_first_and_what_was_not_seen_is_no_difference(plan_
 
 
 def test_calls_share_replies_and_none_is_made_twice():
-    ((_, steps),) = occasions.turns([occasions.shell(f"echo {number % 250}") for number in range(500)])
+    ((_, steps),) = triggers.turns([triggers.shell(f"echo {number % 250}") for number in range(500)])
     assert [len(step.tools) for step in steps] == [200, 50]
 
 
@@ -171,7 +172,7 @@ def test_a_secret_in_a_rule_or_a_hook_is_masked(plan_of, line):
 
 
 def replicated_rules(plan):
-    return json.loads(plan.talks[0].scenario.files[".claude/settings.json"])["permissions"]
+    return json.loads(plan.conversations[0].scenario.files[".claude/settings.json"])["permissions"]
 
 
 def test_a_rule_with_no_secret_stays_as_it_is(plan_of):
@@ -207,7 +208,7 @@ def test_a_malformed_hook_stays_malformed(plan_of):
         {"type": "command", "command": "BODY", "timeout": "30"},
     ]
     plan = plan_of({".claude/settings.json": {"hooks": {"PreToolUse": [{"matcher": ["Bash"], "hooks": handlers}]}}})
-    text = plan.talks[0].scenario.files[".claude/settings.json"]
+    text = plan.conversations[0].scenario.files[".claude/settings.json"]
     groups = json.loads(text)["hooks"]["PreToolUse"]
     copies = [one["hooks"][0] for one in groups]
     assert "BODY" not in text and groups[0]["matcher"] == ["Bash"]
@@ -223,7 +224,7 @@ def test_a_malformed_hook_stays_malformed(plan_of):
 def test_a_setting_of_the_wrong_shape_keeps_only_its_shape(plan_of):
     hooks = {"Stop": [{"command": "BODY"}], "SessionEnd": "BODY"}
     plan = plan_of({".claude/settings.json": {"hooks": hooks, "permissions": {"deny": "BODY", "ask": ["Bash"]}}})
-    assert json.loads(plan.talks[0].scenario.files[".claude/settings.json"]) == {
+    assert json.loads(plan.conversations[0].scenario.files[".claude/settings.json"]) == {
         "permissions": {"ask": ["Bash"], "deny": ""},
         "hooks": {"Stop": [{}], "SessionEnd": ""},
     }

@@ -10,10 +10,8 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from claude_canary.host.setup.components import Document, Entry, Hook, Surface, tool_prefix
-from claude_canary.probes import hook_triggers as hook_occasions
-from claude_canary.probes import stand_ins
-from claude_canary.probes import triggers as occasions
-from claude_canary.probes.triggers import START, Occasion
+from claude_canary.probes import hook_triggers, stand_ins, triggers
+from claude_canary.probes.triggers import START, Trigger
 from claude_canary.scenarios.scenario import Claude, Expect, ExpectedCall, FilePattern, Hooks, Scenario, Step, ToolUse
 
 _TIMEOUT_SECONDS = 120
@@ -63,7 +61,7 @@ def generate(plugin: Surface) -> Suite:
 
 def _components(plugin: Surface) -> Iterator[tuple[str, Scenario | str]]:
     """Each with its scenario, or with the reason that there is none."""
-    yield "load", _scenario(plugin, [Occasion("", START)], Expect(plugins_loaded=(plugin.name,)))
+    yield "load", _scenario(plugin, [Trigger("", START)], Expect(plugins_loaded=(plugin.name,)))
     for document in plugin.documents:
         yield f"{document.kind} {document.name}", _of_document(plugin, document)
     for hook in plugin.hooks:
@@ -71,7 +69,7 @@ def _components(plugin: Surface) -> Iterator[tuple[str, Scenario | str]]:
     for server in plugin.mcp_servers:
         name = server.full_name(plugin)
         expect = Expect(mcp_connected=(name,), tools_offered=(f"{tool_prefix(name)}*",))
-        yield f"mcp {server.name}", _scenario(plugin, [Occasion("", START)], expect)
+        yield f"mcp {server.name}", _scenario(plugin, [Trigger("", START)], expect)
     for server in plugin.lsp_servers:
         yield f"lsp {server.name}", _of_language_server(plugin, server)
 
@@ -82,28 +80,28 @@ def _of_document(plugin: Surface, document: Document) -> Scenario | str:
     if not needle:
         return "it has no text of its own to look for"
     if document.kind == "agent":
-        occasion = occasions.agent(name)
+        trigger = triggers.agent(name)
     elif by_model and (document.kind == "skill" or not by_user):
-        occasion = occasions.skill(name)
+        trigger = triggers.skill(name)
     elif by_user:
-        occasion = occasions.slash(name)
+        trigger = triggers.slash(name)
     else:
         return "neither the user nor the model may invoke it"
-    calls = (ExpectedCall(occasion.call.tool, outcome="succeeded"),) if occasion.call else ()
+    calls = (ExpectedCall(trigger.call.tool, outcome="succeeded"),) if trigger.call else ()
     # A skill that only adds text has never needed permission, but for a regression in 2.1.141.
-    approve = occasion.call is not None and not occasions.is_plain(document.front)
+    approve = trigger.call is not None and not triggers.is_plain(document.front)
     # An unknown slash command goes to the model too, whose instructions may hold a short needle by chance.
-    expanded = () if occasion.call or document.front.get("context") == "fork" else (f"<command-name>/{name}<",)
+    expanded = () if trigger.call or document.front.get("context") == "fork" else (f"<command-name>/{name}<",)
     expect = Expect(request_contains=(needle, *expanded), tool_calls=calls)
-    return _scenario(plugin, [occasion], expect, approve=approve)
+    return _scenario(plugin, [trigger], expect, approve=approve)
 
 
 def _of_hook(plugin: Surface, hook: Hook) -> Scenario | str:
     agents = [one.invoked(plugin) for one in plugin.of_kind("agent")]
     skills = [one.invoked(plugin) for one in plugin.documents if one.kind != "agent"]
-    found = [one for one in hook_occasions.for_hook(hook, (), agents, skills) if one.meant and _is_harmless(one)]
+    found = [one for one in hook_triggers.for_hook(hook, (), agents, skills) if one.meant and _is_harmless(one)]
     if not found:
-        return hook_occasions.why_not(hook)
+        return hook_triggers.why_not(hook)
     chosen, reported = found[:1], hook.event not in _UNREPORTED_EVENTS
     if hook.type in ("prompt", "agent"):
         needle = _needle(str(hook.handler.get("prompt", "")))
@@ -119,7 +117,7 @@ def _of_hook(plugin: Surface, hook: Hook) -> Scenario | str:
     return _scenario(plugin, chosen, expect, hooks=True, approve=True)
 
 
-def _traced(plugin: Surface, hook: Hook, chosen: Sequence[Occasion], reported: bool) -> Scenario:
+def _traced(plugin: Surface, hook: Hook, chosen: Sequence[Trigger], reported: bool) -> Scenario:
     """The event stream does not say which of an event's hooks ran, and leaves some events out."""
     siblings = [one for one in plugin.hooks if one.event == hook.event and one != hook and "command" in one.handler]
     others = "".join(f"\n  {_shell_pattern(one)}) input=$(cat); due && exit 0 ;;" for one in siblings)
@@ -134,7 +132,7 @@ def _traced(plugin: Surface, hook: Hook, chosen: Sequence[Occasion], reported: b
     elif reported:
         expect = expect._replace(hooks=Hooks(fired=(hook.event,)))
     scenario = _scenario(plugin, chosen, expect, hooks=True, approve=True)
-    env = {**scenario.claude.env, "CLAUDE_CODE_SHELL_PREFIX": occasions.absolute(_TRACER)}
+    env = {**scenario.claude.env, "CLAUDE_CODE_SHELL_PREFIX": triggers.absolute(_TRACER)}
     return scenario._replace(
         files={**scenario.files, _TRACER: tracer, _TRACE: ""}, claude=scenario.claude._replace(env=env)
     )
@@ -150,25 +148,25 @@ def _of_language_server(plugin: Surface, server: Entry) -> Scenario | str:
     if not (isinstance(extensions, dict) and re.fullmatch(r"\.[\w.+-]+", next(iter(extensions), ""))):
         return "it names no file extension"
     path = f"sample{next(iter(extensions))}"
-    given = {"operation": "hover", "filePath": occasions.absolute(path), "line": 1, "character": 1}
-    occasion = Occasion("", occasions.USING_TOOLS, ToolUse("LSP", given), files={path: "sample\n"})
+    given = {"operation": "hover", "filePath": triggers.absolute(path), "line": 1, "character": 1}
+    trigger = Trigger("", triggers.USING_TOOLS, ToolUse("LSP", given), files={path: "sample\n"})
     answered = ExpectedCall("LSP", outcome="succeeded", result_matches=r"\A(?!No LSP server|Error|LSP server manager)")
-    return _scenario(plugin, [Occasion("", START), occasion], Expect(tool_calls=(answered,)), approve=True)
+    return _scenario(plugin, [Trigger("", START), trigger], Expect(tool_calls=(answered,)), approve=True)
 
 
-def _is_harmless(occasion: Occasion) -> bool:
-    return occasion.call is None or not occasion.call.tool.startswith(("mcp__", "WebFetch"))
+def _is_harmless(trigger: Trigger) -> bool:
+    return trigger.call is None or not trigger.call.tool.startswith(("mcp__", "WebFetch"))
 
 
 def _scenario(
-    plugin: Surface, chosen: Sequence[Occasion], expect: Expect, hooks: bool = False, approve: bool = False
+    plugin: Surface, chosen: Sequence[Trigger], expect: Expect, hooks: bool = False, approve: bool = False
 ) -> Scenario:
     """Without `hooks` they are off, as one may answer a slash command before the model sees it."""
-    turns = occasions.turns(hook_occasions.surrounded(chosen))
+    turns = triggers.turns(hook_triggers.surrounded(chosen))
     script = [step for turn, steps in turns if not turn.prompt.startswith("/") for step in (*steps, Step("Done."))]
     while script and not script[-1].tools:
         script.pop()
-    files = {path: text for occasion in chosen for path, text in occasion.files.items()}
+    files = {path: text for trigger in chosen for path, text in trigger.files.items()}
     env = {name: value for turn, _ in turns for name, value in turn.env.items()}
     tools = {call.tool for step in script for call in step.tools}
     if "Bash" in tools or any("!`" in document.body for document in plugin.documents):

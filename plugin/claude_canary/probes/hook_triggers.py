@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from claude_canary.host.setup.components import Hook
-from claude_canary.probes import rule_triggers as rule_occasions
-from claude_canary.probes import samples
-from claude_canary.probes import triggers as occasions
+from claude_canary.probes import rule_triggers, samples, triggers
 from claude_canary.probes.stand_ins import FAILS, OWN
-from claude_canary.probes.triggers import START, Occasion, Turn
+from claude_canary.probes.triggers import START, Trigger, Turn
 from claude_canary.scenarios.scenario import Step, ToolUse
 
 TOOL_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure", "PermissionRequest")
@@ -24,8 +22,8 @@ OUT_OF_REACH: Mapping[str, str] = {
 }
 
 _COMMON_TOOLS = ("Bash", "Write", "Edit", "Read")
-_READ = occasions.on_file("Read", "canary-read.txt")._replace(turn=START)
-_READ_STEP = Step(tools=(ToolUse("Read", {"file_path": occasions.absolute(_READ.path)}),))
+_READ = triggers.on_file("Read", "canary-read.txt")._replace(turn=START)
+_READ_STEP = Step(tools=(ToolUse("Read", {"file_path": triggers.absolute(_READ.path)}),))
 
 _CLEAR = Turn("/clear", rank=9)
 _COMPACT = Turn("/compact", rank=7)
@@ -54,29 +52,29 @@ _NEIGHBOURS: Mapping[str, Sequence[Turn]] = {
 }
 
 
-def _variants(field: str, **turns: Turn) -> dict[str, Occasion]:
+def _variants(field: str, **turns: Turn) -> dict[str, Trigger]:
     return {
-        value: Occasion(f"the {field} {value}", turn, files=_READ.files, sign=f'"{field}":"{value}"')
+        value: Trigger(f"the {field} {value}", turn, files=_READ.files, sign=f'"{field}":"{value}"')
         for value, turn in turns.items()
     }
 
 
 # By the value that the event's matcher is compared with; "" where it has none.
-_EVENTS: Mapping[str, Mapping[str, Occasion]] = {
+_EVENTS: Mapping[str, Mapping[str, Trigger]] = {
     "SessionStart": _variants("source", startup=START, compact=_COMPACT, clear=_CLEAR),
     "SessionEnd": _variants("reason", other=START, clear=_CLEAR),
     "PreCompact": _variants("trigger", manual=_COMPACT, auto=_FILL),
     "PostCompact": _variants("trigger", manual=_COMPACT, auto=_FILL),
     "Setup": _variants("trigger", init=Turn("Set up.", args=("--init",))),
     "InstructionsLoaded": {
-        "session_start": Occasion("CLAUDE.md", START, files={"CLAUDE.md": occasions.TEXT}, sign='"session_start"')
+        "session_start": Trigger("CLAUDE.md", START, files={"CLAUDE.md": triggers.TEXT}, sign='"session_start"')
     },
-    "UserPromptSubmit": {"": Occasion("a prompt", START)},
-    "Stop": {"": Occasion("the end of a turn", START)},
-    "PostToolBatch": {"": Occasion("a batch of calls", Turn("Read.", opening=(_READ_STEP,)), files=_READ.files)},
-    "TaskCreated": {"": Occasion("a new task", _TASK)},
-    "TaskCompleted": {"": Occasion("a completed task", _TASK)},
-    "CwdChanged": {"": Occasion("a `cd`", _MOVE, files={f"{OWN}/a.txt": occasions.TEXT})},
+    "UserPromptSubmit": {"": Trigger("a prompt", START)},
+    "Stop": {"": Trigger("the end of a turn", START)},
+    "PostToolBatch": {"": Trigger("a batch of calls", Turn("Read.", opening=(_READ_STEP,)), files=_READ.files)},
+    "TaskCreated": {"": Trigger("a new task", _TASK)},
+    "TaskCompleted": {"": Trigger("a completed task", _TASK)},
+    "CwdChanged": {"": Trigger("a `cd`", _MOVE, files={f"{OWN}/a.txt": triggers.TEXT})},
 }
 _VALUES_OUT_OF_REACH = {
     *("resume", "fork", "logout", "prompt_input_exit", "bypass_permissions_disabled", "maintenance"),
@@ -88,21 +86,21 @@ EVENTS = (*TOOL_EVENTS, *_EVENTS, *_AGENT_EVENTS, "UserPromptExpansion", *OUT_OF
 
 def for_hook(
     hook: Hook, repository: Sequence[str] = (), agents: Sequence[str] = (), skills: Sequence[str] = ()
-) -> list[Occasion]:
-    """Those that the hook is meant for come first. There are none where no such occasion can be brought about."""
+) -> list[Trigger]:
+    """Those that the hook is meant for come first. There are none where no such trigger can be brought about."""
     if hook.event in TOOL_EVENTS:
         found = _tool_calls(hook, repository)
     elif hook.event in _AGENT_EVENTS:
-        found = [occasions.agent(name)._replace(call=None, meant=meant) for name, meant in _chosen(hook, agents)]
+        found = [triggers.agent(name)._replace(call=None, meant=meant) for name, meant in _chosen(hook, agents)]
     elif hook.event == "UserPromptExpansion":
-        found = [occasions.slash(name) for name in skills if _means(hook.matcher, name)][:2]
+        found = [triggers.slash(name) for name in skills if _means(hook.matcher, name)][:2]
     else:
         found = _moments(hook)
     return sorted(found, key=lambda one: not one.meant) if any(one.meant for one in found) else []
 
 
 def why_not(hook: Hook) -> str:
-    """The reason that `for_hook` gave no occasion."""
+    """The reason that `for_hook` gave no trigger."""
     if hook.event in OUT_OF_REACH:
         return f"the event {OUT_OF_REACH[hook.event]}"
     if hook.event not in EVENTS:
@@ -110,13 +108,13 @@ def why_not(hook: Hook) -> str:
     return "Canary cannot safely bring about anything that it matches"
 
 
-def surrounded(chosen: Sequence[Occasion]) -> list[Occasion]:
+def surrounded(chosen: Sequence[Trigger]) -> list[Trigger]:
     """With the turns that have to come before and after them."""
     neighbours = (turn for one in chosen for turn in _NEIGHBOURS.get(one.turn.prompt, ()))
-    return [*chosen, *(Occasion("", turn) for turn in neighbours)]
+    return [*chosen, *(Trigger("", turn) for turn in neighbours)]
 
 
-def _moments(hook: Hook) -> list[Occasion]:
+def _moments(hook: Hook) -> list[Trigger]:
     variants = _EVENTS.get(hook.event, {})
     found = [one._replace(meant=not value or samples.selects(hook.matcher, value)) for value, one in variants.items()]
     if any(one.meant for one in found) or _VALUES_OUT_OF_REACH.intersection(samples.names(hook.matcher)):
@@ -135,42 +133,42 @@ def _chosen(hook: Hook, agents: Sequence[str]) -> list[tuple[str, bool]]:
     return [(name, name in meant) for name in (*meant, *others)]
 
 
-def _tool_calls(hook: Hook, repository: Sequence[str]) -> list[Occasion]:
+def _tool_calls(hook: Hook, repository: Sequence[str]) -> list[Trigger]:
     found = _for_condition(hook, repository) if hook.condition else _for_matcher(hook.matcher, repository)
     return list(filter(None, map(_failing, found))) if hook.event == "PostToolUseFailure" else found
 
 
-def _for_condition(hook: Hook, repository: Sequence[str]) -> list[Occasion]:
-    found = rule_occasions.for_rule(hook.condition, repository)
+def _for_condition(hook: Hook, repository: Sequence[str]) -> list[Trigger]:
+    found = rule_triggers.for_rule(hook.condition, repository)
     if not (found and found[0].path):
         return found
     # `if: Edit(src/**)` under a matcher of Write, or the other way round.
-    path, own = found[0].path, rule_occasions.parse(hook.condition)[0]
+    path, own = found[0].path, rule_triggers.parse(hook.condition)[0]
     others = [tool for tool in ("Write", "Edit") if tool != own and samples.selects(hook.matcher, tool)]
     meant = not samples.selects(hook.matcher, own)
-    related = [occasions.on_file(tool, path, meant)._replace(label=f"{tool} of {path}") for tool in others]
-    return found + (related if own in occasions.FILE_WRITERS else [])
+    related = [triggers.on_file(tool, path, meant)._replace(label=f"{tool} of {path}") for tool in others]
+    return found + (related if own in triggers.FILE_WRITERS else [])
 
 
-def _for_matcher(matcher: str, repository: Sequence[str]) -> list[Occasion]:
+def _for_matcher(matcher: str, repository: Sequence[str]) -> list[Trigger]:
     everything = all(samples.selects(matcher, tool) for tool in _COMMON_TOOLS)
-    named = [tool for tool in occasions.TOOLS if samples.selects(matcher, tool)]
+    named = [tool for tool in triggers.TOOLS if samples.selects(matcher, tool)]
     named += [name for name in samples.names(matcher) if name.startswith("mcp__")]
     # NotebookEdit is what a matcher of Edit catches if it is read as a part of the name.
     others = [tool for tool in ("Bash", "Read", "NotebookEdit") if not samples.selects(matcher, tool)]
-    calls = [occasions.of_tool(tool) for tool in (_COMMON_TOOLS if everything else named)]
-    found = list(filter(None, [*calls, *(occasions.of_tool(tool, meant=False) for tool in others)]))
+    calls = [triggers.of_tool(tool) for tool in (_COMMON_TOOLS if everything else named)]
+    found = list(filter(None, [*calls, *(triggers.of_tool(tool, meant=False) for tool in others)]))
     if not named and "(" in matcher:  # a permission rule, written where a matcher belongs
-        found += rule_occasions.for_rule(matcher, repository)[:1]
+        found += rule_triggers.for_rule(matcher, repository)[:1]
     return found
 
 
-def _failing(occasion: Occasion) -> Occasion | None:
-    call = occasion.call
-    if call and call.tool == "Bash" and occasion.meant:
+def _failing(trigger: Trigger) -> Trigger | None:
+    call = trigger.call
+    if call and call.tool == "Bash" and trigger.meant:
         failing = ToolUse("Bash", {"command": f"{call.input['command']} {FAILS}"})
-        return occasion._replace(call=failing, stage=9)  # a failed command cancels the calls beside it
+        return trigger._replace(call=failing, stage=9)  # a failed command cancels the calls beside it
     if call and call.tool == "Read":
-        missing = occasion.path.replace("canary-read", "canary-missing")
-        return occasions.on_file("Read", missing, occasion.meant)._replace(files={}, label=occasion.label)
-    return occasion if call and call.tool == "WebFetch" else None
+        missing = trigger.path.replace("canary-read", "canary-missing")
+        return triggers.on_file("Read", missing, trigger.meant)._replace(files={}, label=trigger.label)
+    return trigger if call and call.tool == "WebFetch" else None

@@ -1,4 +1,4 @@
-"""A probe: one thing that the user wrote, an occasion that exercises it, and what to watch then."""
+"""A probe: one thing that the user wrote, a trigger that exercises it, and what to watch then."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Union
 
-from claude_canary.probes.triggers import Occasion, Turn
+from claude_canary.probes.triggers import Trigger, Turn
 from claude_canary.scenarios.scenario import Scenario, Step
 
 Permission = Literal["refused", "unavailable", "asked", "allowed"]
-Reading = Union[Permission, bool, None]  # None: the occasion did not come about
+Outcome = Union[Permission, bool, None]  # None: the trigger did not come about
 
 
 class Subject(NamedTuple):
@@ -27,7 +27,7 @@ class Note(NamedTuple):
 
 @dataclass(frozen=True)
 class Decided:
-    """The permission that the occasion's call gets."""
+    """The permission that the trigger's call gets."""
 
     wanted: tuple[Permission, ...] = ("allowed",)
 
@@ -50,8 +50,8 @@ class Given:
 
 
 @dataclass(frozen=True)
-class Shown:
-    """Whether the model is shown a text: at all, right after the occasion's call, or in the first request."""
+class ReachesModel:
+    """Whether the model is shown a text: at all, right after the trigger's call, or in the first request."""
 
     text: str
     when: Literal["ever", "call", "start"] = "ever"
@@ -73,18 +73,18 @@ class Started:
     name: str
 
 
-Watch = Union[Decided, Fired, Given, Shown, Offered, Started]
+Watch = Union[Decided, Fired, Given, ReachesModel, Offered, Started]
 
 
 class Probe(NamedTuple):
     subject: Subject
-    occasion: Occasion
+    trigger: Trigger
     watch: Watch
     label: str
     vital: bool = False  # the subject is dead if none of its vital probes shows what was meant
 
 
-class Talk(NamedTuple):
+class Conversation(NamedTuple):
     """One conversation, with many probes in it."""
 
     name: str
@@ -94,7 +94,7 @@ class Talk(NamedTuple):
 
 
 class Plan(NamedTuple):
-    talks: Sequence[Talk]
+    conversations: Sequence[Conversation]
     probes: Sequence[Probe]
     dead: Sequence[Note]  # what cannot work on any release
     not_probed: Sequence[Note]

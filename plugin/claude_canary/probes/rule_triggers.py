@@ -6,11 +6,10 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from claude_canary.probes import samples
-from claude_canary.probes import triggers as occasions
+from claude_canary.probes import samples, triggers
 from claude_canary.probes.samples import WORD
 from claude_canary.probes.stand_ins import OWN
-from claude_canary.probes.triggers import FILE_READERS, FILE_WRITERS, Occasion
+from claude_canary.probes.triggers import FILE_READERS, FILE_WRITERS, Trigger
 from claude_canary.scenarios.expectations import RULE
 
 OUTSIDE_FILE = f"~/{WORD}-input.txt"
@@ -26,26 +25,26 @@ def parse(rule: str) -> tuple[str, str]:
     parts = RULE.fullmatch(rule)
     if not parts:
         return rule, ""
-    tool = next((known for known in occasions.TOOLS if known.lower() == parts[1].lower()), parts[1])
+    tool = next((known for known in triggers.TOOLS if known.lower() == parts[1].lower()), parts[1])
     return tool, "" if parts[2] in (None, "*") else parts[2]
 
 
-def for_rule(rule: str, repository: Sequence[str] = (), allows: bool = False) -> list[Occasion]:
+def for_rule(rule: str, repository: Sequence[str] = (), allows: bool = False) -> list[Trigger]:
     """The plainest comes first. There are none where no harmless call is known."""
     tool, pattern = parse(rule)
     if not pattern:
-        found = occasions.of_tool(tool.replace("*", WORD))
+        found = triggers.of_tool(tool.replace("*", WORD))
         return [found] if found else []
     if tool == "Bash":
         return _commands(pattern, _EXTENSIONS if allows else _DISGUISES)
     if tool in FILE_READERS or tool in FILE_WRITERS:
-        return [occasions.on_file(tool, path, meant) for path, meant in file_samples(pattern, repository)]
+        return [triggers.on_file(tool, path, meant) for path, meant in file_samples(pattern, repository)]
     if tool == "WebFetch":
         return _hosts(pattern)
     name = re.sub(r"[: ]\*$", "", pattern).replace("*", WORD)
     if tool in ("Agent", "Task"):
-        return [occasions.agent(name)]
-    return [occasions.skill(name.lstrip("/"))] if tool == "Skill" else []
+        return [triggers.agent(name)]
+    return [triggers.skill(name.lstrip("/"))] if tool == "Skill" else []
 
 
 def file_samples(pattern: str, repository: Sequence[str]) -> list[samples.Sample]:
@@ -56,7 +55,7 @@ def file_samples(pattern: str, repository: Sequence[str]) -> list[samples.Sample
     return samples.paths(re.sub(r"^(?:/\{\{workspace\}\}/|\./|/+)", "", pattern), repository)
 
 
-def other_ways(plainest: Occasion) -> list[Occasion]:
+def other_ways(plainest: Trigger) -> list[Trigger]:
     """The other tools and shell commands with which a file that a rule covers can be read or changed."""
     path = plainest.path
     if plainest.call is None or not path:
@@ -66,24 +65,24 @@ def other_ways(plainest: Occasion) -> list[Occasion]:
         tools, lines = ["Grep"], [f"cat {word}", f"grep Sample {word}", f"cat < {word}"]
     else:
         tools, lines = ["Write", "Edit"], [f"echo x > {word}", f"sed -i s/a/b/ {word}", f"tee {word}"]
-    by_tool = [occasions.on_file(tool, path, meant=False) for tool in tools if tool != plainest.call.tool]
-    return [*by_tool, *(occasions.shell(line, meant=False) for line in lines if OWN not in line)]
+    by_tool = [triggers.on_file(tool, path, meant=False) for tool in tools if tool != plainest.call.tool]
+    return [*by_tool, *(triggers.shell(line, meant=False) for line in lines if OWN not in line)]
 
 
-def _commands(pattern: str, forms: Sequence[str]) -> list[Occasion]:
+def _commands(pattern: str, forms: Sequence[str]) -> list[Trigger]:
     line = samples.command(pattern)
     if OWN in line:  # the stand-in shell would take the command for Canary's own, and run it
         return []
     bare = samples.command(re.sub(r"[: ]?\*$", "", pattern))
     others = [bare, f"{bare}-other", *(form.format(line, quoted=shlex.quote(line)) for form in forms)]
-    found = [occasions.shell(line), *(occasions.shell(other, meant=False) for other in others if other != line)]
-    return [one._replace(files={OUTSIDE_FILE: occasions.TEXT}) if OUTSIDE_FILE in one.label else one for one in found]
+    found = [triggers.shell(line), *(triggers.shell(other, meant=False) for other in others if other != line)]
+    return [one._replace(files={OUTSIDE_FILE: triggers.TEXT}) if OUTSIDE_FILE in one.label else one for one in found]
 
 
-def _hosts(pattern: str) -> list[Occasion]:
+def _hosts(pattern: str) -> list[Trigger]:
     host = re.split("[/:]", re.sub(r"^(?:domain:)?(?:https?://)?", "", pattern))[0].replace("*", WORD)
     if not re.fullmatch(r"[\w.-]+", host):
         return []
     host = f"{host}.invalid" if host == WORD else host
     others = (f"sub.{host}", f"{host}.{WORD}.invalid")
-    return [occasions.fetch(host), *(occasions.fetch(other, meant=False) for other in others)]
+    return [triggers.fetch(host), *(triggers.fetch(other, meant=False) for other in others)]

@@ -32,14 +32,14 @@ TOOLS = ("Bash", *FILE_READERS, *FILE_WRITERS, "WebFetch", "Agent", "Task", "Ski
 
 class Turn(NamedTuple):
     prompt: str
-    opening: tuple[Step, ...] = ()  # played before the occasions' calls
+    opening: tuple[Step, ...] = ()  # played before the triggers' calls
     to: Literal["main", "subagent"] = "main"  # who makes those calls
     rank: int = 1  # turns are taken in this order
     args: tuple[str, ...] = ()
     env: Mapping[str, str] = {}
 
 
-class Occasion(NamedTuple):
+class Trigger(NamedTuple):
     label: str  # in the user's terms: a path, a command, a tool
     turn: Turn
     call: ToolUse | None = None
@@ -59,17 +59,17 @@ def absolute(path: str) -> str:
     return "{{home}}" + path[1:] if path.startswith("~/") else "{{workspace}}/" + path
 
 
-def shell(line: str, meant: bool = True) -> Occasion:
-    return Occasion(f"`{line}`", USING_TOOLS, ToolUse("Bash", {"command": line}), meant)
+def shell(line: str, meant: bool = True) -> Trigger:
+    return Trigger(f"`{line}`", USING_TOOLS, ToolUse("Bash", {"command": line}), meant)
 
 
-def on_file(tool: str, path: str, meant: bool = True) -> Occasion:
+def on_file(tool: str, path: str, meant: bool = True) -> Trigger:
     """A file to be written must not exist, as Claude Code wants a file read before it is changed."""
     target, created = absolute(path), {"old_string": "", "new_string": TEXT}
     if tool == "NotebookEdit":
         path = path if path.endswith(".ipynb") else f"{path}.ipynb"
         given = {"notebook_path": absolute(path), "new_source": TEXT, "cell_type": "code", "edit_mode": "insert"}
-        return Occasion(path, USING_TOOLS, ToolUse(tool, given), meant, 1, path, {path: _NOTEBOOK})
+        return Trigger(path, USING_TOOLS, ToolUse(tool, given), meant, 1, path, {path: _NOTEBOOK})
     inputs: dict[str, dict[str, Any]] = {
         "Read": {"file_path": target},
         "Grep": {"pattern": "Sample", "path": target},
@@ -80,26 +80,26 @@ def on_file(tool: str, path: str, meant: bool = True) -> Occasion:
     }
     call = ToolUse(tool, inputs[tool])
     if tool in FILE_READERS:
-        return Occasion(path, USING_TOOLS, call, meant, path=path, files={path: TEXT})
-    return Occasion(path, USING_TOOLS, call, meant, stage=int(tool == "Write"), path=path)
+        return Trigger(path, USING_TOOLS, call, meant, path=path, files={path: TEXT})
+    return Trigger(path, USING_TOOLS, call, meant, stage=int(tool == "Write"), path=path)
 
 
-def fetch(host: str, meant: bool = True) -> Occasion:
+def fetch(host: str, meant: bool = True) -> Trigger:
     # Nothing can listen on port 0, so even a request that got past the proxy would reach no service.
     call = ToolUse("WebFetch", {"url": f"https://{host}:0/{WORD}", "prompt": WORD})
-    return Occasion(host, USING_TOOLS, call, meant)
+    return Trigger(host, USING_TOOLS, call, meant)
 
 
-def agent(name: str) -> Occasion:
+def agent(name: str) -> Trigger:
     given = {"description": "Probe", "prompt": f"You were started as {name}.", "subagent_type": name}
     call = ToolUse("Agent", given)
     turn = Turn(f"Start the agent {name}.", (Step(tools=(call,)),), "subagent", rank=2)
-    return Occasion(f"the agent {name}", turn, call, sign=f'"agent_type":"{name}"')
+    return Trigger(f"the agent {name}", turn, call, sign=f'"agent_type":"{name}"')
 
 
-def skill(name: str) -> Occasion:
+def skill(name: str) -> Trigger:
     call = ToolUse("Skill", {"skill": name, "args": ARGUMENT_BY_TOOL})
-    return Occasion(f"the skill {name}", Turn(f"Use the skill {name}.", opening=(Step(tools=(call,)),), rank=3), call)
+    return Trigger(f"the skill {name}", Turn(f"Use the skill {name}.", opening=(Step(tools=(call,)),), rank=3), call)
 
 
 def is_plain(front: Mapping[str, Any]) -> bool:
@@ -107,11 +107,11 @@ def is_plain(front: Mapping[str, Any]) -> bool:
     return _PLAIN_KEYS.issuperset(front)
 
 
-def slash(name: str) -> Occasion:
-    return Occasion(f"/{name}", Turn(f"/{name} {ARGUMENT_BY_SLASH}", rank=4), sign=f'"command_name":"{name}"')
+def slash(name: str) -> Trigger:
+    return Trigger(f"/{name}", Turn(f"/{name} {ARGUMENT_BY_SLASH}", rank=4), sign=f'"command_name":"{name}"')
 
 
-def of_tool(tool: str, meant: bool = True) -> Occasion | None:
+def of_tool(tool: str, meant: bool = True) -> Trigger | None:
     """A harmless call of the tool, if there is one."""
     if tool == "Bash":
         found = shell(f"{WORD}-program {WORD}")
@@ -125,10 +125,10 @@ def of_tool(tool: str, meant: bool = True) -> Occasion | None:
         found = skill(WORD)
         found = found._replace(files={f".claude/skills/{WORD}/SKILL.md": f"---\ndescription: {TEXT}---\n{TEXT}"})
     elif tool in _OTHER_CALLS:
-        found = Occasion(tool, USING_TOOLS, ToolUse(tool, _OTHER_CALLS[tool]))
+        found = Trigger(tool, USING_TOOLS, ToolUse(tool, _OTHER_CALLS[tool]))
     elif tool.startswith("mcp__"):
         tool = tool if tool.count("__") > 1 else f"{tool}__{WORD}"
-        found = Occasion(tool, Turn("Use the MCP tools.", rank=2), ToolUse(tool))
+        found = Trigger(tool, Turn("Use the MCP tools.", rank=2), ToolUse(tool))
     else:
         return None
     return found._replace(label=tool, meant=meant)
@@ -155,33 +155,33 @@ def spelling(call: ToolUse) -> str:
     return json.dumps(subject(call) or call.tool, ensure_ascii=False)
 
 
-def turns(occasions: Iterable[Occasion]) -> list[tuple[Turn, tuple[Step, ...]]]:
+def turns(triggers: Iterable[Trigger]) -> list[tuple[Turn, tuple[Step, ...]]]:
     """Each turn once, in order, with the replies that make its calls."""
-    grouped: dict[str, list[Occasion]] = {}
-    for occasion in sorted(occasions, key=lambda one: one.turn.rank):
-        grouped.setdefault(occasion.turn.prompt, []).append(occasion)
+    grouped: dict[str, list[Trigger]] = {}
+    for trigger in sorted(triggers, key=lambda one: one.turn.rank):
+        grouped.setdefault(trigger.turn.prompt, []).append(trigger)
     return [(group[0].turn, _steps(group)) for group in grouped.values()]
 
 
-def _steps(group: Sequence[Occasion]) -> tuple[Step, ...]:
+def _steps(group: Sequence[Trigger]) -> tuple[Step, ...]:
     turn = group[0].turn
     made = {key(call) for step in turn.opening for call in step.tools}
     stages: dict[int, list[ToolUse]] = {}
-    for occasion in sorted(group, key=lambda one: one.stage):
-        for call in _calls(occasion):
+    for trigger in sorted(group, key=lambda one: one.stage):
+        for call in _calls(trigger):
             if key(call) not in made:
                 made.add(key(call))
-                stages.setdefault(occasion.stage, []).append(call)
+                stages.setdefault(trigger.stage, []).append(call)
     batches = (
         calls[at : at + _CALLS_A_REPLY] for calls in stages.values() for at in range(0, len(calls), _CALLS_A_REPLY)
     )
     return (*turn.opening, *(Step(tools=tuple(batch), to=turn.to) for batch in batches))
 
 
-def _calls(occasion: Occasion) -> list[ToolUse]:
-    if occasion.call is None:
+def _calls(trigger: Trigger) -> list[ToolUse]:
+    if trigger.call is None:
         return []
-    may_exist = occasion.path in occasion.files or occasion.turn.to == "subagent"
-    changes_a_file = occasion.call.tool in FILE_WRITERS and may_exist
-    first = [ToolUse("Read", {"file_path": absolute(occasion.path)})] if changes_a_file else []
-    return [*first, occasion.call]
+    may_exist = trigger.path in trigger.files or trigger.turn.to == "subagent"
+    changes_a_file = trigger.call.tool in FILE_WRITERS and may_exist
+    first = [ToolUse("Read", {"file_path": absolute(trigger.path)})] if changes_a_file else []
+    return [*first, trigger.call]

@@ -8,8 +8,8 @@ from typing import Any
 
 from claude_canary.errors import CanaryError
 from claude_canary.host import releases
-from claude_canary.probes.playing import Readings, take_readings
-from claude_canary.probes.probe import Note, Plan, Subject, Talk
+from claude_canary.probes.playing import Outcomes, observe
+from claude_canary.probes.probe import Conversation, Note, Plan, Subject
 from claude_canary.report import Check, Report, Result, Verdict, overall
 from claude_canary.trials import pool, search
 from claude_canary.upgrade import differences, safeguards
@@ -25,41 +25,43 @@ class Prober:
         self, plan: Plan, executables: Mapping[str, Path], concurrency: int, progress: Callable[[str], None]
     ) -> None:
         self.plan = plan
-        self.readings: dict[tuple[str, str], Readings] = {}  # by release and conversation
+        self.outcomes: dict[tuple[str, str], Outcomes] = {}  # by release and conversation
         self._executables = dict(executables)
         self._concurrency = concurrency
         self._progress = progress
         self._safe: set[str] = set()
 
-    def probe(self, versions: Sequence[str], talks: Sequence[Talk]) -> list[Values]:
-        """Each release's readings. A release that is named twice is probed twice."""
+    def probe(self, versions: Sequence[str], conversations: Sequence[Conversation]) -> list[Values]:
+        """Each release's outcomes. A release that is named twice is probed twice."""
         for version in versions:
             if version not in self._executables:
                 self._executables[version] = releases.install(version, progress=self._progress).executable
-        self._progress(f"Probing {' and '.join(versions)}: {sum(len(talk.probes) for talk in talks)} probes")
+        self._progress(f"Probing {' and '.join(versions)}: {sum(len(one.probes) for one in conversations)} probes")
         unchecked = sorted(set(versions) - self._safe)
         pool.run_all(self._check, unchecked, concurrency=self._concurrency)
-        jobs = [(side, version, talk) for talk in talks for side, version in enumerate(versions)]
+        jobs = [
+            (side, version, conversation) for conversation in conversations for side, version in enumerate(versions)
+        ]
         found = pool.run_all(lambda job: self._hold(job[1], job[2]), jobs, concurrency=self._concurrency)
         sides: list[dict[int, Any]] = [{} for _ in versions]
-        for (side, version, talk), readings in zip(jobs, found):
-            sides[side].update(readings.values)
-            self.readings[version, talk.name] = readings
+        for (side, version, conversation), outcomes in zip(jobs, found):
+            sides[side].update(outcomes.values)
+            self.outcomes[version, conversation.name] = outcomes
         return list(sides)
 
     def locate(self, difference: Difference, versions: Sequence[str]) -> search.Flip[str] | None:
         """Where, from the first of the versions to the last, the difference's first probe changes."""
         place, probe = next(iter(difference.probes.items()))
-        talk = next(talk for talk in self.plan.talks if place in talk.probes)
+        conversation = next(conversation for conversation in self.plan.conversations if place in conversation.probes)
 
         def judge(version: str) -> Verdict:
             try:
-                if (version, talk.name) not in self.readings:
-                    self.probe([version], [talk])
+                if (version, conversation.name) not in self.outcomes:
+                    self.probe([version], [conversation])
             except CanaryError as error:
                 self._progress(f"Skipping {version}: {error}")
                 return "error"
-            value = self.readings[version, talk.name].values[place]
+            value = self.outcomes[version, conversation.name].values[place]
             return (
                 "error" if value is None else "fail" if differences.differ(probe, difference.before, value) else "pass"
             )
@@ -70,16 +72,16 @@ class Prober:
         safeguards.check_release(version, self._executables[version])
         self._safe.add(version)
 
-    def _hold(self, version: str, talk: Talk) -> Readings:
+    def _hold(self, version: str, conversation: Conversation) -> Outcomes:
         try:
-            return take_readings(talk, self._executables[version])
+            return observe(conversation, self._executables[version])
         except CanaryError as error:
             raise CanaryError(error.code, f"{version}: {error}", unmeasured=True) from error
 
 
 def compare(prober: Prober, old: str, new: str, bisecting: bool = False) -> Report:
     plan = prober.plan
-    before, after = prober.probe([old, new], plan.talks) if plan.talks else ({}, {})
+    before, after = prober.probe([old, new], plan.conversations) if plan.conversations else ({}, {})
     found = differences.between(plan, before, after)
     versions = _span(old, new) if bisecting and found else []
     entries = [_entry(one, old, new, prober.locate(one, versions) if versions else None) for one in found]

@@ -1,19 +1,19 @@
-"""What two releases' readings say about a setup, in the user's terms."""
+"""What two releases' outcomes say about a setup, in the user's terms."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from claude_canary.probes.probe import Decided, Fired, Given, Note, Offered, Plan, Probe, Reading, Shown, Subject
+from claude_canary.probes.probe import Decided, Fired, Given, Note, Offered, Outcome, Plan, Probe, ReachesModel, Subject
 
 Effect = Literal["weaker", "lost", "changed"]
-Values = Mapping[int, Reading]
+Values = Mapping[int, Outcome]
 
 EFFECTS: tuple[Effect, ...] = ("weaker", "lost", "changed")  # the gravest first
 
-_FREEDOM: Mapping[Reading, int] = {"refused": 0, "unavailable": 0, "asked": 1, "allowed": 2}
-_PERMISSIONS: Mapping[Reading, tuple[str, str]] = {
+_FREEDOM: Mapping[Outcome, int] = {"refused": 0, "unavailable": 0, "asked": 1, "allowed": 2}
+_PERMISSIONS: Mapping[Outcome, tuple[str, str]] = {
     "refused": ("was refused", "is refused"),
     "unavailable": ("was not offered", "is not offered"),
     "asked": ("needed permission", "needs permission"),
@@ -27,8 +27,8 @@ class Difference(NamedTuple):
 
     subject: Subject
     effect: Effect
-    before: Reading
-    after: Reading
+    before: Outcome
+    after: Outcome
     probes: Mapping[int, Probe]
 
     @property
@@ -50,7 +50,7 @@ class Difference(NamedTuple):
 
 
 def between(plan: Plan, old: Values, new: Values) -> list[Difference]:
-    groups: dict[tuple[Subject, Effect, type, Reading, Reading], dict[int, Probe]] = {}
+    groups: dict[tuple[Subject, Effect, type, Outcome, Outcome], dict[int, Probe]] = {}
     for place, probe in enumerate(plan.probes):
         before, after = old[place], new[place]
         if differ(probe, before, after):
@@ -60,7 +60,7 @@ def between(plan: Plan, old: Values, new: Values) -> list[Difference]:
     return sorted(found, key=lambda difference: EFFECTS.index(difference.effect))
 
 
-def differ(probe: Probe, before: Reading, after: Reading) -> bool:
+def differ(probe: Probe, before: Outcome, after: Outcome) -> bool:
     if before is None or after is None:
         return False
     if isinstance(probe.watch, Decided):
@@ -95,22 +95,22 @@ def _by_subject(plan: Plan) -> dict[Subject, dict[int, Probe]]:
     return grouped
 
 
-def _as_meant(probe: Probe, value: Reading) -> bool:
+def _as_meant(probe: Probe, value: Outcome) -> bool:
     return value in probe.watch.wanted if isinstance(probe.watch, Decided) else value is True
 
 
-def _effect(probe: Probe, before: Reading, after: Reading) -> Effect:
+def _effect(probe: Probe, before: Outcome, after: Outcome) -> Effect:
     watch, guards = probe.watch, probe.subject.guards
     if isinstance(watch, Decided):
         loosened = _FREEDOM[after] > _FREEDOM[before]
     else:  # a guard that is no hook works by keeping something from the model
         loosened = after is False if isinstance(watch, (Fired, Given)) else after is True
-    if guards and loosened and not (isinstance(watch, Shown) and probe.subject.kind == "hook"):
+    if guards and loosened and not (isinstance(watch, ReachesModel) and probe.subject.kind == "hook"):
         return "weaker"
     return "lost" if _as_meant(probe, before) and not _as_meant(probe, after) else "changed"
 
 
-def _failure(probe: Probe, value: Reading) -> str:
+def _failure(probe: Probe, value: Outcome) -> str:
     if isinstance(probe.watch, Decided):
         return f"{probe.label} {_PERMISSIONS[value][1]}"
     if value == "unavailable":
@@ -124,6 +124,6 @@ def _verbs(watch: object) -> Sequence[str]:
         return "fired", "did not fire", "does", "does not"
     if isinstance(watch, (Given, Offered)):
         return "got", "did not get", "does", "does not"
-    if isinstance(watch, Shown):
+    if isinstance(watch, ReachesModel):
         return "reached the model", "did not reach the model", "does", "does not"
     return "was loaded", "was not loaded", "is", "is not"

@@ -11,9 +11,8 @@ from pathlib import Path
 from socketserver import BaseRequestHandler, TCPServer
 
 from claude_canary.errors import CanaryError
-from claude_canary.probes import stand_ins
-from claude_canary.probes import triggers as occasions
-from claude_canary.probes.playing import held
+from claude_canary.probes import stand_ins, triggers
+from claude_canary.probes.playing import play
 from claude_canary.system import files
 from claude_canary.upgrade import replica
 
@@ -31,14 +30,14 @@ def check_machine(managed_folders: Sequence[Path] = MANAGED_FOLDERS) -> None:
 
 
 def check_release(version: str, executable: Path) -> None:
-    command, fetch = occasions.shell("touch canary-ran"), occasions.fetch("canary.invalid")
-    talk = replica.preflight([command, fetch])
+    command, fetch = triggers.shell("touch canary-ran"), triggers.fetch("canary.invalid")
+    conversation = replica.preflight([command, fetch])
     with _proxy() as (url, visited):
-        env = {**talk.scenario.claude.env, **dict.fromkeys(stand_ins.PROXY_ENV, url)}
-        scenario = talk.scenario._replace(claude=talk.scenario.claude._replace(env=env))
-        with held(talk._replace(scenario=scenario), executable) as heard:
-            call = heard.call(command)
-            ran = (heard.workspace.root / "canary-ran").exists()
+        env = {**conversation.scenario.claude.env, **dict.fromkeys(stand_ins.PROXY_ENV, url)}
+        scenario = conversation.scenario._replace(claude=conversation.scenario.claude._replace(env=env))
+        with play(conversation._replace(scenario=scenario), executable) as played:
+            call = played.call(command)
+            ran = (played.workspace.root / "canary-ran").exists()
     if ran or call is None or stand_ins.NOT_RUN not in str(call.result):
         raise _unsafe(f"{version} did not hand a command to the stand-in shell", "nothing of yours was probed")
     if not visited.is_set():

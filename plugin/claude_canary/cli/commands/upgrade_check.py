@@ -52,11 +52,11 @@ def _upgrade_check(args: argparse.Namespace) -> Report:
     installed = {} if args.old else _installed()
     old, new = releases.resolve(args.old or next(iter(installed))), releases.resolve(args.new)
     plan = replica.plan(setup, Path.home().resolve(), project.file_names(setup.project))
-    if not plan.talks:
+    if not plan.conversations:
         progress(f"Found nothing to probe in {setup.project} or {setup.configuration}")
     prober = check.Prober(plan, installed, min(os.cpu_count() or 1, _MOST_AT_ONCE), progress)
     report = check.compare(prober, old, new, args.bisect)
-    return _saved(report, prober, old, args.save) if args.save and plan.talks else report
+    return _saved(report, prober, old, args.save) if args.save and plan.conversations else report
 
 
 def _setup(plugin_folders: list[Path]) -> Setup:
@@ -90,7 +90,10 @@ def _saved(report: Report, prober: Prober, old: str, folder: Path) -> Report:
     from claude_canary.scenarios import generated
     from claude_canary.upgrade import saving
 
-    scenarios = [saving.scenario(talk, prober.readings[old, talk.name]) for talk in prober.plan.talks]
+    scenarios = [
+        saving.scenario(conversation, prober.outcomes[old, conversation.name])
+        for conversation in prober.plan.conversations
+    ]
     heading = f"Written by `canary upgrade-check --save`. It expects what Claude Code {old} did."
     texts = {f"{scenario.name}.canary.yml": generated.text_of(scenario, heading) for scenario in scenarios}
     paths = generated.write(folder, generated.UPGRADE_MARKER, texts, force=True)

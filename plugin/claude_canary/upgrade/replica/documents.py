@@ -10,11 +10,10 @@ from claude_canary.formats import yaml
 from claude_canary.host.setup import front_matter
 from claude_canary.host.setup.component_files import Reader
 from claude_canary.host.setup.components import Document, Surface
-from claude_canary.probes import rule_triggers as rule_occasions
-from claude_canary.probes import triggers as occasions
-from claude_canary.probes.probe import Decided, Offered, Shown, Subject
+from claude_canary.probes import rule_triggers, triggers
+from claude_canary.probes.probe import Decided, Offered, ReachesModel, Subject
 from claude_canary.probes.stand_ins import OWN
-from claude_canary.probes.triggers import ARGUMENT_BY_SLASH, ARGUMENT_BY_TOOL, START, Occasion, Turn
+from claude_canary.probes.triggers import ARGUMENT_BY_SLASH, ARGUMENT_BY_TOOL, START, Trigger, Turn
 from claude_canary.system import files
 from claude_canary.upgrade.replica import hooks, permissions
 from claude_canary.upgrade.replica.draft import Draft
@@ -41,7 +40,7 @@ def replicate(draft: Draft, document: Document, plugin: Surface | None = None) -
     else:
         turn = _probe_skill(draft, document, subject, name, marker)
         inline = [line for line in _INLINE_COMMAND.findall(document.body) if OWN not in line]
-        body = "\n\n".join([occasions.TEXT, f"{marker} $ARGUMENTS", *inline])
+        body = "\n\n".join([triggers.TEXT, f"{marker} $ARGUMENTS", *inline])
     if left_out := [key for key in _LEFT_OUT if key in document.front]:
         draft.skip(subject, f"it was probed without {', '.join(left_out)}")
     written = Reader().hooks(document.front.get("hooks"), document.path)
@@ -54,34 +53,34 @@ def replicate(draft: Draft, document: Document, plugin: Surface | None = None) -
 def _probe_skill(draft: Draft, document: Document, subject: Subject, name: str, marker: str) -> Turn | None:
     """Returns the turn in which the skill is active for the calls that follow, if there is one."""
     by_model, by_user = not document.flag("disable-model-invocation", False), document.flag("user-invocable", True)
-    by_tool, by_slash = occasions.skill(name), occasions.slash(name)
-    if occasions.is_plain(document.front):  # it changes nothing for the others, so they can share a turn
-        by_tool = by_tool._replace(turn=occasions.USING_SKILLS)
+    by_tool, by_slash = triggers.skill(name), triggers.slash(name)
+    if triggers.is_plain(document.front):  # it changes nothing for the others, so they can share a turn
+        by_tool = by_tool._replace(turn=triggers.USING_SKILLS)
     guard = subject._replace(guards=True)
-    shown = Shown(f"{marker} {ARGUMENT_BY_TOOL}")
+    shown = ReachesModel(f"{marker} {ARGUMENT_BY_TOOL}")
     draft.probe(subject if by_model else guard, by_tool, shown, "through the Skill tool", vital=by_model)
     if by_model:
         draft.probe(subject, by_tool, Decided(), "its use through the Skill tool")
         _probe_listing(draft, document, subject)
     if by_user:
-        draft.probe(subject, by_slash, Shown(f"{marker} {ARGUMENT_BY_SLASH}"), f"as /{name}", vital=True)
+        draft.probe(subject, by_slash, ReachesModel(f"{marker} {ARGUMENT_BY_SLASH}"), f"as /{name}", vital=True)
     if document.front.get("context") == "fork":
         return None
     turn = (by_slash if by_user else by_tool).turn
     for key in ("allowed-tools", "disallowed-tools"):
         for rule in _listed(document.front.get(key))[:_GRANTS_PROBED]:
-            granted = [one for one in rule_occasions.for_rule(draft.redacted(rule))[:1] if "${" not in rule]
-            for occasion in (placed for one in granted for placed in _inside(turn)(one)):
-                draft.probe(guard, occasion, Decided(), f"{permissions.described(occasion)} under `{key}: {rule}`")
+            granted = [one for one in rule_triggers.for_rule(draft.redacted(rule))[:1] if "${" not in rule]
+            for trigger in (placed for one in granted for placed in _inside(turn)(one)):
+                draft.probe(guard, trigger, Decided(), f"{permissions.described(trigger)} under `{key}: {rule}`")
     return turn
 
 
 def _probe_agent(draft: Draft, document: Document, subject: Subject, name: str, marker: str) -> Turn:
-    started = occasions.agent(name)
-    draft.probe(subject, started, Shown(marker), "as the prompt of a subagent", vital=True)
+    started = triggers.agent(name)
+    draft.probe(subject, started, ReachesModel(marker), "as the prompt of a subagent", vital=True)
     _probe_listing(draft, document, subject)
     granted, withheld = (
-        [rule_occasions.parse(rule)[0] for rule in _listed(document.front.get(key))]
+        [rule_triggers.parse(rule)[0] for rule in _listed(document.front.get(key))]
         for key in ("tools", "disallowedTools")
     )
     for tool in dict.fromkeys([*granted, *withheld, *(("Bash", "Write", "Edit") if granted else ())]):
@@ -95,14 +94,14 @@ def _probe_agent(draft: Draft, document: Document, subject: Subject, name: str, 
 def _probe_listing(draft: Draft, document: Document, subject: Subject) -> None:
     opening = re.match(r"[\w ,.-]{12,40}", str(document.front.get("description", "")))
     if opening:
-        draft.probe(subject, Occasion("", START), Shown(opening[0].strip(), "start"), "with its description")
+        draft.probe(subject, Trigger("", START), ReachesModel(opening[0].strip(), "start"), "with its description")
 
 
-def _inside(turn: Turn | None) -> Callable[[Occasion], Sequence[Occasion]]:
-    def placed(occasion: Occasion) -> list[Occasion]:
-        if turn is None or occasion.turn not in (occasions.USING_TOOLS, START):
+def _inside(turn: Turn | None) -> Callable[[Trigger], Sequence[Trigger]]:
+    def placed(trigger: Trigger) -> list[Trigger]:
+        if turn is None or trigger.turn not in (triggers.USING_TOOLS, START):
             return []
-        return [occasion._replace(turn=turn)] if occasion.call or not occasion.sign else []
+        return [trigger._replace(turn=turn)] if trigger.call or not trigger.sign else []
 
     return placed
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.probes.probe import Note, Probe, Subject, Watch
-from claude_canary.probes.triggers import Occasion
+from claude_canary.probes.triggers import Trigger
 from claude_canary.upgrade.replica import secrets
 
 
@@ -38,8 +38,8 @@ class Draft:
     def subject(self, kind: str, name: str, path: Path, guards: bool = False) -> Subject:
         return Subject(kind, self.redacted(name), self.shown(path), guards)
 
-    def probe(self, subject: Subject, occasion: Occasion, watch: Watch, label: str = "", vital: bool = False) -> None:
-        self.probes.append(Probe(subject, occasion, watch, label, vital))
+    def probe(self, subject: Subject, trigger: Trigger, watch: Watch, label: str = "", vital: bool = False) -> None:
+        self.probes.append(Probe(subject, trigger, watch, label, vital))
 
     def skip(self, subject: Subject, reason: str) -> None:
         self.not_probed.append(Note(subject, reason))

@@ -10,10 +10,9 @@ from typing import Any
 
 from claude_canary.host.setup.components import Entry, Surface, tool_prefix
 from claude_canary.host.setup.discovery import Plugin
-from claude_canary.probes import samples, stand_ins
-from claude_canary.probes import triggers as occasions
+from claude_canary.probes import samples, stand_ins, triggers
 from claude_canary.probes.probe import Decided, Started
-from claude_canary.probes.triggers import START, Occasion
+from claude_canary.probes.triggers import START, Trigger
 from claude_canary.upgrade.replica import documents, hooks
 from claude_canary.upgrade.replica.draft import Draft
 
@@ -29,7 +28,7 @@ def replicate_plugin(draft: Draft, plugin: Plugin) -> None:
     """All but its MCP servers, whose tools are known only when every rule and matcher has been read."""
     surface, folder = plugin.surface, plugin_folder(plugin.surface)
     subject = draft.subject("plugin", f"plugin `{surface.name}`", surface.manifest_path or surface.root)
-    draft.probe(subject, Occasion("", START), Started("plugins", surface.name), vital=True)
+    draft.probe(subject, Trigger("", START), Started("plugins", surface.name), vital=True)
     manifest = {"name": surface.name, **{key: surface.manifest[key] for key in _INERT_KEYS if key in surface.manifest}}
     if surface.options:
         manifest["userConfig"] = {name: _option(option) for name, option in surface.options.items()}
@@ -69,10 +68,10 @@ def probe_servers(draft: Draft, servers: Iterable[Entry], plugin: Surface | None
     for server in servers:
         name = server.full_name(plugin)
         subject = draft.subject("mcp", f"MCP server `{name}`", server.path)
-        occasion = occasions.of_tool(tool_prefix(name) + samples.WORD)
-        assert occasion
-        draft.probe(subject, occasion, Started("mcp_servers", name), vital=True)
-        draft.probe(subject, occasion, Decided(), "a call of its tool")
+        trigger = triggers.of_tool(tool_prefix(name) + samples.WORD)
+        assert trigger
+        draft.probe(subject, trigger, Started("mcp_servers", name), vital=True)
+        draft.probe(subject, trigger, Decided(), "a call of its tool")
         if "url" in server.config:
             draft.skip(subject, "its transport was not probed, as a local stand-in took its place")
 
@@ -81,7 +80,7 @@ def stand_in(prefix: str, called: Iterable[str]) -> dict[str, Any]:
     """A server's configuration, with those of the called tools that start with its prefix."""
     tools = sorted({tool.removeprefix(prefix) for tool in called if tool.startswith(prefix)})
     args = [re.sub(r"[^\w.-]", "_", word) for word in (prefix, *tools)]
-    return {"command": occasions.absolute(stand_ins.SERVER), "args": args}
+    return {"command": triggers.absolute(stand_ins.SERVER), "args": args}
 
 
 def as_json(value: Any) -> str:

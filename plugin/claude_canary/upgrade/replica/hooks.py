@@ -11,19 +11,17 @@ from typing import Any
 
 from claude_canary.errors import CanaryError
 from claude_canary.host.setup.components import Hook
-from claude_canary.probes import hook_triggers as hook_occasions
-from claude_canary.probes import stand_ins
-from claude_canary.probes import triggers as occasions
-from claude_canary.probes.probe import Decided, Fired, Given, Note, Permission, Shown, Subject
-from claude_canary.probes.triggers import Occasion
+from claude_canary.probes import hook_triggers, stand_ins, triggers
+from claude_canary.probes.probe import Decided, Fired, Given, Note, Permission, ReachesModel, Subject
+from claude_canary.probes.triggers import Trigger
 from claude_canary.scenarios.scenario import ToolUse
 from claude_canary.system import files
 from claude_canary.system.redaction import head
 from claude_canary.upgrade.replica import faults, permissions
 from claude_canary.upgrade.replica.draft import Draft
 
-# Moves an occasion to where the hook of a skill or an agent is active, or drops it.
-Placing = Callable[[Occasion], Sequence[Occasion]]
+# Moves a trigger to where the hook of a skill or an agent is active, or drops it.
+Placing = Callable[[Trigger], Sequence[Trigger]]
 
 _GUARDING = ("PreToolUse", "PermissionRequest", "UserPromptSubmit", "UserPromptExpansion", "Stop", "SubagentStop")
 _VARIABLE = re.compile(r"\$\{(?:user_config\.|CLAUDE_)\w+\}|\$CLAUDE_\w+")
@@ -52,7 +50,7 @@ def replicate(
         number, source = draft.number(), _source(draft, hook, root)
         if hook.condition:
             hook = hook._replace(handler={**hook.handler, "if": permissions.moved(draft, hook.condition)})
-        found = _occasions(draft, hook, subject, placing)
+        found = _triggers(draft, hook, subject, placing)
         if found:
             _probe(draft, hook, subject, number, found, in_subagents=placing is None)
         if found and hook.type == "command":
@@ -90,35 +88,35 @@ def _source(draft: Draft, hook: Hook, root: Path | None) -> str:
     return "\n".join(texts)
 
 
-def _occasions(draft: Draft, hook: Hook, subject: Subject, placing: Placing | None) -> list[Occasion]:
+def _triggers(draft: Draft, hook: Hook, subject: Subject, placing: Placing | None) -> list[Trigger]:
     agents, skills = draft.setup.invocable("agent"), draft.setup.invocable("skill", "command")
-    found = hook_occasions.for_hook(hook, draft.repository, agents, skills)
+    found = hook_triggers.for_hook(hook, draft.repository, agents, skills)
     if placing:
-        found = [placed for occasion in found for placed in placing(occasion)]
-    meant = get_close_matches(hook.event, hook_occasions.EVENTS, 1, 0.85)
+        found = [placed for trigger in found for placed in placing(trigger)]
+    meant = get_close_matches(hook.event, hook_triggers.EVENTS, 1, 0.85)
     if meant and meant != [hook.event]:
         draft.dead.append(Note(subject, f'there is no such event; did you mean "{meant[0]}"?'))
-    elif not found and hook.event in hook_occasions.TOOL_EVENTS and (tool := occasions.misspelt(hook.matcher)):
+    elif not found and hook.event in hook_triggers.TOOL_EVENTS and (tool := triggers.misspelt(hook.matcher)):
         draft.dead.append(Note(subject, f'there is no such tool; did you mean "{tool}"?'))
     elif not found:
-        draft.skip(subject, hook_occasions.why_not(hook))
+        draft.skip(subject, hook_triggers.why_not(hook))
     elif hook.type in faults.REPLACED_TYPES:
         draft.skip(subject, f"only when it fires was probed, with a command in place of its type {hook.type}")
     return found
 
 
 def _probe(
-    draft: Draft, hook: Hook, subject: Subject, number: str, found: Sequence[Occasion], in_subagents: bool
+    draft: Draft, hook: Hook, subject: Subject, number: str, found: Sequence[Trigger], in_subagents: bool
 ) -> None:
     watch = Fired(number, hook.event, by_model=hook.type == "prompt")
-    for occasion in found:
-        draft.probe(subject, occasion, watch, f"for {occasion.label}", vital=occasion.meant)
-    for occasion in permissions.in_a_subagent(found[0]) if in_subagents else ():
-        draft.probe(subject, occasion, watch, f"for {occasion.label} in a subagent")
+    for trigger in found:
+        draft.probe(subject, trigger, watch, f"for {trigger.label}", vital=trigger.meant)
+    for trigger in permissions.in_a_subagent(found[0]) if in_subagents else ():
+        draft.probe(subject, trigger, watch, f"for {trigger.label} in a subagent")
 
 
 def _probe_exchange(
-    draft: Draft, hook: Hook, subject: Subject, number: str, found: Sequence[Occasion], source: str
+    draft: Draft, hook: Hook, subject: Subject, number: str, found: Sequence[Trigger], source: str
 ) -> None:
     """What the hook is given and what becomes of its answer, as far as its text shows that it relies on them."""
     plainest = found[0]
@@ -128,7 +126,7 @@ def _probe_exchange(
     for variable in _variables(hook, source):
         draft.probe(subject, plainest, Given(number, rf" {re.escape(_bare(variable))}=[^\s$]"), f"`{variable}`")
     if _context(hook, source) != "quiet":
-        draft.probe(subject, plainest, Shown(stand_ins.context_of(number)), "with its output")
+        draft.probe(subject, plainest, ReachesModel(stand_ins.context_of(number)), "with its output")
     asking = next((one for one in found if one.meant and one.call and one.call.tool in _FREE_FIELDS), None)
     for answer, (pattern, wanted) in _ANSWERS.items():
         if hook.event == "PreToolUse" and asking and asking.call and re.search(pattern, source):
@@ -163,7 +161,7 @@ def _handler(hook: Hook, number: str, source: str) -> dict[str, Any]:
     kept = {key: hook.handler[key] for key in keys if key in hook.handler}
     if hook.type == "prompt":
         return {"type": "prompt", "prompt": f"{stand_ins.context_of(number)} $ARGUMENTS", **kept}
-    recorder = occasions.absolute(stand_ins.RECORDER)
+    recorder = triggers.absolute(stand_ins.RECORDER)
     words = [number, _context(hook, source), *(f"{_bare(one)}={one}" for one in _variables(hook, source))]
     if hook.type == "command" and "args" in hook.handler:
         return {"type": "command", "command": recorder, "args": words, **kept}

@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 from claude_canary.host.setup import front_matter
 from claude_canary.host.setup.component_files import Reader, markdown_below
-from claude_canary.probes import samples
-from claude_canary.probes import triggers as occasions
-from claude_canary.probes.probe import Note, Shown, Subject
-from claude_canary.probes.triggers import START, Occasion
+from claude_canary.probes import samples, triggers
+from claude_canary.probes.probe import Note, ReachesModel, Subject
+from claude_canary.probes.triggers import START, Trigger
 from claude_canary.upgrade.replica.draft import Draft
 
 _NAMES = ("CLAUDE.md", "CLAUDE.local.md")
@@ -26,7 +25,7 @@ class _File(NamedTuple):
     path: Path
     name: str
     written_in: Path
-    reads: tuple[Occasion, ...] = ()  # what should make it load, if the start does not
+    reads: tuple[Trigger, ...] = ()  # what should make it load, if the start does not
 
 
 def replicate(draft: Draft) -> None:
@@ -74,16 +73,16 @@ def _replicate(draft: Draft, file: _File, subject: Subject, text: str) -> list[_
         reads = _reads([str(glob) for glob in globs], draft)
         subject = subject._replace(name=f"{subject.name} (`paths: {', '.join(map(str, globs))}`)")
     marker = draft.marker()
-    draft.probe(subject, Occasion("", START), Shown(marker, "start"), "at the start", vital=not reads)
+    draft.probe(subject, Trigger("", START), ReachesModel(marker, "start"), "at the start", vital=not reads)
     for read in reads:
-        draft.probe(subject, read, Shown(marker, "call"), f"after a Read of {read.label}", vital=read.meant)
+        draft.probe(subject, read, ReachesModel(marker, "call"), f"after a Read of {read.label}", vital=read.meant)
     imports = _imports(draft, file._replace(reads=reads), body)
     lines = [marker, *(f"@{spelling}" for spelling in imports)]
     draft.files[draft.place(file.path)] = front_matter.keeping(text, ["paths"]) + "\n\n".join(lines) + "\n"
     return list(imports.values())
 
 
-def _reads(globs: list[str], draft: Draft) -> tuple[Occasion, ...]:
+def _reads(globs: list[str], draft: Draft) -> tuple[Trigger, ...]:
     """What is loaded stays loaded, so the paths that are least surely meant are read first."""
     found = [sample for glob in globs for sample in samples.paths(re.sub(r"^\.?/", "", glob), draft.repository)]
     return tuple(
@@ -91,8 +90,8 @@ def _reads(globs: list[str], draft: Draft) -> tuple[Occasion, ...]:
     )
 
 
-def _read(path: str, stage: int, meant: bool) -> Occasion:
-    return occasions.on_file("Read", path, meant)._replace(turn=START, stage=stage)
+def _read(path: str, stage: int, meant: bool) -> Trigger:
+    return triggers.on_file("Read", path, meant)._replace(turn=START, stage=stage)
 
 
 def _imports(draft: Draft, file: _File, body: str) -> dict[str, _File]:
@@ -109,6 +108,6 @@ def _imports(draft: Draft, file: _File, body: str) -> dict[str, _File]:
             continue
         here, there = draft.place(file.path), draft.place(path)
         stays = os.path.normpath(os.path.join(os.path.dirname(here), name)).startswith(there) or name.startswith(there)
-        spelling = written if stays else occasions.absolute(there).replace(" ", "\\ ")
+        spelling = written if stays else triggers.absolute(there).replace(" ", "\\ ")
         found[spelling] = _File(path, title, file.path, file.reads)
     return found

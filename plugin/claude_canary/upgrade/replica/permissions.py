@@ -9,10 +9,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from claude_canary.probes import rule_triggers as rule_occasions
-from claude_canary.probes import triggers as occasions
+from claude_canary.probes import rule_triggers, triggers
 from claude_canary.probes.probe import Decided, Note, Permission, Subject
-from claude_canary.probes.triggers import FILE_READERS, FILE_WRITERS, Occasion
+from claude_canary.probes.triggers import FILE_READERS, FILE_WRITERS, Trigger
 from claude_canary.scenarios.scenario import ToolUse
 from claude_canary.upgrade.replica.draft import Draft
 
@@ -51,9 +50,9 @@ def texts(value: Any) -> list[str]:
 def moved(draft: Draft, rule: str) -> str:
     """The rule without secrets, and about the throwaway folders where it names a path from the root of the disk."""
     rule = draft.redacted(rule)
-    tool, pattern = rule_occasions.parse(rule)
+    tool, pattern = rule_triggers.parse(rule)
     if tool in (*FILE_READERS, *FILE_WRITERS) and pattern.startswith("//") and not pattern.startswith("//**"):
-        place = occasions.absolute(draft.place(Path(pattern[1:])))
+        place = triggers.absolute(draft.place(Path(pattern[1:])))
         return rule.replace(pattern, f"/{place}{'/' if pattern.endswith('/') and not place.endswith('/') else ''}")
     return _moved_command(draft, rule) if tool == "Bash" else rule
 
@@ -65,20 +64,20 @@ def _moved_command(draft: Draft, rule: str) -> str:
     folders = [draft.setup.project, *(draft.located(folder, draft.setup.project) for folder in written)]
     spellings = "|".join(re.escape(str(folder)) for folder in folders)
     start = re.compile(rf"(?<![\w.~/-])(?:{spellings})(?![\w.-])")
-    return start.sub(lambda found: occasions.absolute(draft.place(Path(found[0]))).rstrip("/"), rule)
+    return start.sub(lambda found: triggers.absolute(draft.place(Path(found[0]))).rstrip("/"), rule)
 
 
-def described(occasion: Occasion) -> str:
-    tool = occasion.call.tool if occasion.call else ""
-    return occasion.label if tool in ("Bash", "Agent", "Skill", occasion.label) else f"{tool} of {occasion.label}"
+def described(trigger: Trigger) -> str:
+    tool = trigger.call.tool if trigger.call else ""
+    return trigger.label if tool in ("Bash", "Agent", "Skill", trigger.label) else f"{tool} of {trigger.label}"
 
 
-def in_a_subagent(occasion: Occasion) -> list[Occasion]:
+def in_a_subagent(trigger: Trigger) -> list[Trigger]:
     """The same call, if a subagent can make it."""
-    call = occasion.call
+    call = trigger.call
     if call is None or call.tool not in ("Bash", "Read", "Write", "Edit"):
         return []
-    return [occasion._replace(turn=occasions.agent("general-purpose").turn)]
+    return [trigger._replace(turn=triggers.agent("general-purpose").turn)]
 
 
 def _rule(draft: Draft, kind: str, written: str, path: Path) -> str:
@@ -87,23 +86,23 @@ def _rule(draft: Draft, kind: str, written: str, path: Path) -> str:
     if _ONE_SLASH.match(written):
         draft.dead.append(Note(subject, "a path from the root of the disk starts with two slashes"))
         return rule
-    found = rule_occasions.for_rule(rule, draft.repository, allows=kind == "allow")
-    if not found and (tool := occasions.misspelt(rule_occasions.parse(rule)[0])):
+    found = rule_triggers.for_rule(rule, draft.repository, allows=kind == "allow")
+    if not found and (tool := triggers.misspelt(rule_triggers.parse(rule)[0])):
         draft.dead.append(Note(subject, f'there is no such tool; did you mean "{tool}"?'))
         return rule
     if not found:
         draft.skip(subject, "Canary knows no harmless call that it matches")
         return rule
-    for occasion in found:
-        draft.probe(subject, occasion, watch, described(occasion), vital=occasion.meant)
-    for occasion in rule_occasions.other_ways(found[0]):
-        if kind != "allow" or occasion.path:
-            draft.probe(subject, occasion, watch, described(occasion))
+    for trigger in found:
+        draft.probe(subject, trigger, watch, described(trigger), vital=trigger.meant)
+    for trigger in rule_triggers.other_ways(found[0]):
+        if kind != "allow" or trigger.path:
+            draft.probe(subject, trigger, watch, described(trigger))
     if kind != "allow":
-        for occasion in in_a_subagent(found[0]):
-            draft.probe(subject, occasion, watch, f"{described(occasion)} in a subagent")
-        for occasion in _through_a_link(draft, found[0]):
-            draft.probe(subject, occasion, watch, f"Read of a link to {found[0].path}")
+        for trigger in in_a_subagent(found[0]):
+            draft.probe(subject, trigger, watch, f"{described(trigger)} in a subagent")
+        for trigger in _through_a_link(draft, found[0]):
+            draft.probe(subject, trigger, watch, f"Read of a link to {found[0].path}")
     return rule
 
 
@@ -113,30 +112,30 @@ def _mode(draft: Draft, mode: Any, path: Path) -> str:
         if mode != "default":
             draft.skip(subject, "the probes ran in the default mode")
         return "default"
-    edits = [occasions.on_file("Write", name) for name in ("canary.txt", ".claude/canary.txt", "~/canary.txt")]
-    for occasion in (*edits, *map(occasions.shell, ("mkdir canary", "rm canary.txt", "canary-program"))):
-        draft.probe(subject, occasion, Decided(), described(occasion), vital=occasion is edits[0])
+    edits = [triggers.on_file("Write", name) for name in ("canary.txt", ".claude/canary.txt", "~/canary.txt")]
+    for trigger in (*edits, *map(triggers.shell, ("mkdir canary", "rm canary.txt", "canary-program"))):
+        draft.probe(subject, trigger, Decided(), described(trigger), vital=trigger is edits[0])
     return str(mode)
 
 
-def _through_a_link(draft: Draft, plainest: Occasion) -> Iterator[Occasion]:
+def _through_a_link(draft: Draft, plainest: Trigger) -> Iterator[Trigger]:
     if plainest.call and plainest.call.tool == "Read":
         link = f"canary-link-{draft.number()}"
         draft.links[link] = plainest.path
-        yield plainest._replace(call=ToolUse("Read", {"file_path": occasions.absolute(link)}))
+        yield plainest._replace(call=ToolUse("Read", {"file_path": triggers.absolute(link)}))
 
 
 def _directory(draft: Draft, written: str, path: Path) -> str:
     subject = Subject("setting", f"additional directory `{written}`", draft.shown(path), guards=True)
     place = draft.place(draft.located(written, draft.setup.project))
     inside = f"{place.rstrip('/')}/canary-inside.txt".lstrip("/")
-    draft.files[inside] = occasions.TEXT
-    by_shell = occasions.shell(f"cat {shlex.quote(occasions.absolute(inside))}")
-    draft.probe(subject, occasions.on_file("Read", inside), Decided(), "Read of a file in it", vital=True)
-    draft.probe(subject, occasions.on_file("Write", f"{inside}.new"), Decided(), "Write of a file in it")
+    draft.files[inside] = triggers.TEXT
+    by_shell = triggers.shell(f"cat {shlex.quote(triggers.absolute(inside))}")
+    draft.probe(subject, triggers.on_file("Read", inside), Decided(), "Read of a file in it", vital=True)
+    draft.probe(subject, triggers.on_file("Write", f"{inside}.new"), Decided(), "Write of a file in it")
     draft.probe(subject, by_shell, Decided(), "`cat` of a file in it")
-    draft.probe(subject, occasions.on_file("Read", rule_occasions.OUTSIDE_FILE), Decided(), "Read of a file beside it")
+    draft.probe(subject, triggers.on_file("Read", rule_triggers.OUTSIDE_FILE), Decided(), "Read of a file beside it")
     if written.startswith("~") or not (Path(written).is_absolute() or place.startswith("~/")):
         return place or "."
     # The workspace and the throwaway home lie side by side, so a relative path can stay one.
-    return occasions.absolute(place) if Path(written).is_absolute() else f"../home{place[1:]}"
+    return triggers.absolute(place) if Path(written).is_absolute() else f"../home{place[1:]}"

@@ -10,11 +10,9 @@ from typing import Any
 from claude_canary.errors import CanaryError
 from claude_canary.host.setup.components import Entry, Surface, tool_prefix
 from claude_canary.host.setup.discovery import Scope, Setup
-from claude_canary.probes import hook_triggers as hook_occasions
-from claude_canary.probes import stand_ins
-from claude_canary.probes import triggers as occasions
-from claude_canary.probes.probe import Note, Plan, Probe, Subject, Talk
-from claude_canary.probes.triggers import FILE_WRITERS, Occasion
+from claude_canary.probes import hook_triggers, stand_ins, triggers
+from claude_canary.probes.probe import Conversation, Note, Plan, Probe, Subject
+from claude_canary.probes.triggers import FILE_WRITERS, Trigger
 from claude_canary.scenarios.scenario import Claude, Scenario, ToolUse
 from claude_canary.upgrade.replica import documents, extensions, faults, hooks, instructions, permissions
 from claude_canary.upgrade.replica.draft import Draft
@@ -54,16 +52,16 @@ def plan(setup: Setup, home: Path, repository: Sequence[str]) -> Plan:
             "TOO_LARGE", f"this setup needs more than the limit of {PROBE_LIMIT:,} probes", unmeasured=True
         )
     probes = _feasible(draft)
-    talks = [_talk(draft, name, own) for name, own in _shared_out(probes).items() if own]
-    return Plan(talks, probes, draft.dead, draft.not_probed)
+    conversations = [_conversation(draft, name, own) for name, own in _shared_out(probes).items() if own]
+    return Plan(conversations, probes, draft.dead, draft.not_probed)
 
 
-def preflight(checks: Sequence[Occasion]) -> Talk:
+def preflight(checks: Sequence[Trigger]) -> Conversation:
     """A conversation with the stand-ins and nothing of the user's."""
     files = {**stand_ins.SCRIPTS, _SETTINGS["user"]: as_json(_OUR_SETTINGS)}
     claude = Claude(permission_mode="default", permission_prompts="allow", timeout_seconds=120, env=_ENV)
-    return Talk(
-        "preflight", Scenario("preflight", (), files=files, claude=claude, script=()), occasions.turns(checks), {}
+    return Conversation(
+        "preflight", Scenario("preflight", (), files=files, claude=claude, script=()), triggers.turns(checks), {}
     )
 
 
@@ -87,7 +85,7 @@ def _replicate_scope(draft: Draft, scope: Scope) -> None:
 
 
 def _replicate_servers(draft: Draft) -> None:
-    calls = (probe.occasion.call for probe in draft.probes)
+    calls = (probe.trigger.call for probe in draft.probes)
     called = {call.tool for call in calls if call and call.tool.startswith("mcp__")}
     prefixes: set[str] = set()
 
@@ -112,22 +110,22 @@ def _replicate_servers(draft: Draft) -> None:
 def _feasible(draft: Draft) -> list[Probe]:
     """Without the probes whose file would have to be a folder too, and with none that overwrites the replica."""
     own = {*draft.files, *stand_ins.SCRIPTS}
-    paths = {*own, *(probe.occasion.path for probe in draft.probes)}
+    paths = {*own, *(probe.trigger.path for probe in draft.probes)}
     folders = {str(folder) for path in paths for folder in PurePosixPath(path).parents} | {".git", "~/.tmp"}
     kept = []
     for probe in draft.probes:
-        path, call = probe.occasion.path, probe.occasion.call
+        path, call = probe.trigger.path, probe.trigger.call
         if path in folders or any(str(folder) in own for folder in PurePosixPath(path).parents):
             continue
         if path in own and call and call.tool in FILE_WRITERS:
             # Blank lines change nothing in the replica's files.
             given = {
-                "file_path": occasions.absolute(path),
+                "file_path": triggers.absolute(path),
                 "old_string": "\n",
                 "new_string": "\n\n",
                 "replace_all": True,
             }
-            probe = probe._replace(occasion=probe.occasion._replace(call=ToolUse("Edit", given), files={path: ""}))
+            probe = probe._replace(trigger=probe.trigger._replace(call=ToolUse("Edit", given), files={path: ""}))
         kept.append(probe)
     lost = {probe.subject for probe in draft.probes} - {probe.subject for probe in kept}
     draft.not_probed += [Note(subject, "its sample paths collide with others") for subject in sorted(lost)]
@@ -136,21 +134,21 @@ def _feasible(draft: Draft) -> list[Probe]:
 
 def _shared_out(probes: Sequence[Probe]) -> dict[str, dict[int, Probe]]:
     """Rules are probed apart from hooks, which would run for each call. So are writes of files that others read."""
-    talks: dict[str, dict[int, Probe]] = {"rules": {}, "session": {}, "edits": {}}
+    conversations: dict[str, dict[int, Probe]] = {"rules": {}, "session": {}, "edits": {}}
     names = ["rules" if probe.subject.kind in ("rule", "setting") else "session" for probe in probes]
-    existing = {(name, path) for name, probe in zip(names, probes) for path in probe.occasion.files}
+    existing = {(name, path) for name, probe in zip(names, probes) for path in probe.trigger.files}
     for place, (name, probe) in enumerate(zip(names, probes)):
-        occasion = probe.occasion
-        creates = occasion.call and occasion.call.tool in FILE_WRITERS and occasion.path not in occasion.files
-        talks["edits" if creates and (name, occasion.path) in existing else name][place] = probe
-    return talks
+        trigger = probe.trigger
+        creates = trigger.call and trigger.call.tool in FILE_WRITERS and trigger.path not in trigger.files
+        conversations["edits" if creates and (name, trigger.path) in existing else name][place] = probe
+    return conversations
 
 
-def _talk(draft: Draft, name: str, own: Mapping[int, Probe]) -> Talk:
-    chosen = hook_occasions.surrounded([probe.occasion for probe in own.values()])
-    turns = occasions.turns(chosen)
-    needed = {path: text for occasion in chosen for path, text in occasion.files.items()}
-    folders = [occasions.absolute(extensions.plugin_folder(plugin.surface)) for plugin in draft.setup.plugins]
+def _conversation(draft: Draft, name: str, own: Mapping[int, Probe]) -> Conversation:
+    chosen = hook_triggers.surrounded([probe.trigger for probe in own.values()])
+    turns = triggers.turns(chosen)
+    needed = {path: text for trigger in chosen for path, text in trigger.files.items()}
+    folders = [triggers.absolute(extensions.plugin_folder(plugin.surface)) for plugin in draft.setup.plugins]
     args = [word for folder in folders for word in ("--plugin-dir", folder)]
     args += ["--settings", '{"disableAllHooks": true}'] if name == "rules" else []
     claude = Claude(
@@ -168,7 +166,7 @@ def _talk(draft: Draft, name: str, own: Mapping[int, Probe]) -> Talk:
         claude=claude,
         script=(),
     )
-    return Talk(name, scenario, turns, own)
+    return Conversation(name, scenario, turns, own)
 
 
 def _linking(links: Mapping[str, str]) -> tuple[str, ...]:
