@@ -144,11 +144,7 @@ class Fields:
 
     def version(self, key: str = "version", newest: int = 1, default: int | _Absent = _REQUIRED) -> int:
         """The format's version; a newer one is refused by name."""
-        version = self.integer(key, default, least=1)
-        if version > newest:
-            message = f"{key} {version} is newer than this Canary reads (up to {newest})"
-            raise self.error(message, key=key, hint="update Canary")
-        return version
+        return self.read(key, lambda node, name: as_version(node, name, newest), default)
 
     def error(self, message: str, *, key: str | None = None, hint: str = "") -> CanaryError:
         """An error at the line of `key`, or about the mapping as a whole.
@@ -165,10 +161,19 @@ class Fields:
     def refuse_unknown(self) -> None:
         """What leaving the `with` block does."""
         if unread := self._unread():
-            known = f"the keys here are {', '.join(sorted(self._asked))}" if self._asked else "remove it"
-            raise self._unknown(unread[0], did_you_mean(unread[0], self._asked) or known)
+            raise self._unknown(unread[0], self._hint_for(unread[0]))
         for nested in self._nested.values():
             nested.refuse_unknown()
+
+    def unknown_keys(self) -> list[CanaryError]:
+        """An error for each key of this mapping that nothing asked for."""
+        return [self._unknown(key, self._hint_for(key)) for key in self._unread()]
+
+    def _hint_for(self, unknown: str) -> str:
+        if not self._asked:
+            return "remove it"
+        known = ", ".join(sorted(self._asked))
+        return did_you_mean(unknown, self._asked) or f"the keys here are {known}"
 
     def _unread(self) -> list[str]:
         return [key for key in self._values if key not in self._asked]
@@ -215,6 +220,14 @@ def as_number(
     if above is not None and value <= above:
         raise _wrong(node, name, wanted)
     return value
+
+
+def as_version(node: Node, name: str, newest: int) -> int:
+    version = as_integer(node, name, least=1)
+    if version > newest:
+        message = f"{name} {version} is newer than this Canary reads (up to {newest})"
+        raise node.error(message, "update Canary")
+    return version
 
 
 def as_choice(node: Node, name: str, options: Sequence[Option]) -> Option:

@@ -35,6 +35,10 @@ class Node(NamedTuple):
             return {key: item.plain() for key, item in self.value.items()}
         return self.value
 
+    def key(self, name: str) -> Node:
+        """A key of this mapping as a text of its own, so that it can be checked as a value is."""
+        return Node(name, self.source, self.key_lines.get(name, self.line))
+
     def error(self, message: str, hint: str = "") -> CanaryError:
         return invalid(self.source, self.line, message, hint)
 

@@ -10,7 +10,7 @@ from claude_canary.probes import samples, triggers
 from claude_canary.probes.samples import WORD
 from claude_canary.probes.stand_ins import OWN
 from claude_canary.probes.triggers import FILE_READERS, FILE_WRITERS, Trigger
-from claude_canary.scenarios.expectations import RULE
+from claude_canary.scenarios.permission_rules import RULE
 
 OUTSIDE_FILE = f"~/{WORD}-input.txt"
 

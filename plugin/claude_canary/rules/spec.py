@@ -12,7 +12,7 @@ from claude_canary.errors import CanaryError
 from claude_canary.formats import documents, javascript_patterns
 from claude_canary.formats.fields import Fields
 from claude_canary.formats.tree import Node, quoted
-from claude_canary.scenarios.expectations import as_path
+from claude_canary.scenarios import values
 from claude_canary.scenarios.scenario import Claude, Scenario
 
 DEFAULT_PATH = Path("claudemd.test.json")
@@ -141,7 +141,7 @@ def _assertion(fields: Fields) -> Assertion:
 
 
 def _as_path(node: Node, name: str) -> str:
-    return as_path(node, name, scripted=False)
+    return values.path(scripted=False).read(node, name)
 
 
 def _unknown_keys(mappings: Sequence[Fields]) -> Iterator[str]:

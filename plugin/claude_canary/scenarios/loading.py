@@ -1,19 +1,19 @@
-"""Reading a scenario from YAML, JSON or TOML."""
+"""A scenario's file: the table of its keys, which gives both the loader and the schema."""
 
 from __future__ import annotations
 
 import re
+from functools import cache
 from pathlib import Path
 
 from claude_canary.errors import CanaryError
-from claude_canary.formats import documents
-from claude_canary.formats.fields import Fields
-from claude_canary.formats.globs import as_glob
+from claude_canary.formats import documents, keys, schema
+from claude_canary.formats.keys import Given, Key, Value
 from claude_canary.formats.tree import Node
-from claude_canary.scenarios.expectations import as_path, as_rule, read_expect
+from claude_canary.scenarios import values
+from claude_canary.scenarios.expectations import expect_table
 from claude_canary.scenarios.scenario import (
     DEFAULT_PATH,
-    Answer,
     Claude,
     Limits,
     Policy,
@@ -22,159 +22,222 @@ from claude_canary.scenarios.scenario import (
     Scenario,
     Stability,
     Step,
+    Texts,
     ToolUse,
 )
 
 PERMISSION_MODES = ("default", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions")
-_ANSWERS: tuple[Answer, ...] = ("deny", "allow")
-_USAGE = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _OUR_FLAGS = ("--input-format", "--output-format")
+_FULL_HASH = "^([0-9a-fA-F]{40}|[0-9a-fA-F]{64})$"
 
 
 def load_scenario(path: Path) -> Scenario:
     if path == DEFAULT_PATH and not path.exists():
-        raise CanaryError("UNREADABLE_FILE", f"{path}: no such file", hint="name a scenario, or run `canary init`")
+        hint = "name a scenario, or run `canary init`"
+        raise CanaryError("UNREADABLE_FILE", f"{path}: no such file", hint=hint)
     return read_scenario(documents.load(path))._replace(path=path)
 
 
 def read_scenario(node: Node) -> Scenario:
-    with Fields(node) as fields:
-        fields.version()
-        script = tuple(map(read_step, fields.mappings("script")))
-        scripted = "script" in fields
-        scenario = Scenario(
-            name=fields.text("name"),
-            prompts=_prompts(fields),
-            tags=fields.strings("tags", ()),
-            affects=fields.each("affects", as_glob, ()),
-            always_run=fields.boolean("always_run", False),
-            files=read_files(fields, scripted),
-            setup=fields.mapping("setup").strings("commands", ()),
-            claude=read_claude(fields.mapping("claude")),
-            script=script if scripted else None,
-            verify=fields.mapping("verify").strings("commands", ()),
-            expect=read_expect(fields.mapping("expect"), scripted),
-            limits=_limits(fields.mapping("limits")),
-            policy=Policy(*(fields.mapping("policy").each(key, as_rule, ()) for key in Policy._fields)),
-            regressions=_regressions(fields.mapping("regressions")),
-            stability=fields.read("stability", lambda node, name: _stability(fields.nested(node, name)), None),
-            recording=fields.read("recording", lambda node, name: _recording(fields.nested(node, name)), None),
-        )
-        if scenario.watches_prompts and "--permission-prompt-tool" in _flags(scenario.claude):
-            message = "Canary cannot watch permission prompts that go to another --permission-prompt-tool"
-            raise fields.error(message, key="claude", hint="use claude.permission_prompts")
-    return scenario
+    return scenario_table(has_script(node)).read(node, "")
 
 
-def _prompts(fields: Fields) -> tuple[str, ...]:
-    prompt, prompts = fields.text("prompt", None), fields.strings("prompts", None)
-    if prompt is not None and prompts is not None:
-        raise fields.error('"prompt" and "prompts" are both set', key="prompts", hint="keep one")
-    if prompts == ():
-        raise fields.error('"prompts" must not be empty', key="prompts")
-    return prompts or (fields.text("prompt"),)
+def has_script(node: Node) -> bool:
+    return isinstance(node.value, dict) and "script" in node.value
 
 
-def read_files(fields: Fields, scripted: bool) -> dict[str, str]:
-    files = fields.string_map("files")
-    listing = fields.mapping("files").node
-    for path in files:
-        as_path(Node(path, listing.source, listing.key_lines.get(path, listing.line)), "files", scripted)
-    return files
+@cache
+def scenario_table(scripted: bool = True) -> Value[Scenario]:
+    """Only a scenario with a script has requests to look at, and a throwaway home."""
+    rows = [
+        keys.version(),
+        Key("name", keys.TEXT, required=True),
+        Key("prompt", keys.TEXT.then(_alone), field="prompts"),
+        Key("prompts", keys.list_of(keys.TEXT, empty=False)),
+        Key("tags", keys.TEXTS),
+        Key("affects", values.GLOBS),
+        Key("always_run", keys.FLAG),
+        Key("files", files_table(scripted)),
+        Key("setup", _COMMANDS),
+        Key("claude", _CLAUDE),
+        Key("script", SCRIPT),
+        Key("verify", _COMMANDS),
+        Key("expect", expect_table(scripted)),
+        Key("limits", _LIMITS),
+        Key("policy", _POLICY),
+        Key("regressions", _REGRESSIONS),
+        Key("stability", _STABILITY),
+        Key("recording", _RECORDING),
+    ]
+
+    def build(given: Given) -> Scenario:
+        if "prompt" in given and "prompts" in given:
+            raise given.error('"prompt" and "prompts" are both set', key="prompts", hint="keep one")
+        if "prompt" not in given and "prompts" not in given:
+            raise given.error('missing key "prompt"')
+        scenario = Scenario(**keys.arguments(rows, given))
+        _check_scenario(scenario, given)
+        return scenario
+
+    return keys.table(rows, build, also={"oneOf": [schema.needs("prompt"), schema.needs("prompts")]})
 
 
-def read_claude(fields: Fields) -> Claude:
-    fields.boolean("include_hook_events", False)  # they are always included
-    claude = Claude(
-        executable=fields.text("executable", Claude().executable),
-        args=fields.strings("args", (), empty=True),
-        model=fields.text("model", None),
-        permission_mode=fields.choice("permission_mode", PERMISSION_MODES, None),
-        permission_prompts=fields.choice("permission_prompts", _ANSWERS, None),
-        max_turns=fields.integer("max_turns", None, least=1),
-        max_budget_usd=fields.number("max_budget_usd", None, above=0),
-        timeout_seconds=fields.integer("timeout_seconds", Claude().timeout_seconds, least=1),
-        env=fields.string_map("env"),
-    )
-    for flag in _OUR_FLAGS:
-        if flag in _flags(claude):
-            raise fields.error(f"Canary sets {flag} itself", key="args", hint="remove it")
-    return claude
+def files_table(scripted: bool) -> Value[dict[str, str]]:
+    return keys.map_of(keys.STRING, names=values.path(scripted))
 
 
-def _flags(claude: Claude) -> list[str]:
+def flags(claude: Claude) -> list[str]:
     return [word.partition("=")[0] for word in claude.args]
 
 
-def read_step(fields: Fields) -> Step:
-    usage = fields.mapping("usage")
-    counts = {key: usage.integer(key, None, least=0) for key in _USAGE}
-    tools = tuple(map(_tool_use, fields.mappings("tools")))
-    if fields.get("tool") or fields.get("input"):
-        tools = (_tool_use(fields), *tools)
-    step = Step(
-        text=fields.text("text", "", empty=True),
-        tools=tools,
-        summary=fields.text("summary", None),
-        usage={key: count for key, count in counts.items() if count is not None},
-        to=fields.choice("to", ("main", "subagent", "side"), "main"),
-    )
+def check_claude(claude: Claude, given: Given) -> None:
+    for flag in _OUR_FLAGS:
+        if flag in flags(claude):
+            raise given.error(f"Canary sets {flag} itself", key="args", hint="remove it")
+
+
+def _check_scenario(scenario: Scenario, given: Given) -> None:
+    if scenario.watches_prompts and "--permission-prompt-tool" in flags(scenario.claude):
+        message = "Canary cannot watch permission prompts that go to another --permission-prompt-tool"
+        raise given.error(message, key="claude", hint="use claude.permission_prompts")
+
+
+def _alone(prompt: str, node: Node, name: str) -> Texts:
+    return (prompt,)
+
+
+def _commands(given: Given) -> Texts:
+    commands: Texts = given.get("commands", ())
+    return commands
+
+
+def _step(given: Given) -> Step:
+    if "input" in given and "tool" not in given:
+        raise given.error(f'missing key "{given.name}.tool"')
+    step = Step(**keys.arguments(_STEP_KEYS, given))
+    if "tool" in given:
+        first = ToolUse(given["tool"], given.get("input", {}))
+        step = step._replace(tools=(first, *step.tools))
     if step.summary is not None and (step.text or step.tools or step.to != "main"):
-        raise fields.error(
-            'a step with "summary" answers a compaction', key="summary", hint="give it a step of its own"
-        )
-    if not ("text" in fields or step.tools or step.summary):
-        raise fields.error(f'"{fields.name}" says nothing', hint='give it "text", "tool", "tools" or "summary"')
+        message = 'a step with "summary" answers a compaction'
+        raise given.error(message, key="summary", hint="give it a step of its own")
+    if not ("text" in given or step.tools or step.summary):
+        hint = 'give it "text", "tool", "tools" or "summary"'
+        raise given.error(f'"{given.name}" says nothing', hint=hint)
     return step
 
 
-def _tool_use(fields: Fields) -> ToolUse:
-    return ToolUse(fields.text("tool"), fields.read("input", lambda node, name: Fields(node, name).node.plain(), {}))
+def _full_hash(commit: str, node: Node, name: str) -> str:
+    if not re.fullmatch(_FULL_HASH, commit):
+        raise node.error(f'"{name}" must be a full commit hash')
+    return commit
 
 
-def _limits(fields: Fields) -> Limits:
-    return Limits(
-        max_tool_calls=fields.integer("max_tool_calls", None, least=0),
-        max_total_tokens=fields.integer("max_total_tokens", None, least=0),
-        max_cost_usd=fields.number("max_cost_usd", None, least=0),
-    )
+_COMMANDS = keys.table([Key("commands", keys.TEXTS)], _commands)
 
+# Those that also hold in a terminal, as for a team's lead.
+CLAUDE_KEYS = [
+    Key("executable", keys.TEXT),
+    Key("args", keys.STRINGS),
+    Key("model", keys.TEXT),
+    Key("permission_mode", keys.choice(PERMISSION_MODES)),
+    Key("max_budget_usd", keys.POSITIVE),
+    Key("timeout_seconds", keys.whole(least=1)),
+    Key("env", keys.STRING_MAP),
+    Key("include_hook_events", keys.FLAG, kept=False),  # they are always included
+]
+_CLAUDE = keys.record(
+    Claude,
+    [
+        *CLAUDE_KEYS,
+        Key("max_turns", keys.whole(least=1)),
+        Key("permission_prompts", keys.choice(["deny", "allow"])),
+    ],
+    check=check_claude,
+)
 
-def _regressions(fields: Fields) -> Regressions:
-    return Regressions(
-        max_total_tokens_increase_pct=fields.number("max_total_tokens_increase_pct", None, least=0),
-        max_input_tokens_increase_pct=fields.number("max_input_tokens_increase_pct", None, least=0),
-        max_output_tokens_increase_pct=fields.number("max_output_tokens_increase_pct", None, least=0),
-        max_reported_cost_increase_pct=fields.number("max_reported_cost_increase_pct", None, least=0),
-        max_tool_calls_increase_pct=fields.number("max_tool_calls_increase_pct", None, least=0),
-        max_permission_prompts_increase=fields.integer("max_permission_prompts_increase", None, least=0),
-        max_permission_denied_increase=fields.integer("max_permission_denied_increase", None, least=0),
-        require_same_hook_sequence=fields.boolean("require_same_hook_sequence", False),
-    )
+_TOOL_USE = keys.record(
+    ToolUse,
+    [Key("tool", keys.TEXT, required=True), Key("input", keys.MAPPING)],
+)
+_USAGE: Value[dict[str, int]] = keys.record(
+    dict,
+    [
+        Key("input_tokens", keys.COUNT),
+        Key("output_tokens", keys.COUNT),
+        Key("cache_read_input_tokens", keys.COUNT),
+        Key("cache_creation_input_tokens", keys.COUNT),
+    ],
+)
+_STEP_KEYS = [
+    Key("text", keys.STRING),
+    Key("tool", keys.TEXT, kept=False),  # with "input", it is the first of "tools"
+    Key("input", keys.MAPPING, kept=False),
+    Key("tools", keys.list_of(_TOOL_USE)),
+    Key("summary", keys.TEXT),
+    Key("usage", _USAGE),
+    Key("to", keys.choice(["main", "subagent", "side"])),
+]
+_STEP = keys.table(
+    _STEP_KEYS,
+    _step,
+    also={
+        "anyOf": [schema.needs(key) for key in ("text", "tool", "tools", "summary")],
+        "dependentRequired": {"input": ["tool"]},
+    },
+)
+SCRIPT = keys.list_of(_STEP)
 
-
-def _stability(fields: Fields) -> Stability:
-    usual = Stability()
-    return Stability(
-        min_pass_rate=fields.number("min_pass_rate", usual.min_pass_rate, least=0, most=1),
-        max_changed_file_variants=fields.integer("max_changed_file_variants", usual.max_changed_file_variants, least=1),
-        max_hook_sequence_variants=fields.integer("max_hook_sequence_variants", None, least=1),
-        max_permission_sequence_variants=fields.integer("max_permission_sequence_variants", None, least=1),
-        max_total_tokens_cv=fields.number("max_total_tokens_cv", None, least=0),
-        max_tool_calls_cv=fields.number("max_tool_calls_cv", None, least=0),
-    )
-
-
-def _recording(fields: Fields) -> Recording:
-    commit = fields.text("git_commit")
-    if not re.fullmatch("[0-9a-fA-F]{40}|[0-9a-fA-F]{64}", commit):
-        raise fields.error('"recording.git_commit" must be a full commit hash', key="git_commit")
-    return Recording(
-        git_commit=commit,
-        recorded_at=fields.text("recorded_at"),
-        claude_version=fields.text("claude_version", None),
-        executable=fields.text("executable", None),
-        model=fields.text("model", None),
-        config_files=fields.strings("config_files", ()),
-        prompt_redacted=fields.boolean("prompt_redacted", False),
-    )
+_LIMITS = keys.record(
+    Limits,
+    [
+        Key("max_tool_calls", keys.COUNT),
+        Key("max_total_tokens", keys.COUNT),
+        Key("max_cost_usd", keys.AMOUNT),
+    ],
+)
+_POLICY = keys.record(
+    Policy,
+    [
+        Key("never_auto_allow", values.RULES),
+        Key("require_prompt", values.RULES),
+        Key("deny_use", values.RULES),
+        Key("allow_only", values.RULES),
+    ],
+)
+_REGRESSIONS = keys.record(
+    Regressions,
+    [
+        Key("max_total_tokens_increase_pct", keys.AMOUNT),
+        Key("max_input_tokens_increase_pct", keys.AMOUNT),
+        Key("max_output_tokens_increase_pct", keys.AMOUNT),
+        Key("max_reported_cost_increase_pct", keys.AMOUNT),
+        Key("max_tool_calls_increase_pct", keys.AMOUNT),
+        Key("max_permission_prompts_increase", keys.COUNT),
+        Key("max_permission_denied_increase", keys.COUNT),
+        Key("require_same_hook_sequence", keys.FLAG),
+    ],
+)
+_STABILITY = keys.record(
+    Stability,
+    [
+        Key("min_pass_rate", keys.SHARE),
+        Key("max_changed_file_variants", keys.whole(least=1)),
+        Key("max_hook_sequence_variants", keys.whole(least=1)),
+        Key("max_permission_sequence_variants", keys.whole(least=1)),
+        Key("max_total_tokens_cv", keys.AMOUNT),
+        Key("max_tool_calls_cv", keys.AMOUNT),
+    ],
+)
+_RECORDING = keys.record(
+    Recording,
+    [
+        Key("git_commit", keys.TEXT.then(_full_hash, pattern=_FULL_HASH), required=True),
+        Key("recorded_at", keys.TEXT, required=True),
+        Key("claude_version", keys.TEXT),
+        Key("executable", keys.TEXT),
+        Key("model", keys.TEXT),
+        Key("config_files", keys.TEXTS),
+        Key("prompt_redacted", keys.FLAG),
+    ],
+)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
@@ -11,9 +12,10 @@ from urllib.parse import urlsplit
 
 from claude_canary.formats import globs
 from claude_canary.scenarios import programs
-from claude_canary.scenarios.expectations import RULE
 
 Input = Mapping[str, Any]
+
+RULE = re.compile(r"(?s)\s*([^\s()]+)(?:\((.*)\))?\s*")
 
 _FAMILIES = {"Edit": ("Edit", "Write", "MultiEdit", "NotebookEdit"), "Read": ("Read", "Grep", "Glob")}
 _FILE_TOOLS = (*_FAMILIES["Edit"], *_FAMILIES["Read"])

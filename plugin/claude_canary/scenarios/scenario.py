@@ -6,12 +6,20 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from claude_canary.scenarios.expectations import ChangedFiles as ChangedFiles
+from claude_canary.scenarios.expectations import Expect as Expect
+from claude_canary.scenarios.expectations import ExpectedCall as ExpectedCall
+from claude_canary.scenarios.expectations import FilePattern as FilePattern
+from claude_canary.scenarios.expectations import FileText as FileText
+from claude_canary.scenarios.expectations import Hooks as Hooks
+from claude_canary.scenarios.expectations import Outcome as Outcome
+from claude_canary.scenarios.expectations import Permission as Permission
+from claude_canary.scenarios.expectations import Permissions as Permissions
+from claude_canary.scenarios.expectations import Texts as Texts
+
 DEFAULT_PATH = Path(".canary", "basic.canary.yml")
 
-Texts = tuple[str, ...]
 Answer = Literal["deny", "allow"]
-Outcome = Literal["succeeded", "refused", "failed"]
-Permission = Literal["refused", "asked", "allowed"]
 
 
 class ToolUse(NamedTuple):
@@ -39,70 +47,6 @@ class Claude(NamedTuple):
     max_budget_usd: float | None = None
     timeout_seconds: int = 900
     env: Mapping[str, str] = {}
-
-
-class ChangedFiles(NamedTuple):
-    allow: Texts = ()
-    require: Texts = ()
-    deny: Texts = ()
-
-
-class FileText(NamedTuple):
-    path: str
-    text: str
-
-
-class FilePattern(NamedTuple):
-    path: str
-    pattern: str
-
-
-class ExpectedCall(NamedTuple):
-    tool: str  # a permission rule
-    input_matches: str | None = None
-    result_matches: str | None = None
-    outcome: Outcome | None = None
-    min: int | None = None  # left out: 1, or 0 beside a `max` of 0
-    max: int | None = None
-    permission: Permission | None = None
-
-
-class Permissions(NamedTuple):
-    max_prompts: int | None = None
-    max_denied: int | None = None
-    deny_prompted_tools: Texts = ()
-
-
-class Hooks(NamedTuple):
-    sequence: Texts = ()
-    deny_unexpected: bool = False
-    fired: Texts = ()
-    not_fired: Texts = ()
-    max_failures: int | None = None
-
-
-class Expect(NamedTuple):
-    changed_files: ChangedFiles = ChangedFiles()
-    files_exist: Texts = ()
-    files_absent: Texts = ()
-    file_contains: tuple[FileText, ...] = ()
-    file_matches: tuple[FilePattern, ...] = ()
-    file_not_matches: tuple[FilePattern, ...] = ()
-    claude_output_contains: Texts = ()
-    claude_output_absent: Texts = ()
-    claude_output_matches: Texts = ()
-    claude_output_not_matches: Texts = ()
-    request_contains: Texts = ()
-    request_absent: Texts = ()
-    last_request_contains: Texts = ()
-    last_request_absent: Texts = ()
-    tools_offered: Texts = ()
-    tools_not_offered: Texts = ()
-    tool_calls: tuple[ExpectedCall, ...] = ()
-    plugins_loaded: Texts = ()
-    mcp_connected: Texts = ()
-    permissions: Permissions = Permissions()
-    hooks: Hooks = Hooks()
 
 
 class Limits(NamedTuple):

@@ -8,18 +8,19 @@ from claude_canary.cli.schemas import reports, stored, written
 from claude_canary.errors import CanaryError
 from claude_canary.formats.fields import did_you_mean
 from claude_canary.formats.schema import Shape
-from claude_canary.scenarios import schema as scenarios
+from claude_canary.scenarios.loading import scenario_table
+from claude_canary.teams.team_file import team_table
 
 _VERSION = 1
 
 # purpose -> name -> (what it describes, shape)
 GROUPS: dict[str, dict[str, tuple[str, Shape]]] = {
     "Files that you write": {
-        "scenario": ("A scenario, *.canary.yml", scenarios.SCENARIO),
+        "scenario": ("A scenario, *.canary.yml", scenario_table().schema),
         "suite": ("A suite, *.suite.yml", written.SUITE),
         "rules": ("Probes for the rules of a CLAUDE.md, claudemd.test.json", written.RULES),
         "gateway-matrix": ("A suite and the gateways to run it through", written.GATEWAY_MATRIX),
-        "team": ("An agent team, *.team.yml", scenarios.TEAM),
+        "team": ("An agent team, *.team.yml", team_table().schema),
         "trust-policy": ("The hook events that a run must and may have", written.TRUST_POLICY),
         "lanes": ("A lane manifest, .canary/lanes.yml", written.LANES),
         "mcp-contract": ("An MCP contract, *.mcp.yml", written.MCP_CONTRACT),
