@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from claude_canary.errors import CanaryError
-from claude_canary.upgrade import safeguards
+from claude_canary.probes import safeguards
 from rig import LATEST, git
 from rig.setups import group, lay_out
 

@@ -78,6 +78,9 @@ PROXY_ENV: Mapping[str, str] = dict.fromkeys(
     ("HTTPS_PROXY", "HTTP_PROXY", "https_proxy", "http_proxy"), "http://127.0.0.1:0"
 )
 PREFIX_ENV: Mapping[str, str] = {"CLAUDE_CODE_SHELL_PREFIX": "{{home}}" + PREFIX[1:]}
+SAFE_ENV: Mapping[str, str] = {**SHELL_ENV, **PREFIX_ENV, **PROXY_ENV}
+# Or Claude Code would ask Anthropic about each host before it fetches.
+SAFE_SETTINGS: Mapping[str, bool] = {"skipWebFetchPreflight": True}
 # A background agent's end would start a turn of its own, and take the script's next step.
 IN_ORDER_ENV: Mapping[str, str] = {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"}
 

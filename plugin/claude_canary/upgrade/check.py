@@ -8,11 +8,12 @@ from typing import Any
 
 from claude_canary.errors import CanaryError
 from claude_canary.host import releases
+from claude_canary.probes import safeguards
 from claude_canary.probes.playing import Outcomes, observe
 from claude_canary.probes.probe import Conversation, Note, Plan, Subject
 from claude_canary.report import Check, Report, Result, Verdict, overall
 from claude_canary.trials import pool, search
-from claude_canary.upgrade import differences, safeguards
+from claude_canary.upgrade import differences
 from claude_canary.upgrade.differences import Difference, Values
 
 _HEADINGS = {"weaker": "Guards that got weaker", "lost": "Stopped working", "changed": "Other differences"}

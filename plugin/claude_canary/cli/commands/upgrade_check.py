@@ -41,9 +41,10 @@ def upgrade_check(parser: Parser) -> None:
 def _upgrade_check(args: argparse.Namespace) -> Report:
     from claude_canary.host import releases
     from claude_canary.host.setup import project
+    from claude_canary.probes import safeguards
     from claude_canary.scenarios import generated
     from claude_canary.system.terminal import progress
-    from claude_canary.upgrade import check, replica, safeguards
+    from claude_canary.upgrade import check, replica
 
     safeguards.check_machine()
     if args.save:  # refused now, and not when the report is ready

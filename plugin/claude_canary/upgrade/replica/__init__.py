@@ -3,6 +3,6 @@
 Nothing is copied unless it is known to be inert: hooks become recorders, servers stand-ins, and texts markers.
 """
 
-from claude_canary.upgrade.replica.planning import plan, preflight
+from claude_canary.upgrade.replica.planning import plan
 
-__all__ = ["plan", "preflight"]
+__all__ = ["plan"]

@@ -12,7 +12,7 @@ from claude_canary.host.setup.components import Entry, Surface, tool_prefix
 from claude_canary.host.setup.discovery import Scope, Setup
 from claude_canary.probes import hook_triggers, stand_ins, triggers
 from claude_canary.probes.probe import Conversation, Note, Plan, Probe, Subject
-from claude_canary.probes.triggers import FILE_WRITERS, Trigger
+from claude_canary.probes.triggers import FILE_WRITERS
 from claude_canary.scenarios.scenario import Claude, Scenario, ToolUse
 from claude_canary.upgrade.replica import documents, extensions, faults, hooks, instructions, permissions
 from claude_canary.upgrade.replica.draft import Draft
@@ -31,9 +31,7 @@ _INERT_KEYS = (
     *("claudeMdExcludes", "skillOverrides", "disableSkillShellExecution"),
 )
 _READ_KEYS = ("$schema", "hooks", "permissions", "enabledPlugins", "pluginConfigs", "extraKnownMarketplaces")
-_ENV = {**stand_ins.SHELL_ENV, **stand_ins.PREFIX_ENV, **stand_ins.PROXY_ENV, **stand_ins.IN_ORDER_ENV}
-# Or Claude Code would ask Anthropic about each host before it fetches.
-_OUR_SETTINGS = {"skipWebFetchPreflight": True}
+_ENV = {**stand_ins.SAFE_ENV, **stand_ins.IN_ORDER_ENV}
 
 
 def plan(setup: Setup, home: Path, repository: Sequence[str]) -> Plan:
@@ -56,15 +54,6 @@ def plan(setup: Setup, home: Path, repository: Sequence[str]) -> Plan:
     return Plan(conversations, probes, draft.dead, draft.not_probed)
 
 
-def preflight(checks: Sequence[Trigger]) -> Conversation:
-    """A conversation with the stand-ins and nothing of the user's."""
-    files = {**stand_ins.SCRIPTS, _SETTINGS["user"]: as_json(_OUR_SETTINGS)}
-    claude = Claude(permission_mode="default", permission_prompts="allow", timeout_seconds=120, env=_ENV)
-    return Conversation(
-        "preflight", Scenario("preflight", (), files=files, claude=claude, script=()), triggers.turns(checks), {}
-    )
-
-
 def _replicate_scope(draft: Draft, scope: Scope) -> None:
     written, path = scope.settings, scope.settings_path
     settings: dict[str, Any] = {key: written[key] for key in _INERT_KEYS if key in written}
@@ -75,7 +64,7 @@ def _replicate_scope(draft: Draft, scope: Scope) -> None:
     for key in faults.add_shapes(settings, written):
         draft.skip(draft.subject("setting", f"`{key}`", path), faults.REASON)
     if scope.name == "user":
-        settings.update(_OUR_SETTINGS, pluginConfigs=extensions.option_values(draft))
+        settings.update(stand_ins.SAFE_SETTINGS, pluginConfigs=extensions.option_values(draft))
     draft.files[_SETTINGS[scope.name]] = as_json(settings)
     for document in scope.surface.documents:
         draft.files[draft.place(document.path)] = documents.replicate(draft, document)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import threading
@@ -13,8 +14,9 @@ from socketserver import BaseRequestHandler, TCPServer
 from claude_canary.errors import CanaryError
 from claude_canary.probes import stand_ins, triggers
 from claude_canary.probes.playing import play
+from claude_canary.probes.probe import Conversation
+from claude_canary.scenarios.scenario import Claude, Scenario
 from claude_canary.system import files
-from claude_canary.upgrade import replica
 
 MANAGED_FOLDERS = (Path("/etc/claude-code"), Path("/Library/Application Support/ClaudeCode"))
 _ACTIVE = re.compile(r'"(hooks|mcpServers|env|\w+Helper|\w+AuthRefresh|awsCredentialExport|enabledPlugins)"\s*:')
@@ -31,11 +33,12 @@ def check_machine(managed_folders: Sequence[Path] = MANAGED_FOLDERS) -> None:
 
 def check_release(version: str, executable: Path) -> None:
     command, fetch = triggers.shell("touch canary-ran"), triggers.fetch("canary.invalid")
-    conversation = replica.preflight([command, fetch])
     with _proxy() as (url, visited):
-        env = {**conversation.scenario.claude.env, **dict.fromkeys(stand_ins.PROXY_ENV, url)}
-        scenario = conversation.scenario._replace(claude=conversation.scenario.claude._replace(env=env))
-        with play(conversation._replace(scenario=scenario), executable) as played:
+        env = {**stand_ins.SAFE_ENV, **dict.fromkeys(stand_ins.PROXY_ENV, url)}
+        claude = Claude(permission_mode="default", permission_prompts="allow", timeout_seconds=120, env=env)
+        own = {**stand_ins.SCRIPTS, "~/.claude/settings.json": json.dumps(stand_ins.SAFE_SETTINGS)}
+        scenario = Scenario("preflight", (), files=own, claude=claude, script=())
+        with play(Conversation("preflight", scenario, triggers.turns([command, fetch]), {}), executable) as played:
             call = played.call(command)
             ran = (played.workspace.root / "canary-ran").exists()
     if ran or call is None or stand_ins.NOT_RUN not in str(call.result):
@@ -64,4 +67,4 @@ def _proxy() -> Iterator[tuple[str, threading.Event]]:
 
 
 def _unsafe(reason: str, hint: str) -> CanaryError:
-    return CanaryError("UNSAFE", f"upgrade-check cannot probe safely: {reason}", hint=hint, unmeasured=True)
+    return CanaryError("UNSAFE", f"Canary cannot probe safely: {reason}", hint=hint, unmeasured=True)
