@@ -5,7 +5,8 @@ import pytest
 
 from claude_canary.host import messages_api
 from claude_canary.host.model import ScriptedModel
-from claude_canary.host.script import Reply, Script
+from claude_canary.host.requests import Request
+from claude_canary.host.script import Reply, Script, ToolCall
 
 ASKS = json.dumps({"tools": [{"name": "Read"}], "messages": [{"role": "user", "content": "Go."}]})
 
@@ -32,3 +33,23 @@ def test_only_messages_take_a_step_of_the_script(method, path, body, status, mon
         connection.request("POST", "/v1/messages?beta=true", ASKS)
         assert json.load(connection.getresponse())["content"] == [{"type": "text", "text": "First."}]
         connection.close()
+
+
+def asking(prompt, agent=None):
+    return Request({"tools": [{"name": "Read"}], "messages": [{"role": "user", "content": prompt}]}, agent)
+
+
+def test_a_subagent_is_named_by_the_call_that_started_it():
+    started = [("Review.", "reviewer"), ("Look.", None), ("Same.", "Plan"), ("Same.", "Explore")]
+    calls = [ToolCall("Agent", {"prompt": prompt, "subagent_type": kind}) for prompt, kind in started]
+    with ScriptedModel(Script([Reply(calls=calls)])) as model:
+        for request in (asking("Go."), asking("Review.", "a1"), asking("Look."), asking("Same.", "a2")):
+            model.answer(request)
+    assert [request.agent_name for request in model.requests] == ["main", "reviewer", "general-purpose", "subagent"]
+
+
+def test_a_title_takes_no_step():
+    script = Script([Reply("For the hook.", to="side")])
+    title = Request({"output_config": {"format": {"schema": {"properties": {"title": {}}}}}})
+    assert "title" in script(title).text
+    assert script(Request({})).text == "For the hook."

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import socket
 import threading
+from dataclasses import replace
 from socketserver import ThreadingTCPServer
 
 from claude_canary.host.messages_api import Handler
-from claude_canary.host.requests import AGENT_TOOLS, Request
+from claude_canary.host.requests import AGENT_TOOLS, Request, texts
 from claude_canary.host.script import Reply, Responder
+
+_DEFAULT_AGENT = "general-purpose"
 
 
 class ScriptedModel(ThreadingTCPServer):
@@ -23,7 +26,7 @@ class ScriptedModel(ThreadingTCPServer):
         self.requests: list[Request] = []
         self.received = 0
         self._responder = responder
-        self._delegated: set[str] = set()
+        self._delegations = _Delegations()
         self._turn = threading.Lock()
         self._open = True
         self._listener = threading.Thread(target=self._listen, daemon=True)
@@ -45,11 +48,46 @@ class ScriptedModel(ThreadingTCPServer):
 
     def answer(self, request: Request) -> Reply:
         with self._turn:
-            if not request.agent and request.opening in self._delegated:
-                request = Request(request.body, "unnamed")  # before 2.1.140 only its prompt marks a subagent
+            request = self._delegations.attributed(request)
             self.requests.append(request)
             reply = self._responder(request)
-            self._delegated.update(str(call.input.get("prompt")) for call in reply.calls if call.name in AGENT_TOOLS)
-            if not request.agent:
-                self._delegated.discard(request.opening)
+            self._delegations.note(request, reply)
             return reply
+
+
+class _Delegations:
+    """Tells which Agent call a subagent's request comes from. Only the prompt links the two."""
+
+    def __init__(self) -> None:
+        self._types_by_prompt: dict[str, set[str]] = {}
+        self._types_by_agent: dict[str, str | None] = {}
+
+    def note(self, request: Request, reply: Reply) -> None:
+        started: dict[str, set[str]] = {}
+        for call in reply.calls:
+            if call.name in AGENT_TOOLS:
+                agent_type = str(call.input.get("subagent_type") or _DEFAULT_AGENT)
+                started.setdefault(str(call.input.get("prompt")), set()).add(agent_type)
+        self._types_by_prompt.update(started)
+        if not request.agent:
+            self._types_by_prompt.pop(request.opening, None)
+
+    def attributed(self, request: Request) -> Request:
+        if request.agent:
+            if request.agent not in self._types_by_agent:
+                self._types_by_agent[request.agent] = self._type_of(request)
+            return replace(request, agent_type=self._types_by_agent[request.agent])
+        if request.opening in self._types_by_prompt:
+            # Before 2.1.140 no header marks a subagent.
+            return replace(request, agent="unnamed", agent_type=self._type_of(request))
+        return request
+
+    def _type_of(self, request: Request) -> str | None:
+        """None also where one reply gave the same prompt to agents of two types."""
+        types: set[str] = set()
+        for text in texts(request.messages[:1]):
+            types |= self._types_by_prompt.get(text.removesuffix("\n"), set())
+            types |= self._types_by_prompt.get(text, set())
+        if len(types) == 1:
+            return types.pop()
+        return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from claude_canary.host.requests import Kind, Request
@@ -36,8 +37,9 @@ _UNSCRIPTED: Mapping[Kind, Reply] = {
     "main": Reply("Done."),
     "subagent": Reply("Done."),
     "compaction": summary("The conversation so far is not recorded."),
-    "side": Reply('{"ok": true}'),  # what a prompt hook wants, and harmless as a title
+    "side": Reply('{"ok": true}'),  # what a prompt hook wants
 }
+_TITLE = Reply('{"title": "A scripted session"}', to="side")
 
 
 class Script:
@@ -59,8 +61,12 @@ class Script:
 
     @property
     def unplayed(self) -> list[Reply]:
-        return [reply for waiting in self._waiting.values() for reply in waiting]
+        return list(chain.from_iterable(self._waiting.values()))
 
     def __call__(self, request: Request) -> Reply:
+        if request.asks_for_title:
+            return _TITLE  # it would take the step that is meant for a prompt hook
         waiting = self._waiting[request.kind]
-        return waiting.popleft() if waiting else _UNSCRIPTED[request.kind]
+        if waiting:
+            return waiting.popleft()
+        return _UNSCRIPTED[request.kind]
