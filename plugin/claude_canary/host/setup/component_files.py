@@ -34,25 +34,34 @@ class Reader:
 
     def value(self, path: Path) -> Any:
         text = self.text(path)
-        try:
-            return json.loads(text) if text and text.strip() else None
-        except (ValueError, RecursionError) as error:
-            line, reason = getattr(error, "lineno", 1), getattr(error, "msg", "nested too deeply")
-            self.warnings.append(f"{path}:{line}: not valid JSON: {reason}")
+        if text is None or not text.strip():
             return None
+        try:
+            return json.loads(text)
+        except json.JSONDecodeError as error:
+            self.warnings.append(f"{path}:{error.lineno}: not valid JSON: {error.msg}")
+        except (ValueError, RecursionError):
+            self.warnings.append(f"{path}:1: not valid JSON: nested too deeply, or a number is too long")
+        return None
 
     def mapping(self, value: Any, path: Path, what: str) -> dict[str, Any]:
-        if value is not None and not isinstance(value, dict):
+        if isinstance(value, dict):
+            return value
+        if value is not None:
             self.warnings.append(f"{path}: {what} must be an object")
-        return value if isinstance(value, dict) else {}
+        return {}
 
     def items(self, value: Any, path: Path, what: str) -> list[Any]:
-        if value is not None and not isinstance(value, list):
+        if isinstance(value, list):
+            return value
+        if value is not None:
             self.warnings.append(f"{path}: {what} must be a list")
-        return value if isinstance(value, list) else []
+        return []
 
     def optional_object(self, path: Path) -> dict[str, Any]:
-        return self.mapping(self.value(path), path, "the file") if path.exists() else {}
+        if not path.exists():
+            return {}
+        return self.mapping(self.value(path), path, "the file")
 
     def hooks(self, events: Any, path: Path) -> Iterator[Hook]:
         for event, groups in self.mapping(events, path, '"hooks"').items():
@@ -71,21 +80,25 @@ class Reader:
 
     def documents(self, kind: DocumentKind, place: Path) -> Iterator[Document]:
         """The components at `place`, which is one of them or a folder of them."""
-        for path, name in _skills(place) if kind == "skill" else _named(place):
+        for path, name in _files_with_names(kind, place):
             text = self.text(path)
-            if text is not None:
-                front, body = front_matter.split(text)
-                if kind == "agent" and front.get("name"):
-                    name = str(front["name"])
-                yield Document(kind, name, path, front, body)
+            if text is None:
+                continue
+            front, body = front_matter.split(text)
+            if kind == "agent" and front.get("name"):
+                name = str(front["name"])
+            yield Document(kind, name, path, front, body)
 
     def misplaced_skills(self, folder: Path) -> Iterator[Document]:
         """Files that are evidently meant as skills, but are not a NAME/SKILL.md."""
         for path in sorted([*folder.glob("*.md"), *folder.glob("*/[Ss]kill.md")]):
             front, body = front_matter.split(self.text(path) or "")
-            beside_a_skill = path.parent != folder and (path.parent / "SKILL.md").exists()
-            if "description" in front and path.name != "SKILL.md" and not beside_a_skill:
-                yield Document("skill", path.stem if path.parent == folder else path.parent.name, path, front, body)
+            if "description" not in front or path.name == "SKILL.md":
+                continue
+            if path.parent == folder:
+                yield Document("skill", path.stem, path, front, body)
+            elif not (path.parent / "SKILL.md").exists():
+                yield Document("skill", path.parent.name, path, front, body)
 
 
 def markdown_below(folder: Path) -> list[Path]:
@@ -107,15 +120,27 @@ def markdown_below(folder: Path) -> list[Path]:
 def _hook(event: str, matcher: Any, handler: dict[str, Any], path: Path) -> Hook:
     if matcher is None or isinstance(matcher, str):
         return Hook(event, matcher or "", handler, path)
-    return Hook(event, "|".join(map(str, matcher)) if isinstance(matcher, list) else "", handler, path, matcher)
+    meant = ""
+    if isinstance(matcher, list):
+        meant = "|".join(map(str, matcher))
+    return Hook(event, meant, handler, path, bad_matcher=matcher)
 
 
-def _named(place: Path) -> list[tuple[Path, str]]:
-    if not place.is_dir():
-        return [(place, place.stem)] if place.exists() else []
-    return [(path, ":".join(path.relative_to(place).with_suffix("").parts)) for path in markdown_below(place)]
+def _files_with_names(kind: DocumentKind, place: Path) -> Iterator[tuple[Path, str]]:
+    if kind == "skill":
+        for path in _skill_files(place):
+            yield path, path.parent.name
+    elif place.is_dir():
+        for path in markdown_below(place):
+            yield path, ":".join(path.relative_to(place).with_suffix("").parts)
+    elif place.exists():
+        yield place, place.stem
 
 
-def _skills(place: Path) -> list[tuple[Path, str]]:
-    own = place if place.name == "SKILL.md" else place / "SKILL.md"
-    return [(path, path.parent.name) for path in ([own] if own.is_file() else sorted(place.glob("*/SKILL.md")))]
+def _skill_files(place: Path) -> list[Path]:
+    own = place
+    if place.name != "SKILL.md":
+        own = place / "SKILL.md"
+    if own.is_file():
+        return [own]
+    return sorted(place.glob("*/SKILL.md"))

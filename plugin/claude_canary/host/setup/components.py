@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 DocumentKind = Literal["command", "agent", "skill"]
+DOCUMENT_KINDS: tuple[DocumentKind, ...] = ("command", "agent", "skill")
 
 
 class Document(NamedTuple):
@@ -23,7 +24,9 @@ class Document(NamedTuple):
         return str(self.front.get(key, default)).lower() in ("true", "yes", "on", "1")
 
     def invoked(self, plugin: Surface | None) -> str:
-        return f"{plugin.name}:{self.name}" if plugin else self.name
+        if plugin:
+            return f"{plugin.name}:{self.name}"
+        return self.name
 
 
 class Hook(NamedTuple):
@@ -43,6 +46,14 @@ class Hook(NamedTuple):
     def condition(self) -> str:
         return str(self.handler.get("if") or "")
 
+    @property
+    def command_line(self) -> str:
+        """The command with its arguments, for showing and searching. Empty if it runs no command."""
+        words = [str(self.handler.get("command", ""))]
+        if isinstance(self.handler.get("args"), list):
+            words += map(str, self.handler["args"])
+        return " ".join(words).strip()
+
 
 class Entry(NamedTuple):
     """An MCP server, an LSP server or a monitor. Its `config` is as written, and may hold secrets."""
@@ -52,7 +63,9 @@ class Entry(NamedTuple):
     path: Path
 
     def full_name(self, plugin: Surface | None) -> str:
-        return f"plugin:{plugin.name}:{self.name}" if plugin else self.name
+        if plugin:
+            return f"plugin:{plugin.name}:{self.name}"
+        return self.name
 
 
 class Surface(NamedTuple):
@@ -75,8 +88,9 @@ class Surface(NamedTuple):
     def options(self) -> dict[str, Mapping[str, Any]]:
         """What the manifest lets a user configure."""
         declared = self.manifest.get("userConfig")
-        options = declared.items() if isinstance(declared, dict) else ()
-        return {name: option for name, option in options if isinstance(option, dict)}
+        if not isinstance(declared, dict):
+            return {}
+        return {name: option for name, option in declared.items() if isinstance(option, dict)}
 
 
 def tool_prefix(server: str) -> str:

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.host.setup.component_files import Reader
-from claude_canary.host.setup.components import DocumentKind, Surface
+from claude_canary.host.setup.components import DOCUMENT_KINDS, Document, DocumentKind, Entry, Surface
 from claude_canary.host.setup.plugin import discover_plugin
+from claude_canary.system import git
 
-_KINDS: tuple[DocumentKind, ...] = ("command", "agent", "skill")
+ScopeName = Literal["user", "project", "local"]
 
 
 class Scope(NamedTuple):
-    name: Literal["user", "project", "local"]
+    name: ScopeName
     settings_path: Path
     settings: Mapping[str, Any]
     surface: Surface  # its root is the folder that holds the settings
+    unreadable: str | None = None  # why the settings file as a whole cannot be used
 
 
 class Plugin(NamedTuple):
@@ -39,69 +42,145 @@ class Setup(NamedTuple):
 
     def invocable(self, *kinds: DocumentKind) -> list[str]:
         """The names of the components of these kinds, those of plugins included."""
-        own = [one.name for scope in self.scopes for one in scope.surface.documents if one.kind in kinds]
-        added = [one.invoked(plugin) for _, plugin in self.plugins for one in plugin.documents if one.kind in kinds]
-        return own + added
+        names = []
+        for scope in self.scopes:
+            names += [document.name for document in scope.surface.documents if document.kind in kinds]
+        for _, plugin in self.plugins:
+            names += [document.invoked(plugin) for document in plugin.documents if document.kind in kinds]
+        return names
+
+    def require_readable_settings(self) -> None:
+        for scope in self.scopes:
+            if scope.unreadable:
+                hint = "Claude Code cannot use this file either"
+                raise CanaryError("INVALID_FILE", scope.unreadable, hint=hint)
+
+
+def current_project() -> Path:
+    """The working folder if it has a .claude/, and else the top of its repository."""
+    here = Path.cwd().resolve()
+    if (here / ".claude").is_dir():
+        return here
+    return git.root(here) or here
+
+
+def current_configuration() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").resolve()
+
+
+def current_setup(plugin_folders: Sequence[Path] = (), found_folders: Sequence[Path] = ()) -> Setup:
+    """The setup that applies in the working folder. Raises if a settings file cannot be read."""
+    setup = discover_setup(current_project(), current_configuration(), plugin_folders, found_folders)
+    setup.require_readable_settings()
+    return setup
 
 
 def discover_setup(
-    project: Path, configuration: Path, plugin_folders: Sequence[Path] = (), found_folders: Sequence[Path] = ()
+    project: Path,
+    configuration: Path,
+    plugin_folders: Sequence[Path] = (),
+    found_folders: Sequence[Path] = (),
 ) -> Setup:
-    """Plugins in folders are loaded as by `claude --plugin-dir`. A broken one that was only found is a warning."""
+    """Plugins in folders are loaded as by `claude --plugin-dir`.
+
+    A broken one among `plugin_folders` is an error, and among `found_folders` a warning.
+    """
     reader = Reader()
-    beside = configuration / ".claude.json"  # where it lies if CLAUDE_CONFIG_DIR is set
-    state_path = beside if beside.exists() else configuration.parent / ".claude.json"
+    scopes = _scopes(reader, project, configuration)
+    given = [discover_plugin(folder) for folder in plugin_folders]
+    enabled = [name for name, is_on in _merged(scopes, "enabledPlugins").items() if is_on]
+
+    candidates: list[Plugin] = []
+    for folder in found_folders:
+        candidates += _tried(reader, folder, f"{folder.name}@inline")
+    candidates += _installed(reader, enabled, project, configuration)
+    candidates += [Plugin(f"{surface.name}@inline", surface) for surface in given]
+    last_of_each_name = {plugin.surface.name: plugin for plugin in candidates}
+    plugins = tuple(last_of_each_name.values())
+
+    warnings = list(reader.warnings)
+    for plugin in plugins:
+        warnings += plugin.surface.warnings
+    return Setup(project, configuration, scopes, plugins, tuple(warnings))
+
+
+def _scopes(reader: Reader, project: Path, configuration: Path) -> tuple[Scope, ...]:
+    state_path = _state_path(configuration)
     state = reader.optional_object(state_path)
     projects = reader.mapping(state.get("projects"), state_path, '"projects"')
-    own_state = reader.mapping(projects.get(project.as_posix()), state_path, "this project's entry")
-    folder, shared = project / ".claude", project / ".mcp.json"
-    scopes = [
-        _scope(reader, "user", configuration / "settings.json", state, state_path),
-        _scope(reader, "project", folder / "settings.json", reader.optional_object(shared), shared),
-        _scope(reader, "local", folder / "settings.local.json", own_state, state_path),
-    ]
-    if folder == configuration:  # the project is the home
-        scopes[1] = scopes[1]._replace(settings={}, surface=scopes[1].surface._replace(documents=(), hooks=()))
-    given = [Plugin(f"{surface.name}@inline", surface) for surface in map(discover_plugin, plugin_folders)]
-    enabled = [name for name, state in _merged(scopes, "enabledPlugins").items() if state]
-    found = [plugin for folder in found_folders for plugin in _tried(reader, folder, f"{folder.name}@inline")]
-    plugins = {one.surface.name: one for one in [*found, *_installed(reader, enabled, project, configuration), *given]}
-    warnings = [*reader.warnings, *(warning for plugin in plugins.values() for warning in plugin.surface.warnings)]
-    return Setup(project, configuration, tuple(scopes), tuple(plugins.values()), tuple(warnings))
+    project_state = reader.mapping(projects.get(project.as_posix()), state_path, "this project's entry")
+    shared_path = project / ".mcp.json"
+
+    def servers(listing: Mapping[str, Any], path: Path) -> tuple[Entry, ...]:
+        return tuple(reader.entries(listing.get("mcpServers"), path))
+
+    folder = project / ".claude"
+    user = _scope(reader, "user", configuration / "settings.json", servers(state, state_path))
+    shared_servers = servers(reader.optional_object(shared_path), shared_path)
+    if folder == configuration:  # the project is the home, whose files are the user's scope already
+        surface = Surface("project", folder, mcp_servers=shared_servers)
+        shared = Scope("project", folder / "settings.json", {}, surface)
+    else:
+        shared = _scope(reader, "project", folder / "settings.json", shared_servers)
+    local = _scope(reader, "local", folder / "settings.local.json", servers(project_state, state_path))
+    return user, shared, local
 
 
-def _scope(
-    reader: Reader, name: Literal["user", "project", "local"], path: Path, servers: Mapping[str, Any], listed_in: Path
-) -> Scope:
-    settings, kinds = reader.optional_object(path), () if name == "local" else _KINDS
-    documents = [document for kind in kinds for document in reader.documents(kind, path.parent / f"{kind}s")]
+def _state_path(configuration: Path) -> Path:
+    inside = configuration / ".claude.json"  # where it lies if CLAUDE_CONFIG_DIR is set
+    if inside.exists():
+        return inside
+    return configuration.parent / ".claude.json"
+
+
+def _scope(reader: Reader, name: ScopeName, path: Path, servers: tuple[Entry, ...]) -> Scope:
+    own = Reader()
+    settings = own.optional_object(path)
+    reader.warnings += own.warnings
+
+    documents: list[Document] = []
+    if name != "local":
+        for kind in DOCUMENT_KINDS:
+            documents += reader.documents(kind, path.parent / f"{kind}s")
+        documents += reader.misplaced_skills(path.parent / "skills")
     surface = Surface(
         name=name,
         root=path.parent,
-        documents=(*documents, *(reader.misplaced_skills(path.parent / "skills") if kinds else ())),
+        documents=tuple(documents),
         hooks=tuple(reader.hooks(settings.get("hooks"), path)),
-        mcp_servers=tuple(reader.entries(servers.get("mcpServers"), listed_in)),
+        mcp_servers=servers,
     )
-    return Scope(name, path, settings, surface)
+    return Scope(name, path, settings, surface, unreadable=next(iter(own.warnings), None))
 
 
 def _merged(scopes: Sequence[Scope], key: str) -> dict[str, Any]:
-    objects = [scope.settings[key] for scope in scopes if isinstance(scope.settings.get(key), dict)]
-    return {name: value for one in objects for name, value in one.items()}
+    merged = {}
+    for scope in scopes:
+        if isinstance(scope.settings.get(key), dict):
+            merged.update(scope.settings[key])
+    return merged
 
 
 def _installed(reader: Reader, enabled: Sequence[str], project: Path, configuration: Path) -> Iterator[Plugin]:
     path = configuration / "plugins" / "installed_plugins.json"
     installed = reader.mapping(reader.optional_object(path).get("plugins"), path, '"plugins"')
     for name in enabled:
-        written = installed.get(name)
-        copies = [copy for copy in (written if isinstance(written, list) else [written]) if isinstance(copy, dict)]
-        copies.sort(key=lambda copy: (copy.get("projectPath") == str(project), "projectPath" not in copy))
-        if not (copies and copies[-1].get("installPath")):
-            if not name.endswith(("@inline", "@builtin")):
-                reader.warnings.append(f"{path}: the plugin {name} is enabled, but not installed")
-            continue
-        yield from _tried(reader, Path(str(copies[-1]["installPath"])), name)
+        folder = _install_folder(installed.get(name), project)
+        if folder:
+            yield from _tried(reader, folder, name)
+        elif not name.endswith(("@inline", "@builtin")):
+            reader.warnings.append(f"{path}: the plugin {name} is enabled, but not installed")
+
+
+def _install_folder(written: Any, project: Path) -> Path | None:
+    """Of a plugin's installed copies: this project's, else the user's, else another project's."""
+    if not isinstance(written, list):
+        written = [written]
+    copies = [copy for copy in written if isinstance(copy, dict)]
+    copies.sort(key=lambda copy: (copy.get("projectPath") == str(project), "projectPath" not in copy))
+    if copies and copies[-1].get("installPath"):
+        return Path(str(copies[-1]["installPath"]))
+    return None
 
 
 def _tried(reader: Reader, folder: Path, name: str) -> Iterator[Plugin]:
@@ -109,5 +188,7 @@ def _tried(reader: Reader, folder: Path, name: str) -> Iterator[Plugin]:
         surface = discover_plugin(folder)
     except CanaryError as error:
         reader.warnings.append(f"{error.message} (the plugin {name})")
-    else:
-        yield Plugin(name, surface if surface.manifest else surface._replace(name=name.partition("@")[0]))
+        return
+    if not surface.manifest:
+        surface = surface._replace(name=name.partition("@")[0])
+    yield Plugin(name, surface)

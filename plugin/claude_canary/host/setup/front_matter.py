@@ -32,9 +32,13 @@ def split(text: str) -> tuple[dict[str, Any], str]:
 def keeping(text: str, keys: Collection[str], more: str = "") -> str:
     """The fenced front matter with only these keys, each as it was written, and then `more`."""
     fenced = _FENCED.match(text)
-    entries = _ANY_KEY.split(fenced[1]) if fenced else []
+    entries = []
+    if fenced:
+        entries = _ANY_KEY.split(fenced[1])
     kept = "".join(entry for entry in entries if entry.partition(":")[0] in keys) + more
-    return f"---\n{kept}---\n" if kept else ""
+    if not kept:
+        return ""
+    return f"---\n{kept}---\n"
 
 
 def _mapping(text: str) -> dict[str, Any] | None:

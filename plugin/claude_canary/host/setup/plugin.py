@@ -11,11 +11,9 @@ from claude_canary.errors import CanaryError
 from claude_canary.formats import documents
 from claude_canary.host.setup import front_matter
 from claude_canary.host.setup.component_files import Reader
-from claude_canary.host.setup.components import Document, DocumentKind, Entry, Surface
+from claude_canary.host.setup.components import DOCUMENT_KINDS, Document, DocumentKind, Entry, Hook, Surface
 
 MANIFEST = Path(".claude-plugin", "plugin.json")
-
-_KINDS: tuple[DocumentKind, ...] = ("command", "agent", "skill")
 
 
 def discover_plugin(folder: Path) -> Surface:
@@ -24,16 +22,17 @@ def discover_plugin(folder: Path) -> Surface:
     if not root.is_dir():
         raise CanaryError("NO_PLUGIN", f"{folder}: no such folder", hint="name the folder of a plugin")
     manifest = _manifest(root / MANIFEST)
+    manifest_path = None
+    if manifest:
+        manifest_path = root / MANIFEST
     parts = _Parts(root, manifest)
     surface = Surface(
         name=manifest.get("name", root.name),
         root=root,
         manifest=manifest,
-        manifest_path=root / MANIFEST if manifest else None,
-        documents=tuple({(one.kind, one.name): one for kind in _KINDS for one in parts.components(kind)}.values()),
-        hooks=tuple(
-            hook for value, path in parts.values("hooks", "hooks/hooks.json") for hook in parts.hooks(value, path)
-        ),
+        manifest_path=manifest_path,
+        documents=parts.all_components(),
+        hooks=tuple(parts.all_hooks()),
         mcp_servers=parts.servers("mcpServers", ".mcp.json"),
         lsp_servers=parts.servers("lspServers", ".lsp.json"),
         monitors=tuple(parts.monitors()),
@@ -49,7 +48,20 @@ class _Parts(Reader):
     def __init__(self, root: Path, manifest: Mapping[str, Any]) -> None:
         super().__init__()
         self._root = root
-        self._manifest = {**self.mapping(manifest.get("experimental"), root / MANIFEST, '"experimental"'), **manifest}
+        experimental = self.mapping(manifest.get("experimental"), root / MANIFEST, '"experimental"')
+        self._manifest = {**experimental, **manifest}
+
+    def all_components(self) -> tuple[Document, ...]:
+        """Of two with one kind and name, the later counts."""
+        named = {}
+        for kind in DOCUMENT_KINDS:
+            for document in self.components(kind):
+                named[kind, document.name] = document
+        return tuple(named.values())
+
+    def all_hooks(self) -> Iterator[Hook]:
+        for events, path in self.values("hooks", "hooks/hooks.json"):
+            yield from self.hooks(events, path)
 
     def components(self, kind: DocumentKind) -> Iterator[Document]:
         key = f"{kind}s"
@@ -58,25 +70,35 @@ class _Parts(Reader):
             yield from self._listed_commands(declared)
             return
         # The manifest's skills are loaded beside the default folder; its commands and agents replace theirs.
-        places = [self._root / key] if declared is None or kind == "skill" else []
-        if kind == "skill" and declared is None and not places[0].exists():
-            places = [self._root / "SKILL.md"]
-        for place in [*places, *filter(None, (self._place(key, written) for written in _several(declared)))]:
+        places = []
+        if kind == "skill" and declared is None and not (self._root / key).exists():
+            places.append(self._root / "SKILL.md")
+        elif kind == "skill" or declared is None:
+            places.append(self._root / key)
+        places += self._places(key, _several(declared))
+        for place in places:
             for document in self.documents(kind, place):
                 yield _as_invoked(document, place)
 
     def values(self, key: str, default: str) -> Iterator[tuple[Any, Path]]:
         """What the default file holds and what the manifest adds, each without its optional wrapper."""
         declared = _several(self._manifest.get(key))
-        paths = [self._root / default] if (self._root / default).exists() else []
-        paths += filter(None, (self._place(key, written) for written in declared if isinstance(written, str)))
+        paths = []
+        if (self._root / default).exists():
+            paths.append(self._root / default)
+        paths += self._places(key, [written for written in declared if isinstance(written, str)])
         found = [(self.value(path), path) for path in dict.fromkeys(paths)]
         found += [(written, self._root / MANIFEST) for written in declared if not isinstance(written, str)]
         for value, path in found:
-            yield value.get(key, value) if isinstance(value, dict) else value, path
+            if isinstance(value, dict):
+                value = value.get(key, value)
+            yield value, path
 
     def servers(self, key: str, default: str) -> tuple[Entry, ...]:
-        named = {entry.name: entry for value, path in self.values(key, default) for entry in self.entries(value, path)}
+        named = {}
+        for value, path in self.values(key, default):
+            for entry in self.entries(value, path):
+                named[entry.name] = entry
         return tuple(named.values())
 
     def monitors(self) -> Iterator[Entry]:
@@ -89,9 +111,14 @@ class _Parts(Reader):
         for name, written in listed.items():
             entry = self.mapping(written, self._root / MANIFEST, f'the command "{name}"')
             if "content" in entry:
-                yield Document("command", name, self._root / MANIFEST, *front_matter.split(str(entry["content"])))
+                front, body = front_matter.split(str(entry["content"]))
+                yield Document("command", name, self._root / MANIFEST, front, body)
             elif place := self._place("commands", entry.get("source")):
                 yield from (document._replace(name=name) for document in self.documents("command", place))
+
+    def _places(self, key: str, declared: list[Any]) -> list[Path]:
+        places = [self._place(key, written) for written in declared]
+        return [place for place in places if place]
 
     def _place(self, key: str, written: Any) -> Path | None:
         place = Path(os.path.normpath(self._root / str(written).replace("${CLAUDE_PLUGIN_ROOT}", ".")))
@@ -118,9 +145,9 @@ def _as_invoked(document: Document, place: Path) -> Document:
     """Unlike a project's, a plugin's agent is named after its subfolder too."""
     if document.kind != "agent" or not place.is_dir():
         return document
-    return document._replace(
-        name=":".join([*document.path.parent.relative_to(place).parts, document.name.split(":")[-1]])
-    )
+    folders = document.path.parent.relative_to(place).parts
+    own_name = document.name.split(":")[-1]
+    return document._replace(name=":".join([*folders, own_name]))
 
 
 def _dependency(written: Any) -> str:
@@ -131,4 +158,8 @@ def _dependency(written: Any) -> str:
 
 
 def _several(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if value is None:
+        return []
+    if isinstance(value, list):
+        return value
+    return [value]

@@ -31,6 +31,9 @@ def file_names(project: Path) -> list[str]:
 
 def plugin_folders(project: Path) -> list[Path]:
     """The plugins that are developed in the project, at its top or near it."""
-    patterns = (f"{'[!.]*/' * depth}{MANIFEST.as_posix()}" for depth in range(_PLUGIN_DEPTH + 1))
-    manifests = (path for pattern in patterns for path in sorted(project.glob(pattern)))
-    return [path.parent.parent for path in manifests if _SKIPPED.isdisjoint(path.relative_to(project).parts)]
+    folders = []
+    for depth in range(_PLUGIN_DEPTH + 1):
+        for manifest in sorted(project.glob("[!.]*/" * depth + MANIFEST.as_posix())):
+            if _SKIPPED.isdisjoint(manifest.relative_to(project).parts):
+                folders.append(manifest.parent.parent)
+    return folders
