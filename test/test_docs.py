@@ -12,7 +12,7 @@ import claude_canary
 import write_reference
 from claude_canary.cli import main
 from claude_canary.cli.commands import validate
-from claude_canary.cli.schemas import FORMATS
+from claude_canary.cli.commands.schema import FORMATS
 from claude_canary.errors import CanaryError
 from claude_canary.formats import documents
 from rig import ROOT

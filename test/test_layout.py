@@ -41,6 +41,7 @@ MAY_IMPORT = {
     "upgrade": ENGINE | {"context"},
     "guards": ENGINE,
 }
+MAY_IMPORT["validation"] = ENGINE | set(MAY_IMPORT)  # it loads the files of every feature
 
 
 def imports(folder):

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from claude_canary.cli.commands.validate import KINDS
 from claude_canary.formats import yaml
+from claude_canary.validation.kinds import KINDS
 from rig import ROOT
 from rig.formats import SAMPLES, SCHEMA_OF_KIND, lay_out_what_samples_name
 from rig.reports import in_process, report_of, run, save_json
@@ -114,4 +114,4 @@ def test_a_scenario_loads_no_other_kinds_code():
     said = subprocess.check_output([sys.executable, "-c", code, ROOT / "plugin"], text=True).split()
     assert said[:3] == ["text:", "valid", "scenario"]
     folders = {name.split(".")[1] for name in said if name.startswith("claude_canary.")}
-    assert folders <= {"cli", "errors", "formats", "report", "reports", "scenarios", "system"}
+    assert folders <= {"cli", "errors", "formats", "report", "reports", "scenarios", "system", "validation"}

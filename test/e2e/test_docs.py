@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from claude_canary.cli.commands.validate import check
+from claude_canary.validation.checking import check
 from rig import ROOT
 from rig.docs import PAGES, blocks, example_files
 
@@ -23,7 +23,7 @@ SCRIPTED = [
 def test_a_scripted_example_passes(text, canary, claude, project):
     path = project / "example.yml"
     path.write_text(text, encoding="utf-8")
-    done = canary("team-run" if check(path)["kind"] == "team" else "run", path, "-e", claude, cwd=project)
+    done = canary("team-run" if check(path).kind == "team" else "run", path, "-e", claude, cwd=project)
     assert done.returncode == 0, done.stdout + done.stderr
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from claude_canary.cli.schemas import GROUPS
+from claude_canary.cli.commands.schema import GROUPS
 from claude_canary.host.model import ScriptedModel
 from claude_canary.host.script import Reply
 from rig import LATEST
@@ -156,4 +156,4 @@ def test_an_audit(tmp_path):
 
 def test_every_schema_of_an_output_is_tried_here():
     source = Path(__file__).read_text()
-    assert [name for name in GROUPS["What --json prints"] if f'"{name}"' not in source] == []
+    assert [one.name for one in GROUPS["What --json prints"] if f'"{one.name}"' not in source] == []

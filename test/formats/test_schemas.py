@@ -1,25 +1,21 @@
 """The schemas of the files that users write agree with the loaders."""
 
-import importlib
 import json
 import re
-from collections import defaultdict
 
 import pytest
 from jsonschema import Draft202012Validator
 
-from claude_canary.cli.commands.validate import KINDS
-from claude_canary.cli.schemas import FORMATS, GROUPS, schema_of
+from claude_canary.cli.commands.schema import FORMATS, GROUPS, schema_of
 from claude_canary.errors import CanaryError
-from claude_canary.formats.fields import Fields
+from claude_canary.validation.kinds import KINDS
 from rig.formats import SAMPLES, SCHEMA_OF_KIND, lay_out_what_samples_name, validator
 from rig.reports import in_process
 
+WRITTEN = [one.name for one in GROUPS["Files that you write"]]
 NUMBERS = (-1, 0, 0.5, 2, 10**9, "1")
 # What a loader refuses and no schema can know.
 BEYOND_A_SCHEMA = "needs a script|and the lead has none|is not a folder|there is no suite|not a suite|is excluded"
-# A loader asks for these only to say that they have no place there.
-REFUSED_BY_NAME = {"team": {"max_turns", "permission_prompts"}}
 
 
 @pytest.fixture
@@ -29,12 +25,12 @@ def refusal(tmp_path, monkeypatch):
     lay_out_what_samples_name(tmp_path)
 
     def load(name, document):
-        module, function = next(kind.loader for kind in KINDS if SCHEMA_OF_KIND[kind.name] == name).split(":")
+        kind = next(kind for kind in KINDS if SCHEMA_OF_KIND[kind.name] == name)
         path = tmp_path / "sample.json"
         path.unlink(missing_ok=True)
         path.write_text(json.dumps(document))
         try:
-            getattr(importlib.import_module(f"claude_canary.{module}"), function)(path)
+            kind.load(path)
         except CanaryError as error:
             return str(error)
 
@@ -76,7 +72,7 @@ def has(value, path):
     return path[0] in value and has(value[path[0]], path[1:])
 
 
-@pytest.mark.parametrize("name", GROUPS["Files that you write"])
+@pytest.mark.parametrize("name", WRITTEN)
 def test_a_schema_and_its_loader_take_and_refuse_the_same(name, refusal):
     disagreements, refused = [], 0
     for sample in SAMPLES[name]:
@@ -91,27 +87,10 @@ def test_a_schema_and_its_loader_take_and_refuse_the_same(name, refusal):
     assert refused > 20
 
 
-@pytest.mark.parametrize("name", GROUPS["Files that you write"])
+@pytest.mark.parametrize("name", WRITTEN)
 def test_the_samples_use_every_key_of_the_schema(name):
     keys = [key.split(".")[1:] for key in keys_of(schema_of(name))]
     assert [key for key in keys if not any(has(sample, key) for sample in SAMPLES[name])] == []
-
-
-@pytest.mark.parametrize("name", [name for name in SAMPLES if name != "config"])  # that one is made from its loader
-def test_a_schema_has_every_key_that_its_loader_asks_for(name, refusal, monkeypatch):
-    asked, get = defaultdict(set), Fields.get
-
-    def noting(fields, key):
-        if fields.node.source.endswith("sample.json") and key not in fields:
-            asked[re.sub(r"\[\d+\]", ".*", f".{fields.name}".rstrip("."))].add(key)
-        return get(fields, key)
-
-    monkeypatch.setattr(Fields, "get", noting)
-    for sample in SAMPLES[name]:
-        refusal(name, sample)
-    known = set(keys_of(schema_of(name)))
-    paths = {f"{place}.{key}" for place, keys in asked.items() for key in keys - REFUSED_BY_NAME.get(name, set())}
-    assert {re.sub(r"\.(smoke|reviewer)\b", ".*", path) for path in paths} - known == set()
 
 
 def test_every_schema_is_listed_and_printed_as_a_versioned_json_schema():

@@ -15,7 +15,7 @@ HEAD = "version: 1\nlanes:\n  smoke:\n    cases:\n"
         (HEAD + "      - {name: a, command: x, scenario: y}\n", "needs one of"),
         (HEAD + "      - {name: a, create: x}\n", "needs one of"),
         (HEAD + "      - {name: ../a, command: x}\n", ':5: "lanes.smoke.cases[0].name" must be up to 60'),
-        (HEAD + "      - {name: a, command: x}\n      - {name: A, command: x}\n", ':6: the lane "smoke" has two'),
+        (HEAD + "      - {name: a, command: x}\n      - {name: A, command: x}\n", ':6: "lanes.smoke" has two'),
         (HEAD + "      - {name: a, command: x, retry_policy: nevr}\n", 'did you mean "never"'),
         (HEAD + "      - {name: a, command: x, retries: 11}\n", "from 0 to 10"),
         (HEAD + "      - {name: a, scenario: x, timeout_seconds: 5}\n", "its own time limit"),

@@ -5,7 +5,7 @@ from functools import cache
 
 from jsonschema import Draft202012Validator
 
-from claude_canary.cli.schemas import FORMATS, schema_of
+from claude_canary.cli.commands.schema import FORMATS, schema_of
 from claude_canary.formats import documents
 from rig import ROOT
 from rig.scenarios import write_scenario
@@ -35,7 +35,7 @@ SCHEMA_OF_KIND = {
 }
 SCHEMA_OF_REPORT = {
     kind: name
-    for name, (_, shape) in FORMATS.items()
+    for name, (_, shape, _) in FORMATS.items()
     if name.endswith("-result")
     for kind in shape["properties"]["kind"]["enum"]
 }

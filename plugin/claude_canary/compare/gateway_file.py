@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from claude_canary.formats import documents
-from claude_canary.formats.fields import Fields
+from claude_canary.formats import keys
+from claude_canary.formats.keys import Given, Key
 from claude_canary.formats.tree import Node, invalid, quoted
 from claude_canary.suites.suite_file import Suite, load_suite
 
@@ -29,19 +29,7 @@ class Matrix(NamedTuple):
 
 
 def load_matrix(path: Path) -> Matrix:
-    with Fields(documents.load(path)) as fields:
-        fields.version("schemaVersion")
-        name, suite = fields.text("name"), Path(fields.text("suite"))
-        variants: dict[str, Variant] = {}
-        for entry in fields.mappings("variants", required=True):
-            variant = _variant(entry)
-            if variants.setdefault(variant.name, variant) is not variant:
-                raise entry.error(f"the name {quoted(variant.name)} is used twice", key="name")
-    if not variants:
-        raise fields.error('"variants" must not be empty', key="variants")
-    if not suite.is_file():
-        raise fields.error(f"there is no suite {suite}", key="suite", hint="paths start at the current folder")
-    return Matrix(name, load_suite(suite), tuple(variants.values()))
+    return MATRIX.load(path)
 
 
 def environment(variant: Variant) -> dict[str, str]:
@@ -56,10 +44,38 @@ def environment(variant: Variant) -> dict[str, str]:
     return env
 
 
-def _variant(fields: Fields) -> Variant:
-    fields.strings("tags", ())
-    env = fields.string_map("env")
-    for key, value in env.items():
+def _variant(given: Given) -> Variant:
+    if "env" not in given:
+        return Variant(given["name"], {}, given.node)
+    written = given.node_of("env")
+    for key, value in given["env"].items():
         if not key or "=" in key or "\0" in key + value:
-            raise fields.mapping("env").error(f"{quoted(key)} cannot be an environment variable", key=key)
-    return Variant(fields.text("name"), env, fields.mapping("env").node)
+            raise written.key(key).error(f"{quoted(key)} cannot be an environment variable")
+    return Variant(given["name"], given["env"], written)
+
+
+def _matrix(given: Given) -> Matrix:
+    suite = Path(given["suite"])
+    if not suite.is_file():
+        hint = "paths start at the current folder"
+        raise given.error(f"there is no suite {suite}", key="suite", hint=hint)
+    return Matrix(given["name"], load_suite(suite), given["variants"])
+
+
+_VARIANT = keys.table(
+    [
+        Key("name", keys.TEXT, required=True),
+        Key("env", keys.STRING_MAP),
+        Key("tags", keys.TEXTS),  # claude-code-canary takes them too, and does not use them
+    ],
+    _variant,
+)
+MATRIX = keys.table(
+    [
+        keys.version("schemaVersion"),
+        Key("name", keys.TEXT, required=True),
+        Key("suite", keys.TEXT, required=True),
+        Key("variants", keys.named_list(_VARIANT, "name", lambda one: one.name), required=True),
+    ],
+    _matrix,
+)

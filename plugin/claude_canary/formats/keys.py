@@ -29,11 +29,13 @@ from claude_canary.errors import CanaryError
 from claude_canary.formats import documents, fields, schema
 from claude_canary.formats.fields import Fields
 from claude_canary.formats.schema import Shape
-from claude_canary.formats.tree import Node
+from claude_canary.formats.tree import Node, quoted
 
 T = TypeVar("T")
 U = TypeVar("U")
 Option = TypeVar("Option", bound=str)
+
+_JSON_COMMENTS = ("$schema", "$comment", "//")
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,10 @@ class Value(Generic[T]):
             return convert(self.read(node, name), node, name)
 
         return Value(read, {**self.schema, **more_schema})
+
+    def with_schema(self, **more: object) -> Value[T]:
+        """For a demand that the table around this value checks."""
+        return Value(self.read, {**self.schema, **more})
 
 
 class Key(NamedTuple):
@@ -85,6 +91,10 @@ class Given(Mapping[str, Any]):
         """An error at the line of `key`, or about the mapping as a whole."""
         return self._written.error(message, key=key, hint=hint)
 
+    def node_of(self, key: str) -> Node:
+        """The value as it was written, for an error about a part of it."""
+        return self._written.read(key, lambda node, name: node)
+
     def unknown_keys(self) -> list[CanaryError]:
         """What a lenient table let pass."""
         return self._written.unknown_keys()
@@ -110,7 +120,9 @@ def table(
         for key in keys:
             if key.required or key.name in written:
                 values[key.name] = written.read(key.name, key.value.read)
-        if not lenient:
+        if lenient:
+            written.ignore(*_JSON_COMMENTS)
+        else:
             written.refuse_unknown()
         return build(Given(written, values))
 
@@ -139,6 +151,16 @@ def record(
         return made
 
     return table(keys, build, also=also)
+
+
+def tagged(tag: str, tables: Mapping[str, Value[T]]) -> Value[T]:
+    """One of several tables, chosen by the value of the key `tag`, which each of them has."""
+
+    def read(node: Node, name: str) -> T:
+        chosen = Fields(node, name).choice(tag, list(tables))
+        return tables[chosen].read(node, name)
+
+    return Value(read, {"oneOf": [one.schema for one in tables.values()]})
 
 
 def arguments(keys: Sequence[Key], given: Given) -> dict[str, Any]:
@@ -184,6 +206,21 @@ def list_of(item: Value[T], *, empty: bool = True) -> Value[tuple[T, ...]]:
     return Value(read, schema.list_of(item.schema, least=int(not empty)))
 
 
+def named_list(item: Value[T], key: str, name_of: Callable[[T], str]) -> Value[tuple[T, ...]]:
+    """A list of one or more mappings, of which no two have the same name under `key`."""
+
+    def distinct(items: tuple[T, ...], node: Node, name: str) -> tuple[T, ...]:
+        taken = set()
+        for index, one in enumerate(items):
+            if name_of(one) in taken:
+                place = node.item(index).key(key)
+                raise place.error(f"the {key} {quoted(name_of(one))} is used twice")
+            taken.add(name_of(one))
+        return items
+
+    return list_of(item, empty=False).then(distinct)
+
+
 def map_of(value: Value[T], *, names: Value[str] | None = None) -> Value[dict[str, T]]:
     """A mapping whose keys the user chooses. `names` checks those keys."""
 
@@ -200,6 +237,15 @@ def map_of(value: Value[T], *, names: Value[str] | None = None) -> Value[dict[st
     if names:
         shape = {**shape, "propertyNames": names.schema}
     return Value(read, shape)
+
+
+def or_null(value: Value[T]) -> Value[T | None]:
+    def read(node: Node, name: str) -> T | None:
+        if node.value is None:
+            return None
+        return value.read(node, name)
+
+    return Value(read, schema.or_null(value.schema))
 
 
 def _any_mapping(node: Node, name: str) -> dict[str, Any]:

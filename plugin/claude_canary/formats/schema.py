@@ -11,8 +11,21 @@ Keys = Mapping[str, Shape]
 _NONE: Keys = {}
 
 
+def published(name: str, title: str, shape: Shape) -> Shape:
+    """A shape as a document of its own."""
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "$id": f"urn:claude-canary:schema:{name}:v1",
+        "title": title,
+        **shape,
+    }
+
+
 def whole(least: int = 0, most: int | None = None) -> Shape:
-    return {"type": "integer", "minimum": least, **({} if most is None else {"maximum": most})}
+    shape = {"type": "integer", "minimum": least}
+    if most is not None:
+        shape["maximum"] = most
+    return shape
 
 
 def matching(pattern: str) -> Shape:
@@ -24,7 +37,10 @@ def choice(options: Iterable[str | None]) -> Shape:
 
 
 def list_of(item: Shape, least: int = 0) -> Shape:
-    return {"type": "array", "items": item, **({"minItems": least} if least else {})}
+    shape: dict[str, object] = {"type": "array", "items": item}
+    if least:
+        shape["minItems"] = least
+    return shape
 
 
 def map_of(value: Shape) -> Shape:
@@ -35,7 +51,9 @@ def map_of(value: Shape) -> Shape:
 def or_null(shape: Shape) -> Shape:
     if "enum" in shape:
         return choice([*shape["enum"], None])
-    return {**shape, "type": [shape["type"], "null"]} if "type" in shape else {"anyOf": [shape, {"type": "null"}]}
+    if "type" in shape:
+        return {**shape, "type": [shape["type"], "null"]}
+    return {"anyOf": [shape, {"type": "null"}]}
 
 
 def nullable(**keys: Shape) -> Keys:
@@ -45,8 +63,10 @@ def nullable(**keys: Shape) -> Keys:
 
 def having(required: Keys = _NONE, /, **optional: Shape) -> Shape:
     """A mapping that may have further keys."""
-    needed = {"required": list(required)} if required else {}
-    return {"type": "object", "properties": {**required, **optional}, **needed}
+    shape = {"type": "object", "properties": {**required, **optional}}
+    if required:
+        shape["required"] = list(required)
+    return shape
 
 
 def only(required: Keys = _NONE, /, **optional: Shape) -> Shape:

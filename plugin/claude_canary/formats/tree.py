@@ -35,6 +35,12 @@ class Node(NamedTuple):
             return {key: item.plain() for key, item in self.value.items()}
         return self.value
 
+    def item(self, index: int) -> Node:
+        """An item of this list."""
+        assert isinstance(self.value, list)
+        items: list[Node] = self.value
+        return items[index]
+
     def key(self, name: str) -> Node:
         """A key of this mapping as a text of its own, so that it can be checked as a value is."""
         return Node(name, self.source, self.key_lines.get(name, self.line))

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import NamedTuple, Union
 
 from claude_canary.errors import CanaryError
-from claude_canary.formats import documents
-from claude_canary.formats.fields import Fields, as_text, did_you_mean
+from claude_canary.formats import keys, schema
+from claude_canary.formats.fields import did_you_mean
+from claude_canary.formats.keys import Given, Key
 from claude_canary.formats.tree import Node, quoted
 
 DEFAULT_PATH = Path(".canary/lanes.yml")
@@ -18,7 +19,9 @@ NAME = re.compile(r"[^\W_][\w.-]{0,59}")  # each becomes a folder, and 60 charac
 NAME_RULE = 'up to 60 letters, digits, ".", "_" and "-", starting with a letter or digit'
 _MOST_CASES = 1000
 _LONGEST_TIMEOUT = 86_400
-_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_VARIABLE = "^[A-Za-z_][A-Za-z0-9_]*$"
+# It names what is refused, as the dialects of regular expressions differ on which letters `\w` takes.
+_NAME_IN_SCHEMAS = r"^(?![_.-])[^\x00-,/:-@\[-^`{-\x7f]{1,60}$"
 
 
 class Command(NamedTuple):
@@ -82,13 +85,7 @@ def load_manifest(path: Path) -> Manifest:
     if not path.exists():
         hint = 'write one, such as `{version: 1, lanes: {smoke: {cases: [{name: tests, command: "make test"}]}}}`'
         raise CanaryError("UNREADABLE_FILE", f"{path}: there is no lane manifest", hint=hint)
-    with Fields(documents.load(path)) as fields:
-        fields.version()
-        named = fields.mapping("lanes", required=True)
-        lanes = {name: _lane(name, named) for name in named.keys()}  # noqa: SIM118
-        if not lanes:
-            raise fields.error('"lanes" names no lane', key="lanes")
-    return Manifest(path, lanes)
+    return Manifest(path, LANES.load(path))
 
 
 def select(manifest: Manifest, name: str, cases: Sequence[str] = ()) -> Lane:
@@ -110,57 +107,109 @@ def _unknown(lacks: str, name: str, known: Sequence[str]) -> CanaryError:
     return CanaryError("USAGE", f"{lacks} {quoted(name)}", hint=hint)
 
 
-def _lane(name: str, named: Fields) -> Lane:
-    if not NAME.fullmatch(name):
-        raise named.error(f"a lane's name must be {NAME_RULE}, not {quoted(name)}", key=name)
-    fields = named.mapping(name)
-    settings = _settings(fields, Settings())
-    listed = fields.mappings("cases", required=True)
-    if not 0 < len(listed) <= _MOST_CASES:
-        raise fields.error(f'the lane "{name}" must have from 1 to {_MOST_CASES:,} cases', key="cases")
+def _lanes(given: Given) -> dict[str, Lane]:
+    lanes: dict[str, Lane] = given["lanes"]
+    if not lanes:
+        raise given.error('"lanes" names no lane', key="lanes")
+    return {name: lane._replace(name=name) for name, lane in lanes.items()}
+
+
+def _lane(given: Given) -> Lane:
+    """With no name yet, as that is its key."""
+    if not 0 < len(given["cases"]) <= _MOST_CASES:
+        raise given.error(f'"{given.name}" must have from 1 to {_MOST_CASES:,} cases', key="cases")
+    settings = _settings(given, Settings())
     cases: dict[str, Case] = {}
-    for entry in listed:
-        case = Case(entry.read("name", _as_name), _work(entry), _settings(entry, settings))
+    for entry in given["cases"]:
+        case = Case(entry["name"], _work(entry), _settings(entry, settings))
         if case.name.casefold() in cases:  # on macOS and Windows they would share a folder
-            raise entry.error(f'the lane "{name}" has two cases named "{case.name}"', key="name")
+            raise entry.error(f'"{given.name}" has two cases named "{case.name}"', key="name")
         cases[case.name.casefold()] = case
-    description, provider = fields.text("description", ""), fields.read("provider", _as_name, "default")
-    return Lane(name, description, provider, fields.text("previous_ref", None), tuple(cases.values()))
-
-
-def _work(fields: Fields) -> Work:
-    command, scenario = fields.text("command", None), fields.text("scenario", None)
-    create, verify = fields.text("create", None), fields.text("verify", None)
-    if command and not (scenario or create or verify):
-        return Command(command)
-    if scenario and not (command or create or verify):
-        if "timeout_seconds" in fields:
-            hint = "set claude.timeout_seconds in the scenario"
-            raise fields.error("a scenario keeps its own time limit", key="timeout_seconds", hint=hint)
-        return ScenarioFile(Path(scenario))
-    if create and verify and not (command or scenario):
-        return Upgrade(create, verify)
-    raise fields.error(f'"{fields.name}" needs one of: "command", "scenario", or "create" with "verify"')
-
-
-def _settings(fields: Fields, outer: Settings) -> Settings:
-    return Settings(
-        tuple(dict.fromkeys([*outer.required_env, *fields.each("required_env", _as_variable, ())])),
-        fields.choice("retry_policy", ("on_failure", "never"), outer.retry_policy),
-        fields.integer("retries", outer.retries, least=0, most=MOST_RETRIES),
-        fields.integer("timeout_seconds", outer.timeout_seconds, least=1, most=_LONGEST_TIMEOUT),
+    return Lane(
+        name="",
+        description=given.get("description", ""),
+        provider=given.get("provider", "default"),
+        previous_ref=given.get("previous_ref"),
+        cases=tuple(cases.values()),
     )
 
 
-def _as_name(node: Node, name: str) -> str:
-    text = as_text(node, name)
+def _work(given: Given) -> Work:
+    chosen = given.keys() & {"command", "scenario", "create", "verify"}
+    if chosen == {"command"}:
+        return Command(given["command"])
+    if chosen == {"create", "verify"}:
+        return Upgrade(given["create"], given["verify"])
+    if chosen != {"scenario"}:
+        raise given.error(f'"{given.name}" needs one of: "command", "scenario", or "create" with "verify"')
+    if "timeout_seconds" in given:
+        hint = "set claude.timeout_seconds in the scenario"
+        raise given.error("a scenario keeps its own time limit", key="timeout_seconds", hint=hint)
+    return ScenarioFile(Path(given["scenario"]))
+
+
+def _settings(given: Given, outer: Settings) -> Settings:
+    """Variables add to the outer ones, and the other settings replace theirs."""
+    own = keys.arguments(_SETTINGS, given)
+    variables = [*outer.required_env, *given.get("required_env", ())]
+    own["required_env"] = tuple(dict.fromkeys(variables))
+    return outer._replace(**own)
+
+
+def _folder_name(text: str, node: Node, name: str) -> str:
     if not NAME.fullmatch(text):
         raise node.error(f'"{name}" must be {NAME_RULE}, not {quoted(text)}')
     return text
 
 
-def _as_variable(node: Node, name: str) -> str:
-    text = as_text(node, name)
-    if not _VARIABLE.fullmatch(text):  # not quoted, as it may be NAME=secret
-        raise node.error(f'"{name}" must be the name of a variable', 'write it with no "$" and no value')
+def _lane_name(text: str, node: Node, name: str) -> str:
+    if not NAME.fullmatch(text):
+        raise node.error(f"a lane's name must be {NAME_RULE}, not {quoted(text)}")
     return text
+
+
+def _variable(text: str, node: Node, name: str) -> str:
+    if not re.fullmatch(_VARIABLE, text):  # not quoted, as it may be NAME=secret
+        hint = 'write it with no "$" and no value'
+        raise node.error(f'"{name}" must be the name of a variable', hint)
+    return text
+
+
+_FOLDER_NAME = keys.TEXT.then(_folder_name, pattern=_NAME_IN_SCHEMAS)
+_SETTINGS = [
+    Key("required_env", keys.list_of(keys.TEXT.then(_variable, pattern=_VARIABLE))),
+    Key("retry_policy", keys.choice(["on_failure", "never"])),
+    Key("retries", keys.whole(0, MOST_RETRIES)),
+    Key("timeout_seconds", keys.whole(1, _LONGEST_TIMEOUT)),
+]
+_CASE = keys.table(
+    [
+        Key("name", _FOLDER_NAME, required=True),
+        Key("command", keys.TEXT),
+        Key("scenario", keys.TEXT),
+        Key("create", keys.TEXT),
+        Key("verify", keys.TEXT),
+        *_SETTINGS,
+    ],
+    lambda given: given,  # its lane builds it, with the lane's settings
+    also={
+        "oneOf": [schema.needs("command"), schema.needs("scenario"), schema.needs("create")],
+        "dependentRequired": {"create": ["verify"], "verify": ["create"]},
+        "not": schema.needs("scenario", "timeout_seconds"),
+    },
+)
+_LANE = keys.table(
+    [
+        Key("cases", keys.list_of(_CASE).with_schema(minItems=1), required=True),
+        Key("description", keys.TEXT),
+        Key("provider", _FOLDER_NAME),
+        Key("previous_ref", keys.TEXT),
+        *_SETTINGS,
+    ],
+    _lane,
+)
+_NAMED_LANES = keys.map_of(_LANE, names=keys.TEXT.then(_lane_name, pattern=_NAME_IN_SCHEMAS))
+LANES = keys.table(
+    [keys.version(), Key("lanes", _NAMED_LANES.with_schema(minProperties=1), required=True)],
+    _lanes,
+)

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from claude_canary.formats import documents
-from claude_canary.formats.fields import Fields
-from claude_canary.formats.globs import as_glob
+from claude_canary.formats import keys, schema
+from claude_canary.formats.keys import Given, Key
 from claude_canary.formats.tree import Node, quoted
+from claude_canary.scenarios import values
 
 
 class TrustPolicy(NamedTuple):
@@ -20,30 +20,32 @@ class TrustPolicy(NamedTuple):
 
 
 def load_policy(path: Path) -> TrustPolicy:
-    with Fields(documents.load(path)) as fields:
-        fields.version(default=1)
-        policy = TrustPolicy(
-            require_events=fields.each("require_events", _as_event, ()),
-            forbid_events=fields.each("forbid_events", _as_event, ()),
-            max_occurrences=_limits(fields.mapping("max_occurrences")),
-            deny_unexpected=fields.boolean("deny_unexpected", False),
-        )
+    return POLICY.load(path)
+
+
+def _check_policy(policy: TrustPolicy, given: Given) -> None:
     if policy == TrustPolicy():
-        raise fields.error("the policy has no rule", hint=f"set one of {', '.join(TrustPolicy._fields)}")
-    return policy
+        hint = f"set one of {', '.join(TrustPolicy._fields)}"
+        raise given.error("the policy has no rule", hint=hint)
 
 
-def _limits(fields: Fields) -> dict[str, int]:
-    node, limits = fields.node, {}
-    for pattern in fields.keys():  # noqa: SIM118
-        _as_event(Node(pattern, node.source, node.key_lines.get(pattern, node.line)), fields.name)
-        limits[pattern] = fields.integer(pattern, least=0)
-    return limits
-
-
-def _as_event(node: Node, name: str) -> str:
-    pattern = as_glob(node, name)
+def _event(pattern: str, node: Node, name: str) -> str:
     if ":" in pattern:
         hint = "name the event alone; a scenario's expect.hooks can name its tool too"
         raise node.error(f'{quoted(pattern)} in "{name}" can match no event', hint)
     return pattern
+
+
+_EVENT = values.GLOB.then(_event, pattern=r"^[^:]*[^:\s][^:]*$")
+POLICY = keys.record(
+    TrustPolicy,
+    [
+        keys.version(required=False),
+        Key("require_events", keys.list_of(_EVENT)),
+        Key("forbid_events", keys.list_of(_EVENT)),
+        Key("max_occurrences", keys.map_of(keys.COUNT, names=_EVENT)),
+        Key("deny_unexpected", keys.FLAG),
+    ],
+    check=_check_policy,
+    also={"anyOf": [schema.needs(key) for key in TrustPolicy._fields]},
+)

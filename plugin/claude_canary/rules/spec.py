@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.formats import documents, javascript_patterns
-from claude_canary.formats.fields import Fields
+from claude_canary.formats import javascript_patterns, keys
+from claude_canary.formats.keys import Given, Key, Value
 from claude_canary.formats.tree import Node, quoted
 from claude_canary.scenarios import values
 from claude_canary.scenarios.scenario import Claude, Scenario
@@ -19,8 +19,6 @@ DEFAULT_PATH = Path("claudemd.test.json")
 MAX_RUNS = 1000
 
 _TOOLS = ("Write", "Edit", "Read", "Bash", "Glob", "Grep")
-_SEARCHES = ("transcript_match", "transcript_not_match", "file_contains", "file_not_contains")
-_TYPES = (*_SEARCHES, "file_exists", "file_absent", "command")
 
 
 class Assertion(NamedTuple):
@@ -30,6 +28,7 @@ class Assertion(NamedTuple):
     pattern: str = ""  # the same for Python
     run: str = ""
     seconds: float = 0
+    warnings: tuple[str, ...] = ()
 
 
 class Probe(NamedTuple):
@@ -41,6 +40,7 @@ class Probe(NamedTuple):
     fixture: Path | None
     min_pass_rate: float
     timeout_seconds: int
+    warnings: tuple[str, ...] = ()
 
 
 class Spec(NamedTuple):
@@ -59,25 +59,7 @@ def load_spec(path: Path) -> Spec:
     if path == DEFAULT_PATH and not path.exists():
         hint = "name one with --spec, or have /canary:rules draft it"
         raise CanaryError("UNREADABLE_FILE", f"{path}: no such file", hint=hint)
-    fields = Fields(documents.load(path), skip_nulls=True)
-    fields.version(default=1)
-    entries = _listed(fields, "scenarios")
-    probes: dict[str, Probe] = {}
-    for entry in entries:
-        probe = _probe(entry)
-        if probes.setdefault(probe.id, probe) is not probe:
-            raise entry.error(f"the id {quoted(probe.id)} is used twice", key="id")
-    spec = Spec(
-        path=path,
-        probes=tuple(probes.values()),
-        runs=fields.integer("runsPerScenario", 3, least=1, most=MAX_RUNS),
-        model=fields.text("model", None),
-        max_turns=fields.integer("maxTurns", 10, least=1),
-        allowed_tools=fields.strings("allowedTools", _TOOLS),
-        claudemd=Path(fields.text("claudemd", "CLAUDE.md")),
-        warnings=(),
-    )
-    return spec._replace(warnings=tuple(dict.fromkeys(_unknown_keys([fields, *entries]))))
+    return SPEC.load(path)
 
 
 def scenario_of(probe: Probe, spec: Spec, earlier_prompts: Sequence[str] = ()) -> Scenario:
@@ -93,62 +75,126 @@ def scenario_of(probe: Probe, spec: Spec, earlier_prompts: Sequence[str] = ()) -
     return Scenario(probe.id, (*earlier_prompts, probe.prompt), claude=claude, path=spec.path)
 
 
-def _listed(fields: Fields, key: str) -> Sequence[Fields]:
-    entries = fields.mappings(key, required=True)
-    if not entries:
-        raise fields.error(f'"{key}" must not be empty', key=key)
-    return entries
-
-
-def _probe(fields: Fields) -> Probe:
-    listing = fields.mapping("files").node
-    files = fields.string_map("files")
-    for path in files:
-        _as_path(Node(path, listing.source, listing.key_lines.get(path, listing.line)), "files")
-    fixture = fields.text("fixture", None)
-    if fixture and not Path(fixture).is_dir():
-        hint = "paths start at the current folder"
-        raise fields.error(f"the fixture {quoted(fixture)} is not a folder", key="fixture", hint=hint)
-    return Probe(
-        id=fields.text("id"),
-        rule=fields.text("rule"),
-        prompt=fields.text("prompt"),
-        assertions=tuple(map(_assertion, _listed(fields, "assert"))),
-        files=files,
-        fixture=Path(fixture) if fixture else None,
-        min_pass_rate=fields.number("minPassRate", 1, least=0, most=1),
-        timeout_seconds=math.ceil(fields.number("timeoutSec", 300, above=0)),
+def _spec(given: Given) -> Spec:
+    warnings = _ignored(given)
+    for probe in given["scenarios"]:
+        warnings += probe.warnings
+    return Spec(
+        path=Path(given.node.source),
+        probes=given["scenarios"],
+        runs=given.get("runsPerScenario", 3),
+        model=given.get("model"),
+        max_turns=given.get("maxTurns", 10),
+        allowed_tools=given.get("allowedTools", _TOOLS),
+        claudemd=Path(given.get("claudemd", "CLAUDE.md")),
+        warnings=warnings,
     )
 
 
-def _assertion(fields: Fields) -> Assertion:
-    kind = fields.choice("type", _TYPES)
-    if kind == "command":
-        return Assertion(kind, run=fields.text("run"), seconds=fields.number("timeout", 60_000, above=0) / 1000)
-    assertion = Assertion(kind, fields.read("path", _as_path) if kind.startswith("file") else "")
-    if kind not in _SEARCHES:
-        return assertion
-    source, flags = fields.text("pattern", empty=True), fields.text("flags", "i", empty=True)
-    if set(flags) - set(javascript_patterns.FLAGS):
-        raise fields.error(f"{quoted(flags)} are not flags of a regular expression", key="flags", hint="use i, m or s")
+def _probe(given: Given) -> Probe:
+    warnings = _ignored(given)
+    for assertion in given["assert"]:
+        warnings += assertion.warnings
+    files = given.get("files", {})
+    return Probe(
+        id=given["id"],
+        rule=given["rule"],
+        prompt=given["prompt"],
+        assertions=given["assert"],
+        files={path: text for path, text in files.items() if text is not None},
+        fixture=given.get("fixture"),
+        min_pass_rate=given.get("minPassRate", 1),
+        timeout_seconds=math.ceil(given.get("timeoutSec", 300)),
+        warnings=warnings,
+    )
+
+
+def _assertion(given: Given) -> Assertion:
+    assertion = Assertion(given["type"], path=given.get("path", ""), warnings=_ignored(given))
+    if "run" in given:
+        return assertion._replace(run=given["run"], seconds=given.get("timeout", 60_000) / 1000)
+    if "pattern" in given:
+        source = given["pattern"]
+        flags = given.get("flags", "i")
+        translated = _translated(source, flags, given.node_of("pattern"))
+        return assertion._replace(written=f"/{source}/{flags}", pattern=translated)
+    return assertion
+
+
+def _translated(source: str, flags: str, node: Node) -> str:
     if "\b" in source:
-        raise fields.error("the pattern holds a backspace", key="pattern", hint=r"in JSON, write \b as \\b")
+        raise node.error("the pattern holds a backspace", r"in JSON, write \b as \\b")
+    refusal = f"cannot use the regular expression {quoted(source)}"
     try:
-        return assertion._replace(written=f"/{source}/{flags}", pattern=javascript_patterns.translate(source, flags))
-    except (re.error, ValueError, RecursionError, OverflowError) as error:
-        reason = error.msg if isinstance(error, re.error) else error
-        raise fields.error(f"cannot use the regular expression {quoted(source)}: {reason}", key="pattern") from error
+        return javascript_patterns.translate(source, flags)
+    except re.error as error:
+        raise node.error(f"{refusal}: {error.msg}") from error
+    except (ValueError, RecursionError, OverflowError) as error:
+        raise node.error(f"{refusal}: {error}") from error
 
 
-def _as_path(node: Node, name: str) -> str:
-    return values.path(scripted=False).read(node, name)
+def _ignored(given: Given) -> tuple[str, ...]:
+    return tuple(f"ignored: {error}" for error in given.unknown_keys())
 
 
-def _unknown_keys(mappings: Sequence[Fields]) -> Iterator[str]:
-    for fields in mappings:
-        fields.ignore("$schema", "$comment", "//")
-    for fields in mappings:
-        try:
-            fields.refuse_unknown()
-        except CanaryError as error:
-            yield f"ignored: {error}"
+def _flags(flags: str, node: Node, name: str) -> str:
+    if set(flags) - set(javascript_patterns.FLAGS):
+        raise node.error(f"{quoted(flags)} are not flags of a regular expression", "use i, m or s")
+    return flags
+
+
+def _fixture(folder: str, node: Node, name: str) -> Path:
+    if not Path(folder).is_dir():
+        hint = "paths start at the current folder"
+        raise node.error(f"the fixture {quoted(folder)} is not a folder", hint)
+    return Path(folder)
+
+
+def _assertion_table(kind: str, rows: Sequence[Key]) -> Value[Assertion]:
+    tag = Key("type", keys.choice([kind]), required=True)
+    return keys.table([tag, *rows], _assertion, lenient=True)
+
+
+_PATH = values.path(scripted=False)
+_FILE = [Key("path", _PATH, required=True)]
+_SEARCH = [
+    Key("pattern", keys.STRING, required=True),
+    Key("flags", keys.STRING.then(_flags, pattern=f"^[{javascript_patterns.FLAGS}]*$")),
+]
+_ASSERTION_KEYS = {
+    "transcript_match": _SEARCH,
+    "transcript_not_match": _SEARCH,
+    "file_contains": _FILE + _SEARCH,
+    "file_not_contains": _FILE + _SEARCH,
+    "file_exists": _FILE,
+    "file_absent": _FILE,
+    "command": [Key("run", keys.TEXT, required=True), Key("timeout", keys.POSITIVE)],
+}
+_ASSERTION = keys.tagged("type", {kind: _assertion_table(kind, rows) for kind, rows in _ASSERTION_KEYS.items()})
+_PROBE = keys.table(
+    [
+        Key("id", keys.TEXT, required=True),
+        Key("rule", keys.TEXT, required=True),
+        Key("prompt", keys.TEXT, required=True),
+        Key("assert", keys.list_of(_ASSERTION, empty=False), required=True),
+        Key("files", keys.map_of(keys.or_null(keys.STRING), names=_PATH)),
+        Key("fixture", keys.TEXT.then(_fixture)),
+        Key("minPassRate", keys.SHARE),
+        Key("timeoutSec", keys.POSITIVE),
+    ],
+    _probe,
+    lenient=True,
+)
+SPEC = keys.table(
+    [
+        keys.version(required=False),
+        Key("scenarios", keys.named_list(_PROBE, "id", lambda probe: probe.id), required=True),
+        Key("runsPerScenario", keys.whole(1, MAX_RUNS)),
+        Key("model", keys.TEXT),
+        Key("maxTurns", keys.whole(least=1)),
+        Key("allowedTools", keys.TEXTS),
+        Key("claudemd", keys.TEXT),
+    ],
+    _spec,
+    lenient=True,
+)

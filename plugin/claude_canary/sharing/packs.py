@@ -4,46 +4,19 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.formats import documents
-from claude_canary.formats.fields import Fields
 from claude_canary.report import Check, Report, Result, overall
 from claude_canary.scenarios.loading import load_scenario
-from claude_canary.sharing.compat.manifests import read_hash
-from claude_canary.sharing.folders import as_inner_path, crosses_link
+from claude_canary.sharing.folders import crosses_link
+from claude_canary.sharing.pack_file import load_pack
 from claude_canary.system import files
 
 MANIFEST = "canary-pack.yml"
 MAX_BYTES = 64 * files.MIB
-_CAPABILITIES = ("network", "mutating")
-
-
-class Pack(NamedTuple):
-    name: str
-    version: str
-    description: str | None
-    capabilities: Mapping[str, bool]
-    hashes: Mapping[str, str]  # by path
-
-
-def load_pack(path: Path) -> Pack:
-    with Fields(documents.load(path)) as fields:
-        fields.version("schemaVersion")
-        hashes: dict[str, str] = {}
-        for entry in fields.mappings("files", required=True):
-            name = entry.read("path", as_inner_path)
-            if name in hashes:
-                raise entry.error(f'"{name}" is listed twice', key="path")
-            hashes[name] = read_hash(entry, "sha256")
-        if not hashes:
-            raise fields.error('"files" must not be empty', key="files")
-        capabilities = {key: fields.mapping("capabilities").boolean(key, False) for key in _CAPABILITIES}
-        return Pack(fields.text("name"), fields.text("version"), fields.text("description", None), capabilities, hashes)
 
 
 def inspect(folder: Path, allow_unsafe: bool = False) -> Report:

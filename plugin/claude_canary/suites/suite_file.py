@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.formats import documents, globs
-from claude_canary.formats.fields import Fields
+from claude_canary.formats import documents, globs, keys, schema
+from claude_canary.formats.keys import Given, Key
 from claude_canary.formats.tree import Node, quoted
+from claude_canary.scenarios import values
 from claude_canary.scenarios.loading import load_scenario
 from claude_canary.scenarios.scenario import Scenario, Texts
 
@@ -55,35 +56,13 @@ class _Entry(NamedTuple):
 def load_suite(path: Path) -> Suite:
     """Loads every scenario too, so that a mistake in one is found before anything is spent."""
     if path == DEFAULT_PATH and not path.exists():
-        hint = "name a suite, or write this there: {version: 1, name: release, include: [.canary/basic.canary.yml]}"
+        example = "{version: 1, name: release, include: [.canary/basic.canary.yml]}"
+        hint = f"name a suite, or write this there: {example}"
         raise CanaryError("UNREADABLE_FILE", f"{path}: no such file", hint=hint)
-    return read_suite(documents.load(path))
-
-
-def read_suite(node: Node) -> Suite:
-    with Fields(node) as fields:
-        if "prompt" in fields or "prompts" in fields:
-            raise fields.error("this is a scenario, not a suite", hint="use `canary run`, or list it in a suite")
-        fields.version()
-        tags, exclude = fields.strings("tags", ()), fields.each("exclude", globs.as_glob, ())
-        entries = [_Entry(pattern, tags) for pattern in fields.each("include", _as_pattern, ())]
-        entries += map(_entry, fields.mappings("scenarios"))
-        suite = Suite(
-            name=fields.text("name"),
-            path=from_here(node.source),
-            members=(),
-            concurrency=fields.integer("concurrency", None, least=1, most=MAX_CONCURRENCY),
-            fail_fast=fields.boolean("fail_fast", False),
-            reuse_results=fields.boolean("reuse_results", False),
-            max_runs=fields.integer("max_runs", Suite._field_defaults["max_runs"], least=1, most=MAX_RUNS),
-            max_budget_usd=fields.number("max_budget_usd", None, above=0),
-        )
-    if not entries:
-        raise fields.error("the suite names no scenario", hint='give it "include" or "scenarios"')
-    members = _members(entries, exclude, suite.path)
-    if not members:
-        raise fields.error("every scenario of the suite is excluded", key="exclude")
-    return suite._replace(members=members)
+    node = documents.load(path)
+    if isinstance(node.value, dict) and node.value.keys() & {"prompt", "prompts"}:
+        raise node.error("this is a scenario, not a suite", "use `canary run`, or list it in a suite")
+    return SUITE.read(node, "")
 
 
 def from_here(path: str | Path) -> str:
@@ -96,18 +75,16 @@ def path_order(path: str) -> tuple[str, str]:
     return path.casefold(), path
 
 
-def _as_pattern(node: Node, name: str) -> Node:
-    globs.as_glob(node, name)
-    return node
-
-
-def _entry(fields: Fields) -> _Entry:
-    return _Entry(
-        pattern=fields.read("path", _as_pattern),
-        tags=fields.strings("tags", ()),
-        affects=fields.each("affects", globs.as_glob, ()),
-        always=fields.boolean("always", False),
-    )
+def _suite(given: Given) -> Suite:
+    entries = [_Entry(pattern, given.get("tags", ())) for pattern in given.get("include", ())]
+    entries += given.get("scenarios", ())
+    if not entries:
+        raise given.error("the suite names no scenario", hint='give it "include" or "scenarios"')
+    path = from_here(given.node.source)
+    members = _members(entries, given.get("exclude", ()), path)
+    if not members:
+        raise given.error("every scenario of the suite is excluded", key="exclude")
+    return Suite(path=path, members=members, **keys.arguments(_KEYS, given))
 
 
 def _members(entries: Sequence[_Entry], exclude: Texts, own_path: str) -> list[Member]:
@@ -142,3 +119,38 @@ def _matching(pattern: str) -> Iterator[str]:
         below[:] = [name for name in below if name not in _NOT_SEARCHED]
         paths = (Path(folder, name).as_posix() for name in names)
         yield from (path for path in paths if globs.matches(pattern, path))
+
+
+def _with_its_place(pattern: str, node: Node, name: str) -> Node:
+    return node
+
+
+_PATTERN = values.GLOB.then(_with_its_place)
+_ENTRY = keys.record(
+    _Entry,
+    [
+        Key("path", _PATTERN, required=True, field="pattern"),
+        Key("tags", keys.TEXTS),
+        Key("affects", values.GLOBS),
+        Key("always", keys.FLAG),
+    ],
+)
+_KEYS = [
+    keys.version(),
+    Key("name", keys.TEXT, required=True),
+    Key("include", keys.list_of(_PATTERN), kept=False),
+    Key("exclude", values.GLOBS, kept=False),
+    Key("tags", keys.TEXTS, kept=False),
+    Key("scenarios", keys.list_of(_ENTRY), kept=False),
+    Key("concurrency", keys.whole(1, MAX_CONCURRENCY)),
+    Key("fail_fast", keys.FLAG),
+    Key("reuse_results", keys.FLAG),
+    Key("max_runs", keys.whole(1, MAX_RUNS)),
+    Key("max_budget_usd", keys.POSITIVE),
+]
+_SOME = schema.list_of(schema.ANYTHING, least=1)
+SUITE = keys.table(
+    _KEYS,
+    _suite,
+    also={"anyOf": [schema.having({"include": _SOME}), schema.having({"scenarios": _SOME})]},
+)

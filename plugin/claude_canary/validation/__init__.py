@@ -1,0 +1,1 @@
+"""Telling which kind a file is, and checking it without running it."""
