@@ -36,6 +36,7 @@ class Session:
     ) -> None:
         assert process.stdin and process.stdout
         self.id = ""
+        self.holds_prompts = False  # if set, a permission prompt waits until the caller uses `answer`
         self.stderr = processes.Tail(process.stderr)
         self._process, self._stdin, self._stdout = process, process.stdin, process.stdout
         self._expired, self._timeout = expired, timeout
@@ -66,6 +67,9 @@ class Session:
                 if event.get("is_error") or (answered and not self._agents):
                     return
         raise self._stopped()
+
+    def answer(self, prompt: Event, approve: bool) -> None:
+        self._send({"type": "control_response", "response": _response_to(prompt, approve)})
 
     def close(self) -> Iterator[Event]:
         """Let Claude Code exit by itself, which completes its transcript, and give what it still prints."""
@@ -107,17 +111,8 @@ class Session:
             self._agents.add(str(event.get("task_id")))
         elif subtype == "task_notification":
             self._agents.discard(str(event.get("task_id")))
-        elif event.get("type") == "control_request":
-            self._send({"type": "control_response", "response": self._response_to(event)})
-
-    def _response_to(self, event: Event) -> Event:
-        request, about = event.get("request"), {"request_id": event.get("request_id")}
-        if not isinstance(request, dict) or request.get("subtype") != "can_use_tool":
-            return {**about, "subtype": "error", "error": "Canary answers only permission prompts"}
-        answer = {"behavior": "deny", "message": "Permission was asked for and not granted."}
-        if self._approve:
-            answer = {"behavior": "allow", "updatedInput": request.get("input", {})}
-        return {**about, "subtype": "success", "response": answer}
+        elif event.get("type") == "control_request" and not (self.holds_prompts and is_prompt(event)):
+            self.answer(event, self._approve)
 
     def _stopped(self) -> CanaryError:
         if self._expired.is_set():
@@ -126,6 +121,22 @@ class Session:
         reason = tail(self.stderr.text().strip(), _STDERR_SHOWN) or "it printed no reason"
         message = f"Claude Code stopped before the turn ended, with exit status {status}: {reason}"
         return CanaryError("HOST_STOPPED", message, unmeasured=True)
+
+
+def is_prompt(event: Event) -> bool:
+    """Whether Claude Code asks for permission."""
+    request = event.get("request")
+    return isinstance(request, dict) and request.get("subtype") == "can_use_tool"
+
+
+def _response_to(event: Event, approve: bool) -> Event:
+    about = {"request_id": event.get("request_id")}
+    if not is_prompt(event):
+        return {**about, "subtype": "error", "error": "Canary answers only permission prompts"}
+    answer = {"behavior": "deny", "message": "Permission was asked for and not granted."}
+    if approve:
+        answer = {"behavior": "allow", "updatedInput": event["request"].get("input", {})}
+    return {**about, "subtype": "success", "response": answer}
 
 
 def _parse(line: bytes) -> Event:
