@@ -4,13 +4,14 @@ import pytest
 
 from claude_canary.errors import CanaryError
 from claude_canary.mcp.lists import TEMPLATES, TOOLS, read_list
+from claude_canary.mcp.wire import Message
 
-REFUSED = {"error": {"code": -32602, "message": "Invalid cursor"}}
-UNKNOWN = {"error": {"code": -32601, "message": "Method not found"}}
+REFUSED = Message({"error": {"code": -32602, "message": "Invalid cursor"}})
+UNKNOWN = Message({"error": {"code": -32601, "message": "Method not found"}})
 
 
 def page(names, **more):
-    return {"result": {"tools": [{"name": name} for name in names], **more}}
+    return Message({"result": {"tools": [{"name": name} for name in names], **more}})
 
 
 def read(pages, declared=True):
@@ -46,8 +47,8 @@ def test_follows_one_cursor_while_its_pages_advance():
         {None: page("a", nextCursor="x"), "x": REFUSED},
         {None: page("a", nextCursor="x"), "x": page("b", nextCursor="y"), "y": page("c", nextCursor="x")},
         {None: UNKNOWN},
-        {None: {"result": {}}},
-        {None: {"result": {"tools": [{"title": "no name"}]}}},
+        {None: Message({"result": {}})},
+        {None: Message({"result": {"tools": [{"title": "no name"}]}})},
         {None: page("a", resultType="partial")},
     ],
 )
@@ -64,5 +65,5 @@ def test_an_endless_list_is_an_error():
 
 def test_what_a_server_does_not_have_is_empty():
     assert read({None: UNKNOWN}, declared=False) == ""
-    assert read({None: {"result": {"tools": None}}}) == ""
+    assert read({None: Message({"result": {"tools": None}})}) == ""
     assert read_list(TEMPLATES, lambda params: UNKNOWN, True, []) == []

@@ -126,7 +126,7 @@ def test_mirrors_marked_arguments_and_leaves_out_badly_marked_tools():
         assert server.seen[-1].headers["Mcp-Name"] == "file:///a"
         client.call_tool("héllo", {"A": "a\r\nX: y", "B": False, "C": None})
         assert len(client.tools()) == 1
-        assert len(client.warnings) == 4
+        assert list(client.left_out) == ["space", "twice", "number", "nested"]
     assert {name: value for name, value in server.seen[-1].headers.items() if name.lower().startswith("mcp-")} == {
         "MCP-Protocol-Version": MODERN,
         "Mcp-Method": "tools/call",
@@ -176,10 +176,63 @@ def test_sends_nothing_to_another_origin():
 
 
 @pytest.mark.parametrize("status", [401, 403, 429, 500, 503])
-def test_an_outage_is_no_reason_to_try_another_era(status):
+def test_an_outage_is_named_by_its_status(status):
     with serving(lambda request: request.reply(status)) as server:
         error = failure(server.url)
-    assert (error.code, error.details, len(server.seen)) == ("TARGET_UNAVAILABLE", {"httpStatus": status}, 1)
+    assert (error.code, error.details, len(server.seen)) == ("TARGET_UNAVAILABLE", {"httpStatus": status}, 2)
+
+
+@pytest.mark.parametrize("status", [403, 429, 500, 503])
+def test_a_failed_probe_leads_to_the_handshake(status):
+    def handle(request):
+        if request.method == "server/discover":
+            return request.reply(status)
+        return request.as_usual()
+
+    with serving(handle) as server, connect(Remote(server.url), 30) as client:
+        assert len(client.tools()) == 1
+        assert f"HTTP {status}" in client.warnings[0]
+
+
+def test_one_failed_probe_does_not_change_a_known_era():
+    def handle(request):
+        if len(request.server.seen) == 1:
+            return request.reply(503)
+        if request.method == "initialize":
+            return request.as_usual()
+        return request.as_usual(version=MODERN)
+
+    with serving(handle) as server, connect(Remote(server.url), 30, prefer=MODERN) as client:
+        assert client.greeting.version == MODERN
+
+
+def test_a_missing_capability_is_named_and_nothing_else_is_tried():
+    def handle(request):
+        wanted = {"requiredCapabilities": {"elicitation": {}}}
+        request.reply(400, answer(request.message, code=-32021, message="Missing", data=wanted))
+
+    with serving(handle) as server:
+        error = failure(server.url)
+    assert [seen.method for seen in server.seen] == ["server/discover"]
+    assert "a client with elicitation" in str(error)
+    assert "URL" not in str(error)
+
+
+@pytest.mark.parametrize(("version", "cancels"), [("2025-11-25", True), (MODERN, False)])
+def test_a_request_that_times_out_is_cancelled_where_closing_does_not_do_it(version, cancels):
+    def handle(request):
+        if request.method == "tools/call":
+            return request.server.over.wait()
+        return request.as_usual(version=version)
+
+    with serving(handle) as server, connect(Remote(server.url), 30) as client:
+        client.tools()
+        client._request_timeout = 0.3
+        with pytest.raises(CanaryError, match="in time"):
+            client.call_tool("one", {})
+    [call] = [seen.message["id"] for seen in server.seen if seen.method == "tools/call"]
+    cancelled = [seen.message["params"]["requestId"] for seen in server.seen if "cancelled" in str(seen.method)]
+    assert cancelled == [call] * cancels
 
 
 def test_tells_a_timeout_from_an_absent_server():

@@ -153,3 +153,23 @@ if method == 'tools/call' and 'requestState' not in message['params']:
     with connect(Local(program(fault, version=MODERN)), 30) as client:
         sent = client.call_tool("one", {})["structuredContent"]
     assert (sent["requestState"], sent["inputResponses"]) == ("s", {"q": {"action": "decline"}})
+
+
+def test_a_call_that_times_out_is_cancelled(tmp_path):
+    fault = f"""
+if method == 'tools/call': reply, call = None, message['id']
+if method == 'notifications/cancelled' and message['params']['requestId'] == call:
+    open({str(tmp_path / "told")!r}, 'w')"""
+    with connect(Local(program(fault)), 30) as client:
+        client._request_timeout = 0.1
+        with pytest.raises(CanaryError, match="in time"):
+            client.call_tool("one", {})
+        client._request_timeout = 30
+        client.tools()
+    assert (tmp_path / "told").exists()
+
+
+def test_a_missing_capability_is_no_reason_to_initialize():
+    fault = "if method == 'server/discover': reply = answer(message, code=-32021, message='Needs roots')"
+    with pytest.raises(CanaryError, match=r"Needs roots.*declares none"), connect(Local(program(fault)), 30):
+        pass

@@ -68,6 +68,8 @@ def serving(handle, tls=None):
     class Request(BaseHTTPRequestHandler):
         def reply(self, status=200, body=b"", **headers):
             self.send_response(status)
+            if not isinstance(body, bytes):
+                headers.setdefault("Content_Type", "application/json")
             for name, value in headers.items():
                 self.send_header(name.replace("_", "-"), value)
             self.end_headers()

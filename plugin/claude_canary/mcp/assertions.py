@@ -11,13 +11,16 @@ from typing import Any
 from claude_canary.errors import CanaryError
 from claude_canary.formats import documents
 from claude_canary.formats.tree import quoted
-from claude_canary.mcp.wire import Json, mapping
+from claude_canary.mcp.schemas.keywords import are_equal
+from claude_canary.mcp.wire import Json, mapping, sequence
 from claude_canary.system import patterns
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_STEP = re.compile(rf"\.(?P<key>[\w$@-]+)|\[\s*(?:(?P<index>-?[0-9]{{1,9}})|(?P<quoted>{_QUOTED}))\s*\]")
+_IN_BRACKETS = rf"(?P<index>-?[0-9]{{1,9}})|(?P<quoted>{_QUOTED})"
+_STEP = re.compile(rf"\.(?P<key>[\w$@-]+)|\[\s*(?:{_IN_BRACKETS})\s*\]")
 _CLAIM = re.compile(r"(?s)\s*(?P<operator>==|!=|(?:exists|contains|matches)\b)\s*(?P<operand>.*)")
 _DURATION = re.compile(r"duration\s*<\s*(?P<amount>[0-9]{1,9}(?:\.[0-9]{1,9})?)\s*(?P<unit>ms|s)")
+_MILLISECONDS = {"ms": 1, "s": 1000}
 _FORMS = 'write $.path followed by == VALUE, != VALUE, exists, contains VALUE or matches "REGEX", or duration < 3000ms'
 
 
@@ -43,18 +46,25 @@ class Absent:
 def parse(text: str) -> Assertion:
     written = text.strip()
     if duration := _DURATION.fullmatch(written):
-        return Assertion(text, "duration", (), float(duration["amount"]) * (1 if duration["unit"] == "ms" else 1000))
+        limit = float(duration["amount"]) * _MILLISECONDS[duration["unit"]]
+        return Assertion(text, "duration", (), limit)
+    if written.startswith("duration"):
+        raise _invalid(text, _FORMS)
     if not written.startswith("$"):
-        raise _invalid(text, _FORMS + ("" if written.startswith("duration") else "; in a shell, use single quotes"))
+        raise _invalid(text, f"{_FORMS}; in a shell, use single quotes")
     path: list[str | int] = []
     position = 1
     while step := _STEP.match(written, position):
-        path.append(int(step["index"]) if step["index"] else step["key"] or _unquoted(text, step["quoted"]))
+        if step["index"]:
+            path.append(int(step["index"]))
+        else:
+            path.append(step["key"] or _unquoted(text, step["quoted"]))
         position = step.end()
     claim = _CLAIM.fullmatch(written, position)
     if not claim or (claim["operator"] == "exists") == bool(claim["operand"]):
         raise _invalid(text, _FORMS)
-    return Assertion(text, claim["operator"], tuple(path), _operand(text, claim["operator"], claim["operand"]))
+    operand = _operand(text, claim["operator"], claim["operand"])
+    return Assertion(text, claim["operator"], tuple(path), operand)
 
 
 def subject(result: Json) -> Any:
@@ -62,8 +72,10 @@ def subject(result: Json) -> Any:
     if result.get("structuredContent") is not None:
         return result["structuredContent"]
     text = first_text(result)
+    if text is None and "structuredContent" in result:
+        return None
     if text is None:
-        return None if "structuredContent" in result else Absent("the result has no structuredContent and no text")
+        return Absent("the result has no structuredContent and no text")
     try:
         return json.loads(text.removeprefix("\ufeff"))
     except (ValueError, RecursionError):
@@ -71,15 +83,18 @@ def subject(result: Json) -> Any:
 
 
 def first_text(result: Json) -> str | None:
-    content = result.get("content")
-    blocks = map(mapping, content if isinstance(content, list) else [])
-    return next((str(block.get("text", "")) for block in blocks if block.get("type") == "text"), None)
+    for block in map(mapping, sequence(result.get("content"))):
+        if block.get("type") == "text":
+            return str(block.get("text", ""))
+    return None
 
 
 def judge(assertion: Assertion, root: Any, duration_ms: int) -> tuple[bool, str]:
-    """Whether it holds, and what was found. No claim holds of a value that is absent, not even `!=`."""
+    """Whether it holds, and what was found. Nothing holds of an absent value, not even `!=`."""
     if assertion.operator == "duration":
         return duration_ms < assertion.operand, f"{duration_ms}ms"
+    if isinstance(root, Absent):
+        return False, root.reason
     value = _follow(root, assertion.path)
     if isinstance(value, Absent):
         return False, value.reason
@@ -125,37 +140,36 @@ def _pattern(text: str, written: str) -> str:
 
 def _follow(value: Any, path: Sequence[str | int]) -> Any:
     for step in path:
-        if isinstance(value, Absent):
-            break
-        has_key = isinstance(value, dict) and step in value
-        has_index = isinstance(value, list) and isinstance(step, int) and -len(value) <= step < len(value)
-        value = value[step] if has_key or has_index else Absent(f"no [{_json(step)}] in {_json(value)}")
+        if not _has(value, step):
+            return Absent(f"no [{_json(step)}] in {_json(value)}")
+        value = value[step]
     return value
+
+
+def _has(value: Any, step: str | int) -> bool:
+    if isinstance(step, int):
+        return isinstance(value, list) and -len(value) <= step < len(value)
+    return isinstance(value, dict) and step in value
 
 
 def _holds(operator: str, value: Any, operand: Any) -> bool:
     if operator == "exists":
         return True
-    if operator in ("==", "!="):
-        return _equal(value, operand) == (operator == "==")
+    if operator == "==":
+        return are_equal(value, operand)
+    if operator == "!=":
+        return not are_equal(value, operand)
     if operator == "matches":
-        return isinstance(value, (str, int, float)) and bool(patterns.search(operand, [_text_of(value)]))
+        return _matches(value, operand)
     if isinstance(value, list):
-        return any(_equal(element, operand) for element in value)
+        return any(are_equal(element, operand) for element in value)
     return isinstance(value, str) and isinstance(operand, str) and operand in value
 
 
-def _equal(left: Any, right: Any) -> bool:
-    """As JSON values: 1 equals 1.0, but not true."""
-    if isinstance(left, dict) and isinstance(right, dict):
-        return left.keys() == right.keys() and all(_equal(left[key], right[key]) for key in left)
-    if isinstance(left, list) and isinstance(right, list):
-        return len(left) == len(right) and all(map(_equal, left, right))
-    return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
-
-
-def _text_of(value: Any) -> str:
-    return value if isinstance(value, str) else _json(value)
+def _matches(value: Any, pattern: str) -> bool:
+    if isinstance(value, (int, float)):
+        value = _json(value)
+    return isinstance(value, str) and bool(patterns.search(pattern, [value]))
 
 
 def _json(value: Any) -> str:

@@ -10,28 +10,46 @@ from claude_canary.mcp.channel import CLIENT_INFO, META, Channel
 from claude_canary.mcp.targets import Local, Remote, Target
 from claude_canary.mcp.wire import (
     LEGACY_VERSIONS,
+    MISSING_CAPABILITY,
     MODERN_VERSION,
     UNSUPPORTED_VERSION,
     Json,
+    Message,
     Meter,
     Transport,
-    error_code,
-    error_text,
     mapping,
+    sequence,
     unavailable,
 )
 
 _PROBE_SECONDS = 3
+_NEWEST_LEGACY = LEGACY_VERSIONS[-1]
 _ACCEPTED_LEGACY = (*LEGACY_VERSIONS, "2024-10-07")  # the TypeScript SDK still lists this draft
+_MAY_BE_SSE = (400, 404, 405)
 
 
 class Greeting(NamedTuple):
-    """What a server says of itself."""
+    """What a server says of itself, in its answer to `initialize` or `server/discover`."""
 
     version: str
-    capabilities: Json
-    server_info: Json
-    instructions: str | None
+    answer: Message
+
+    @property
+    def capabilities(self) -> Json:
+        return mapping(self.answer.result.get("capabilities"))
+
+    @property
+    def server_info(self) -> Json:
+        result = self.answer.result
+        in_meta = mapping(result.get("_meta")).get(f"{META}serverInfo")
+        return mapping(in_meta or result.get("serverInfo"))
+
+    @property
+    def instructions(self) -> str | None:
+        instructions = self.answer.result.get("instructions")
+        if isinstance(instructions, str):
+            return instructions
+        return None
 
 
 class Handshake:
@@ -45,27 +63,40 @@ class Handshake:
         self._deadline = deadline
         self._warnings = warnings
         self._transport: Transport | None = None
-        self._refusal: Json = {}
+        self._refusal = Message({})
 
     def greet(self, prefer: str | None, until: float) -> Greeting:
-        """Starts with the newest revision, or with `prefer`, and settles for any that the server speaks."""
-        self._connect(until, sse=isinstance(self._target, Remote) and self._target.sse)
-        legacy = prefer if prefer in LEGACY_VERSIONS else LEGACY_VERSIONS[-1]
-        if prefer in LEGACY_VERSIONS or self.channel.transport.name == "sse":
+        """Starts with the newest revision, or `prefer`, and settles for any that the server has."""
+        is_sse = isinstance(self._target, Remote) and self._target.sse
+        self._connect(until, sse=is_sse)
+        legacy = _NEWEST_LEGACY
+        if prefer in LEGACY_VERSIONS:
+            legacy = prefer
+        if prefer in LEGACY_VERSIONS or is_sse:
             greeting = self._initialize(legacy, until)
         elif isinstance(self._target, Local):
             greeting = self._probe_program(until)
         else:
-            greeting = self._discover(until) or self._initialize(legacy, until)
+            greeting = self._probe_url(until, was_modern=prefer == MODERN_VERSION)
         return greeting or self._after_refusal(legacy, until)
+
+    def initialize_afresh(self, until: float) -> Greeting | None:
+        """What a client that knows only `initialize` is told, on a connection of its own."""
+        other = Handshake(self._target, self._meter, until, [])
+        try:
+            other._connect(until)
+            return other._initialize(_NEWEST_LEGACY, until)
+        finally:
+            other.close()
 
     def renew(self, version: str, until: float) -> None:
         """Open another session in place of one that the server has forgotten."""
         if not self._initialize(version, until):
-            raise self._refused(self._refusal)
+            raise _refused(self._refusal)
 
     def close(self) -> None:
-        transport, self._transport = self._transport, None
+        transport = self._transport
+        self._transport = None
         if transport:
             transport.close()
 
@@ -79,95 +110,119 @@ class Handshake:
         else:
             from claude_canary.mcp.remote import Sse, Streamable
 
-            target, meter = self._target, self._meter
-            self._transport = Sse(target, meter, until) if sse else Streamable(target, meter, self._deadline)
+            if sse:
+                self._transport = Sse(self._target, self._meter, until)
+            else:
+                self._transport = Streamable(self._target, self._meter, self._deadline)
         self.channel = Channel(self._transport)
 
     def _probe_program(self, until: float) -> Greeting | None:
-        """Older programs refuse the probe, ignore it, hang on it or exit; and any program may be slow to start."""
-        allowed = until - time.monotonic()
+        """Older programs refuse the probe, ignore it, hang on it or exit. Any may start slowly."""
+        quarter = (until - time.monotonic()) / 4
         reserve = 0.0
         try:
-            if greeting := self._discover(time.monotonic() + min(_PROBE_SECONDS, allowed / 4)):
-                return greeting
+            answer = self._ask_to_discover(time.monotonic() + min(_PROBE_SECONDS, quarter))
         except CanaryError:
-            reserve = allowed / 4  # for a second start, should the probe have hung this process
+            reserve = quarter  # for a second start, should the probe have hung this process
+        else:
+            if greeting := _discovered(answer):
+                return greeting
         try:
-            greeting = self._initialize(LEGACY_VERSIONS[-1], until - reserve)
+            greeting = self._initialize(_NEWEST_LEGACY, until - reserve)
         except CanaryError:
             if time.monotonic() >= until:
                 raise
             self._connect(until)
-            return self._initialize(LEGACY_VERSIONS[-1], until)
-        if greeting and _is_modern(self.channel.late_answer):
-            self._connect(until)  # it was only slow, and `initialize` has tied this process to the older era
-            return self._discover(until)
+            return self._initialize(_NEWEST_LEGACY, until)
+        if greeting and _discovered(self.channel.late_answer):
+            # It was only slow, and `initialize` has tied this process to the older era.
+            self._connect(until)
+            return _discovered(self._ask_to_discover(until))
         return greeting
+
+    def _probe_url(self, until: float, was_modern: bool) -> Greeting | None:
+        """Like Claude Code, takes a failed probe for a sign of an older server, not an outage."""
+        try:
+            answer = self._ask_to_discover(until)
+        except CanaryError as error:
+            if error.code != "TARGET_UNAVAILABLE":
+                raise
+            if was_modern:  # one bad moment must not pass for a change of era
+                return self._probe_url(until, was_modern=False)
+            self._warnings.append(f"used initialize, as server/discover failed: {error.message}")
+            return self._initialize(_NEWEST_LEGACY, until)
+        return _discovered(answer) or self._initialize(_NEWEST_LEGACY, until)
 
     def _after_refusal(self, legacy: str, until: float) -> Greeting:
         refusal = self._refusal
-        if self.channel.transport.name != "sse" and (greeting := self._discover(until)):
-            return greeting
-        if refusal.get("httpStatus") in (400, 404, 405) and error_code(refusal) != UNSUPPORTED_VERSION:
+        if self.channel.transport.name != "sse":
+            greeting = _discovered(self._ask_to_discover(until))
+            if greeting:
+                return greeting
+        if refusal.refused_status in _MAY_BE_SSE and not _is_from_mcp(refusal):
             try:
                 self._connect(until, sse=True)
             except CanaryError as error:
-                raise self._refused(refusal) if "httpStatus" in error.details else error from None
+                if "httpStatus" in error.details:
+                    raise _refused(refusal) from None
+                raise
             if greeting := self._initialize(legacy, until):
                 return greeting
-        raise self._refused(self._refusal)
+        raise _refused(self._refusal)
 
-    def _discover(self, until: float) -> Greeting | None:
+    def _ask_to_discover(self, until: float) -> Message:
         self.channel.version = MODERN_VERSION
-        response = self.channel.ask("server/discover", {}, until)
-        if MODERN_VERSION in _supported(response):  # refused while naming the very version: worth one more try
-            response = self.channel.ask("server/discover", {}, until)
-        return _greeting(MODERN_VERSION, response["result"]) if _is_modern(response) else None
+        answer = self.channel.ask("server/discover", {}, until)
+        if MODERN_VERSION in _supported(answer):  # refused while naming the very version
+            answer = self.channel.ask("server/discover", {}, until)
+        return answer
 
     def _initialize(self, version: str, until: float) -> Greeting | None:
         self.channel.version = None
         params = {"protocolVersion": version, "capabilities": {}, "clientInfo": CLIENT_INFO}
-        response = self.channel.ask("initialize", params, until)
-        if older := [known for known in LEGACY_VERSIONS if known in _supported(response)]:
-            response = self.channel.ask("initialize", {**params, "protocolVersion": older[-1]}, until)
-        result = response.get("result")
-        if not isinstance(result, dict):
-            self._refusal = response
+        answer = self.channel.ask("initialize", params, until)
+        if older := [known for known in LEGACY_VERSIONS if known in _supported(answer)]:
+            answer = self.channel.ask("initialize", {**params, "protocolVersion": older[-1]}, until)
+        if not isinstance(answer.result, dict):
+            self._refusal = answer
             return None
-        agreed = result.get("protocolVersion")
+        agreed = answer.result.get("protocolVersion")
         if agreed not in _ACCEPTED_LEGACY:
-            self._refusal = {"error": f"it names the protocol revision {agreed}, which Canary does not know"}
+            reason = f"it names the protocol revision {agreed}, which Canary does not know"
+            self._refusal = Message({"error": reason})
             return None
         self.channel.version = agreed
         self.channel.notify("notifications/initialized", until)
-        return _greeting(agreed, result)
-
-    def _refused(self, refusal: Json) -> CanaryError:
-        message = f"the server did not accept the MCP handshake: {error_text(refusal)}"
-        if versions := _supported(refusal):
-            message += f"; it speaks {', '.join(map(str, versions))}"
-        if "httpStatus" not in refusal:
-            return unavailable(message)
-        return unavailable(message, "check the URL's path, often /mcp or /sse", httpStatus=refusal["httpStatus"])
+        return Greeting(agreed, answer)
 
 
-def _is_modern(response: Json) -> bool:
-    """Some legacy servers answer any method with an empty result."""
-    versions = mapping(response.get("result")).get("supportedVersions")
-    return isinstance(versions, list) and MODERN_VERSION in versions
+def _discovered(answer: Message) -> Greeting | None:
+    """None for an older server, some of which answer any method with an empty result."""
+    if answer.error_code == MISSING_CAPABILITY:  # only a modern server says this
+        raise _refused(answer)
+    if MODERN_VERSION in sequence(mapping(answer.result).get("supportedVersions")):
+        return Greeting(MODERN_VERSION, answer)
+    return None
 
 
-def _supported(response: Json) -> list[object]:
-    versions = mapping(mapping(response.get("error")).get("data")).get("supported")
-    return versions if isinstance(versions, list) else []
+def _supported(answer: Message) -> list[object]:
+    return sequence(answer.error_data.get("supported"))
 
 
-def _greeting(version: str, result: Json) -> Greeting:
-    identity = mapping(result.get("_meta")).get(f"{META}serverInfo") or result.get("serverInfo")
-    instructions = result.get("instructions")
-    return Greeting(
-        version,
-        mapping(result.get("capabilities")),
-        mapping(identity),
-        instructions if isinstance(instructions, str) else None,
-    )
+def _is_from_mcp(refusal: Message) -> bool:
+    """Whether the refusal shows that the URL is right."""
+    return refusal.error_code in (UNSUPPORTED_VERSION, MISSING_CAPABILITY)
+
+
+def _refused(refusal: Message) -> CanaryError:
+    message = f"the server did not accept the MCP handshake: {refusal.error_text}"
+    if versions := _supported(refusal):
+        message += f"; it speaks {', '.join(map(str, versions))}"
+    hint = ""
+    if refusal.error_code == MISSING_CAPABILITY:
+        hint = "it needs a client capability, and Canary declares none"
+    if refusal.refused_status is None:
+        return unavailable(message, hint)
+    if not _is_from_mcp(refusal):
+        hint = "check the URL's path, often /mcp or /sse"
+    return unavailable(message, hint, httpStatus=refusal.refused_status)

@@ -6,7 +6,14 @@ import json
 from collections.abc import Callable
 from typing import NamedTuple
 
-from claude_canary.mcp.wire import METHOD_NOT_FOUND, Json, error_code, error_text, mapping, unavailable
+from claude_canary.mcp.wire import (
+    INVALID_PARAMS,
+    METHOD_NOT_FOUND,
+    Json,
+    Message,
+    mapping,
+    unavailable,
+)
 
 PAGE_LIMIT = 1000
 
@@ -19,6 +26,11 @@ class Kind(NamedTuple):
     noun: str
 
     @property
+    def section(self) -> str:
+        """Its key in a contract file."""
+        return f"{self.noun}s".replace(" ", "_")
+
+    @property
     def signal(self) -> str:
         return f"notifications/{self.capability}/list_changed"
 
@@ -26,42 +38,64 @@ class Kind(NamedTuple):
 TOOLS = Kind("tools", "tools/list", "tools", "name", "tool")
 PROMPTS = Kind("prompts", "prompts/list", "prompts", "name", "prompt")
 RESOURCES = Kind("resources", "resources/list", "resources", "uri", "resource")
-TEMPLATES = Kind("resourceTemplates", "resources/templates/list", "resources", "uriTemplate", "resource template")
+TEMPLATES = Kind(
+    "resourceTemplates",
+    "resources/templates/list",
+    "resources",
+    "uriTemplate",
+    "resource template",
+)
 KINDS = (TOOLS, PROMPTS, RESOURCES, TEMPLATES)
 
 
-def read_list(kind: Kind, ask: Callable[[Json], Json], declared: bool, warnings: list[str]) -> list[Json]:
-    """Every item once, in the server's order. `ask` sends the list request with the given parameters."""
-    response = ask({})
+class _Page(NamedTuple):
+    items: dict[str, Json]  # by their whole text
+    next_cursor: object
+
+
+def read_list(
+    kind: Kind,
+    ask: Callable[[Json], Message],
+    declared: bool,
+    warnings: list[str],
+) -> list[Json]:
+    """Every item once, in the server's order. `ask` sends the list request with these params."""
+    answer = ask({})
     # Many servers declare `resources` and have no method for templates.
-    absent = error_code(response) == METHOD_NOT_FOUND and kind is not TOOLS
-    if absent or not (declared or kind.field in mapping(response.get("result"))):
+    if answer.error_code == METHOD_NOT_FOUND and kind is not TOOLS:
+        return []
+    if not declared and kind.field not in mapping(answer.result):
         return []
     items: dict[str, Json] = {}
-    cursor, previous = None, None
+    cursor = None
+    previous = None
     for _ in range(PAGE_LIMIT):
-        page, following = _page(kind, response)
-        # "" is a real cursor to some servers and the end to others, which then start again from the top.
-        if cursor == "" and page and page.keys() <= items.keys():
-            return list(items.values())
-        items.update(page)
-        if following is None:
-            return list(items.values())
-        if following == cursor and (page == previous or (cursor == "" and not page)):
-            if cursor:
-                warnings.append(f"{kind.method} repeats its last page and cursor, which was taken as the end")
-            return list(items.values())
-        cursor, previous = following, page
-        response = ask({"cursor": cursor})
-        if cursor == "" and error_code(response) == -32602:
-            return list(items.values())
-    raise unavailable(f"{kind.method} did not end within the limit of {PAGE_LIMIT:,} pages")
+        page = _page(kind, answer)
+        # "" is a real cursor to some servers. To others it is the end, and they start again.
+        if cursor == "" and page.items and page.items.keys() <= items.keys():
+            break
+        items.update(page.items)
+        if page.next_cursor is None:
+            break
+        if page.next_cursor == cursor == "" and not page.items:
+            break
+        if page == previous:
+            warnings.append(f"{kind.method} repeats its last page and cursor: taken as the end")
+            break
+        cursor = page.next_cursor
+        previous = page
+        answer = ask({"cursor": cursor})
+        if cursor == "" and answer.error_code == INVALID_PARAMS:
+            break
+    else:
+        raise unavailable(f"{kind.method} did not end within the limit of {PAGE_LIMIT:,} pages")
+    return list(items.values())
 
 
-def _page(kind: Kind, response: Json) -> tuple[dict[str, Json], object]:
-    result = response.get("result")
+def _page(kind: Kind, answer: Message) -> _Page:
+    result = answer.result
     if not isinstance(result, dict):
-        raise unavailable(f"{kind.method} failed: {error_text(response)}")
+        raise unavailable(f"{kind.method} failed: {answer.error_text}")
     items = result.get(kind.field, False)
     if items is None:  # how Go spells an empty list
         items = []
@@ -69,4 +103,5 @@ def _page(kind: Kind, response: Json) -> tuple[dict[str, Json], object]:
         raise unavailable(f'the answer to {kind.method} holds no complete list "{kind.field}"')
     if not all(isinstance(mapping(item).get(kind.key), str) for item in items):
         raise unavailable(f'{kind.method} holds a {kind.noun} without a "{kind.key}"')
-    return {json.dumps(item, sort_keys=True): item for item in items}, result.get("nextCursor")
+    by_text = {json.dumps(item, sort_keys=True): item for item in items}
+    return _Page(by_text, result.get("nextCursor"))

@@ -1,4 +1,4 @@
-"""The headers in which a stateless request over HTTP repeats its name and its marked arguments."""
+"""The headers in which a stateless request over HTTP repeats its name and marked arguments."""
 
 from __future__ import annotations
 
@@ -6,14 +6,20 @@ import base64
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from claude_canary.mcp.wire import Json, mapping
+from claude_canary.mcp.wire import Json, mapping, sequence
 from claude_canary.system.http import HEADER_NAME
 
 _MARK = "x-mcp-header"
 _PLAIN = re.compile(r"(?!=\?base64\?.*\?=$)(?:[!-~](?:[ -~]*[!-~])?)?")
-_VALUES = ("const", "enum", "default", "examples")  # these hold data, in which the mark means nothing
+_VALUES = ("const", "enum", "default", "examples")  # data, in which the mark means nothing
+_HEADER_TYPES = ("string", "integer", "boolean")
+
+
+class _Place(NamedTuple):
+    path: tuple[str, ...] | None  # None: it is not reached through `properties` alone
+    schema: Any
 
 
 def header_value(text: str) -> str:
@@ -26,13 +32,12 @@ def mark_fault(tool: Json) -> str | None:
     """Why clients must leave this tool out, if they must."""
     seen = set()
     for path, schema in _marked(tool):
-        name, declared = schema[_MARK], schema.get("type")
-        types = [kind for kind in declared if kind != "null"] if isinstance(declared, list) else [declared]
+        name = schema[_MARK]
         if not (isinstance(name, str) and HEADER_NAME.fullmatch(name)):
             return f"its {_MARK} {json.dumps(name)} is not a header name"
         if name.lower() in seen:
             return f"it uses the {_MARK} {name} twice"
-        if not path or not all(kind in ("string", "integer", "boolean") for kind in types):
+        if not (path and _fits_a_header(schema.get("type"))):
             return f"its {_MARK} {name} is not on a plain string, integer or boolean property"
         seen.add(name.lower())
     return None
@@ -44,22 +49,35 @@ def argument_headers(tool: Json, arguments: Json) -> dict[str, str]:
         value: Any = arguments
         for name in path or ():
             value = mapping(value).get(name)
-        if value is not None:
-            headers[f"Mcp-Param-{schema[_MARK]}"] = header_value(value if isinstance(value, str) else json.dumps(value))
+        if value is None:
+            continue
+        if not isinstance(value, str):
+            value = json.dumps(value)
+        headers[f"Mcp-Param-{schema[_MARK]}"] = header_value(value)
     return headers
 
 
-def _marked(tool: Json) -> Iterator[tuple[tuple[str, ...] | None, Json]]:
-    """Each marked schema, with its property path, or None if it is not reached through `properties` alone."""
-    pending: list[tuple[tuple[str, ...] | None, Any]] = [((), tool.get("inputSchema"))]
+def _fits_a_header(declared: Any) -> bool:
+    if isinstance(declared, list):
+        return all(name in (*_HEADER_TYPES, "null") for name in declared)
+    return declared in _HEADER_TYPES
+
+
+def _marked(tool: Json) -> Iterator[_Place]:
+    pending = [_Place((), tool.get("inputSchema"))]
     while pending:
-        path, node = pending.pop()
-        if isinstance(node, list):
-            pending += [(None, item) for item in node]
-        for key, value in mapping(node).items():
+        place = pending.pop()
+        pending += [_Place(None, item) for item in sequence(place.schema)]
+        for key, value in mapping(place.schema).items():
             if key == _MARK:
-                yield path, node
+                yield place
             elif key == "properties":
-                pending += [(None if path is None else (*path, name), item) for name, item in mapping(value).items()]
+                pending += [_property(place, *entry) for entry in mapping(value).items()]
             elif key not in _VALUES:
-                pending.append((None, value))
+                pending.append(_Place(None, value))
+
+
+def _property(owner: _Place, name: str, schema: Any) -> _Place:
+    if owner.path is None:
+        return _Place(None, schema)
+    return _Place((*owner.path, name), schema)

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Generator, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from urllib.parse import urljoin
 
 from claude_canary.errors import CanaryError
 from claude_canary.mcp.events import Event, events_in
 from claude_canary.mcp.targets import Remote
-from claude_canary.mcp.wire import Json, Meter, messages_in, timed_out, unavailable
+from claude_canary.mcp.wire import Json, Message, Messages, Meter, messages_in, timed_out, unavailable
 from claude_canary.system import http
 
 _POSTED = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
 _LISTENING = {"Accept": "text/event-stream"}
 _GOODBYE_SECONDS = 1
 
+Headers = Mapping[str, str]
+_Request = AbstractContextManager[http.Response]
+
 
 class Streamable:
-    """A POST for each message. A refusal comes back as an error message that also has `httpStatus`."""
+    """A POST for each message. A refusal comes back as an error with a `refused_status`."""
 
     name = "http"
 
@@ -29,9 +32,9 @@ class Streamable:
         self._meter = meter
         self._deadline = deadline
         self._session: dict[str, str] = {}
-        self._opened: dict[str, Mapping[str, str]] = {}  # session id -> the headers that it was last used with
+        self._opened: dict[str, Headers] = {}  # each session, and the headers last used with it
 
-    def exchange(self, request: Json, headers: Mapping[str, str], until: float) -> Generator[Json, None, None]:
+    def exchange(self, request: Json, headers: Headers, until: float) -> Messages:
         if request["method"] == "initialize":
             self._session = {}
         with _translated(request["method"]), ExitStack() as streams:
@@ -42,42 +45,54 @@ class Streamable:
             else:
                 yield from self._whole_body(response, request)
 
-    def send(self, message: Json, headers: Mapping[str, str], until: float) -> None:
-        with _translated(message.get("method", "a reply")), self._post(message, headers, until) as response:
+    def send(self, message: Json, headers: Headers, until: float) -> None:
+        method = message.get("method", "a reply")
+        with _translated(method), self._post(message, headers, until) as response:
             _refuse_outage(response)
 
     def close(self) -> None:
         until = min(self._deadline, time.monotonic() + _GOODBYE_SECONDS)
         for session, headers in self._opened.items():
-            with suppress(CanaryError), self._open("DELETE", {**headers, "Mcp-Session-Id": session}, until):
+            sent = {**headers, "Mcp-Session-Id": session}
+            with suppress(CanaryError), self._open("DELETE", sent, until):
                 pass
 
-    def _note_session(self, response: http.Response, request: Json, headers: Mapping[str, str]) -> None:
+    def _note_session(self, response: http.Response, request: Json, headers: Headers) -> None:
         given = response.headers.get("mcp-session-id")
         if given and request["method"] == "initialize":
             self._session = {"Mcp-Session-Id": given}
-        # The Python SDK opens a session even for a request that it refuses, and keeps it until told otherwise.
-        if session := self._session.get("Mcp-Session-Id") or given:
-            self._opened[session] = headers if self._session else {}
+        if self._session:
+            self._opened[self._session["Mcp-Session-Id"]] = headers
+        elif given:  # the Python SDK opens a session even for a request that it refuses
+            self._opened[given] = {}
 
-    def _whole_body(self, response: http.Response, request: Json) -> list[Json]:
+    def _whole_body(self, response: http.Response, request: Json) -> list[Message]:
         _refuse_outage(response)
         messages = messages_in(b"".join(map(self._meter.counted, response.chunks())))
-        errors = [message["error"] for message in messages if message.get("error")]
+        errors = [message.body["error"] for message in messages if message.body.get("error")]
         if response.status == 200 and messages and not errors:
-            return messages
-        error = errors[0] if errors else {"message": f"HTTP {response.status} without an MCP message"}
+            content_type = response.headers.get("content-type", "none")
+            if "application/json" in content_type.lower():
+                return messages
+            return [message._replace(wrong_content_type=content_type) for message in messages]
+        errors.append({"message": f"HTTP {response.status} without an MCP message"})
         expired = response.status == 404 and bool(self._session)
-        return [{"id": request["id"], "error": error, "httpStatus": response.status, "sessionExpired": expired}]
+        return [Message({"id": request["id"], "error": errors[0]}, response.status, expired)]
 
     def _resuming(
-        self, response: http.Response, streams: ExitStack, headers: Mapping[str, str], until: float
-    ) -> Iterator[Json]:
-        """A legacy server may end a stream early, for the client to come back with the last event's id."""
-        last_id, pause = None, 1.0
+        self,
+        response: http.Response,
+        streams: ExitStack,
+        headers: Headers,
+        until: float,
+    ) -> Messages:
+        """A legacy server may end a stream early, for us to come back with the last event's id."""
+        last_id = None
+        pause = 1.0
         while response.status == 200 and _is_stream(response):
             for event in _until_dropped(response, self._meter):
-                last_id, pause = event.id or last_id, event.retry_seconds or pause
+                last_id = event.id or last_id
+                pause = event.retry_seconds or pause
                 yield from messages_in(event.data)
             streams.close()
             if last_id is None or "Mcp-Method" in headers:
@@ -86,19 +101,18 @@ class Streamable:
             resumed = {**headers, **_LISTENING, "Last-Event-ID": last_id}
             response = streams.enter_context(self._open("GET", resumed, until))
 
-    @contextmanager
-    def _post(self, message: Json, headers: Mapping[str, str], until: float) -> Iterator[http.Response]:
-        with self._open("POST", {**headers, **_POSTED}, until, json.dumps(message).encode()) as response:
-            yield response
+    def _post(self, message: Json, headers: Headers, until: float) -> _Request:
+        return self._open("POST", {**headers, **_POSTED}, until, json.dumps(message).encode())
 
-    @contextmanager
     def _open(
-        self, method: str, headers: Mapping[str, str], until: float, body: bytes | None = None
-    ) -> Iterator[http.Response]:
-        sent = {**self._target.headers, **self._session, **headers}
-        left, limit = until - time.monotonic(), 2 * self._meter.limit
-        with http.stream(method, self._target.url, timeout=left, headers=sent, body=body, limit=limit) as response:
-            yield response
+        self,
+        method: str,
+        headers: Headers,
+        until: float,
+        body: bytes | None = None,
+    ) -> _Request:
+        sent = {**self._session, **headers}
+        return _request(self._target, method, self._target.url, sent, until, self._meter, body)
 
 
 class Sse:
@@ -108,33 +122,38 @@ class Sse:
 
     def __init__(self, target: Remote, meter: Meter, until: float) -> None:
         self._target = target
-        headers, left = {**target.headers, **_LISTENING}, until - time.monotonic()
+        self._meter = meter
         with _translated("the request for its event stream"), ExitStack() as stream:
-            opening = http.stream("GET", target.url, timeout=left, headers=headers, limit=2 * meter.limit)
+            opening = _request(target, "GET", target.url, _LISTENING, until, meter)
             self._response = stream.enter_context(opening)
             _refuse_outage(self._response)
-            if self._response.status != 200 or not _is_stream(self._response):
-                status = self._response.status
-                raise unavailable(f"the URL opens no event stream (HTTP {status})", httpStatus=status)
+            status = self._response.status
+            if status != 200 or not _is_stream(self._response):
+                message = f"the URL opens no event stream (HTTP {status})"
+                raise unavailable(message, httpStatus=status)
             self._events = _until_dropped(self._response, meter)
             self._endpoint = self._read_endpoint()
             self._stream = stream.pop_all()
 
-    def exchange(self, request: Json, headers: Mapping[str, str], until: float) -> Generator[Json, None, None]:
+    def exchange(self, request: Json, headers: Headers, until: float) -> Messages:
         self.send(request, headers, until)
         self._response.wait_until(until)
         with _translated(request["method"]):
             for event in self._events:
                 yield from messages_in(event.data)
-        raise unavailable(f"the server closed its event stream before it answered {request['method']}")
+        method = request["method"]
+        raise unavailable(f"the server closed its event stream before it answered {method}")
 
-    def send(self, message: Json, headers: Mapping[str, str], until: float) -> None:
-        method, sent = message.get("method", "a reply"), {**self._target.headers, **headers, **_POSTED}
-        left, body = until - time.monotonic(), json.dumps(message).encode()
-        with _translated(method), http.stream("POST", self._endpoint, timeout=left, headers=sent, body=body) as reply:
+    def send(self, message: Json, headers: Headers, until: float) -> None:
+        method = message.get("method", "a reply")
+        sent = {**headers, **_POSTED}
+        body = json.dumps(message).encode()
+        posting = _request(self._target, "POST", self._endpoint, sent, until, self._meter, body)
+        with _translated(method), posting as reply:
             _refuse_outage(reply)
             if reply.status >= 300:
-                raise unavailable(f"the server refused {method} with HTTP {reply.status}", httpStatus=reply.status)
+                refusal = f"the server refused {method} with HTTP {reply.status}"
+                raise unavailable(refusal, httpStatus=reply.status)
 
     def close(self) -> None:
         self._stream.close()
@@ -142,12 +161,33 @@ class Sse:
     def _read_endpoint(self) -> str:
         for event in self._events:
             if event.name == "endpoint":
+                written = event.data.decode(errors="replace").strip()
                 with suppress(ValueError, CanaryError):
-                    endpoint = urljoin(self._response.url, event.data.decode(errors="replace").strip())
+                    endpoint = urljoin(self._response.url, written)
                     if http.origin(endpoint) == http.origin(self._target.url):
                         return endpoint
-                raise unavailable("the server wants its messages sent to another origin, which Canary refuses")
+                raise unavailable("Canary refuses the server's endpoint, which is on another origin")
         raise unavailable("the server's event stream named no endpoint")
+
+
+def _request(
+    target: Remote,
+    method: str,
+    url: str,
+    headers: Headers,
+    until: float,
+    meter: Meter,
+    body: bytes | None = None,
+) -> _Request:
+    """Every request to a server is made here, with the target's own headers."""
+    return http.stream(
+        method,
+        url,
+        timeout=until - time.monotonic(),
+        headers={**target.headers, **headers},
+        body=body,
+        limit=2 * meter.limit,
+    )
 
 
 def _is_stream(response: http.Response) -> bool:
@@ -163,7 +203,7 @@ def _until_dropped(response: http.Response, meter: Meter) -> Iterator[Event]:
 
 
 def _refuse_outage(response: http.Response) -> None:
-    """These say nothing about the revision or transport that the server speaks, so no other is tried."""
+    """These come from a gate or a fault, and say nothing of what the server speaks."""
     status = response.status
     if status in (401, 403):
         hint = "give a token with --bearer-env VAR or --header-env Name=VAR, or check the one given"

@@ -11,12 +11,21 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Generator, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from typing import IO
 
 from claude_canary.mcp.targets import Local
-from claude_canary.mcp.wire import Json, Lines, Meter, messages_in, timed_out, unavailable
+from claude_canary.mcp.wire import (
+    Json,
+    Lines,
+    Message,
+    Messages,
+    Meter,
+    messages_in,
+    timed_out,
+    unavailable,
+)
 from claude_canary.system.processes import Tail, started
 
 _PATIENCE = 0.5  # seconds for each step of the shutdown
@@ -24,7 +33,7 @@ _STDERR_KEPT = 16 * 1024
 
 
 class Stdio:
-    """Threads do the reading and writing, so that a server which does neither cannot hold us past a deadline."""
+    """Threads do the reading and writing, so a stuck server cannot hold us past a deadline."""
 
     name = "stdio"
 
@@ -33,19 +42,21 @@ class Stdio:
         self._warnings = warnings
         self._cleanup = ExitStack()
         environment = {**os.environ, **target.env}
-        self._process = self._cleanup.enter_context(started(target.argv, env=environment, cwd=target.cwd))
+        starting = started(target.argv, env=environment, cwd=target.cwd)
+        self._process = self._cleanup.enter_context(starting)
         self._stderr = Tail(self._process.stderr, _STDERR_KEPT)
         self._outgoing: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._incoming: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._lines = Lines()
-        self._messages: deque[Json] = deque()
-        self._stray_line: bytes | None = None
-        stdin, self._process.stdin = self._process.stdin, None  # the writing thread alone may close it
+        self._messages: deque[Message] = deque()
+        self._wrote_stray_text = False
+        stdin = self._process.stdin
+        self._process.stdin = None  # the writing thread alone may close it
         threading.Thread(target=self._write, args=(stdin,), daemon=True).start()
-        self._reader = threading.Thread(target=self._read, args=(self._process.stdout,), daemon=True)
+        self._reader = threading.Thread(target=self._read, args=[self._process.stdout], daemon=True)
         self._reader.start()
 
-    def exchange(self, request: Json, headers: Mapping[str, str], until: float) -> Generator[Json, None, None]:
+    def exchange(self, request: Json, headers: Mapping[str, str], until: float) -> Messages:
         self.send(request, headers, until)
         while True:
             while self._messages:
@@ -67,23 +78,27 @@ class Stdio:
 
     def _next_chunk(self, method: str, until: float) -> bytes:
         left = until - time.monotonic()
-        try:
-            chunk = self._incoming.get(timeout=left) if left > 0 else None
-        except queue.Empty:
-            chunk = None
+        chunk = None
+        if left > 0:
+            with suppress(queue.Empty):
+                chunk = self._incoming.get(timeout=left)
         if chunk is None and self._process.poll() is None:
-            raise timed_out(method, "" if self._stray_line is None else ", and wrote text that is not MCP to stdout")
+            if self._wrote_stray_text:
+                raise timed_out(method, ", and wrote text that is not MCP to stdout")
+            raise timed_out(method)
         if not chunk:
             self._incoming.put(b"")  # for the next request
-            raise unavailable(f"the server {self._ending()} before it answered {method}{self._last_words()}")
+            ending = f"the server {self._ending()} before it answered {method}"
+            raise unavailable(ending + self._last_words())
         return self._meter.counted(chunk)
 
     def _take(self, line: bytes) -> None:
-        messages = messages_in(line) if b"{" in line else []
-        self._messages.extend(messages)
-        if not messages and line.strip() and self._stray_line is None:
-            self._stray_line = line
-            self._warnings.append(f"skipped text on stdout that is not MCP: {line.decode(errors='replace')}")
+        if b"{" in line and (messages := messages_in(line)):
+            self._messages.extend(messages)
+        elif line.strip() and not self._wrote_stray_text:
+            self._wrote_stray_text = True
+            text = line.decode(errors="replace")
+            self._warnings.append(f"skipped text on stdout that is not MCP: {text}")
 
     def _ending(self) -> str:
         try:
@@ -93,7 +108,9 @@ class Stdio:
 
     def _last_words(self) -> str:
         lines = self._stderr.text().strip().splitlines()[-15:]
-        return "".join(["; its stderr ends:", *(f"\n  {line}" for line in lines)]) if lines else ""
+        if not lines:
+            return ""
+        return "\n  ".join(["; its stderr ends:", *lines])
 
     def _write(self, pipe: IO[bytes]) -> None:
         with suppress(OSError), pipe:

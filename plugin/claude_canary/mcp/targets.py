@@ -12,7 +12,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 from claude_canary.errors import CanaryError
 
-_SECRET_PARAMETER = re.compile(r"(?i).*(?:(?:api|access).?key|token|secret|password)|key|auth|sig|signature")
+_SECRET_ENDING = r".*(?:(?:api|access).?key|token|secret|password)"
+_SECRET_PARAMETER = re.compile(rf"(?i){_SECRET_ENDING}|key|auth|sig|signature")
 
 
 @dataclass(frozen=True)
@@ -27,13 +28,13 @@ class Local:
 
 @dataclass(frozen=True)
 class Remote:
-    """A URL. A header is secret unless its value is in `public`. Without `sse`, the older transport is the fallback."""
+    """A URL. Without `sse`, the older transport is the fallback."""
 
     url: str = field(repr=False)
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     sse: bool = False
     secrets: Sequence[str] = field(default=(), repr=False)
-    public: Sequence[str] = ()
+    public: Sequence[str] = ()  # the values of headers that are no secret
 
 
 Target = Union[Local, Remote]
@@ -44,14 +45,18 @@ def secrets_of(target: Target) -> list[str]:
     if isinstance(target, Local):
         return list(target.secrets)
     values = [value for value in target.headers.values() if value not in target.public]
-    schemes = [value.partition(" ") for value in values]
-    tokens = [token for scheme, _, token in schemes if scheme.lower() in ("bearer", "basic", "token")]
+    tokens = []
+    for value in values:
+        scheme, _, token = value.partition(" ")
+        if scheme.lower() in ("bearer", "basic", "token"):
+            tokens.append(token)
     return [*target.secrets, *values, *tokens, *secret_parameters(target.url).values()]
 
 
 def secret_parameters(url: str) -> dict[str, str]:
     """Those of a URL's query whose names say that they are secret."""
-    return {name: value for name, value in parse_qsl(urlsplit(url).query) if _SECRET_PARAMETER.fullmatch(name)}
+    parameters = parse_qsl(urlsplit(url).query)
+    return {name: value for name, value in parameters if _SECRET_PARAMETER.fullmatch(name)}
 
 
 def header_variables(pairs: Sequence[str]) -> dict[str, str]:
@@ -71,7 +76,8 @@ def headers_from(bearer_env: str | None, header_env: Mapping[str, str]) -> dict[
     if bearer_env is None:
         return headers
     if "authorization" in map(str.lower, headers):
-        raise CanaryError("USAGE", "the Authorization header is given twice", hint="keep either it or the bearer")
+        hint = "keep either it or the bearer"
+        raise CanaryError("USAGE", "the Authorization header is given twice", hint=hint)
     return {**headers, "Authorization": f"Bearer {value_of(bearer_env)}"}
 
 
@@ -79,8 +85,9 @@ def value_of(variable: str) -> str:
     value = os.environ.get(variable, "").strip()
     if value:
         return value
-    # People pass the secret itself by mistake, so only what looks like a variable's name is repeated.
+    # People pass the secret itself by mistake, so only what looks like a name is repeated.
     if variable.isidentifier() and (variable.isupper() or not any(map(str.isdigit, variable))):
-        raise CanaryError("MISSING_VARIABLE", f"the environment variable {variable} is not set, or empty")
-    hint = "give the variable's name, not its value"
-    raise CanaryError("MISSING_VARIABLE", "the environment variable named for a secret is not set", hint=hint)
+        message = f"the environment variable {variable} is not set, or empty"
+        raise CanaryError("MISSING_VARIABLE", message)
+    message = "the environment variable named for a secret is not set"
+    raise CanaryError("MISSING_VARIABLE", message, hint="give the variable's name, not its value")
