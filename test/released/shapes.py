@@ -9,12 +9,19 @@ from collections import defaultdict
 _TYPE_NAMES = {
     dict: "object",
     list: "array",
+    tuple: "array",
     str: "string",
     int: "number",
     float: "number",
     bool: "boolean",
     type(None): "null",
 }
+
+# Their keys are made from the wording of failures, which may change.
+_TALLIES = ("assertionFailureFrequency", "fingerprintCounts")
+
+# These had other types too in the released commit, by the kind of difference or of conversation.
+_OF_ANY_TYPE = (".differences[].before", ".differences[].after", ".anchorsLost")
 
 
 def shape_of_value(value):
@@ -35,6 +42,8 @@ def broken_in_value(released, today):
             # A list of warnings or lines may be empty today. A list of records may not.
             if not path.endswith("[]") or "object" in old:
                 problems.append(f"{path} is gone")
+        elif path.endswith(_OF_ANY_TYPE):
+            continue
         elif known and (not new & known or new - old - {"null"}):
             problems.append(f"{path} was {_spelt(old)}, and is {_spelt(new)}")
     return problems
@@ -55,8 +64,8 @@ def _types_in_value(value, parent, key):
     yield parent, key, _TYPE_NAMES[type(value)]
     if isinstance(value, dict):
         for name, member in value.items():
-            yield from _types_in_value(member, _joined(parent, key), name)
-    elif isinstance(value, list):
+            yield from _types_in_value(member, _joined(parent, key), "*" if key in _TALLIES else name)
+    elif isinstance(value, (list, tuple)):
         for item in value:
             yield from _types_in_value(item, parent, f"{key}[]")
 
