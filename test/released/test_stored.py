@@ -105,7 +105,9 @@ def database(user, home, peer):
 def test_the_monitor_database_is_listed_as_it_was(user, database, peer):
     for line, released in json.loads(text_of("monitors/listings.json").replace(SERVER, peer.url)).items():
         del released["createdAt"]
-        assert missing(released, user.json(line)) == [], line
+        changed = missing(released, user.json(line))
+        # Whether a check is overdue goes by the clock.
+        assert [path for path in changed if not path.endswith(".overdue")] == [], line
 
 
 def test_a_stored_monitor_checks_against_its_stored_contract(user, database, peer, monkeypatch):
