@@ -8,9 +8,9 @@ from itertools import count
 from pathlib import Path
 
 from claude_canary.host.setup.discovery import Setup
+from claude_canary.probes import secrets
 from claude_canary.probes.probe import Note, Probe, Subject, Watch
 from claude_canary.probes.triggers import Trigger
-from claude_canary.upgrade.replica import secrets
 
 
 class Draft:
