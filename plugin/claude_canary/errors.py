@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+NEWER_VERSION = "newerVersion"  # a key of `details`
+
 
 class CanaryError(Exception):
     """Something that stops a command. A failed check is a result, never this.
@@ -29,6 +31,11 @@ class CanaryError(Exception):
         self.unmeasured = unmeasured
         self.retryable = retryable
         self.details = dict(details or {})
+
+    @property
+    def is_from_newer_canary(self) -> bool:
+        """Whether a file was refused for its format's version. Such a file is not damaged, and is never replaced."""
+        return NEWER_VERSION in self.details
 
     def __str__(self) -> str:
         return f"{self.message}; {self.hint}" if self.hint else self.message

@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from typing import Any, Literal
 
 SCHEMA_VERSION = 1
 
 Verdict = Literal["pass", "fail", "error"]
+
+# Why a check ended as it did, where code has to know. `actual` says the same for people, and may be reworded.
+Reason = Literal[
+    "max-turns",  # the scenario's own cap on turns ended the run
+    "max-budget",  # the cap on cost that Claude Code was given ended the run
+    "inconclusive",  # chance could explain the outcome
+]
 
 
 def now() -> str:
@@ -31,9 +38,22 @@ class Check:
     verdict: Verdict
     expected: str
     actual: str
+    reason: Reason | None = None
+
+    @property
+    def sentence(self) -> str:
+        """The check in one piece of text, as lists of failures give it."""
+        return f"{self.id}: expected {self.expected}; actual: {self.actual}"
 
     def to_json(self) -> dict[str, Any]:
-        return {"id": self.id, "verdict": self.verdict, "expected": self.expected, "actual": self.actual}
+        fields = {"id": self.id, "verdict": self.verdict, "expected": self.expected, "actual": self.actual}
+        if self.reason:
+            fields["reason"] = self.reason
+        return fields
+
+
+def failures(checks: Iterable[Check]) -> list[str]:
+    return [check.sentence for check in checks if check.verdict != "pass"]
 
 
 @dataclass(frozen=True)
@@ -87,6 +107,12 @@ class Report:
     def passed(self) -> bool:
         return self.verdict == "pass"
 
+    def with_lines(self, *lines: str) -> Report:
+        return replace(self, summary=[*self.summary, *lines])
+
+    def with_data(self, fields: Mapping[str, Any]) -> Report:
+        return replace(self, data={**self.data, **fields})
+
     def to_json(self) -> dict[str, Any]:
         head = {
             "schemaVersion": SCHEMA_VERSION,
@@ -95,6 +121,8 @@ class Report:
             "passed": self.passed,
             "createdAt": self.created_at,
         }
-        results = {"results": [result.to_json() for result in self.results]} if self.results else {}
-        lines = {"summaryLines": list(self.summary)} if self.results else {}  # a stored report must explain itself
-        return {**head, **self.data, **head, **lines, **results}
+        document = {**head, **self.data, **head}  # the head comes first, and no field replaces it
+        if self.results:
+            document["summaryLines"] = list(self.summary)  # a stored report must explain itself
+            document["results"] = [result.to_json() for result in self.results]
+        return document

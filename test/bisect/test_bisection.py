@@ -44,7 +44,7 @@ def test_names_the_release_the_check_and_the_command(history, bisect, tmp_path):
     history.publish(*["good"] * 9, *["bad"] * 7)
     status, report = bisect(*RANGE)
     assert (status, ends(report), report["exact"]) == (0, ("3.0.9", "3.0.10"), True)
-    assert history.runs == ["3.0.1", "3.0.16", "3.0.8", "3.0.12", "3.0.10", "3.0.9"]
+    assert history.runs == ["3.0.1", "3.0.16", "3.0.8", "3.0.12", "3.0.10", "3.0.9", "3.0.9", "3.0.10"]
     assert [check["id"] for check in report["checks"]] == [ALPHA]
     assert report["reproduce"] == f"canary compare '{tmp_path}/my scenario.yml' --from 3.0.9 --to 3.0.10"
     assert [result["release"] for result in report["results"]] == history.runs
@@ -155,7 +155,7 @@ def test_every_run_is_at_the_commit_where_the_search_began(history, bisect, proj
     start = git(project, "rev-parse", "HEAD").strip()
     commit = f"git -C '{project}' -c user.name=T -c user.email=t@example.invalid commit --allow-empty -m More"
     _, report = bisect(*RANGE, setup={"commands": [commit]})
-    assert [result["gitCommit"] for result in report["results"]] == [start, start]
+    assert [result["gitCommit"] for result in report["results"]] == [start] * 4
     assert git(project, "rev-list", "--count", "HEAD") == "3\n"
 
 
@@ -206,4 +206,4 @@ def test_an_old_release_is_not_asked_for_hook_events(history, bisect):
     history.write("2.1.87", "good")
     history.write("2.1.89", "bad")
     _, report = bisect("--good", "2.1.87", "--bad", "2.1.89")
-    assert [result["metrics"]["hookFailures"] for result in report["results"]] == [None, 0]
+    assert [result["metrics"]["hookFailures"] for result in report["results"]] == [None, None, 0, 0]

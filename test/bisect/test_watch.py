@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from claude_canary.cli.commands import watch as watch_command
+from claude_canary.bisect import watching
 from claude_canary.cli.main import main
+from claude_canary.trials.runner import Runner
 from rig.histories import EXPECT, History
 from rig.scenarios import write_scenario
 
@@ -209,7 +210,7 @@ def test_a_call_that_is_stopped_leaves_the_release_to_the_next(history, watch, c
 
 def test_two_calls_do_not_share_a_state_at_once(history, watch, monkeypatch):
     history.publish("good")
-    monkeypatch.setattr(watch_command, "_WAIT_SECONDS", 0)
-    with watch_command._locked(STATE.absolute()):
+    monkeypatch.setattr(watching, "_WAIT_SECONDS", 0)
+    with watching.locked(Runner(), STATE.absolute()):
         assert watch() == (3, None, None)
     assert watch.report["code"] == "LOCKED"

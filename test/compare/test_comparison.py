@@ -3,6 +3,7 @@ import pytest
 from claude_canary.compare.comparison import compare
 from claude_canary.compare.report import Side, comparison_report
 from claude_canary.report import Check, Result
+from claude_canary.reports.runs import as_run
 from claude_canary.scenarios.scenario import Regressions
 from rig.scenarios import scenario
 
@@ -10,11 +11,11 @@ VERDICTS = {"p": "pass", "f": "fail", "e": "error"}
 
 
 def runs(letters):
-    return [Result("x", VERDICTS[letter], [Check("why", VERDICTS[letter], "a", "b")]) for letter in letters]
+    return [as_run(Result("x", VERDICTS[letter], [Check("why", VERDICTS[letter], "a", "b")])) for letter in letters]
 
 
 def using(metric, *values):
-    return [Result("x", "pass", metrics={metric: value}) for value in values]
+    return [as_run(Result("x", "pass", metrics={metric: value})) for value in values]
 
 
 @pytest.mark.parametrize(
@@ -83,7 +84,7 @@ def test_a_rise_within_the_noise_of_the_runs_is_inconclusive():
     [(["A", "B"], 0, "pass"), (["B", "A"], 0, "fail"), ([], 0, "fail"), (["A", "B"], 1, "fail"), (None, None, "error")],
 )
 def test_the_same_hook_sequence_means_hooks_that_still_work(sequence, failures, verdict):
-    after = Result("x", "pass", metrics={"hookEventSequence": sequence, "hookFailures": failures})
+    after = as_run(Result("x", "pass", metrics={"hookEventSequence": sequence, "hookFailures": failures}))
     limits = Regressions(require_same_hook_sequence=True)
     assert compare(using("hookEventSequence", ["A", "B"]), [after], limits).verdict == verdict
 

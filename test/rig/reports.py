@@ -10,6 +10,7 @@ from unittest.mock import patch
 
 from claude_canary.cli import main
 from claude_canary.report import Check, Report, Result, overall
+from claude_canary.reports.runs import as_run
 
 MARKUP = '<script>alert(1)</script> <img src=x> ]]> | `a` [b](c) @all & "q"\n# 名前 \x1b[2J\x00'
 _ACTUAL = {"pass": "it exists", "fail": "it does not exist", "error": "it cannot be read"}
@@ -21,9 +22,9 @@ def run(name="a", verdict="pass", release="2.1.179", day=1, model="scripted", to
         "metrics": {"totalTokens": None if verdict == "error" else tokens, "toolCalls": 1, "durationMs": ms},
         "evidence": {} if verdict == "pass" else {"reply": f"the reply of {name}"},
         "created_at": f"2026-03-{day:02}T10:00:00.000Z",
-        "data": {"scenario": name, "scenarioHash": "0" * 64},
+        "data": {"scenario": name, "scenarioHash": "0" * 64, "errorCode": None},
     }
-    return Result(name, verdict, release=release, model=model, **{**fields, **more})
+    return as_run(Result(name, verdict, release=release, model=model, **{**fields, **more}))
 
 
 def report_of(*results, kind="suite", verdict=None, **more):

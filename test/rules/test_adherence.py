@@ -2,6 +2,7 @@ import pytest
 
 from claude_canary.report import Check, Result
 from claude_canary.reports.rates import Rate
+from claude_canary.reports.runs import as_run
 from claude_canary.rules.adherence import Measured, adherence_report
 from claude_canary.rules.spec import Probe
 
@@ -10,7 +11,7 @@ VERDICTS = {"p": "pass", "f": "fail", "e": "error"}
 
 def report(letters, bar=1, before=None, ablated="", **options):
     def runs(text):
-        return [Result("no-npm", VERDICTS[each], [Check("why", VERDICTS[each], "a", "b")]) for each in text]
+        return [as_run(Result("no-npm", VERDICTS[each], [Check("why", VERDICTS[each], "a", "b")])) for each in text]
 
     rule = Measured(Probe("no-npm", "Never npm", "Go.", (), {}, None, bar, 300), runs(letters), runs(ablated))
     return adherence_report([rule], {"no-npm": Rate(*before)} if before else {}, **options)

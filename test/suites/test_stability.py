@@ -1,6 +1,7 @@
 import pytest
 
 from claude_canary.report import Result
+from claude_canary.reports.runs import as_run
 from claude_canary.scenarios.scenario import Stability
 from claude_canary.suites.stability import judged, steadiness
 
@@ -8,7 +9,7 @@ from claude_canary.suites.stability import judged, steadiness
 def run(verdict="pass", files=(), **metrics):
     usual = {"totalTokens": 100, "toolCalls": 2, "durationMs": 5, "permissionDenied": 0}
     sequences = {"hookEventSequence": [], "permissionRequests": []}
-    return Result("a", verdict, metrics={**usual, **sequences, **metrics}, data={"changedFiles": files})
+    return as_run(Result("a", verdict, metrics={**usual, **sequences, **metrics}, data={"changedFiles": files}))
 
 
 def unmet(results, wanted=None):

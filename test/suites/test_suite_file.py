@@ -56,8 +56,7 @@ def test_a_mistake_is_named_before_anything_runs(tmp_path, text, message):
     [
         (Filters(tag="fast"), ["api", "docs"]),
         (Filters(changed=["README.md"]), ["always", "general"]),
-        (Filters(changed=["./src/api/é.py"]), ["always", "api", "general"]),
-        (Filters(changed=["src\\api\\a.py"]), ["always", "api", "general"]),
+        (Filters(changed=["src/api/é.py"]), ["always", "api", "general"]),
         (Filters(changed=[".canary/docs.canary.yml"]), ["always", "docs", "general"]),
         (Filters(changed=[".canary/release.suite.yml"]), ["always", "api", "docs", "general"]),
         (Filters(tag="fast", changed=["README.md"]), []),

@@ -11,7 +11,7 @@ from claude_canary.teams import session as team_session
 from claude_canary.teams.comparison import compare_teams
 from claude_canary.teams.running import run_team
 from claude_canary.teams.team_file import TeamExpect, load_team
-from claude_canary.trials.trial import Trial
+from claude_canary.trials.runner import Runner
 from rig.scenarios import stand_in
 from rig.teams import LEAD, SECRET, write_team
 
@@ -85,7 +85,9 @@ def test_a_bad_file_is_refused_with_its_line(tmp_path, fields, message):
 
 def run(tmp_path, executable, **fields):
     team = load_team(write_team(tmp_path / "a.team.yml", **fields))
-    return run_team(team, Trial(team.lead, executable)).to_json()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path)
+        return run_team(Runner(executable=executable), team).to_json()
 
 
 def test_without_a_terminal_nothing_is_measured(tmp_path, monkeypatch):

@@ -10,9 +10,11 @@ import pytest
 from claude_canary.errors import CanaryError
 from claude_canary.host import session
 from claude_canary.report import Check
+from claude_canary.reports import store as results
 from claude_canary.system import patterns
-from claude_canary.trials import changes, results
+from claude_canary.trials import changes
 from claude_canary.trials.judging import run_trial
+from claude_canary.trials.single import run_report
 from claude_canary.trials.trial import Trial
 from claude_canary.trials.workspace import disposable
 from rig import git
@@ -174,11 +176,11 @@ def test_the_diff_of_a_large_tree_comes_from_the_commit(project, tmp_path, monke
 
 
 def test_results_never_replace_each_other_and_survive_an_unwritable_folder(run, project, tmp_path):
-    report = results.run_report(run("end()"))
-    assert len({results.store(report, project, "../Ünï code") for _ in range(3)}) == 3
+    report = run_report(run("end()"))
+    assert len({results.store(report, project, "../Ünï code").data["artifactPath"] for _ in range(3)}) == 3
     assert git(project, "status", "--porcelain") == ""
     (tmp_path / ".canary").write_text("")
-    assert "not stored" in results.stored(report, tmp_path, "a").summary[-1]
+    assert "not stored" in results.store(report, tmp_path, "a").summary[-1]
 
 
 def test_a_release_that_cannot_report_hooks_is_measured_in_all_else(run):

@@ -7,12 +7,16 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from claude_canary.bisect.candidates import FEWEST_CONFIRMING, WORDS, Candidate, Prober
+from claude_canary.bisect.candidates import FEWEST_CONFIRMING, WORDS, Candidate, Judge, default_runs
+from claude_canary.compare.thresholds import is_threshold
+from claude_canary.host import releases
 from claude_canary.report import Check, Report, Verdict, overall
 from claude_canary.reports import rates
 from claude_canary.reports.checks import listing
-from claude_canary.suites.report import spending, total_cost
+from claude_canary.reports.many_runs import spending, total_cost
+from claude_canary.scenarios.scenario import Scenario
 from claude_canary.trials import search
+from claude_canary.trials.runner import Runner
 
 
 class Change(NamedTuple):
@@ -30,39 +34,82 @@ class Change(NamedTuple):
         return {**self._asdict(), "checks": [check.to_json() for check in self.checks]}
 
 
-def locate(prober: Prober, candidates: Sequence[Candidate]) -> Change | None:
+def find_change(
+    runner: Runner,
+    scenario: Scenario,
+    candidates: Sequence[Candidate],
+    *,
+    runs: int | None = None,
+    scan: bool = False,
+    dry_run: bool = False,
+) -> Report:
+    """`runs` is the most that vote on one candidate. With `scan`, every candidate is tried."""
+    judge = Judge(runner, scenario, runs or default_runs(scenario))
+    if dry_run:
+        return _plan(judge, candidates, scan)
+    for line in runner.workspace_lines():
+        runner.progress(line)
+    look = _scan if scan else _bisect
+    return runner.store(look(judge, candidates), f"{scenario.name}-bisect")
+
+
+def locate(judge: Judge, candidates: Sequence[Candidate]) -> Change | None:
     """None unless the first is good and the last is bad."""
-    flip = search.bisect(candidates, prober.judge)
-    return _explained(flip, prober) if flip else None
+    flip = search.bisect(candidates, judge.verdict_of)
+    if flip is None:
+        return None
+    return _explained(flip, judge)
 
 
-def bisect(prober: Prober, candidates: Sequence[Candidate]) -> Report:
+def _bisect(judge: Judge, candidates: Sequence[Candidate]) -> Report:
     """It passes if it found the change."""
-    change = locate(prober, candidates)
+    change = locate(judge, candidates)
     if change is None:
-        end = candidates[0] if prober.judge(candidates[0]) != "pass" else candidates[-1]
-        verdict: Verdict = "error" if prober.judge(end) == "error" else "fail"
-        return _report(prober, candidates, [], verdict, list(_wrong_end(prober, end, end is candidates[0])))
-    lines = [*_skips(prober, candidates), *_further_faults(prober, candidates[-1], change), *described(change)]
-    return _report(prober, candidates, [change], "pass" if change.confirmed else "error", lines)
+        end = candidates[0] if judge.verdict_of(candidates[0]) != "pass" else candidates[-1]
+        verdict: Verdict = "error" if judge.verdict_of(end) == "error" else "fail"
+        return _report(judge, candidates, [], verdict, list(_wrong_end(judge, end, end is candidates[0])))
+    lines = [*_skips(judge, candidates), *_further_faults(judge, candidates[-1], change), *described(change)]
+    return _report(judge, candidates, [change], "pass" if change.confirmed else "error", lines)
 
 
-def scan(prober: Prober, candidates: Sequence[Candidate]) -> Report:
+def _scan(judge: Judge, candidates: Sequence[Candidate]) -> Report:
     """It passes if it found a change, or if every candidate is good."""
-    changes = [_explained(flip, prober) for flip in search.flips(candidates, prober.judge)]
-    lines = [*_skips(prober, candidates), *_stretches(prober, candidates)]
+    changes = [_explained(flip, judge) for flip in search.flips(candidates, judge.verdict_of)]
+    lines = [*_skips(judge, candidates), *_stretches(judge, candidates)]
     for change in changes:
         lines += ["", *described(change)]
     if not changes:
-        verdict = overall(map(prober.judge, candidates))
-        return _report(prober, candidates, [], verdict, [*lines, "No change was seen."])
+        verdict = overall(map(judge.verdict_of, candidates))
+        return _report(judge, candidates, [], verdict, [*lines, "No change was seen."])
     found = any(change.confirmed for change in changes)
-    return _report(prober, candidates, changes, "pass" if found else "error", lines)
+    return _report(judge, candidates, changes, "pass" if found else "error", lines)
 
 
-def expected_runs(tried: int, runs: int) -> int:
+def _plan(judge: Judge, candidates: Sequence[Candidate], scan: bool) -> Report:
+    runner = judge.runner
+    count = len(candidates)
+    tried = count if scan else search.most_judgements(count)
+    absent = sum(each.is_release and not releases.find(each.name, runner.platform) for each in candidates)
+    downloads = min(absent, tried)
+    lines = [
+        f"Would try up to {tried} of the {count} from {candidates[0].name} to {candidates[-1].name}.",
+        "Skips and flakes add runs to those below.",
+    ]
+    if downloads:
+        lines.append(f"Would download up to {downloads} of them, at up to 330 MB each.")
+    report = runner.plan([judge.scenario] * _expected_runs(judge, tried), [*lines, *runner.workspace_lines()])
+    # The number of runs is a guess, so their own caps bound nothing.
+    return report.with_data({"candidates": count, "downloads": downloads, "maxBudgetUsd": runner.max_budget_usd})
+
+
+def _expected_runs(judge: Judge, tried: int) -> int:
     """For one change, if no run disagrees or is lost."""
-    return tried * (runs // 2 + 1) + (2 * FEWEST_CONFIRMING if runs > 1 else 0)
+    voting = tried * (judge.runs // 2 + 1)
+    if judge.runs > 1:
+        return voting + 2 * FEWEST_CONFIRMING
+    if judge.scenario.model == "scripted":
+        return voting + 2
+    return voting
 
 
 def described(change: Change, with_checks: bool = True) -> Iterator[str]:
@@ -89,59 +136,58 @@ def _check_lines(checks: Sequence[Check]) -> Iterator[str]:
             yield f"    {title} " + value.replace("\n", "\n" + " " * 14)
 
 
-def _explained(flip: search.Flip[Candidate], prober: Prober) -> Change:
+def _explained(flip: search.Flip[Candidate], judge: Judge) -> Change:
     good, bad = (flip.before, flip.after) if flip.to == "fail" else (flip.after, flip.before)
-    checks = prober.faults(bad)
-    confirmed = prober.confirm(good, bad)
-    # A threshold is broken against the reference, and may well hold between two neighbours.
-    baseline = prober.reference if prober.reference and all(is_threshold(check.id) for check in checks) else good
+    checks = judge.faults(bad)
+    confirmed = judge.confirm(good, bad)
+    baseline = good
+    if judge.reference and all(is_threshold(check.id) for check in checks):
+        baseline = judge.reference  # a threshold is broken against that, and may well hold between two neighbours
     skipped = [candidate.name for candidate in flip.skipped]
     return Change(
-        flip.before.name, flip.after.name, flip.to, skipped, checks, confirmed, _command(prober, baseline, bad)
+        flip.before.name, flip.after.name, flip.to, skipped, checks, confirmed, _command(judge, baseline, bad)
     )
 
 
-def is_threshold(check_id: str) -> bool:
-    return check_id.startswith("regressions.")
-
-
-def _command(prober: Prober, good: Candidate, bad: Candidate) -> str:
+def _command(judge: Judge, good: Candidate, bad: Candidate) -> str:
     first, second = ("--from", "--to") if bad.is_release else ("--baseline", "--candidate")
-    words = ["canary", "compare", str(prober.trial.scenario.path), first, good.name, second, bad.name]
-    if prober.runs > 1:
-        words += ["--runs", str(prober.runs)]
-    if prober.trial.dirty:
+    words = ["canary", "compare", str(judge.scenario.path), first, good.name, second, bad.name]
+    if judge.runs > 1:
+        words += ["--runs", str(judge.runs)]
+    if judge.runner.dirty:
         words.append("--dirty")
+    if judge.runner.ref != "HEAD":
+        words += ["--ref", judge.runner.ref]
     return shlex.join(words)
 
 
-def _wrong_end(prober: Prober, end: Candidate, first: bool) -> Iterator[str]:
-    if prober.judge(end) == "error":
+def _wrong_end(judge: Judge, end: Candidate, first: bool) -> Iterator[str]:
+    if judge.verdict_of(end) == "error":
         yield f"The {'good' if first else 'bad'} end, {end.name}, could not be measured, so nothing was searched."
     elif first:
         yield f"The good end, {end.name}, is bad. Start earlier, or mend the scenario; --scan also finds a fix."
     else:
         yield f"The bad end, {end.name}, is good. --scan finds a change that was undone in between."
-    yield from _check_lines(prober.faults(end))
+    yield from _check_lines(judge.faults(end))
 
 
-def _further_faults(prober: Prober, last: Candidate, change: Change) -> Iterator[str]:
+def _further_faults(judge: Judge, last: Candidate, change: Change) -> Iterator[str]:
     explained = {check.id for check in change.checks}
-    if others := [check.id for check in prober.faults(last) if check.id not in explained]:
+    if others := [check.id for check in judge.faults(last) if check.id not in explained]:
         yield f"warning: {last.name} also fails {listing(others)}, which is another change; --scan shows where"
 
 
-def _skips(prober: Prober, candidates: Sequence[Candidate]) -> Iterator[str]:
+def _skips(judge: Judge, candidates: Sequence[Candidate]) -> Iterator[str]:
     for candidate in candidates:
-        if prober.verdicts.get(candidate) == "error":
-            yield f"Skipped {candidate.name}: {'; '.join(check.actual for check in prober.faults(candidate))}"
+        if judge.verdicts.get(candidate) == "error":
+            yield f"Skipped {candidate.name}: {'; '.join(check.actual for check in judge.faults(candidate))}"
 
 
-def _stretches(prober: Prober, candidates: Sequence[Candidate]) -> Iterator[str]:
+def _stretches(judge: Judge, candidates: Sequence[Candidate]) -> Iterator[str]:
     """A line for each run of neighbours that fared alike."""
 
     def outcome(candidate: Candidate) -> tuple[Verdict, list[str]]:
-        return prober.judge(candidate), [check.id for check in prober.faults(candidate) if check.verdict == "fail"]
+        return judge.verdict_of(candidate), [check.id for check in judge.faults(candidate) if check.verdict == "fail"]
 
     for (verdict, failed), alike in groupby(candidates, outcome):
         first, *rest = alike
@@ -150,36 +196,45 @@ def _stretches(prober: Prober, candidates: Sequence[Candidate]) -> Iterator[str]
 
 
 def _report(
-    prober: Prober, candidates: Sequence[Candidate], changes: Sequence[Change], verdict: Verdict, lines: Sequence[str]
+    judge: Judge, candidates: Sequence[Candidate], changes: Sequence[Change], verdict: Verdict, lines: Sequence[str]
 ) -> Report:
-    scenario = prober.trial.scenario
-    results = prober.all_results()
-    broke = next((change for change in changes if change.to == "fail" and change.confirmed), None)
+    scenario = judge.scenario
+    results = judge.all_results()
     data = {
         "scenario": scenario.name,
         "model": scenario.model,
-        "lastGood": broke.before if broke else None,
-        "firstBad": broke.after if broke else None,
-        "exact": not broke.skipped if broke else None,
-        "range": [*broke.skipped, broke.after] if broke else [],
-        "checks": [check.to_json() for check in broke.checks] if broke else [],
-        "reproduce": broke.reproduce if broke else None,
+        **_first_break(changes),
         "flips": [change.to_json() for change in changes],
-        "tested": [_tested(prober, candidate) for candidate in candidates if candidate in prober.verdicts],
+        "tested": [_tested(judge, candidate) for candidate in candidates if candidate in judge.verdicts],
         "candidates": len(candidates),
         "runs": len(results),
         "costUsd": total_cost(results),
     }
     noun = "releases" if candidates[0].is_release else "executables"
-    count = f"{len(prober.verdicts)} of {len(candidates)} {noun} tried, with a {scenario.model} model"
+    count = f"{len(judge.verdicts)} of {len(candidates)} {noun} tried, with a {scenario.model} model"
     head = [f"{scenario.name}: {count}", *spending(results)]
-    if prober.stopped:
-        head.append(f"Stopped early: {prober.stopped}")
+    if judge.stopped:
+        verdict = "error"
+        head.append(f"Stopped early: {judge.stopped}")
     elif not all(change.confirmed for change in changes):
         lines = [*lines, "The scenario may be flaky: see `canary flake`, or raise --runs."]
-    return Report("bisect", "error" if prober.stopped else verdict, [*head, *lines], results, data, list_results=False)
+    return Report("bisect", verdict, [*head, *lines], results, data, list_results=False)
 
 
-def _tested(prober: Prober, candidate: Candidate) -> dict[str, Any]:
-    rate = rates.rate_of(prober.results(candidate))
-    return {"name": candidate.name, "verdict": prober.verdicts[candidate], **rate.to_json()}
+def _first_break(changes: Sequence[Change]) -> dict[str, Any]:
+    for change in changes:
+        if change.to == "fail" and change.confirmed:
+            return {
+                "lastGood": change.before,
+                "firstBad": change.after,
+                "exact": not change.skipped,
+                "range": [*change.skipped, change.after],
+                "checks": [check.to_json() for check in change.checks],
+                "reproduce": change.reproduce,
+            }
+    return {"lastGood": None, "firstBad": None, "exact": None, "range": [], "checks": [], "reproduce": None}
+
+
+def _tested(judge: Judge, candidate: Candidate) -> dict[str, Any]:
+    rate = rates.rate_of(judge.results(candidate))
+    return {"name": candidate.name, "verdict": judge.verdicts[candidate], **rate.to_json()}

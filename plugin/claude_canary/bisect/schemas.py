@@ -32,7 +32,7 @@ WATCH_REPORT = report(
 
 _WATCHED = s.only(
     {"hash": s.TEXT, "release": s.RELEASE, "outcome": s.choice(["pass", "fail", "accepted"])},
-    **s.nullable(lastGood=s.RELEASE, firstBad=s.RELEASE, checks=s.TEXTS),
+    **s.nullable(lastGood=s.RELEASE, firstBad=s.RELEASE, checks=s.TEXTS, marks=s.TEXTS),
 )
 WATCH_STATE = s.only(
     {"version": s.VERSION},

@@ -4,42 +4,42 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from claude_canary.bisect import bisection
-from claude_canary.bisect.candidates import Candidate, Prober, Progress, default_runs, has_thresholds
+from claude_canary.bisect.candidates import Candidate, Judge, default_runs, has_thresholds
 from claude_canary.bisect.watch_state import Record, State
+from claude_canary.compare.thresholds import is_threshold
 from claude_canary.errors import CanaryError
 from claude_canary.host import releases
-from claude_canary.report import Check, Report, Result
+from claude_canary.report import Check, Report
+from claude_canary.reports.fingerprint import mark_of
+from claude_canary.reports.runs import RunResult
+from claude_canary.scenarios.scenario import Scenario
 from claude_canary.scenarios.writing import scenario_hash
-from claude_canary.suites.report import total_cost
-from claude_canary.suites.running import run_suite
+from claude_canary.suites.running import run_members
 from claude_canary.suites.selection import Filters, select
 from claude_canary.suites.suite_file import Member, Suite
-from claude_canary.system import git
-from claude_canary.trials.budget import Budget
+from claude_canary.trials.runner import Runner
 from claude_canary.trials.trial import Trial
 
 
 class Watch(NamedTuple):
+    runner: Runner
     suite: Suite
     filters: Filters
     latest: str
-    platform: str | None = None
-    progress: Progress = lambda message: None
 
     @property
     def selected(self) -> Sequence[Member]:
         return select(self.suite, self.filters).selected
 
 
-class Finding(NamedTuple):
+class Outcome(NamedTuple):
     """How one scenario fared on one release."""
 
     path: str
-    result: Result  # with the verdict of all its runs, and its thresholds
+    result: RunResult  # with the verdict of all its runs, and its thresholds
     record: Record | None  # None: it could not be measured
     change: bisection.Change | None = None
     note: str = ""
@@ -50,8 +50,8 @@ class Round(NamedTuple):
 
     release: str
     suite: Report
-    findings: Sequence[Finding]
-    runs: Sequence[Result]  # all that were made, those of searches too
+    outcomes: Sequence[Outcome]
+    runs: Sequence[RunResult]  # all that were made, those of searches too
 
 
 def current(state: State, suite: Suite) -> State:
@@ -77,11 +77,12 @@ def is_due(watch: Watch, state: State) -> bool:
 def advance(watch: Watch, state: State, start: str | None) -> tuple[State, list[Round]]:
     """Test the latest release. With no known-good one yet, `start` is tested before it."""
     rounds: list[Round] = []
-    first = [start] if start and start != watch.latest and state.known_good is None else []
-    for release in [*first, watch.latest]:
-        left = _left(watch.suite.max_budget_usd, [run for earlier in rounds for run in earlier.runs])
-        rounds.append(_round(watch, state, release, left))
-        if release == watch.latest or all(finding.result.verdict == "pass" for finding in rounds[-1].findings):
+    due = [watch.latest]
+    if start and start != watch.latest and state.known_good is None:
+        due.insert(0, start)
+    for release in due:
+        rounds.append(_round(watch, state, release))
+        if release == watch.latest or all(outcome.result.verdict == "pass" for outcome in rounds[-1].outcomes):
             state = _after(state, rounds[-1])
     return state, rounds
 
@@ -98,9 +99,9 @@ def accept(state: State) -> State:
 def _accepted(record: Record) -> Record:
     if record.outcome != "fail":
         return record
-    if all(map(bisection.is_threshold, record.checks)):
+    if all(map(is_threshold, record.checks)):
         # The new figures become the reference, so that a further rise is caught.
-        return record._replace(outcome="accepted", good=record.release, checks=())
+        return record._replace(outcome="accepted", good=record.release, checks=(), marks=())
     return record._replace(outcome="accepted")
 
 
@@ -109,11 +110,11 @@ def _all_pass(records: Mapping[str, Record], release: str) -> bool:
 
 
 def _after(state: State, tested: Round) -> State:
-    measured = {finding.path: finding.record for finding in tested.findings if finding.record}
+    measured = {outcome.path: outcome.record for outcome in tested.outcomes if outcome.record}
     if not measured:
         return state
     records = {**state.records, **measured}
-    complete = len(measured) == len(tested.findings)
+    complete = len(measured) == len(tested.outcomes)
     known_good = state.known_good
     if complete and _all_pass(records, tested.release):
         known_good = tested.release
@@ -122,68 +123,95 @@ def _after(state: State, tested: Round) -> State:
     return State(tested.release if complete else state.observed, known_good, state.last_result, records)
 
 
-def _round(watch: Watch, state: State, release: str, cap: float | None) -> Round:
-    executable = releases.install(release, watch.platform, watch.progress).executable
-    watch.progress(f"Running {watch.suite.name} on {release}")
+def _round(watch: Watch, state: State, release: str) -> Round:
+    runner = watch.runner
+    runner.install(release)
+    runner.progress(f"Running {watch.suite.name} on {release}")
+
+    def trial_of(scenario: Scenario) -> Trial:
+        return replace(runner.trial(scenario), release=release, label=release)
+
     # Every scenario needs an outcome of its own from this very call.
-    suite = watch.suite._replace(fail_fast=False, reuse_results=False, max_budget_usd=cap)
-    report = run_suite(suite, watch.filters, executable=executable, label=release, progress=watch.progress)
-    budget = Budget(_left(cap, report.results))
-    repository = git.root(Path.cwd())
-    findings, runs = [], []
-    for member, result in zip(watch.selected, report.results):
-        trial = Trial(member.scenario, repository=repository, ref=report.data["gitCommit"] or "HEAD")
-        prober = Prober(trial, default_runs(member.scenario), budget, watch.progress)
+    suite = watch.suite._replace(fail_fast=False, reuse_results=False)
+    ran = run_members(runner, suite, watch.filters, trial_of)
+    outcomes = []
+    runs = []
+    for member, result in zip(watch.selected, ran.results):
+        judge = Judge(runner, member.scenario, default_runs(member.scenario))
         record = state.records.get(member.path)
-        since = record.good if record and record.good else state.known_good
-        ends = [Candidate(version, platform=watch.platform) for version in (*_older(since, release), release)]
-        prober.add(ends[-1], result)
-        findings.append(_examine(member, prober, ends, record))
-        runs += prober.all_results()
-    return Round(release, report, findings, runs)
+        since = state.known_good
+        if record and record.good:
+            since = record.good
+        ends = [Candidate(version) for version in (*_older(since, release), release)]
+        judge.add(ends[-1], result)
+        outcomes.append(_examine(member, judge, ends, record))
+        runs += judge.all_results()
+    return Round(release, ran.report, outcomes, runs)
 
 
-def _examine(member: Member, prober: Prober, ends: Sequence[Candidate], earlier: Record | None) -> Finding:
+def _examine(member: Member, judge: Judge, ends: Sequence[Candidate], earlier: Record | None) -> Outcome:
     """`ends` are the release under test and, before it, the scenario's last good one if there is such."""
-    oldest, newest = ends[0], ends[-1]
-    result = _settled(prober, ends)
+    oldest = ends[0]
+    newest = ends[-1]
+    result = _settled(judge, ends)
     if result.verdict == "error":
-        return Finding(member.path, result, None)
+        return Outcome(member.path, result, None)
     record = Record(scenario_hash(member.scenario), newest.name, "pass", good=newest.name)
-    if result.verdict == "pass":
-        flaked = any(run.verdict == "fail" for run in prober.results(newest))
-        return Finding(member.path, result, record, note="it failed once, but most runs passed" if flaked else "")
-    failed = tuple(check.id for check in prober.faults(newest))
-    record = record._replace(outcome="fail", good=oldest.name if oldest is not newest else None, checks=failed)
-    if earlier and earlier.outcome == "accepted" and earlier.hash == record.hash and {*failed} <= {*earlier.checks}:
-        return Finding(member.path, result, record._replace(outcome="accepted", first_bad=earlier.first_bad))
+    if result.passed:
+        if any(run.verdict == "fail" for run in judge.results(newest)):
+            return Outcome(member.path, result, record, note="it failed once, but most runs passed")
+        return Outcome(member.path, result, record)
+
+    failed = judge.faults(newest)
+    record = record._replace(
+        outcome="fail",
+        good=None if oldest is newest else oldest.name,
+        checks=tuple(dict.fromkeys(check.id for check in failed)),
+        marks=tuple(map(mark_of, failed)),
+    )
+    if earlier and _was_accepted(record, earlier):
+        return Outcome(member.path, result, record._replace(outcome="accepted", first_bad=earlier.first_bad))
     if oldest is newest:
-        return Finding(member.path, result, record, note="no earlier release is known to pass it")
-    change = bisection.locate(prober, [oldest, *_between(oldest, newest), newest])
+        return Outcome(member.path, result, record, note="no earlier release is known to pass it")
+    change = bisection.locate(judge, [oldest, *_between(oldest, newest), newest])
     if change is None:
-        unmeasured = prober.judge(oldest) == "error"
-        reason = "could not be measured" if unmeasured else "fails it too, so the cause is no newer release"
-        return Finding(member.path, result, record, note=f"{oldest.name} {reason}")
-    return Finding(member.path, result, record._replace(first_bad=change.after if change.confirmed else None), change)
+        reason = "fails it too, so the cause is no newer release"
+        if judge.verdict_of(oldest) == "error":
+            reason = "could not be measured"
+        return Outcome(member.path, result, record, note=f"{oldest.name} {reason}")
+    if change.confirmed:
+        record = record._replace(first_bad=change.after)
+    return Outcome(member.path, result, record, change)
 
 
-def _settled(prober: Prober, ends: Sequence[Candidate]) -> Result:
+def _was_accepted(failure: Record, earlier: Record) -> bool:
+    """Whether the user has accepted each way in which it fails now."""
+    if earlier.outcome != "accepted" or earlier.hash != failure.hash:
+        return False
+    if earlier.marks:
+        return set(failure.marks) <= set(earlier.marks)
+    # 0.1.0 kept only the ids, which say enough unless two of the failures share one.
+    return set(failure.checks) <= set(earlier.checks) and len(failure.checks) == len(failure.marks)
+
+
+def _settled(judge: Judge, ends: Sequence[Candidate]) -> RunResult:
     """The suite's result, unless further runs or the thresholds overturn it."""
-    oldest, newest = ends[0], ends[-1]
-    first = prober.results(newest)[0]
-    compared = oldest is not newest and has_thresholds(prober.trial.scenario)
+    oldest = ends[0]
+    newest = ends[-1]
+    first = judge.results(newest)[0]
+    compared = oldest is not newest and has_thresholds(judge.scenario)
     if first.verdict == "error" or (first.verdict == "pass" and not compared):
         return first
-    if compared and prober.judge(oldest) == "error" and first.verdict == "pass":
-        reason = "; ".join(check.actual for check in prober.faults(oldest)) or str(prober.stopped)
+    if compared and judge.verdict_of(oldest) == "error" and first.verdict == "pass":
+        reason = "; ".join(check.actual for check in judge.faults(oldest)) or str(judge.stopped)
         return _unmeasured(first, [Check("regressions", "error", f"a run of {oldest.name} to compare with", reason)])
-    verdict = prober.judge(newest)
+    verdict = judge.verdict_of(newest)
     if verdict == "error":
-        return _unmeasured(first, prober.faults(newest))
-    return next(result for result in prober.results(newest) if result.verdict == verdict)
+        return _unmeasured(first, judge.faults(newest))
+    return next(result for result in judge.results(newest) if result.verdict == verdict)
 
 
-def _unmeasured(result: Result, reasons: Sequence[Check]) -> Result:
+def _unmeasured(result: RunResult, reasons: Sequence[Check]) -> RunResult:
     return replace(result, verdict="error", checks=reasons)
 
 
@@ -193,11 +221,3 @@ def _older(version: str | None, than: str) -> list[str]:
 
 def _between(oldest: Candidate, newest: Candidate) -> list[Candidate]:
     return [replace(newest, name=version) for version in releases.after(oldest.name, newest.name)[:-1]]
-
-
-def _left(cap: float | None, runs: Sequence[Result]) -> float | None:
-    """Nothing, if what was spent is not known."""
-    if cap is None:
-        return None
-    spent = total_cost(runs)
-    return 0 if spent is None else max(cap - spent, 0)

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from claude_canary.bisect import bisection
-from claude_canary.bisect.watch import Finding, Round, Watch, is_due
+from claude_canary.bisect.watch import Outcome, Round, Watch, is_due
 from claude_canary.bisect.watch_state import State
 from claude_canary.host import releases
 from claude_canary.report import Report, Verdict
 from claude_canary.reports.checks import listing
-from claude_canary.suites.report import spending, total_cost, warnings
-from claude_canary.trials.estimates import cost
+from claude_canary.reports.many_runs import spending, total_cost, warnings
+from claude_canary.trials.plans import cost
 
 _VERDICTS: dict[str, Verdict] = {"regression": "fail", "failing": "fail", "unmeasured": "error"}
 
@@ -20,7 +20,7 @@ _VERDICTS: dict[str, Verdict] = {"regression": "fail", "failing": "fail", "unmea
 def status_after(before: State, state: State, rounds: Sequence[Round]) -> str:
     if state.paths("fail"):
         return _red(state)
-    if any(finding.record is None for finding in rounds[-1].findings):
+    if any(outcome.record is None for outcome in rounds[-1].outcomes):
         return "unmeasured"
     if state.paths("accepted"):
         return "accepted"
@@ -31,19 +31,19 @@ def tested_report(watch: Watch, before: State, state: State, rounds: Sequence[Ro
     last = rounds[-1]
     runs = [run for each in rounds for run in each.runs]
     # An accepted failure is named in the summary, and must not fail a JUnit or SARIF reader.
-    results = [finding.result for finding in last.findings if finding.path not in state.paths("accepted")]
+    results = [outcome.result for outcome in last.outcomes if outcome.path not in state.paths("accepted")]
     ran = {run.release for run in runs}
     passed_over = [version for version in _unseen(watch, before) if version not in ran]
     lines = [*warnings(results), *_starts(rounds[:-1])]
-    for finding in last.findings:
-        lines += _account(finding)
+    for outcome in last.outcomes:
+        lines += _account(outcome)
     if passed_over:
         lines.append(f"New, but not tested: {listing(passed_over)}")
     data = {
         "candidate": watch.latest,
         "untested": passed_over,
         "suite": {key: value for key, value in last.suite.to_json().items() if key != "results"},
-        "flips": [{"scenario": each.path, **each.change.to_json()} for each in last.findings if each.change],
+        "flips": [{"scenario": each.path, **each.change.to_json()} for each in last.outcomes if each.change],
         "costUsd": total_cost(runs),
     }
     summary = [*lines, *spending(runs), *_standing(watch, state, status)]
@@ -105,21 +105,21 @@ def _data(watch: Watch, before: State, state: State, status: str) -> dict[str, A
 
 def _starts(rounds: Sequence[Round]) -> Iterator[str]:
     for tested in rounds:
-        if paths := [finding.path for finding in tested.findings if finding.result.verdict != "pass"]:
+        if paths := [outcome.path for outcome in tested.outcomes if outcome.result.verdict != "pass"]:
             yield f"warning: {tested.release} is not taken as good, as it does not pass {listing(paths)}"
 
 
-def _account(finding: Finding) -> Iterator[str]:
-    if finding.note:
-        yield f"{finding.path}: {finding.note}"
-    if finding.change:
-        yield f"{finding.path}:"
-        yield from (f"  {line}" for line in bisection.described(finding.change, with_checks=False))
+def _account(outcome: Outcome) -> Iterator[str]:
+    if outcome.note:
+        yield f"{outcome.path}: {outcome.note}"
+    if outcome.change:
+        yield f"{outcome.path}:"
+        yield from (f"  {line}" for line in bisection.described(outcome.change, with_checks=False))
 
 
 def _plan(watch: Watch) -> Iterator[str]:
     yield f"Would run {len(watch.selected)} of the suite's scenarios on {watch.latest}, and bisect each that fails."
-    yield cost(any(member.scenario.model == "live" for member in watch.selected), watch.suite.max_budget_usd)
+    yield cost(any(member.scenario.model == "live" for member in watch.selected), watch.runner.max_budget_usd)
 
 
 def _standing(watch: Watch, state: State, status: str) -> Iterator[str]:

@@ -15,8 +15,8 @@ from claude_canary.system import files
 
 _FORMAT = 1
 
-Outcome = Literal["pass", "fail", "accepted"]
-_OUTCOMES: tuple[Outcome, ...] = ("pass", "fail", "accepted")
+Standing = Literal["pass", "fail", "accepted"]
+_STANDINGS: tuple[Standing, ...] = ("pass", "fail", "accepted")
 
 
 class Record(NamedTuple):
@@ -24,10 +24,11 @@ class Record(NamedTuple):
 
     hash: str
     release: str
-    outcome: Outcome
+    outcome: Standing
     good: str | None = None  # where a search starts, and what `regressions` are measured from
     first_bad: str | None = None
-    checks: tuple[str, ...] = ()  # those that fail
+    checks: tuple[str, ...] = ()  # the ids of those that fail
+    marks: tuple[str, ...] = ()  # what tells each of those failures from another of its id
 
 
 class State(NamedTuple):
@@ -37,7 +38,7 @@ class State(NamedTuple):
     records: Mapping[str, Record] = {}  # by the scenario's path
     unproven: str | None = None  # what claude-code-canary called good, which it does without testing
 
-    def paths(self, outcome: Outcome) -> list[str]:
+    def paths(self, outcome: Standing) -> list[str]:
         return [path for path, record in self.records.items() if record.outcome == outcome]
 
 
@@ -75,10 +76,11 @@ def _record(fields: Fields) -> Record:
     return Record(
         hash=fields.text("hash"),
         release=fields.read("release", _as_version),
-        outcome=fields.choice("outcome", _OUTCOMES),
+        outcome=fields.choice("outcome", _STANDINGS),
         good=fields.read("lastGood", _as_version, None),
         first_bad=fields.read("firstBad", _as_version, None),
         checks=fields.strings("checks", ()),
+        marks=fields.strings("marks", ()),
     )
 
 
@@ -90,6 +92,7 @@ def _written(record: Record) -> dict[str, Any]:
         "lastGood": record.good,
         "firstBad": record.first_bad,
         "checks": record.checks,
+        "marks": record.marks,
     }
 
 

@@ -94,7 +94,12 @@ def _dispatch(words: list[str]) -> int:
     while rest and rest[0] in parser.subcommands:
         parser, rest = parser.subcommands[rest[0]], rest[1:]
     args = parser.parse_args(rest)
-    report = args.handler(args)
+    try:
+        report = args.handler(args)
+    except KeyboardInterrupt:
+        if "runner" in args:
+            args.runner.store_finished(words[0])
+        raise
     if report is None:
         return 0
     from claude_canary.cli.output import deliver

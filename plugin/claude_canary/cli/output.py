@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING
 
 from claude_canary.errors import CanaryError
 from claude_canary.report import Report
-from claude_canary.reports import text
+from claude_canary.reports import outputs, text
 from claude_canary.system.terminal import progress, wants_colour
 
 if TYPE_CHECKING:
     from claude_canary.cli.parsing import Handler
+
+_KINDS = {"junit": outputs.JUNIT, "sarif": outputs.SARIF}
 
 
 def deliver(report: Report, args: argparse.Namespace) -> None:
@@ -29,8 +31,11 @@ def deliver(report: Report, args: argparse.Namespace) -> None:
 def with_files(handler: Handler, command: str, args: argparse.Namespace) -> Report | None:
     """Run a command and write its --junit and --sarif. If it stops early, they say so: an older pass must not stay."""
     wanted = {form: Path(getattr(args, form)) for form in ("junit", "sarif") if getattr(args, form) is not None}
-    for path in wanted.values():
+    for form, path in wanted.items():
+        outputs.check_replaceable(path, _KINDS[form])
         _make_room(path)
+    if len({path.resolve() for path in wanted.values()}) < len(wanted):
+        raise CanaryError("USAGE", "--junit and --sarif name the same file")
     try:
         report = handler(args)
     except BaseException as error:

@@ -8,9 +8,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+from claude_canary.compare.login import login_settings
 from claude_canary.errors import CanaryError
 from claude_canary.reports.checks import listing
+from claude_canary.system import files
+from claude_canary.system.redaction import secret_values
+from claude_canary.trials.launch import configuration_folder
 from claude_canary.trials.trial import Trial, Workspace
 from claude_canary.trials.workspace import filled, locate, write_file
 
@@ -21,6 +26,7 @@ _SWAPPED = (
     *(f".claude/{name}" for name in ("CLAUDE.md", "settings.json", "settings.local.json", "rules", "hooks")),
 )
 _PLUGINS = "plugins"
+_LOGIN = "login.json"
 _OUR_FLAGS = (
     *("--bare", "--settings", "--setting-sources"),
     *("--mcp-config", "--strict-mcp-config", "--plugin-dir", "--plugin-url"),
@@ -28,7 +34,7 @@ _OUR_FLAGS = (
 
 
 def configured(trial: Trial, folder: Path) -> Trial:
-    """The trial with this configuration and no other: neither the project's nor the user's."""
+    """The trial with this configuration and no other: neither the project's nor the user's, but for their login."""
     _check(trial, folder)
     args = ["--setting-sources", "project,local", "--strict-mcp-config"]
     if (folder / ".mcp.json").exists():
@@ -36,7 +42,12 @@ def configured(trial: Trial, folder: Path) -> Trial:
     for plugin in _plugins(folder):
         args += ["--plugin-dir", f"{{{{workspace}}}}/../{_PLUGINS}/{plugin.name}"]
     env = {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1"}
-    return replace(trial, args=args, env=env, prepare=partial(_swap, folder, trial.scenario.files))
+    login = _login(trial, folder)
+    if login:
+        args += ["--settings", f"{{{{workspace}}}}/../{_LOGIN}"]
+    prepare = partial(_swap, folder, trial.scenario.files, login)
+    secrets = secret_values({name: str(value) for name, value in login.get("env", {}).items()})
+    return replace(trial, args=args, env=env, prepare=prepare, secrets=secrets)
 
 
 def unused(folder: Path) -> Iterator[str]:
@@ -59,12 +70,22 @@ def _check(trial: Trial, folder: Path) -> None:
             raise CanaryError("INVALID_FILE", f"{path} is a symbolic link", hint="put a copy in its place")
 
 
+def _login(trial: Trial, folder: Path) -> dict[str, Any]:
+    """Bedrock, Vertex and gateways are often set up in the user's settings, which are otherwise left out."""
+    if trial.scenario.model == "scripted":
+        return {}
+    user_settings = configuration_folder({**os.environ, **trial.scenario.claude.env}) / "settings.json"
+    return login_settings(user_settings, folder.glob(".claude/settings*.json"))
+
+
 def _plugins(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob(f"{_PLUGINS}/*") if path.is_dir() or path.suffix == ".zip")
 
 
-def _swap(folder: Path, own_files: Mapping[str, str], workspace: Workspace) -> None:
+def _swap(folder: Path, own_files: Mapping[str, str], login: Mapping[str, Any], workspace: Workspace) -> None:
     """The scenario's own files are part of the test, so they stay unless the folder has one of the same name."""
+    if login:
+        files.write_json(workspace.scratch / _LOGIN, login, mode=0o600)
     if (workspace.root / ".claude").is_symlink():  # what is removed through it would be the user's own
         (workspace.root / ".claude").unlink()
     for name in _SWAPPED:

@@ -12,6 +12,7 @@ from claude_canary.formats import keys
 from claude_canary.formats.keys import Given, Key
 from claude_canary.formats.tree import Node, invalid, quoted
 from claude_canary.suites.suite_file import Suite, load_suite
+from claude_canary.system.project import start_of
 
 _REFERENCE = re.compile(r"\$\{(\w+)\}")
 
@@ -55,7 +56,7 @@ def _variant(given: Given) -> Variant:
 
 
 def _matrix(given: Given) -> Matrix:
-    suite = Path(given["suite"])
+    suite = start_of(Path(given.node.source)) / given["suite"]
     if not suite.is_file():
         hint = "paths start at the current folder"
         raise given.error(f"there is no suite {suite}", key="suite", hint=hint)

@@ -8,11 +8,12 @@ from dataclasses import replace
 from difflib import unified_diff
 from typing import Any
 
-from claude_canary.compare.request_parts import Shown, shown_in
-from claude_canary.report import Check, Report, Result
+from claude_canary.compare.request_parts import RequestParts, request_parts
+from claude_canary.report import Check, Report
 from claude_canary.reports.checks import listing
-from claude_canary.trials.judging import run_trial
+from claude_canary.reports.runs import RunResult
 from claude_canary.trials.observation import Observation
+from claude_canary.trials.runner import Runner
 from claude_canary.trials.trial import Trial
 
 _MOST_COMPARED = 5_000  # lines of one part: a diff takes quadratic time at worst
@@ -23,26 +24,27 @@ _MOST_TOOLS_PRINTED = 3
 class Recorder:
     """Runs trials, and keeps what each label's first complete run showed the model."""
 
-    def __init__(self) -> None:
-        self.shown: dict[str | None, Shown] = {}
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self.parts: dict[str | None, RequestParts] = {}
 
-    def run(self, trial: Trial) -> Result:
+    def run(self, trial: Trial) -> RunResult:
         def keep(seen: Observation) -> Sequence[Check]:
-            self.shown.setdefault(trial.label, shown_in(seen))
+            self.parts.setdefault(trial.label, request_parts(seen))
             return ()
 
-        return run_trial(trial, keep)
+        return self._runner.run(trial, keep)
 
 
-def with_requests(report: Report, before: Shown | None, after: Shown | None) -> Report:
+def with_requests(report: Report, before: RequestParts | None, after: RequestParts | None) -> Report:
     """A difference is something to read, so the verdict stays that of the runs."""
     if before is None or after is None:
-        return replace(report, data={**report.data, "requests": None})
+        return report.with_data({"requests": None})
     found = differences(before, after)
     return replace(report, summary=[*_lines(found), "", *report.summary], data={**report.data, "requests": found})
 
 
-def differences(before: Shown, after: Shown) -> dict[str, Any]:
+def differences(before: RequestParts, after: RequestParts) -> dict[str, Any]:
     """Sizes are in characters."""
     parts = [_part(name, text, after.parts[name]) for name, text in before.parts.items() if text or after.parts[name]]
     names = sorted({*before.tools, *after.tools})
@@ -66,7 +68,7 @@ def differences(before: Shown, after: Shown) -> dict[str, Any]:
     }
 
 
-def _size(shown: Shown) -> int:
+def _size(shown: RequestParts) -> int:
     return sum(map(len, shown.tools.values()))
 
 

@@ -24,13 +24,13 @@ _VARYING = {
 }
 
 
-class Shown(NamedTuple):
+class RequestParts(NamedTuple):
     parts: Mapping[str, str]  # text by the part's name
     tools: Mapping[str, str]  # the definitions in the first request, by name
     by_name_only: Sequence[str]  # tools whose definition the model must first ask for
 
 
-def shown_in(seen: Observation) -> Shown:
+def request_parts(seen: Observation) -> RequestParts:
     even, requests = _evener(seen), seen.conversation.requests
     main = [request for request in requests if request.kind == "main"]
     # Subagents that run side by side ask in any order.
@@ -49,7 +49,7 @@ def shown_in(seen: Observation) -> Shown:
     }
     tools = {tool["name"]: even(_definition(tool)) for tool in first.get("tools") or ()}
     known = {"Agent" if name == "Task" and "Task" not in tools else name for name in seen.stream.init.get("tools", ())}
-    return Shown({name: even(text) for name, text in parts.items()}, tools, sorted(known - tools.keys()))
+    return RequestParts({name: even(text) for name, text in parts.items()}, tools, sorted(known - tools.keys()))
 
 
 def _evener(seen: Observation) -> Callable[[str], str]:

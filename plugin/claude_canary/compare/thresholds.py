@@ -2,116 +2,88 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
-from math import sqrt
-from statistics import mean, variance
 from typing import NamedTuple
 
-from claude_canary.report import Check, Result, Verdict
+from claude_canary.compare.means import Mean, figure, growth, mean_of, noise
+from claude_canary.report import Check, Verdict
+from claude_canary.reports.checks import check
+from claude_canary.reports.runs import Metrics, RunResult
 from claude_canary.scenarios.scenario import Regressions
 
-INCONCLUSIVE = "inconclusive"
-
-METRICS = {
-    "max_total_tokens_increase_pct": "totalTokens",
-    "max_input_tokens_increase_pct": "inputTokens",
-    "max_output_tokens_increase_pct": "outputTokens",
-    "max_reported_cost_increase_pct": "costUsd",
-    "max_tool_calls_increase_pct": "toolCalls",
-    "max_permission_prompts_increase": "permissionPrompts",
-    "max_permission_denied_increase": "permissionDenied",
-}
-# Student's t for a 95% interval, from each number of degrees of freedom upward.
-_T = {1: 12.71, 2: 4.31, 3: 3.19, 4: 2.78, 5: 2.58, 6: 2.45, 7: 2.37, 9: 2.27, 12: 2.18, 19: 2.10, 30: 2.05, 60: 2.0}
+_PREFIX = "regressions."
 
 
-class Mean(NamedTuple):
-    value: Fraction  # exact, so that a rise of just the limit is never rounded over it
-    error: float  # the standard error; 0 for a single run
-    runs: int
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        reach = _t(self.runs - 1) * self.error
-        return max(0.0, self.value - reach), self.value + reach
-
-    def __str__(self) -> str:
-        low, high = map(figure, self.interval)
-        return figure(self.value) + (f" (95% interval {low} to {high})" if self.error else "")
+class Threshold(NamedTuple):
+    key: str  # in `regressions`; one that ends in _pct is relative
+    metric: str  # its name in JSON
+    read: Callable[[Metrics], float | None]
 
 
-def mean_of(results: Sequence[Result], metric: str) -> Mean | None:
-    """None unless every run reported the figure."""
-    if not results or any(result.metrics.get(metric) is None for result in results):
-        return None
-    values = [Fraction(str(result.metrics[metric])) for result in results]
-    return Mean(mean(values), sqrt(variance(values) / len(values)) if len(values) > 1 else 0.0, len(values))
+THRESHOLDS = (
+    Threshold("max_total_tokens_increase_pct", "totalTokens", lambda used: used.total_tokens),
+    Threshold("max_input_tokens_increase_pct", "inputTokens", lambda used: used.input_tokens),
+    Threshold("max_output_tokens_increase_pct", "outputTokens", lambda used: used.output_tokens),
+    Threshold("max_reported_cost_increase_pct", "costUsd", lambda used: used.cost_usd),
+    Threshold("max_tool_calls_increase_pct", "toolCalls", lambda used: used.tool_calls),
+    Threshold("max_permission_prompts_increase", "permissionPrompts", lambda used: used.permission_prompts),
+    Threshold("max_permission_denied_increase", "permissionDenied", lambda used: used.permission_denied),
+)
 
 
-def figure(value: float | Fraction) -> str:
-    return f"{float(value):,.{4 if value < 10 else 1}f}".rstrip("0").rstrip(".")
+def is_threshold(check_id: str) -> bool:
+    return check_id.startswith(_PREFIX)
 
 
-def growth(before: Mean, after: Mean) -> str:
-    if before.value == after.value:
-        return "no change"
-    if not before.value:
-        return "up from 0"
-    share = float(after.value / before.value - 1)
-    return f"{share:+.1%}" if abs(share) >= 0.001 else f"{'up' if share > 0 else 'down'} by less than 0.1%"
-
-
-def check_thresholds(baseline: Sequence[Result], candidate: Sequence[Result], limits: Regressions) -> Iterator[Check]:
+def check_thresholds(
+    baseline: Sequence[RunResult], candidate: Sequence[RunResult], limits: Regressions
+) -> Iterator[Check]:
     """A check for each threshold that is set. Both sides hold only runs that were measured."""
-    for key, metric in METRICS.items():
-        limit = getattr(limits, key)
+    for threshold in THRESHOLDS:
+        limit = getattr(limits, threshold.key)
         if limit is not None:
-            yield _rise(key, Fraction(str(limit)), mean_of(baseline, metric), mean_of(candidate, metric))
+            before = mean_of(baseline, threshold.read)
+            after = mean_of(candidate, threshold.read)
+            yield _rise(threshold, Fraction(str(limit)), before, after)
     if limits.require_same_hook_sequence:
         yield _same_hooks(baseline, candidate)
 
 
-def _rise(key: str, limit: Fraction, before: Mean | None, after: Mean | None) -> Check:
-    relative = key.endswith("_pct")
-    name, expected = f"regressions.{key}", f"a rise of at most {figure(limit)}{'%' if relative else ''}"
+def _rise(threshold: Threshold, limit: Fraction, before: Mean | None, after: Mean | None) -> Check:
+    name = _PREFIX + threshold.key
+    relative = threshold.key.endswith("_pct")
+    expected = f"a rise of at most {figure(limit)}{'%' if relative else ''}"
+    if after is None and before is not None:
+        return Check(name, "error", expected, f"the candidate reported no {threshold.metric}")
     if before is None or after is None:
-        return Check(name, "error", expected, f"the {'candidate' if before else 'baseline'} reported no {METRICS[key]}")
-    factor, allowance = (1 + limit / 100, Fraction(0)) if relative else (Fraction(1), limit)
-    excess = after.value - (before.value * factor + allowance)
+        return Check(name, "error", expected, f"the baseline reported no {threshold.metric}")
+
+    if relative:
+        factor = 1 + limit / 100
+        most = before._replace(value=before.value * factor, error=before.error * factor)
+    else:
+        most = before._replace(value=before.value + limit)
+    excess = after.value - most.value
     actual = f"{before} → {after}: {growth(before, after)}"
-    if abs(excess) < _noise(before._replace(error=before.error * factor), after):
+    if abs(excess) < noise(most, after):
         verdict: Verdict = "error" if excess > 0 else "pass"
-        return Check(name, verdict, expected, f"{INCONCLUSIVE}, as the runs vary too much: {actual}")
-    return Check(name, "fail" if excess > 0 else "pass", expected, actual)
+        return Check(name, verdict, expected, f"inconclusive, as the runs vary too much: {actual}", "inconclusive")
+    return check(name, excess <= 0, expected, actual)
 
 
-def _noise(*sides: Mean) -> float:
-    """How far chance may move the gap between two means (Welch's 95% interval)."""
-    varying = [side for side in sides if side.error]
-    if not varying:
-        return 0.0
-    squares = sum(side.error**2 for side in varying)
-    freedom = 1 / sum((side.error**2 / squares) ** 2 / (side.runs - 1) for side in varying)
-    return _t(round(freedom)) * sqrt(squares)
-
-
-def _t(freedom: int) -> float:
-    return _T[max(least for least in _T if least <= max(freedom, 1))]
-
-
-def _same_hooks(baseline: Sequence[Result], candidate: Sequence[Result]) -> Check:
-    name = "regressions.require_same_hook_sequence"
-    if any(result.metrics.get("hookEventSequence") is None for result in (*baseline, *candidate)):
+def _same_hooks(baseline: Sequence[RunResult], candidate: Sequence[RunResult]) -> Check:
+    name = f"{_PREFIX}require_same_hook_sequence"
+    if any(run.used.hook_event_sequence is None for run in (*baseline, *candidate)):
         return Check(name, "error", "the baseline's hook sequence", "a run reported none")
     known = list(dict.fromkeys(map(_hooks, baseline)))
     new = [hooks for hooks in dict.fromkeys(map(_hooks, candidate)) if hooks not in known]
-    verdict: Verdict = "fail" if new else "pass"
-    return Check(name, verdict, "; or ".join(known), "; and ".join(new) or "the same")
+    return check(name, not new, "; or ".join(known), "; and ".join(new) or "the same")
 
 
-def _hooks(result: Result) -> str:
+def _hooks(run: RunResult) -> str:
     """The sequence names handlers that started, so one that no longer works shows only in the failures."""
-    failures = result.metrics.get("hookFailures")
-    sequence = ", ".join(result.metrics["hookEventSequence"]) or "no hooks"
-    return f"{sequence} ({failures} failed)" if failures else sequence
+    sequence = ", ".join(run.used.hook_event_sequence or ()) or "no hooks"
+    if run.used.hook_failures:
+        return f"{sequence} ({run.used.hook_failures} failed)"
+    return sequence

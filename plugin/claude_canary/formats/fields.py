@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
 from typing import Any, TypeVar
 
-from claude_canary.errors import CanaryError
+from claude_canary.errors import NEWER_VERSION, CanaryError
 from claude_canary.formats.tree import Node, invalid, quoted
 
 T = TypeVar("T")
@@ -226,7 +226,9 @@ def as_version(node: Node, name: str, newest: int) -> int:
     version = as_integer(node, name, least=1)
     if version > newest:
         message = f"{name} {version} is newer than this Canary reads (up to {newest})"
-        raise node.error(message, "update Canary")
+        error = node.error(message, "update Canary")
+        error.details[NEWER_VERSION] = version
+        raise error
     return version
 
 

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.lanes import metrics
-from claude_canary.lanes.manifest import Case, Command, Upgrade
+from claude_canary.lanes.manifest import Case, Command, ScenarioFile, Upgrade
 from claude_canary.lanes.plan import Plan, Refs
 from claude_canary.report import Check, Result, Verdict
+from claude_canary.reports.runs import as_run
 from claude_canary.system import files, git, processes
 from claude_canary.system.redaction import tail
 
-ORIGIN = ("scenario", "scenarioHash", "gitCommit")  # what `canary repro` needs of a scenario's run
 _SUCCEEDS = "exit status 0"
 _CANNOT_RUN = (126, 127)  # the shell's: not executable, not found
 _SHOWN = 1000
@@ -29,43 +30,71 @@ class Attempt:
     number: int
     artifacts: Path
     scratch: Path  # shared by the whole run, and removed with it
-    budget_left: float | None
 
 
-def run_attempt(attempt: Attempt) -> Result:
-    work = attempt.case.work
+class Outcome(NamedTuple):
+    result: Result  # its `data` is what the attempt's JSON has besides
+    warnings: Sequence[str] = ()
+    origin: Mapping[str, Any] = {}  # what `canary repro` needs of a scenario's run
+    prevented: bool = False  # by the budget, so this was no attempt
+
+
+def run_attempt(attempt: Attempt) -> Outcome:
     try:
-        attempt.artifacts.mkdir(parents=True, exist_ok=True)
-        if isinstance(work, Command):
-            return _command(attempt, "command", work.line, attempt.plan.folder, {})
-        if isinstance(work, Upgrade) and attempt.plan.refs:
-            return _upgrade(attempt, work, attempt.plan.refs)
-        return _scenario(attempt)
-    except (CanaryError, OSError) as error:
-        return unmeasured(attempt.case, "start", "the case starts", attempt.plan.redact(str(error)))
+        if isinstance(attempt.case.work, ScenarioFile):
+            return _scenario(attempt)
+        with attempt.plan.runner.spending() as allowed:
+            outcome = _commands(attempt)
+            allowed.pay(as_run(outcome.result).used.cost_usd or 0)  # most commands cost nothing, and report none
+        return outcome
+    except CanaryError as error:
+        if error.code == "OVER_BUDGET":
+            return _prevented(attempt.case, str(error))
+        reason = str(error)
+    except OSError as error:
+        reason = str(error)
+    return unmeasured(attempt.case, "start", "the case starts", attempt.plan.redact(reason))
 
 
-def unmeasured(case: Case, check: str, expected: str, actual: str) -> Result:
-    return Result(case.name, "error", [Check(check, "error", expected, actual)], metrics.scalars({}))
+def unmeasured(case: Case, check: str, expected: str, actual: str) -> Outcome:
+    return Outcome(Result(case.name, "error", [Check(check, "error", expected, actual)], metrics.scalars({})))
 
 
-def _command(attempt: Attempt, step: str, line: str, folder: Path, variables: Mapping[str, str]) -> Result:
-    plan, seconds = attempt.plan, attempt.case.settings.timeout_seconds
+def _prevented(case: Case, reason: str) -> Outcome:
+    return unmeasured(case, "budget", "the case runs", reason)._replace(prevented=True)
+
+
+def _commands(attempt: Attempt) -> Outcome:
+    work = attempt.case.work
+    attempt.artifacts.mkdir(parents=True, exist_ok=True)
+    if isinstance(work, Command):
+        return _command(attempt, "command", work.line, attempt.plan.folder, {})
+    assert isinstance(work, Upgrade) and attempt.plan.refs
+    return _upgrade(attempt, work, attempt.plan.refs)
+
+
+def _command(attempt: Attempt, step: str, line: str, folder: Path, variables: Mapping[str, str]) -> Outcome:
+    seconds = attempt.case.settings.timeout_seconds
     with tempfile.TemporaryDirectory(dir=attempt.scratch) as private:
         reported = Path(private, "metrics.json")  # not among the artifacts, as it may hold more than numbers
         env = {**_environment(attempt), "CANARY_METRICS": str(reported), **variables}
         done = processes.run(_shell(line), timeout=seconds, env=env, cwd=folder)
         used, warnings = metrics.read(reported)
-    outputs = {"stdout": done.stdout, "stderr": done.stderr}
-    kept = {name: plan.redact(_whole_words(text, done.truncated)) for name, text in outputs.items() if text}
-    for name, text in kept.items():
-        files.write_text(attempt.artifacts / f"{step}.{name}.log", text)
+
     verdict = _verdict(done.code)
-    ending = f"timed out after {seconds} s" if done.code is None else f"exit status {done.code}"
-    shown = [] if verdict == "pass" else [tail(text.rstrip(), _SHOWN) for text in kept.values()]
-    check = Check(step, verdict, _SUCCEEDS, "\n".join([ending, *shown]))
-    data = {"exitCode": done.code, "warnings": warnings}
-    return Result(attempt.case.name, verdict, [check], {**used, "durationMs": done.duration_ms}, data=data)
+    told = [f"exit status {done.code}"]
+    if done.code is None:
+        told = [f"timed out after {seconds} s"]
+    for name, output in (("stdout", done.stdout), ("stderr", done.stderr)):
+        if not output:
+            continue
+        text = attempt.plan.redact(_whole_words(output, done.truncated))
+        files.write_text(attempt.artifacts / f"{step}.{name}.log", text)
+        if verdict != "pass":
+            told.append(tail(text.rstrip(), _SHOWN))
+    check = Check(step, verdict, _SUCCEEDS, "\n".join(told))
+    used["durationMs"] = done.duration_ms
+    return Outcome(Result(attempt.case.name, verdict, [check], used, data={"exitCode": done.code}), warnings)
 
 
 def _verdict(code: int | None) -> Verdict:
@@ -96,22 +125,26 @@ def _environment(attempt: Attempt) -> dict[str, str]:
     }
 
 
-def _upgrade(attempt: Attempt, work: Upgrade, refs: Refs) -> Result:
+def _upgrade(attempt: Attempt, work: Upgrade, refs: Refs) -> Outcome:
     with tempfile.TemporaryDirectory(dir=attempt.scratch) as data:
         variables = {"CANARY_DATA": data, "CANARY_PROJECT": str(attempt.plan.folder)}
         created = _command(attempt, "create", work.create, _checkout(attempt, refs, "previous"), variables)
-        if created.verdict != "pass":  # it says nothing about the current ref
-            return replace(created, verdict="error", checks=[replace(created.checks[0], verdict="error")])
+        if not created.result.passed:  # it says nothing about the current ref
+            return _as_error(created, replace(created.result.checks[0], verdict="error"))
         if not any(path.is_file() for path in Path(data).rglob("*")):
             empty = Check("create", "error", "data in CANARY_DATA", "it wrote no file, so there is nothing to verify")
-            return replace(created, verdict="error", checks=[empty])
+            return _as_error(created, empty)
         verified = _command(attempt, "verify", work.verify, _checkout(attempt, refs, "current"), variables)
-    return replace(
-        verified,
-        checks=[*created.checks, *verified.checks],
-        metrics=metrics.total([created.metrics, verified.metrics]),
-        data={**verified.data, "warnings": [*created.data["warnings"], *verified.data["warnings"]]},
+    both = replace(
+        verified.result,
+        checks=[*created.result.checks, *verified.result.checks],
+        metrics=metrics.total([created.result.metrics, verified.result.metrics]),
     )
+    return Outcome(both, [*created.warnings, *verified.warnings])
+
+
+def _as_error(outcome: Outcome, reason: Check) -> Outcome:
+    return outcome._replace(result=replace(outcome.result, verdict="error", checks=[reason]))
 
 
 def _checkout(attempt: Attempt, refs: Refs, side: str) -> Path:
@@ -124,25 +157,14 @@ def _checkout(attempt: Attempt, refs: Refs, side: str) -> Path:
     return clone / attempt.plan.folder.relative_to(refs.repository)
 
 
-def _scenario(attempt: Attempt) -> Result:
-    from claude_canary.trials.judging import run_trial
-    from claude_canary.trials.trial import Trial
-
+def _scenario(attempt: Attempt) -> Outcome:
     plan = attempt.plan
-    scenario = plan.scenarios[attempt.case.name]
-    if scenario.model == "live" and attempt.budget_left is not None:
-        cap = min(attempt.budget_left, scenario.claude.max_budget_usd or attempt.budget_left)
-        scenario = scenario._replace(claude=scenario.claude._replace(max_budget_usd=cap))
-    result = run_trial(Trial(scenario, plan.executable, plan.repository, attempt=attempt.number))
-    evidence = {name: plan.redact(text) for name, text in result.evidence.items()}
-    for name, text in evidence.items():
+    trial = plan.runner.trial(plan.scenarios[attempt.case.name])
+    run = plan.runner.run(replace(trial, attempt=attempt.number, secrets=plan.secrets))
+    if run.error_code == "OVER_BUDGET" and not run.started:
+        return _prevented(attempt.case, run.checks[0].actual)
+    attempt.artifacts.mkdir(parents=True, exist_ok=True)
+    for name, text in run.evidence.items():
         files.write_text(attempt.artifacts / f"{name}.log", text)
-    checks = [
-        Check(plan.redact(c.id), c.verdict, plan.redact(c.expected), plan.redact(c.actual)) for c in result.checks
-    ]
-    used = metrics.scalars(result.metrics)
-    if scenario.model == "scripted":
-        used["costUsd"] = 0  # Claude Code puts a price on the made-up tokens
-    data = {key: result.data[key] for key in ORIGIN}
-    data["warnings"] = list(map(plan.redact, result.data["warnings"]))
-    return replace(result, name=attempt.case.name, checks=checks, metrics=used, evidence=evidence, data=data)
+    result = replace(run.plain(), name=attempt.case.name, metrics=metrics.of_run(run), data=run.origin())
+    return Outcome(result, run.warnings, run.origin())

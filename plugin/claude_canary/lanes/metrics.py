@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any, Optional
 
 from claude_canary.errors import CanaryError
+from claude_canary.reports.runs import RunResult
 from claude_canary.system import files
 
 Metrics = dict[str, Optional[float]]
 
 REPORTED = (
     *("modelCalls", "toolCalls"),
-    *("inputTokens", "outputTokens", "cacheReadTokens", "cacheCreationTokens", "totalTokens"),
+    *("inputTokens", "uncachedInputTokens", "outputTokens", "cacheReadTokens", "cacheCreationTokens", "totalTokens"),
     "costUsd",
 )
 NAMES = (*REPORTED, "durationMs")
@@ -24,6 +25,18 @@ _FILE_LIMIT = 64 * 1024
 
 def scalars(given: Mapping[str, Any]) -> Metrics:
     return {name: given[name] if _is_amount(given.get(name)) else None for name in NAMES}
+
+
+def of_run(run: RunResult) -> Metrics:
+    used = run.used
+    figures = {
+        **used.to_json(),
+        "modelCalls": used.model_calls,
+        "uncachedInputTokens": used.input_tokens,  # Claude Code counts what it reads from the cache, or writes, apart
+    }
+    if run.model == "scripted":
+        figures["costUsd"] = 0  # Claude Code puts a price on the made-up tokens
+    return scalars(figures)
 
 
 def total(parts: Sequence[Mapping[str, Any]]) -> Metrics:

@@ -9,11 +9,25 @@ from pathlib import Path
 from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
+from claude_canary.lanes import manifest as manifests
 from claude_canary.lanes.manifest import Case, Lane, Manifest, ScenarioFile, Upgrade
 from claude_canary.scenarios.loading import load_scenario
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.system import git
+from claude_canary.system.project import start_of
 from claude_canary.system.redaction import redact, secret_values
+from claude_canary.trials.runner import Runner
+
+
+class Choice(NamedTuple):
+    """What flags say. Where they say nothing, the variables LANE, CASES, PREVIOUS_REF and CURRENT_REF do."""
+
+    lane: str | None = None
+    cases: str | None = None
+    provider: str | None = None
+    retries: int | None = None
+    previous_ref: str | None = None
+    current_ref: str | None = None
 
 
 class Refs(NamedTuple):
@@ -26,38 +40,43 @@ class Refs(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
+    runner: Runner
     manifest: Manifest
     lane: Lane  # with only the chosen cases
     folder: Path  # where commands run
-    repository: Path | None
     commit: str | None  # the tested one
-    dirty: bool  # the work tree differs from HEAD: commands see that, while scenarios and upgrades do not
+    dirty: bool  # the work tree differs from HEAD: commands see that, while upgrades do not
     refs: Refs | None
     scenarios: Mapping[str, Scenario]  # by the case's name
-    executable: str | None
-    max_budget_usd: float | None
 
-    def redact(self, text: str) -> str:
+    @property
+    def secrets(self) -> list[str]:
         """A command inherits the variables of the other lanes too, so theirs are masked as well."""
         values = [os.environ.get(name, "") for name in self.manifest.variables]
-        return redact(text, [*values, *secret_values(os.environ)])
+        return [*values, *secret_values(os.environ)]
+
+    def redact(self, text: str) -> str:
+        return redact(text, self.secrets)
 
 
-def make_plan(
-    manifest: Manifest,
-    lane: Lane,
-    *,
-    current_ref: str | None = None,
-    executable: str | None = None,
-    max_budget_usd: float | None = None,
-) -> Plan:
-    folder = Path.cwd().resolve()
-    repository = git.root(folder)
-    refs = _refs(lane, repository, current_ref or "HEAD") if _upgrades(lane) else None
-    commit = refs.current if refs else git.head(repository) if repository else None
-    scenarios = {case.name: load_scenario(case.work.path) for case in lane.cases if isinstance(case.work, ScenarioFile)}
-    dirty = repository is not None and bool(git.uncommitted(repository))
-    return Plan(manifest, lane, folder, repository, commit, dirty, refs, scenarios, executable, max_budget_usd)
+def make_plan(runner: Runner, manifest: Manifest, choice: Choice) -> Plan:
+    lane = _with_overrides(_chosen_lane(manifest, choice), choice)
+    folder = start_of(manifest.path).resolve()
+    refs = _refs(runner, lane, choice)
+    scenarios = {}
+    for case in lane.cases:
+        if isinstance(case.work, ScenarioFile):
+            scenarios[case.name] = load_scenario(Path(os.path.relpath(folder / case.work.path)))
+    return Plan(
+        runner=runner,
+        manifest=manifest,
+        lane=lane,
+        folder=folder,
+        commit=refs.current if refs else runner.commit,
+        dirty=runner.repository is not None and bool(git.uncommitted(runner.repository)),
+        refs=refs,
+        scenarios=scenarios,
+    )
 
 
 def missing_variables(case: Case) -> list[str]:
@@ -66,17 +85,43 @@ def missing_variables(case: Case) -> list[str]:
 
 
 def is_set(variable: str) -> bool:
-    return bool(os.environ.get(variable, "").strip())
+    return bool(_variable(variable))
 
 
-def _upgrades(lane: Lane) -> bool:
-    return any(isinstance(case.work, Upgrade) for case in lane.cases)
+def _variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
 
 
-def _refs(lane: Lane, repository: Path | None, current_ref: str) -> Refs:
+def _chosen_lane(manifest: Manifest, choice: Choice) -> Lane:
+    name = choice.lane or _variable("LANE")
+    if not name:
+        raise CanaryError("USAGE", "name a lane, or set LANE", hint=f"there are {', '.join(manifest.lanes)}")
+    cases = choice.cases
+    if cases is None:
+        cases = _variable("CASES")
+    return manifests.select(manifest, name, cases.replace(",", " ").split())
+
+
+def _with_overrides(lane: Lane, choice: Choice) -> Lane:
+    if choice.provider and not manifests.NAME.fullmatch(choice.provider):
+        raise CanaryError("USAGE", f"--provider must be {manifests.NAME_RULE}")
+    cases = lane.cases
+    if choice.retries is not None:
+        cases = tuple(case._replace(settings=case.settings._replace(retries=choice.retries)) for case in cases)
+    return lane._replace(provider=choice.provider or lane.provider, cases=cases)
+
+
+def _refs(runner: Runner, lane: Lane, choice: Choice) -> Refs | None:
+    if not any(isinstance(case.work, Upgrade) for case in lane.cases):
+        if choice.previous_ref or choice.current_ref:
+            raise CanaryError("USAGE", "--previous-ref and --current-ref are for cases with `create` and `verify`")
+        return None
+    repository = runner.repository
     if repository is None:
         raise CanaryError("USAGE", "an upgrade lane needs a git repository, and this folder is in none")
-    if lane.previous_ref is None:
+    previous = choice.previous_ref or _variable("PREVIOUS_REF") or lane.previous_ref
+    if previous is None:
         hint = "give --previous-ref, or set previous_ref in the lane"
         raise CanaryError("USAGE", f'the lane "{lane.name}" needs a ref to upgrade from', hint=hint)
-    return Refs(repository, git.commit(repository, lane.previous_ref), git.commit(repository, current_ref))
+    current = choice.current_ref or _variable("CURRENT_REF") or runner.ref
+    return Refs(repository, git.commit(repository, previous), git.commit(repository, current))

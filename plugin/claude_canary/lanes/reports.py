@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from claude_canary.lanes import metrics
-from claude_canary.lanes.attempts import ORIGIN
-from claude_canary.lanes.manifest import Case, Lane, Manifest
+from claude_canary.lanes.attempts import Outcome
+from claude_canary.lanes.cases import CaseRun, Standing
+from claude_canary.lanes.manifest import Lane, Manifest
 from claude_canary.lanes.plan import Plan, is_set, missing_variables
 from claude_canary.report import SCHEMA_VERSION, Report, Result, overall
+from claude_canary.system.project import from_here
 
 RESULTS = "results.json"
 EXPLANATION = "green-run-explanation.json"
@@ -26,36 +28,33 @@ def listing(manifest: Manifest) -> Report:
 
 
 def dry_run(plan: Plan) -> Report:
-    lane, cap = plan.lane, plan.max_budget_usd
+    """`runs` counts attempts, those of commands too."""
+    lane = plan.lane
     ready = [case for case in lane.cases if not missing_variables(case)]
-    most = sum(case.most_attempts for case in ready)
-    live = [name for name, scenario in plan.scenarios.items() if scenario.model == "live"]
-    summary = [*_lane_lines(lane), f"Would run {len(ready)} of {len(lane.cases)}, in at most {most} attempts."]
-    if live:
-        limit = f"up to about ${cap:g}" if cap else "with no cap for the lane: set --max-budget-usd"
-        summary.append(f"A live model spends money in {', '.join(live)}, {limit}.")
-    data = {"dryRun": True, "runs": most, "maxBudgetUsd": cap, "gitCommit": plan.commit, "lane": _lane_json(lane)}
-    return Report("plan", "pass", [*summary, *_commit_lines(plan)], data=data)
+    attempts = sum(case.most_attempts for case in ready)
+    lines = [*_lane_lines(lane), f"Would run {len(ready)} of {len(lane.cases)}, in at most {attempts} attempts."]
+    runs = []
+    for case in ready:
+        if case.name in plan.scenarios:
+            runs += [plan.scenarios[case.name]] * case.most_attempts
+    report = plan.runner.plan(runs, [*lines, *_commit_lines(plan)])
+    data: dict[str, Any] = {"runs": attempts, "gitCommit": plan.commit, "lane": _lane_json(lane)}
+    if any(case.name not in plan.scenarios for case in ready):  # Canary cannot tell what a command will spend
+        summary = [*report.summary[:-1], "Its commands may spend money, which counts as far as they report it."]
+        if runs:
+            summary.append(f"Its scenarios: {report.summary[-1]}")
+        report = replace(report, summary=summary)
+        data["maxBudgetUsd"] = plan.runner.max_budget_usd
+    return report.with_data(data)
 
 
 def attempt_folder(case: str, number: int) -> str:
     return f"cases/{case}/attempt-{number}"
 
 
-def case_result(plan: Plan, case: Case, attempts: Sequence[Result], deciding: Result) -> Result:
-    outcome = "flake" if deciding.verdict == "pass" else "exhausted"
-    data = {
-        **{key: deciding.data[key] for key in ORIGIN if key in deciding.data},
-        "caseKind": case.kind,
-        "retry_policy": case.settings.retry_policy,
-        "retry_outcome": outcome if len(attempts) > 1 else None,
-        "attempts": [_attempt_json(attempt, number) for number, attempt in enumerate(attempts, 1)],
-    }
-    used = metrics.total([attempt.metrics for attempt in attempts])
-    return replace(deciding, metrics=used, file=deciding.file or plan.manifest.path.as_posix(), data=data)
-
-
-def lane_report(plan: Plan, results: Sequence[Result], folder: Path) -> Report:
+def lane_report(plan: Plan, cases: Sequence[CaseRun], folder: Path) -> Report:
+    results = [_case_result(plan, run) for run in cases]
+    attempted = [result.metrics for result, run in zip(results, cases) if run.attempts]
     data = {
         "lane": plan.lane.name,
         "provider": plan.lane.provider,
@@ -63,92 +62,96 @@ def lane_report(plan: Plan, results: Sequence[Result], folder: Path) -> Report:
         "dirty": plan.dirty,
         "previousCommit": plan.refs.previous if plan.refs else None,
         "variables": {name: is_set(name) for name in plan.manifest.variables},
-        "counts": _counts(results),
-        "metrics": metrics.total([result.metrics for result in results if result.data["attempts"]]),
+        "counts": _counts(cases),
+        "metrics": metrics.total(attempted),
         "artifactsDirectory": str(folder),
         "artifactPath": str(folder / RESULTS),
     }
     summary = [
-        *(f"flake: {result.name} {_reason(result)}" for result in results if _standing(result) == "flakes"),
-        *_warnings(results),
+        *(f"flake: {run.case.name} {run.reason}" for run in cases if run.standing == "flakes"),
+        *_warnings(cases),
         *_commit_lines(plan),
-        f"{plan.lane.name}: {_in_words(results)}",
-        f"Artifacts: {folder.relative_to(plan.folder) if folder.is_relative_to(plan.folder) else folder}",
+        f"{plan.lane.name}: {_in_words(cases)}",
+        f"Artifacts: {from_here(folder)}",
     ]
     return Report(KIND, overall(result.verdict for result in results), summary, results, data)
 
 
-def explanation(report: Report) -> dict[str, Any]:
+def explanation(plan: Plan, cases: Sequence[CaseRun], report: Report) -> dict[str, Any]:
     """Why the run is green, or is not, with what only passed on a retry counted apart."""
-    cases = [
+    entries = [
         {
-            "name": result.name,
-            "verdict": result.verdict,
-            "retry_outcome": result.data["retry_outcome"],
-            "attempts": len(result.data["attempts"]),
-            "reason": _reason(result),
+            "name": run.case.name,
+            "verdict": run.deciding.result.verdict,
+            "retry_outcome": run.retry_outcome,
+            "attempts": len(run.attempts),
+            "reason": run.reason,
         }
-        for result in report.results
+        for run in cases
     ]
     return {
         "schemaVersion": SCHEMA_VERSION,
         "kind": "green-run-explanation",
         "createdAt": report.created_at,
-        "lane": report.data["lane"],
-        "provider": report.data["provider"],
-        "green": report.verdict == "pass",
-        "explanation": _in_words(report.results),
-        "counts": report.data["counts"],
-        "cases": cases,
+        "lane": plan.lane.name,
+        "provider": plan.lane.provider,
+        "green": report.passed,
+        "explanation": _in_words(cases),
+        "counts": _counts(cases),
+        "cases": entries,
     }
 
 
-def _attempt_json(attempt: Result, number: int) -> dict[str, Any]:
+def _case_result(plan: Plan, run: CaseRun) -> Result:
+    deciding = run.deciding
+    data = {
+        **deciding.origin,
+        "caseKind": run.case.kind,
+        "retry_policy": run.case.settings.retry_policy,
+        "retry_outcome": run.retry_outcome,
+        "attempts": [_attempt_json(attempt, number) for number, attempt in enumerate(run.attempts, 1)],
+    }
+    return replace(
+        deciding.result,
+        metrics=metrics.total([attempt.result.metrics for attempt in run.attempts]),
+        file=deciding.result.file or plan.manifest.path.as_posix(),
+        data=data,
+    )
+
+
+def _attempt_json(attempt: Outcome, number: int) -> dict[str, Any]:
+    result = attempt.result
     return {
         "attempt": number,
-        "verdict": attempt.verdict,
-        "finishedAt": attempt.created_at,
-        **attempt.data,
-        "checks": [check.to_json() for check in attempt.checks],
-        "metrics": attempt.metrics,
-        "artifacts": attempt_folder(attempt.name, number),
+        "verdict": result.verdict,
+        "finishedAt": result.created_at,
+        **result.data,
+        "warnings": list(attempt.warnings),
+        "checks": [check.to_json() for check in result.checks],
+        "metrics": result.metrics,
+        "artifacts": attempt_folder(result.name, number),
     }
 
 
-def _standing(result: Result) -> str:
-    if result.verdict == "pass":
-        return "flakes" if result.data["retry_outcome"] else "firstAttemptPasses"
-    return "failures" if result.verdict == "fail" else "errors"
+def _counts(cases: Sequence[CaseRun]) -> dict[str, int]:
+    standings = [run.standing for run in cases]
+    return {"cases": len(cases), **{name: standings.count(name) for name in get_args(Standing)}}
 
 
-def _counts(results: Sequence[Result]) -> dict[str, int]:
-    standings = [_standing(result) for result in results]
-    names = ("firstAttemptPasses", "flakes", "failures", "errors")
-    return {"cases": len(results), **{name: standings.count(name) for name in names}}
-
-
-def _in_words(results: Sequence[Result]) -> str:
+def _in_words(cases: Sequence[CaseRun]) -> str:
     form = "{firstAttemptPasses} passed at once, {flakes} only on a retry, {failures} failed, {errors} not measured"
-    return form.format(**_counts(results))
+    return form.format(**_counts(cases))
 
 
-def _reason(result: Result) -> str:
-    tried = len(result.data["attempts"])
-    if result.verdict == "pass":
-        return "passed on its first attempt" if tried == 1 else f"passed only on attempt {tried}"
-    check = next(check for check in result.checks if check.verdict == result.verdict)
-    first_line = check.actual.partition("\n")[0]
-    return f"{check.id}: {first_line}"
-
-
-def _warnings(results: Sequence[Result]) -> Iterator[str]:
-    for result in results:
-        texts = (text for attempt in result.data["attempts"] for text in attempt.get("warnings", ()))
-        yield from (f"warning: {result.name}: {text}" for text in dict.fromkeys(texts))
+def _warnings(cases: Sequence[CaseRun]) -> Iterator[str]:
+    for run in cases:
+        texts = [text for attempt in run.attempts for text in attempt.warnings]
+        for text in dict.fromkeys(texts):
+            yield f"warning: {run.case.name}: {text}"
 
 
 def _commit_lines(plan: Plan) -> Iterator[str]:
-    if plan.dirty and (plan.scenarios or plan.refs):
+    if plan.dirty and (plan.refs or (plan.scenarios and not plan.runner.dirty)):
         yield "Scenarios and upgrades run in clones, which leave out your uncommitted edits"
     if plan.refs is None:
         return

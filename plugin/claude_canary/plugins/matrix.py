@@ -4,65 +4,58 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from claude_canary.errors import CanaryError
-from claude_canary.host import releases
 from claude_canary.host.setup.components import Surface
 from claude_canary.host.setup.plugin import MANIFEST
-from claude_canary.report import Report, Result, Verdict, overall
-from claude_canary.scenarios.scenario import Scenario
+from claude_canary.report import Report, Verdict, failures, overall
+from claude_canary.reports.runs import RunResult
 from claude_canary.system import files
-from claude_canary.trials import pool
-from claude_canary.trials.budget import Budget
 from claude_canary.trials.judging import not_run
+from claude_canary.trials.runner import Runner
 from claude_canary.trials.trial import Trial, Workspace
 
-Grid = Mapping[str, Sequence[Result]]  # by release, in the order of the scenarios
+Grid = Mapping[str, Sequence[RunResult]]  # by release, in the order of the scenarios
 
 _NOT_COPIED = (".git", ".canary")
 _NEVER_STARTED = ("monitors", "dependencies")
 _MARKS: Mapping[Verdict, str] = {"pass": "pass", "fail": "FAIL", "error": "ERROR"}
 
 
-def trial_of(plugin: Surface, scenario: Scenario, repository: Path | None) -> Trial:
+def with_plugin(trial: Trial, plugin: Surface) -> Trial:
     """Whatever else the scenario checks, it fails unless the plugin is loaded."""
+    scenario = trial.scenario
     loaded = tuple(dict.fromkeys([*scenario.expect.plugins_loaded, plugin.name]))
-    return Trial(
-        scenario._replace(expect=scenario.expect._replace(plugins_loaded=loaded)),
+    if "plugin" in scenario.tags and scenario.model == "scripted":
         # A generated scenario is about the plugin alone, so the project's own hooks and rules stay out of it.
-        repository=None if "plugin" in scenario.tags and scenario.model == "scripted" else repository,
+        trial = replace(trial, repository=None, dirty=False)
+    if plugin.name == "canary":
+        trial = replace(trial, env={"CANARY_DISABLE": "0"})
+    return replace(
+        trial,
+        scenario=scenario._replace(expect=scenario.expect._replace(plugins_loaded=loaded)),
         args=("--plugin-dir", f"{{{{workspace}}}}/../plugin/{plugin.root.name}"),
-        env={"CANARY_DISABLE": "0"} if plugin.name == "canary" else {},
         prepare=partial(_copy, plugin),
     )
 
 
-def run(
-    trials: Sequence[Trial],
-    versions: Sequence[str],
-    platform: str | None,
-    budget: Budget,
-    concurrency: int,
-    progress: Callable[[str], None],
-) -> Grid:
+def run(runner: Runner, trials: Sequence[Trial], versions: Sequence[str]) -> Grid:
     grid = {}
     for version in versions:
+        column = [replace(trial, release=version, label=version) for trial in trials]
         try:
-            executable = releases.install(version, platform, progress).executable
+            runner.install(version)
         except CanaryError as error:
             if not error.unmeasured:
                 raise
-            results = [not_run(trial, error) for trial in trials]
+            grid[version] = [not_run(trial, error) for trial in column]
         else:
-            progress(f"Running {len(trials)} scenario{'s' * (len(trials) > 1)} on {version}")
-            jobs = [replace(trial, executable=executable, label=version) for trial in trials]
-            results = pool.run_all(budget.run, jobs, concurrency=concurrency)
-        grid[version] = [replace(result, release=version) for result in results]
+            grid[version] = runner.run_many(column)
     return grid
 
 
@@ -97,19 +90,19 @@ def report(kind: str, plugin: Surface, grid: Grid, notes: Sequence[str], allow_i
     return Report(kind, overall(judged), summary, results, data, list_results=False)
 
 
-def _first_bad(row: Sequence[Result]) -> str | None:
+def _first_bad(row: Sequence[RunResult]) -> str | None:
     return next((result.release for result in row if result.verdict == "fail"), None)
 
 
-def _reasons(rows: Sequence[Sequence[Result]]) -> Iterator[str]:
+def _reasons(rows: Sequence[Sequence[RunResult]]) -> Iterator[str]:
     """For each scenario, why it did not pass on the first release where it did not."""
     for row in rows:
         for result in [result for result in row if result.verdict != "pass"][:1]:
             yield f"{_MARKS[result.verdict]} {result.name} on {result.release}"
-            yield from (f"  {failure}" for failure in result.data["failures"])
+            yield from (f"  {failure}" for failure in failures(result.checks))
 
 
-def _table(versions: Sequence[str], rows: Sequence[Sequence[Result]]) -> list[str]:
+def _table(versions: Sequence[str], rows: Sequence[Sequence[RunResult]]) -> list[str]:
     lines = [["scenario", *versions, "first failing"]]
     lines += [[row[0].name, *(_MARKS[result.verdict] for result in row), _first_bad(row) or "-"] for row in rows]
     widths = [max(map(len, column)) for column in zip(*lines)]

@@ -8,7 +8,9 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from claude_canary.report import Result
+from claude_canary.report import Check, Result
+from claude_canary.reports.many_runs import AnyResult
+from claude_canary.reports.runs import RunResult, as_run
 
 _INCIDENTAL = {
     "<time>": r"\d{4}-\d\d-\d\d(?:[T ]\d\d[:-]\d\d[\d:.,-]*(?:Z|\+[\d:]+)?)?|\b\d\d?:\d\d:\d\d(?:[.,]\d+)?"
@@ -20,6 +22,9 @@ _INCIDENTAL = {
 }
 # How far over its limit a run went differs from run to run.
 _MEASURED = "limits."
+# Here `actual` lists the offending files, calls or output. Elsewhere it shows whatever else was there.
+_NAME_THE_FAULT = ("changed_files.allow", "changed_files.deny", "policy.", "verify", "hooks.max_", "permissions.")
+_AGAINST_A_BASELINE = "regressions."
 
 
 class Fingerprint(NamedTuple):
@@ -38,19 +43,36 @@ def fingerprint(result: Result) -> Fingerprint:
         for check in result.checks
         if check.verdict != "pass"
     }
-    code = result.data.get("errorCode")
-    category = "timeout" if code == "HOST_TIMEOUT" else "claude-exit" if code else "assertion"
+    category = _category(as_run(result))
     ordered = tuple(sorted(failures))
     return Fingerprint(hashlib.sha256(json.dumps([category, ordered]).encode()).hexdigest()[:16], category, ordered)
 
 
-def grouped(results: Iterable[Result]) -> dict[Fingerprint, list[Result]]:
+def mark_of(check: Check) -> str:
+    """What stays the same for as long as a check fails for the same reason, on whichever release."""
+    text = f"{check.id}: {check.expected}"
+    if check.id.startswith(_NAME_THE_FAULT):
+        text += f": {check.actual}"
+    elif check.id.startswith(_AGAINST_A_BASELINE):
+        text = check.id
+    return hashlib.sha256(_general(text).encode(errors="backslashreplace")).hexdigest()[:16]
+
+
+def grouped(results: Iterable[AnyResult]) -> dict[Fingerprint, list[AnyResult]]:
     """Those that did not pass, the largest group first."""
-    groups: dict[Fingerprint, list[Result]] = {}
+    groups: dict[Fingerprint, list[AnyResult]] = {}
     for result in results:
         if result.verdict != "pass":
             groups.setdefault(fingerprint(result), []).append(result)
     return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
+
+
+def _category(run: RunResult) -> str:
+    if run.timed_out:
+        return "timeout"
+    if run.error_code:
+        return "claude-exit"
+    return "assertion"
 
 
 def _general(text: str) -> str:

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from claude_canary.report import Report, Result
 from claude_canary.reports import wording
+from claude_canary.reports.runs import as_run
 
 _OUTSIDE_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -55,4 +56,4 @@ def _case(result: Result, title: str, suite: str) -> Element:
 
 
 def _seconds(result: Result) -> float:
-    return float(result.metrics.get("durationMs") or 0) / 1000
+    return (as_run(result).used.duration_ms or 0) / 1000

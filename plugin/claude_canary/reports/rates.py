@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from math import comb, sqrt
 from typing import Any, Literal, NamedTuple
 
-from claude_canary.report import Result
+from claude_canary.report import Result, Verdict
 
 Change = Literal["lower", "higher", "same", "inconclusive"]
 
@@ -45,9 +45,12 @@ class Rate(NamedTuple):
 
 
 def rate_of(results: Iterable[Result]) -> Rate:
+    return rate_among([result.verdict for result in results])
+
+
+def rate_among(verdicts: Sequence[Verdict]) -> Rate:
     """A run that could not be measured counts neither way."""
-    verdicts = [result.verdict for result in results if result.verdict != "error"]
-    return Rate(verdicts.count("pass"), len(verdicts))
+    return Rate(verdicts.count("pass"), len(verdicts) - verdicts.count("error"))
 
 
 def percent(value: float | None) -> str:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,8 +16,11 @@ from claude_canary.formats.tree import invalid
 from claude_canary.report import SCHEMA_VERSION, Check, Report, Result, Verdict
 from claude_canary.reports import imported, wording
 from claude_canary.reports.json_fields import Document, metrics_of, objects, take, texts, time_of
-from claude_canary.system import files
+from claude_canary.reports.runs import RunResult, as_run, is_whole_run
+from claude_canary.system import files, git
+from claude_canary.system.project import in_project
 
+RESULTS = Path(".canary", "results")
 MAX_CHARACTERS = 256 * files.MIB
 
 _REPORT_KEYS = {"schemaVersion", "kind", "verdict", "passed", "createdAt", "results", "summaryLines"}
@@ -79,6 +83,37 @@ def find_reports(paths: Iterable[Path]) -> Found:
     return found._replace(reports=sorted(judging, key=lambda report: report.created_at))
 
 
+def default_folder() -> Path:
+    """The results of the project that the current folder is in."""
+    folder = in_project(RESULTS)
+    repository = git.root(Path.cwd())
+    if repository and not folder.is_dir():
+        folder = Path(os.path.relpath(repository / RESULTS))
+    if not folder.is_dir():
+        raise CanaryError("NO_RESULTS", f"{folder} does not exist yet", hint="run a scenario first", unmeasured=True)
+    return folder
+
+
+def require_reports(paths: Sequence[Path], progress: Callable[[str], None]) -> Found:
+    """Like `find_reports`, in the default folder if no path is given. Finding none raises."""
+    paths = paths or [default_folder()]
+    found = find_reports(paths)
+    for problem in found.unreadable:
+        progress(f"warning: left out {problem}")
+    if not found.reports:
+        message = f"there are no results in {', '.join(map(str, paths))}"
+        raise CanaryError("NO_RESULTS", message, hint="run a scenario first", unmeasured=True)
+    return found
+
+
+def newest_first(folder: Path) -> Iterator[tuple[Path, Report]]:
+    """Each stored report with its file, read only when it is asked for."""
+    for path in sorted(_json_files(folder), key=lambda path: path.stat().st_mtime_ns, reverse=True):
+        with suppress(CanaryError):
+            if report := read_report(load_json(path), str(path)):
+                yield path, report
+
+
 def distinct_results(reports: Iterable[Report]) -> list[Result]:
     """Each result once, oldest first, though a shard, a combined suite and a reused run may all hold it."""
     unique: dict[tuple[object, ...], Result] = {}
@@ -98,11 +133,16 @@ def unfolded(report: Report) -> Report:
         return report
     runs = candidate if "baselinePath" in report.data else baseline + candidate  # a stored baseline did not run now
     if len({run.release for run in runs}) > 1:  # the releases tell the sides apart, so they share a row
-        runs = [replace(run, data={**run.data, "label": None}) for run in runs]
+        runs = [replace(run, label=None) for run in runs]
     conclusion = report.results[0]
     if conclusion.verdict in ("pass", *(run.verdict for run in candidate)):
         return replace(report, results=runs)
-    return replace(report, results=[*runs, replace(conclusion, metrics={}, data={"label": report.kind})])
+    return replace(report, results=[*runs, _without_figures(conclusion, report.kind)])
+
+
+def _without_figures(conclusion: Result, label: str) -> Result:
+    """The conclusion is no further run, so it must not count as one."""
+    return replace(as_run(conclusion).plain(), metrics={}, data={"label": label})
 
 
 def read_result(document: Document) -> Result:
@@ -111,7 +151,7 @@ def read_result(document: Document) -> Result:
     if model not in (None, "scripted", "live"):
         raise ValueError('"model" must be scripted or live')
     evidence = take(document, "evidence", dict, {})
-    return Result(
+    result = Result(
         name=take(document, "name", str),
         verdict=_verdict(document),
         checks=[_check(check) for check in objects(document, "checks")],
@@ -123,6 +163,9 @@ def read_result(document: Document) -> Result:
         created_at=time_of(document),
         data={key: value for key, value in document.items() if key not in _RESULT_KEYS},
     )
+    if is_whole_run(result):
+        return as_run(result)
+    return result
 
 
 def _report(document: Document) -> Report:
@@ -136,16 +179,16 @@ def _report(document: Document) -> Report:
     )
 
 
-def _runs_of(report: Report, side: str) -> list[Result]:
+def _runs_of(report: Report, side: str) -> list[RunResult]:
     try:
-        return [read_result(run) for run in objects(take(report.data, side, dict, {}), "runs")]
+        return [as_run(read_result(run)) for run in objects(take(report.data, side, dict, {}), "runs")]
     except ValueError:  # another kind of report has a key of this name
         return []
 
 
 def _check(document: Document) -> Check:
     expected, actual = (take(document, key, str, "") for key in ("expected", "actual"))
-    return Check(take(document, "id", str), _verdict(document), expected, actual)
+    return Check(take(document, "id", str), _verdict(document), expected, actual, take(document, "reason", str, None))
 
 
 def _verdict(document: Document) -> Verdict:
@@ -156,7 +199,7 @@ def _verdict(document: Document) -> Verdict:
 
 
 def _identity(result: Result) -> tuple[object, ...]:
-    return result.name, result.created_at, result.release, result.verdict, result.metrics.get("durationMs")
+    return result.name, result.created_at, result.release, result.verdict, as_run(result).used.duration_ms
 
 
 def _json_files(folder: Path) -> Iterator[Path]:

@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from claude_canary.report import Check, Report, Result
+from claude_canary.reports.runs import as_run
 
-_FIGURES = {"toolCalls": "tool calls: {:,.0f}", "totalTokens": "tokens: {:,.0f}", "durationMs": "{:,.0f} ms"}
+OUTCOMES = {"pass": "passed", "fail": "failed", "error": "could not be measured"}
 
 
 def is_plan(report: Report) -> bool:
@@ -31,14 +32,18 @@ def judged(report: Report) -> list[Result]:
 
 def label(result: Result) -> str | None:
     """The side or variant, unless the result's name or release already says it."""
-    given = result.data.get("label")
-    return str(given) if given and given != result.release and not result.name.startswith(f"{given}: ") else None
+    given = as_run(result).label
+    if not given or given == result.release or result.name.startswith(f"{given}: "):
+        return None
+    return given
 
 
 def setting(result: Result) -> str:
     """What tells this result from others of its name."""
-    attempt = result.data.get("attempt")
-    parts = [label(result), result.release, result.model, None if attempt in (None, 1) else f"attempt {attempt}"]
+    parts = [label(result), result.release, result.model]
+    attempt = as_run(result).attempt
+    if attempt > 1:
+        parts.append(f"attempt {attempt}")
     return ", ".join(filter(None, parts))
 
 
@@ -56,9 +61,13 @@ def explained(check: Check) -> str:
 
 
 def usage(result: Result) -> str:
-    return ", ".join(
-        form.format(result.metrics[key]) for key, form in _FIGURES.items() if result.metrics.get(key) is not None
+    used = as_run(result).used
+    figures = (
+        ("tool calls: {:,.0f}", used.tool_calls),
+        ("tokens: {:,.0f}", used.total_tokens),
+        ("{:,.0f} ms", used.duration_ms),
     )
+    return ", ".join(form.format(value) for form, value in figures if value is not None)
 
 
 def tally(results: Sequence[Result]) -> str:

@@ -2,31 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from itertools import count
 from typing import Any, NamedTuple
 
-from claude_canary.compare.comparison import faults, telling, unmeasured
 from claude_canary.report import Check, Report, Result, Verdict, overall
 from claude_canary.reports import rates
 from claude_canary.reports.checks import check
+from claude_canary.reports.many_runs import faults, most_telling, spending, total_cost, unmeasured, warnings
 from claude_canary.reports.rates import Rate, percent
-from claude_canary.rules.runs import Setting, run_probe
+from claude_canary.reports.runs import RunResult
+from claude_canary.rules.runs import Setting, run_probe, trial_of
 from claude_canary.rules.spec import Probe
-from claude_canary.suites.report import spending, total_cost, warnings
-from claude_canary.trials.budget import Budget
-from claude_canary.trials.pool import run_all
+from claude_canary.trials.runner import Runner
+from claude_canary.trials.trial import Trial
 
 _STEEP = Fraction(1, 2)
-_OUTCOMES = {"pass": "passed", "fail": "failed", "error": "could not be measured"}
+_ABLATED = "without the instructions"
 
 
 class Measured(NamedTuple):
     probe: Probe
-    runs: Sequence[Result]
-    ablated: Sequence[Result] = ()  # the runs without the instructions
+    runs: Sequence[RunResult]
+    ablated: Sequence[RunResult] = ()  # the runs without the instructions
 
     @property
     def rate(self) -> Rate:
@@ -38,40 +38,28 @@ class Measured(NamedTuple):
         return Rate(sum(run.verdict != "fail" for run in self.runs), len(self.runs))
 
 
-class _Job(NamedTuple):
-    probe: Probe
-    ablated: bool
-
-
-def measure_rules(
-    setting: Setting,
-    *,
-    ablate: bool = False,
-    concurrency: int = 1,
-    max_budget_usd: float | None = None,
-    progress: Callable[[str], None] = lambda message: None,
-) -> list[Measured]:
+def measure_rules(runner: Runner, setting: Setting, *, ablate: bool = False) -> list[Measured]:
     """A round at a time, so that an outage or the end of the budget falls on all rules alike."""
-    spec, arms = setting.spec, (False, True) if ablate else (False,)
-    jobs = [_Job(probe, ablated) for _ in range(spec.runs) for probe in spec.probes for ablated in arms]
-    budget, numbers = Budget(max_budget_usd), count(1)
+    spec = setting.spec
+    probes = {probe.id: probe for probe in spec.probes}
+    one_round = []
+    for probe in spec.probes:
+        one_round.append(trial_of(runner, probe, setting, ablated=False))
+        if ablate:
+            one_round.append(replace(trial_of(runner, probe, setting, ablated=True), label=_ABLATED))
 
-    def work(job: _Job) -> Result:
-        return run_probe(job.probe, setting, budget, ablated=job.ablated)
+    def work(trial: Trial) -> RunResult:
+        return run_probe(runner, trial, probes[trial.scenario.name], setting)
 
-    def announce(job: _Job, result: Result) -> None:
-        arm = " without the instructions" if job.ablated else ""
-        progress(f"[{next(numbers)}/{len(jobs)}] {job.probe.id}{arm}: {_OUTCOMES[result.verdict]}")
-
-    by_arm: dict[tuple[str, bool], list[Result]] = {}
-    for job, result in zip(jobs, run_all(work, jobs, concurrency=concurrency, on_done=announce)):
-        by_arm.setdefault((job.probe.id, job.ablated), []).append(result)
-    return [Measured(probe, by_arm[probe.id, False], by_arm.get((probe.id, True), ())) for probe in spec.probes]
+    by_arm: dict[tuple[str, str | None], list[RunResult]] = defaultdict(list)
+    for result in runner.run_many(one_round * spec.runs, work=work):
+        by_arm[result.name, result.label].append(result)
+    return [Measured(probe, by_arm[probe.id, None], by_arm[probe.id, _ABLATED]) for probe in spec.probes]
 
 
 def adherence_report(rules: Sequence[Measured], baseline: Mapping[str, Rate], *, accept: bool = False) -> Report:
     """With `accept`, the rates are about to become the baseline, so a drop is shown and does not fail."""
-    results = [_result(rule, None if accept else baseline.get(rule.probe.id)) for rule in rules]
+    results = [rule_result(rule, None if accept else baseline.get(rule.probe.id)) for rule in rules]
     entries = [_entry(rule, baseline.get(rule.probe.id), result) for rule, result in zip(rules, results)]
     runs = [run for rule in rules for run in (*rule.runs, *rule.ablated)]
     summary = [
@@ -100,22 +88,27 @@ def passes_anyway(rule: Measured) -> bool:
     return not rates.fell(rule.rate, without) or without.passes / without.runs >= rule.probe.min_pass_rate
 
 
-def _result(rule: Measured, before: Rate | None) -> Result:
+def rule_result(rule: Measured, before: Rate | None) -> Result:
     checks = list(_checks(rule, before))
     if any(one.verdict == "fail" and one.id != "ablation" for one in checks):
         checks += faults(rule.runs, "fail")
     verdict = overall(one.verdict for one in checks)
-    shown = telling(rule.runs)
-    data = {"rule": rule.probe.rule, "modelName": shown.data.get("modelName"), **rule.rate.to_json()}
-    return replace(shown, verdict=verdict, checks=checks, data=data)
+    shown = most_telling(rule.runs)
+    data = {"rule": rule.probe.rule, "modelName": shown.model_name, **rule.rate.to_json()}
+    return replace(shown.plain(), verdict=verdict, checks=checks, data=data)
 
 
 def _checks(rule: Measured, before: Rate | None) -> Iterator[Check]:
-    rate, bar = rule.rate, rule.probe.min_pass_rate
+    rate = rule.rate
+    bar = rule.probe.min_pass_rate
     yield from unmeasured("rule", rule.runs)
     if rate.runs:
         at_best = rule.at_best.passes / rule.at_best.runs
-        verdict: Verdict = "fail" if at_best < bar else "pass" if rate.passes / rate.runs >= bar else "error"
+        verdict: Verdict = "error"  # the runs that could not be measured would decide
+        if at_best < bar:
+            verdict = "fail"
+        elif rate.passes / rate.runs >= bar:
+            verdict = "pass"
         yield Check("adherence", verdict, f"followed in at least {percent(bar)} of the runs", str(rate))
     if rate.runs and before:
         yield check("baseline", not dropped(before, rule), f"no real drop from {before}", str(rate))
@@ -151,20 +144,37 @@ def _lines(rule: Measured) -> Iterator[str]:
     yield f"  followed: {rule.rate}; required: {percent(rule.probe.min_pass_rate)}"
     if rule.ablated:
         without = rates.rate_of(rule.ablated)
-        unclear = "; inconclusive" if rates.change(rule.rate, without) == "inconclusive" else ""
-        yield f"  without the instructions: {without}{'; it passes anyway' if passes_anyway(rule) else unclear}"
+        line = f"  without the instructions: {without}"
+        if passes_anyway(rule):
+            line += "; it passes anyway"
+        elif rates.change(rule.rate, without) == "inconclusive":
+            line += "; inconclusive"
+        yield line
 
 
 def _changes(rules: Sequence[Measured], baseline: Mapping[str, Rate]) -> Iterator[str]:
     yield "Against the baseline:"
     for rule in rules:
-        before, name = baseline.get(rule.probe.id), rule.probe.id
-        if before is None or not rule.rate.runs:
-            yield f"  ? {name}: {'not measured' if before else 'not in the baseline'}"
-            continue
-        mark = "▼" if rates.fell(before, rule.rate) else "▲" if rates.fell(rule.rate, before) else "="
-        unclear = mark != "=" and _change(before, rule) == "inconclusive"
-        note = " (inconclusive: chance could explain it, so use more runs)" if unclear else ""
-        yield f"  {mark} {name}: {percent(before.value)} → {percent(rule.rate.value)}{note}"
+        yield f"  {_change_line(rule, baseline.get(rule.probe.id))}"
     probed = {rule.probe.id for rule in rules}
-    yield from (f"  ? {name}: no longer has a probe" for name in baseline if name not in probed)
+    for name in baseline:
+        if name not in probed:
+            yield f"  ? {name}: no longer has a probe"
+
+
+def _change_line(rule: Measured, before: Rate | None) -> str:
+    name = rule.probe.id
+    if before is None:
+        return f"? {name}: not in the baseline"
+    if not rule.rate.runs:
+        return f"? {name}: not measured"
+    figures = f"{name}: {percent(before.value)} → {percent(rule.rate.value)}"
+    if rates.fell(before, rule.rate):
+        line = f"▼ {figures}"
+    elif rates.fell(rule.rate, before):
+        line = f"▲ {figures}"
+    else:
+        return f"= {figures}"
+    if _change(before, rule) == "inconclusive":
+        line += " (inconclusive: chance could explain it, so use more runs)"
+    return line

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from claude_canary.formats import documents
 from claude_canary.formats.fields import Fields
 from claude_canary.report import now
 from claude_canary.reports.rates import Rate
+from claude_canary.rules.adherence import Measured, rule_result
 from claude_canary.system import files
 
 _MOST_RUNS = 10_000
-_KEPT = ("id", "rule", "rate", "passes", "runs", "minPassRate", "ok")
 
 
 class RuleBaseline(NamedTuple):
@@ -31,6 +31,17 @@ def load_rule_baseline(path: Path) -> RuleBaseline:
     return RuleBaseline(rates, fields.boolean("afterCompact", False))
 
 
-def save_rule_baseline(path: Path, entries: Sequence[Mapping[str, Any]], after_compact: bool) -> None:
-    kept = [{key: entry[key] for key in _KEPT} for entry in entries]
-    files.write_json(path, {"schemaVersion": 1, "savedAt": now(), "afterCompact": after_compact, "scenarios": kept})
+def save_rule_baseline(path: Path, rules: Sequence[Measured], after_compact: bool) -> None:
+    entries = [
+        {
+            "id": rule.probe.id,
+            "rule": rule.probe.rule,
+            "rate": rule.rate.value,
+            "passes": rule.rate.passes,
+            "runs": rule.rate.runs,
+            "minPassRate": rule.probe.min_pass_rate,
+            "ok": rule_result(rule, None).passed,
+        }
+        for rule in rules
+    ]
+    files.write_json(path, {"schemaVersion": 1, "savedAt": now(), "afterCompact": after_compact, "scenarios": entries})

@@ -14,16 +14,17 @@ from typing import NamedTuple
 from claude_canary.errors import CanaryError
 from claude_canary.host.requests import leaves
 from claude_canary.host.session import Event
-from claude_canary.report import Check, Result, overall
+from claude_canary.report import Check, overall
 from claude_canary.reports.checks import check
+from claude_canary.reports.runs import RunResult
 from claude_canary.rules.instructions import Instructions
 from claude_canary.rules.spec import Assertion, Probe, Spec, scenario_of
 from claude_canary.system import patterns, processes
 from claude_canary.system.redaction import head, tail
-from claude_canary.trials.budget import Budget
 from claude_canary.trials.checks.text import FILE_LIMIT
 from claude_canary.trials.launch import shell_environment
 from claude_canary.trials.observation import Observation
+from claude_canary.trials.runner import Runner
 from claude_canary.trials.trial import Trial, Workspace
 from claude_canary.trials.workspace import write_file
 
@@ -38,23 +39,27 @@ class Setting(NamedTuple):
 
     spec: Spec
     instructions: Instructions
-    executable: str | None = None
     after_compact: bool = False
 
 
-def run_probe(probe: Probe, setting: Setting, budget: Budget, *, ablated: bool = False) -> Result:
-    """Only a broken assertion is a `fail`: a run that crashed or was cut short says nothing about the rule."""
+def trial_of(runner: Runner, probe: Probe, setting: Setting, *, ablated: bool) -> Trial:
+    """A rule is tried in a folder of its own, which has nothing of the project but the instructions."""
     scenario = scenario_of(probe, setting.spec, _BEFORE_COMPACTION if setting.after_compact else ())
     furnish = partial(_furnish, probe, setting.instructions, ablated)
-    trial = Trial(scenario, setting.executable, fixture=probe.fixture, prepare=furnish)
-    result = budget.run(trial, partial(_checks, probe.assertions, setting.after_compact))
+    return replace(runner.trial(scenario), repository=None, fixture=probe.fixture, prepare=furnish)
+
+
+def run_probe(runner: Runner, trial: Trial, probe: Probe, setting: Setting) -> RunResult:
+    """Only a broken assertion is a `fail`: a run that crashed or was cut short says nothing about the rule."""
+    result = runner.run(trial, partial(_checks, probe.assertions, setting.after_compact))
     ending, *others = result.checks
     if ending.verdict != "fail":
         return result
-    # What was said or done before maxTurns ended the run still stands. What is missing might have come later.
+    if ending.reason == "max-turns":
+        ending = replace(ending, actual="it was stopped by maxTurns")
+    # What was said or done before a cap ended the run still stands. What is missing might have come later.
     done = [one for one in others if one.verdict == "fail" and one.id.startswith("transcript_not_match")]
-    cap = ending.actual.replace("claude.max_turns", "maxTurns")
-    checks = [replace(ending, verdict="error", actual=cap), *done]
+    checks = [replace(ending, verdict="error"), *done]
     return replace(result, checks=checks, verdict=overall(one.verdict for one in checks))
 
 

@@ -26,9 +26,11 @@ from claude_canary.trials.workspace import commit_of, uncommitted
 MAX_FILES = 5000  # in one folder that a scenario or a setting names
 
 _PROJECT_SETTINGS = (".claude/settings.json", ".claude/settings.local.json", ".mcp.json")
+_PROJECT_MEMORIES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")  # they may import from outside
 _USER_SETTINGS = ("settings.json", "plugins/installed_plugins.json", "plugins/known_marketplaces.json")
 _USER_FOLDERS = ("agents", "commands", "hooks", "output-styles", "rules", "skills")
 _MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode", "C:/Program Files/ClaudeCode")
+_LINK_MODE = "120000"
 _NOT_INPUTS = (".git", ".canary", "__pycache__")
 
 # These differ from one shell or CI job to the next. Any other variable counts.
@@ -46,20 +48,23 @@ _PATHS = re.compile(
 
 def inputs_hash(trial: Trial) -> str:
     """Raises CanaryError or OSError if something that it depends on cannot be taken in."""
-    scenario, executable = trial.scenario, find_executable(trial)
+    scenario = trial.scenario
+    executable = find_executable(trial)
     live = scenario.model == "live"
     instructions = [scenario.prompts, scenario.files, scenario.setup, scenario.verify, scenario.script]
     options = [scenario.claude.args, scenario.claude.env, list(trial.args), dict(trial.env)]
-    settings = [*_project_settings(trial), *(_user_settings(trial) if live else ())]
+    linked = _linked_from_outside(trial)
+    settings = list(_project_settings(trial, linked))
+    if live:
+        settings += _user_settings(trial)
     text = json.dumps([instructions, options, *map(_without_permissions, settings)], ensure_ascii=False)
-    edits = (
-        [trial.repository / path for path in uncommitted(trial.repository)] if trial.repository and trial.dirty else []
-    )
-    places = [*map(Path, _MANAGED), *_named_paths(text, live), *(_user_files(trial) if live else ())]
+    places = [*map(Path, _MANAGED), *_named_paths(text, live), *_with_imports(linked.values())]
+    if live:
+        places += _user_files(trial)
     inputs = [
         [__version__, sys.platform, platform.machine()],
         [scenario_hash(scenario), options, settings],
-        [commit_of(trial), trial.dirty, _states(edits)],
+        [commit_of(trial), trial.dirty, _states(_edits(trial))],
         [_digest(executable.resolve(), _stamp(executable)), releases.version_of(executable)],
         _variables(trial, text),
         _states(places),
@@ -75,11 +80,38 @@ def _variables(trial: Trial, text: str) -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name in named or not _INCIDENTAL.fullmatch(name)}
 
 
-def _project_settings(trial: Trial) -> Iterator[Any]:
+def _edits(trial: Trial) -> list[Path]:
+    if trial.repository is None or not trial.dirty:
+        return []
+    return [trial.repository / path for path in uncommitted(trial.repository)]
+
+
+def _linked_from_outside(trial: Trial) -> dict[str, Path]:
+    """What the commit's symbolic links lead to, by the link's name. A commit holds only where they point."""
     commit = commit_of(trial)
-    for name in _PROJECT_SETTINGS:
+    if trial.repository is None or commit is None:
+        return {}
+    targets = _links(trial.repository, commit)
+    return {name: Path(target) for name, target in targets.items() if os.path.isabs(target)}
+
+
+@lru_cache(maxsize=4)
+def _links(repository: Path, commit: str) -> dict[str, str]:
+    targets = {}
+    for entry in git.paths(repository, "ls-tree", "-r", commit):
+        details, _, name = entry.partition("\t")
+        if details.startswith(_LINK_MODE):
+            targets[name] = os.fsdecode(git.content(repository, commit, name) or b"")
+    return targets
+
+
+def _project_settings(trial: Trial, linked: Mapping[str, Path]) -> Iterator[Any]:
+    commit = commit_of(trial)
+    for name in (*_PROJECT_SETTINGS, *_PROJECT_MEMORIES):
         if trial.repository and trial.dirty:
             yield _json_in(trial.repository / name)
+        elif name in linked:
+            yield _json_in(linked[name])
         elif trial.repository and commit:
             yield _json(git.content(trial.repository, commit, name) or b"")
 
@@ -94,13 +126,20 @@ def _user_settings(trial: Trial) -> Iterator[Any]:
 
 def _user_files(trial: Trial) -> list[Path]:
     folder = configuration_folder(_environment(trial))
-    memories = [folder / "CLAUDE.md"]
-    for memory in memories:  # grows as imports are found
+    return [*_with_imports([folder / "CLAUDE.md"]), *(folder / name for name in _USER_FOLDERS)]
+
+
+def _with_imports(paths: Iterable[Path]) -> list[Path]:
+    """These paths, and all that the Markdown files among them import with @."""
+    found = list(paths)
+    for path in found:  # grows as imports are found
+        if path.suffix != ".md":
+            continue
         with suppress(CanaryError):
-            imports = re.findall(r"(?<!\S)@(\S+)", files.read_text(memory))
-            found = {Path(os.path.realpath(memory.parent / os.path.expanduser(name))) for name in imports}
-            memories += sorted(path for path in found.difference(memories) if os.path.isfile(path))
-    return [*memories, *(folder / name for name in _USER_FOLDERS)]
+            names = re.findall(r"(?<!\S)@(\S+)", files.read_text(path))
+            imported = {Path(os.path.realpath(path.parent / os.path.expanduser(name))) for name in names}
+            found += sorted(each for each in imported.difference(found) if os.path.isfile(each))
+    return found
 
 
 def _environment(trial: Trial) -> Mapping[str, str]:

@@ -2,27 +2,20 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.formats import globs
 from claude_canary.report import Report
-from claude_canary.suites.suite_file import Member, Suite, from_here
-
-
-class Shard(NamedTuple):
-    number: int
-    of: int
-
-    def __str__(self) -> str:
-        return f"{self.number}/{self.of}"
+from claude_canary.suites import changes
+from claude_canary.suites.suite_file import Member, Suite
+from claude_canary.trials.shards import Shard, parse_shard
 
 
 class Filters(NamedTuple):
     tag: str | None = None
-    changed: Sequence[str] | None = None  # None: run all. Empty: nothing changed
+    changed: Collection[str] | None = None  # from the suite's folder. None: run all. Empty: nothing changed
     shard: Shard | None = None
 
 
@@ -35,53 +28,90 @@ class Selection(NamedTuple):
 EVERYTHING = Filters()
 
 
-def parse_shard(text: str) -> Shard:
-    match = re.fullmatch(r"(\d{1,4})/(\d{1,4})", text.strip())
-    if not match or not 1 <= int(match[1]) <= int(match[2]):
-        raise CanaryError("USAGE", f'"{text}" is not a shard', hint="write N/M, such as 2/4, with N from 1 to M")
-    return Shard(int(match[1]), int(match[2]))
+def listed_paths(text: str) -> list[str]:
+    """The value of --changed. A comma may part two names or be part of one, so both readings are kept."""
+    lines = text.splitlines()
+    pieces = [piece for line in lines for piece in line.split(",")]
+    names = [name.strip() for name in (*lines, *pieces)]
+    return [name for name in dict.fromkeys(names) if name.strip(", ")]
 
 
-def select(suite: Suite, filters: Filters = EVERYTHING) -> Selection:
-    """By tag, then by what changed, then by shard. A tag that nothing has is taken for a mistake."""
-    tags = sorted({tag for member in suite.members for tag in member.tags})
-    if filters.tag is not None and filters.tag not in tags:
-        hint = f"its tags are {', '.join(tags)}" if tags else "none of them has a tag"
-        raise CanaryError("USAGE", f'no scenario of {suite.path} has the tag "{filters.tag}"', hint=hint)
-    changed = None if filters.changed is None else {from_here(path.replace("\\", "/")) for path in filters.changed}
+def filters(
+    suite: Suite,
+    *,
+    tag: str | None = None,
+    changed: Sequence[str] = (),
+    since: str | None = None,
+    shard: str | None = None,
+    at: str = "HEAD",
+) -> Filters:
+    """An empty list of changes runs everything, as the command that was to give it may have failed."""
+    paths = None
+    if since is not None:
+        paths = changes.since(since, at, suite.folder.resolve())
+    elif changed:
+        paths = changes.as_named(changed, suite.folder.resolve())
+    return Filters(tag, paths, parse_shard(shard))
+
+
+def select(suite: Suite, wanted: Filters = EVERYTHING) -> Selection:
+    """By tag, then by what changed, then by shard."""
+    _check_tag(suite, wanted.tag)
     skipped = {}
     for member in suite.members:
-        if filters.tag is not None and filters.tag not in member.tags:
+        if wanted.tag is not None and wanted.tag not in member.tags:
             skipped[member.path] = "tag"
-        elif changed is not None and suite.path not in changed and not _affected(member, changed):
+        elif wanted.changed is not None and not _affected(suite, member, wanted.changed):
             skipped[member.path] = "unaffected"
-    wanted = [member for member in suite.members if member.path not in skipped]
-    number, of = filters.shard or Shard(1, 1)
-    skipped.update((member.path, "shard") for index, member in enumerate(wanted) if index % of != number - 1)
-    return Selection(wanted[number - 1 :: of], skipped, wanted)
+    all_shards = [member for member in suite.members if member.path not in skipped]
+    selected = (wanted.shard or Shard(1, 1)).share(all_shards)
+    own = {member.path for member in selected}
+    skipped.update((member.path, "shard") for member in all_shards if member.path not in own)
+    return Selection(selected, skipped, all_shards)
 
 
-def list_report(suite: Suite, selection: Selection) -> Report:
-    lines = [
-        f"SKIP {member.path} ({selection.skipped[member.path]})"
-        if member.path in selection.skipped
-        else f"RUN  {member.path} ({', '.join([member.scenario.model, *member.tags])})"
-        for member in suite.members
-    ]
+def list_report(suite: Suite, wanted: Filters) -> Report:
+    selection = select(suite, wanted)
+    lines = []
+    for member in suite.members:
+        if member.path in selection.skipped:
+            lines.append(f"SKIP {member.path} ({selection.skipped[member.path]})")
+        else:
+            lines.append(f"RUN  {member.path} ({', '.join([member.scenario.model, *member.tags])})")
     data = {
         "discovered": [_listed(member) for member in suite.members],
         "selected": [_listed(member) for member in selection.selected],
-        "skipped": [{"path": path, "reason": reason} for path, reason in sorted(selection.skipped.items())],
+        "skipped": skipped_json(selection.skipped),
     }
     return Report("selection", "pass", lines, data=data)
 
 
+def skipped_json(skipped: Mapping[str, str]) -> list[dict[str, str]]:
+    return [{"path": path, "reason": reason} for path, reason in sorted(skipped.items())]
+
+
+def _check_tag(suite: Suite, tag: str | None) -> None:
+    """A tag that nothing has is taken for a mistake."""
+    tags = sorted({each for member in suite.members for each in member.tags})
+    if tag is None or tag in tags:
+        return
+    hint = "none of them has a tag"
+    if tags:
+        hint = f"its tags are {', '.join(tags)}"
+    raise CanaryError("USAGE", f'no scenario of {suite.path} has the tag "{tag}"', hint=hint)
+
+
 def _listed(member: Member) -> dict[str, Any]:
-    choice = {"tags": member.tags, "affects": member.affects, "always": member.always}
-    return {"path": member.path, "model": member.scenario.model, **choice}
+    return {
+        "path": member.path,
+        "model": member.scenario.model,
+        "tags": member.tags,
+        "affects": member.affects,
+        "always": member.always,
+    }
 
 
-def _affected(member: Member, changed: set[str]) -> bool:
-    if member.always or not member.affects or member.path in changed:
+def _affected(suite: Suite, member: Member, changed: Collection[str]) -> bool:
+    if member.always or not member.affects or member.path in changed or suite.path in changed:
         return True
     return any(globs.matches(pattern, path) for pattern in member.affects for path in changed)

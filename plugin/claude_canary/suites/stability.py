@@ -8,10 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean, pstdev
 from typing import Any, Literal, NamedTuple
 
-from claude_canary.report import Check, Result
+from claude_canary.report import Check
 from claude_canary.reports.checks import check
 from claude_canary.reports.fingerprint import grouped
+from claude_canary.reports.many_runs import measured
 from claude_canary.reports.rates import Rate, percent, rate_of
+from claude_canary.reports.runs import RunResult
 from claude_canary.scenarios.scenario import Stability
 
 Class = Literal["stable", "noisy", "flaky", "failing"]
@@ -35,12 +37,14 @@ class Spread(NamedTuple):
 class Steadiness(NamedTuple):
     """Runs that could not be measured count in `results` alone."""
 
-    results: Sequence[Result]
+    results: Sequence[RunResult]
     rate: Rate
     changed_file_variants: int
     hook_sequence_variants: int | None  # None: the release does not report hooks
     permission_sequence_variants: int
-    spreads: dict[str, Spread | None]
+    tokens: Spread | None
+    tool_calls: Spread | None
+    duration_ms: Spread | None
 
     @property
     def classification(self) -> Class | None:
@@ -49,17 +53,16 @@ class Steadiness(NamedTuple):
         if not self.rate.passes:
             return "failing"
         variants = max(self.changed_file_variants, self.hook_sequence_variants or 0, self.permission_sequence_variants)
-        varies = any((self.cv(metric) or 0) > _STABLE_CV for metric in ("totalTokens", "toolCalls"))
+        varies = any(spread.cv > _STABLE_CV for spread in (self.tokens, self.tool_calls) if spread)
         if self.rate.value == 1 and variants == 1 and not varies:
             return "stable"
-        return "noisy" if self.rate.value >= _NOISY_RATE and variants <= _NOISY_VARIANTS else "flaky"
-
-    def cv(self, metric: str) -> float | None:
-        spread = self.spreads[metric]
-        return spread.cv if spread else None
+        if self.rate.value >= _NOISY_RATE and variants <= _NOISY_VARIANTS:
+            return "noisy"
+        return "flaky"
 
     def to_json(self) -> dict[str, Any]:
         failed = (each.id for result in self.results for each in result.checks if each.verdict == "fail")
+        spreads = {"totalTokens": self.tokens, "toolCalls": self.tool_calls, "durationMs": self.duration_ms}
         return {
             "classification": self.classification,
             "runs": len(self.results),
@@ -72,20 +75,22 @@ class Steadiness(NamedTuple):
             "permissionSequenceVariants": self.permission_sequence_variants,
             "fingerprintCounts": {mark.id: len(alike) for mark, alike in grouped(self.results).items()},
             "assertionFailureFrequency": dict(Counter(failed)),
-            "metrics": {name: spread.to_json() if spread else None for name, spread in self.spreads.items()},
+            "metrics": {name: spread and spread.to_json() for name, spread in spreads.items()},
         }
 
 
-def steadiness(results: Sequence[Result]) -> Steadiness:
-    measured = [result for result in results if result.verdict != "error"]
-    sequences = [result.metrics["hookEventSequence"] for result in measured]
+def steadiness(results: Sequence[RunResult]) -> Steadiness:
+    runs = measured(results)
+    hook_sequences = [run.used.hook_event_sequence for run in runs]
     return Steadiness(
         results=results,
         rate=rate_of(results),
-        changed_file_variants=_variants(result.data["changedFiles"] for result in measured),
-        hook_sequence_variants=None if None in sequences else _variants(sequences),
-        permission_sequence_variants=_variants(map(_permissions, measured)),
-        spreads={name: _spread(measured, name) for name in ("totalTokens", "toolCalls", "durationMs")},
+        changed_file_variants=_variants(run.changed_files for run in runs),
+        hook_sequence_variants=None if None in hook_sequences else _variants(hook_sequences),
+        permission_sequence_variants=_variants(map(_permissions, runs)),
+        tokens=_spread([run.used.total_tokens for run in runs]),
+        tool_calls=_spread([run.used.tool_calls for run in runs]),
+        duration_ms=_spread([run.used.duration_ms for run in runs]),
     )
 
 
@@ -107,8 +112,8 @@ def judged(seen: Steadiness, wanted: Stability | None) -> Iterator[Check]:
         ("max_changed_file_variants", seen.changed_file_variants),
         ("max_hook_sequence_variants", seen.hook_sequence_variants),
         ("max_permission_sequence_variants", seen.permission_sequence_variants),
-        ("max_total_tokens_cv", seen.cv("totalTokens")),
-        ("max_tool_calls_cv", seen.cv("toolCalls")),
+        ("max_total_tokens_cv", _cv(seen.tokens)),
+        ("max_tool_calls_cv", _cv(seen.tool_calls)),
     ):
         most = getattr(wanted, key)
         if most is not None and value is None:
@@ -121,14 +126,23 @@ def _variants(values: Iterable[object]) -> int:
     return len(set(map(json.dumps, values)))
 
 
-def _permissions(result: Result) -> object:
-    prompts = [request["toolName"] for request in result.metrics["permissionRequests"] or ()]
-    return prompts, result.metrics["permissionDenied"]
+def _permissions(run: RunResult) -> object:
+    prompts = [request["toolName"] for request in run.used.permission_requests or ()]
+    return prompts, run.used.permission_denied
 
 
-def _spread(results: Sequence[Result], metric: str) -> Spread | None:
-    values = [result.metrics[metric] for result in results]
-    if not values or None in values:
+def _spread(figures: Sequence[float | None]) -> Spread | None:
+    """None unless every run reported the figure."""
+    values = [figure for figure in figures if figure is not None]
+    if not values or len(values) < len(figures):
         return None
     mean = fmean(values)
-    return Spread(min(values), max(values), mean, pstdev(values) / mean if mean else 0)
+    if not mean:
+        return Spread(0, 0, mean, 0)
+    return Spread(min(values), max(values), mean, pstdev(values) / mean)
+
+
+def _cv(spread: Spread | None) -> float | None:
+    if spread is None:
+        return None
+    return spread.cv

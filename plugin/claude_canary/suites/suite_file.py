@@ -16,6 +16,7 @@ from claude_canary.formats.tree import Node, quoted
 from claude_canary.scenarios import values
 from claude_canary.scenarios.loading import load_scenario
 from claude_canary.scenarios.scenario import Scenario, Texts
+from claude_canary.system.project import in_project, start_of
 
 DEFAULT_PATH = Path(".canary", "release.suite.yml")
 MAX_CONCURRENCY = 32
@@ -28,7 +29,7 @@ _WILDCARD = re.compile(r"[*?\[{(!\\]")
 class Member(NamedTuple):
     """A scenario, with what its own file and the suite say about selecting it."""
 
-    path: str  # from the current folder, with forward slashes
+    path: str  # from the suite's folder, with forward slashes
     scenario: Scenario
     tags: Texts
     affects: Texts
@@ -44,6 +45,7 @@ class Suite(NamedTuple):
     reuse_results: bool = False
     max_runs: int = 500
     max_budget_usd: float | None = None
+    folder: Path = Path()  # where its paths start
 
 
 class _Entry(NamedTuple):
@@ -55,7 +57,7 @@ class _Entry(NamedTuple):
 
 def load_suite(path: Path) -> Suite:
     """Loads every scenario too, so that a mistake in one is found before anything is spent."""
-    if path == DEFAULT_PATH and not path.exists():
+    if path == in_project(DEFAULT_PATH) and not path.exists():
         example = "{version: 1, name: release, include: [.canary/basic.canary.yml]}"
         hint = f"name a suite, or write this there: {example}"
         raise CanaryError("UNREADABLE_FILE", f"{path}: no such file", hint=hint)
@@ -65,9 +67,9 @@ def load_suite(path: Path) -> Suite:
     return SUITE.read(node, "")
 
 
-def from_here(path: str | Path) -> str:
+def spelt_from(folder: Path, path: str | Path) -> str:
     """A path as a suite spells it."""
-    return Path(os.path.relpath(path)).as_posix()
+    return Path(os.path.relpath(path, folder)).as_posix()
 
 
 def path_order(path: str) -> tuple[str, str]:
@@ -80,45 +82,48 @@ def _suite(given: Given) -> Suite:
     entries += given.get("scenarios", ())
     if not entries:
         raise given.error("the suite names no scenario", hint='give it "include" or "scenarios"')
-    path = from_here(given.node.source)
-    members = _members(entries, given.get("exclude", ()), path)
+    folder = start_of(Path(given.node.source))
+    path = spelt_from(folder, given.node.source)
+    members = _members(entries, given.get("exclude", ()), folder, path)
     if not members:
         raise given.error("every scenario of the suite is excluded", key="exclude")
-    return Suite(path=path, members=members, **keys.arguments(_KEYS, given))
+    return Suite(path=path, members=members, folder=folder, **keys.arguments(_KEYS, given))
 
 
-def _members(entries: Sequence[_Entry], exclude: Texts, own_path: str) -> list[Member]:
+def _members(entries: Sequence[_Entry], exclude: Texts, folder: Path, own_path: str) -> list[Member]:
     naming: dict[str, list[_Entry]] = {}
     for entry in entries:
         pattern = str(entry.pattern.value)
-        paths = [path for path in map(from_here, _matching(pattern)) if path != own_path]
+        paths = [path for path in _matching(pattern, folder) if path != own_path]
         if not paths:
-            hint = f"correct or remove it; paths start at the current folder, {Path.cwd()}"
+            hint = f"correct or remove it; paths start at {folder.resolve()}"
             raise entry.pattern.error(f"{quoted(pattern)} matches no file", hint)
         for path in paths:
             naming.setdefault(path, []).append(entry)
     kept = [path for path in naming if not any(globs.matches(pattern, path) for pattern in exclude)]
-    return [_member(path, naming[path]) for path in sorted(kept, key=path_order)]
+    return [_member(folder, path, naming[path]) for path in sorted(kept, key=path_order)]
 
 
-def _member(path: str, entries: Sequence[_Entry]) -> Member:
-    scenario = load_scenario(Path(path))
+def _member(folder: Path, path: str, entries: Sequence[_Entry]) -> Member:
+    scenario = load_scenario(folder / path)._replace(path=Path(path))
     tags = set(scenario.tags).union(*(entry.tags for entry in entries))
     affects = set(scenario.affects).union(*(entry.affects for entry in entries))
     always = scenario.always_run or any(entry.always for entry in entries)
     return Member(path, scenario, tuple(sorted(tags)), tuple(sorted(affects)), always)
 
 
-def _matching(pattern: str) -> Iterator[str]:
-    if os.path.isfile(pattern):
-        yield pattern
+def _matching(pattern: str, folder: Path) -> Iterator[str]:
+    if os.path.isfile(folder / pattern):
+        yield spelt_from(folder, folder / pattern)
         return
     # Only the folder that the pattern spells out is searched, which spares a large repository a walk.
     top = Path(*takewhile(lambda name: not _WILDCARD.search(name), Path(pattern).parts[:-1]))
-    for folder, below, names in os.walk(top):
+    for place, below, names in os.walk(folder / top):
         below[:] = [name for name in below if name not in _NOT_SEARCHED]
-        paths = (Path(folder, name).as_posix() for name in names)
-        yield from (path for path in paths if globs.matches(pattern, path))
+        for name in names:
+            path = Path(place, name)
+            if globs.matches(pattern, (top / path.relative_to(folder / top)).as_posix()):
+                yield spelt_from(folder, path)
 
 
 def _with_its_place(pattern: str, node: Node, name: str) -> Node:

@@ -57,6 +57,14 @@ def commit(repository: Path, ref: str) -> str:
     return found
 
 
+def merge_base(repository: Path, one: str, other: str) -> str | None:
+    """Where two commits parted. None if the history at hand does not reach that far."""
+    done = _run(repository, ["merge-base", one, other])
+    if done.returncode:
+        return None
+    return done.stdout.decode().strip()
+
+
 def uncommitted(repository: Path) -> list[str]:
     """The paths that differ from HEAD: edited, staged, deleted or untracked, but not ignored."""
     entries = paths(repository, "status", "--porcelain", "--no-renames", "--untracked-files=all")

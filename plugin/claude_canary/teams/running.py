@@ -5,14 +5,14 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from claude_canary import __version__
 from claude_canary.errors import CanaryError
 from claude_canary.host import releases
 from claude_canary.host.model import ScriptedModel
-from claude_canary.report import Check, Report, Result, overall
+from claude_canary.report import Check, Report, Result, failures, overall
 from claude_canary.reports.checks import check, listing
 from claude_canary.system import pseudo_terminal
 from claude_canary.teams import checks, starting, structure
@@ -21,6 +21,7 @@ from claude_canary.teams.session import Activity, Limits, watch
 from claude_canary.teams.team_file import Team
 from claude_canary.trials import evidence, launch
 from claude_canary.trials.observation import scripted_reply
+from claude_canary.trials.runner import Runner
 from claude_canary.trials.trial import Trial, Workspace
 from claude_canary.trials.workspace import disposable
 
@@ -35,24 +36,52 @@ class _Seen:
     workspace: Workspace | None = None
     unplayed: Mapping[str, int] = field(default_factory=dict)
     problem: CanaryError | None = None
+    over_own_cap: bool = False  # the file's cap ended it, which is a failure that was measured
 
 
-def run_team(team: Team, trial: Trial) -> Report:
-    """`trial` is of the team's lead. Trouble in the surroundings is the verdict `error`."""
-    seen, began = _Seen(), time.monotonic()
+def run_team(runner: Runner, team: Team, *, dry_run: bool = False) -> Report:
+    """Trouble in the surroundings is the verdict `error`."""
+    lead = team.lead
+    trial = runner.trial(lead)
+    if dry_run:
+        return runner.plan_trials([trial])
+    trial = runner.ready(trial)
+    runner.progress(f"Running the team {lead.name} with a {lead.model} model")
+    seen = _Seen()
+    began = time.monotonic()
     try:
-        _observe(team, trial, seen)
+        _observe_within_budget(runner, team, trial, seen)
     except CanaryError as error:
         if not error.unmeasured:
             raise
         seen.problem = error
-    return _report(team, trial, seen, round((time.monotonic() - began) * 1000))
+    report = _report(team, trial, seen, round((time.monotonic() - began) * 1000))
+    if seen.activity.records:
+        report = report.with_lines(*runner.workspace_lines())
+    return runner.store(report, f"{lead.name}-agent-team")
 
 
-def _observe(team: Team, trial: Trial, seen: _Seen) -> None:
-    executable, claude, live = launch.find_executable(trial), trial.scenario.claude, trial.scenario.model == "live"
+def _observe_within_budget(runner: Runner, team: Team, trial: Trial, seen: _Seen) -> None:
+    if team.lead.model == "scripted":
+        _observe(team, trial, seen, None)
+        return
+    with runner.spending(team.lead.claude.max_budget_usd) as allowed:
+        try:
+            _observe(team, trial, seen, allowed.dollars)
+        except CanaryError as error:
+            if error.code == "OVER_BUDGET" and allowed.is_shortened:
+                raise allowed.ran_out() from error
+            seen.over_own_cap = error.code == "OVER_BUDGET"
+            raise
+        finally:
+            allowed.pay(seen.activity.cost_usd)
+
+
+def _observe(team: Team, trial: Trial, seen: _Seen, dollars: float | None) -> None:
+    executable = launch.find_executable(trial)
+    live = trial.scenario.model == "live"
     seen.release = releases.version_of(executable)
-    limits = Limits(claude.timeout_seconds, claude.max_budget_usd if live else None)
+    limits = Limits(trial.scenario.claude.timeout_seconds, dollars)
     with disposable(trial) as workspace:
         seen.workspace, script, log = workspace, _script(team, workspace), workspace.scratch / "team.jsonl"
         log.touch()
@@ -70,8 +99,11 @@ def _script(team: Team, workspace: Workspace) -> TeamScript:
 
 
 def _checks(team: Team, seen: _Seen, metrics: Mapping[str, Any]) -> Iterator[Check]:
+    if seen.over_own_cap:
+        yield Check("claude", "fail", _FINISHES, str(seen.problem), "max-budget")
+        return
     if seen.problem:
-        yield Check("claude", "fail" if seen.problem.code == "OVER_BUDGET" else "error", _FINISHES, str(seen.problem))
+        yield Check("claude", "error", _FINISHES, str(seen.problem))
         return
     yield Check("claude", "pass", _FINISHES, "it did")
     if team.lead.script or team.teammates:
@@ -87,7 +119,7 @@ def _report(team: Team, trial: Trial, seen: _Seen, duration_ms: int) -> Report:
         {key: clean(str(text), 200) for key, text in one.items()} for one in structure.events_of(seen.activity.records)
     ]
     measured = structure.measure(events)
-    found = [Check(c.id, c.verdict, c.expected, clean(c.actual, 1000)) for c in _checks(team, seen, measured)]
+    found = [replace(each, actual=clean(each.actual, 1000)) for each in _checks(team, seen, measured)]
     verdict = overall(one.verdict for one in found)
     metrics = {
         **(dict.fromkeys(measured) if code else measured),
@@ -103,7 +135,7 @@ def _report(team: Team, trial: Trial, seen: _Seen, duration_ms: int) -> Report:
         "gitCommit": seen.workspace.commit if seen.workspace else None,
         "errorCode": code,
         "timedOut": code == "HOST_TIMEOUT",
-        "failures": [f"{c.id}: expected {c.expected}; actual: {c.actual}" for c in found if c.verdict != "pass"],
+        "failures": failures(found),
     }
     file = lead.path.as_posix() if lead.path else None
     result = Result(lead.name, verdict, found, metrics, {}, file, seen.release, lead.model, data=data)

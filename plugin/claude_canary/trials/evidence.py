@@ -28,6 +28,7 @@ Cleaner = Callable[[str, int], str]
 def cleaner(trial: Trial, workspace: Workspace | None) -> Cleaner:
     """A function of a text and a length. It also evens out the throwaway paths, so that equal failures read alike."""
     secrets = [value for env in (os.environ, trial.scenario.claude.env, trial.env) for value in secret_values(env)]
+    secrets += trial.secrets
     places = {workspace.root: "{{workspace}}", workspace.scratch / "home": "{{home}}"} if workspace else {}
 
     def clean(text: str, limit: int) -> str:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any
 
 from claude_canary.errors import CanaryError
 from claude_canary.host.session import HOOKS_SHOWN_SINCE
-from claude_canary.report import Check, Result, overall
+from claude_canary.report import Check, Reason, overall
+from claude_canary.reports.checks import check
+from claude_canary.reports.runs import CommandRun, Metrics, RunResult
 from claude_canary.scenarios.writing import scenario_hash
 from claude_canary.trials import checks, evidence
 from claude_canary.trials.metrics import measure
@@ -18,12 +19,17 @@ from claude_canary.trials.trial import Trial
 
 MoreChecks = Callable[[Observation], Iterable[Check]]
 
-STOPPED_BY = "it was stopped by {}"
 _FINISHES = "Claude Code runs to its end"
+_CAPS: dict[str, Reason] = {"claude.max_turns": "max-turns", "claude.max_budget_usd": "max-budget"}
+_LONGEST_ID = 200
+_LONGEST_TEXT = 1000
 
 
-def run_trial(trial: Trial, more_checks: MoreChecks | None = None) -> Result:
-    """Trouble in the surroundings is a result with the verdict `error`; only wrong usage, such as a bad ref, raises."""
+def run_trial(trial: Trial, more_checks: MoreChecks | None = None) -> RunResult:
+    """Trouble in the surroundings is the verdict `error`; only wrong usage, such as a bad ref, raises.
+
+    It knows no budget, so features call `Runner.run`.
+    """
     try:
         with observe(trial) as seen:
             return judge(seen, more_checks)
@@ -33,28 +39,41 @@ def run_trial(trial: Trial, more_checks: MoreChecks | None = None) -> Result:
         return not_run(trial, error)
 
 
-def not_run(trial: Trial, reason: CanaryError) -> Result:
-    return _result(trial, None, [Check("claude", "error", _FINISHES, str(reason))], [], {}, {}, reason)
+def not_run(trial: Trial, reason: CanaryError) -> RunResult:
+    clean = evidence.cleaner(trial, None)
+    return cut_short(_unjudged(trial), reason.code, clean(str(reason), _LONGEST_TEXT))
 
 
-def judge(seen: Observation, more_checks: MoreChecks | None = None) -> Result:
+def cut_short(result: RunResult, code: str, reason: str) -> RunResult:
+    """The result as one that could not be measured, so with none of its checks."""
+    unfinished = Check("claude", "error", _FINISHES, reason)
+    return replace(result, verdict="error", checks=[unfinished], error_code=code)
+
+
+def judge(seen: Observation, more_checks: MoreChecks | None = None) -> RunResult:
     """Evaluate the scenario's checks and the caller's, then run `verify`. A run with a problem gets none of them."""
-    metrics, problem = measure(seen), seen.conversation.problem
-    found, verified = [_finished(seen)], []
-    if problem is None:
-        found += checks.evaluate(seen, metrics)
-        found += more_checks(seen) if more_checks else ()
-    if not seen.conversation.hooks_shown:
-        found = [_unseen(check) if check.id.startswith("hooks.") else check for check in found]
-    may_fail = seen.trial.scenario.verify or overall(check.verdict for check in found) != "pass"
-    diff = evidence.diff(seen) if may_fail else ""  # before verify can touch the files
-    if problem is None:
-        with ExitStack() as services:
-            verified = [run_command(line, seen.trial, seen.workspace, services) for line in seen.trial.scenario.verify]
+    metrics = measure(seen)
+    complete = seen.conversation.problem is None
+    found = [_finished(seen)]
+    if complete:
+        found += _evaluate(seen, metrics, more_checks)
+
+    diff = ""
+    if seen.trial.scenario.verify or not _all_pass(found):
+        diff = evidence.diff(seen)  # before verify can touch the files
+    verified: list[Ran] = []
+    if complete:
+        verified = _verify(seen)
         found += map(_verified, verified)
-    passed = all(check.verdict == "pass" for check in found)
-    kept = {} if passed else evidence.collect(seen, diff, verified)
-    return _result(seen.trial, seen, found, verified, metrics, kept, problem)
+
+    kept = {}
+    if not _all_pass(found):
+        kept = evidence.collect(seen, diff, verified)
+    return _result(seen, found, verified, metrics, kept)
+
+
+def _all_pass(found: Sequence[Check]) -> bool:
+    return all(each.verdict == "pass" for each in found)
 
 
 def _finished(seen: Observation) -> Check:
@@ -64,65 +83,93 @@ def _finished(seen: Observation) -> Check:
     if problem:
         return Check("claude", "error", _FINISHES, str(problem))
     if cap := stopped_by_limit(seen.stream):
-        return Check("claude", "fail", _FINISHES, STOPPED_BY.format(cap))
+        return Check("claude", "fail", _FINISHES, f"it was stopped by {cap}", _CAPS[cap])
     return Check("claude", "pass", _FINISHES, "it did")
 
 
-def _unseen(check: Check) -> Check:
-    return replace(check, verdict="error", actual=f"Claude Code reports hooks only from {HOOKS_SHOWN_SINCE}")
+def _evaluate(seen: Observation, metrics: Metrics, more_checks: MoreChecks | None) -> list[Check]:
+    found = list(checks.evaluate(seen, metrics))
+    if more_checks:
+        found += more_checks(seen)
+    if seen.conversation.hooks_shown:
+        return found
+    return [_without_hook_events(each) for each in found]
+
+
+def _without_hook_events(found: Check) -> Check:
+    if not found.id.startswith("hooks."):
+        return found
+    return replace(found, verdict="error", actual=f"Claude Code reports hooks only from {HOOKS_SHOWN_SINCE}")
+
+
+def _verify(seen: Observation) -> list[Ran]:
+    with ExitStack() as services:
+        return [run_command(line, seen.trial, seen.workspace, services) for line in seen.trial.scenario.verify]
 
 
 def _verified(ran: Ran) -> Check:
     name = f"verify: {ran.command}"
     if ran.code is None:
         return Check(name, "error", "exit status 0", ending(ran))
-    return Check(name, "fail" if ran.code else "pass", "exit status 0", ending(ran))
+    return check(name, ran.code == 0, "exit status 0", ending(ran))
 
 
-def _result(
-    trial: Trial,
-    seen: Observation | None,
-    found: Sequence[Check],
-    verified: Sequence[Ran],
-    metrics: dict[str, Any],
-    kept: dict[str, str],
-    problem: CanaryError | None,
-) -> Result:
-    scenario, init = trial.scenario, seen.stream.init if seen else {}
-    clean = evidence.cleaner(trial, seen.workspace if seen else None)
-    shown = [Check(clean(c.id, 200), c.verdict, clean(c.expected, 1000), clean(c.actual, 1000)) for c in found]
-    data = {
-        "scenario": scenario.name,
-        "scenarioHash": scenario_hash(scenario),
-        "executable": str(seen.executable if seen else trial.executable or scenario.claude.executable),
-        "modelName": init.get("model"),
-        "gitCommit": seen.workspace.commit if seen else None,
-        "dirty": trial.dirty,
-        "label": trial.label,
-        "attempt": trial.attempt,
-        "errorCode": problem.code if problem else None,
-        "failures": [f"{c.id}: expected {c.expected}; actual: {c.actual}" for c in shown if c.verdict != "pass"],
-        "warnings": [clean(warning, 1000) for warning in (evidence.warnings(seen) if seen else ())],
-        "claudeExitCode": seen.conversation.exit_code if seen else None,
-        "claudeTimedOut": problem is not None and problem.code == "HOST_TIMEOUT",
-        "durationMs": metrics.get("durationMs"),
-        "changedFiles": [clean(path, evidence.LIMIT) for path in (seen.changed_files if seen else ())],
-        "setup": [_command(ran, clean) for ran in (seen.setup if seen else ())],
-        "verification": [_command(ran, clean) for ran in verified],
-    }
-    return Result(
+def _unjudged(trial: Trial) -> RunResult:
+    """All that is known before the run."""
+    scenario = trial.scenario
+    return RunResult(
         name=scenario.name,
-        verdict=overall(check.verdict for check in found),
-        checks=shown,
-        metrics=metrics,
-        evidence={name: clean(text, evidence.LIMIT) for name, text in kept.items() if text},
+        verdict="error",
         file=scenario.path.as_posix() if scenario.path else None,
-        release=init.get("claude_code_version"),
+        release=trial.release,
         model=scenario.model,
-        data=data,
+        scenario=scenario.name,
+        scenario_hash=scenario_hash(scenario),
+        executable=str(trial.executable or scenario.claude.executable),
+        dirty=trial.dirty,
+        label=trial.label,
+        attempt=trial.attempt,
     )
 
 
-def _command(ran: Ran, clean: evidence.Cleaner) -> dict[str, Any]:
-    timed_out = ran.code is None
-    return {"command": clean(ran.command, 1000), "code": ran.code, "durationMs": ran.duration_ms, "timedOut": timed_out}
+def _result(
+    seen: Observation,
+    found: Sequence[Check],
+    verified: Sequence[Ran],
+    metrics: Metrics,
+    kept: dict[str, str],
+) -> RunResult:
+    clean = evidence.cleaner(seen.trial, seen.workspace)
+    problem = seen.conversation.problem
+    model_name = seen.stream.init.get("model")
+    return replace(
+        _unjudged(seen.trial),
+        verdict=overall(each.verdict for each in found),
+        checks=[_cleaned(each, clean) for each in found],
+        metrics=metrics.to_json(),
+        used=metrics,
+        evidence={name: clean(text, evidence.LIMIT) for name, text in kept.items() if text},
+        release=seen.trial.release or seen.stream.init.get("claude_code_version"),
+        executable=str(seen.executable),
+        model_name=model_name and clean(str(model_name), _LONGEST_ID),
+        git_commit=seen.workspace.commit,
+        error_code=problem.code if problem else None,
+        warnings=[clean(warning, _LONGEST_TEXT) for warning in evidence.warnings(seen)],
+        exit_code=seen.conversation.exit_code,
+        changed_files=[clean(path, evidence.LIMIT) for path in seen.changed_files],
+        setup=[_command(ran, clean) for ran in seen.setup],
+        verification=[_command(ran, clean) for ran in verified],
+    )
+
+
+def _cleaned(found: Check, clean: evidence.Cleaner) -> Check:
+    return replace(
+        found,
+        id=clean(found.id, _LONGEST_ID),
+        expected=clean(found.expected, _LONGEST_TEXT),
+        actual=clean(found.actual, _LONGEST_TEXT),
+    )
+
+
+def _command(ran: Ran, clean: evidence.Cleaner) -> CommandRun:
+    return CommandRun(clean(ran.command, _LONGEST_TEXT), ran.code, ran.duration_ms)

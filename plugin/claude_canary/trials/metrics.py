@@ -3,46 +3,83 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from claude_canary.host.requests import AGENT_TOOLS
 from claude_canary.host.session import Event
+from claude_canary.host.stream import Stream
+from claude_canary.reports.runs import Metrics
 from claude_canary.trials.observation import Observation
 
-# our name -> (the key in `modelUsage`, the key in `usage`)
-_TOKENS = {
-    "inputTokens": ("inputTokens", "input_tokens"),
-    "outputTokens": ("outputTokens", "output_tokens"),
-    "cacheReadTokens": ("cacheReadInputTokens", "cache_read_input_tokens"),
-    "cacheCreationTokens": ("cacheCreationInputTokens", "cache_creation_input_tokens"),
-}
+
+class _TokenKind(NamedTuple):
+    """Claude Code spells each kind in two ways."""
+
+    in_model_usage: str
+    in_usage: str
 
 
-def measure(seen: Observation) -> dict[str, Any]:
+_INPUT = _TokenKind("inputTokens", "input_tokens")
+_OUTPUT = _TokenKind("outputTokens", "output_tokens")
+_CACHE_READ = _TokenKind("cacheReadInputTokens", "cache_read_input_tokens")
+_CACHE_CREATION = _TokenKind("cacheCreationInputTokens", "cache_creation_input_tokens")
+
+
+def measure(seen: Observation) -> Metrics:
+    duration_ms = seen.conversation.duration_ms
+    if seen.conversation.problem:  # whatever was counted until then is not the run's total
+        return Metrics(duration_ms=duration_ms)
     stream = seen.stream
-    tokens = {name: _total(_tokens(result, name, seen) for result in stream.results.values()) for name in _TOKENS}
-    prompts_known = seen.trial.scenario.watches_prompts or _nothing_asked(seen)
+    metrics = Metrics(
+        tool_calls=len(stream.tool_names),
+        tool_names=sorted(set(stream.tool_names.values())),
+        turns=stream.turns,
+        model_calls=_model_calls(stream),
+        permission_denied=len(stream.denied),
+        cost_usd=_total(result.get("total_cost_usd") for result in stream.results.values()),
+        duration_ms=duration_ms,
+    )
+    if seen.trial.scenario.watches_prompts or _nothing_asked(seen):
+        metrics = _with_prompts(metrics, stream)
+    if seen.conversation.hooks_shown:
+        metrics = _with_hooks(metrics, stream)
+    return _with_tokens(metrics, seen)
+
+
+def _model_calls(stream: Stream) -> int:
+    """One reply arrives as an event for each of its blocks. A synthetic one is Claude Code's own."""
+    messages = (event.get("message") or {} for event in stream.events() if event.get("type") == "assistant")
+    return len({message.get("id") for message in messages if message.get("model") != "<synthetic>"})
+
+
+def _with_prompts(metrics: Metrics, stream: Stream) -> Metrics:
     requests = [{"toolName": tool, "toolUseId": call} for call, tool in stream.prompted.items()]
-    hooks = {
-        "hookEvents": sorted({hook.event for hook in stream.hooks}),
-        "hookEventSequence": [hook.event for hook in stream.hooks],
-        "hookFailures": sum(hook.failed for hook in stream.hooks),
-        "failedHookEvents": sorted({hook.event for hook in stream.hooks if hook.failed}),
-    }
-    counts = {
-        "toolCalls": len(stream.tool_names),
-        "toolNames": sorted(set(stream.tool_names.values())),
-        "turns": stream.turns,
-        "permissionPrompts": len(requests) if prompts_known else None,
-        "permissionRequests": requests if prompts_known else None,
-        "permissionDenied": len(stream.denied),
-        **(hooks if seen.conversation.hooks_shown else dict.fromkeys(hooks)),
-        **tokens,
-        "totalTokens": _total(tokens.values()),
-        "costUsd": _total(result.get("total_cost_usd") for result in stream.results.values()),
-    }
-    complete = seen.conversation.problem is None
-    return {**(counts if complete else dict.fromkeys(counts)), "durationMs": seen.conversation.duration_ms}
+    return metrics._replace(permission_prompts=len(requests), permission_requests=requests)
+
+
+def _with_hooks(metrics: Metrics, stream: Stream) -> Metrics:
+    events = [hook.event for hook in stream.hooks]
+    failed = [hook.event for hook in stream.hooks if hook.failed]
+    return metrics._replace(
+        hook_events=sorted(set(events)),
+        hook_event_sequence=events,
+        hook_failures=len(failed),
+        failed_hook_events=sorted(set(failed)),
+    )
+
+
+def _with_tokens(metrics: Metrics, seen: Observation) -> Metrics:
+    def total(kind: _TokenKind) -> float | None:
+        return _total(_tokens(result, kind, seen) for result in seen.stream.results.values())
+
+    totals = {kind: total(kind) for kind in (_INPUT, _OUTPUT, _CACHE_READ, _CACHE_CREATION)}
+    return metrics._replace(
+        input_tokens=totals[_INPUT],
+        output_tokens=totals[_OUTPUT],
+        cache_read_tokens=totals[_CACHE_READ],
+        cache_creation_tokens=totals[_CACHE_CREATION],
+        total_tokens=_total(totals.values()),
+    )
 
 
 def _nothing_asked(seen: Observation) -> bool:
@@ -51,11 +88,11 @@ def _nothing_asked(seen: Observation) -> bool:
     return unanswered and not seen.stream.denied
 
 
-def _tokens(result: Event, name: str, seen: Observation) -> float | None:
-    by_model, main = result.get("modelUsage"), result.get("usage")
-    last_turn = _total([_count(main, _TOKENS[name][1])])
+def _tokens(result: Event, kind: _TokenKind, seen: Observation) -> float | None:
+    by_model = result.get("modelUsage")
+    last_turn = _total([_count(result.get("usage"), kind.in_usage)])
     if isinstance(by_model, dict) and by_model:
-        total = _total(_count(usage, _TOKENS[name][0]) for usage in by_model.values())
+        total = _total(_count(usage, kind.in_model_usage) for usage in by_model.values())
         if total is None or total >= (last_turn or 0):  # 2.0.30 leaves input tokens out of `modelUsage`
             return total
     # `usage` covers one turn of the main agent, so it is the total only if there was nothing else.

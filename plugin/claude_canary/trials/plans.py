@@ -1,47 +1,82 @@
-"""Saying what trials would cost, and what their workspace holds."""
+"""Saying what runs would cost, and what their workspace holds."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from pathlib import Path
 
 from claude_canary.report import Report
 from claude_canary.reports.checks import listing
-from claude_canary.trials.estimates import estimate
-from claude_canary.trials.launch import find_executable
+from claude_canary.scenarios.scenario import Scenario
+from claude_canary.system.text import counted
 from claude_canary.trials.trial import Trial
-from claude_canary.trials.workspace import commit_of, uncommitted
 
 
-def plan(trials: Sequence[Trial], cap: float | None = None) -> Report:
-    """The answer to --dry-run, for trials that are ready to run."""
-    commit = commit_of(trials[0]) if trials else None
-    lines = [*_subjects(trials), *setting(trials[0], commit)] if trials else []
-    report = estimate([trial.scenario for trial in trials], cap, lines)
-    return replace(report, data={**report.data, "gitCommit": commit})
+def plan(runs: Sequence[Scenario], cap: float | None, lines: Sequence[str] = ()) -> Report:
+    """`runs` has each run's scenario, and `cap` is for all of them together."""
+    live = [scenario for scenario in runs if scenario.model == "live"]
+    most = _most_spent(live, cap)
+    models = "scripted"
+    if live:
+        models = f"{len(live)} with a live model"
+    summary = [*lines, f"Would make {counted(len(runs), 'run')}, {models}. {cost(bool(live), most)}"]
+    data = {
+        "dryRun": True,
+        "runs": len(runs),
+        "liveRuns": len(live),
+        "model": "live" if live else "scripted",
+        "maxBudgetUsd": most,
+    }
+    return Report("plan", "pass", summary, data=data)
 
 
-def setting(trial: Trial, commit: str | None) -> list[str]:
-    return [contents(trial, commit), *left_out(trial)]
+def cost(live: bool, cap: float | None) -> str:
+    if not live:
+        return "It costs nothing."
+    if cap:
+        return f"It spends money, up to about ${cap:g}."
+    return "It spends money, with no cap: set --max-budget-usd."
 
 
-def contents(trial: Trial, commit: str | None) -> str:
-    if trial.repository is None:
+def subjects(trials: Sequence[Trial]) -> list[str]:
+    names = dict.fromkeys(trial.scenario.name for trial in trials)
+    programs = dict.fromkeys(map(_program, trials))
+    return [f"Scenarios: {listing(names)}", f"Claude Code: {listing(programs)}"]
+
+
+def contents(repository: Path | None, commit: str | None, dirty: bool) -> str:
+    if repository is None:
         return "Workspace: an empty folder, as this is not a git repository"
-    clone = f"a clone at commit {commit[:12]}" if commit else "an empty repository (nothing is committed yet)"
-    return f"Workspace: {clone}{', with your uncommitted edits (dirty)' if trial.dirty else ''}"
+    line = "Workspace: an empty repository (nothing is committed yet)"
+    if commit:
+        line = f"Workspace: a clone at commit {commit[:12]}"
+    if dirty:
+        line += ", with your uncommitted edits (dirty)"
+    return line
 
 
-def left_out(trial: Trial) -> list[str]:
-    """A line that names what of the user's work tree the workspace lacks, Claude Code's own files first."""
-    if trial.repository is None or trial.dirty or trial.ref != "HEAD":
+def left_out(repository: Path) -> list[str]:
+    """A line that names what of the user's work tree a clean workspace lacks, Claude Code's own files first."""
+    from claude_canary.trials.workspace import uncommitted
+
+    paths = [path for path in uncommitted(repository) if not path.startswith(".canary/")]
+    if not paths:
         return []
-    paths = [path for path in uncommitted(trial.repository) if not path.startswith(".canary/")]
     paths.sort(key=lambda path: "claude" not in path.lower())
-    return [f"Uncommitted, so left out (use --dirty): {listing(paths)}"] if paths else []
+    return [f"Uncommitted, so left out (use --dirty): {listing(paths)}"]
 
 
-def _subjects(trials: Sequence[Trial]) -> list[str]:
-    names = listing(dict.fromkeys(trial.scenario.name for trial in trials))
-    executables = listing(dict.fromkeys(str(find_executable(trial)) for trial in trials))
-    return [f"Scenarios: {names}", f"Claude Code: {executables}"]
+def _most_spent(live: Sequence[Scenario], cap: float | None) -> float | None:
+    """The runs' own caps bound their cost too, if each has one."""
+    own_caps = [scenario.claude.max_budget_usd or 0 for scenario in live]
+    if not own_caps or not all(own_caps):
+        return cap
+    if cap is None:
+        return sum(own_caps)
+    return min(cap, sum(own_caps))
+
+
+def _program(trial: Trial) -> str:
+    from claude_canary.trials.launch import find_executable
+
+    return trial.release or str(find_executable(trial))

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from claude_canary.report import Check, Report, Result
+from claude_canary.errors import CanaryError
+from claude_canary.report import Check, Report
+from claude_canary.reports.runs import RunResult
 from claude_canary.scenarios.loading import load_scenario
-from claude_canary.scenarios.saving import save_scenario
+from claude_canary.scenarios.saving import check_target, save_scenario
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.system.redaction import MASK
-from claude_canary.trials.budget import Budget
-from claude_canary.trials.judging import run_trial
 from claude_canary.trials.observation import Observation
+from claude_canary.trials.runner import Runner
 from claude_canary.trials.scripting import scripted
 from claude_canary.trials.trial import Trial
 
@@ -23,7 +23,18 @@ _WHY_IT_MAY_DIFFER = (
 )
 
 
-def run_and_script(trial: Trial, budget: Budget) -> tuple[Result, Scenario | None]:
+def target_for(scenario: Scenario, named: str) -> Path:
+    """Where the script will go. Trouble is raised now, before anything is paid."""
+    source = scenario.path or Path(scenario.name)
+    if scenario.model == "scripted":
+        raise CanaryError("USAGE", f"{source} has a script already", hint="--save-script is for a live run")
+    beside = source.with_name(f"{source.stem.removesuffix('.canary')}-scripted.canary.yml")
+    target = Path(named or beside)
+    check_target(target, "name another file, or remove it")
+    return target
+
+
+def run_and_script(runner: Runner, trial: Trial) -> tuple[RunResult, Scenario | None]:
     """Only a run that passed gives a script."""
     scripts = []
 
@@ -31,27 +42,25 @@ def run_and_script(trial: Trial, budget: Budget) -> tuple[Result, Scenario | Non
         scripts.append(scripted(seen))
         return []
 
-    result = budget.run(trial, take_script)
-    return result, scripts[0] if result.verdict == "pass" else None
+    result = runner.run(trial, take_script)
+    if not result.passed:
+        return result, None
+    return result, scripts[0]
 
 
-def with_saved(
-    report: Report, trial: Trial, script: Scenario | None, target: Path, progress: Callable[[str], None]
-) -> Report:
+def with_saved(report: Report, runner: Runner, script: Scenario | None, target: Path) -> Report:
     """A script that does not replay is kept, as it was paid for, but the report is then no pass."""
     if script is None:
-        return _amended(report, None, ["No script was saved, as the run did not pass."])
+        return report.with_lines("No script was saved, as the run did not pass.").with_data({"savedScript": None})
     save_scenario(script, target)
-    progress(f"Replaying {target} with a scripted model")
-    replayed = run_trial(replace(trial, scenario=load_scenario(target)))
-    notes = [f"Saved {target}, which replays for free."]
-    if replayed.verdict != "pass":
+    runner.progress(f"Replaying {target} with a scripted model")
+    replayed = runner.run(runner.trial(load_scenario(target)))
+    report = replace(report, results=[*report.results, replayed])
+    if replayed.passed:
+        report = report.with_lines(f"Saved {target}, which replays for free.")
+    else:
         report = replace(report, verdict="error")
-        notes = [f"Saved {target}, but it does not replay yet. {_WHY_IT_MAY_DIFFER}"]
+        report = report.with_lines(f"Saved {target}, but it does not replay yet. {_WHY_IT_MAY_DIFFER}")
     if MASK in str(script.script):
-        notes.append(f"warning: what looked like a secret in the script was replaced by {MASK}")
-    return _amended(replace(report, results=[*report.results, replayed]), target.as_posix(), notes)
-
-
-def _amended(report: Report, saved: str | None, notes: list[str]) -> Report:
-    return replace(report, summary=[*report.summary, *notes], data={**report.data, "savedScript": saved})
+        report = report.with_lines(f"warning: what looked like a secret in the script was replaced by {MASK}")
+    return report.with_data({"savedScript": target.as_posix()})

@@ -30,4 +30,6 @@ class Trial:
     prepare: Callable[[Workspace], None] | None = None  # runs after `files` and before `setup`
     attempt: int = 1
     label: str | None = None
+    release: str | None = None  # a version that the Runner fetches, instead of any executable
+    secrets: Sequence[str] = ()  # values to mask, whatever their variables are called
     show_hooks: bool = True  # off spares a release that is known to be too old for that a failed start

@@ -6,9 +6,8 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,8 @@ from claude_canary.errors import CanaryError
 from claude_canary.host import sandbox
 from claude_canary.system import git
 from claude_canary.trials.trial import Trial, Workspace
+
+_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 # Often ignored by git, yet part of how Claude Code behaves in the user's own work tree.
 _CONFIGURATION = (
@@ -43,13 +44,11 @@ def disposable(trial: Trial) -> Iterator[Workspace]:
 def commit_of(trial: Trial) -> str | None:
     if trial.repository is None:
         return None
-    return git.head(trial.repository) if trial.ref == "HEAD" else git.commit(trial.repository, trial.ref)
-
-
-def pinned(trials: Sequence[Trial]) -> list[Trial]:
-    """Trials of one ref at the commit that it names now, so that a commit made meanwhile does not split them."""
-    commit = commit_of(trials[0]) if trials else None
-    return [replace(trial, ref=commit or trial.ref) for trial in trials]
+    if _COMMIT.fullmatch(trial.ref):  # the Runner has looked it up
+        return trial.ref
+    if trial.ref == "HEAD":
+        return git.head(trial.repository)
+    return git.commit(trial.repository, trial.ref)
 
 
 def uncommitted(repository: Path) -> list[str]:

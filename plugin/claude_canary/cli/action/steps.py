@@ -16,10 +16,10 @@ from claude_canary.cli.main import EXIT_STATUS, clean_up_when_ended
 from claude_canary.errors import CanaryError
 from claude_canary.report import Report, overall
 from claude_canary.reports import markdown, text
+from claude_canary.reports.store import results_folder, slug
 from claude_canary.sharing.scrub.scrubbing import scrub
 from claude_canary.system import files, git
 from claude_canary.system.redaction import redact, secret_values
-from claude_canary.trials.results import results_folder, slug
 
 # The inputs that tell one check of a pull request from another.
 _IDENTITY = (

@@ -17,19 +17,21 @@ from claude_canary.host.setup.plugin import discover_plugin
 from claude_canary.plugins import matrix as plugin_matrix
 from claude_canary.report import Report, Result
 from claude_canary.reports import history, stored
+from claude_canary.reports import store as results
 from claude_canary.reports.checks import listing
+from claude_canary.reports.runs import RunResult, as_run
 from claude_canary.scenarios.loading import load_scenario, read_scenario
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.scenarios.writing import scenario_hash, to_document
 from claude_canary.sharing.bundles import fixture, layout
 from claude_canary.system import git
 from claude_canary.system.redaction import redact, secret_values
-from claude_canary.trials import results
 from claude_canary.trials.trial import Trial
 from claude_canary.trials.workspace import disposable
 
 # These add a configuration or a gateway that a result does not record.
 _ADDS_TO_THE_SCENARIO = ("experiment", "gateway")
+_LATEST = Path("latest")
 _WITHOUT_SCENARIO_FILES = ("rules", "upgrade-check")
 _KEPT_DATA = ("scenario", "scenarioHash", "modelName", "gitCommit", "dirty", "errorCode", "changedFiles", "warnings")
 
@@ -41,27 +43,49 @@ def bundle(
     output: Path | None = None,
     force: bool = False,
 ) -> Report:
-    report, repository = stored.unfolded(stored.load_report(path)), git.root(Path.cwd())
-    project, named = repository or Path.cwd(), load_scenario(scenario_file) if scenario_file else None
-    result, plugin = _failure(report, named, path), _plugin(report, plugin_folder)
+    if path == _LATEST and not path.is_file():
+        path = _latest_failure()
+    report = stored.unfolded(stored.load_report(path))
+    repository = git.root(Path.cwd())
+    project = repository or Path.cwd()
+    named = load_scenario(scenario_file) if scenario_file else None
+    result = _failure(report, named, path)
+    plugin = _plugin(report, plugin_folder)
     commit = _commit(result, repository)
     scenario = named or _scenario(result, project, commit)
     if plugin:
-        scenario = plugin_matrix.trial_of(plugin, scenario, None).scenario
+        scenario = plugin_matrix.with_plugin(Trial(scenario), plugin).scenario
     home = project / ".canary" / "repro"
     folder = output or home / "-".join(filter(None, [results.slug(result.name), commit and commit[:8]]))
     layout.refuse_foreign(folder, force)
     if Path.cwd().is_relative_to(folder.resolve()):
         raise CanaryError("USAGE", f"{folder} is, or holds, the current folder", hint="choose another --output")
-    dirty = bool(result.data.get("dirty"))
-    trial = Trial(scenario, None, repository if commit or dirty else None, commit or "HEAD", dirty)
+    trial = Trial(scenario)
+    if commit or result.dirty:
+        trial = Trial(scenario, repository=repository, ref=commit or "HEAD", dirty=result.dirty)
     contents = _contents(report.kind, result, trial, plugin, project)
     if output is None:
         results.self_ignoring(home)
     return _described(folder, layout.write(folder, contents))
 
 
-def _contents(kind: str, result: Result, trial: Trial, plugin: Surface | None, project: Path) -> layout.Contents:
+def _latest_failure() -> Path:
+    folder = stored.default_folder()
+    for path, report in stored.newest_first(folder):
+        if report.kind in _WITHOUT_SCENARIO_FILES:
+            continue
+        if not all(run.passed for run in _scenario_runs(stored.unfolded(report))):
+            return path
+    raise CanaryError("NOTHING_FAILED", f"{folder} holds no failed run of a scenario, so there is nothing to reproduce")
+
+
+def _scenario_runs(report: Report) -> list[RunResult]:
+    """A lane's cases may be commands, too."""
+    runs = history.runs_among(report.results)
+    return [as_run(run) for run in runs if run.data.get("caseKind") in (None, "scenario")]
+
+
+def _contents(kind: str, result: RunResult, trial: Trial, plugin: Surface | None, project: Path) -> layout.Contents:
     scenario = trial.scenario
     roots = {f"plugin/{plugin.root.name}": plugin.root} if plugin else {}
     plugin_place = next(iter(roots), None)
@@ -84,15 +108,15 @@ def _plugin(report: Report, folder: Path | None) -> Surface | None:
     return discover_plugin(folder) if folder else None
 
 
-def _failure(report: Report, scenario: Scenario | None, path: Path) -> Result:
+def _failure(report: Report, scenario: Scenario | None, path: Path) -> RunResult:
     if report.kind in _WITHOUT_SCENARIO_FILES:
         raise CanaryError(
             "USAGE", f"{path} is a result of `canary {report.kind}`, which has no scenario file to bundle"
         )
-    runs = [run for run in history.runs_among(report.results) if run.data.get("caseKind") in (None, "scenario")]
+    runs = _scenario_runs(report)
     bad = [run for run in runs if run.verdict != "pass"]
     if scenario and len({run.name for run in runs}) > 1:
-        bad = [run for run in bad if scenario.name in (run.name, run.data.get("scenario"))]
+        bad = [run for run in bad if scenario.name in (run.name, run.scenario)]
     names = list(dict.fromkeys(run.file or run.name for run in bad))
     if not bad:
         which = scenario.name if scenario else "a scenario"
@@ -102,24 +126,26 @@ def _failure(report: Report, scenario: Scenario | None, path: Path) -> Result:
     return next((run for run in reversed(bad) if run.verdict == "fail"), bad[-1])
 
 
-def _commit(result: Result, repository: Path | None) -> str | None:
-    recorded = result.data.get("gitCommit")
+def _commit(result: RunResult, repository: Path | None) -> str | None:
+    recorded = result.git_commit
     if recorded and repository is None:
         raise CanaryError("USAGE", "this run was made in a git repository", hint="run `canary repro` in it")
-    return git.commit(repository, str(recorded)) if recorded and repository else None
+    if not recorded or repository is None:
+        return None
+    return git.commit(repository, recorded)
 
 
-def _scenario(result: Result, project: Path, commit: str | None) -> Scenario:
+def _scenario(result: RunResult, project: Path, commit: str | None) -> Scenario:
     """The version that ran, if it is still to be had."""
-    wanted = result.data.get("scenario", result.name)
+    wanted = result.scenario or result.name
     found = [scenario for scenario in _candidates(result, project, commit) if scenario.name == wanted]
-    same = [scenario for scenario in found if scenario_hash(scenario) == result.data.get("scenarioHash")]
+    same = [scenario for scenario in found if scenario_hash(scenario) == result.scenario_hash]
     if not found or (not same and not result.file and len(set(map(scenario_hash, found))) > 1):
         raise CanaryError("USAGE", f'cannot tell which file is the scenario "{wanted}"', hint="name it with --scenario")
     return (same or found)[0]
 
 
-def _candidates(result: Result, project: Path, commit: str | None) -> Iterator[Scenario]:
+def _candidates(result: RunResult, project: Path, commit: str | None) -> Iterator[Scenario]:
     paths = [Path(result.file), project / result.file] if result.file else []
     searched = (path for path in sorted(project.glob(".canary/**/*.y*ml")) if "repro" not in path.parts[-3:-1])
     for path in [path for path in paths if path.is_file()] or searched:
@@ -138,7 +164,7 @@ def _secrets(scenario: Scenario) -> list[str]:
     return [*secret_values(os.environ), *secret_values(scenario.claude.env), *settings]
 
 
-def _shareable(result: Result, project: Path, secrets: Sequence[str]) -> Result:
+def _shareable(result: RunResult, project: Path, secrets: Sequence[str]) -> Result:
     """Without the paths of the user's machine."""
     places = {str(place): name for place, name in ((project, "."), (Path.home(), "~")) if place != place.parent}
 
@@ -160,10 +186,10 @@ def _each_text(value: Any, change: Callable[[str], str]) -> Any:
     return change(value) if isinstance(value, str) else value
 
 
-def _warnings(kind: str, result: Result, scenario: Scenario, masked: bool) -> Iterator[str]:
-    if result.data.get("scenarioHash") not in (None, scenario_hash(scenario)):
+def _warnings(kind: str, result: RunResult, scenario: Scenario, masked: bool) -> Iterator[str]:
+    if result.scenario_hash not in (None, scenario_hash(scenario)):
         yield "the scenario is not the one that ran: it was edited since, or a flag changed it"
-    if result.data.get("dirty"):
+    if result.dirty:
         yield "the run had uncommitted edits; the bundle has them as they are now"
     if kind.startswith(_ADDS_TO_THE_SCENARIO):
         yield f"what `canary {kind}` added to the scenario, such as a configuration or a gateway, is not bundled"

@@ -18,6 +18,7 @@ from claude_canary.formats.fields import Fields
 from claude_canary.host.releases import own_platform
 from claude_canary.report import Report, Result, now
 from claude_canary.reports import markdown
+from claude_canary.reports.runs import as_run
 from claude_canary.sharing.bundles.fixture import Fixture
 from claude_canary.sharing.folders import as_inner_path
 from claude_canary.system import files
@@ -149,7 +150,7 @@ def _manifest(contents: Contents, written: Mapping[str, bytes], executables: Seq
         "model": result.model,
         "git": contents.in_git,
         "plugin": contents.plugin,
-        "gitCommit": result.data.get("gitCommit"),
+        "gitCommit": as_run(result).git_commit,
         "files": [
             {"path": path, "bytes": len(content), "sha256": hashlib.sha256(content).hexdigest()}
             for path, content in sorted(written.items())

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shutil
 import tempfile
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,59 +11,60 @@ from pathlib import Path
 from claude_canary.errors import CanaryError
 from claude_canary.host import releases
 from claude_canary.host.setup.plugin import discover_plugin
-from claude_canary.plugins import matrix as plugin_matrix
+from claude_canary.plugins.matrix import with_plugin
 from claude_canary.report import Report, Result
 from claude_canary.reports import stored, wording
 from claude_canary.scenarios.loading import load_scenario
-from claude_canary.scenarios.scenario import Scenario
 from claude_canary.sharing.bundles import layout
 from claude_canary.sharing.folders import crosses_link
 from claude_canary.system import git
-from claude_canary.trials import results
-from claude_canary.trials.judging import run_trial
-from claude_canary.trials.trial import Trial
-
-Progress = Callable[[str], None]
+from claude_canary.trials.runner import Runner
+from claude_canary.trials.single import run_report
 
 # The reader's own git settings must not change the files, or stop the commit.
 _PLAIN_GIT = ("user.name=Canary", "user.email=canary@example.invalid", "commit.gpgsign=false", "core.autocrlf=false")
 
 
-def load(folder: Path, budget: float | None = None) -> tuple[Scenario, Result]:
-    layout.load_setting(folder)
-    scenario, recorded = load_scenario(folder / layout.SCENARIO), stored.load_report(folder / layout.RESULT).results
-    if not recorded:
-        raise CanaryError("INVALID_FILE", f"{folder / layout.RESULT}: it holds no result")
-    claude = scenario.claude._replace(max_budget_usd=budget or scenario.claude.max_budget_usd)
-    return scenario._replace(claude=claude), recorded[0]
+def reproduce(runner: Runner, folder: Path, *, dry_run: bool = False) -> Report:
+    setting = layout.load_setting(folder)
+    scenario = load_scenario(folder / layout.SCENARIO)
+    recorded = _recorded(folder)
+    trial = replace(runner.trial(scenario), repository=None)
+    if dry_run:
+        program = trial.executable or trial.release or recorded.release or "claude"
+        return runner.plan([scenario], [f"{scenario.name} on {program}"]).with_data({"gitCommit": None})
+    if not (trial.executable or trial.release):
+        trial = replace(trial, executable=_as_recorded(runner, recorded.release))
 
-
-def reproduce(folder: Path, executable: str | None, budget: float | None, progress: Progress) -> Report:
-    (scenario, recorded), setting = load(folder, budget), layout.load_setting(folder)
-    program = executable or _release(recorded.release, progress)
     with tempfile.TemporaryDirectory(prefix="canary-") as scratch:
         project = _unpacked(folder, setting, Path(scratch).resolve())
-        trial = Trial(scenario)
         if setting.plugin:
-            trial = plugin_matrix.trial_of(discover_plugin(project.parent / setting.plugin), scenario, None)
+            trial = with_plugin(trial, discover_plugin(project.parent / setting.plugin))
         trial = replace(trial, repository=project) if setting.in_git else replace(trial, fixture=project)
-        progress(f"Running {scenario.name} with a {scenario.model} model")
-        result = run_trial(replace(trial, executable=program))
+        runner.progress(f"Running {scenario.name} with a {scenario.model} model")
+        result = runner.run(trial)
     same = result.verdict == recorded.verdict and _problems(result) == _problems(recorded)
-    report = results.run_report(result, [_conclusion(result, recorded, same)])
-    return replace(report, data={**report.data, "reproduced": same})
+    return run_report(result, [_conclusion(result, recorded, same)]).with_data({"reproduced": same})
 
 
-def _release(release: str | None, progress: Progress) -> str | Path:
+def _recorded(folder: Path) -> Result:
+    results = stored.load_report(folder / layout.RESULT).results
+    if not results:
+        raise CanaryError("INVALID_FILE", f"{folder / layout.RESULT}: it holds no result")
+    return results[0]
+
+
+def _as_recorded(runner: Runner, release: str | None) -> str | Path:
+    """The release that failed, where it can be had."""
     if release is None:
         return "claude"
     with suppress(CanaryError):
         if releases.version_of("claude") == release:
             return "claude"
     try:
-        return releases.install(release, progress=progress).executable
+        return runner.install(release)
     except CanaryError as error:
-        progress(f"warning: cannot get Claude Code {release}, so the one on the PATH is used: {error}")
+        runner.progress(f"warning: cannot get Claude Code {release}, so the one on the PATH is used: {error}")
         return "claude"
 
 

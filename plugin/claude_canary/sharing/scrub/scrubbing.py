@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.lanes import reports
+from claude_canary.lanes.manifest import DEFAULT_PATH, load_manifest
 from claude_canary.lanes.plan import is_set
 from claude_canary.report import Check, Report, Result, overall
 from claude_canary.sharing.scrub.copies import Copies
 from claude_canary.sharing.scrub.scanning import Finding, Scan, scan
 from claude_canary.system import files, redaction
+from claude_canary.system.project import in_project
 
 _RESULTS_LIMIT = 64 * files.MIB
 
@@ -30,6 +32,14 @@ class _Suspect(NamedTuple):
     path: Path
     name: str  # below the folder, and redacted
     scan: Scan
+
+
+def lane_variables(manifest: Path | None) -> Sequence[str]:
+    """The variables that the lanes need. With no manifest named, the project's is read if there is one."""
+    usual = in_project(DEFAULT_PATH)
+    if manifest is None and not usual.exists():
+        return ()
+    return load_manifest(manifest or usual).variables
 
 
 def scrub(folder: Path, names: Iterable[str] = (), *, strict: bool = False, commit: str | None = None) -> Report:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from claude_canary.errors import CanaryError
 from claude_canary.report import Check
+from claude_canary.reports.runs import Metrics
 from claude_canary.trials.checks import files, host, text, tools
 from claude_canary.trials.observation import Observation
 
 
-def evaluate(seen: Observation, metrics: Mapping[str, Any]) -> Iterator[Check]:
+def evaluate(seen: Observation, metrics: Metrics) -> Iterator[Check]:
     yield from host.script(seen)
     yield from files.changed(seen)
     yield from files.present(seen)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from claude_canary.host.stream import Hook
 from claude_canary.report import Check
 from claude_canary.reports.checks import check, listing
+from claude_canary.reports.runs import Metrics
 from claude_canary.trials.observation import Observation
 
 
@@ -61,23 +61,27 @@ def extensions(seen: Observation) -> Iterator[Check]:
             yield check(f"mcp_connected: {name}", states.get(name) == "connected", f"{name} is connected", actual)
 
 
-def limits(seen: Observation, metrics: Mapping[str, Any]) -> Iterator[Check]:
+def limits(seen: Observation, metrics: Metrics) -> Iterator[Check]:
     scenario, stream = seen.trial.scenario, seen.stream
     permissions = scenario.expect.permissions
     denied = [stream.tool_names.get(call, "unknown") for call in stream.denied]
     failed = [hook_described(hook) for hook in stream.hooks if hook.failed]
-    for name, most, metric, which in (
-        ("permissions.max_prompts", permissions.max_prompts, "permissionPrompts", list(stream.prompted.values())),
-        ("permissions.max_denied", permissions.max_denied, "permissionDenied", sorted(denied)),
-        ("hooks.max_failures", scenario.expect.hooks.max_failures, "hookFailures", failed),
-        ("limits.max_tool_calls", scenario.limits.max_tool_calls, "toolCalls", []),
-        ("limits.max_total_tokens", scenario.limits.max_total_tokens, "totalTokens", []),
-        ("limits.max_cost_usd", scenario.limits.max_cost_usd, "costUsd", []),
+    for name, most, value, which in (
+        (
+            "permissions.max_prompts",
+            permissions.max_prompts,
+            metrics.permission_prompts,
+            list(stream.prompted.values()),
+        ),
+        ("permissions.max_denied", permissions.max_denied, metrics.permission_denied, sorted(denied)),
+        ("hooks.max_failures", scenario.expect.hooks.max_failures, metrics.hook_failures, failed),
+        ("limits.max_tool_calls", scenario.limits.max_tool_calls, metrics.tool_calls, []),
+        ("limits.max_total_tokens", scenario.limits.max_total_tokens, metrics.total_tokens, []),
+        ("limits.max_cost_usd", scenario.limits.max_cost_usd, metrics.cost_usd, []),
     ):
-        value = metrics[metric]
         if most is not None and value is None:
             yield Check(name, "error", f"at most {most}", "Claude Code did not report it")
-        elif most is not None:
+        elif most is not None and value is not None:
             yield check(name, value <= most, f"at most {most}", f"{value}: {listing(which)}" if which else str(value))
 
 

@@ -1,0 +1,78 @@
+"""One call of `watch`: from its stored state, under a lock, to its report and the next state."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from claude_canary.bisect import watch, watch_report
+from claude_canary.bisect.watch import Watch
+from claude_canary.bisect.watch_state import load_state, save_state
+from claude_canary.errors import CanaryError
+from claude_canary.host import releases
+from claude_canary.report import Report
+from claude_canary.suites.running import with_settings_of
+from claude_canary.suites.selection import Filters, select
+from claude_canary.suites.suite_file import Suite
+from claude_canary.system import files, locks
+from claude_canary.trials.runner import Runner
+
+_WAIT_SECONDS = 600
+
+
+def watch_suite(
+    runner: Runner,
+    suite: Suite,
+    filters: Filters,
+    state_path: Path,
+    *,
+    good: str | None = None,
+    dry_run: bool = False,
+) -> Report:
+    """`good` is a release to test first, for as long as none is known to be good."""
+    if not select(suite, filters).selected:
+        raise CanaryError("USAGE", f"shard {filters.shard} of {suite.path} is empty", hint="use fewer shards")
+    watched = Watch(with_settings_of(suite, runner), suite, filters, runner.version("latest"))
+    if dry_run:
+        report = watch_report.idle_report(watched, watch.current(load_state(state_path), suite))
+    else:
+        with locked(runner, state_path):
+            report = _test_if_due(watched, state_path, good)
+    return _naming_state(report, state_path)
+
+
+def accept_failures(runner: Runner, state_path: Path) -> Report:
+    with locked(runner, state_path):
+        before = load_state(state_path)
+        state = watch.accept(before)
+        save_state(state_path, state)
+    return _naming_state(watch_report.accepted_report(before, state), state_path)
+
+
+def locked(runner: Runner, state_path: Path) -> AbstractContextManager[None]:
+    """The lock lies outside the project, where it cannot get committed."""
+    name = hashlib.sha256(os.fsencode(state_path.resolve())).hexdigest()
+    path = files.cache_folder() / "watch-locks" / name
+    return locks.held(path, _WAIT_SECONDS, lambda: runner.progress(f"Waiting for another watch of {state_path}"))
+
+
+def _test_if_due(watched: Watch, state_path: Path, good: str | None) -> Report:
+    before = watch.current(load_state(state_path), watched.suite)
+    if not watch.is_due(watched, before):
+        return watch_report.idle_report(watched, before)
+    start = before.unproven
+    if good and not before.known_good:
+        start = releases.between(good, watched.latest)[0]  # refused unless published, and no newer than the latest
+    state, rounds = watch.advance(watched, before, start)
+    status = watch_report.status_after(before, state, rounds)
+    report = watch_report.tested_report(watched, before, state, rounds, status)
+    report = watched.runner.store(report, "release-watch", page=True)
+    if state != before:
+        save_state(state_path, state._replace(last_result=status))
+    return report
+
+
+def _naming_state(report: Report, state_path: Path) -> Report:
+    return report.with_data({"statePath": str(state_path.absolute())})

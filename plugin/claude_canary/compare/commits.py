@@ -1,0 +1,52 @@
+"""One scenario at two commits: a change, and where it started."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from claude_canary.compare import running
+from claude_canary.compare.running import Contender
+from claude_canary.errors import CanaryError
+from claude_canary.report import Report
+from claude_canary.scenarios.scenario import Scenario
+from claude_canary.system import git
+from claude_canary.trials.runner import Runner
+
+
+def check_change(
+    runner: Runner, scenario: Scenario, base: str, head: str, *, runs: int = 1, dry_run: bool = False
+) -> Report:
+    """The baseline is where `head` left `base`, so that a change is not blamed for lacking what `base` has gained."""
+    repository = runner.repository
+    if repository is None:
+        raise CanaryError("USAGE", "pr-check compares two git refs, and this folder is in no repository")
+    base_commit = git.commit(repository, base)
+    head_commit = git.commit(repository, head)
+    parted_at = git.merge_base(repository, base_commit, head_commit)
+
+    notes = []
+    start = base_commit
+    if base_commit == head_commit and not runner.dirty:
+        notes.append(f"warning: {base} and {head} are the same commit")
+    elif parted_at is None:
+        notes.append(
+            f"warning: the commit where {head} left {base} was not fetched, so all that {base} has gained since "
+            "counts against the change; fetch more history"
+        )
+    elif parted_at not in (base_commit, head_commit):  # a head that the base contains has no change of its own
+        start = parted_at
+        notes.append(f"{head} is behind {base}, so the baseline is the commit where they parted.")
+
+    trial = runner.trial(scenario)
+    baseline = Contender(f"{base} ({start[:12]})", replace(trial, ref=start, dirty=False))
+    candidate = Contender(f"{head} ({head_commit[:12]})", replace(trial, ref=head_commit))
+    if runner.dirty and head_commit != runner.commit:
+        raise CanaryError("USAGE", "--dirty lays your edits over HEAD, so it cannot go with another --head")
+    if dry_run:
+        return running.plan(runner, scenario, [baseline.name, candidate.name], runs).with_lines(*notes)
+
+    report = running.run_both(runner, "pr-check", baseline, candidate, runs)
+    if head_commit == runner.commit and not runner.dirty:
+        notes = [*running.edits_in_neither(runner), *notes]
+    report = report.with_lines(*notes).with_data({"baseRef": base, "headRef": head})
+    return running.store(runner, report, scenario, page=True)

@@ -1,0 +1,62 @@
+"""The part of a user's settings that logs them in, which an experiment keeps while it leaves out the rest."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from claude_canary.errors import CanaryError
+from claude_canary.system import files
+
+_KEYS = (
+    "apiKeyHelper",
+    "awsAuthRefresh",
+    "awsCredentialExport",
+    "gcpAuthRefresh",
+    "proxyAuthHelper",
+    "forceLoginMethod",
+    "forceLoginOrgUUID",
+    "modelOverrides",
+)
+_VARIABLES = re.compile(
+    r"(?:ANTHROPIC|AWS|AZURE|GOOGLE|GCLOUD|CLOUDSDK|VERTEX)_\w+|CLOUD_ML_REGION"
+    r"|CLAUDE_CODE_(?:USE_(?:BEDROCK|VERTEX|FOUNDRY|MANTLE|ANTHROPIC_AWS)|SKIP_\w+_AUTH|CLIENT_\w+|OAUTH_\w+)"
+    r"|CLAUDE_CODE_(?:API_KEY_HELPER_TTL_MS|CERT_STORE|DISABLE_EXPERIMENTAL_BETAS|DISABLE_NONESSENTIAL_TRAFFIC)"
+    r"|NODE_EXTRA_CA_CERTS|(?i:(?:https?|no|all)_proxy)"
+)
+
+
+def login_settings(user_settings: Path, outranking: Iterable[Path]) -> dict[str, Any]:
+    """Without what the `outranking` settings files set, as they would win in the user's own run too."""
+    settings = _read(user_settings)
+    login = {key: settings[key] for key in _KEYS if key in settings}
+    env = {name: value for name, value in _env(settings).items() if _VARIABLES.fullmatch(name)}
+    for path in outranking:
+        other = _read(path)
+        for key in other:
+            login.pop(key, None)
+        for name in _env(other):
+            env.pop(name, None)
+    if env:
+        login["env"] = env
+    return login
+
+
+def _env(settings: dict[str, Any]) -> dict[str, Any]:
+    env = settings.get("env")
+    if isinstance(env, dict):
+        return env
+    return {}
+
+
+def _read(path: Path) -> dict[str, Any]:
+    """Claude Code passes over a file that is missing or broken."""
+    with suppress(CanaryError, ValueError, RecursionError):
+        settings = json.loads(files.read_text(path))
+        if isinstance(settings, dict):
+            return settings
+    return {}

@@ -1,0 +1,88 @@
+"""Which files changed: from a list that git or a person wrote, or since a commit."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from claude_canary.errors import CanaryError
+from claude_canary.suites.suite_file import spelt_from
+from claude_canary.system import git
+
+COMMITS_SEARCHED_FOR_RENAMES = 200
+
+# What `git diff --name-status` and `git status --short` put before a name.
+_STATUS = re.compile(r"[ACDMRTU][0-9]{0,3}\t|[ACDMRTU?]{1,2} +")
+_BETWEEN_NAMES = re.compile(r"\t| -> ")
+
+
+def as_named(names: Iterable[str], folder: Path) -> set[str]:
+    """All that the names may mean, as paths from `folder`. A needless run is cheaper than a missed one.
+
+    Git gives paths from the top of the repository and people from where they are, so both readings count.
+    """
+    paths = {path for name in names for path in _paths_in(name)}
+    starts = {Path.cwd(), folder}
+    repository = git.root(folder)
+    if repository:
+        starts.add(repository)
+    places = {start / path for start in starts for path in paths}
+    if repository:
+        places |= _former_places(repository, places)
+    return {spelt_from(folder, place) for place in places}
+
+
+def since(ref: str, at: str, folder: Path) -> set[str]:
+    """What `at` changed since it parted from `ref`, as paths from `folder`. At HEAD, uncommitted edits count too."""
+    repository = git.root(folder)
+    if repository is None:
+        raise CanaryError("USAGE", "--since needs a git repository, and this folder is in none")
+    end = git.commit(repository, at)
+    other = git.commit(repository, ref)
+    start = git.merge_base(repository, other, end) or other  # a shallow clone may not reach the common commit
+    paths = git.paths(repository, "diff", "--name-only", "--no-renames", "--no-relative", start, end, "--")
+    if at == "HEAD":
+        paths += git.uncommitted(repository)
+    return {spelt_from(folder, repository / path) for path in paths}
+
+
+def _paths_in(line: str) -> Iterator[str]:
+    names = [line]
+    if status := _STATUS.match(line):
+        names += _BETWEEN_NAMES.split(line[status.end() :])
+    for name in names:
+        if len(name) > 1 and name[0] == name[-1] == '"':
+            yield _unquoted(name)
+        else:
+            yield name.replace("\\", "/")
+
+
+def _unquoted(name: str) -> str:
+    """Git puts a name with unusual characters in quotes, and spells their bytes as C does."""
+    with suppress(UnicodeError):
+        spelt_out = codecs.decode(os.fsencode(name[1:-1]), "unicode_escape")
+        return os.fsdecode(spelt_out.encode("latin-1"))
+    return name[1:-1]
+
+
+def _former_places(repository: Path, places: set[Path]) -> set[Path]:
+    """`git diff --name-only` gives only the new name of a renamed file, so the old one is looked up."""
+    known = {Path(os.path.normpath(place)) for place in places}
+    for old, new in _renames(repository):
+        if repository / new in known:
+            known.add(repository / old)
+    return known
+
+
+def _renames(repository: Path) -> Iterator[tuple[str, str]]:
+    """The newest first, beginning with those that are not committed yet."""
+    options = ("--find-renames", "--diff-filter=R", "--name-status", "--no-relative")
+    with suppress(CanaryError):  # there is no commit yet
+        recent = git.run(repository, "rev-list", f"--max-count={COMMITS_SEARCHED_FOR_RENAMES}", "HEAD").split()
+        words = git.paths(repository, "diff", *options, "HEAD", "--")
+        words += git.paths(repository, "log", *options, "--no-walk=unsorted", "--format=", *recent, "--")
+        yield from zip(words[1::3], words[2::3])
