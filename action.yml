@@ -93,8 +93,9 @@ inputs:
     description: Keep downloaded releases in the Actions cache.
     default: "true"
   node-version:
-    description: The Node.js to set up, whose npm fetches the releases.
-    default: "22"
+    description: >-
+      A Node.js to set up, whose npm fetches the releases. It stays for the job's later steps. Blank keeps the job's
+      own, and sets one up only if the job has no npm.
   upload-results:
     description: Scrub .canary/results/ and, if it is clean, upload it.
     default: "true"
@@ -124,10 +125,17 @@ outputs:
 runs:
   using: composite
   steps:
+    - name: Look for npm
+      id: npm
+      shell: bash
+      run: if command -v npm >/dev/null; then echo found=true >>"$GITHUB_OUTPUT"; fi
+
+    # setup-node changes the PATH of every later step, so a Node.js that the job has chosen is left alone.
     - name: Set up Node.js
+      if: inputs.node-version != '' || steps.npm.outputs.found != 'true'
       uses: actions/setup-node@v6
       with:
-        node-version: ${{ inputs.node-version }}
+        node-version: ${{ inputs.node-version || '22' }}
         package-manager-cache: false
 
     # Which releases a run needs is known only after it, so the newest cache is restored and saved anew if it changed.

@@ -207,3 +207,10 @@ def test_an_old_release_is_not_asked_for_hook_events(history, bisect):
     history.write("2.1.89", "bad")
     _, report = bisect("--good", "2.1.87", "--bad", "2.1.89")
     assert [result["metrics"]["hookFailures"] for result in report["results"]] == [None, None, 0, 0]
+
+
+def test_a_scripted_flip_that_does_not_come_again_is_not_confirmed(history, bisect):
+    history.publish("good", "bad good", "bad")
+    status, report = bisect("--from", "3.0.1", "--to", "3.0.3")
+    assert (status, ends(report)) == (3, (None, None))
+    assert "not confirmed" in text(report)

@@ -214,3 +214,21 @@ def test_two_calls_do_not_share_a_state_at_once(history, watch, monkeypatch):
     with watching.locked(Runner(), STATE.absolute()):
         assert watch() == (3, None, None)
     assert watch.report["code"] == "LOCKED"
+
+
+def test_accepting_one_failure_does_not_hide_another_of_the_same_id(history, watch):
+    checks = [{"path": "notes.txt", "text": "first"}, {"path": "notes.txt", "text": "second"}]
+    scenario("one", expect={"file_contains": checks})
+
+    def publish(text):
+        history.publish("good")
+        path = history.path(max(folder.name for folder in history.folder.glob("3.*")))
+        path.write_text(path.read_text() + f"\nopen('notes.txt', 'w').write({text!r})\n")
+
+    publish("second")
+    assert watch()[0] == 1
+    watch("--accept")
+    publish("second, and more")
+    assert watch()[:2] == (0, "accepted")
+    publish("first")
+    assert watch()[0] == 1

@@ -141,3 +141,13 @@ def test_the_page_grows_no_faster_than_its_results(tmp_path):
         return (tmp_path / "html" / "index.html").stat().st_size
 
     assert size(1000) < 10.5 * size(100)
+
+
+def test_the_page_leads_with_failures_and_keeps_results_without_a_release_out_of_the_matrix(tmp_path):
+    path = save(tmp_path / "a.json", run("on a release", "fail"), run("a contract", release=None, model=None))
+    in_process("report", path, "-o", tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    failures, matrix, others = page.split("<h2>")[1:4]
+    assert failures.startswith("What did not pass") and "on a release" in failures
+    assert "on a release" in matrix and "a contract" not in matrix
+    assert "a contract" in others

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -133,3 +134,14 @@ def test_the_launcher_says_so_if_canary_is_missing():
         ["/bin/sh", "../bundle/reproduce.sh"], env={"PATH": "/absent"}, capture_output=True, text=True
     )
     assert (done.returncode, "set CANARY" in done.stderr) == (3, True)
+
+
+def test_latest_is_the_newest_result_that_holds_a_failure(project, monkeypatch):
+    assert in_process("repro", "latest").returncode == 3
+    results = [failure("older"), failure("newer"), run("passing")]
+    for number, result in enumerate(results):
+        os.utime(save(Path(f".canary/results/{number}.json"), result), (number, number))
+    (project / "src").mkdir()
+    monkeypatch.chdir(project / "src")
+    assert in_process("repro", "latest", "-o", "../../bundle").returncode == 0
+    assert load_scenario(next(project.parent.glob("bundle/*.canary.yml"))).name == "newer"

@@ -198,3 +198,15 @@ def test_a_dry_run_counts_the_scenarios_own_cap(run, project):
     assert (
         "up to about $3." in run("compare", "--from", "2.1.113", "--to", "2.1.358", "--runs", "3", "--dry-run").stdout
     )
+
+
+def test_an_experiment_keeps_a_gateway_that_the_users_settings_name(run, project, claude, home):
+    write_files(project, {"a/CLAUDE.md": "Rule A.", "b/CLAUDE.md": "Rule B."})
+    write_scenario(project / BASIC, claude={"timeout_seconds": 60})
+    words = ["experiment", "--baseline-config", "a", "--candidate-config", "b", "--runs", "1", "-e", claude]
+    with ScriptedModel(Script()) as model:
+        settings = {"env": gateway(model), **hooks(SessionStart=("", "echo From the user."))}
+        write_files(home, {".claude/settings.json": json.dumps(settings)})
+        done = run(*words)
+    assert (done.returncode, len(model.requests)) == (0, 2), done.stdout
+    assert not any("From the user." in request.text for request in model.requests)

@@ -17,7 +17,7 @@ def test_a_lane_runs_scenarios_on_the_real_claude_code(canary, project, claude):
     good, bad = by_name(report).values()
     assert (done.returncode, good["verdict"], bad["verdict"], good["model"]) == (1, "pass", "fail", "scripted")
     assert good["metrics"]["totalTokens"] > 0
-    assert (good["metrics"]["costUsd"], good["metrics"]["modelCalls"]) == (0, None)
+    assert (good["metrics"]["costUsd"], good["metrics"]["modelCalls"]) == (0, 1)
     assert "Hello, [redacted]" in kept_text(report)
     assert SECRET not in done.stdout + kept_text(report)
     assert (good["evidence"], bad["evidence"]["reply"]) == ({}, "Hello, [redacted]")

@@ -5,6 +5,8 @@ import os
 import shlex
 from pathlib import Path
 
+import pytest
+
 from claude_canary.host.model import ScriptedModel
 from claude_canary.host.script import Reply, Script, ToolCall
 from claude_canary.teams.script import TeamScript
@@ -66,11 +68,13 @@ def test_a_live_team_has_the_users_setup_and_leaves_no_trace_in_it(canary, claud
     assert not (home / ".claude.json").exists()
 
 
-def test_a_live_team_is_stopped_at_its_cap(canary, claude, tmp_path):
-    path = write_team(tmp_path / "live.team.yml", prompt="mcp")  # a word that is also a subcommand
+@pytest.mark.parametrize(("own_cap", "budget", "status"), [(50, "0.5", 3), (0.5, "50", 1)])
+def test_a_live_team_is_stopped_at_the_lower_cap_as_a_scenario_is(canary, claude, tmp_path, own_cap, budget, status):
+    prompt = "mcp"  # a word that is also a subcommand
+    path = write_team(tmp_path / "live.team.yml", prompt=prompt, claude={"max_budget_usd": own_cap})
     with ScriptedModel(Script([Reply("Dear.", usage={"output_tokens": 100_000})])) as model:
-        done = canary("team-run", path, "-e", claude, "--max-budget-usd", "0.5", "--json", env=gateway(model))
-    assert (done.returncode, json.loads(done.stdout)["errorCode"]) == (1, "OVER_BUDGET")
+        done = canary("team-run", path, "-e", claude, "--max-budget-usd", budget, "--json", env=gateway(model))
+    assert (done.returncode, json.loads(done.stdout)["errorCode"]) == (status, "OVER_BUDGET")
 
 
 def test_a_user_at_a_terminal_answers_the_questions_of_a_live_team(claude, tmp_path):

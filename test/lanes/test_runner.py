@@ -153,3 +153,29 @@ def test_an_upgrade_creates_at_one_ref_and_verifies_at_the_other(ask, project):
     assert [report["gitCommit"], report["previousCommit"]] == git(project, "rev-parse", "HEAD", "HEAD~1").split()
     assert ask("lane", "run", "upgrade", "--cases=opens", "--previous-ref=HEAD~1", "--current-ref=HEAD~1")[0] == 0
     assert "left" not in git(project, "branch")
+
+
+def test_the_refs_of_an_upgrade_may_come_from_variables(ask, project, monkeypatch):
+    for version in ("1", "2"):
+        (project / "format").write_text(version)
+        git(project, "add", ".")
+        git(project, "commit", "-qm", version)
+    opens = {"name": "opens", "create": 'cp format "$CANARY_DATA"', "verify": 'cmp format "$CANARY_DATA/format"'}
+    write_lanes(project, upgrade={"retries": 0, "previous_ref": "HEAD", "cases": [opens]})
+    monkeypatch.setenv("PREVIOUS_REF", "HEAD~1")
+    assert ask("lane", "run", "upgrade")[0] == 1
+    monkeypatch.setenv("CURRENT_REF", "HEAD~1")
+    assert ask("lane", "run", "upgrade")[0] == 0
+    assert ask("lane", "run", "upgrade", "--current-ref", "HEAD")[0] == 1
+
+
+def test_a_command_may_report_its_uncached_tokens(ask, project):
+    write_lanes(project, smoke=[case("a", """echo '{"uncachedInputTokens": 7}' > "$CANARY_METRICS" """)])
+    assert ask("lane", "run", "smoke")[1]["metrics"]["uncachedInputTokens"] == 7
+
+
+def test_a_lane_is_found_from_a_subfolder_and_runs_at_the_project(ask, project, monkeypatch):
+    write_lanes(project, smoke=[case("a", "test -f README.md")])
+    (project / "src").mkdir()
+    monkeypatch.chdir(project / "src")
+    assert ask("lane", "run", "smoke")[0] == 0

@@ -86,7 +86,7 @@ def run_action(workspace, temp, inputs, env):
         argv = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
         return subprocess.run(argv, cwd=workspace, env=whole, stdout=subprocess.PIPE, encoding="utf-8", timeout=300)
 
-    judging, commenting = (step for step in ACTION["runs"]["steps"] if "run" in step)
+    judging, commenting = (step for step in ACTION["runs"]["steps"] if "launch.sh" in step.get("run", ""))
     steps = [run(judging)]
     outputs = {name: value for name, _, value in re.findall(r"(?s)(\S+?)<<(\w+)\n(.*?)\n\2\n", output.read_text())}
     values.update({f"steps.canary.outputs.{name}": value for name, value in outputs.items()})

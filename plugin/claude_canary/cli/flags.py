@@ -51,11 +51,15 @@ def add_scenario(parser: Parser, default: str = ".canary/basic.canary.yml") -> N
 def add_claude(parser: Parser, default: str = "the scenario's", old_spelling: str | None = None) -> None:
     """-e or --release, and --platform."""
     which = parser.add_mutually_exclusive_group()
-    which.add_argument("-e", "--executable", metavar="PATH", help=f"the Claude Code to run (default: {default})")
+    add_executable(which, default)
     which.add_argument("--release", metavar="V", help=f"the release to fetch and run instead: {_RELEASE_NAMES}")
     if old_spelling:
         which.add_argument(old_spelling, dest="release", help=argparse.SUPPRESS)
     add_platform(parser)
+
+
+def add_executable(parser: _Flags, default: str) -> None:
+    parser.add_argument("-e", "--executable", metavar="PATH", help=f"the Claude Code to run (default: {default})")
 
 
 def add_platform(parser: Parser) -> None:

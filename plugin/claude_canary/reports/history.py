@@ -10,12 +10,20 @@ from typing import Any, NamedTuple, TypeVar
 
 from claude_canary.report import Check, Report, Result, overall
 from claude_canary.reports import wording
+from claude_canary.reports.many_runs import measured
+from claude_canary.reports.rates import rate_of
+from claude_canary.reports.runs import RunResult, as_run
 from claude_canary.reports.stored import Found, distinct_results, unfolded
 
 Key = TypeVar("Key")
 
 _MOST_DAYS = 120
-_MONTH, _DAY, _HOUR, _MINUTE, _SECOND = 7, 10, 13, 16, 19  # how much of a time names the period
+# How much of a time names the period.
+_MONTH = len("2026-01")
+_DAY = len("2026-01-31")
+_HOUR = len("2026-01-31T12")
+_MINUTE = len("2026-01-31T12:00")
+_SECOND = len("2026-01-31T12:00:00")
 _YEAR_START = "0000-01-01T00:00:00.000Z"
 
 
@@ -69,35 +77,52 @@ def merged(found: Found) -> Report:
     return Report("results", overall(result.verdict for result in results), results=results)
 
 
-def runs_among(results: Iterable[Result]) -> list[Result]:
+def runs_among(results: Iterable[Result]) -> list[RunResult]:
     """Without the results that sum up other results, such as a rule's rate or a comparison's thresholds."""
-    return [result for result in results if "durationMs" in result.metrics or "scenarioHash" in result.data]
+    return [run for run in map(as_run, results) if run.scenario_hash or run.reports_duration]
 
 
-def figures(runs: Sequence[Result]) -> Figures:
-    measured = [run for run in runs if run.verdict != "error"]
-    rate = sum(run.verdict == "pass" for run in measured) / len(measured) if measured else None
-    spreads = (_spread(measured, metric) for metric in ("totalTokens", "toolCalls", "durationMs"))
-    return Figures(len(runs), len(runs) - len(measured), rate, *spreads)
+def figures(runs: Sequence[RunResult]) -> Figures:
+    judged = measured(runs)
+    return Figures(
+        runs=len(runs),
+        errors=len(runs) - len(judged),
+        pass_rate=rate_of(runs).value,
+        total_tokens=_spread(run.used.total_tokens for run in judged),
+        tool_calls=_spread(run.used.tool_calls for run in judged),
+        duration_ms=_spread(run.used.duration_ms for run in judged),
+    )
 
 
-def periods(runs: Sequence[Result]) -> list[Period]:
-    """By day; by month for a long history, and by the hour or less for one of a single day."""
-    counts = {size: len({run.created_at[:size] for run in runs}) for size in (_DAY, _HOUR, _MINUTE, _SECOND)}
-    size = _MONTH if counts[_DAY] > _MOST_DAYS else next((size for size, n in counts.items() if n > 1), _SECOND)
+def periods(runs: Sequence[RunResult]) -> list[Period]:
+    size = _period_size(runs)
     groups = grouped(runs, lambda run: (run.created_at[:size], run.model or ""))
     return [Period(name, model or None, figures(groups[name, model])) for name, model in sorted(groups)]
 
 
-def grouped(runs: Iterable[Result], key: Callable[[Result], Key]) -> dict[Key, list[Result]]:
-    groups: dict[Key, list[Result]] = {}
+def grouped(runs: Iterable[RunResult], key: Callable[[RunResult], Key]) -> dict[Key, list[RunResult]]:
+    groups: dict[Key, list[RunResult]] = {}
     for run in runs:
         groups.setdefault(key(run), []).append(run)
     return groups
 
 
-def _spread(runs: Sequence[Result], metric: str) -> Spread:
-    values = sorted(run.metrics[metric] for run in runs if run.metrics.get(metric) is not None)
+def _period_size(runs: Sequence[RunResult]) -> int:
+    """A day; a month for a long history, and an hour or less for one of a single day."""
+
+    def count(size: int) -> int:
+        return len({run.created_at[:size] for run in runs})
+
+    if count(_DAY) > _MOST_DAYS:
+        return _MONTH
+    for size in (_DAY, _HOUR, _MINUTE):
+        if count(size) > 1:
+            return size
+    return _SECOND
+
+
+def _spread(reported: Iterable[float | None]) -> Spread:
+    values = sorted(value for value in reported if value is not None)
     if not values:
         return Spread(None, None)
     return Spread(statistics.median(values), values[math.ceil(len(values) * 95 / 100) - 1])

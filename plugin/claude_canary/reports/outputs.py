@@ -24,7 +24,9 @@ def json_with(name: str, *keys: str) -> Kind:
 JUNIT = Kind("JUnit XML", r"(?:<\?xml[^>]*>\s*)?<testsuites?\b")
 SARIF = Kind("SARIF", r'\{(?=.*"runs"\s*:).*(?:"driver"\s*:|sarif-(?:schema-)?2)')
 MARKDOWN = Kind("a Markdown report of Canary's", r"## \S+ (?:pass|fail|error): `")
-PAGE = Kind("a page of Canary's", r"(?i:<!doctype html>).*(?:default-src 'none'; style-src 'unsafe-inline'|Canary)")
+PAGE = Kind(
+    "a page of Canary's", r"(?i:<!doctype html>).*(?:default-src 'none'; style-src 'unsafe-inline'|Claude Code Canary)"
+)
 BADGE = Kind("a badge", r'<svg\b[^>]*\brole="img"')
 RESULT = Kind("a result", r'\{(?=.*"schemaVersion"\s*:).*"passed"\s*:')
 

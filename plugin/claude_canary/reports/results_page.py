@@ -1,4 +1,4 @@
-"""Results as one HTML page: the matrix, the plots, and each failure with its evidence."""
+"""Results as one HTML page: each failure with its evidence, then the matrix and the plots."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from claude_canary.reports import history, matrix, plots, wording
 from claude_canary.reports.page import page
 from claude_canary.system.terminal import printable
 
+_UNFOLDED = 12
 _TONES = {"pass": "good", "fail": "bad", "error": "fair"}
 _STYLE = """
 a { color: inherit; } h1, summary, dt { overflow-wrap: anywhere; }
@@ -38,21 +39,35 @@ def render(report: Report, title: str) -> str:
         parts.append(_block("\n".join(report.summary)))
     if any(result.model == "scripted" for result in results):
         parts.append("<p>A scripted run tests Claude Code and its setup, never the model's judgement.</p>")
-    parts += ["<h2>By scenario and release</h2>", *_matrix(results, anchors)]
+    if bad:
+        parts += ["<h2>What did not pass, newest first</h2>", *_failures(bad, anchors)]
+    if on_a_release := [result for result in results if result.release]:
+        parts += ["<h2>By scenario and release</h2>", *_matrix(on_a_release, anchors)]
+    if on_none := [result for result in results if not result.release]:
+        parts += ["<h2>Not tied to a release</h2>", *_matrix(on_none, anchors)]
     if periods := history.periods(history.runs_among(results)):
         parts += ["<h2>Over time</h2>", plots.render(periods)]
-    if bad:
-        parts += ["<h2>What did not pass, newest first</h2>", *(_failure(one, anchors[id(one)]) for one in bad)]
     return page(printable(title), "\n".join(parts), _STYLE + plots.STYLE)
+
+
+def _failures(bad: Sequence[Result], anchors: Mapping[int, str]) -> Iterator[str]:
+    """A long list is folded, so that the matrix stays within reach."""
+    entries = [_failure(result, anchors[id(result)]) for result in bad]
+    yield from entries[:_UNFOLDED]
+    if earlier := entries[_UNFOLDED:]:
+        yield f"<details><summary>{len(earlier):,} earlier</summary>"
+        yield from earlier
+        yield "</details>"
 
 
 def _matrix(results: Sequence[Result], anchors: Mapping[int, str]) -> Iterator[str]:
     grid = matrix.of(results)
     columns = grid.releases[-matrix.MOST_COLUMNS :]
     if len(columns) < len(grid.releases):
-        yield f"<p>The newest {len(columns)} of {len(grid.releases):,} releases. Failures on the rest are below.</p>"
-    titles = "".join(f'<th scope="col">{_text(release or "No release known")}</th>' for release in columns)
-    yield f'<div class="scrolls"><table><thead><tr><th scope="col">Scenario</th>{titles}</tr></thead><tbody>'
+        yield f"<p>The newest {len(columns)} of {len(grid.releases):,} releases. Failures on the rest are above.</p>"
+    titles = "".join(f'<th scope="col">{_text(release or "Verdict")}</th>' for release in columns)
+    subject = "Scenario" if any(columns) else "Result"
+    yield f'<div class="scrolls"><table><thead><tr><th scope="col">{subject}</th>{titles}</tr></thead><tbody>'
     for row, cells in grid.rows.items():
         name = f'<th scope="row">{_text(row.title)}<small>{row.model or ""}</small></th>'
         yield f"<tr>{name}{''.join(_cell(cells.get(release), anchors) for release in columns)}</tr>"
@@ -63,11 +78,15 @@ def _cell(cell: matrix.Cell | None, anchors: Mapping[int, str]) -> str:
     if cell is None:
         return "<td></td>"
     verdict = cell.verdict
-    latest = next(result for result in reversed(cell.results) if result.verdict == verdict)
-    label = verdict if verdict == "pass" else f'<a href="#{anchors[id(latest)]}">{verdict}</a>'
-    share = f"<small>{cell.share}</small>" if len(cell.results) > 1 else ""
-    since = "<small>the latest passed</small>" if verdict != "pass" == cell.results[-1].verdict else ""
-    return f'<td class="{_TONES[verdict]}">{label}{share}{since}</td>'
+    content: str = verdict
+    if verdict != "pass":
+        latest = next(result for result in reversed(cell.results) if result.verdict == verdict)
+        content = f'<a href="#{anchors[id(latest)]}">{verdict}</a>'
+    if len(cell.results) > 1:
+        content += f"<small>{cell.share}</small>"
+    if verdict != "pass" and cell.results[-1].passed:
+        content += "<small>the latest passed</small>"
+    return f'<td class="{_TONES[verdict]}">{content}</td>'
 
 
 def _failure(result: Result, anchor: str) -> str:

@@ -100,6 +100,11 @@ class RunResult(Result):
         return self.used != NOTHING_USED or bool(self.metrics)
 
     @property
+    def reports_duration(self) -> bool:
+        """Even as unknown, which a result that is no run does not."""
+        return "durationMs" in self.metrics
+
+    @property
     def timed_out(self) -> bool:
         return self.error_code == "HOST_TIMEOUT"
 

@@ -33,8 +33,8 @@ def render(report: Report) -> str:
     root = git.root(Path.cwd()) or Path.cwd()
     place = cache(lambda file: _place(file, root))
     level = "warning" if report.verdict == "pass" else "error"
-    findings = [
-        _finding(result, check, level, place)
+    results = [
+        _sarif_result(result, check, level, place)
         for result in wording.judged(report)
         if result.verdict != "pass"
         for check in wording.problems(result) or [Check(result.verdict, result.verdict, "", "")]
@@ -42,12 +42,12 @@ def render(report: Report) -> str:
     run = {
         "tool": {"driver": {"name": "Canary", "version": __version__, "rules": list(_RULES.values())}},
         "invocations": [{"executionSuccessful": report.verdict != "error"}],
-        "results": findings,
+        "results": results,
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
-def _finding(result: Result, check: Check, level: str, place: Callable[[str | None], Place]) -> dict[str, Any]:
+def _sarif_result(result: Result, check: Check, level: str, place: Callable[[str | None], Place]) -> dict[str, Any]:
     artifact, lines = place(result.file)
     given = result.data.get("line")
     line = given if isinstance(given, int) and given > 0 else _line(check, lines)

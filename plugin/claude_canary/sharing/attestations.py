@@ -12,6 +12,7 @@ from claude_canary.errors import CanaryError
 from claude_canary.formats import documents, tree
 from claude_canary.formats.fields import Fields
 from claude_canary.report import Check, Report, Result, Verdict, now, overall
+from claude_canary.reports import outputs
 from claude_canary.sharing import signatures
 from claude_canary.sharing.compat.manifests import read_hash
 from claude_canary.sharing.folders import entries, is_plain_file
@@ -37,6 +38,7 @@ class Attestation(NamedTuple):
 
 
 def create(root: Path, output: Path, excluded: Sequence[str] = (), private_key: Path | None = None) -> Report:
+    outputs.check_replaceable(output, outputs.json_with("an attestation", "manifestHash", "algorithm"))
     paths = [path for path in _paths(root, excluded) if path != _inner(root, output)]
     if not 0 < len(paths) <= MAX_FILES:
         raise CanaryError("USAGE", f"{root} holds {len(paths):,} files, and an attestation takes 1 to {MAX_FILES:,}")

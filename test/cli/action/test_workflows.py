@@ -68,3 +68,9 @@ def test_live_secrets_need_an_approval_of_the_exact_commit(commit, reviews, refu
         script = jobs["approval"]["steps"][0]["run"]
         done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True)
     assert (done.returncode, refusal in done.stderr) == (1 if refusal else 0, True)
+
+
+def test_the_jobs_own_node_is_left_alone_unless_another_is_asked_for():
+    (setup,) = (step for step in ACTION["runs"]["steps"] if "setup-node" in step.get("uses", ""))
+    assert "default" not in ACTION["inputs"]["node-version"]
+    assert setup["if"] == "inputs.node-version != '' || steps.npm.outputs.found != 'true'"

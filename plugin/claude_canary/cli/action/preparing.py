@@ -33,8 +33,20 @@ def with_pull_request(inputs: Inputs) -> Inputs:
             git.commit(Path.cwd(), sha)
         except CanaryError:
             progress(f"Fetching {sha}")
-            git.run(Path.cwd(), "fetch", "--quiet", "--no-tags", "--end-of-options", "origin", sha)
+            _fetch("--end-of-options", "origin", sha)
+    if len(blank) == 2 and _lacks_common_commit(pull):
+        progress("Fetching the history, to find where the pull request began")
+        _fetch("--unshallow", "--end-of-options", "origin", *blank.values())
     return {**inputs, **blank}
+
+
+def _fetch(*words: str) -> None:
+    git.run(Path.cwd(), "fetch", "--quiet", "--no-tags", *words)
+
+
+def _lacks_common_commit(pull: job.PullRequest) -> bool:
+    shallow = git.run(Path.cwd(), "rev-parse", "--is-shallow-repository").strip() == "true"
+    return shallow and git.merge_base(Path.cwd(), pull.base, pull.head) is None
 
 
 def provide_claude(inputs: Inputs) -> str | None:

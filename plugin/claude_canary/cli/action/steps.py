@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +15,7 @@ from claude_canary.cli.main import EXIT_STATUS, clean_up_when_ended
 from claude_canary.errors import CanaryError
 from claude_canary.report import Report, overall
 from claude_canary.reports import markdown, text
-from claude_canary.reports.store import results_folder, slug
+from claude_canary.reports.store import results_folder, slug, stamp
 from claude_canary.sharing.scrub.scrubbing import scrub
 from claude_canary.system import files, git
 from claude_canary.system.redaction import redact, secret_values
@@ -55,10 +54,11 @@ def _run(inputs: Inputs) -> int:
         uploads = inputs.get("upload-results", "true").lower() == "true"
         if uploads and (scrubbed := scrub(folder, strict=True)).verdict != "pass":
             print(text.render(scrubbed))
-            report, uploads = _withheld(report, scrubbed), False
+            report = _withheld(report, scrubbed)
+            uploads = False
             status = status or EXIT_STATUS[scrubbed.verdict]
     page = _masked(markdown.render(report, f"canary {mode_of(inputs)}"))
-    path = folder / f"{re.sub('[:.]', '-', report.created_at)}-{slug(mode_of(inputs))}-summary.md"
+    path = folder / f"{stamp(report.created_at)}-{slug(mode_of(inputs))}-summary.md"
     files.write_text(path, page)
     job.add_summary(page)
     job.set_outputs(

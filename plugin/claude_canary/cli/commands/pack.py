@@ -10,7 +10,7 @@ from claude_canary.report import Report
 from claude_canary.sharing import packs
 
 
-def pack(parser: Parser) -> None:
+def configure(parser: Parser) -> None:
     inspect = parser.subcommand("inspect", "Check a pack's hashes, and show what its scenarios would run")
     install = parser.subcommand("install", "Copy a pack's listed files into a folder")
     for command in (inspect, install):

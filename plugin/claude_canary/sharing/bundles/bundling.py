@@ -19,7 +19,7 @@ from claude_canary.report import Report, Result
 from claude_canary.reports import history, stored
 from claude_canary.reports import store as results
 from claude_canary.reports.checks import listing
-from claude_canary.reports.runs import RunResult, as_run
+from claude_canary.reports.runs import RunResult
 from claude_canary.scenarios.loading import load_scenario, read_scenario
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.scenarios.writing import scenario_hash, to_document
@@ -82,7 +82,7 @@ def _latest_failure() -> Path:
 def _scenario_runs(report: Report) -> list[RunResult]:
     """A lane's cases may be commands, too."""
     runs = history.runs_among(report.results)
-    return [as_run(run) for run in runs if run.data.get("caseKind") in (None, "scenario")]
+    return [run for run in runs if run.data.get("caseKind") in (None, "scenario")]
 
 
 def _contents(kind: str, result: RunResult, trial: Trial, plugin: Surface | None, project: Path) -> layout.Contents:

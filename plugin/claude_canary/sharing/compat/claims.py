@@ -13,6 +13,7 @@ from claude_canary.host.releases import names
 from claude_canary.report import Report, Result, Verdict, now, overall
 from claude_canary.reports import history, matrix, stored, wording
 from claude_canary.reports.fingerprint import fingerprint
+from claude_canary.reports.runs import RunResult
 from claude_canary.sharing.compat.hashing import json_hash
 from claude_canary.sharing.compat.manifests import Manifest, Outcome
 
@@ -37,17 +38,18 @@ def make_manifest(path: Path, claim: Claim) -> Manifest:
     results = [result for result in report.results if result.release in (release, None)]
     verdict = _verdict(report, release, document)
     runs = history.runs_among(results)
-    commits = {run.data.get("gitCommit") for run in runs if isinstance(run.data.get("gitCommit"), str)}
+    commits = {run.git_commit for run in runs if run.git_commit}
     metadata = {
         "evidence": path.name,
         "evidenceVerdict": verdict,
         "runs": len(runs),
         "gitCommit": claim.git_commit or (commits.pop() if len(commits) == 1 else None),
-        "dirty": "true" if any(run.data.get("dirty") for run in runs) else None,
+        "dirty": "true" if any(run.dirty for run in runs) else None,
         "shard": report.data.get("shard"),
     }
     try:
-        hashes = json_hash(_suite(document, runs)), json_hash(document)
+        suite_hash = json_hash(_suite(document, runs))
+        evidence_hash = json_hash(document)
     except RecursionError:
         raise invalid(str(path), None, TOO_DEEP) from None
     return Manifest(
@@ -57,8 +59,8 @@ def make_manifest(path: Path, claim: Claim) -> Manifest:
         platform=claim.platform or names.own_platform(),
         result=_outcome(claim.result, verdict, path),
         model=_model(results),
-        suite_hash=hashes[0],
-        evidence_hash=hashes[1],
+        suite_hash=suite_hash,
+        evidence_hash=evidence_hash,
         fingerprints=sorted({fingerprint(result).id for result in results if result.verdict == "fail"}),
         canary_version=__version__,
         created_at=now(),
@@ -69,7 +71,11 @@ def make_manifest(path: Path, claim: Claim) -> Manifest:
 def _foreign(document: dict[str, Any]) -> Report:
     """claude-code-canary takes any JSON for evidence, and reads only its `passed`."""
     passed = document.get("passed")
-    return Report("foreign", "pass" if passed is True else "fail" if passed is False else "error")
+    if passed is True:
+        return Report("foreign", "pass")
+    if passed is False:
+        return Report("foreign", "fail")
+    return Report("foreign", "error")
 
 
 def _release(report: Report, stated: str | None, path: Path) -> str:
@@ -109,7 +115,7 @@ def _model(results: Sequence[Result]) -> str:
     return "mixed" if len(models) > 1 else next(iter(models), "unknown")
 
 
-def _suite(document: dict[str, Any], runs: Sequence[Result]) -> Any:
+def _suite(document: dict[str, Any], runs: Sequence[RunResult]) -> Any:
     """What the scenarios mean. Evidence that does not record it is known by its suite's name, as it was before."""
-    hashes = sorted({str(run.data["scenarioHash"]) for run in runs if "scenarioHash" in run.data})
+    hashes = sorted({run.scenario_hash for run in runs if run.scenario_hash})
     return hashes or {key: document[key] for key in ("suite", "suitePath") if key in document}

@@ -1,0 +1,80 @@
+"""What `--changed` and `--since` select, fed as users feed them."""
+
+import json
+
+import pytest
+
+from rig import git
+from rig.reports import in_process
+from rig.suites import PASSING, write_suite
+
+SCENARIOS = {"api": {**PASSING, "affects": ["src/api/**"]}, "docs": {**PASSING, "affects": ["docs/**"]}}
+
+
+def commit(repository):
+    git(repository, "add", "--all")
+    git(repository, "commit", "-qm", "Change")
+
+
+def put(path, text="some lines\nof text\n"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+def selected(*flags):
+    report = json.loads(in_process("suite", "--list", "--json", *flags).stdout)
+    return [entry["path"].removeprefix(".canary/").removesuffix(".canary.yml") for entry in report["selected"]]
+
+
+@pytest.fixture(params=[".", "packages/web"])
+def folder(request, project, monkeypatch):
+    """A project at the top of the repository or in a subfolder, on a branch off main."""
+    place = project / request.param
+    write_suite(place, SCENARIOS)
+    put(place / "src/api/old.py")
+    commit(project)
+    git(project, "checkout", "-qb", "change")
+    monkeypatch.chdir(place)
+    return place
+
+
+@pytest.mark.parametrize("name", ["größe.py", "名前.py", "a, b.py", 'say "hi".py', "tab\there.py", "old.py"])
+def test_any_name_that_git_prints_selects(folder, project, name):
+    put(folder / "src/api" / name, "changed")
+    commit(project)
+    assert selected("--changed", git(folder, "diff", "--name-only", "main")) == ["api"]
+    assert selected("--changed", git(folder, "diff", "--name-status", "main")) == ["api"]
+    assert selected("--since", "main") == ["api"]
+
+
+@pytest.mark.parametrize("committed", [True, False])
+def test_a_file_that_is_renamed_out_of_affects_selects(folder, project, committed):
+    git(folder, "mv", "src/api/old.py", "new.py")
+    if committed:
+        commit(project)
+    assert selected("--changed", git(folder, "diff", "--name-only", "main")) == ["api"]
+    assert selected("--since", "main") == ["api"]
+
+
+@pytest.mark.parametrize(
+    "typed", ["./src/api/a.py", "src\\api\\a.py", "README.md, src/api/a.py", "x\r\nsrc/api/a.py\r\n"]
+)
+def test_a_path_as_people_type_it_selects(folder, typed):
+    assert selected("--changed", typed) == ["api"]
+
+
+def test_since_leaves_out_what_the_other_branch_gained_and_counts_new_files(folder, project):
+    git(project, "checkout", "-q", "main")
+    put(folder / "docs/a.md")
+    commit(project)
+    git(project, "checkout", "-q", "change")
+    assert selected("--since", "main") == []
+    put(folder / "src/api/untracked.py")
+    assert selected("--since", "main") == ["api"]
+    assert in_process("suite", "--list", "--since", "no-such-ref").returncode == 2
+
+
+def test_a_suite_is_found_from_a_subfolder_and_names_the_same_files(folder, monkeypatch):
+    monkeypatch.chdir(folder / "src" / "api")
+    assert selected() == ["api", "docs"]
+    assert selected("--changed", "old.py") == ["api"]
