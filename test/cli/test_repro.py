@@ -8,7 +8,7 @@ import pytest
 
 from claude_canary.scenarios.loading import load_scenario
 from claude_canary.scenarios.writing import scenario_hash
-from claude_canary.sharing.bundles import fixture
+from claude_canary.sharing.bundles import fixture, layout
 from rig import git
 from rig.reports import in_process, load, run, save
 from rig.scenarios import write_scenario
@@ -144,4 +144,4 @@ def test_latest_is_the_newest_result_that_holds_a_failure(project, monkeypatch):
     (project / "src").mkdir()
     monkeypatch.chdir(project / "src")
     assert in_process("repro", "latest", "-o", "../../bundle").returncode == 0
-    assert load_scenario(next(project.parent.glob("bundle/*.canary.yml"))).name == "newer"
+    assert load_scenario(project.parent / "bundle" / layout.SCENARIO).name == "newer"

@@ -18,7 +18,7 @@ if "Stop." in sys.stdin.readline():
     time.sleep(60)
 end(result="Done.")""".replace("PID", json.dumps(str(tmp_path / "pid")))
     host = stand_in(tmp_path / "host", body)
-    first = {**PASSING, "setup": [f"echo $PPID > {tmp_path / 'pid'}"]}
+    first = {**PASSING, "setup": {"commands": [f"echo $PPID > {tmp_path / 'pid'}"]}}
     write_suite(project, {"a": first, "b": {**PASSING, "prompt": "Stop."}})
     done = canary("suite", "-e", host, "--concurrency", "1", cwd=project)
     assert done.returncode == 130
