@@ -11,7 +11,7 @@ import sys
 from collections.abc import Sequence
 
 from claude_canary import __version__
-from claude_canary.cli.commands import COMMANDS, GROUPS
+from claude_canary.cli.commands import COMMANDS, FIRST, GROUPS
 from claude_canary.cli.parsing import Parser
 from claude_canary.errors import CanaryError
 from claude_canary.system.terminal import printable
@@ -54,11 +54,11 @@ def parser_for(name: str) -> Parser:
 
         hints = [f'did you mean "{match}"?' for match in get_close_matches(name, COMMANDS, 1)]
         raise CanaryError("USAGE", f'unknown command "{name}"', hint=hints[0] if hints else "see `canary --help`")
-    module, summary = COMMANDS[name]
-    parser = Parser(prog=f"canary {name}", description=summary)
+    parser = Parser(prog=f"canary {name}", description=COMMANDS[name])
     own_name = name.replace("-", "_")
-    if os.path.exists(os.path.join(os.path.dirname(__file__), "commands", f"{own_name}.py")):
-        module = own_name
+    module = own_name
+    if not os.path.exists(os.path.join(os.path.dirname(__file__), "commands", f"{own_name}.py")):
+        module = {"statusline": "context", "incident": "monitor"}.get(name, "mcp")
     command = importlib.import_module(f"claude_canary.cli.commands.{module}")
     (getattr(command, "configure", None) or getattr(command, own_name))(parser)
     return parser
@@ -66,8 +66,9 @@ def parser_for(name: str) -> Parser:
 
 def overview() -> str:
     lines = ["usage: canary COMMAND [options]", "", "Tells you when Claude Code stops doing what you rely on."]
-    for purpose, commands in GROUPS.items():
-        lines += ["", f"{purpose}:", *(f"  {name:<16}{summary}" for name, (_, summary) in commands.items())]
+    for purpose, names in {"Start here": FIRST, **GROUPS}.items():
+        lines += ["", f"{purpose}:"]
+        lines += [f"  {name:<16}{COMMANDS[name]}" for name in names]
     lines += [
         "",
         "`canary COMMAND --help` gives a command's options and an example.",
