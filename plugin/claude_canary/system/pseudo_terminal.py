@@ -14,34 +14,60 @@ from pathlib import Path
 
 from claude_canary.errors import CanaryError
 from claude_canary.system import processes
+from claude_canary.system.screen import Screen
 
-_KEPT = 16 * 1024
+_UNSEEN_SIZE = os.terminal_size((160, 50))
 _GOODBYE_SECONDS = 5
-_TITLE = re.compile(rb"\x1b\][^\x07]*\x07")  # 2.1.113 can go on turning a spinner there when all work is done
-_INPUT, _DISPLAY = 0, 2  # stdout stays free for the report
+# 2.1.113 can go on turning a spinner there when all work is done.
+_TITLE = re.compile(rb"\x1b\][^\x07]*\x07")
+_INPUT = 0
+_DISPLAY = 2  # stdout stays free for the report
+_READS_AT_ONCE = 64
+# The leader of a new session that opens a terminal by name makes it its controlling one.
+_ON_TERMINAL = 'line=$1; shift; exec "$@" <>"$line" >&0'
 
 
 class Terminal:
-    def __init__(self, process: subprocess.Popen[bytes], master: int, joined: bool) -> None:
+    def __init__(
+        self,
+        process: subprocess.Popen[bytes],
+        master: int,
+        size: os.terminal_size,
+        joined: bool,
+    ) -> None:
         self.process = process
         self.joined = joined
         self.stderr = processes.Tail(process.stderr)
-        self.drawn = b""  # the last of the output, with its escape sequences
+        self.screen = Screen(size.columns, size.lines)
         self._master = master
 
     def pump(self, seconds: float) -> bool:
-        """Wait for output or a key, and pass it on. Says whether a key came or the screen changed."""
-        sources = [self._master, _INPUT] if self.joined else [self._master]
+        """Wait for output or a key, and pass it on. Says whether a key came or anything was drawn."""
+        sources = [self._master]
+        if self.joined:
+            sources.append(_INPUT)
         ready = select.select(sources, [], [], seconds)[0]
         if _INPUT in ready:
-            with suppress(BlockingIOError):  # the program has stopped reading
-                os.write(self._master, os.read(_INPUT, 1024))
-        output = os.read(self._master, 65536) if self._master in ready else b""
-        self.drawn = (self.drawn + output)[-_KEPT:]
+            self.press(os.read(_INPUT, 1024))
+        output = self._read()
         if self.joined:
             sys.stderr.buffer.write(output)
             sys.stderr.buffer.flush()
+        else:
+            self.screen.draw(output)
         return _INPUT in ready or bool(_TITLE.sub(b"", output))
+
+    def press(self, keys: bytes) -> None:
+        with suppress(OSError):  # the program has stopped reading
+            os.write(self._master, keys)
+
+    def _read(self) -> bytes:
+        """All that waits, as one frame can take several reads."""
+        output = b""
+        with suppress(OSError):  # nothing more, or the program has hung up
+            for _ in range(_READS_AT_ONCE):
+                output += os.read(self._master, 65536)
+        return output
 
     def hand_back(self) -> None:
         """A program that is only killed would leave the user's terminal in its modes."""
@@ -82,17 +108,19 @@ def started(argv: Sequence[str], *, env: Mapping[str, str], cwd: Path, joined: b
     with ExitStack() as stack:
         master, slave = os.openpty()
         stack.callback(os.close, master)
-        line = stack.enter_context(open(slave, "r+b", buffering=0))
+        stack.callback(os.close, slave)
         os.set_blocking(master, False)
-        _resize(slave, os.get_terminal_size(_DISPLAY) if joined else os.terminal_size((160, 50)))
+        size = _UNSEEN_SIZE
         if joined:
+            size = os.get_terminal_size(_DISPLAY)
             stack.callback(termios.tcsetattr, _INPUT, termios.TCSAFLUSH, termios.tcgetattr(_INPUT))
             tty.setraw(_INPUT)
-        drawing = ["/bin/sh", "-c", 'exec "$@" >&0', "sh", *argv]
-        process = stack.enter_context(processes.started(drawing, env=env, cwd=cwd, stdin=line))
+        _resize(slave, size)
+        drawing = ["/bin/sh", "-c", _ON_TERMINAL, "sh", os.ttyname(slave), *argv]
+        process = stack.enter_context(processes.started(drawing, env=env, cwd=cwd, stdin=False))
         assert process.stdout
         process.stdout.close()
-        terminal = Terminal(process, master, joined)
+        terminal = Terminal(process, master, size, joined)
         if joined:
             stack.callback(terminal.hand_back)
         yield terminal
