@@ -95,7 +95,7 @@ class Handler(StreamRequestHandler):
             raise ValueError(f"a request may hold {REQUEST_LIMIT} bytes")
         data = self.rfile.read(size)
         self.server.received += size
-        if self.server.received > KEPT_LIMIT:
+        if self.server.keep and self.server.received > KEPT_LIMIT:
             raise ValueError(f"the scripted model keeps at most {KEPT_LIMIT} bytes of requests")
         body = json.loads(data)
         if not isinstance(body, dict):

@@ -20,10 +20,12 @@ class ScriptedModel(ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 64
 
-    def __init__(self, responder: Responder) -> None:
+    def __init__(self, responder: Responder, keep: bool = True) -> None:
+        """Without `keep`, only the responder sees the requests, and memory does not grow."""
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.requests: list[Request] = []
+        self.keep = keep
         self.received = 0
         self._responder = responder
         self._delegations = _Delegations()
@@ -49,7 +51,8 @@ class ScriptedModel(ThreadingTCPServer):
     def answer(self, request: Request) -> Reply:
         with self._turn:
             request = self._delegations.attributed(request)
-            self.requests.append(request)
+            if self.keep:
+                self.requests.append(request)
             reply = self._responder(request)
             self._delegations.note(request, reply)
             return reply

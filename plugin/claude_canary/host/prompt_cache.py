@@ -102,20 +102,27 @@ class CacheUse(NamedTuple):
         return self.read_tokens / self.tokens
 
 
-def simulate(requests: Iterable[Request]) -> CacheUse:
-    """What each request would read and write, in order, starting from an empty cache."""
-    stored: set[bytes] = set()
-    last_by_speaker: dict[tuple[str, str], list[Block]] = {}
-    uses = []
-    for request in requests:
+class PromptCache:
+    """Starts empty. It holds digests, and each agent's last request."""
+
+    def __init__(self) -> None:
+        self._stored: set[bytes] = set()
+        self._last_by_speaker: dict[tuple[str, str], list[Block]] = {}
+
+    def use(self, request: Request) -> RequestUse:
         blocks = list(_blocks(request))
         earlier = []
         if request.kind != "side":  # each of those is a conversation of its own
             speaker = _speaker(request)
-            earlier = last_by_speaker.get(speaker, [])
-            last_by_speaker[speaker] = blocks
-        uses.append(_use(request, blocks, earlier, stored))
-    return CacheUse(uses)
+            earlier = self._last_by_speaker.get(speaker, [])
+            self._last_by_speaker[speaker] = blocks
+        return _use(request, blocks, earlier, self._stored)
+
+
+def simulate(requests: Iterable[Request]) -> CacheUse:
+    """What each request would read and write, in order."""
+    cache = PromptCache()
+    return CacheUse([cache.use(request) for request in requests])
 
 
 def _speaker(request: Request) -> tuple[str, str]:

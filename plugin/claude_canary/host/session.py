@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import re
 import subprocess
 import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -22,12 +24,15 @@ HEADLESS = ("-p", "--input-format", "stream-json", "--output-format", "stream-js
 # With these, a permission prompt arrives as an event and waits for our answer.
 SHOW_PROMPTS = ("--permission-prompt-tool", "stdio")
 # Releases before this one refuse the flag, and report next to no hook.
-SHOW_HOOKS, HOOKS_SHOWN_SINCE = "--include-hook-events", "2.1.89"
+SHOW_HOOKS = "--include-hook-events"
+HOOKS_SHOWN_SINCE = "2.1.89"
+NOT_GRANTED = "Permission was asked for and not granted."
 
 EVENT_LIMIT = 16 * MIB
 STREAM_LIMIT = 512 * MIB
 KEPT_TURN_LIMIT = 64 * MIB
 _STDERR_SHOWN = 2000
+_SERVER_POLL_SECONDS = 0.05
 
 
 class Session:
@@ -38,8 +43,11 @@ class Session:
         self.id = ""
         self.holds_prompts = False  # if set, a permission prompt waits until the caller uses `answer`
         self.stderr = processes.Tail(process.stderr)
-        self._process, self._stdin, self._stdout = process, process.stdin, process.stdout
-        self._expired, self._timeout = expired, timeout
+        self._process = process
+        self._stdin = process.stdin
+        self._stdout = process.stdout
+        self._expired = expired
+        self._timeout = timeout
         self._approve = approve
         self._received = 0
         self._agents: set[str] = set()
@@ -71,6 +79,21 @@ class Session:
     def answer(self, prompt: Event, approve: bool) -> None:
         self._send({"type": "control_response", "response": _response_to(prompt, approve)})
 
+    def wait_for_server(self, name: str) -> Iterator[Event]:
+        """Until an MCP server has connected or failed, with the events that come meanwhile."""
+        while True:
+            request = {"subtype": "mcp_status"}
+            self._send({"type": "control_request", "request_id": "servers", "request": request})
+            for event in self._events():
+                if event.get("type") == "control_response":
+                    break
+                yield event
+            else:
+                raise self._stopped(f" while waiting for the MCP server {name}")
+            if not _is_pending(name, event):
+                return
+            time.sleep(_SERVER_POLL_SECONDS)
+
     def close(self) -> Iterator[Event]:
         """Let Claude Code exit by itself, which completes its transcript, and give what it still prints."""
         with suppress(OSError):
@@ -86,7 +109,9 @@ class Session:
 
     @property
     def exit_code(self) -> int | None:
-        return None if self._expired.is_set() else self._process.returncode
+        if self._expired.is_set():
+            return None
+        return self._process.returncode
 
     def _send(self, message: Event) -> None:
         with suppress(OSError, ValueError):  # a dead process is reported by the reader, with what it printed
@@ -114,9 +139,9 @@ class Session:
         elif event.get("type") == "control_request" and not (self.holds_prompts and is_prompt(event)):
             self.answer(event, self._approve)
 
-    def _stopped(self) -> CanaryError:
+    def _stopped(self, occasion: str = "") -> CanaryError:
         if self._expired.is_set():
-            return CanaryError("HOST_TIMEOUT", f"Claude Code timed out after {self._timeout:g} s", unmeasured=True)
+            return timed_out(self._timeout, occasion)
         status = self._process.wait()
         reason = tail(self.stderr.text().strip(), _STDERR_SHOWN) or "it printed no reason"
         message = f"Claude Code stopped before the turn ended, with exit status {status}: {reason}"
@@ -133,10 +158,29 @@ def _response_to(event: Event, approve: bool) -> Event:
     about = {"request_id": event.get("request_id")}
     if not is_prompt(event):
         return {**about, "subtype": "error", "error": "Canary answers only permission prompts"}
-    answer = {"behavior": "deny", "message": "Permission was asked for and not granted."}
+    answer = {"behavior": "deny", "message": NOT_GRANTED}
     if approve:
         answer = {"behavior": "allow", "updatedInput": event["request"].get("input", {})}
     return {**about, "subtype": "success", "response": answer}
+
+
+def timed_out(seconds: float, occasion: str) -> CanaryError:
+    message = f"Claude Code timed out after {seconds:g} s{occasion}"
+    return CanaryError("HOST_TIMEOUT", message, unmeasured=True)
+
+
+def server_key(name: str) -> str:
+    """An MCP server's name as it stands in the names of its tools."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
+
+
+def _is_pending(name: str, status: Event) -> bool:
+    """A release that does not know the question answers with an error. It waits for servers itself."""
+    answer = status["response"].get("response") or {}
+    for server in answer.get("mcpServers", ()):
+        if server_key(server["name"]) == server_key(name):
+            return bool(server["status"] == "pending")
+    return False
 
 
 def _parse(line: bytes) -> Event:
@@ -169,7 +213,10 @@ def conversation(
     show_hooks: bool = True,
 ) -> Iterator[Session]:
     """With SHOW_PROMPTS among the arguments, each permission prompt is refused, unless `approve` is set."""
-    argv = [str(executable), *HEADLESS, *([SHOW_HOOKS] if show_hooks else []), *args]
+    argv = [str(executable), *HEADLESS]
+    if show_hooks:
+        argv.append(SHOW_HOOKS)
+    argv += args
     with processes.started(argv, env=env, cwd=cwd) as process, processes.deadline(process, timeout) as expired:
         assert process.stdout
         threading.Thread(target=_end_leftovers, args=[process], daemon=True).start()

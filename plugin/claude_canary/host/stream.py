@@ -24,7 +24,8 @@ _NEVER_RAN = re.compile(r"can't open file|sh: .*(?:[Cc]an(?:not|'t) open|[Ss]ynt
 # 2.1.113 leaves a path that a deny rule covers out of `permission_denials`.
 _DENIED_PATH = "denied by your permission settings"
 _DENIED_AGENT = "denied by permission rule"
-_INVALID_CALL = "<tool_use_error>"
+# A call that is malformed, or that was dropped as its turn was interrupted.
+_NEVER_TRIED = re.compile(r"<tool_use_error>|^\[Tool call skipped|^The user doesn't want to take this action")
 
 
 class Call(NamedTuple):
@@ -58,6 +59,7 @@ class Stream:
     failure: Event | None = None  # the first result that reports an error
     turns: int | None = None
     _hooks: dict[str, Hook] = field(default_factory=dict)
+    _before_restart: set[str] = field(default_factory=set)  # the sessions whose result is an earlier process's
 
     @property
     def hooks(self) -> list[Hook]:
@@ -75,6 +77,10 @@ class Stream:
         if len(self.tool_names) > CALL_LIMIT or len(self._hooks) > HOOK_LIMIT:
             message = f"the run is over the limit of {CALL_LIMIT:,} tool calls or {HOOK_LIMIT:,} hooks"
             raise CanaryError("BROKEN_STREAM", message, unmeasured=True)
+
+    def restart(self) -> None:
+        """The events that follow come from a new process."""
+        self._before_restart = set(self.results)
 
     def events(self) -> Iterator[Event]:
         with self.path.open(encoding="ascii") as file:
@@ -118,7 +124,9 @@ class Stream:
             return "asked"
         if call.id in self.denied or (call.failed and _DENIED_AGENT in str(call.result)):
             return "refused"
-        return None if call.result is None or (call.failed and _INVALID_CALL in call.result) else "allowed"
+        if call.result is None or (call.failed and _NEVER_TRIED.search(call.result)):
+            return None
+        return "allowed"
 
     def _count(self, event: Event) -> None:
         kind, subtype = event.get("type"), event.get("subtype")
@@ -138,12 +146,37 @@ class Stream:
             self._hooks[str(event.get("hook_id", len(self._hooks)))] = _hook(event)
 
     def _count_result(self, event: Event) -> None:
-        self.results[str(event.get("session_id"))] = event
+        self._keep_totals(event)
         self.denied.update(denial["tool_use_id"] for denial in event.get("permission_denials") or ())
         if "num_turns" in event:
             self.turns = (self.turns or 0) + event["num_turns"]
         if not self.failure and (event.get("is_error") or event.get("subtype", "success") != "success"):
             self.failure = event
+
+    def _keep_totals(self, event: Event) -> None:
+        session = str(event.get("session_id"))
+        if session in self._before_restart:
+            if "modelUsage" not in event:
+                return  # a terminal session gives its totals only at its end
+            self._before_restart.remove(session)
+            earlier = self.results[session]
+            if not _carries_on(earlier, event):
+                self.results[f"{session} {len(self.results)}"] = earlier
+        self.results[session] = event
+
+
+def _carries_on(earlier: Event, resumed: Event) -> bool:
+    """Whether the totals of a resumed session include those from before, as only some releases' do."""
+    own = resumed.get("usage") or {}
+    for total, name in (("inputTokens", "input_tokens"), ("outputTokens", "output_tokens")):
+        if _model_total(resumed, total) < _model_total(earlier, total) + own.get(name, 0):
+            return False
+    return True
+
+
+def _model_total(result: Event, name: str) -> int:
+    by_model = result.get("modelUsage") or {}
+    return sum(usage.get(name, 0) for usage in by_model.values())
 
 
 def _blocks(event: Event, kind: str) -> list[dict[str, Any]]:

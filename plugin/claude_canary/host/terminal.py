@@ -1,0 +1,403 @@
+"""A conversation with the real Claude Code in a pseudo-terminal, typed and answered as a user would.
+
+Each key is sent only once the one before it shows on the screen, so a slow machine changes nothing
+but the time. It needs a throwaway home, where it answers the first-run questions and reads the
+transcripts.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from claude_canary.errors import CanaryError
+from claude_canary.host import sandbox, terminal_records, terminal_view
+from claude_canary.host.requests import AGENT_TOOLS, leaves
+from claude_canary.host.session import NOT_GRANTED, Event, server_key, timed_out
+from claude_canary.host.stream import Call
+from claude_canary.host.terminal_view import Dialog, View, squeezed
+from claude_canary.system import pseudo_terminal
+from claude_canary.system.redaction import tail
+
+# Nothing that a user would see is changed by these.
+ENVIRONMENT = {
+    "CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false",  # its request would take a step of the script
+    "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
+    "DISABLE_AUTOUPDATER": "1",
+}
+NO_LINK_HANDLER = {"disableDeepLinkRegistration": "disable"}  # or claude-cli: links open this release
+# A headless run asks about neither.
+NO_QUESTIONS = {"enableAllProjectMcpServers": True, "skipDangerousModePermissionPrompt": True}
+
+UNTYPABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f]")
+
+_ENTER = b"\r"
+_NEW_LINE = b"\x1b\r"
+_ESCAPE = b"\x1b"
+_TAB = b"\t"
+_UP = b"\x1b[A"
+_DOWN = b"\x1b[B"
+_CLEAR_LINE = b"\x15"
+_BACKSPACE = b"\x7f"
+_TYPED_AT_ONCE = 200  # characters; many more would count as a paste
+
+_GLANCE_SECONDS = 0.02
+_KEY_SECONDS = 2  # after which a key counts as lost
+_STILL_SECONDS = 1  # for the few turns that end with no record
+_QUESTION_SECONDS = 5
+_SERVER_START_SECONDS = 10
+_SHOWN = 2000
+
+
+class TerminalSession:
+    def __init__(
+        self,
+        terminal: pseudo_terminal.Terminal,
+        env: Mapping[str, str],
+        transcripts: terminal_records.Transcripts,
+        old_server_logs: set[Path],
+        timeout: float,
+        approve: bool,
+    ) -> None:
+        self.stderr = terminal.stderr
+        self.last_screen = ""  # as it was before quitting
+        self._terminal = terminal
+        self._env = env
+        self._transcripts = transcripts
+        self._old_server_logs = old_server_logs
+        self._timeout = timeout
+        self._deadline = time.monotonic() + timeout
+        self._approve = approve
+        self._events: list[Event] = []
+        self._view = terminal_view.read(terminal.screen)
+        self._stirred = time.monotonic()
+        self._worked = False
+        self._doing = "starting"
+
+    @property
+    def id(self) -> str:
+        return self._transcripts.session_id
+
+    @property
+    def exit_code(self) -> int | None:
+        return self._terminal.process.poll()
+
+    @property
+    def screen(self) -> str:
+        return self.last_screen or self._terminal.screen.text
+
+    def wait_until_ready(self) -> None:
+        while self._view.typed is None:
+            self._look()
+            dialog = self._view.dialog
+            if dialog and (choice := dialog.find("Continue")) is not None:
+                # It goes on without an invalid settings file, as a headless run does.
+                if self._select(dialog.text, choice):
+                    self._confirm(_ENTER, dialog.text)
+            elif dialog and self._still_for() > _QUESTION_SECONDS:
+                raise self._unanswered()
+
+    def say(self, prompt: str) -> list[Event]:
+        return list(self.turn(prompt))
+
+    def turn(self, prompt: str) -> Iterator[Event]:
+        """Type a prompt or a slash command. Its turn lasts until the subagents that it started have ended."""
+        self._doing = "taking a prompt"
+        self._type(prompt)
+        self._transcripts.begin_turn()
+        self._worked = False
+        self._submit()
+        self._doing = "in a turn"
+        while not self._turn_is_over():
+            self._look()
+            self._attend_to_dialog(opened_by_command=prompt.startswith("/"))
+            yield from self._take_events()
+        yield from self._take_events()
+        yield self._transcripts.result()
+
+    def wait_for_screen(self, text: str, seconds: float = 10) -> bool:
+        return self._wait(lambda: squeezed(text) in squeezed(self.screen), seconds)
+
+    def wait_for_server(self, name: str) -> Iterator[Event]:
+        """Until an MCP server has connected or failed. One that leaves no log is not configured."""
+        self._doing = f"waiting for the MCP server {name}"
+
+        def logs() -> list[Path]:
+            new = terminal_records.server_logs(Path(self._env["HOME"])) - self._old_server_logs
+            folder = server_key(f"mcp-logs-{name}").replace("_", "-")
+            return [log for log in new if log.parent.name.replace("_", "-") == folder]
+
+        if self._wait(lambda: bool(logs()), _SERVER_START_SECONDS):
+            self._wait(lambda: any(map(terminal_records.server_has_settled, logs())))
+            self._round_trip()
+        yield from self._take_events()
+
+    def close(self) -> Iterator[Event]:
+        """Quit as a user does, which runs the SessionEnd hooks and completes the transcript."""
+        if self.exit_code is not None:
+            return
+        self._doing = "quitting"
+        self._type("/exit")
+        self.last_screen = self._terminal.screen.text
+        self._terminal.press(_ENTER)
+        pressed = time.monotonic()
+        while self.exit_code is None:
+            self._require_time()
+            self._terminal.pump(_GLANCE_SECONDS)
+            if time.monotonic() - pressed > _KEY_SECONDS:
+                self._terminal.press(_ENTER)  # it asks first where a background task still runs
+                pressed = time.monotonic()
+        self._events += self._transcripts.read()
+        yield from self._take_events()
+        totals = terminal_records.totals(sandbox.state_file(self._env), self.id)
+        if totals:
+            yield {"type": "result", "session_id": self.id, "usage": self._transcripts.usage, **totals}
+
+    def _look(self) -> None:
+        """Take in what has happened since. Raises if Claude Code has gone or the time is up."""
+        drew = self._terminal.pump(_GLANCE_SECONDS)
+        status = self.exit_code
+        events = self._transcripts.read()
+        drew = self._terminal.pump(0) or drew
+        view = terminal_view.read(self._terminal.screen)
+        if events or (drew and view[:3] != self._view[:3]):
+            self._stirred = time.monotonic()
+        self._events += events
+        self._view = view
+        self._worked = self._worked or view.spinning or self._is_busy()
+        if status is not None:
+            raise self._stopped(status)
+        self._require_time()
+
+    def _wait(self, happened: Callable[[], bool], seconds: float = float("inf")) -> bool:
+        end = time.monotonic() + seconds
+        while not happened():
+            if time.monotonic() > end:
+                return False
+            self._look()
+        return True
+
+    def _take_events(self) -> list[Event]:
+        events = self._events
+        self._events = []
+        return events
+
+    def _still_for(self) -> float:
+        return time.monotonic() - self._stirred
+
+    def _is_busy(self) -> bool:
+        configuration = sandbox.configuration_folder(self._env)
+        return terminal_records.is_busy(configuration, self._terminal.process.pid)
+
+    def _turn_is_over(self) -> bool:
+        transcripts = self._transcripts
+        if self._view.typed is None or transcripts.background_agents or self._is_busy():
+            return False
+        if not self._view.spinning and not transcripts.reply_due:
+            if transcripts.closed or (transcripts.heard and self._worked):
+                return True
+        patience = _QUESTION_SECONDS if transcripts.reply_due else _STILL_SECONDS
+        if self._still_for() < patience:
+            return False
+        # A process that gets no CPU is still too. One that answers a key, and has nothing new, is idle.
+        before = self._view.conversation
+        self._round_trip()
+        return self._view.conversation == before and not self._events and not self._is_busy()
+
+    def _round_trip(self) -> None:
+        typed = self._view.typed
+        self._terminal.press(b"x")
+        self._wait(lambda: self._view.typed != typed)
+        self._clear()
+
+    def _clear(self) -> None:
+        """2.1.358 puts a prompt that a hook has blocked back into the box."""
+        while typed := self._view.typed:
+            self._terminal.press(_CLEAR_LINE + _BACKSPACE)
+            self._wait(lambda: self._view.typed != typed, _KEY_SECONDS)
+
+    def _type(self, prompt: str) -> None:
+        if UNTYPABLE.search(prompt):
+            message = "a prompt for the terminal cannot hold a tab or a control character"
+            raise CanaryError("UNSUPPORTED", message, unmeasured=True)
+        while not self._typed_whole(prompt.strip()):
+            pass
+
+    def _typed_whole(self, prompt: str) -> bool:
+        self._wait(lambda: self._view.typed is not None)
+        self._clear()
+        # The space closes the list of completions, from which Enter would take the first.
+        pieces = re.findall(rf"\n|[^\n]{{1,{_TYPED_AT_ONCE}}}", f"{prompt} ")
+        sent = ""
+        for piece in pieces:
+            if piece == "\n":
+                self._terminal.press(_NEW_LINE)
+                continue
+            self._terminal.press(piece.encode())
+            sent += piece
+            if not self._wait_for_echo(squeezed(sent)):
+                return False
+        return True
+
+    def _wait_for_echo(self, sent: str) -> bool:
+        """False: keys were lost, as they are just after the start, or something else was in the box."""
+
+        def shows() -> bool:
+            shown = squeezed(self._view.typed or "")
+            whole = len(shown) >= min(len(sent), _TYPED_AT_ONCE)  # a full box scrolls
+            # After a slash command comes a hint at its arguments.
+            return shown.startswith(sent) or (whole and sent.endswith(shown))
+
+        while not self._wait(shows, _KEY_SECONDS):
+            typed = self._view.typed
+            self._terminal.press(b"x")
+            if self._wait(lambda: self._view.typed != typed, _QUESTION_SECONDS):  # noqa: B023
+                return False
+            if self._view.dialog:
+                raise self._unanswered()
+        return True
+
+    def _submit(self) -> None:
+        typed = self._view.typed
+
+        def taken() -> bool:
+            return self._view.typed != typed or self._transcripts.heard or self._worked
+
+        self._terminal.press(_ENTER)
+        self._stirred = time.monotonic()
+        while not self._wait(taken, _QUESTION_SECONDS):
+            self._terminal.press(_ENTER)
+
+    def _attend_to_dialog(self, opened_by_command: bool) -> None:
+        if self._view.typed is not None:
+            return
+        dialog = self._view.dialog
+        calls = list(self._transcripts.waiting_calls.values())
+        calls.sort(key=lambda call: call.id in self._transcripts.approved)
+        if dialog and calls:
+            call = max(calls, key=lambda call: _likeness(call, dialog))
+            # The transcript is written late, so the call that is meant may not be in it yet.
+            if _likeness(call, dialog).share_shown == 1 or self._still_for() > _STILL_SECONDS:
+                self._answer(dialog, call)
+        elif opened_by_command and not calls and self._still_for() > _STILL_SECONDS:
+            self._terminal.press(_ESCAPE)
+            self._wait(lambda: self._view.typed is not None, _KEY_SECONDS)
+        elif dialog and self._still_for() > _QUESTION_SECONDS:
+            raise self._unanswered()
+
+    def _answer(self, dialog: Dialog, call: Call) -> None:
+        refusal = dialog.find(r"No\b")
+        choice = refusal
+        if self._approve:
+            choice = dialog.find("Yes$|Yes, manually")
+        if not self._select(dialog.text, choice or 0):
+            return  # a hook was quicker
+        if self._approve:
+            self._transcripts.approved.add(call.id)
+            self._confirm(_ENTER, dialog.text, call)
+        elif refusal is None:
+            self._confirm(_ESCAPE, dialog.text, call)
+        else:
+            if dialog.choices[refusal] == "No":
+                self._give_reason()
+            self._confirm(_ENTER, dialog.text, call)
+
+    def _give_reason(self) -> None:
+        """With one the model goes on, as in a headless run. A bare "No" ends the turn."""
+        before = self._choices()
+        self._terminal.press(_TAB)
+        if self._wait(lambda: self._choices() != before, 2 * _QUESTION_SECONDS):
+            self._terminal.press(NOT_GRANTED.encode())
+            self._wait(lambda: not self._choices() or NOT_GRANTED in "".join(self._choices()))
+
+    def _choices(self) -> Sequence[str]:
+        if self._view.dialog is None:
+            return ()
+        return self._view.dialog.choices
+
+    def _select(self, question: str, choice: int) -> bool:
+        """A new dialog ignores keys for a moment, so the cursor must be seen to move, also to stay."""
+        moved = False
+        while (dialog := self._view.dialog) and dialog.text == question:
+            if moved and dialog.selected == choice:
+                return True
+            is_last = dialog.selected == len(dialog.choices) - 1
+            self._terminal.press(_UP if is_last or dialog.selected > choice else _DOWN)
+            moved = self._wait(lambda: self._view.dialog != dialog, _KEY_SECONDS)
+        return False
+
+    def _confirm(self, key: bytes, question: str, call: Call | None = None) -> None:
+        def gone() -> bool:
+            dialog = self._view.dialog
+            if dialog is None or dialog.text != question:
+                return True
+            # The next dialog can look the same.
+            return call is not None and call.id not in self._transcripts.waiting_calls
+
+        self._terminal.press(key)
+        while not self._wait(gone, _QUESTION_SECONDS):
+            self._terminal.press(key)
+
+    def _require_time(self) -> None:
+        if time.monotonic() > self._deadline:
+            raise timed_out(self._timeout, f" while {self._doing}. Its screen:\n{self._excerpt()}")
+
+    def _stopped(self, status: int) -> CanaryError:
+        reason = tail(self.stderr.text().strip(), _SHOWN) or self._excerpt() or "it printed no reason"
+        message = f"Claude Code stopped while {self._doing}, with exit status {status}: {reason}"
+        return CanaryError("HOST_STOPPED", message, unmeasured=True)
+
+    def _unanswered(self) -> CanaryError:
+        question = terminal_view.opening_question(self._terminal.screen) or "what Canary cannot answer"
+        message = f"Claude Code asks {question}:\n{self._excerpt()}"
+        return CanaryError("HOST_WAITING", message, unmeasured=True)
+
+    def _excerpt(self) -> str:
+        text = re.sub(r"([─╌ ])\1{3,}", r"\1\1\1", self._terminal.screen.text)
+        return tail(re.sub(r"\n+", "\n", text), _SHOWN)
+
+
+class _Likeness(NamedTuple):
+    share_shown: float
+    characters_shown: int
+
+
+def _likeness(call: Call, dialog: Dialog) -> _Likeness:
+    """A dialog shows no id, so its call is told by how much of the input it shows."""
+    if call.name in AGENT_TOOLS:
+        return _Likeness(0, 0)  # it waits all through its subagent's dialogs
+    shown = squeezed(dialog.text).lower()
+    given = list(leaves(dict(call.input))) or [call.name.rpartition("__")[2]]
+    words = [squeezed(text).lower().rpartition("/")[2] for text in given]  # paths are shortened
+    found = [word for word in words if word in shown]
+    return _Likeness(len(found) / len(words), sum(map(len, found)))
+
+
+@contextmanager
+def conversation(
+    executable: Path,
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    args: Sequence[str] = (),
+    timeout: float = 120,
+    approve: bool = False,
+) -> Iterator[TerminalSession]:
+    """Each permission dialog is refused, unless `approve` is set."""
+    env = {**ENVIRONMENT, **env}
+    sandbox.answer_first_questions(sandbox.state_file(env), cwd)
+    settings = {**NO_LINK_HANDLER, **NO_QUESTIONS, **sandbox.given_settings(args, cwd)}
+    argv = [str(executable), *args, "--settings", json.dumps(settings)]
+    transcripts = terminal_records.Transcripts(sandbox.configuration_folder(env))
+    server_logs = terminal_records.server_logs(Path(env["HOME"]))
+    with pseudo_terminal.started(argv, env=env, cwd=cwd) as terminal:
+        session = TerminalSession(terminal, env, transcripts, server_logs, timeout, approve)
+        session.wait_until_ready()
+        yield session
+        for _ in session.close():
+            pass
