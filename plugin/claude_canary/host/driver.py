@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 from claude_canary.errors import CanaryError
 from claude_canary.host import session
 from claude_canary.host.stream import Stream
+from claude_canary.system.processes import Tail
 
 if TYPE_CHECKING:
     from claude_canary.host.terminal import TerminalSession
@@ -24,6 +26,7 @@ class Start(NamedTuple):
     approve: bool = False  # the answer to each permission prompt
     terminal: bool = False  # needs a throwaway home
     show_hooks: bool = True
+    turn_timeout: float = math.inf
 
 
 class Driver:
@@ -33,6 +36,7 @@ class Driver:
         self._start = start
         self._stream = stream
         self._process = ExitStack()
+        self._stderr: list[Tail] = []
         self._file: IO[str] | None = None
         self._session: session.Session | TerminalSession | None = None
 
@@ -57,8 +61,8 @@ class Driver:
 
     @property
     def stderr(self) -> str:
-        """Of the last process, once that has ended."""
-        return self._running.stderr.text()
+        """Of all its processes. Read it when the last has ended."""
+        return "".join(tail.text() for tail in self._stderr)
 
     def say(self, prompt: str) -> None:
         """Returns when the turn has ended, and the subagents that it started."""
@@ -110,9 +114,11 @@ class Driver:
                 env=start.env,
                 args=args,
                 timeout=start.timeout,
+                turn_timeout=start.turn_timeout,
                 approve=start.approve,
             )
             self._session = self._process.enter_context(typed)
+            self._stderr.append(self._session.stderr)
             return
         headless = session.conversation(
             start.executable,
@@ -122,8 +128,10 @@ class Driver:
             timeout=start.timeout,
             approve=start.approve,
             show_hooks=start.show_hooks,
+            turn_timeout=start.turn_timeout,
         )
         self._session = self._process.enter_context(headless)
+        self._stderr.append(self._session.stderr)
 
     def _keep(self, events: Iterable[session.Event]) -> None:
         assert self._file

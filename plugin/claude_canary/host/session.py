@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 import subprocess
 import threading
@@ -41,6 +42,7 @@ class Session:
     ) -> None:
         assert process.stdin and process.stdout
         self.id = ""
+        self.turn_timeout = math.inf
         self.holds_prompts = False  # if set, a permission prompt waits until the caller uses `answer`
         self.stderr = processes.Tail(process.stderr)
         self._process = process
@@ -64,6 +66,18 @@ class Session:
 
     def turn(self, prompt: str) -> Iterator[Event]:
         """As `say`, but keeping nothing. A turn lasts until the subagents that it started have ended too."""
+        if self.turn_timeout == math.inf:
+            yield from self._turn(prompt)
+            return
+        with processes.deadline(self._process, self.turn_timeout) as expired:
+            try:
+                yield from self._turn(prompt)
+            except CanaryError as error:
+                if expired.is_set():
+                    raise timed_out(self.turn_timeout, " in a turn") from error
+                raise
+
+    def _turn(self, prompt: str) -> Iterator[Event]:
         self._send({"type": "user", "message": {"role": "user", "content": prompt}})
         answered = False
         for event in self._events():
@@ -211,6 +225,7 @@ def conversation(
     timeout: float = 120,
     approve: bool = False,
     show_hooks: bool = True,
+    turn_timeout: float = math.inf,
 ) -> Iterator[Session]:
     """With SHOW_PROMPTS among the arguments, each permission prompt is refused, unless `approve` is set."""
     argv = [str(executable), *HEADLESS]
@@ -222,5 +237,6 @@ def conversation(
         threading.Thread(target=_end_leftovers, args=[process], daemon=True).start()
         with process.stdout:
             session = Session(process, expired, timeout, approve)
+            session.turn_timeout = turn_timeout
             yield session
             session.finish()

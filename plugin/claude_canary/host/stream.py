@@ -17,6 +17,7 @@ from claude_canary.system.redaction import tail
 
 CALL_LIMIT = 200_000
 HOOK_LIMIT = 20_000
+UNDECIDED = "canary_undecided"  # an event of our own, for a terminal session
 _HOOK_OUTPUT_KEPT = 1000
 
 # Exit status 2 is how a hook blocks, but also how Python and the shells say that a script is missing or malformed.
@@ -55,6 +56,7 @@ class Stream:
     tool_names: dict[str, str] = field(default_factory=dict)  # by call id, in order, with subagents' calls
     prompted: dict[str, str] = field(default_factory=dict)  # likewise, the calls that asked for permission
     denied: set[str] = field(default_factory=set)
+    undecided: set[str] = field(default_factory=set)  # failed or refused: a transcript does not always say
     results: dict[str, Event] = field(default_factory=dict)  # the last of each session: /clear starts the totals anew
     failure: Event | None = None  # the first result that reports an error
     turns: int | None = None
@@ -124,6 +126,8 @@ class Stream:
             return "asked"
         if call.id in self.denied or (call.failed and _DENIED_AGENT in str(call.result)):
             return "refused"
+        if call.id in self.undecided:
+            return None
         if call.result is None or (call.failed and _NEVER_TRIED.search(call.result)):
             return None
         return "allowed"
@@ -140,6 +144,8 @@ class Stream:
         elif kind == "control_request" and event["request"].get("subtype") == "can_use_tool":
             request = event["request"]
             self.prompted[request.get("tool_use_id") or event["request_id"]] = request["tool_name"]
+        elif subtype == UNDECIDED:
+            self.undecided.add(event["tool_use_id"])
         elif subtype == "init":
             self.init = event
         elif subtype in ("hook_started", "hook_response"):

@@ -8,6 +8,7 @@ transcripts.
 from __future__ import annotations
 
 import json
+import math
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -20,7 +21,7 @@ from claude_canary.host import sandbox, terminal_records, terminal_view
 from claude_canary.host.requests import AGENT_TOOLS, leaves
 from claude_canary.host.session import NOT_GRANTED, Event, server_key, timed_out
 from claude_canary.host.stream import Call
-from claude_canary.host.terminal_view import Dialog, View, squeezed
+from claude_canary.host.terminal_view import Dialog, squeezed
 from claude_canary.system import pseudo_terminal
 from claude_canary.system.redaction import tail
 
@@ -45,6 +46,7 @@ _DOWN = b"\x1b[B"
 _CLEAR_LINE = b"\x15"
 _BACKSPACE = b"\x7f"
 _TYPED_AT_ONCE = 200  # characters; many more would count as a paste
+_TYPING_ATTEMPTS = 5
 
 _GLANCE_SECONDS = 0.02
 _KEY_SECONDS = 2  # after which a key counts as lost
@@ -62,6 +64,7 @@ class TerminalSession:
         transcripts: terminal_records.Transcripts,
         old_server_logs: set[Path],
         timeout: float,
+        turn_timeout: float,
         approve: bool,
     ) -> None:
         self.stderr = terminal.stderr
@@ -72,12 +75,13 @@ class TerminalSession:
         self._old_server_logs = old_server_logs
         self._timeout = timeout
         self._deadline = time.monotonic() + timeout
+        self._turn_timeout = turn_timeout
         self._approve = approve
         self._events: list[Event] = []
         self._view = terminal_view.read(terminal.screen)
         self._stirred = time.monotonic()
         self._worked = False
-        self._doing = "starting"
+        self._begin("starting")
 
     @property
     def id(self) -> str:
@@ -107,12 +111,12 @@ class TerminalSession:
 
     def turn(self, prompt: str) -> Iterator[Event]:
         """Type a prompt or a slash command. Its turn lasts until the subagents that it started have ended."""
-        self._doing = "taking a prompt"
+        self._begin("taking a prompt")
         self._type(prompt)
         self._transcripts.begin_turn()
         self._worked = False
         self._submit()
-        self._doing = "in a turn"
+        self._begin("in a turn")
         while not self._turn_is_over():
             self._look()
             self._attend_to_dialog(opened_by_command=prompt.startswith("/"))
@@ -125,7 +129,7 @@ class TerminalSession:
 
     def wait_for_server(self, name: str) -> Iterator[Event]:
         """Until an MCP server has connected or failed. One that leaves no log is not configured."""
-        self._doing = f"waiting for the MCP server {name}"
+        self._begin(f"waiting for the MCP server {name}")
 
         def logs() -> list[Path]:
             new = terminal_records.server_logs(Path(self._env["HOME"])) - self._old_server_logs
@@ -141,7 +145,7 @@ class TerminalSession:
         """Quit as a user does, which runs the SessionEnd hooks and completes the transcript."""
         if self.exit_code is not None:
             return
-        self._doing = "quitting"
+        self._begin("quitting")
         self._type("/exit")
         self.last_screen = self._terminal.screen.text
         self._terminal.press(_ENTER)
@@ -154,9 +158,12 @@ class TerminalSession:
                 pressed = time.monotonic()
         self._events += self._transcripts.read()
         yield from self._take_events()
-        totals = terminal_records.totals(sandbox.state_file(self._env), self.id)
-        if totals:
-            yield {"type": "result", "session_id": self.id, "usage": self._transcripts.usage, **totals}
+        totals = self._transcripts.totals(sandbox.state_file(self._env))
+        yield {**self._transcripts.result(), **totals}
+
+    def _begin(self, doing: str) -> None:
+        self._doing = doing
+        self._began = time.monotonic()
 
     def _look(self) -> None:
         """Take in what has happened since. Raises if Claude Code has gone or the time is up."""
@@ -172,9 +179,11 @@ class TerminalSession:
         self._worked = self._worked or view.spinning or self._is_busy()
         if status is not None:
             raise self._stopped(status)
+        if view.typed is None and view.dialog is None and self._still_for() > _STILL_SECONDS:
+            self._require_no_crash()
         self._require_time()
 
-    def _wait(self, happened: Callable[[], bool], seconds: float = float("inf")) -> bool:
+    def _wait(self, happened: Callable[[], bool], seconds: float = math.inf) -> bool:
         end = time.monotonic() + seconds
         while not happened():
             if time.monotonic() > end:
@@ -190,17 +199,22 @@ class TerminalSession:
     def _still_for(self) -> float:
         return time.monotonic() - self._stirred
 
-    def _is_busy(self) -> bool:
+    def _status(self) -> str | None:
         configuration = sandbox.configuration_folder(self._env)
-        return terminal_records.is_busy(configuration, self._terminal.process.pid)
+        return terminal_records.status(configuration, self._terminal.process.pid)
+
+    def _is_busy(self) -> bool:
+        return self._status() == "busy"
 
     def _turn_is_over(self) -> bool:
         transcripts = self._transcripts
-        if self._view.typed is None or transcripts.background_agents or self._is_busy():
+        status = self._status()
+        if self._view.typed is None or transcripts.background_agents or status == "busy":
             return False
-        if not self._view.spinning and not transcripts.reply_due:
-            if transcripts.closed or (transcripts.heard and self._worked):
-                return True
+        # A release that gives no status has no record for the end of a turn either.
+        ended = transcripts.closed or (status is None and self._worked)
+        if ended and transcripts.opened and not transcripts.reply_due and not self._view.spinning:
+            return True
         patience = _QUESTION_SECONDS if transcripts.reply_due else _STILL_SECONDS
         if self._still_for() < patience:
             return False
@@ -225,8 +239,11 @@ class TerminalSession:
         if UNTYPABLE.search(prompt):
             message = "a prompt for the terminal cannot hold a tab or a control character"
             raise CanaryError("UNSUPPORTED", message, unmeasured=True)
-        while not self._typed_whole(prompt.strip()):
-            pass
+        for _ in range(_TYPING_ATTEMPTS):
+            if self._typed_whole(prompt.strip()):
+                return
+        message = f"Claude Code's input box does not show what is typed:\n{self._excerpt()}"
+        raise CanaryError("HOST_WAITING", message, unmeasured=True)
 
     def _typed_whole(self, prompt: str) -> bool:
         self._wait(lambda: self._view.typed is not None)
@@ -266,7 +283,7 @@ class TerminalSession:
         typed = self._view.typed
 
         def taken() -> bool:
-            return self._view.typed != typed or self._transcripts.heard or self._worked
+            return self._view.typed != typed or self._transcripts.opened or self._worked
 
         self._terminal.press(_ENTER)
         self._stirred = time.monotonic()
@@ -339,15 +356,27 @@ class TerminalSession:
             # The next dialog can look the same.
             return call is not None and call.id not in self._transcripts.waiting_calls
 
+        # If it was ignored, the caller comes round again. A second Enter could answer the next dialog.
         self._terminal.press(key)
-        while not self._wait(gone, _QUESTION_SECONDS):
-            self._terminal.press(key)
+        self._wait(gone, _KEY_SECONDS)
 
     def _require_time(self) -> None:
-        if time.monotonic() > self._deadline:
-            raise timed_out(self._timeout, f" while {self._doing}. Its screen:\n{self._excerpt()}")
+        now = time.monotonic()
+        if now > self._deadline:
+            raise self._timed_out(self._timeout)
+        if now - self._began > self._turn_timeout:
+            raise self._timed_out(self._turn_timeout)
+
+    def _timed_out(self, seconds: float) -> CanaryError:
+        return timed_out(seconds, f" while {self._doing}. Its screen:\n{self._excerpt()}")
+
+    def _require_no_crash(self) -> None:
+        if error := terminal_view.crash(self._terminal.screen):
+            message = f"Claude Code crashed while {self._doing}: {error}"
+            raise CanaryError("HOST_STOPPED", message, unmeasured=True)
 
     def _stopped(self, status: int) -> CanaryError:
+        self._require_no_crash()
         reason = tail(self.stderr.text().strip(), _SHOWN) or self._excerpt() or "it printed no reason"
         message = f"Claude Code stopped while {self._doing}, with exit status {status}: {reason}"
         return CanaryError("HOST_STOPPED", message, unmeasured=True)
@@ -386,6 +415,7 @@ def conversation(
     env: Mapping[str, str],
     args: Sequence[str] = (),
     timeout: float = 120,
+    turn_timeout: float = math.inf,
     approve: bool = False,
 ) -> Iterator[TerminalSession]:
     """Each permission dialog is refused, unless `approve` is set."""
@@ -396,7 +426,7 @@ def conversation(
     transcripts = terminal_records.Transcripts(sandbox.configuration_folder(env))
     server_logs = terminal_records.server_logs(Path(env["HOME"]))
     with pseudo_terminal.started(argv, env=env, cwd=cwd) as terminal:
-        session = TerminalSession(terminal, env, transcripts, server_logs, timeout, approve)
+        session = TerminalSession(terminal, env, transcripts, server_logs, timeout, turn_timeout, approve)
         session.wait_until_ready()
         yield session
         for _ in session.close():

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from claude_canary.host.requests import content_blocks, texts
 from claude_canary.host.session import Event
-from claude_canary.host.stream import Call
+from claude_canary.host.stream import UNDECIDED, Call
 
 Record = dict[str, Any]
 
@@ -26,6 +26,7 @@ _BY_RULE_OR_HOOK = re.compile(
     r"(?:<tool_use_error>)?(?:Permission (?:to use|for this|denied by hook)|PreToolUse:\S+ hook"
     r"|Hook PreToolUse:|Execution stopped by PreToolUse hook)"
 )
+_BY_TOOL = re.compile("<tool_use_error>|Exit code |File does not exist")
 _SERVER_SETTLED = re.compile(r"Successfully connected|Connection failed|[Aa]uthentication required")
 
 
@@ -37,25 +38,25 @@ class Transcripts:
         self.waiting_calls: dict[str, Call] = {}
         self.approved: set[str] = set()  # the calls whose dialog we took ourselves to be answering
         self.background_agents: set[str] = set()  # whose end has not reached the main agent
-        self.usage: dict[str, int] = {}  # of the main agent
+        self._usage: dict[str, int] = {}  # of the main agent
         self._folder = configuration / "projects"
         self._offsets = {path: path.stat().st_size for path in self._paths()}
         self._counted: set[str] = set()
         self._model_named = False
-        self.begin_turn()
-
-    def begin_turn(self) -> None:
-        self.heard = False  # the turn has left a record
-        self.reply_due = False
-        self.closed = False  # a record says that the turn is over
         self._replies = 0
         self._denied: list[str] = []
         self._said = ""
         self._failed = False
+        self.begin_turn()
+
+    def begin_turn(self) -> None:
+        self.opened = False  # the prompt has its record; those before it are late ones of the last turn
+        self.reply_due = False
+        self.closed = False  # a record says that the turn is over
 
     def result(self) -> Event:
-        """What a headless run would print at the end of this turn."""
-        return {
+        """What a headless run would print at the end of a turn, of all since the last call."""
+        result = {
             "type": "result",
             "subtype": "success",
             "session_id": self.session_id,
@@ -64,6 +65,21 @@ class Transcripts:
             "num_turns": self._replies,
             "permission_denials": [{"tool_use_id": call} for call in self._denied],
         }
+        self._replies = 0
+        self._denied = []
+        self._said = ""
+        return result
+
+    def totals(self, state_file: Path) -> Event:
+        """What the session had used, as Claude Code notes it on its way out."""
+        for noted in _read_object(state_file).get("projects", {}).values():
+            if noted.get("lastSessionId") == self.session_id:
+                return {
+                    "usage": self._usage,
+                    "modelUsage": noted.get("lastModelUsage"),
+                    "total_cost_usd": noted.get("lastCost"),
+                }
+        return {}
 
     def read(self) -> list[Event]:
         """The events of the records that have been written since the last call."""
@@ -131,21 +147,25 @@ class Transcripts:
         if kind == "attachment":
             self.background_agents -= set(_NOTIFIED.findall(json.dumps(record["attachment"])))
             return
-        self.heard = True
         blocks = content_blocks(record.get("message", record).get("content"))
         text = "\n".join(block.get("text", "") for block in blocks)
         self.background_agents -= set(_NOTIFIED.findall(text))
+        is_prompt = kind == "user" and "toolUseResult" not in record and not record.get("isMeta")
         if output := _LOCAL_OUTPUT.search(text):
-            self._said = _COLOUR.sub("", output[1])
-            self._close()
+            self._answer_locally(_COLOUR.sub("", output[1]))
         elif text.startswith("Unknown command") or (kind == "system" and _BLOCKED in text):
-            self._said = text
-            self._close()
+            self._answer_locally(text)
         elif record.get("subtype") == "turn_duration" or text.startswith(_INTERRUPTED):
             self._close()
         elif kind == "user":
+            self.opened = self.opened or is_prompt
             self.reply_due = True
             self.closed = False
+
+    def _answer_locally(self, text: str) -> None:
+        self._said = text
+        self.opened = True
+        self._close()
 
     def _close(self) -> None:
         self.reply_due = False
@@ -153,7 +173,6 @@ class Transcripts:
 
     def _follow_reply(self, record: Record) -> None:
         message = record["message"]
-        self.heard = True
         self.closed = False
         self.reply_due = message.get("stop_reason") == "tool_use"
         self._said = ""
@@ -165,7 +184,7 @@ class Transcripts:
             self._replies += 1
             for name, count in message.get("usage", {}).items():
                 if isinstance(count, int):
-                    self.usage[name] = self.usage.get(name, 0) + count
+                    self._usage[name] = self._usage.get(name, 0) + count
 
     def _follow_hook(self, attachment: Record) -> None:
         """In 2.1.113 the result of a call that a hook denies holds nothing but the hook's reason."""
@@ -182,6 +201,8 @@ class Transcripts:
                 decision = _decision(record, block, call.id in self.approved)
                 if decision.refused:
                     self._denied.append(call.id)
+                if decision.refused is None and call.id not in self._denied:
+                    yield {"type": "system", "subtype": UNDECIDED, "tool_use_id": call.id}
                 if decision.asked:
                     request = {"subtype": "can_use_tool", "tool_name": call.name, "tool_use_id": call.id}
                     yield {"type": "control_request", "request": request}
@@ -192,7 +213,7 @@ class Transcripts:
 
 class _Decision(NamedTuple):
     asked: bool
-    refused: bool
+    refused: bool | None  # None: a hook's reason and a tool's own error look alike
 
 
 def _decision(record: Record, result: Mapping[str, Any], approved: bool) -> _Decision:
@@ -205,20 +226,16 @@ def _decision(record: Record, result: Mapping[str, Any], approved: bool) -> _Dec
     if isinstance(noted, dict):
         asked = noted.get("source") in ("user_temporary", "user_permanent", "user_reject")
         return _Decision(asked, refused=noted.get("decision") == "reject")
-    return _Decision(approved, refused=bool(_BY_RULE_OR_HOOK.match(text)))
+    if "toolDenialKind" in record or _BY_RULE_OR_HOOK.match(text):
+        return _Decision(approved, refused=True)
+    if approved or not text or _BY_TOOL.match(text):
+        return _Decision(approved, refused=False)
+    return _Decision(approved, refused=None)
 
 
-def is_busy(configuration: Path, pid: int) -> bool:
-    """By Claude Code's own list of sessions, which has no status in 2.1.113."""
-    return read_object(configuration / "sessions" / f"{pid}.json").get("status") == "busy"
-
-
-def totals(state_file: Path, session_id: str) -> Event:
-    """What the session had used, as Claude Code notes it on its way out."""
-    for noted in read_object(state_file).get("projects", {}).values():
-        if noted.get("lastSessionId") == session_id:
-            return {"modelUsage": noted.get("lastModelUsage"), "total_cost_usd": noted.get("lastCost")}
-    return {}
+def status(configuration: Path, pid: int) -> str | None:
+    """Busy, waiting or idle, by Claude Code's own list of sessions. 2.1.113 gives none."""
+    return _read_object(configuration / "sessions" / f"{pid}.json").get("status")
 
 
 def server_logs(home: Path) -> set[Path]:
@@ -231,7 +248,7 @@ def server_has_settled(log: Path) -> bool:
     return bool(_SERVER_SETTLED.search(log.read_text(encoding="utf-8", errors="replace")))
 
 
-def read_object(path: Path) -> Record:
+def _read_object(path: Path) -> Record:
     """Empty for a file that is missing or half written."""
     with suppress(OSError):
         return _object(path.read_bytes())

@@ -9,10 +9,12 @@ from typing import NamedTuple
 from claude_canary.system.screen import Screen
 
 _RULE = re.compile(r"[╭╰]?─{20}")
-_FIRST_LINE = re.compile(r"│? ?[❯>!](?: |$)(?! *\d+\. )")
+_FIRST_LINE = re.compile(r"(?:│ )?[❯>!](?: |$)")
 _CHOICE = re.compile(r"[│ ]*(?P<cursor>[❯>])? *(?P<number>\d+)\. +(?P<label>\S.*)")
 _SUGGESTION = re.compile(r'Try ".*')
 _SPINNER = re.compile("[\u2800-\u28ff◐-◓]")
+_STACK_FRAME = re.compile(r" *(?:-|at) .*(?:\$bunfs|/cli\.js).*:\d+:\d+\)?$")
+_ERROR = re.compile(r" *(?:ERROR |\w*Error: )")
 
 # Words of a question that can come before the session, and what it asks.
 _QUESTIONS = {
@@ -48,13 +50,11 @@ def read(screen: Screen) -> View:
     lines = screen.lines
     rules = [index for index, line in enumerate(lines) if _RULE.match(line)]
     spinning = bool(_SPINNER.match(screen.title))
-    dialog = _dialog(lines, rules)
-    if dialog is None:
-        for top, bottom in reversed(list(zip(rules, rules[1:]))):
-            if _FIRST_LINE.match(lines[top + 1]):
-                typed = _typed(lines[top + 1 : bottom])
-                return View("\n".join(lines[:top]), typed, None, spinning)
-    return View(screen.text, None, dialog, spinning)
+    for top, bottom in reversed(list(zip(rules, rules[1:]))):
+        if _FIRST_LINE.match(lines[top + 1]):
+            typed = _typed(lines[top + 1 : bottom])
+            return View("\n".join(lines[:top]), typed, None, spinning)
+    return View(screen.text, None, _dialog(lines, rules), spinning)
 
 
 def opening_question(screen: Screen) -> str | None:
@@ -64,6 +64,16 @@ def opening_question(screen: Screen) -> str | None:
         if squeezed(words) in shown:
             return question
     return None
+
+
+def crash(screen: Screen) -> str | None:
+    """The error, if a stack trace is drawn. 2.1.120 then neither exits nor takes a key."""
+    if sum(1 for line in screen.lines if _STACK_FRAME.match(line)) < 2:
+        return None
+    errors = [line.strip() for line in (*screen.scrolled_off, *screen.lines) if _ERROR.match(line)]
+    if errors:
+        return errors[-1]
+    return "it shows a stack trace"
 
 
 def squeezed(text: str) -> str:
@@ -81,7 +91,7 @@ def _typed(box: Sequence[str]) -> str:
 
 
 def _dialog(lines: Sequence[str], rules: Sequence[int]) -> Dialog | None:
-    """The last numbered list, if a cursor stands in it and no input box below it."""
+    """The last numbered list, if a cursor stands in it."""
     choices: list[re.Match[str]] = []
     start = 0
     for index, line in enumerate(lines):
@@ -93,9 +103,6 @@ def _dialog(lines: Sequence[str], rules: Sequence[int]) -> Dialog | None:
             choices.append(choice)
     selected = [index for index, choice in enumerate(choices) if choice["cursor"]]
     if len(choices) < 2 or len(selected) != 1:
-        return None
-    boxes = [rule for rule in rules[:-1] if _FIRST_LINE.match(lines[rule + 1])]
-    if boxes and boxes[-1] > start:
         return None
     top = max((rule for rule in rules if rule < start), default=0)
     return Dialog(

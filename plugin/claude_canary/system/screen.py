@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 import unicodedata
+from collections import deque
 
 _PIECE = re.compile(
     r"(?P<text>[^\x00-\x1f\x7f]+)"
@@ -16,11 +17,13 @@ _PIECE = re.compile(
 _UNFINISHED = re.compile(r"\x1b(?:\[[0-?]*[ -/]*|[\]P_^X][^\x07\x1b]*\x1b?|[ -/]*)\Z")
 _LONGEST_SEQUENCE = 1024 * 1024
 _TAB = 8
+_SCROLLBACK = 1000
 
 
 class Screen:
     def __init__(self, columns: int, rows: int) -> None:
         self.title = ""
+        self.scrolled_off: deque[str] = deque(maxlen=_SCROLLBACK)
         self._columns = columns
         self._height = rows
         self._rows = [self._blank() for _ in range(rows)]
@@ -133,6 +136,7 @@ class Screen:
 
     def _line_feed(self) -> None:
         if self._row == self._bottom:
+            self.scrolled_off.append("".join(self._rows[self._top]).rstrip())
             self._scroll(1, leaving=self._top, entering=self._bottom)
         elif self._row < self._height - 1:
             self._row += 1

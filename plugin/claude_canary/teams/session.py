@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 import shlex
 import sys
 import time
@@ -13,6 +12,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
+from claude_canary.host import terminal_view
+from claude_canary.host.terminal import ENVIRONMENT as TERMINAL_ENVIRONMENT
 from claude_canary.system.pseudo_terminal import Terminal
 from claude_canary.system.redaction import tail
 from claude_canary.teams import recorder as team_recorder
@@ -22,26 +23,13 @@ Record = dict[str, Any]
 ENVIRONMENT = {
     "CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS": "1",
     "CLAUDE_CODE_ENABLE_TODO_TOOLS": "1",
-    "CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false",  # its request would take a step of the lead's script
-    "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
-    "DISABLE_AUTOUPDATER": "1",
+    **TERMINAL_ENVIRONMENT,
 }
 RECORD_LIMIT = 100_000
 START_SECONDS = 60
 # The screen moves while anyone works, and an idle member looks for mail once a second.
 QUIET_SECONDS = 2.5
 PATIENT_SECONDS = 10
-
-# Words of a question that can come before the session, without their spaces, which are drawn as cursor moves.
-_QUESTIONS = {
-    "trustthisfolder": "whether it trusts the folder",
-    "Selectloginmethod": "for a login",
-    "customAPIkey": "whether to use the API key",
-    "SettingsError": "what to do about an invalid settings file",
-    "SettingsWarning": "what to do about an invalid settings file",
-    "externalCLAUDE.md": "whether CLAUDE.md may import files from outside the project",
-}
-_DRAWING = re.compile(rb"\x1b\[[0-?]*[ -/]*[@-~]|\s")
 
 
 class Limits(NamedTuple):
@@ -147,11 +135,9 @@ def _require_no_question(terminal: Terminal, activity: Activity, elapsed: float,
         raise _unmeasured("HOST_WAITING", f"Claude Code waits for an answer ({activity.question})", hint)
     if activity.prompted:
         return
-    if quiet > QUIET_SECONDS:
-        screen = _DRAWING.sub(b"", terminal.drawn).decode(errors="replace")
-        for words, question in _QUESTIONS.items():
-            if words in screen:
-                raise _unmeasured("HOST_WAITING", f"Claude Code asks {question}", "start `claude` here to settle it")
+    if quiet > QUIET_SECONDS and (question := terminal_view.opening_question(terminal.screen)):
+        hint = "start `claude` here to settle it"
+        raise _unmeasured("HOST_WAITING", f"Claude Code asks {question}", hint)
     if elapsed > START_SECONDS:
         hint = "it may be asking a question, or hooks may be turned off; see `canary doctor`"
         raise _unmeasured("HOST_WAITING", f"no hook reported the prompt within {START_SECONDS} s", hint)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.host import provider
+from claude_canary.host import provider, terminal
 from claude_canary.host.setup.discovery import Setup, discover_setup
 from claude_canary.system import files, pseudo_terminal
 from claude_canary.teams import session as team_session
@@ -47,10 +47,10 @@ def _arguments(
     scenario, claude = trial.scenario, trial.scenario.claude
     settings = {
         **team_session.recording_settings(log, with_cost=scenario.model == "live"),
-        "disableDeepLinkRegistration": "disable",  # or the user's claude-cli: links would open this release
-        # A headless run asks about neither.
-        **({} if joined else {"enableAllProjectMcpServers": True, "skipDangerousModePermissionPrompt": True}),
+        **terminal.NO_LINK_HANDLER,
     }
+    if not joined:
+        settings.update(terminal.NO_QUESTIONS)
     path = workspace.scratch / "team-settings.json"
     files.write_json(path, settings)
     chosen = "defaultMode" in setup.setting("permissions") or any(arg.startswith(_MODE_FLAGS) for arg in claude.args)
