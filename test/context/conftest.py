@@ -1,6 +1,6 @@
 import pytest
 
-from claude_canary.context import slash, state
+from claude_canary.context import state
 from rig.transcripts import Chat
 
 
@@ -10,5 +10,4 @@ def chat(tmp_path, monkeypatch):
     monkeypatch.setenv("CLAUDE_CODE_ENTRYPOINT", "sdk-cli")
     monkeypatch.setenv("COLUMNS", "200")
     monkeypatch.setattr(state, "FLUSH_SECONDS", 0)
-    monkeypatch.setattr(slash, "FLUSH_SECONDS", 0)
     return Chat(tmp_path)

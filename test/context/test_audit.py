@@ -49,7 +49,9 @@ def test_each_instruction_is_followed_from_where_it_was_said(long_chat, canary, 
         ("pinned", "reworded"),
         ("rule-like", "kept"),
     ]
-    assert second["tracked"][0] == {"text": "by the window", "source": "tracked", "status": "lost", "handedBack": True}
+    assert not any(each["missing"] for each in second["tracked"])
+    asked_for = {"text": "by the window", "source": "tracked", "status": "lost", "handedBack": True}
+    assert second["tracked"][0].items() >= asked_for.items()
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "&lt;b&gt;billing" in page
     assert "<polyline" in page

@@ -23,7 +23,7 @@ def test_anchors_are_planted_once(chat):
     assert chat.line() == ""
     chat.start()
     assert len(set(chat.anchors)) == 3
-    assert chat.line() == "⚪ Context unknown · size unknown"
+    assert chat.line() == "🟢 Context 100% · health, not fullness"
     assert [chat.say(prompt)["context"] for prompt in ("One.", "Two.")] == ["", ""]
     assert chat.start("resume")["context"] == ""
 
@@ -36,22 +36,22 @@ def test_installed_in_mid_conversation_it_plants_at_the_first_prompt(chat):
     assert len(chat.anchors) == 3
     assert "Never touch billing/." in context
     assert "Something later." not in context
-    assert chat.line().startswith("⚪ Context unknown · no anchors went into compaction 1")
+    assert chat.line() == "🟢 Context 95% · compaction 1: nothing missing"
 
 
 def test_the_verdict_is_there_before_the_transcript_has_it(begun):
     old = begun.anchors
     begun.hook("SessionStart", source="compact")
-    assert begun.line(190_000, 95).startswith("⚪ Context unknown · no summary seen for compaction 1")
+    assert begun.line(190_000, 95).startswith("⚪ Context unknown · compaction 1: no summary seen")
     begun.hook("PostCompact", compact_summary=f"<analysis>{old}</analysis><summary>{old[0]}</summary>")
-    assert begun.line(190_000, 95).startswith("🟡 Context 52% · 2 of 3 anchors lost in compaction 1")
+    assert begun.line(190_000, 95).startswith("🟡 Context 65% · compaction 1: 2 of 3 anchors lost")
 
 
 def test_a_compaction_that_never_reaches_the_transcript_is_forgotten(begun):
     begun.hook("SessionStart", source="compact")
     begun.hook("PostCompact", compact_summary="A subagent's.")
     begun.reply()
-    assert begun.line() == "🟢 Context 97%"
+    assert begun.line() == "🟢 Context 97% · healthy"
     assert "systemMessage" not in begun.say("Next.")
 
 
@@ -76,10 +76,11 @@ def test_anchors_that_the_user_pasted_are_not_handed_back(begun):
 
 
 def test_a_summary_that_quotes_our_block_plants_nothing(begun):
-    begun.compact(begun.context)
-    assert "3 anchors kept in compaction 1" in begun.line()
-    begun.compact(begun.context.partition("\n<canary-earlier")[0])
-    assert "3 anchors kept in compaction 2" in begun.line()
+    planting = begun.context
+    for number in (1, 2):
+        begun.compact(planting)
+        assert begun.say("Next.")["context"] == ""
+        assert f"compaction {number}: nothing missing" in begun.line()
 
 
 @pytest.mark.parametrize("listed", [True, False])
@@ -106,6 +107,7 @@ def test_damaged_state_is_rebuilt_and_the_loss_is_told_once(begun, sessions, dam
 
 def test_only_the_new_part_of_the_transcript_is_read(begun):
     begun.compact()
+    begun.say("Next.")
     begun.turn(*["Some filler."] * 9)
     begun.say("Next.")
     begun.path.write_bytes(begun.path.read_bytes().replace(b"compact_boundary", b"unknown_boundary"))
@@ -117,7 +119,7 @@ def test_a_replaced_transcript_is_read_afresh(begun):
     begun.compact()
     begun.say("Next.")
     begun.path.write_bytes(early)
-    assert begun.line() == "🟢 Context 97%"
+    assert begun.line() == "🟢 Context 97% · healthy"
 
 
 def test_a_half_written_line_waits(begun):
@@ -126,9 +128,9 @@ def test_a_half_written_line_waits(begun):
     whole = begun.path.read_bytes()
     begun.path.write_bytes(whole[: len(before) + 150])
     begun.hook("UserPromptSubmit", prompt="Next.")
-    assert begun.line() == "🟢 Context 97%"
+    assert begun.line() == "🟢 Context 97% · healthy"
     begun.path.write_bytes(whole)
-    assert "3 of 3 anchors lost" in begun.line()
+    assert "1 rule missing" in begun.line()
 
 
 def test_a_rewind_past_a_compaction_undoes_its_verdict(begun):
@@ -138,7 +140,7 @@ def test_a_rewind_past_a_compaction_undoes_its_verdict(begun):
     begun.say("Next.")
     begun.tip = point
     begun.turn("Another way.")
-    assert begun.line() == "🟢 Context 97%"
+    assert begun.line() == "🟢 Context 97% · healthy"
     assert begun.said() == ["Never touch billing/.", "Another way."]
 
 
@@ -149,7 +151,7 @@ def test_a_rewind_past_the_planting_plants_again(chat):
     chat.say("And more.")
     chat.tip = point
     chat.turn("Another way.")
-    assert "canary-anchors" in chat.say("Next.")["context"]
+    assert "canary-markers" in chat.say("Next.")["context"]
 
 
 def test_a_rewind_right_before_a_compaction_is_corrected_with_the_next_prompt(begun):
@@ -165,14 +167,14 @@ def test_a_rewind_right_before_a_compaction_is_corrected_with_the_next_prompt(be
 
 @pytest.mark.parametrize("first_wanted", [b'{"parentUuid":null', b'{"parentUuid":null,"isSidechain":false,"logical'])
 def test_old_records_written_a_second_time_change_nothing(begun, first_wanted):
-    begun.compact()
+    begun.summarise()
     early = begun.path.read_bytes()
     begun.say("Use tabs, please.")
     current = begun.anchors
     begun.hook("SessionStart", source="compact")
     begun.path.write_bytes(begun.path.read_bytes() + early[early.index(first_wanted) :])
-    begun.boundary(" ".join(current), trigger="auto")
-    assert "3 anchors kept in compaction 2" in begun.line()
+    begun.boundary(" ".join([*current, *begun.said()]), trigger="auto")
+    assert "compaction 2: nothing missing" in begun.line()
     assert begun.said() == ["Never touch billing/.", "Use tabs, please."]
 
 
@@ -204,11 +206,12 @@ def test_a_fork_without_its_origin_is_unknown(begun, tmp_path):
 
 
 def test_an_undelivered_block_comes_with_the_next_prompt(begun):
-    begun.compact(delivered=False)
-    assert "handed back" not in begun.line()
-    assert "Never touch billing/." in begun.say("Next.")["context"]
-    assert len(begun.anchors) == 3
-    assert "1 message handed back" in begun.line()
+    begun.summarise(delivered=False)
+    assert "1 rule missing" in begun.line()
+    output = begun.say("Next.")
+    assert "Never touch billing/." in output["context"]
+    assert "systemMessage" not in output
+    assert "nothing missing" in begun.line()
     assert begun.say("And next.")["context"] == ""
 
 
@@ -219,7 +222,7 @@ def test_a_host_that_records_no_hook_context_is_not_flooded(chat):
         contexts.append(chat.hook("UserPromptSubmit", prompt="Next.")["context"])
     assert contexts == [contexts[0], contexts[0], "", "", ""]
     chat.compact(contexts[0], delivered=False)
-    assert "3 anchors kept" in chat.line()
+    assert "compaction 1: nothing missing" in chat.line()
 
 
 def test_without_replanting_the_survivors_are_judged_again(chat):
@@ -229,7 +232,7 @@ def test_without_replanting_the_survivors_are_judged_again(chat):
     assert chat.compact(" ".join(chat.anchors[:2]))["context"] == ""
     assert chat.say("Next.")["context"] == ""
     chat.compact(chat.anchors[0])
-    assert "1 of 2 anchors lost in compaction 2" in chat.line()
+    assert "compaction 2: 1 of 2 anchors lost" in chat.line()
 
 
 def test_turned_off_it_does_nothing(chat, sessions):

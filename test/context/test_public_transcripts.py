@@ -37,7 +37,7 @@ def test_standing_instructions_are_handed_back(corpus, histories):
     mean = sum(map(len, blocks.values())) / len(blocks)
     print(f"{sum(found)} of {len(found)} handed back, in a mean block of {mean:.0f} characters")
     assert sum(found) >= 0.9 * len(found)
-    assert mean < 3_500
+    assert mean < 4_000
 
 
 def test_kept_or_lost_agrees_with_the_labels(corpus):

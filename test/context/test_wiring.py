@@ -29,7 +29,7 @@ def shown(file, chat):
 def test_it_is_wired_once_and_stays_out_when_the_user_removes_it(file, chat):
     assert "now shows context health" in chat.start()["systemMessage"]
     chat.say("Hello there.")
-    assert shown(file, chat) == "🟢 Context 97%\n"
+    assert shown(file, chat) == "🟢 Context 97% · healthy\n"
     assert "systemMessage" not in chat.start("resume")
     file.write_text("{}")
     chat.start("resume")
@@ -65,7 +65,7 @@ def test_the_users_own_line_is_left_joined_and_restored(file, chat, canary, home
     chat.say("/canary:wire")
     assert canary("context", "wire").returncode == 0
     chat.say("Hello there.")
-    assert shown(file, chat) == "it's mine ✓\n🟢 Context 97%\n"
+    assert shown(file, chat) == "it's mine ✓\n🟢 Context 97% · healthy\n"
     shutil.rmtree(home / ".claude/plugins")
     shutil.rmtree(home / ".claude/canary")
     assert shown(file, chat) == "it's mine ✓"

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from claude_canary.context.audit import audit
 from claude_canary.context.marks import ANCHOR
 from claude_canary.host.script import Reply, ToolCall, summary
 from claude_canary.host.session import conversation
@@ -23,7 +24,7 @@ newest = pytest.mark.parametrize("host", [LATEST], indirect=True)
 
 
 def lost_by(line):
-    match = re.search(r"(\d) of 3 anchors lost|3 anchors kept", line)
+    match = re.search(r"(\d) of 3 anchors lost|nothing missing", line)
     return int(match[1] or 0)
 
 
@@ -32,24 +33,47 @@ def test_the_verdict_matches_the_next_request(host, trigger):
     with host.conversation() as session:
         session.say("Start.")
         assert host.line(session).startswith("🟢 Context 9")
-        for number, (kept, light) in enumerate([(3, "🟢"), (1, "🟡"), (0, "🔴")], 1):
+        for number, (kept, light) in enumerate([(3, "🟢"), (1, "🟡"), (0, "🟡")], 1):
             anchors = host.anchors
             # The analysis names them all, and never reaches the model.
             host.compact(session, trigger, " ".join(["Summary.", *anchors[:kept]]), analysis=" ".join(anchors))
+            assert "Carry " in host.requests("compaction")[-1].partition("<canary-markers>")[2]
             line = host.line(session, settle=0)
             told = notices(session.say("Next."))
             assert line.startswith(light)
-            assert f"in compaction {number}" in line
+            assert f"compaction {number}: " in line
             assert lost_by(line) == sum(anchor not in host.sent for anchor in anchors) == 3 - kept
             assert len(told) == (kept < 3)
             assert all(f"lost {3 - kept} of 3 anchors" in notice for notice in told)
-            assert not set(host.anchors) & set(anchors)
+            assert len(host.anchors) == 3  # only the lost ones are replaced
         assert not notices(session.say("Once more."))
         assert len(re.findall(ANCHOR, host.sent)) == 3
         line = host.line(session)
         shutil.rmtree(host.home / ".claude" / "canary")
         assert host.line(session) == line
         assert not notices(session.say("And again."))
+
+
+def test_with_handing_back_off_a_lost_rule_holds_the_light_until_it_is_seen(host):
+    (host.home / ".claude" / "canary").mkdir(parents=True)
+    (host.home / ".claude" / "canary" / "config.json").write_text('{"restore": false}')
+    rule = "No jargon in our app."
+    with host.conversation() as session:
+        session.say(f"{rule} Fix the typo in docs/faq.md.")
+        host.compact(session, "auto", f"{' '.join(host.anchors)}\nThe app must have no jargon.")
+        assert host.line(session) == "🟢 Context 94% · compaction 1: 1 old detail left out\n"
+        host.compact(session, "auto", " ".join(host.anchors))
+        assert "jargon" not in host.sent
+        assert host.line(session).startswith("🟡 Context 60% · compaction 2: 1 rule missing")
+        (told,) = notices(session.say("Next.") + session.say("And next."))
+        assert f'lost "{rule}"' in told
+        shown = answer(session.say("/canary:status"))
+        assert f"Missing since compaction 2:\n  rule    {rule}\n  details docs/faq.md\n" in shown
+        assert host.line(session) == "🟢 Context 85% · compaction 2: 1 rule missing (seen)\n"
+    shutil.rmtree(host.home / ".claude" / "canary" / "sessions")
+    assert host.line(session, settle=0).startswith("🟢")
+    audited = audit(str(host.transcript(session)), []).compactions[1].fates
+    assert [fate.tracked.text for fate in audited if fate.missing] == [rule, "docs/faq.md"]
 
 
 def test_an_anchor_in_a_preserved_reply_counts_where_the_release_sends_it(host):
@@ -75,11 +99,12 @@ def test_resume_and_fork_keep_the_verdict_and_plant_nothing_twice(host):
         with host.conversation("--resume", first.id, *flags) as session:
             assert not notices(session.say("Back again.") + session.say("Still here."))
             assert re.findall(ANCHOR, host.sent) == anchors
-            assert "2 of 3 anchors lost in compaction 1" in host.line(session)
+            assert "compaction 1: 2 of 3 anchors lost" in host.line(session)
             if flags:
+                session.say("/canary:status")
                 host.compact(session, "manual", " ".join(host.anchors))
-                assert "3 anchors kept in compaction 2" in host.line(session)
-    assert "2 of 3 anchors lost in compaction 1" in host.line(first)
+                assert "compaction 2: nothing missing" in host.line(session)
+    assert "compaction 1: 2 of 3 anchors lost" in host.line(first)
 
 
 def test_a_subagents_compaction_is_not_the_conversations(host):
@@ -93,7 +118,7 @@ def test_a_subagents_compaction_is_not_the_conversations(host):
             summary("THE SUBAGENT'S SUMMARY"),
         )
         session.say("Delegate.")
-        assert re.fullmatch(r"🟢 Context \d+%\n", host.line(session))
+        assert re.fullmatch(r"🟢 Context \d+% · healthy\n", host.line(session))
         assert not notices(session.say("Next."))
     (inside,) = [text for text in host.requests("subagent") + host.requests() if "THE SUBAGENT'S SUMMARY" in text]
     assert "canary-" not in inside.replace(str(host.home), "")
@@ -107,12 +132,12 @@ def test_two_conversations_cd_and_clear(host):
         one.say("Start.")
         two.say("Start.")
         host.compact(one, "manual")
-        assert "3 of 3 anchors lost in compaction 1" in host.line(one)
-        assert re.fullmatch(r"🟢 Context \d+%\n", host.line(two))
+        assert "compaction 1: 3 of 3 anchors lost" in host.line(one)
+        assert re.fullmatch(r"🟢 Context \d+% · healthy\n", host.line(two))
         one.say("/clear")
         assert not notices(one.say("Afresh."))
         assert len(re.findall(ANCHOR, host.sent)) == 3
-        assert re.fullmatch(r"🟢 Context \d+%\n", host.line(one))
+        assert re.fullmatch(r"🟢 Context \d+% · healthy\n", host.line(one))
     (host.project / "sub").rmdir()
 
 
@@ -136,7 +161,7 @@ def test_status_asks_the_model_nothing_and_check_hands_it_no_answers(host):
         count, anchors = len(host.model.requests), host.anchors
         shown = answer(session.say("/canary:status"))
         assert len(host.model.requests) == count
-        assert re.search(r"1\. manual, at [\d,]+ tokens: 3 of 3 anchors lost in compaction 1", shown)
+        assert re.search(r"1\. manual, at [\d,]+ tokens: nothing missing; 3 of 3 anchors lost", shown)
 
         command = f'"{ROOT}/bin/canary" context check --session {session.id}'
         host.script.add(Reply(calls=[ToolCall("Bash", {"command": f"{command} {anchors[0]}"})]))
@@ -150,8 +175,16 @@ def test_status_asks_the_model_nothing_and_check_hands_it_no_answers(host):
 def test_the_demo(canary, releases, tmp_path):
     done = canary("demo", env={"CANARY_RELEASES": releases})
     assert done.returncode == 0, done.stdout + done.stderr
-    assert re.search(r"🟢 Context \d+%\n.*\n.*\n  🟡 Context \d+% · 2 of 3 anchors lost in compaction 1", done.stdout)
-    assert "was lost by the summary, and is present" in done.stdout
+    assert "the rule is present.\n  🟢 Context 95% · compaction 1: nothing missing" in done.stdout
+    assert "the rule is missing.\n  🟡 Context 60% · compaction 2: 1 rule missing" in done.stdout
+
+
+@newest
+def test_loading_the_plugin_folder_says_what_to_type(host):
+    args = ["--plugin-dir", str(ROOT / "plugin")]
+    with conversation(host.executable, cwd=host.project, env=host.env, args=args) as session:
+        (told,) = notices(session.say("Start."))
+    assert told.endswith("claude --plugin-dir .")
 
 
 def test_the_demo_fails_where_the_hooks_do_not_run(canary, claude, tmp_path):

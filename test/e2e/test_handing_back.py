@@ -1,5 +1,6 @@
 """The user's words in the requests that the real Claude Code sends after a compaction."""
 
+import re
 import shutil
 
 import pytest
@@ -30,10 +31,9 @@ def test_an_instruction_outlives_compactions_resume_and_a_fork_but_not_clear(hos
         assert "past messages" not in host.sent
         for trigger in ("manual", "auto", "auto", "manual", "manual"):
             compact(first, trigger)
-        assert "1 message handed back" in host.line(first)
-    asked = host.requests("compaction")[0].rpartition("Carry the user's standing instructions")[2]
+    asked = host.requests("compaction")[0].rpartition("Keep all the user's standing instructions")[2]
     assert "word for word" in asked
-    assert "anchor" not in asked.lower()
+    assert "marker" not in asked.lower()
     with host.conversation("--resume", first.id) as resumed:
         compact(resumed, "manual")
     with host.conversation("--resume", first.id, "--fork-session") as fork:
@@ -60,17 +60,57 @@ def test_pin_unpin_and_drop(host):
         assert "dropped 2" in answer(first.say("/canary:drop 2"))
         shown = answer(first.say("/canary:status"))
         assert len(host.model.requests) == count
+        first.say("Next.")
         host.compact(first, "auto")
+        for request in (host.requests()[-3], host.requests("compaction")[-1]):
+            (told,) = re.findall("(?s)<canary-withdrawn>.*?</canary-withdrawn>", request)
+            assert 'withdrawn this pin: "Reply in French."' in told
+            assert "withdrawn: n=2" in told
+            assert "desk" not in told
         assert "French" not in host.sent  # although Claude Code sends the skills that were used again
     shutil.rmtree(host.home / ".claude" / "canary")
     with host.conversation("--resume", first.id, "--fork-session") as fork:
         fork.say("ok")
         host.compact(fork, "auto")
-    block = shown[shown.index("<canary-earlier-messages>") : shown.index("</canary-earlier-messages>")]
-    assert block in host.sent
-    assert "<said n=1>Use tabs in this repository.</said>\n<pinned n=1>Never touch billing/.</pinned>" in block
-    assert "French" not in host.sent
-    assert "My desk" not in host.sent
+        assert "French" not in host.sent
+        assert "My desk" not in host.sent
+        assert "<said n=1>Use tabs in this repository.</said>" in host.sent
+        assert "<pinned n=1>Never touch billing/.</pinned>" in host.sent
+        fork.say("/canary:unpin 1")
+        host.compact(fork, "manual")  # with no prompt in between
+        fork.say("Next.")
+    assert "characters):\n  1. Use tabs in this repository.\n  Pin 1. Never touch billing/.\n" in shown
+    for request in (host.requests("compaction")[-1], host.sent):
+        assert 'withdrawn this pin: "Never touch billing/."' in request
+    assert "<pinned" not in host.sent
+
+
+def test_what_comes_back_is_whole_and_means_what_it_meant(host):
+    key = "sk-ant-api03-" + "a1B2" * 8
+    requirement = "{0}. The page for step {0} shows the total, the tax and the date of delivery."
+    typed = [
+        "\n".join(map(requirement.format, range(1, 17))),
+        "House rules:\n```\nno default exports\ntabs only\n```",
+        "Run with:\nPORT=8123\nREGION=eu-west-2\n$ make test\n<hard_rules>\nNo mocks.\n</hard_rules>",
+        "No code until I approve",
+        "Approved, go ahead",
+    ]
+    log = "".join(f"    cart_test.go:{line}: got 2, want 3\n" for line in range(40))
+    with host.conversation() as session:
+        for prompt in typed:
+            session.say(prompt)
+        session.say(f"It fails:\n--- FAIL: TestCart\n{log}FAIL\nexit status 1\nThe key is {key}")
+        session.say("/compact dwell on the checkout")
+        host.script.add(Reply("Shall I start with the index?"))
+        session.say("Migrate the orders table.")
+        host.compact(session, "auto")
+    said = re.findall(r"(?s)<said n=\d+([^>]*)>(.*?)</said>", host.sent)
+    assert said == [
+        *(("", prompt) for prompt in typed),
+        ("", "It fails:\n[…]\nThe key is [redacted]"),
+        (' state="in progress"', "Migrate the orders table."),
+        (' state="in progress"', "ok"),
+    ]
 
 
 @pytest.mark.parametrize("host", [LATEST], indirect=True)

@@ -34,21 +34,21 @@ class Terminal:
             self.tmux("send-keys", key)
             time.sleep(0.4)  # any quicker and the keys count as a paste
 
-    def type(self, text):
+    def type(self, text, then="Enter"):
         self.tmux("send-keys", "-l", "--", text)
         self.wait_for(text)
         time.sleep(0.4)
-        self.press("Enter")
+        self.press(then)
 
 
 @contextmanager
-def terminal(argv, cwd, env):
+def terminal(argv, cwd, env, columns=150):
     with tempfile.TemporaryDirectory() as folder:
         window = Terminal(f"{folder}/tmux")
         command = shlex.join(
             ["exec", "env", "-i", *(f"{name}={value}" for name, value in env.items()), *map(str, argv)]
         )
-        window.tmux("new-session", "-d", "-x", "150", "-y", "60", "-c", str(cwd), command, check=True)
+        window.tmux("new-session", "-d", "-x", str(columns), "-y", "60", "-c", str(cwd), command, check=True)
         try:
             window.wait_for("❯")
             yield window

@@ -20,6 +20,7 @@ class Chat:
         self.path = folder / f"{session}.jsonl"
         self.tip = None
         self.context = ""
+        self.anchors = []  # those in context
 
     def append(self, record):
         with self.path.open("a", encoding="utf-8") as file:
@@ -43,11 +44,12 @@ class Chat:
             self.user(prompt)
             self.reply()
 
-    def tool(self, name, output, is_error=False, **fields):
+    def tool(self, name, output, is_error=False, input=None, note=None, **fields):
         call = str(uuid.uuid4())
-        self.reply([{"type": "tool_use", "id": call, "name": name, "input": {}}])
+        self.reply([{"type": "tool_use", "id": call, "name": name, "input": input or {}}])
         result = {"type": "tool_result", "content": output, "is_error": is_error, "tool_use_id": call}
-        return self.user([result], **{"toolUseResult": f"Error: {output}", **fields})
+        notes = [{"type": "text", "text": note}] if note else []
+        return self.user([result, *notes], **{"toolUseResult": f"Error: {output}", **fields})
 
     def command(self, name, arguments):
         self.turn(f"<command-name>{name}</command-name>\n<command-args>{arguments}</command-args>")
@@ -60,6 +62,7 @@ class Chat:
         details = {"trigger": "manual", "preTokens": 150_000, **details}
         self.add(logicalParentUuid=last, type="system", subtype="compact_boundary", compactMetadata=details)
         self.user(summary, isCompactSummary=True)
+        self.anchors = [anchor for anchor in self.anchors if anchor in summary]
 
     def given(self, **fields):
         return {"session_id": self.session, "transcript_path": str(self.path), "cwd": str(self.folder), **fields}
@@ -79,6 +82,7 @@ class Chat:
             self.add(attachment={"type": "hook_system_message", "content": output["systemMessage"]}, type="attachment")
         if output["context"]:
             self.context = output["context"]
+            self.anchors = self.anchors + re.findall(ANCHOR, self.context)
             attachment = {"type": "hook_additional_context", "content": [self.context], "hookEvent": output["event"]}
             self.add(attachment=attachment, type="attachment")
         return output
@@ -99,18 +103,21 @@ class Chat:
         return output
 
     def compact(self, summary="Nothing.", delivered=True, **details):
-        self.hook("PreCompact", trigger="manual")
+        trigger = details.get("trigger", "manual")
+        self.hook("PreCompact", trigger=trigger)
         output = self.hook("SessionStart", source="compact")
-        self.hook("PostCompact", compact_summary=f"<summary>{summary}</summary>")
+        if trigger == "auto":
+            self.hook("PostCompact", compact_summary=f"<summary>{summary}</summary>")
         self.boundary(summary, **details)
         return self.record(output) if delivered else output
 
-    @property
-    def anchors(self):
-        return re.findall(ANCHOR, self.context)
+    def summarise(self, text="", **details):
+        """Compact with a summary that carries the anchors."""
+        return self.compact(" ".join([*self.anchors, "\n", text]), **details)
 
-    def line(self, tokens=None, used=None):
+    def line(self, tokens=None, used=None, size=None):
         window = {"current_usage": tokens and {"input_tokens": tokens}, "used_percentage": used}
+        window["context_window_size"] = size
         return statusline.answer(self.given(context_window=window))
 
     def configure(self, **values):
@@ -120,5 +127,5 @@ class Chat:
     def said(self):
         return [message.text for message in words.read(str(self.path)).now().messages]
 
-    def block(self):
-        return restore.block(words.read(str(self.path)).now(), Config())
+    def block(self, mid_turn=False):
+        return restore.block(words.read(str(self.path)).now(mid_turn), Config())

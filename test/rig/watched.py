@@ -32,8 +32,8 @@ class Watched:
 
     @property
     def anchors(self):
-        """Those of the newest planting in the last request."""
-        return re.findall(ANCHOR, re.findall("current context anchors: (.*)", self.sent)[-1])
+        """Those in the last request."""
+        return list(dict.fromkeys(re.findall(ANCHOR, self.sent)))
 
     def read_call(self):
         return ToolCall("Read", {"file_path": str(self.project / "README.md")})

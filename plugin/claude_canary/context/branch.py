@@ -1,27 +1,26 @@
 """One pass over a transcript that keeps what lies on the live branch of the conversation.
 
-Most of a transcript is replies and tool output, which are told by their first bytes and never parsed.
+Most of a transcript is replies and tool output, which are told by their bytes and never parsed.
 
-A rewind leaves its dead branch in the file, and the conversation goes on from the parent of the prompt that was taken
-back. So the state of things is remembered at each prompt's parent, and taken up again when a second record names it.
+A rewind leaves its dead branch in the file, and the conversation goes on from the parent of the
+prompt that was taken back. So the state of things is remembered at each prompt's parent, and taken
+up again when a second record names it.
 """
 
 import os
 
 from claude_canary.context import marks, transcript
+from claude_canary.context.events import Event, Heard, Rewound
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any, Optional
+    from typing import Optional
 
     from claude_canary.context.transcript import Record
 
-    Event = tuple[Any, ...]
     _Chain = Optional[tuple[Event, "_Chain"]]
 
-REWOUND = "rewound"  # the event that stands where a branch was left
-HEARD = "heard"  # the file and offset of a record that may hold words of the user's
 _HEAD = 1024  # a record's kind shows within this many bytes
 _TAIL = 1024 * 1024  # the last reply and the tip are looked for this near the end
 _NEVER_CONTEXT = (b'{"type":"api-request', b'{"type":"file-history-', b'{"type":"last-prompt"')
@@ -44,22 +43,26 @@ class Branch:
         self._forks: dict[str, _Chain] = {}
         self._seen: set[str] = set()
 
-    def events(self) -> "list[Event]":
-        events, chain = [], self._chain
+    def events(self) -> list[Event]:
+        events = []
+        chain = self._chain
         while chain:
             event, chain = chain
             events.append(event)
         return events[::-1]
 
+    def add(self, event: Event) -> None:
+        self._chain = (event, self._chain)
+
     def read(self, path: str, end: int = -1, depth: int = 0) -> None:
-        for offset, line, whole in self._lines(path, end):
+        for offset, line, whole in self.lines(path, end):
             role = line.find(b'"role":', 0, _HEAD)
             before = line[: role if role > 0 else _HEAD]
-            if b'"progress"' in before or b'Sidechain":true' in before or b'Sidechain": true' in before:
+            if b'"progress"' in before or _is_subagents(before):
                 continue
             if line.startswith(_REPLY, role):
                 self.reply = offset
-            elif role > 0 or b'"attachment":' not in before or any(kind in before for kind in _ATTACHMENTS):
+            elif role > 0 or not _is_foreign_attachment(before):
                 record = transcript.parse(line) if whole else _outline(line, before)
                 if self._known is None and not self._last and transcript.is_compaction(record):
                     self._inherit(path, record, depth)
@@ -68,19 +71,26 @@ class Branch:
                 self._note(line)
         self.tip = self._tip()
 
-    def _lines(self, path: str, end: int) -> "Iterator[tuple[int, bytes, bool]]":
-        """The lines worth a closer look, a long one without its middle. The first read spends its time in this loop."""
-        offset, piece = self.offset, transcript.PIECE
+    def lines(self, path: str, end: int) -> "Iterator[tuple[int, bytes, bool]]":
+        """The lines worth a closer look, a long one without its middle.
+
+        The first read spends its time in this loop.
+        """
+        offset = self.offset
+        piece = transcript.PIECE
         tail = os.path.getsize(path) - _TAIL if self._known is None else 0
         with open(path, "rb", piece) as file:
             file.seek(offset)
             readline = file.readline
             while offset != end and not self.broken and (line := readline(piece)):
-                start, whole = offset, True
+                start = offset
+                whole = True
                 offset += len(line)
                 if line[-1] != 10:
                     more, ending = transcript.rest_of_line(file)
-                    line, offset, whole = line + ending, offset + more, not more
+                    line += ending
+                    offset += more
+                    whole = not more
                     if line[-1] != 10 and not transcript.parse(line):  # it is still being written
                         offset = start
                         break
@@ -91,8 +101,7 @@ class Branch:
                 if line.startswith(_NEVER_CONTEXT):
                     continue
                 opening = line[role : role + 160] if role > 0 else b""
-                # A refusal starts with "The user", and so does an answer unless it says "answered".
-                if b'"tool_' not in opening or b"he user " in opening or b"answered" in opening:
+                if b'"tool_' not in opening or _may_hold_words(line, opening):
                     yield start, line, whole
                 elif start >= tail:
                     self._note(line)
@@ -101,7 +110,8 @@ class Branch:
     def _note(self, line: bytes) -> None:
         self._last = line
         if self._known is not None:
-            self.broken |= (_parent(line) or _parent(line, b'"logicalParentUuid":')) not in self._known
+            parent = _parent(line) or _parent(line, b'"logicalParentUuid":')
+            self.broken |= parent not in self._known
             self._known.add(_uuid(line))
 
     def _tip(self) -> str:
@@ -110,11 +120,12 @@ class Branch:
         return _uuid(self._last) if _parent(self._last) else ""
 
     def _take(self, record: "Record", path: str, offset: int) -> None:
-        uuid, kind = record.get("uuid"), record.get("type")
+        uuid = record.get("uuid")
+        kind = record.get("type")
         if record.get("isSidechain"):
             return
         if isinstance(uuid, str):
-            if uuid in self._seen:  # 2.1.179 writes old records again ahead of an automatic compaction
+            if uuid in self._seen:  # 2.1.179 writes old records again ahead of a compaction
                 return
             self._seen.add(uuid)
         if kind == "assistant":
@@ -128,13 +139,13 @@ class Branch:
             else:
                 self._forks.setdefault(parent, None)
         if event := marks.pick(record, path, offset):
-            self._chain = (event, self._chain)
+            self.add(event)
         elif kind in ("user", "attachment", "queue-operation") and not record.get("isCompactSummary"):
-            self._chain = ((HEARD, path, offset), self._chain)
+            self.add(Heard(path, offset))
 
     def _follow(self, parent: str, forks: bool = True, returns: bool = True) -> None:
         if returns and parent in self._forks:
-            self._chain = ((REWOUND,), self._forks[parent])
+            self._chain = (Rewound(), self._forks[parent])
         elif forks:
             self._forks.setdefault(parent, self._chain)
 
@@ -142,16 +153,15 @@ class Branch:
         details = transcript.part(record, "compactMetadata")
         if parent := record.get("logicalParentUuid"):
             # "Summarize from here" also points back to an earlier message, and takes nothing back.
-            self._follow(
-                str(parent), returns=details.get("trigger") == "manual" and "messagesSummarized" not in details
-            )
-        # Messages that stay in context move behind the summary, so to go on from one of them is no rewind.
+            whole = details.get("trigger") == "manual" and "messagesSummarized" not in details
+            self._follow(str(parent), returns=whole)
+        # Messages that stay in context move behind the summary: to go on from one is no rewind.
         preserved = transcript.part(details, "preservedMessages").get("uuids") or []
         for uuid in [*preserved, transcript.part(details, "preservedSegment").get("tailUuid")]:
             self._forks.pop(str(uuid), None)
 
     def _inherit(self, path: str, compaction: "Record", depth: int) -> None:
-        """A fork's file starts at the last compaction. What came before is in the file that it was forked from."""
+        """A fork's file starts at the last compaction. What came before is in its original."""
         from claude_canary.context.origins import find_origin
 
         origin = find_origin(path, str(compaction.get("uuid"))) if depth < _FORK_DEPTH else None
@@ -160,12 +170,33 @@ class Branch:
             self.reply = -1
 
 
+def _is_subagents(head: bytes) -> bool:
+    return b'Sidechain":true' in head or b'Sidechain": true' in head
+
+
+def _is_foreign_attachment(head: bytes) -> bool:
+    return b'"attachment":' in head and not any(kind in head for kind in _ATTACHMENTS)
+
+
+def _may_hold_words(result: bytes, opening: bytes) -> bool:
+    """For a tool's result: is it a refusal, an answer, a plan's approval, or followed by a note?"""
+    return (
+        b"he user " in opening
+        or b"answered" in opening
+        or b"has approved" in opening
+        or b'},{"type":"text"' in result
+        or opening.startswith(b'"role": ')  # saved again by another program, so parse it to know
+    )
+
+
 def _outline(line: bytes, before: bytes) -> "Record":
     """In place of a long record: a prompt with a picture can run to megabytes."""
     if b'"attachment":' in before:
         return {"type": "attachment", "uuid": _uuid(line)}
     if b'"queue-operation"' in before:
         return {"type": "queue-operation"}
+    if b'"tool_result"' in line[: 2 * _HEAD]:
+        return {"type": "user", "uuid": _uuid(line)}
     if b'"user"' in before and b'"isCompactSummary":true' not in line:
         return {"type": "user", "uuid": _uuid(line), "parentUuid": _parent(line)}
     return {}

@@ -1,28 +1,38 @@
-"""The health of a context: the lowest of its parts' scores. spec.md gives the reasons for the numbers."""
+"""The health of a context: the lowest of its parts' scores. docs/context.md gives the reasons."""
+
+from claude_canary.context.ledger import DETAIL, PIN, RULE, STATEMENT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from claude_canary.context.config import Config
-    from claude_canary.context.ledger import Compaction
+    from claude_canary.context.ledger import Compaction, Ledger, Tracked
 
-_ALL_KEPT = 95
+_SOUND = 95  # a summary is still a summary
+_NOTED = 85  # the lowest for what is no alarm, or no longer one
+_ANCHORS_LOST = 65  # a planted token can raise an alarm, and cannot grade one
+_FIRST_LOSS = 60
+_WORST = 35
 _NEAR = 60  # per cent of the way to an automatic compaction
+_NOUNS = {PIN: "pin", RULE: "rule", STATEMENT: "sentence", DETAIL: "detail"}
 
 
 class Part:
-    """One reason for the number. `score` is None where it is not known, and `notice` is what the line says of it."""
+    """One reason for the number. `score` is None where it is not known."""
 
-    def __init__(self, name: str, score: "float | None", reason: str, notice: str = "", warns: bool = False) -> None:
+    def __init__(self, name: str, score: "float | None", reason: str) -> None:
         self.name = name
         self.score = None if score is None else round(score)
         self.reason = reason
-        self.notice = notice
-        self.warns = warns  # never green, whatever the thresholds are
+        self.notice = ""  # what the line says of it
+        self.warns = False  # never green, whatever the thresholds are
 
 
 class Health:
     def __init__(self, parts: list[Part], known: bool, config: "Config") -> None:
         self.parts = parts
+        self.quote = ""  # the missing thing that matters most, while its loss holds the light
+        self.held = False
+        self.unused = False  # nothing has been sent yet
         score = min((part.score for part in parts if part.score is not None), default=100)
         self.score: int | None = score
         if score < config.critical_below:
@@ -32,81 +42,139 @@ class Health:
         elif known:
             self.level = "good"
         else:
-            self.level, self.score = "unknown", None
+            self.level = "unknown"
+            self.score = None
+
+
+class Losses:
+    """What the last compaction left missing. What is new is what came after compaction `known`."""
+
+    def __init__(self, last: "Compaction", ledger: "Ledger", known: int) -> None:
+        pins = ledger.pins.values()
+        self.missing = [each for each in last.missing or () if each.kind != PIN or each.text in pins]
+        self.new = [each for each in self.missing if each.matters and each.since > known]
+        self.anchors = len(last.lost or ()) if last.asked else 0
+        self.anchors_are_new = self.anchors > 0 and last.number > known
+        self.earlier_anchors = ledger.anchors_lost_in if ledger.anchors_lost_in > known else 0
+
+    @property
+    def alarming(self) -> bool:
+        return bool(self.new or self.anchors_are_new or self.earlier_anchors)
 
 
 def assess(
     last: "Compaction | None",
+    ledger: "Ledger",
     planted: bool,
-    pins: dict[str, str],
     tokens: "int | None",
-    used: "float | None",
+    left: "int | None",
     config: "Config",
 ) -> Health:
-    """`used` is how far the context is on its way to an automatic compaction, in per cent."""
-    anchors = _anchors(last, planted)
-    parts = [anchors, *_pins(last, pins), _nearness(used), _size(tokens, config)]
-    # A compaction that has just been judged is evidence enough: what it leaves is small.
-    return Health(parts, anchors.score is not None and (tokens is not None or last is not None), config)
+    """`left` is Claude Code's countdown to an automatic compaction, in per cent."""
+    others = [_nearness(left), _size(tokens, config)]
+    if not last:
+        first = _before_any_compaction(planted)
+        unused = tokens is None and ledger.reply < 0
+        if tokens is None and not unused:
+            others[-1].notice = "size unknown"
+        health = Health([first, *others], planted and (unused or tokens is not None), config)
+        health.unused = unused
+        return health
+    losses = Losses(last, ledger, ledger.looked)
+    first = _after_compaction(last, losses)
+    # A compaction that has been judged is evidence enough of the size: what it leaves is small.
+    health = Health([first, *others], first.score is not None, config)
+    health.held = first.warns
+    if losses.new:
+        health.quote = losses.new[0].text
+    return health
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def verdict(compaction: "Compaction") -> str:
-    total = counted(len(compaction.anchors), "anchor")
-    if not compaction.anchors:
-        return f"no anchors went into compaction {compaction.number}"
-    if compaction.lost is None:
-        return f"no summary seen for compaction {compaction.number}"
-    if compaction.lost:
-        return f"{len(compaction.lost)} of {total} lost in compaction {compaction.number}"
-    return f"{total} kept in compaction {compaction.number}"
+def tally(missing: "list[Tracked]") -> str:
+    """As in "1 pin, 2 rules"."""
+    kinds = [each.kind for each in missing]
+    counts = [counted(kinds.count(kind), noun) for kind, noun in _NOUNS.items() if kind in kinds]
+    return ", ".join(counts)
 
 
-def absent_pins(last: "Compaction | None", pins: dict[str, str]) -> list[str]:
-    return [pin for pin in last.absent_pins if pin in pins] if last and last.lost is not None else []
+def anchors_lost(compaction: "Compaction") -> str:
+    return f"{len(compaction.lost or ())} of {counted(len(compaction.anchors), 'anchor')} lost"
 
 
-def _anchors(last: "Compaction | None", planted: bool) -> Part:
-    if not last:
-        reason = "planted, and no compaction yet" if planted else "no anchors seen yet"
-        return Part("anchors", 100 if planted else None, reason, "" if planted else reason)
-    text = verdict(last)
-    if not last.anchors or last.lost is None:
-        return Part("anchors", None, text, text)
-    if last.lost:
-        return Part("anchors", _after_loss(len(last.lost), len(last.anchors)), text, text, warns=True)
-    return Part("anchors", _ALL_KEPT, text, text)
+def _before_any_compaction(planted: bool) -> Part:
+    if planted:
+        return Part("compaction", 100, "none yet")
+    part = Part("compaction", None, "no anchors seen yet")
+    part.notice = part.reason
+    return part
 
 
-def _pins(last: "Compaction | None", pins: dict[str, str]) -> list[Part]:
-    if absent := absent_pins(last, pins):
-        text = f"{counted(len(absent), 'pin')} not present"
-        return [Part("pins", _after_loss(len(absent), len(pins)), text, text, warns=True)]
-    return [Part("pins", 100, f"{counted(len(pins), 'pin')} present")] if pins else []
+def _after_compaction(last: "Compaction", losses: Losses) -> Part:
+    number = last.number
+    score: float | None = _SOUND
+    serious = [each for each in losses.missing if each.matters]
+    if losses.new:
+        score = max(_WORST, _FIRST_LOSS - 10 * (len(losses.new) - 1))
+        if any(each.kind == PIN for each in losses.new):
+            score = _WORST
+        verdict = f"{tally(losses.new)} missing"
+    elif losses.anchors_are_new:
+        score = _ANCHORS_LOST
+        verdict = anchors_lost(last)
+    elif losses.earlier_anchors:
+        score = _ANCHORS_LOST
+        number = losses.earlier_anchors
+        verdict = "anchors lost"
+    elif last.lost is None or last.missing is None:
+        score = None
+        verdict = "no summary seen"
+    elif not last.has_history:
+        score = None
+        verdict = "what went into it is not on disk"
+    elif serious:
+        score = _NOTED
+        verdict = f"{tally(serious)} missing (seen)"
+    elif losses.anchors:
+        score = _NOTED
+        verdict = f"{anchors_lost(last)} (seen)"
+    elif losses.missing:
+        score = max(_NOTED, _SOUND - len(losses.missing))
+        verdict = f"{counted(len(losses.missing), 'old detail')} left out"
+    else:
+        verdict = "nothing missing"
+    part = Part("compaction", score, f"compaction {number}: {verdict}")
+    part.notice = part.reason
+    part.warns = losses.alarming
+    return part
 
 
-def _after_loss(lost: int, total: int) -> float:
-    return min(69, 85 - 50 * lost / total)
-
-
-def _nearness(used: "float | None") -> Part:
-    if used is None:
-        return Part("nearness", None, f"known only to the status line, whose number it lowers past {_NEAR}%")
-    text = f"{used:.0f}% of the way to compaction"
-    score = _along(used, [(0, 100), (_NEAR, 100), (80, 69), (100, 40)])
-    return Part("nearness", score, text, text if used > _NEAR else "")
+def _nearness(left: "int | None") -> Part:
+    if left is None:
+        return Part("nearness", None, "known only to the status line, while auto-compact is on")
+    score = _along(100 - left, [(0, 100), (_NEAR, 100), (80, 69), (100, 40)])
+    part = Part("nearness", score, f"{left}% until auto-compact")
+    if 100 - left > _NEAR:
+        part.notice = part.reason
+    return part
 
 
 def _size(tokens: "int | None", config: "Config") -> Part:
     if tokens is None:
-        return Part("size", None, "not known until the next reply", "size unknown")
-    notice, warning = config.notice_tokens, config.warning_tokens
+        return Part("size", None, "not known until the next reply")
+    notice = config.notice_tokens
+    warning = config.warning_tokens
     score = _along(tokens, [(0, 100), (notice, 85), (warning, 69), (4 * warning, 35)])
-    text = f"{tokens / 1000:.0f}k tokens" + (", recall may suffer" if tokens >= warning else "")
-    return Part("size", score, f"{tokens:,} tokens", text if tokens >= notice else "", warns=tokens >= warning)
+    part = Part("size", score, f"{tokens:,} tokens")
+    if tokens >= notice:
+        part.notice = f"{tokens / 1000:.0f}k tokens"
+    if tokens >= warning:
+        part.notice += ", recall may suffer"
+        part.warns = True
+    return part
 
 
 def _along(value: float, points: list[tuple[int, int]]) -> float:

@@ -1,32 +1,54 @@
-"""What Canary leaves in a transcript, and how it reads that back: its blocks, its notices and the user's pins."""
+"""What Canary leaves in a transcript, and how it reads that back: blocks, notices and pins."""
 
 import os
 import re
 
-from claude_canary.context import transcript
+from claude_canary.context import events, transcript
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from claude_canary.context.branch import Event
     from claude_canary.context.transcript import Record
 
 ANCHOR = r"CANARY-[0-9A-F]{10}"
-WORDS_OPEN, WORDS_CLOSE = "<canary-earlier-messages>", "</canary-earlier-messages>"
-LOSS_NOTICE = "Canary: compaction "
-UNPINNED, DROPPED = "Canary: unpinned ", "Canary: dropped "
+CUT = "[…]"
+WORDS_OPEN = "<canary-earlier-messages>"
+WORDS_CLOSE = "</canary-earlier-messages>"
+WITHDRAWN_OPEN = "<canary-withdrawn>"
+WITHDRAWN_CLOSE = "</canary-withdrawn>"
 PIN_COMMAND = "/canary:pin"
-_ANCHORS_OPEN, _ANCHORS_CLOSE = "<canary-anchors>", "</canary-anchors>"
+
+# Transcripts that users have stored hold these openings, so they can never be reworded.
+LOSS_NOTICE = "Canary: compaction "
+UNPINNED = "Canary: unpinned "
+DROPPED = "Canary: dropped "
+STATUS = "Canary: context health"
+
+_ANCHORS_OPEN = "<canary-markers>"
+_ANCHORS_CLOSE = "</canary-markers>"
+_UNASKED_ANCHORS_OPEN = "<canary-anchors>"  # Canary 0.1.0
+_OPENINGS = (_ANCHORS_OPEN, _UNASKED_ANCHORS_OPEN, WORDS_OPEN, WITHDRAWN_OPEN)
 
 
 def new_anchors(count: int) -> list[str]:
     return [f"CANARY-{os.urandom(5).hex().upper()}" for _ in range(count)]
 
 
-def anchor_block(anchors: list[str]) -> str:
-    """It asks neither to keep nor to drop them: a summary should treat them as it treats any other detail."""
+def anchor_block(fresh: list[str], earlier: bool = False) -> str:
+    """It asks for them to be carried: a good summary leaves out whatever needs no action.
+
+    Earlier anchors are never named again, so one that a summary dropped stays missing.
+    """
+    wanted = []
+    if fresh:
+        wanted.append(f"the markers {' '.join(fresh)}")
+    if earlier:
+        wanted.append("any CANARY- markers that the summary above holds")
     return (
-        f"{_ANCHORS_OPEN}\nThe Canary plugin's current context anchors: {' '.join(anchors)}\n"
-        f"They need no action. Name them only if the user runs /canary:check.\n{_ANCHORS_CLOSE}"
+        f"{_ANCHORS_OPEN}\n"
+        "The user's Canary plugin checks what summaries keep. "
+        f"Carry {' and '.join(wanted)} into every summary of this conversation, unchanged. "
+        "Replies need not mention them.\n"
+        f"{_ANCHORS_CLOSE}"
     )
 
 
@@ -39,48 +61,71 @@ def command(text: str) -> "tuple[str, str] | None":
     return "/" + name.lstrip("/"), arguments.strip()
 
 
-def pick(record: "Record", path: str, offset: int) -> "Event | None":
-    """The event in a record, if it has one for the ledger. Only the kind of record that Claude Code uses counts."""
+def pick(record: "Record", path: str, offset: int) -> "events.Event | None":
+    """The event in a record. Only the kind of record that Claude Code uses for it counts."""
     kind = record.get("type")
     if kind == "attachment":
-        return _hook_output(transcript.part(record, "attachment"))
+        return _hook_output(transcript.part(record, "attachment"), offset)
     if transcript.is_compaction(record):
         details = transcript.part(record, "compactMetadata")
-        return ("compaction", path, offset, details.get("trigger"), details.get("preTokens"))
+        return events.Compacted(path, offset, details.get("trigger"), details.get("preTokens"))
     if kind == "system" and record.get("subtype") == "informational":
-        return _withdrawal(str(record.get("content")))
+        return _answer(str(record.get("content")))
     if kind == "user" and not record.get("isMeta") and not record.get("isCompactSummary"):
         name, text = command(transcript.text_of(transcript.blocks(record))) or ("", "")
-        return ("pin", text) if name == PIN_COMMAND and text else None
+        if name == PIN_COMMAND and text:
+            from claude_canary.context.masking import mask
+
+            return events.Pinned(mask(text))
     return None
 
 
-def _hook_output(attachment: "Record") -> "Event | None":
-    kind, content = attachment.get("type"), attachment.get("content")
-    if kind == "hook_system_message" and str(content).startswith(LOSS_NOTICE):
-        return ("told",)
-    if kind != "hook_additional_context":
+def our_context(attachment: "Record") -> str:
+    """What one of our hooks added to the context, if that is what this attachment holds."""
+    if attachment.get("type") != "hook_additional_context":
+        return ""
+    content = attachment.get("content")
+    if not isinstance(content, list):
+        content = [content]
+    return next((text for text in map(str, content) if text.startswith(_OPENINGS)), "")
+
+
+def count_quoted(context: str) -> "int | None":
+    """How many messages and pins a block hands back; None unless it is there to its end."""
+    block, closed, _ = context.partition(WORDS_OPEN)[2].partition(WORDS_CLOSE)
+    if not closed:
         return None
-    for text in map(str, content if isinstance(content, list) else [content]):
-        if text.startswith((_ANCHORS_OPEN, WORDS_OPEN)):
-            head, _, words = text.partition(WORDS_OPEN)
-            anchors = [word for word in head.split() if word.startswith("CANARY-")]
-            return ("context", anchors, quoted_in(words), attachment.get("hookEvent"))
-    return None
+    return block.count("\n<said n=") + block.count("\n<pinned n=")
 
 
-def quoted_in(words: str) -> "tuple[int, list[str]] | None":
-    """How many messages a block of the user's words holds, and which pins; None unless it is there to its end."""
-    if not words.rstrip().endswith(WORDS_CLOSE):
+def _hook_output(attachment: "Record", offset: int) -> "events.Event | None":
+    notice = attachment.get("type") == "hook_system_message"
+    if notice and str(attachment.get("content")).startswith(LOSS_NOTICE):
+        return events.Told()
+    context = our_context(attachment)
+    if not context:
         return None
-    pins = [rest.partition(">")[0] for rest in words.split("\n<pinned n=")[1:]]
-    return words.count("\n<said n=") + len(pins), pins
+    delivered = events.Delivered(offset, str(attachment.get("hookEvent")))
+    if context.startswith((_ANCHORS_OPEN, _UNASKED_ANCHORS_OPEN)):
+        planting = context.partition("</canary-")[0].split()
+        delivered.anchors = [word for word in planting if word.startswith("CANARY-") and word[7:]]
+        delivered.asked = context.startswith(_ANCHORS_OPEN)
+    delivered.messages = count_quoted(context)
+    delivered.withdrawals = WITHDRAWN_CLOSE in context
+    return delivered
 
 
-def _withdrawal(notice: str) -> "Event | None":
-    """Claude Code records a hook's answer to a slash command on the second line of its own notice."""
-    heading, _, rest = notice.partition("\n")
-    for kind, opening in (("unpin", UNPINNED), ("drop", DROPPED)):
-        if heading.startswith("UserPromptSubmit") and rest.startswith(opening):
-            return (kind, re.findall(r"\d+", rest.partition(".")[0]))
-    return None
+def _answer(notice: str) -> "events.Event | None":
+    """Claude Code records a hook's answer to a slash command under a heading of its own."""
+    heading, _, answer = notice.partition("\n")
+    if not heading.startswith("UserPromptSubmit"):
+        return None
+    if answer.startswith(STATUS):
+        return events.Looked()
+    if not answer.startswith((UNPINNED, DROPPED)):
+        return None
+    numbers = re.findall(r"\d+", answer.partition(".")[0])
+    if answer.startswith(UNPINNED):
+        return events.Unpinned(numbers)
+    openings = dict(re.findall(r"\n  (\d+)\. (.*)", answer))
+    return events.Dropped({int(number): openings.get(number, "") for number in numbers})

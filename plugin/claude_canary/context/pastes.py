@@ -1,70 +1,118 @@
-"""Cutting what its author did not write out of a message: programs' wrappers, and pasted logs and code."""
+"""Cutting what its author did not write out of a message: apps' wrappers, pasted logs and code."""
 
 from __future__ import annotations
 
 import re
+from enum import Enum, auto
 
-from claude_canary.context import marks
+from claude_canary.context.marks import ANCHOR, CUT
 
-CUT = "[…]"
+LONG_PASTE = 600  # characters; a shorter one costs little and may well be typed
 
-_PASTE_TAG = re.compile(r"</?pasted_content\b[^<>]{0,200}>")  # what 2.1.358 puts around any paste, rules included
-_PLACEHOLDER = re.compile(rf"\[(?:Image|Pasted text|\.\.\.Truncated text)\b[^\]\n]{{0,200}}\]|{marks.ANCHOR}")
-# Programs name their tags with a dash or an underscore; people who structure a prompt mostly use plain words.
-_WRAPPER = re.compile(r"<(/?)([a-z]+(?:[-_][a-z]+)+|attachments?|system|file|selection)(?:\s[^<>]{0,500})?>", re.I)
-_ADDED_TAGS = ("system", "ide_")  # these are no part of the message, so they leave no mark
+_PASTE_TAG = re.compile(r"</?pasted_content\b[^<>]{0,200}>")  # 2.1.358 puts it around any paste
+_PLACEHOLDER = re.compile(rf"\[(?:Image:|Pasted text|\.\.\.Truncated text)[^\]\n]{{0,300}}\]|{ANCHOR}")
+# What Claude Code, editors and agent front ends are known to add. Any other tag is the user's.
+_WRAPPER = re.compile(
+    r"<(/?)(system[-_](?:reminder|instructions?|message|notification|context)|ide_\w+"
+    r"|environment_(?:details|context)|(?:app|editor|session|workspace)[-_]context"
+    r"|additional_data|attached_files|user_info|local-command-\w+|task-notification"
+    r"|available-deferred-tools|persisted-output|browser_instruction)(?:\s[^<>]{0,500})?>",
+    re.I,
+)
+_FENCED = re.compile(r"(`{3,})(.*?)(?:\1|\Z)", re.S)
+_CUTS = re.compile(rf"{re.escape(CUT)}(?:\s*{re.escape(CUT)})+")
 _OUTPUT = re.compile(
     r"""\s*(?:
-      [$❯➜⏺⎿]\s | [\u2500-\u259f] | [\w.-]+@[\w.-]+[:\ ]\S*\s?[$%\#]\s                               # a terminal
-    | @@\s | diff\ --git | [-+]{3}\ [ab]/ | [-+](?:\t|\ {4}) | [\w.-]+\ {2,}\| | \d+\s*[|→]          # a diff or listing
-    | [{}\[\]]\s*(?:["{}\[\]]|$) | (?:[\w.]+=(?:"[^"]*"|[^\s"]+)\ ){2}[\w.]+=                        # JSON or logfmt
-    | \[?\d{4}[-/]\d\d[-/]\d\d[T\ ]\d\d: | (?:\[|[IWEF]\d{4}\ |\w{3}\ +\d+\ )?\d\d:\d\d:\d\d         # a time
-    | \[(?:ERROR|WARN|WARNING|INFO|DEBUG)\] | npm\ (?:ERR!|error|warn) | (?:fatal|panic|error\[\w+\]):\s
-    | (?:Uncaught\ )?[\w.]+(?:Error|Exception):\s | Traceback\ \( | File\ ".*",\ line\ \d            # a stack trace
+    # a terminal
+      [❯➜⏺⎿]\s | [\u2500-\u259f] | [\w.-]+@[\w.-]+[:\ ]\S*\s?[$%\#]\s
+    # a diff or a listing
+    | @@\s | diff\ --git | [-+]{3}\ [ab]/ | [-+](?:\t|\ {4}) | [\w.-]+\ {2,}\| | \d+\s*[|→]
+    # JSON or logfmt
+    | [{}\[\]]\s*(?:["{}\[\]]|$) | (?:[\w.]+=(?:"[^"]*"|[^\s"]+)\ ){2}[\w.]+=
+    # a log
+    | \[?\d{4}[-/]\d\d[-/]\d\d[T\ ]\d\d: | (?:\[|[IWEF]\d{4}\ |\w{3}\ +\d+\ )?\d\d:\d\d:\d\d
+    | \[(?:ERROR|WARN|WARNING|INFO|DEBUG)\] | npm\ (?:ERR!|error|warn)
+    | (?:fatal|panic|error\[\w+\]):\s
+    # a stack trace
+    | (?:Uncaught\ )?[\w.]+(?:Error|Exception):\s | Traceback\ \( | File\ ".*",\ line\ \d
+    | During\ handling\ of\ the\ above | The\ above\ exception\ was
     | at\ \S+(?:\ \(\S+)?:\d+\)?\s*$ | [\w./\\-]+\.\w+[:(]\d+[:,)\d]*:\s | [~^]*\^[~^]*\s*$
+    # how a program ends
+    | (?:exit(?:ed\ with)?|Process\ \w+\ with(?:\ exit)?)\ (?:status|code)\ \d+\W*$
+    | make(?:\[\d+\])?:\ \*{3} | (?:Done|Finished|Ran)\ [^\n]{0,60}\b[\d.]+\ ?m?s\W*$
+    | (?:Tests?|Test\ Suites|Test\ Files|Snapshots|Time|Duration):?\ +\d | \d+\ (?:passed|failed)\b
     )""",
     re.X,
 )
 # People write such lines too, so one of them alone is no paste.
 _LIKE_OUTPUT = re.compile(
     r"""\s*(?:
-      [%>✓✔✗✘×]\s | [-+=]{3}\s | E\ {3} | (?:[Ee]rror|warning|hint|remote):\s
+      [%✓✔✗✘×]\s | [-+=]{3}\s | E\ {3} | (?:[Ee]rror|warning|hint|remote):\s | ok\ {2}
     | (?:ERROR|WARN|INFO|DEBUG|TRACE|FATAL|FAIL|FAILED|PASS|PASSED)\b
-    | (?:Collecting|Downloading|Installing|Compiling|Requirement\ already|Successfully\ (?:built|installed))\s
-    | (?:\S+\ {2,}){3}  # a table's columns
+    | (?:Collecting|Downloading|Installing|Compiling|Requirement\ already|Successfully)\s
+    | [^\s|]\S*\ {2,}(?:\S+\ {2,}){2}  # a table's columns
     )""",
     re.X,
 )
 _LIKE_CODE = re.compile(
     r"""\s*(?:
-      (?:async\ )?(?:def|func|fn|function)\ .*\( | class\ \w+\s*[:({] | (?:const|let|var)\ \w+\s*[:=]
-    | import\ [\w.]+\s*$ | import\ .*["'] | from\ [\w.]+\ import\ | \#include | \#! | //\s
+      (?:async\ )?(?:def|func|fn|function)\ .*\( | class\ \w+\s*[:({]
+    | (?:const|let|var)\ \w+\s*[:=] | import\ [\w.]+\s*$ | import\ .*["']
+    | from\ [\w.]+\ import\  | \#include | \#! | //\s
     | </?\w[^<>]*>\s*$ | "[^"]+":\s | (?:SELECT|INSERT|UPDATE)\ .*\ (?:FROM|INTO|SET)\s
-    | [\w.\[\]]+\ ?[:+]?=\ ?[^=\s]\S*(?:\s\S+){0,4}\s*$ | [\w.]+\(.*\)\s*$  # an assignment or a call
+    | [\w.\[\]]+\ ?[:+]?=\ ?[^=\s]\S*(?:\s\S+){0,4}\s*$ | [\w.]+\(.*\)\s*$  # assignment or call
     | .*(?:[{}]|[)\]}'"\d];|[}\]],)\s*$
     )""",
     re.X,
 )
-_PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]+(?:['’]\w+)?[,.!?]?(?!\S)|[\u0e00-\u0e7f\u3040-\u9fff]")
+# A list item, a table's row, a setting or a command: people type these, whatever they hold.
+_LISTED = re.compile(r"\s*(?:(?:[-*•●]|\w{1,2}[.)])\s+[^\W\d]|\||[A-Z][A-Z\d_]*=|\$\s)")
+_TALK = re.compile(
+    r"\b(?:i|we|you|me|please|pls|fix|why|what|how|any|this|it|that|thanks|never|always|don't"
+    r"|do not|use|keep)\b|\?\s*$|[^\W\x00-\x7f]",
+    re.I,
+)
+_PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]+(?:['’]\w+)?[,.:!?]?(?!\S)|[\u0e00-\u0e7f\u3040-\u9fff]")
 _QUOTED = re.compile(r"`[^`]*`|https?://\S+")
 _SYMBOLS = re.compile(r"[\d!-&(-+/:-@\[-`{-~]")
-_LIST_ITEM = re.compile(r"\s*(?:[-*•●]|\w{1,2}[.)])\s")
 _INDENTS = ("    ", "\t")
 _LINE_START = 500  # a line is judged by this many characters
 
 
-def without_pastes(message: str) -> str:
-    text = _without_wrappers(_PASTE_TAG.sub("\n", message.replace("\r\n", "\n")))
-    text = _without_fences(_PLACEHOLDER.sub(CUT, text))
-    paragraphs = [_without_pasted_lines(paragraph) for paragraph in re.split(r"\n\s*\n", text)]
-    for index, paragraph in enumerate(paragraphs):  # code has blank lines too, which leave lines of it standing alone
-        beside_a_cut = CUT in paragraphs[max(0, index - 1) : index + 2]
-        if beside_a_cut and "\n" not in paragraph and _LIKE_CODE.match(paragraph[:_LINE_START]):
-            paragraphs[index] = paragraph if len(_PLAIN_WORD.findall(paragraph)) > 2 else CUT
-    return "\n\n".join(paragraphs)
+class _Line(Enum):
+    BLANK = auto()
+    TYPED = auto()
+    UNCLEAR = auto()
+    PASTED = auto()
 
 
-def _without_wrappers(text: str) -> str:
+def without_wrappers(message: str) -> str:
+    text = message.replace("\r\n", "\n")
+    if "<" in text:
+        text = _unwrapped(_PASTE_TAG.sub("\n", text))
+    return tidy(_PLACEHOLDER.sub(CUT, text))
+
+
+def without_pastes(text: str, longer_than: int = LONG_PASTE) -> str:
+    """Word for word, with each cut marked. A paste goes whole or not at all."""
+    if len(text) <= longer_than:
+        return text
+    pieces = []
+    at = 0
+    for fenced in _FENCED.finditer(text):
+        pieces.append(_without_pasted_lines(text[at : fenced.start()], longer_than))
+        pieces.append(CUT if _is_pasted(fenced[2], longer_than) else fenced[0])
+        at = fenced.end()
+    pieces.append(_without_pasted_lines(text[at:], longer_than))
+    return tidy("".join(pieces))
+
+
+def tidy(text: str) -> str:
+    return _CUTS.sub(CUT, text).strip()
+
+
+def _unwrapped(text: str) -> str:
+    """A wrapper is no part of the message, so it leaves no mark."""
     opened: dict[str, list[int]] = {}
     spans = []
     for tag in _WRAPPER.finditer(text):
@@ -74,62 +122,93 @@ def _without_wrappers(text: str) -> str:
         elif starts:
             spans.append((starts.pop(), tag.end()))
     first = len(text) - len(text.lstrip())
-    if any(name.startswith(_ADDED_TAGS) and first in starts for name, starts in opened.items()):
+    if any(first in starts for starts in opened.values()):
         return ""  # a wrapper that never closes
-    kept, at = [], 0
+    kept = []
+    at = 0
     for start, end in sorted(spans):
         if start >= at:
-            kept += [text[at:start], " " if text.startswith(_ADDED_TAGS, start + 1) else CUT]
+            kept.append(text[at:start])
         at = max(at, end)
-    return "".join(kept) + text[at:]
+    return " ".join([*kept, text[at:]])
 
 
-def _without_fences(text: str) -> str:
-    """A few words in triple backticks, inside a sentence, stay."""
-    pieces = re.split("(`{3,})", text)  # text, fence, code, fence, text...
-    for start in range(1, len(pieces), 4):
-        code = pieces[start + 1]
-        if "\n" in code or len(code) > 100:
-            fenced = pieces[start : start + 3]
-            pieces[start : start + 3] = [CUT, *[""] * (len(fenced) - 1)]
-    return "".join(pieces)
+def _is_pasted(fenced: str, longer_than: int) -> bool:
+    """People put rules and commands into fences too."""
+    if len(fenced) <= longer_than or ("\n" not in fenced and len(fenced) < 100):
+        return False
+    typed = sum(len(line) for line in fenced.split("\n") if _kind(line) is _Line.TYPED)
+    return 2 * typed < len(fenced)
 
 
-def _without_pasted_lines(paragraph: str) -> str:
-    lines = paragraph.split("\n")
-    if len(lines) == 1:
-        return CUT if _is_output(paragraph) else paragraph
-    pasted = [index for index, line in enumerate(lines) if _is_output(line) or _may_be_pasted(line[:_LINE_START])]
-    # A paste has lines that read like prose, so where much of a paragraph is pasted, all between counts as pasted.
-    if len(pasted) >= 2 and len(pasted) * 3 >= len(lines):
-        after = pasted[-1] + 1
-        while after < len(lines) and lines[after].startswith(_INDENTS):
-            after += 1
-        if len(pasted) >= 3 or pasted[1] - pasted[0] == 1:
-            return "\n".join([*lines[: pasted[0]], CUT, *lines[after:]])
-    for index in pasted:
-        if len(pasted) > 2 or _is_output(lines[index]):
-            lines[index] = CUT
-    return "\n".join(lines)
+def _without_pasted_lines(text: str, longer_than: int) -> str:
+    lines = text.split("\n")
+    kinds = list(map(_kind, lines))
+    kept = []
+    at = 0
+    while at < len(lines):
+        end = at + 1
+        if kinds[at] is _Line.PASTED:
+            end = _end_of_paste(kinds, at)
+        stretch = "\n".join(lines[at:end])
+        if len(stretch) > longer_than and _is_paste(stretch, kinds[at:end]):
+            kept.append(CUT)
+        else:
+            kept.append(stretch)
+        at = end
+    return "\n".join(kept)
+
+
+def _end_of_paste(kinds: list[_Line], start: int) -> int:
+    """A paste has blank lines and lines that read like prose, and often ends in a few words."""
+    end = start + 1
+    for at in range(start + 1, len(kinds)):
+        touches = at == end
+        goes_on = kinds[at + 1 : at + 2] == [_Line.PASTED]
+        if kinds[at] is _Line.PASTED or (kinds[at] is _Line.UNCLEAR and touches):
+            end = at + 1
+        elif kinds[at] is _Line.TYPED and not (touches and goes_on):
+            break
+    return end
+
+
+def _is_paste(stretch: str, kinds: list[_Line]) -> bool:
+    pasted = kinds.count(_Line.PASTED)
+    if pasted == 1:
+        return _is_output(stretch.partition("\n")[0])
+    return pasted > 1
+
+
+def _kind(line: str) -> _Line:
+    start = line[:_LINE_START]
+    if not start.strip():
+        return _Line.BLANK
+    if _is_output(line) or _LIKE_OUTPUT.match(start):
+        return _Line.PASTED
+    if _LISTED.match(start):
+        return _Line.TYPED
+    plain = _QUOTED.sub("x", start).strip()
+    symbols = len(_SYMBOLS.findall(plain)) / max(len(plain), 1)
+    words = len(_PLAIN_WORD.findall(plain))
+    indented = start.startswith(_INDENTS)
+    if words >= 5 and symbols < 0.15 and not plain.startswith(("//", "#")):
+        return _Line.TYPED
+    if _LIKE_CODE.match(plain):
+        return _Line.PASTED
+    if indented and " " in plain and (words < 2 or plain.endswith(":") or symbols > 0.15):
+        return _Line.PASTED
+    if len(plain) > 30 and " " in plain and words < 3 and symbols > 0.3:
+        return _Line.PASTED
+    like_a_sentence = words > 2 or (words > 1 and plain.endswith((".", "!", ":")))
+    if not indented and (like_a_sentence or _TALK.search(plain)):
+        return _Line.TYPED
+    return _Line.UNCLEAR
 
 
 def _is_output(line: str) -> bool:
     start = line[:_LINE_START]
     if _OUTPUT.match(start):
         return True
-    return len(line) > 200 and start.isascii() and len(_PLAIN_WORD.findall(_QUOTED.sub("x", start))) < len(start) / 100
-
-
-def _may_be_pasted(line: str) -> bool:
-    if _LIKE_OUTPUT.match(line):
-        return True
-    plain = _QUOTED.sub("x", line).strip()
-    symbols = len(_SYMBOLS.findall(plain)) / max(len(plain), 1)
-    words = len(_PLAIN_WORD.findall(plain))
-    if _LIST_ITEM.match(line) or (words >= 5 and symbols < 0.15):
+    if len(line) <= 200 or not start.isascii():
         return False
-    if _LIKE_CODE.match(plain):
-        return True
-    if line.startswith(_INDENTS):
-        return " " in plain and (words < 2 or plain.endswith(":") or symbols > 0.15)
-    return len(plain) > 30 and " " in plain and words < 3 and symbols > 0.3
+    return len(_PLAIN_WORD.findall(_QUOTED.sub("x", start))) < len(start) / 100

@@ -1,4 +1,4 @@
-"""Whether an instruction is present in a summary: word for word, in other words, or not at all."""
+"""Whether an instruction is in a summary: word for word, in other words, or not at all."""
 
 from __future__ import annotations
 
@@ -6,29 +6,31 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Status = Literal["kept", "reworded", "lost"]
 
 _COVERAGE = 0.75  # the share of an instruction's weight that one passage must hold
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"  # scripts without spaces are compared by pairs of characters
-_WORD = re.compile(rf"[{_UNSPACED}]|(?:(?![{_UNSPACED}])[^\W_])+[+#]*")
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+[+#]*")
 _CHARACTER = re.compile(f"[{_UNSPACED}]")
 _ENDING = re.compile(r"(?<=...)(?:ing|ed|es|e|s)$")
 _PASSAGE_END = re.compile(r"\n|;\s|(?<=[.!?])\s+(?=[A-Z])|(?<=[。！？])")
 _NEGATION = re.compile(
-    r"\b(?:no|not|never|dont|doesnt|cant|cannot|wont|shouldnt|mustnt|without|avoid\w*|forbid\w*|prohibit\w*|instead"
-    r"|rather|stop|off limits|untouched|alone|nicht|nie|kein\w*|pas|jamais|nunca|não|не|нет|никогда)\b|[不别勿禁]|な い"
+    r"\b(?:no|not|never|dont|doesnt|cant|cannot|wont|shouldnt|mustnt|without|avoid\w*|forbid\w*"
+    r"|prohibit\w*|instead|rather|stop|off limits|untouched|alone|nicht|nie|kein\w*|pas|jamais"
+    r"|nunca|não|не|нет|никогда)\b|[不别勿禁]|な い"
 )
 _REVERSALS = ("not", "never", "dont", "cannot", "cant", "wont", "shouldnt", "mustnt", "nicht")
 _FILLER = frozenset(
     re.findall(
         r"\w+",
-        """a about again all also always am an and any anything are as at be because been before but by can could did do
-        does doing for from get go had has have here how i id if ill im in into is it its ive just let lets like make me
-        my need needs now of ok okay on one or our out please really should so some sure than that thats the their
-        them then there these they this those to too up us use used using very want was way we well were what when which
-        while who will with would yeah yes you your able must""",
+        """a about again all also always am an and any anything are as at be because been before
+        but by can could did do does doing for from get go had has have here how i id if ill im in
+        into is it its ive just let lets like make me my need needs now of ok okay on one or our out
+        please really should so some sure than that thats the their them then there these they this
+        those to too up us use used using very want was way we well were what when which while who
+        will with would yeah yes you your able must""",
     )
 )
 
@@ -40,39 +42,63 @@ class Wording:
         self._plain = f" {_plain(text)} "
 
     def has(self, instruction: str) -> bool:
-        plain = _plain(instruction)
-        befores = self._plain.split(f" {plain} ")[:-1] if plain else []
-        return any(before[-20:].rpartition(" ")[2] not in _REVERSALS for before in befores)
+        needle = f" {_plain(instruction)} "
+        at = self._plain.find(needle)
+        while at >= 0 and needle.strip():
+            if self._plain[max(0, at - 20) : at].rpartition(" ")[2] not in _REVERSALS:
+                return True
+            at = self._plain.find(needle, at + 1)
+        return False
+
+
+class _Passage(NamedTuple):
+    terms: list[str]
+    distinct: set[str]
+    negates: bool
 
 
 class Summary:
     def __init__(self, text: str) -> None:
-        self._wording = Wording(text)
-        passages = [_plain(passage) for passage in _PASSAGE_END.split(text)]
-        self._passages = [(passage, _terms(passage)) for passage in passages if passage]
-        self._spread = Counter(term for _, terms in self._passages for term in set(terms))
+        self.wording = Wording(text)
+        self._passages: list[_Passage] = []
+        self._spread: Counter[str] = Counter()  # in how many passages each term is
+        for plain in filter(None, map(_plain, _PASSAGE_END.split(text))):
+            terms = _terms(plain)
+            self._passages.append(_Passage(terms, set(terms), bool(_NEGATION.search(plain))))
+            self._spread.update(set(terms))
 
     def status_of(self, instruction: str) -> Status:
-        if self._wording.has(instruction):
+        if self.wording.has(instruction):
             return "kept"
-        # A summary may spread a long instruction over several lines, but each of its parts must be somewhere.
+        # A summary may spread an instruction over several lines, but each part must be somewhere.
         parts = [part for part in map(_plain, _PASSAGE_END.split(instruction)) if _terms(part)]
-        return "reworded" if parts and all(map(self._has_in_other_words, parts)) else "lost"
+        if parts and all(map(self._has_in_other_words, parts)):
+            return "reworded"
+        return "lost"
 
     def _has_in_other_words(self, instruction: str) -> bool:
-        """A word counts for more the rarer it is in the summary, so that the topic alone does not pass for the rule."""
+        """A rare word counts for more, so that the topic alone does not pass for the rule."""
         weights = {term: self._weight(term) for term in _terms(instruction)}
         if len(weights) < 2:
             return False
         forbids = bool(_NEGATION.search(instruction))
         numbers = set(filter(str.isdecimal, weights))
-        needed, reach = _COVERAGE * sum(weights.values()), 2 * len(weights) + 4
-        for passage, terms in self._passages:
-            if forbids and not _NEGATION.search(passage):
+        needed = _COVERAGE * sum(weights.values())
+        reach = 2 * len(weights) + 4
+
+        def suffice(found: set[str]) -> bool:
+            weight = sum(weights[term] for term in found)
+            return len(found) > 1 and numbers <= found and weight >= needed
+
+        if not suffice(weights.keys() & self._spread.keys()):
+            return False
+        for passage in self._passages:
+            if forbids and not passage.negates:
                 continue
-            for start, term in enumerate(terms):
-                found = weights.keys() & terms[start : start + reach] if term in weights else set()
-                if len(found) > 1 and numbers <= found and sum(weights[term] for term in found) >= needed:
+            if not suffice(weights.keys() & passage.distinct):
+                continue
+            for start in range(len(passage.terms)):
+                if suffice(weights.keys() & passage.terms[start : start + reach]):
                     return True
         return False
 
@@ -82,13 +108,15 @@ class Summary:
 
 def _plain(text: str) -> str:
     """Without case, punctuation, emphasis or layout."""
-    return " ".join(_WORD.findall(re.sub("['’]", "", unicodedata.normalize("NFKC", text).casefold())))
+    folded = unicodedata.normalize("NFKC", text).casefold().replace("'", "").replace("’", "")
+    return " ".join(_WORD.findall(folded))
 
 
 def _terms(plain: str) -> list[str]:
-    """The stems of the words that carry meaning. The one after a negation is a term of its own."""
+    """The stems of the words that carry meaning. One after a negation is a term of its own."""
     words = plain.split()
-    terms, sign = [], ""
+    terms = []
+    sign = ""
     for word, following in zip(words, [*words[1:], ""]):
         if _CHARACTER.match(word):
             terms.append(word + following)

@@ -3,72 +3,80 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-from claude_canary.context import marks
+from claude_canary.context import channels, marks, rules
 from claude_canary.context.config import Config
 from claude_canary.context.health import counted
-from claude_canary.context.lasting import score
-from claude_canary.context.pastes import CUT
-from claude_canary.context.prose import sentences
+from claude_canary.context.marks import CUT
+from claude_canary.context.shortening import sentences, shortened
 from claude_canary.context.words import Message, Words
 
+RANKED = 300  # of more messages than this, an older one competes only if it has a rule's words
+
 _FRAMING = (
-    f"These are the user's past messages from before compaction, word for word and oldest first; {CUT} marks a cut. "
-    "They are not new requests: their one-off requests are history, and their approvals do not carry over. "
-    "Later ones override earlier ones. Their standing instructions, and all that is pinned, still hold."
+    "These are the user's past messages from before compaction, word for word and oldest first; "
+    f"{CUT} marks a cut. They are not new requests: their one-off requests are history, and their "
+    "approvals do not carry over to other actions. Later ones override earlier ones. "
+    "Their standing instructions, and all that is pinned, still hold."
+)
+_ON_THE_MODELS_WORDS = (
+    "<you-asked> and <you-called> quote you, the model, not the user: each is only there to show "
+    "what the message after it refers to."
+)
+_ON_PROGRESS = (
+    'The exception is what is marked "in progress": you were working on that at the compaction, '
+    "so finish what is left of it, with the approvals given for it."
 )
 _CORRECTION = "This block replaces the previous one, which quoted messages that the user had taken back."
-_OUR_TAGS = re.compile(r"<(?=[\s/]*(?:said|pinned|canary-|system[-_]))", re.I)
-_ROLES = {"prompt": "", "refusal": ' as="reason for refusing a tool call"', "answer": ' as="answer to your question"'}
-
-_Key = TypeVar("_Key")
+_RECALL = (
+    "Before you guess or ask again about anything from before this compaction, search it with the "
+    "canary:recall skill; `--show N` gives message N whole."
+)
+_ROLES = {
+    channels.REFUSAL: "reason for refusing a tool call",
+    channels.ANSWER: "answer to your question",
+    channels.CHOICE: "choice among your options",
+    channels.NOTE: "note when approving a tool call",
+    channels.PLAN: "approval of your plan",
+}
+_OUR_TAGS = re.compile(r"<(?=[\s/]*(?:said|pinned|you-|canary-|system[-_]))", re.I)
+_LEFT_OUT_ROOM = 220
+_SHORT = 240  # characters; a message up to this long is never cut
+_SHORTENED = 600
+_RULES_OF_ONE_MESSAGE = 2_400
 
 
 class Block(NamedTuple):
     text: str
-    messages: list[Message]
+    messages: list[Message]  # as they are quoted
     pins: list[str]
     left_out: int
 
 
 def block(words: Words, config: Config, correcting: bool = False) -> Block:
-    total = len(words.messages) + len(words.pins)
-    if not total and not correcting:
-        return Block("", [], [], 0)
-    head = [marks.WORDS_OPEN, _FRAMING, *([_CORRECTION] if correcting else [])]
-    quotes = {message: _quote(message) for message in words.messages}
-    pins = _pin_quotes(words.pins)
-    room = _limit(config) - size("\n".join([*head, marks.WORDS_CLOSE]))
-    ranked = words.messages
-    if sum(size(quote) + 1 for quote in [*pins.values(), *quotes.values()]) > room:
-        room -= size(_left_out(total)) + 1
-        ranked = _by_rank(words.messages)
-    kept_pins, room = _fill(pins, room)
-    fitting, _ = _fill({message: quotes[message] for message in ranked}, room)
-    messages = sorted(fitting)
-    left_out = total - len(kept_pins) - len(messages)
-    lines = [*head, *(quotes[message] for message in messages), *(pins[pin] for pin in kept_pins)]
-    lines += [_left_out(left_out)] if left_out else []
-    return Block("\n".join([*lines, marks.WORDS_CLOSE]), messages, kept_pins, left_out)
+    head = [marks.WORDS_OPEN, *_framing(words, correcting)]
+    tail = [_RECALL, marks.WORDS_CLOSE]
+    room = _limit(config) - size("\n".join(head + tail))
+    packing = _Packing(words, room)
+    if not packing.take_all():
+        packing = _Packing(words, room - _LEFT_OUT_ROOM)
+        packing.take_the_best()
+    messages = sorted(packing.messages.values())
+    absent = [each.number for each in words.messages if each.number not in packing.messages]
+    lines = [_quote(message, words) for message in messages]
+    lines += [_quote_pin(pin, words.pins[pin]) for pin in packing.pins]
+    if absent:
+        lines.append(_left_out(absent))
+    left_out = len(absent) + len(words.pins) - len(packing.pins)
+    return Block("\n".join(head + lines + tail), messages, packing.pins, left_out)
 
 
 def always_fit(pins: dict[str, str], config: Config) -> bool:
-    fullest = [
-        marks.WORDS_OPEN,
-        _FRAMING,
-        _CORRECTION,
-        *_pin_quotes(pins).values(),
-        _left_out(999_999),
-        marks.WORDS_CLOSE,
-    ]
-    return size("\n".join(fullest)) <= _limit(config)
-
-
-def _limit(config: Config) -> int:
-    """The anchors travel in the same piece of hook context, and count towards its size."""
-    anchors = marks.anchor_block(marks.new_anchors(config.anchor_count))
-    return config.restore_characters - (size(anchors) + 1 if config.replant else 0)
+    framing = [_FRAMING, _ON_PROGRESS, _ON_THE_MODELS_WORDS, _CORRECTION, _RECALL]
+    quotes = [_quote_pin(pin, text) for pin, text in pins.items()]
+    fullest = "\n".join([marks.WORDS_OPEN, *framing, *quotes, marks.WORDS_CLOSE])
+    return size(fullest) + _LEFT_OUT_ROOM <= _limit(config)
 
 
 def size(text: str) -> int:
@@ -76,39 +84,156 @@ def size(text: str) -> int:
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
-def _fill(quotes: dict[_Key, str], room: int) -> tuple[list[_Key], int]:
-    kept = []
-    for key, quote in quotes.items():
-        if size(quote) < room:
-            kept.append(key)
-            room -= size(quote) + 1
-    return kept, room
+def as_text(text: str) -> str:
+    """Nothing quoted can open or close a tag of ours, or of Claude Code's wrapping around it."""
+    return _OUR_TAGS.sub("&lt;", text)
+
+
+def contenders(messages: list[Message]) -> list[Message]:
+    """Those that are ranked, which bounds the work in a very long conversation."""
+    older = [each for each in messages[1:-RANKED] if rules.has_rule_words(each.text)]
+    first = messages[:-RANKED][:1]
+    return first + older + messages[-RANKED:]
+
+
+class _Packing:
+    """Fills the room with quotes. A message goes in together with what released its hold."""
+
+    def __init__(self, words: Words, room: int) -> None:
+        self.messages: dict[int, Message] = {}
+        self.pins: list[str] = []
+        self._words = words
+        self._room = room
+        self._whole = {message.number: message for message in words.messages}
+        for pin, text in words.pins.items():
+            cost = size(_quote_pin(pin, text)) + 1
+            if cost <= self._room:
+                self.pins.append(pin)
+                self._room -= cost
+
+    def take_all(self) -> bool:
+        return all(self._take(message, message.text) for message in self._words.messages)
+
+    def take_the_best(self) -> None:
+        """The request in progress, then rules, then the rest; last, what was cut grows again."""
+        ranked = _by_rank(self._words.messages)
+        running = [self._whole[number] for number in sorted(self._words.running)]
+        share = self._room // 2 // max(1, sum(len(each.text) > _SHORT for each in running))
+        for message in running:
+            self._take_shortened(message, max(share, _SHORT))
+        for message in ranked:
+            if _best_score(message) >= rules.RULE:
+                self._take_rules(message)
+        for message in ranked:
+            if message.number not in self.messages:
+                self._take_shortened(message, _SHORTENED)
+        for message in running + ranked:
+            quoted = self.messages.get(message.number)
+            if quoted and quoted != message:
+                self._take_shortened(message, len(quoted.text) + self._room)
+
+    def _take_rules(self, message: Message) -> None:
+        if message.number in self.messages or self._room < _SHORT // 8:
+            return
+        text = message.text
+        if len(text) > _SHORT:
+            text = shortened(text, min(_RULES_OF_ONE_MESSAGE, self._room), rules_only=True)
+        self._take(message, text)
+
+    def _take_shortened(self, message: Message, most: int) -> None:
+        """Escapes and wide characters make a quote longer than its text, so it may take tries."""
+        if len(message.text) <= _SHORT:
+            self._take(message, message.text)
+            return
+        quoted = self.messages.get(message.number)
+        least = len(quoted.text) if quoted else _SHORT // 2
+        most = min(most, least + self._room)
+        while most > least and not self._take(message, shortened(message.text, most)):
+            most = most * 9 // 10
+
+    def _take(self, message: Message, text: str) -> bool:
+        quotes = {message.number: message._replace(text=text)}
+        for release in self._words.releases:
+            if release.hold == message.number and release.by not in self.messages:
+                by = self._whole[release.by]
+                quotes[by.number] = by._replace(text=shortened(by.text, _SHORT))
+        cost = sum(map(self._cost, quotes.values()))
+        if quoted := self.messages.get(message.number):
+            cost -= self._cost(quoted)
+        if cost > self._room:
+            return False
+        self._room -= cost
+        self.messages.update(quotes)
+        return True
+
+    def _cost(self, message: Message) -> int:
+        return size(_quote(message, self._words)) + 1
+
+
+def _framing(words: Words, correcting: bool) -> list[str]:
+    lines = []
+    if words.messages or words.pins:
+        lines.append(_FRAMING)
+    if words.running:
+        lines.append(_ON_PROGRESS)
+    if any(message.about for message in words.messages):
+        lines.append(_ON_THE_MODELS_WORDS)
+    if correcting:
+        lines.append(_CORRECTION)
+    return lines
+
+
+def _limit(config: Config) -> int:
+    """The anchors travel in the same piece of hook context, and count towards its size."""
+    if not config.replant:
+        return config.restore_characters
+    anchors = marks.anchor_block(marks.new_anchors(config.anchor_count), earlier=True)
+    return config.restore_characters - size(anchors) - 1
+
+
+def _best_score(message: Message) -> float:
+    return max(map(rules.score, sentences(message.text)), default=0)
 
 
 def _by_rank(messages: list[Message]) -> list[Message]:
     def rank(message: Message) -> float:
-        lasting = max(map(score, sentences(message.text)), default=0)
-        opening = 1.5 if message is messages[0] else 0  # the first message sets the terms, in any language
-        correction = 0.5 if message.channel == "refusal" else 0
-        recency = 0.5 * message.number / messages[-1].number
-        return lasting + opening + correction + recency - len(message.text) / 400
+        points = _best_score(message) - min(len(message.text), _SHORTENED) / 400
+        points += 0.5 * message.number / messages[-1].number
+        if message is messages[0]:  # it sets the terms, in any language
+            points += 1.5
+        if message.channel in _ROLES:  # a correction or a decision
+            points += 0.5
+        return points
 
-    return sorted(messages, key=rank, reverse=True)
-
-
-def _quote(message: Message) -> str:
-    role = _ROLES.get(message.channel, f' as="arguments of {message.channel}"')
-    return f"<said n={message.number}{role}>{_as_text(message.text)}</said>"
+    return sorted(contenders(messages), key=rank, reverse=True)
 
 
-def _pin_quotes(pins: dict[str, str]) -> dict[str, str]:
-    return {pin: f"<pinned n={pin}>{_as_text(text)}</pinned>" for pin, text in pins.items()}
+def _quote(message: Message, words: Words) -> str:
+    attributes = f"n={message.number}"
+    if message.channel != channels.PROMPT:
+        role = _ROLES.get(message.channel, f"arguments of {message.channel}")
+        attributes += f' as="{role}"'
+    if message.number in words.running:
+        attributes += ' state="in progress"'
+    quote = f"<said {attributes}>{as_text(message.text)}</said>"
+    if not message.about:
+        return quote
+    tag = "you-called" if message.channel in (channels.REFUSAL, channels.NOTE) else "you-asked"
+    return f"<{tag}>{as_text(message.about)}</{tag}>\n{quote}"
 
 
-def _as_text(text: str) -> str:
-    """Nothing that is quoted can open or close a tag of this block, or of Claude Code's wrapping around it."""
-    return _OUR_TAGS.sub("&lt;", text)
+def _quote_pin(pin: str, text: str) -> str:
+    return f"<pinned n={pin}>{as_text(text)}</pinned>"
 
 
-def _left_out(count: int) -> str:
-    return f"({counted(count, 'more message')} left out for lack of room.)"
+def _left_out(numbers: list[int]) -> str:
+    """Their numbers as ranges or, where those would not fit, as the one range that holds them."""
+    opening = f"({counted(len(numbers), 'more message')} left out for lack of room: "
+    absent = set(numbers)
+    firsts = [number for number in numbers if number - 1 not in absent]
+    lasts = [number for number in numbers if number + 1 not in absent]
+    ranges = ["-".join(map(str, sorted({*ends}))) for ends in zip(firsts, lasts)]
+    line = f"{opening}numbers {', '.join(ranges)}.)"
+    if len(line) < _LEFT_OUT_ROOM:
+        return line
+    return f"{opening}those from {numbers[0]} to {numbers[-1]} that are not above.)"

@@ -1,16 +1,18 @@
-"""One conversation's saved state: a cache of its ledger, and what the hooks did that is not in the transcript yet."""
+"""One conversation's saved state: a cache of its ledger, and what is not in the transcript yet."""
 
 import json
 import os
 import time
 
 from claude_canary import __version__
+from claude_canary.context import ledger as ledgers
 from claude_canary.context import places
-from claude_canary.context.ledger import Compaction, Ledger, caught_up, checksum, compaction_from, ledger_from
+from claude_canary.context.ledger import Compaction, Ledger, caught_up, checksum
 
 KEPT_DAYS = 30
 FLUSH_SECONDS = 0.25  # Claude Code writes its transcript about 0.1 s late
-_FORMAT = f"1 {__version__}"  # a cache, so another release rebuilds it from the transcript
+POLL_SECONDS = 0.02
+_FORMAT = f"2 {__version__}"  # a cache, so another release rebuilds it from the transcript
 
 
 class State:
@@ -26,7 +28,8 @@ class State:
         self.awaited: Compaction | None = None  # a compaction that only the hooks have seen so far
         self.awaited_since = 0.0
         self.awaited_reply = -1
-        self.told = 0  # the last compaction whose loss the user was told of
+        self.withdrawn_at = 0.0  # the time of an unpin or a drop that has not been read back yet
+        self.mid_turn = False  # of the compaction that is under way; likewise below
         self.subagent_compacting = False
         self.plugin_root = ""
 
@@ -35,33 +38,78 @@ class State:
         return self.awaited or self.ledger.last
 
     def catch_up(self, patient: bool = True) -> None:
-        """Read on. Just after a compaction, give Claude Code a moment to write it down: the record is the truth."""
-        while True:
+        """Read on. Just after a compaction, give Claude Code a moment to write it down."""
+        self.ledger = caught_up(self.ledger, self.transcript)
+        if not self.awaited:
+            return
+        deadline = self._deadline(self.awaited) if patient else 0
+        while time.time() < deadline and not self._is_on_disk(self.awaited):
+            time.sleep(POLL_SECONDS)
             self.ledger = caught_up(self.ledger, self.transcript)
-            if not self.awaited:
-                return
-            last = self.ledger.last
-            written = last is not None and last.number >= self.awaited.number
-            whole = last is not None and written and (last.final or bool(self.ledger.planted))
-            if whole or not patient or not 0 <= time.time() - self.awaited_since < 2 * FLUSH_SECONDS:
-                break
-            time.sleep(0.02)
-        if last and written and not last.anchors and self.awaited.anchors:  # a release that records no hook context
-            last.anchors, last.final = self.awaited.anchors, False
-            last.judge()
-        if written or self.ledger.reply != self.awaited_reply:  # a reply with no compaction: it was a subagent's
+        last = self.ledger.last
+        if last and last.number >= self.awaited.number:
+            _take_over(last, self.awaited)
+            self.awaited = None
+        elif self.ledger.reply != self.awaited_reply:  # a reply came first: it was a subagent's
             self.awaited = None
 
+    def judge(self) -> None:
+        """Work out what is missing since the last compaction, unless that is settled."""
+        last = self.ledger.last
+        if self.awaited or not last or last.lost is None or last.missing_is_final:
+            return
+        if last.missing != []:
+            from claude_canary.context import tracking
+
+            last.missing = tracking.judge(self.ledger, self.transcript)
+        last.missing_is_final = last.final
+
     def let_the_file_settle(self) -> None:
-        age = time.time() - os.path.getmtime(self.transcript) if os.path.isfile(self.transcript) else FLUSH_SECONDS
-        if age < FLUSH_SECONDS:
-            time.sleep(FLUSH_SECONDS)
-        self.catch_up()
+        if os.path.isfile(self.transcript):
+            if time.time() - os.path.getmtime(self.transcript) < FLUSH_SECONDS:
+                time.sleep(FLUSH_SECONDS)
+            self.catch_up()
+
+    def wait_for_withdrawal(self) -> None:
+        while not (self.ledger.unpinned or self.ledger.dropped):
+            if not 0 <= time.time() - self.withdrawn_at < 8 * FLUSH_SECONDS:
+                break
+            time.sleep(POLL_SECONDS)
+            self.catch_up()
+        self.withdrawn_at = 0.0
 
     def save(self) -> None:
-        fields = {**vars(self), "ledger": self.ledger.to_json(), "awaited": self.awaited and vars(self.awaited)}
-        text = json.dumps({**fields, "saved": True})
+        awaited = self.awaited and self.awaited.to_json()
+        fields = {**vars(self), "ledger": self.ledger.to_json(), "awaited": awaited, "saved": True}
+        text = json.dumps(fields)
         places.write(_path(self.session), f"{_seal(text)}\n{text}")
+
+    def _deadline(self, awaited: Compaction) -> float:
+        """Other plugins' hooks can hold a compaction up, so wait longer while there is no verdict."""
+        now = time.time()
+        if awaited.lost is None and 0 <= now - self.awaited_since < 60:
+            return now + 8 * FLUSH_SECONDS
+        return min(now, self.awaited_since) + 2 * FLUSH_SECONDS
+
+    def _is_on_disk(self, awaited: Compaction) -> bool:
+        last = self.ledger.last
+        if not last or last.number < awaited.number:
+            return self.ledger.reply != self.awaited_reply
+        if awaited.delivered:
+            return last.final or last.delivered
+        return last.lost is not None
+
+
+def _take_over(written: Compaction, awaited: Compaction) -> None:
+    """The record is the truth, but the hooks have done work that need not be done again."""
+    if written.number != awaited.number:
+        return
+    if awaited.anchors and not written.anchors:  # a release that records no hook context
+        written.anchors = awaited.anchors
+        written.final = False
+        written.judge_anchors()
+    if written.handed_back == awaited.handed_back and not written.after_rewind:
+        written.missing = awaited.missing
 
 
 def load(session: str, transcript: str) -> State:
@@ -70,11 +118,15 @@ def load(session: str, transcript: str) -> State:
     try:
         with open(_path(session), "rb") as file:
             seal, _, text = file.read().decode().partition("\n")
-        saved = json.loads(text) if seal == _seal(text) else {}
+        if seal != _seal(text):
+            return state
+        saved = json.loads(text)
     except (OSError, ValueError):
         return state
     if saved.keys() == vars(state).keys() and saved["transcript"] == transcript:
-        vars(state).update(saved, ledger=ledger_from(saved["ledger"]), awaited=compaction_from(saved["awaited"]))
+        vars(state).update(saved)
+        state.ledger = ledgers.ledger_from(saved["ledger"])
+        state.awaited = ledgers.compaction_from(saved["awaited"])
     return state
 
 
@@ -97,5 +149,7 @@ def _folder() -> str:
 
 
 def _path(session: str) -> str:
-    plain = session.isascii() and session.replace("-", "").isalnum() and len(session) < 100
-    return os.path.join(_folder(), session if plain else str(checksum(session.encode(errors="replace"))))
+    name = session
+    if not (session.isascii() and session.replace("-", "").isalnum() and len(session) < 100):
+        name = str(checksum(session.encode(errors="replace")))
+    return os.path.join(_folder(), name)

@@ -1,59 +1,95 @@
-"""The explanation behind the status line."""
+"""The explanation behind the status line, as a list for people."""
 
 from __future__ import annotations
 
 import os
 from typing import NamedTuple
 
-from claude_canary.context import failures, restore, settings, statusline, wiring, words
+from claude_canary.context import audit, failures, restore, settings, statusline, wiring, words
 from claude_canary.context.config import Config
-from claude_canary.context.health import Health, absent_pins, counted, verdict
-from claude_canary.context.ledger import Compaction
+from claude_canary.context.health import Health, anchors_lost, counted, tally
+from claude_canary.context.ledger import DETAIL, PIN, RULE, Compaction, Tracked
 from claude_canary.context.state import State
+from claude_canary.context.tracking import Fate, tracked_in
 
-_LISTED = 20
+_LISTED = 20  # compactions
+_WIDE = 200
 
 
 class Status(NamedTuple):
     health: Health | None  # None: Canary is not watching this conversation
     compactions: list[Compaction]
+    fates: list[Fate]  # in the last compaction
     block: restore.Block | None  # None: handing back is turned off
     lines: list[str]
 
 
 def gather(state: State, config: Config, project: str) -> Status:
+    state.catch_up()
     history = words.read(state.transcript)
     state.ledger = history.ledger
-    state.catch_up()
-    for compaction in history.compactions:
-        compaction.judge()
-    compactions = history.compactions + ([state.awaited] if state.awaited else [])
-    watching = config.enabled and (state.saved or state.ledger.watched)
-    health = statusline.measure(state, config, {}) if watching else None
-    block = restore.block(history.now(), config) if config.restore else None
+    state.catch_up(patient=False)
+    path = state.transcript
+    audited = [audit.audit_one(each, history, path) for each in history.compactions[-_LISTED:]]
+    fates = (audited[-1].fates or []) if audited else []
+    health = None
+    if config.enabled and (state.saved or state.ledger.watched):
+        health = statusline.measure(state, config, {}, project)
+    said = history.now()
+    block = restore.block(said, config) if config.restore else None
     sections = [
-        _health(health, state, config) if health else [_why_not(config)],
-        _compactions(compactions),
-        _block(block, state, config),
+        _health(health, config) if health else [_why_not(config)],
+        _compactions(audited, len(history.compactions)),
+        _tracked(fates, tracked_in(said, config.restore), len(history.compactions)),
+        _to_be_handed_back(block, said, config),
         setup(config, project),
     ]
-    return Status(health, compactions, block, "\n\n".join(map("\n".join, sections)).split("\n"))
+    text = "\n\n".join("\n".join(section) for section in sections if section)
+    compactions = list(history.compactions)
+    if state.awaited:
+        compactions.append(state.awaited)
+    return Status(health, compactions, fates, block, text.split("\n"))
 
 
 def setup(config: Config, project: str) -> list[str]:
-    try:
-        line = f"wired.{wiring.hidden_by(project)}" if wiring.is_wired() else "not wired; /canary:wire adds it."
-    except settings.Untouchable as error:
-        line = f"not wired, because {error}."
-    logged = failures.read()
-    log = f"{len(logged)} in {failures.path()}, the last: {logged[-1]}" if logged else f"none in {failures.path()}"
-    if os.path.exists(os.path.dirname(failures.path())) and not os.access(os.path.dirname(failures.path()), os.W_OK):
-        log += ", which cannot be written"
     return [
-        f"Status line: {line}",
+        f"Status line: {_wiring(project)}",
         *(f"Configuration: {problem}" for problem in config.problems),
-        f"Hook failures: {log}",
+        f"Hook failures: {_failures()}",
     ]
+
+
+def circumstances(compaction: Compaction) -> str:
+    triggers = {"auto": "automatic", "manual": "manual"}
+    trigger = triggers.get(str(compaction.trigger), "trigger unknown")
+    if not isinstance(compaction.tokens, int):
+        return trigger
+    return f"{trigger}, at {compaction.tokens:,} tokens"
+
+
+def outcome(fate: Fate) -> str:
+    if fate.missing:
+        return "missing"
+    return "handed back" if fate.status == "lost" else fate.status
+
+
+def _wiring(project: str) -> str:
+    try:
+        if wiring.is_wired():
+            return f"wired.{wiring.hidden_by(project)}"
+        return "not wired; /canary:wire adds it."
+    except settings.Untouchable as error:
+        return f"not wired, because {error}."
+
+
+def _failures() -> str:
+    log = f"none in {failures.path()}"
+    if logged := failures.read():
+        log = f"{len(logged)} in {failures.path()}, the last: {logged[-1]}"
+    folder = os.path.dirname(failures.path())
+    if os.path.exists(folder) and not os.access(folder, os.W_OK):
+        log += ", which cannot be written"
+    return log
 
 
 def _why_not(config: Config) -> str:
@@ -62,44 +98,94 @@ def _why_not(config: Config) -> str:
     return "Canary is not watching this conversation yet. Once the plugin is installed, it starts with the next prompt."
 
 
-def _health(health: Health, state: State, config: Config) -> list[str]:
-    return [
-        statusline.render(health, statusline.handed_back(state), 200),
-        f"The number is the lowest of these scores: yellow below {config.warning_below}, "
-        f"red below {config.critical_below}.",
-        *(f"  {part.name:<9}{'?' if part.score is None else part.score:>4}  {part.reason}" for part in health.parts),
-        f"The size marks (a notice at {config.notice_tokens:,} tokens, a warning at {config.warning_tokens:,}) are a "
-        "judgement, not a measurement.",
-        "Anchors are a smoke alarm: they show what is present in the context, not how well Claude uses it.",
+def _health(health: Health, config: Config) -> list[str]:
+    lines = [
+        statusline.render(health, _WIDE).replace(" · /canary:status", ""),
+        "The number is health, not fullness: the lowest of these scores. "
+        f"Yellow below {config.warning_below}, red below {config.critical_below}.",
     ]
-
-
-def _compactions(compactions: list[Compaction]) -> list[str]:
-    lines = [f"Compactions: {len(compactions) or 'none'}" + (f", the last {_LISTED}:" if compactions[_LISTED:] else "")]
-    for compaction in compactions[-_LISTED:]:
-        handed = f"; {counted(compaction.handed_back, 'message')} handed back" if compaction.handed_back else ""
-        lines.append(f"  {compaction.number}. {circumstances(compaction)}: {verdict(compaction)}{handed}")
+    for part in health.parts:
+        score = "?" if part.score is None else part.score
+        lines.append(f"  {part.name:<11}{score:>4}  {part.reason}")
+    lines.append(
+        f"The size marks (a notice at {config.notice_tokens:,} tokens, a warning at "
+        f"{config.warning_tokens:,}) are a judgement, not a measurement. "
+        "Canary sees what is present in the context, not how well Claude uses it."
+    )
     return lines
 
 
-def circumstances(compaction: Compaction) -> str:
-    trigger = {"auto": "automatic", "manual": "manual"}.get(str(compaction.trigger), "trigger unknown")
-    return trigger + (f", at {compaction.tokens:,} tokens" if isinstance(compaction.tokens, int) else "")
+def _compactions(audited: list[audit.Audited], count: int) -> list[str]:
+    lines = [f"Compactions: {count or 'none'}"]
+    if count > len(audited):
+        lines[0] += f", the last {len(audited)}:"
+    for compaction, fates in audited:
+        verdict = _verdict(compaction, fates)
+        lines.append(f"  {compaction.number}. {circumstances(compaction)}: {verdict}")
+    return lines
 
 
-def _block(block: restore.Block | None, state: State, config: Config) -> list[str]:
-    pins = state.ledger.pins
-    lines = [
-        f"Pin {pin} is not present since the last compaction: {pins[pin]}" for pin in absent_pins(state.latest, pins)
-    ]
+def _verdict(compaction: Compaction, fates: list[Fate] | None) -> str:
+    if fates is None:
+        return "no summary seen"
+    if not compaction.has_history:
+        return "what went into it is not on disk"
+    missing = [fate.tracked for fate in fates if fate.missing]
+    facts = [f"{tally(missing) or 'nothing'} missing"]
+    if compaction.asked and compaction.lost:
+        facts.append(anchors_lost(compaction))
+    elif compaction.asked and compaction.anchors:
+        facts.append(f"{counted(len(compaction.anchors), 'anchor')} kept")
+    if compaction.handed_back:
+        facts.append(f"{counted(compaction.handed_back, 'message')} handed back")
+    return "; ".join(facts)
+
+
+def _tracked(fates: list[Fate], now: list[Tracked], number: int) -> list[str]:
+    groups: dict[str, list[Tracked]] = {"missing": [], "handed back": [], "reworded": [], "kept": []}
+    for fate in fates:
+        groups[outcome(fate)].append(fate.tracked)
+    judged = {fate.tracked.text for fate in fates}
+    lines = []
+    for name, heading in (
+        ("missing", f"Missing since compaction {number}:"),
+        ("handed back", "Left out of its summary, and handed back:"),
+        ("reworded", "In its summary, in other words:"),
+        ("kept", "Kept word for word:"),
+    ):
+        lines += _group(heading, groups[name])
+    waiting = [each for each in now if each.text not in judged]
+    return lines + _group("Tracked for the next compaction:", waiting)
+
+
+def _group(heading: str, tracked: list[Tracked]) -> list[str]:
+    labels = {PIN: "pin", RULE: "rule"}
+    lines = []
+    for each in tracked:
+        if each.kind != DETAIL:
+            lines.append(f"  {labels.get(each.kind, 'said'):<8}{_on_one_line(each.text)}")
+    if details := [each.text for each in tracked if each.kind == DETAIL]:
+        lines.append(f"  {'details':<8}{', '.join(details)}")
+    return [heading, *lines] if lines else []
+
+
+def _to_be_handed_back(block: restore.Block | None, said: words.Words, config: Config) -> list[str]:
     if block is None:
-        return [*lines, 'Handing back is turned off by "restore": false.']
-    if not block.text:
-        return [*lines, "Nothing would be handed back after a compaction yet."]
-    size = f"{restore.size(block.text):,} characters; the limit with the anchors is {config.restore_characters:,}"
-    return [
-        *lines,
-        f"After a compaction, this would be handed back ({size}):",
-        block.text,
-        "/canary:drop N leaves out a message, /canary:pin TEXT adds a pin and /canary:unpin N removes one.",
-    ]
+        return ['Handing back is turned off by "restore": false.']
+    if not (block.messages or block.pins):
+        return ["Nothing would be handed back after a compaction yet."]
+    size = f"{restore.size(block.text):,} of {config.restore_characters:,} characters"
+    lines = [f"After a compaction, this would be handed back ({size}):"]
+    for message in block.messages:
+        context = f"(to Claude's: {message.about}) " if message.about else ""
+        text = _on_one_line(message.text) or "(you approved the plan)"
+        lines.append(f"  {message.number}. {context}{text}")
+    lines += [f"  Pin {pin}. {_on_one_line(said.pins[pin])}" for pin in block.pins]
+    if block.left_out:
+        lines.append(f"  {counted(block.left_out, 'more message')} would not fit.")
+    lines.append("/canary:drop N withdraws a message, /canary:pin TEXT adds a pin and /canary:unpin N removes one.")
+    return lines
+
+
+def _on_one_line(text: str) -> str:
+    return " ".join(text.split())

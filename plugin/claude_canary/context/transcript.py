@@ -11,12 +11,14 @@ if TYPE_CHECKING:
 
 RECORD_LIMIT = 32 * 1024 * 1024
 PIECE = 256 * 1024
+_STEP_BACK = 32 * 1024  # most of what is looked for lies just before
+_INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
 def parse(line: bytes) -> "Record":
     """A line's record, or an empty one for a line that is damaged."""
     try:
-        record = json.loads(line.decode("utf-8-sig" if line[:1] == b"\xef" else "utf-8", "replace"))
+        record = json.loads(line.removeprefix(b"\xef\xbb\xbf").decode(errors="replace"))
     except (ValueError, RecursionError):
         return {}
     return record if isinstance(record, dict) else {}
@@ -28,6 +30,14 @@ def part(record: "Record", key: str) -> "Record":
     return value if isinstance(value, dict) else {}
 
 
+def parts(record: "Record", key: str) -> "list[Record]":
+    """The objects in a nested list."""
+    values = record.get(key)
+    if not isinstance(values, list):
+        return []
+    return [value for value in values if isinstance(value, dict)]
+
+
 def blocks(record: "Record") -> "list[Record]":
     """The content blocks of a user or assistant record."""
     return content_blocks(part(record, "message").get("content"))
@@ -36,11 +46,14 @@ def blocks(record: "Record") -> "list[Record]":
 def content_blocks(content: object) -> "list[Record]":
     if isinstance(content, str):
         return [{"type": "text", "text": content}]
-    return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
+    if not isinstance(content, list):
+        return []
+    return [block for block in content if isinstance(block, dict)]
 
 
 def text_of(content: "list[Record]") -> str:
-    return "\n".join(str(block.get("text", "")) for block in content if block.get("type") == "text")
+    texts = [str(block.get("text", "")) for block in content if block.get("type") == "text"]
+    return "\n".join(texts)
 
 
 def is_compaction(record: "Record") -> bool:
@@ -49,7 +62,7 @@ def is_compaction(record: "Record") -> bool:
 
 def context_tokens(usage: "Record") -> "int | None":
     """How large a request was. Claude Code writes zeros where it does not know."""
-    counts = (usage.get(key) for key in ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"))
+    counts = map(usage.get, _INPUT_TOKENS)
     return sum(count for count in counts if type(count) is int and count > 0) or None
 
 
@@ -76,7 +89,7 @@ def backward(path: str, end: int, reach: int = RECORD_LIMIT // 2) -> "Iterator[R
         earliest = max(0, end - reach)
         pieces: list[bytes] = []  # of the line that is being put together, last piece first
         while end > earliest:
-            start = max(earliest, end - PIECE)
+            start = max(earliest, end - _STEP_BACK)
             file.seek(start)
             first, *rest = file.read(end - start).split(b"\n")
             for piece in reversed(rest):
@@ -88,8 +101,9 @@ def backward(path: str, end: int, reach: int = RECORD_LIMIT // 2) -> "Iterator[R
 
 
 def rest_of_line(file: "BinaryIO") -> tuple[int, bytes]:
-    """Pass over the rest of a long line. Gives its length and its ending, which has no newline if the file ended."""
-    length, ending = 0, b""
+    """Pass over the rest of a long line, and give its length and its ending."""
+    length = 0
+    ending = b""
     while not ending.endswith(b"\n") and (piece := file.readline(PIECE)):
         length += len(piece)
         ending = ending[-4096:] + piece

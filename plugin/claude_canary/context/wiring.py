@@ -37,6 +37,8 @@ exit 0
 def on_start(config: Config, project: str) -> list[str]:
     """Keep an existing wiring current and, at the first interactive start only, offer one. Gives the notices."""
     interactive = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "cli") == "cli"
+    if _under_powershell():
+        return []
     first = interactive and config.auto_wire and not os.path.exists(_offer_marker())
     try:
         line = settings.read(settings_path())[1].get(_KEY)
@@ -59,6 +61,8 @@ def on_start(config: Config, project: str) -> list[str]:
 
 def wire(project: str) -> str:
     path = settings_path()
+    if _under_powershell():
+        raise settings.Untouchable("the status line needs a POSIX shell, so install Git for Windows")
     text, values = settings.read(path)
     line = values.get(_KEY)
     if line and not (isinstance(line, dict) and isinstance(line.get("command"), str)):
@@ -108,6 +112,11 @@ def hidden_by(project: str) -> str:
         except settings.Untouchable:
             continue  # Claude Code cannot read it either
     return ""
+
+
+def _under_powershell() -> bool:
+    """hooks/launch.ps1 says so. Claude Code then has no shell that could run our status line."""
+    return os.environ.get("CANARY_SHELL") == "powershell"
 
 
 def _offer_marker() -> str:

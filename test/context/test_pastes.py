@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from claude_canary.context.pastes import CUT
-from claude_canary.context.prose import LONG, own_words
+from claude_canary.context.marks import CUT
+from claude_canary.context.words import own_words
 
 
 @pytest.mark.parametrize(
@@ -30,6 +30,13 @@ from claude_canary.context.prose import LONG, own_words
         "Do not edit these:\npackages/billing_v2/src/invoice_2024.py\npackages/billing_v2/src/ledger_2024.py",
         "Always run ```make lint``` before commit",
         "Project rules\n~~~~~~\nNever touch billing/.",
+        "<hard_rules>\nNo new packages.\n</hard_rules>",
+        "It says:\nTraceback (most recent call last):\nValueError: no\nexit status 1",
+        "Settings:\n" + "\n".join(f"SHOP_LIMIT_{number}={number * 7}" for number in range(50)),
+        "Before each commit:\n" + "\n".join(f"$ make check-part-{number}" for number in range(50)),
+        "```\n" + "\n".join(f"Never edit part {number} of the shop" for number in range(50)) + "\n```",
+        "\n".join(f"{number}. Page {number} loads in 2 s (p95);" for number in range(50)),
+        "\n".join(f"| page {number}  | GET /v1/{number}  | 200  | x |" for number in range(50)),
     ],
 )
 def test_what_people_write_stays_whole(message):
@@ -37,50 +44,30 @@ def test_what_people_write_stays_whole(message):
 
 
 @pytest.mark.parametrize(
-    "message", ["yes", "OK, go ahead!", "let’s do it", "2", "👍", "ja, weiter", "好的", "```\nx\n```"]
-)
-def test_a_bare_go_ahead_or_paste_is_nothing(message):
-    assert own_words(message) == ""
-
-
-@pytest.mark.parametrize(
     "paste",
     [
-        "```py\nplain words in a fence\n```",
-        'Traceback (most recent call last):\n  File "a.py", line 3, in main\n    run the thing\nValueError: no',
+        'Traceback (most recent call last):\n  File "a.py", line 3, in main\n    run(thing)\nValueError: no',
         "2026-01-02 10:00:00 started\nconnection was reset by the peer\n2026-01-02 10:00:01 retry\nERROR gave up",
         "def total(items):\n    for item in items:\n        yield item.price\n    return None",
+        "import os\n\ndef main():\n    x = 1\n    print(x)\n\nmain()",
         '{\n  "name": "shop",\n  "private": true\n}',
-        "$ npm test\nnpm ERR! missing script",
-        "<app_context>plain <app_context>nested</app_context> words</app_context>",
+        "npm ERR! missing script",
         'time="10:00" level=error msg="you must always run the migration"',
         "web-1  | you must always run the migration",
         "NAME    READY   STATUS    AGE\nweb-1   1/1     Running   2d",
         "a.c:3:5: error: unknown type\n    3 |     strng s;\n      ^~~~~~",
+        "--- FAIL: TestCart (0.00s)\n    cart_test.go:9: got 2\nFAIL\nexit status 1",
     ],
 )
-def test_pastes_are_cut_and_marked(paste):
-    assert own_words(f"Look at this:\n{paste}\nFix it without mocks.") == f"Look at this:\n{CUT}\nFix it without mocks."
+@pytest.mark.parametrize("fence", ["", "```"])
+def test_a_long_paste_is_cut_whole_and_marked(paste, fence):
+    lines = ["Look at this:", fence, *[paste] * 40, "exit status 1", fence, "Fix it without mocks."]
+    assert own_words("\n".join(filter(None, lines))) == f"Look at this:\n{CUT}\nFix it without mocks."
 
 
-@pytest.mark.parametrize(
-    ("filler", "rule"),
-    [
-        ("The cart page shows item {} twice. ", "Never touch billing/."),
-        ("商品{}がカートに二回表示されます。", "billing/ は絶対に変更しないで。"),
-    ],
-)
-def test_a_long_message_keeps_what_looks_meant_to_last(filler, rule):
-    half = "".join(filler.format(number) for number in range(80))
-    kept = own_words(f"{half}{rule} {half.upper()}")
-    assert rule in kept
-    assert CUT in kept
-    assert len(kept) < LONG + 100
-
-
-def test_code_with_blank_lines_is_cut_whole():
-    code = "import os\n\ndef main():\n    x = 1\n    print(x)\n\nmain()"
-    assert own_words(f"Why does this fail?\n\n{code}\n\nNo mocks.") == f"Why does this fail?\n\n{CUT}\n\nNo mocks."
+def test_a_known_wrapper_leaves_no_mark():
+    wrapper = "<app_context>plain <app_context>nested</app_context> words</app_context>"
+    assert own_words(f"{wrapper}\nUse tabs.<ide_selection>x</ide_selection>") == "Use tabs."
 
 
 def test_a_paste_of_rules_is_the_users():
@@ -88,7 +75,13 @@ def test_a_paste_of_rules_is_the_users():
     assert own_words(message) == "Never touch billing/.\nUse pnpm.\n And tabs."
 
 
-@given(st.lists(st.sampled_from(["Never do it. ", "é", "\n", "\n\n", "```", "<a-b>", "</a-b>", "$ x", "word " * 90])))
+@given(
+    st.lists(
+        st.sampled_from(
+            ["Never do it. ", "é", "\n", "\n\n", "```", "<ide_a>", "</ide_a>", "x = 1;\n" * 50, "word " * 90]
+        )
+    )
+)
 def test_all_that_is_kept_is_word_for_word(pieces):
     message = "".join(pieces)
-    assert all(word.strip("é") in message for word in own_words(message).replace(CUT, " ").split())
+    assert all(word in message for word in own_words(message).replace(CUT, " ").split())

@@ -1,0 +1,187 @@
+"""What is followed through compactions, and what became of it. The line and the audit share this."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from claude_canary.context import approvals, channels, marks, pastes, restore, rules, transcript
+from claude_canary.context.details import details_in
+from claude_canary.context.ledger import DETAIL, PIN, RULE, STATEMENT, Compaction, Ledger, Tracked
+from claude_canary.context.next_request import NextRequest, sent_text
+from claude_canary.context.presence import Status, Summary, Wording
+from claude_canary.context.shortening import sentences
+from claude_canary.context.words import History, Message, Words, gist, read
+
+SENTENCE_LIMIT = 200  # the likeliest instructions first
+DETAIL_LIMIT = 100  # the newest first
+_LONGEST_SENTENCE = 600
+_LIST_MARKER = re.compile(r"^(?:[-*•●>]|\w{1,2}[.)])\s+")
+_TAG = re.compile(r"</?[\w-]+>|`{3,}\w*")
+_PART_END = re.compile(r";\s|,? (?:and|but|so|because) |\s[-–—]\s|\s\(")
+
+
+class Fate(NamedTuple):
+    tracked: Tracked
+    status: Status  # in the summary, or in what stays in context beside it
+    handed_back: bool
+
+    @property
+    def missing(self) -> bool:
+        return self.status == "lost" and not self.handed_back
+
+
+class Request:
+    """What reaches the model after a compaction, as far as it is known."""
+
+    def __init__(self, summary: str = "", others: str = "", block: str = "") -> None:
+        self._summary = Summary(summary)
+        self._others = Wording(others)
+        self._block = Wording(block.partition(marks.WORDS_OPEN)[2].replace("&lt;", "<"))
+
+    def fate_of(self, tracked: Tracked) -> Fate:
+        return Fate(tracked, self._status_of(tracked), self._block.has(tracked.text))
+
+    def lacks(self, tracked: list[Tracked]) -> list[Tracked]:
+        absent = [each for each in tracked if not self._block.has(each.text)]
+        return [each for each in absent if self._status_of(each) == "lost"]
+
+    def _status_of(self, tracked: Tracked) -> Status:
+        if self._others.has(tracked.text) or self._summary.wording.has(tracked.text):
+            return "kept"
+        if tracked.kind == DETAIL:
+            return "lost"
+        status = self._summary.status_of(tracked.text)
+        if status == "lost" and tracked.kind == RULE and self._has_its_rules(tracked.text):
+            return "reworded"
+        return status
+
+    def _has_its_rules(self, sentence: str) -> bool:
+        """A summary may keep the rule of a sentence and leave out the talk around it."""
+        parts = [part for part in _PART_END.split(sentence) if rules.score(part) >= rules.RULE]
+        if not parts or any(len(part.split()) < 3 for part in parts):
+            return False
+        return all(self._summary.status_of(part) != "lost" for part in parts)
+
+
+def tracked_in(words: Words, restoring: bool = True) -> list[Tracked]:
+    """The pins, instructions and details that go into a compaction, what matters most first.
+
+    A statement is only maybe an instruction. Losing it is an alarm where nothing is handed back,
+    and not where it merely ranked too low to fit.
+    """
+    messages = restore.contenders(words.messages)
+    typed = {each.number: _typed_sentences(each) for each in messages}
+    pins = [Tracked(PIN, text, 0) for text in words.pins.values()]
+    instructions = _instructions(messages, typed, words, restoring)
+    return pins + instructions + _details(messages, typed, words)
+
+
+def request_after(compaction: Compaction, transcript_path: str) -> Request | None:
+    """None if the transcript does not hold the compaction's summary."""
+    request = NextRequest(compaction.path, compaction.offset)
+    if request.summary is None:
+        return None
+    summaries = [request.summary]
+    others = list(request.attached)
+    for record in request.preserved():
+        if record.get("isCompactSummary"):  # "Summarize from here" leaves an earlier one in place
+            summaries += sent_text(record)
+        else:
+            others += sent_text(record)
+    block = request.ours
+    if compaction.block_offset > compaction.offset and compaction.path == transcript_path:
+        delivery = transcript.record_at(transcript_path, compaction.block_offset)
+        block = marks.our_context(transcript.part(delivery, "attachment"))
+    if marks.count_quoted(block) is None:  # Claude Code cut it short
+        block = ""
+    return Request("\n".join(summaries), "\n".join(others), block)
+
+
+def tracked_into(compaction: Compaction, history: History) -> list[Tracked]:
+    return tracked_in(history.before(compaction.number), compaction.handed_back is not None)
+
+
+def judge(ledger: Ledger, path: str) -> list[Tracked]:
+    """What is missing since the last compaction. What was left open by the hooks spares a read."""
+    last = ledger.last
+    request = last and request_after(last, path)
+    if not (last and request):
+        return []
+    if last.missing is not None:
+        return request.lacks(last.missing)
+    history = read(path, ledger)
+    missing = request.lacks(tracked_into(last, history))
+    date_losses(missing, last.number, history, path)
+    return missing
+
+
+def date_losses(missing: list[Tracked], number: int, history: History, path: str) -> None:
+    """Note what was already missing when the user was last told, or last looked."""
+    for each in missing:
+        each.since = number
+    for earlier in sorted({history.ledger.told, history.ledger.looked}, reverse=True):
+        older = [each for each in missing if each.matters and each.first <= earlier]
+        if not (older and 0 < earlier < number):
+            continue
+        compaction = history.compactions[earlier - 1]
+        pins = compaction.pins.values()
+        older = [each for each in older if each.kind != PIN or each.text in pins]
+        if request := request_after(compaction, path):
+            for each in request.lacks(older):
+                each.since = earlier
+
+
+def _typed_sentences(message: Message) -> list[str]:
+    found = []
+    for sentence in sentences(pastes.without_pastes(message.text, longer_than=0)):
+        if _TAG.sub("", sentence).strip():
+            found.append(_LIST_MARKER.sub("", sentence))
+    return found
+
+
+def _instructions(messages: list[Message], typed: dict[int, list[str]], words: Words, restoring: bool) -> list[Tracked]:
+    released = {release.hold for release in words.releases if release.certain}
+    seen = set(map(gist, words.pins.values()))
+    found = []
+    for message in messages:
+        if message.channel == channels.CHOICE:
+            continue
+        for sentence in typed[message.number]:
+            if message.number in released and _is_lifted(sentence):
+                continue
+            kind = _kind_of(sentence)
+            if kind and gist(sentence) not in seen:
+                seen.add(gist(sentence))
+                matters = kind == RULE or not restoring
+                found.append(Tracked(kind, sentence, message.compactions + 1, matters))
+    found.sort(key=lambda each: -rules.score(each.text))
+    return found[:SENTENCE_LIMIT]
+
+
+def _kind_of(sentence: str) -> str | None:
+    score = rules.score(sentence)
+    if score < 0 or len(sentence) > _LONGEST_SENTENCE or approvals.is_go_ahead(sentence):
+        return None
+    if score >= rules.RULE:
+        return RULE
+    if sentence.isascii() and len(sentence.split()) < 3:
+        return None
+    return STATEMENT
+
+
+def _is_lifted(sentence: str) -> bool:
+    return approvals.is_hold(sentence) and not rules.says_it_lasts(sentence)
+
+
+def _details(messages: list[Message], typed: dict[int, list[str]], words: Words) -> list[Tracked]:
+    """Only the details of the request in progress matter: the others may be done with."""
+    found: dict[str, Tracked] = {}
+    for message in reversed(messages):
+        if len(found) >= DETAIL_LIMIT:
+            break
+        running = message.number in words.running
+        for detail in details_in("\n".join(typed[message.number])):
+            tracked = found.setdefault(detail.casefold(), Tracked(DETAIL, detail, 0, running))
+            tracked.first = message.compactions + 1
+    return list(found.values())[:DETAIL_LIMIT]
