@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from claude_canary.context import audit, config, marks, state, status
-from claude_canary.context.health import counted
 from claude_canary.context.ledger import DETAIL, Compaction
 from claude_canary.context.tracking import Fate
 from claude_canary.errors import CanaryError
 from claude_canary.report import Report
+from claude_canary.reports import outputs
 from claude_canary.system import files
+from claude_canary.system.text import counted
 
 
 def of_status(path: str | None, project: str) -> Report:
@@ -36,6 +37,8 @@ def of_status(path: str | None, project: str) -> Report:
 
 
 def of_audit(path: str, asked_for: Sequence[str], page: str | None) -> Report:
+    if page:
+        outputs.check_replaceable(Path(page), outputs.PAGE)
     found = audit.audit(path, asked_for)
     lines = [f"{path}: {counted(len(found.compactions), 'compaction')}"]
     for audited in found.compactions:

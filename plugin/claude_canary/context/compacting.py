@@ -42,6 +42,8 @@ def during(state: State, config: Config) -> list[str]:
     if state.subagent_compacting:
         return []
     history = words.read(state.transcript)
+    if not history.ledger.tip:  # a fork's file is not written yet, so the next prompt delivers
+        return []
     state.ledger = history.ledger
     state.catch_up(patient=False)
     awaited = _expect(state)
