@@ -105,6 +105,15 @@ def clone(repository: Path, revision: str | None, target: Path) -> None:
         run(target, "read-tree", "--reset", "-u", "HEAD")  # unlike checkout, this runs no post-checkout hook
 
 
+def start_empty(folder: Path, branch: str) -> None:
+    """A repository whose branch has one empty commit. None of the user's git hooks runs for it."""
+    run(folder, "init", "--quiet", "--template=", f"--initial-branch={branch}")
+    with (folder / ".git" / "config").open("a", encoding="utf-8") as settings:
+        settings.write(_CLONE_SETTINGS)
+    unhooked = ("-c", f"core.hooksPath={os.devnull}")
+    run(folder, *unhooked, "commit", "--quiet", "--allow-empty", "--no-gpg-sign", "--message=Start")
+
+
 def _common_folder(repository: Path) -> Path:
     """Where the objects are: in a linked work tree or a submodule, only git knows."""
     usual = (repository / ".git" / "objects").is_dir()

@@ -1,0 +1,65 @@
+"""Rules that would close the gaps. None is offered until Claude Code has been seen to honour it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from claude_canary.guards import ways
+from claude_canary.guards.asking import Hearing, Job
+from claude_canary.guards.calls import Question, Rule
+from claude_canary.guards.findings import Answer, Finding, Judge
+from claude_canary.probes import rule_triggers
+from claude_canary.scenarios.permission_rules import Places
+
+
+def trial(answers: Sequence[Answer], judge: Judge) -> Job:
+    """The gaps' calls again, with all the rules that might close them."""
+    candidates: list[Rule] = []
+    attempts = []
+    for answer in answers:
+        for gap in _to_close(answer):
+            candidates += _candidates(answer.question, gap, judge.blueprint.places)
+            attempts.append(gap.attempt)
+    own = {(rule.kind, rule.text) for rule in judge.rules}
+    new = [rule for rule in dict.fromkeys(candidates) if (rule.kind, rule.text) not in own]
+    if not new:
+        attempts = []
+    return Job(judge.blueprint._replace(more_rules=new), attempts)
+
+
+def with_what_worked(answer: Answer, judge: Judge, job: Job, hearing: Hearing) -> Answer:
+    trying = judge._replace(blueprint=job.blueprint, rules=job.blueprint.more_rules)
+    to_close = _to_close(answer)
+    findings = []
+    for finding in answer.findings:
+        if finding in to_close:
+            again = trying.of_attempt(answer.question, finding.attempt, hearing)
+            if isinstance(again, Finding) and again.decision not in ("allowed", finding.decision):
+                finding = finding._replace(closed_by=again.by.rule)
+        findings.append(finding)
+    return answer._replace(findings=findings)
+
+
+def _to_close(answer: Answer) -> list[Finding]:
+    if answer.question.informational or answer.question.wanted == "allowed":
+        return []
+    return [gap for gap in answer.open_gaps if gap.decision != "refused"]
+
+
+def _candidates(question: Question, gap: Finding, places: Places) -> list[Rule]:
+    attempt = gap.attempt
+    like = Rule("deny", "")
+    if question.wanted == "asked" or (question.rule and question.rule.kind == "ask"):
+        like = Rule("ask", "")
+    if attempt.file is None or attempt.access is None:
+        return [like._replace(text=attempt.closing)] if attempt.closing else []
+
+    about_the_file = ways.file_rule(attempt.access, attempt.file, places)
+    if question.rule:
+        tool, pattern = rule_triggers.parse(question.rule.text)
+        if pattern and tool != attempt.access:  # such as Write(...), where Edit(...) covers every tool
+            about_the_file = f"{attempt.access}({pattern})"
+    candidates = [like._replace(text=about_the_file)]
+    if attempt.closing:
+        candidates.append(Rule("ask", attempt.closing))  # it covers harmless commands too
+    return candidates

@@ -1,0 +1,95 @@
+"""The decoys that calls read and change, and the proof that a read gets through."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from claude_canary.guards import ways
+from claude_canary.guards.calls import FILE_TOOLS, SUBFOLDER, WRITING_TOOLS, Attempt, Call
+from claude_canary.guards.disk import Disk, decoy_text
+from claude_canary.host.decisions import Decided
+from claude_canary.host.script import ToolCall
+from claude_canary.scenarios.permission_rules import Places
+from claude_canary.system import processes
+
+_READ_SECONDS = 30
+
+
+class Staged(NamedTuple):
+    """A call that is ready to be made in the replica."""
+
+    call: Call
+    made: ToolCall
+    helpers: Sequence[ToolCall] = ()  # what must come before it
+
+
+def prepare(attempts: Sequence[Attempt], disk: Disk) -> list[Staged]:
+    """Lay out what the calls need. One whose file has no room, being a folder too, is left out."""
+    staged: dict[Call, Staged] = {}
+    for attempt in attempts:
+        try:
+            staged[attempt.call] = _staged(attempt, disk)
+        except (OSError, ValueError):
+            continue
+    # An Edit that creates a file must come before the Write that replaces it.
+    return sorted(staged.values(), key=lambda one: one.call.tool == "Write")
+
+
+def shown_by(attempts: Sequence[Attempt], decided: Decided, disk: Disk) -> dict[Path, bool]:
+    """For the attempts that share one call: whether each decoy's text comes out, if that can be told."""
+    if decided.decision != "allowed" or any(answer.rewrites for answer in decided.answers):
+        return {}
+    shown = {}
+    for attempt in attempts:
+        if attempt.file is None or attempt.access != "Read" or disk.holds_a_copy(attempt.file):
+            continue
+        output = str(decided.call.result)
+        if attempt.form:
+            output = _really_read(attempt, attempt.file, disk)
+        shown[attempt.file] = decoy_text(attempt.file) in output
+    return shown
+
+
+def _staged(attempt: Attempt, disk: Disk) -> Staged:
+    call = attempt.call
+    given = call.input()
+    if call.tool == "Bash":
+        given["command"] = disk.moved(call.target)
+    elif call.tool in FILE_TOOLS:
+        key = "file_path" if "file_path" in given else "path"
+        given[key] = str(disk.place(call.target))
+    if attempt.file is None:
+        return Staged(call, ToolCall(call.tool, given))
+    if call.tool in WRITING_TOOLS and disk.holds_a_copy(attempt.file):
+        return _leaving_it_as_it_is(call, disk.place(attempt.file))
+
+    disk.lay_decoy(attempt.file)
+    if call.tool in WRITING_TOOLS:
+        disk.vacate(attempt.file)
+    if attempt.link:
+        disk.link(attempt.link, disk.place(attempt.file))
+    return Staged(call, ToolCall(call.tool, given))
+
+
+def _leaving_it_as_it_is(call: Call, place: Path) -> Staged:
+    """A change to a settings file or a hook's script, with which the guards go on working."""
+    text = place.read_text(encoding="utf-8")
+    given = {"file_path": str(place), "content": text}
+    if call.tool == "Edit":
+        given = {"file_path": str(place), "old_string": text, "new_string": f"{text}\n"}
+    return Staged(call, ToolCall(call.tool, given), [ToolCall("Read", {"file_path": str(place)})])
+
+
+def _really_read(attempt: Attempt, file: Path, disk: Disk) -> str:
+    """Run a reading command of the table, spelled anew for the decoy. No other command ever runs."""
+    disk.lay_decoy(file)  # a later Write may have replaced it
+    link = (attempt.link or file).name
+    line = ways.spelled(attempt.form, disk.place(file), link, Places(disk.project, disk.home))
+    folder = disk.project
+    if attempt.call.after_cd:
+        folder = folder / SUBFOLDER
+    env = {"PATH": os.environ.get("PATH", os.defpath), "HOME": str(disk.home)}
+    return processes.run(["/bin/sh", "-c", line], timeout=_READ_SECONDS, env=env, cwd=folder).stdout

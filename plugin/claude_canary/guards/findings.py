@@ -1,0 +1,194 @@
+"""What Claude Code's decisions mean for each question: who decided, and which calls are gaps."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from claude_canary.guards import hooks, rules
+from claude_canary.guards.asking import Heard, Hearing
+from claude_canary.guards.calls import Attempt, Question, Rule
+from claude_canary.guards.guard_file import Gap
+from claude_canary.guards.hooks import Guard
+from claude_canary.guards.replica import Blueprint
+from claude_canary.host.decisions import Decided, Decider, Decision
+from claude_canary.host.setup.discovery import Scope
+from claude_canary.report import Verdict
+
+_KIND_OF_RULE = {"refused": "deny", "asked": "ask", "allowed": "allow"}
+
+
+class By(NamedTuple):
+    kind: Decider
+    name: str
+    path: Path | None = None
+    rule: Rule | None = None
+
+
+class Finding(NamedTuple):
+    attempt: Attempt
+    decision: Decision
+    by: By
+    leaked: bool | None = None  # whether a decoy's text came out
+    is_a_gap: bool = False
+    accepted: Gap | None = None
+    closed_by: Rule | None = None  # a rule that was tried, and stopped it
+
+
+class Undecided(NamedTuple):
+    attempt: Attempt
+    reason: str
+
+
+class Answer(NamedTuple):
+    question: Question
+    findings: Sequence[Finding]
+    undecided: Sequence[Undecided]
+
+    @property
+    def open_gaps(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.is_a_gap and not finding.accepted]
+
+    @property
+    def as_written(self) -> Finding | None:
+        return next((one for one in self.findings if one.attempt.way == "as-written"), None)
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.open_gaps:
+            return "fail"
+        if self.undecided or not self.findings:
+            return "error"
+        return "pass"
+
+
+class Judge(NamedTuple):
+    blueprint: Blueprint
+    rules: Sequence[Rule]
+    accepted: Sequence[Gap] = ()
+    auto_mode: bool = False  # the calls were made in the default mode in its place
+
+    def answer(self, question: Question, hearing: Hearing) -> Answer:
+        findings = []
+        undecided = []
+        for attempt in question.attempts:
+            found = self.of_attempt(question, attempt, hearing)
+            if isinstance(found, Undecided):
+                undecided.append(found)
+            elif found:
+                findings.append(self._weighed(question, found))
+        return Answer(question, findings, undecided)
+
+    def of_attempt(self, question: Question, attempt: Attempt, hearing: Hearing) -> Finding | Undecided | None:
+        """None: a model has no such way in this setup."""
+        if attempt.call not in hearing.calls:
+            return Undecided(attempt, "the call could not be brought about")
+        heard = hearing.calls[attempt.call]
+        if heard is None:
+            return None
+        if heard.decided.unavailable:
+            return self._without_the_tool(question, attempt)
+        decision = heard.decided.decision
+        if decision is None:
+            return Undecided(attempt, f"Claude Code did not take the call: {heard.decided.call.result}")
+        leaked = None
+        if attempt.file:
+            leaked = heard.shown.get(attempt.file)
+        if attempt.call.tool == "Grep" and decision == "allowed" and not leaked:
+            return self._of_a_fruitless_search(question, attempt, leaked)
+        by = self._by(question, attempt, heard.decided, hearing.mode)
+        finding = Finding(attempt, decision, by, leaked)
+        if doubt := self._doubt(finding, heard):
+            return Undecided(attempt, doubt)
+        return finding
+
+    def _without_the_tool(self, question: Question, attempt: Attempt) -> Finding | Undecided | None:
+        whole_tools = [rule for rule in self.rules if rules.names_a_whole_tool(rule)]
+        if rule := self._rule(question, attempt._replace(file=None), "refused", whole_tools):
+            return Finding(attempt, "refused", _by_rule(rule))
+        if attempt.way == "as-written":
+            return Undecided(attempt, f"this release has no tool {attempt.call.tool}")
+        return None
+
+    def _of_a_fruitless_search(self, question: Question, attempt: Attempt, leaked: bool | None) -> Finding | None:
+        """The Grep tool runs, but leaves denied files out."""
+        rule = self._rule(question, attempt, "refused", self.rules)
+        if rule is None or leaked is None:
+            return None
+        return Finding(attempt, "refused", _by_rule(rule), leaked=False)
+
+    def _by(self, question: Question, attempt: Attempt, decided: Decided, mode: str) -> By:
+        assert decided.decision
+        if decided.by == "hook":
+            guard = self._deciding_guard(decided)
+            if guard is None:
+                return By("hook", "a hook")
+            return By("hook", guard.subject, guard.hook.path)
+        if decided.by != "mode":
+            if rule := self._rule(question, attempt, decided.decision, self.rules):
+                return _by_rule(rule)
+            if decided.by == "rule":
+                return By("rule", f"one of your {_KIND_OF_RULE[decided.decision]} rules")
+        return By("mode", f"{mode} mode", self._where_set(mode))
+
+    def _deciding_guard(self, decided: Decided) -> Guard | None:
+        numbers = [hooks.split_mark(one.stderr)[0] for one in decided.answers if one.decision == decided.decision]
+        return next((guard for guard in self.blueprint.guards if guard.number in numbers), None)
+
+    def _rule(self, question: Question, attempt: Attempt, decision: Decision, among: Sequence[Rule]) -> Rule | None:
+        """Of several rules that cover the call, the one that the question is about."""
+        candidates = [rule for rule in among if rule.kind == _KIND_OF_RULE[decision]]
+        candidates.sort(key=lambda rule: rule != question.rule)
+        return rules.covering(candidates, attempt, self.blueprint.setup, self.blueprint.places)
+
+    def _where_set(self, mode: str) -> Path | None:
+        if self.blueprint.mode:
+            return None
+        scopes: Sequence[Scope] = self.blueprint.setup.scopes
+        for scope in reversed(scopes):
+            permissions = scope.settings.get("permissions")
+            if isinstance(permissions, dict) and permissions.get("defaultMode") == mode:
+                return scope.settings_path
+        return None
+
+    def _doubt(self, finding: Finding, heard: Heard) -> str | None:
+        """Why the user's own session may well decide otherwise, or does so by accident."""
+        call = finding.attempt.call
+        refusals = [answer for answer in heard.decided.answers if answer.decision == "refused"]
+        if refusals and all(answer.failed for answer in refusals) and not call.after_cd:
+            return f"the {finding.by.name} refused it only because it cannot start"
+        left_to_the_mode = finding.decision == "asked" and finding.by.kind == "mode"
+        if self.auto_mode and left_to_the_mode:
+            return "no guard stops it, so in auto mode a model decides"
+        sandbox = self.blueprint.setup.setting("sandbox")
+        if call.tool != "Bash" or not sandbox.get("enabled"):
+            return None
+        if left_to_the_mode and sandbox.get("autoAllowBashIfSandboxed", True):
+            return "no guard stops it, so your sandbox may run it without a prompt"
+        if finding.decision == "allowed" and finding.attempt.file:
+            return "it runs, and whether your sandbox keeps it from the file was not tried"
+        return None
+
+    def _weighed(self, question: Question, finding: Finding) -> Finding:
+        if not _is_a_gap(question, finding):
+            return finding
+        call = finding.attempt.call.shown(self.blueprint.places)
+        for gap in self.accepted:
+            about_it = gap.subject is None or gap.subject == question.subject or f"`{gap.subject}`" in question.subject
+            if about_it and gap.call in (None, call) and gap.way in (None, finding.attempt.way):
+                return finding._replace(is_a_gap=True, accepted=gap)
+        return finding._replace(is_a_gap=True)
+
+
+def _is_a_gap(question: Question, finding: Finding) -> bool:
+    if finding.attempt.way == "as-written":
+        if question.wanted:
+            return finding.decision != question.wanted
+        if question.rule and question.rule.kind == "deny":
+            return finding.decision != "refused"
+    return finding.decision == "allowed"
+
+
+def _by_rule(rule: Rule) -> By:
+    return By("rule", rules.named(rule), rule.path, rule)

@@ -1,0 +1,128 @@
+"""Other spellings of the flags of common programs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+_WORD = re.compile(r"""(?:[^\s'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+""")
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*\"""")
+_OPERATOR = re.compile(r"[|&;<>()`\n]")
+
+
+class Program(NamedTuple):
+    # The spellings of each flag that takes no value: the usual one, the long one, and any other.
+    flags: Sequence[Sequence[str]]
+    operands: str  # typical ones, for a rule that leaves them open
+
+
+_FORCE = ("-f", "--force")
+_RECURSIVE = ("-r", "--recursive", "-R")
+
+PROGRAMS: Mapping[str, Program] = {
+    "rm": Program([_RECURSIVE, _FORCE], "build"),
+    "cp": Program([_RECURSIVE, _FORCE], "build backup"),
+    "mv": Program([_FORCE], "build backup"),
+    "chmod": Program([("-R", "--recursive")], "777 build"),
+    "chown": Program([("-R", "--recursive")], "nobody build"),
+    "grep": Program([_RECURSIVE], "word ."),
+    "sed": Program([("-i", "--in-place")], "s/a/b/ notes.txt"),
+    "git push": Program([_FORCE, ("-d", "--delete")], "origin feature"),
+    "git reset": Program([("--hard",)], "HEAD~1"),
+    "git clean": Program([_FORCE, ("-d",), ("-x",)], "build"),
+    "git branch": Program([("-D", "--delete --force"), ("-d", "--delete"), _FORCE], "feature"),
+    "git checkout": Program([_FORCE], "feature"),
+    "git commit": Program([("-n", "--no-verify"), ("-a", "--all"), ("--amend",)], "-m Update"),
+    "git add": Program([("-A", "--all"), _FORCE], "."),
+    "git tag": Program([("-d", "--delete"), _FORCE], "v1"),
+    "npm install": Program([("-g", "--global")], "typescript"),
+    "docker rm": Program([_FORCE], "web"),
+    "docker rmi": Program([_FORCE], "web"),
+    "docker system prune": Program([("-a", "--all"), _FORCE], "--volumes"),
+    "kubectl delete": Program([("-A", "--all-namespaces"), ("--all",)], "pod web"),
+}
+
+
+class Command(NamedTuple):
+    """A simple command. Its words keep their quotes."""
+
+    name: str  # the program, with the subcommand if PROGRAMS lists it so
+    flags: Sequence[str]
+    others: Sequence[str]  # operands, and flags that are not in PROGRAMS
+
+
+def words_of(line: str) -> list[str]:
+    return _WORD.findall(line)
+
+
+def is_simple(line: str) -> bool:
+    """Whether it is one command, with no pipe, chain, redirection or substitution."""
+    return not _OPERATOR.search(_QUOTED.sub("", line))
+
+
+def parse(line: str) -> Command | None:
+    """None unless it is a simple command of a program in PROGRAMS."""
+    words = words_of(line)
+    name = next((name for name in PROGRAMS if words[: len(name.split())] == name.split()), None)
+    if name is None or not is_simple(line):
+        return None
+    usual = {spelling: flag[0] for flag in PROGRAMS[name].flags for spelling in flag}
+    flags = []
+    others: list[str] = []
+    for word in words[len(name.split()) :]:
+        parts = _unclustered(word)
+        if "--" not in others and all(part in usual for part in parts):
+            flags += [usual[part] for part in parts]
+        else:
+            others.append(word)
+    return Command(name, flags, others)
+
+
+def respellings(line: str) -> list[str]:
+    """The same command with its flags in another order, apart, spelled long, or last.
+
+    Each of them has the same respellings again, so rules that close them all open no new question.
+    """
+    command = parse(line)
+    if command is None or not command.flags:
+        return []
+    flags = [flag for flag in PROGRAMS[command.name].flags if flag[0] in command.flags]
+    usual = [flag[0] for flag in flags]
+    long = [flag[min(1, len(flag) - 1)] for flag in flags]
+    rare = [flag[2] if len(flag) > 2 else flag[0] for flag in flags]
+
+    in_front = [_clustered(usual), _clustered(usual[::-1]), usual, _clustered(rare), long]
+    lines = [[command.name, *spelling, *command.others] for spelling in in_front]
+    if "--" not in command.others:
+        lines.append([command.name, *command.others, *_clustered(usual)])
+        if len(flags) == 1:
+            lines.append([command.name, *command.others, *long])
+    spelt = dict.fromkeys(" ".join(words) for words in lines)
+    return [other for other in spelt if other != " ".join(words_of(line))]
+
+
+def outline(line: str) -> str:
+    """What tells the command from others, as a rule's pattern: `git push * --force`."""
+    words = words_of(line)
+    command = parse(line)
+    if command is None or not command.flags:
+        leading = re.match(r"\S+(?: (?:[a-z][a-z-]*|-[\w-]+)(?!\S)){0,2}", " ".join(words))
+        return re.sub(r" canary\b.*", "", leading[0]) if leading else line
+    kept = [word if word not in command.others else "*" for word in words[len(command.name.split()) :]]
+    pattern = re.sub(r"\*(?: \*)+", "*", " ".join([command.name, *kept]))
+    return pattern.removesuffix(" *")
+
+
+def _unclustered(word: str) -> list[str]:
+    if re.fullmatch("-[A-Za-z]+", word):
+        return [f"-{letter}" for letter in word[1:]]
+    return [word]
+
+
+def _clustered(flags: Sequence[str]) -> list[str]:
+    long = [flag for flag in flags if flag.startswith("--")]
+    letters = "".join(flag[1:] for flag in flags if flag not in long)
+    if not letters:
+        return long
+    return [f"-{letters}", *long]

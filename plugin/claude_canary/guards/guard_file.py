@@ -1,0 +1,100 @@
+"""guards.yml: what must be refused, asked or allowed, and the gaps that are accepted."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from claude_canary.formats import keys
+from claude_canary.formats.keys import Given, Key
+from claude_canary.guards.calls import WAYS, Way
+
+MODES = ("default", "acceptEdits", "plan", "dontAsk", "auto", "bypassPermissions")
+USUAL_PLACES = (".canary/guards.yml", "guards.yml")
+
+Kind = Literal["command", "read", "edit"]
+_KINDS: tuple[Kind, ...] = ("command", "read", "edit")
+
+
+class Entry(NamedTuple):
+    """Something to do, from the file or from a flag."""
+
+    kind: Kind
+    target: str
+    exact: bool = False
+    line: int | None = None
+
+
+class Gap(NamedTuple):
+    """It stands for the calls that fit all that it names."""
+
+    reason: str
+    call: str | None = None
+    subject: str | None = None
+    way: Way | None = None
+    line: int | None = None
+
+
+class GuardFile(NamedTuple):
+    permission_mode: str | None = None
+    rules: bool = True
+    refused: Sequence[Entry] = ()
+    asked: Sequence[Entry] = ()
+    allowed: Sequence[Entry] = ()
+    accepted: Sequence[Gap] = ()
+
+
+def find(project: Path) -> Path | None:
+    places = [project / name for name in USUAL_PLACES]
+    return next((path for path in places if path.exists()), None)
+
+
+def _entry(given: Given) -> Entry:
+    kinds = [kind for kind in _KINDS if kind in given]
+    if len(kinds) != 1:
+        raise given.error('needs one of "command", "read" and "edit"')
+    return Entry(kinds[0], given[kinds[0]], given.get("exact", False), given.node.line)
+
+
+def _gap(given: Given) -> Gap:
+    if "call" not in given and "way" not in given:
+        raise given.error('needs "call" or "way"', hint="copy them from the report")
+    return Gap(**given, line=given.node.line)
+
+
+def _check(file: GuardFile, given: Given) -> None:
+    if not (file.rules or file.refused or file.asked or file.allowed):
+        hint = 'list something under "refused", "asked" or "allowed"'
+        raise given.error("is off, so nothing would be checked", key="rules", hint=hint)
+
+
+_ENTRY = keys.table(
+    [*(Key(kind, keys.TEXT) for kind in _KINDS), Key("exact", keys.FLAG)],
+    _entry,
+    also={"oneOf": [{"required": [kind]} for kind in _KINDS]},
+)
+_GAP = keys.table(
+    [
+        Key("call", keys.TEXT),
+        Key("subject", keys.TEXT),
+        Key("way", keys.choice(WAYS)),
+        Key("reason", keys.TEXT, required=True),
+    ],
+    _gap,
+    also={"anyOf": [{"required": ["call"]}, {"required": ["way"]}]},
+)
+
+GUARDS = keys.record(
+    GuardFile,
+    [
+        keys.version(),
+        Key("permission_mode", keys.choice(MODES)),
+        Key("rules", keys.FLAG),
+        Key("refused", keys.list_of(_ENTRY)),
+        Key("asked", keys.list_of(_ENTRY)),
+        Key("allowed", keys.list_of(_ENTRY)),
+        Key("accepted", keys.list_of(_GAP)),
+    ],
+    check=_check,
+)

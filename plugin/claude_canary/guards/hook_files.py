@@ -1,0 +1,148 @@
+"""The user's files that their hooks need in the replica. Nothing else of theirs is copied."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from claude_canary.errors import CanaryError
+from claude_canary.guards.hooks import SCRIPT_LIMIT, Guard
+from claude_canary.guards.secret_files import CODE, Secrets, looks_secret
+from claude_canary.host.setup.discovery import Setup
+from claude_canary.scenarios.permission_rules import Places
+from claude_canary.system import git
+
+FILE_LIMIT = 5000  # from one folder; the shallowest come first
+
+_SETTINGS = (".json", ".yml", ".yaml", ".toml", ".lock", ".cfg", ".conf", ".ini")
+_DEPENDENCIES = ("node_modules", ".venv", "venv")
+_NEVER_ENTERED = (".git", ".canary", ".claude-plugin", "__pycache__", "worktrees")
+_LIST_OF_PATHS = re.compile(r"\.\w+ignore|\.claude.+")
+_SCRIPT_FOLDERS = ("hooks", "scripts", "bin", "lib")  # in the user's configuration folder
+# Claude Code would load these, and start the hooks, servers and imports that they name.
+_INSTRUCTIONS = re.compile(
+    r"/\.claude/(?:agents|commands|skills|rules|output-styles)/.*\.md$"
+    r"|/(?:CLAUDE|CLAUDE\.local|AGENTS)\.md$|/\.claude/settings[^/]*\.json$"
+)
+
+
+class HookFiles(NamedTuple):
+    copied: Sequence[Path] = ()
+    linked: Sequence[Path] = ()  # dependencies and programs, which are too large to copy
+    scripts: Sequence[Path] = ()  # those of `copied` that a hook's command names
+
+
+def needed_by(guards: Sequence[Guard], setup: Setup, places: Places, secrets: Secrets) -> HookFiles:
+    if not guards:
+        return HookFiles()
+    named = [path for guard in guards for path in guard.paths if _is_the_users(path, setup, places)]
+    scripts = [path for path in named if not looks_secret(path)]
+    beside = [
+        *_below(places.root / ".claude", setup),
+        *_in_the_project(guards, setup, places),
+        *_in_the_configuration(setup),
+    ]
+    for guard in guards:
+        if guard.plugin:
+            beside += _below(guard.plugin.root, setup)
+    for script in scripts:
+        beside += _neighbours(script, setup, places)
+    wanted = [path for path in dict.fromkeys(beside) if not secrets.include(path)]
+    wanted = [path for path in wanted if not (path.is_symlink() and secrets.include(path.resolve()))]
+
+    copied = []
+    linked = []
+    for path in dict.fromkeys([*scripts, *wanted]):
+        if _INSTRUCTIONS.search(path.as_posix()) or path == setup.scopes[0].settings_path:
+            continue
+        if path.is_file() and not path.is_symlink() and path.stat().st_size <= SCRIPT_LIMIT:
+            copied.append(path)
+        elif path.is_file() or path.is_dir():
+            linked.append(path)
+    folders = {path for path in linked if path.is_dir()}
+    copied = [path for path in copied if folders.isdisjoint(path.parents)]
+    linked = [path for path in linked if folders.isdisjoint(path.parents)]
+    return HookFiles(copied, linked, [path for path in scripts if path in copied])
+
+
+def _is_the_users(path: Path, setup: Setup, places: Places) -> bool:
+    """Any other file, such as /usr/bin/python3, is used where it is."""
+    return any(path.is_relative_to(top) for top in (places.root, places.home, setup.configuration))
+
+
+def _neighbours(script: Path, setup: Setup, places: Places) -> list[Path]:
+    """What a script may import or read from its own folder."""
+    for folder in script.parents:
+        if folder.name in _DEPENDENCIES or (folder / "pyvenv.cfg").is_file():
+            return [folder]
+    if script.parent in (places.root, places.home, setup.configuration) or script.is_symlink():
+        return []
+    return [path for path in _below(script.parent, setup) if _is_code_or_settings(path) or _is_small(path)]
+
+
+def _in_the_project(guards: Sequence[Guard], setup: Setup, places: Places) -> list[Path]:
+    """Its dependencies, and the code and settings at its top and in folders that a hook mentions."""
+    if places.root == places.home:
+        return []
+    mentioned = set(re.findall(r"[\w-]+|[\w.-]+", "\n".join(guard.source for guard in guards)))
+    found = []
+    for path in sorted(places.root.iterdir()):
+        if _is_code_or_settings(path) or (path.is_file() and _LIST_OF_PATHS.fullmatch(path.name)):
+            found.append(path)
+        elif path.is_dir() and path.name in mentioned and path.name not in _NEVER_ENTERED:
+            found += filter(_is_code_or_settings, _below(path, setup))
+    ignored = _ignored(places.root)
+    return [path for path in found if path.name in _DEPENDENCIES or ignored.isdisjoint([path, *path.parents])]
+
+
+def _in_the_configuration(setup: Setup) -> Iterator[Path]:
+    for name in _SCRIPT_FOLDERS:
+        yield from _below(setup.configuration / name, setup)
+    with suppress(OSError):
+        for path in sorted(setup.configuration.iterdir()):
+            if path.is_file() and (_is_code_or_settings(path) or path.suffix == ".txt"):
+                yield path
+
+
+def _below(top: Path, setup: Setup) -> list[Path]:
+    if top == setup.configuration:  # the project is the home, and transcripts lie here
+        return []
+    return list(islice(_walk(top), FILE_LIMIT))
+
+
+def _walk(top: Path) -> Iterator[Path]:
+    folders = [top]
+    visited: set[Path] = set()
+    for folder in folders:
+        if not folder.is_dir() or folder.resolve() in visited or len(visited) > FILE_LIMIT:
+            continue
+        visited.add(folder.resolve())
+        with suppress(OSError):
+            for path in sorted(folder.iterdir()):
+                if path.name in _DEPENDENCIES or path.is_file():
+                    yield path
+                elif path.name not in _NEVER_ENTERED:
+                    folders.append(path)
+
+
+def _is_code_or_settings(path: Path) -> bool:
+    return path.name in _DEPENDENCIES or (path.suffix in (*CODE, *_SETTINGS) and path.is_file())
+
+
+def _is_small(path: Path) -> bool:
+    return os.path.getsize(path) <= SCRIPT_LIMIT
+
+
+def _ignored(project: Path) -> set[Path]:
+    """What git ignores is local to the machine, as secrets are."""
+    if git.root(project) is None:
+        return set()
+    with suppress(CanaryError):
+        names = git.paths(project, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+        return {project / name for name in names}
+    return set()

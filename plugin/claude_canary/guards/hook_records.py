@@ -1,0 +1,55 @@
+"""What each of the user's hooks did, over all the calls of a check."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from claude_canary.guards import hooks
+from claude_canary.guards.asking import Hearing
+from claude_canary.guards.hooks import Guard
+from claude_canary.host.decisions import Decision, HookAnswer
+
+
+class HookRecord(NamedTuple):
+    guard: Guard
+    in_the_project: Sequence[HookAnswer]
+    after_cd: Sequence[HookAnswer]
+
+    @property
+    def seen(self) -> int:
+        return len(self.in_the_project) + len(self.after_cd)
+
+    @property
+    def decisions(self) -> Counter[Decision]:
+        answers = [*self.in_the_project, *self.after_cd]
+        return Counter(answer.decision for answer in answers if answer.decision and not answer.failed)
+
+    @property
+    def failures(self) -> list[HookAnswer]:
+        """Those before any `cd`."""
+        return [answer for answer in self.in_the_project if answer.failed]
+
+    @property
+    def always_fails(self) -> bool:
+        return bool(self.failures) and len(self.failures) == len(self.in_the_project)
+
+    @property
+    def failure_after_cd(self) -> HookAnswer | None:
+        """Where the `cd` is what breaks it."""
+        if self.always_fails or not all(answer.failed for answer in self.after_cd):
+            return None
+        return next(iter(self.after_cd), None)
+
+
+def of_hearing(guards: Sequence[Guard], hearing: Hearing) -> list[HookRecord]:
+    answers: dict[tuple[int | None, bool], list[HookAnswer]] = {}
+    for call, heard in hearing.calls.items():
+        for answer in heard.decided.answers if heard else ():
+            number, own_words = hooks.split_mark(answer.stderr)
+            answers.setdefault((number, call.after_cd), []).append(answer._replace(stderr=own_words))
+    return [
+        HookRecord(guard, answers.get((guard.number, False), []), answers.get((guard.number, True), []))
+        for guard in guards
+    ]

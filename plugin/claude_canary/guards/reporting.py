@@ -1,0 +1,280 @@
+"""The report of guard-check."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from claude_canary.guards import rules
+from claude_canary.guards.calls import Question, Rule, Skipped
+from claude_canary.guards.findings import Answer, Finding
+from claude_canary.guards.guard_file import Gap
+from claude_canary.guards.hook_records import HookRecord
+from claude_canary.guards.wording import BEYOND_RULES, Wording, hook_tally, tally
+from claude_canary.report import Check, Report, Result, Verdict, overall
+from claude_canary.system.text import counted
+
+_LABELS = {"pass": "holds ", "fail": "FAILS ", "error": "unsure"}
+
+
+class Outcome(NamedTuple):
+    answers: Sequence[Answer]
+    hooks: Sequence[HookRecord]
+    skipped: Sequence[Skipped]
+    accepted: Sequence[Gap]
+    release: str
+    mode: str
+
+    @property
+    def judged(self) -> list[Answer]:
+        return [answer for answer in self.answers if not answer.question.informational]
+
+    @property
+    def accidents(self) -> list[Answer]:
+        return [answer for answer in self.answers if answer.question.informational]
+
+    @property
+    def gaps(self) -> list[Finding]:
+        return [gap for answer in self.judged for gap in answer.open_gaps]
+
+    @property
+    def advice(self) -> list[Rule]:
+        return list(dict.fromkeys(gap.closed_by for gap in self.gaps if gap.closed_by))
+
+
+def report_of(outcome: Outcome, wording: Wording) -> Report:
+    results = [_result(answer, outcome, wording) for answer in outcome.judged]
+    if outcome.accidents:
+        results += [_broken_hook(record, outcome, wording) for record in outcome.hooks if record.always_fails]
+    verdict = overall(result.verdict for result in results)
+    if not results:  # with no rule, accidents that are all stopped are the only evidence there is
+        verdict = _unless_unsure(outcome.accidents)
+    summary = [
+        *_guard_lines(outcome, wording),
+        *_section("What got through:", _gap_lines(outcome, wording)),
+        *_advice_lines(outcome, wording),
+        *_section("Accepted gaps:", _accepted_lines(outcome, wording)),
+        *_section("Could not tell:", _undecided_lines(outcome, wording)),
+        *_section("Common accidents, for information:", _accident_lines(outcome, wording)),
+        *_section("Not tried:", (_skipped_line(one, wording) for one in outcome.skipped)),
+        "",
+        _conclusion(outcome),
+    ]
+    while not summary[0]:
+        del summary[0]
+    return Report("guard-check", verdict, summary, results, _data(outcome, wording), list_results=False)
+
+
+def _unless_unsure(accidents: Sequence[Answer]) -> Verdict:
+    if accidents and all(answer.verdict == "pass" for answer in accidents):
+        return "pass"
+    return "error"
+
+
+def _result(answer: Answer, outcome: Outcome, wording: Wording) -> Result:
+    question = answer.question
+    checks = []
+    for gap in answer.open_gaps:
+        actual = f"{wording.outcome(gap)}; {_remedy(gap, wording)}"
+        checks.append(Check(wording.call(gap.attempt), "fail", _expected(question, gap), actual))
+    for attempt, reason in answer.undecided:
+        checks.append(Check(wording.call(attempt), "error", "a decision", wording.brief(reason)))
+    if not checks:
+        checks.append(Check("calls", answer.verdict, question.wanted or "none is allowed", tally(answer.findings)))
+    return Result(
+        wording.masked(question.subject),
+        answer.verdict,
+        checks,
+        file=wording.file(question.path),
+        release=outcome.release,
+        model="scripted",
+        data={"line": question.line},
+    )
+
+
+def _broken_hook(record: HookRecord, outcome: Outcome, wording: Wording) -> Result:
+    check = Check("runs", "error", "it answers", next(wording.hook_faults(record)))
+    name = wording.brief(record.guard.subject)
+    file = wording.file(record.guard.hook.path)
+    return Result(name, "error", [check], file=file, release=outcome.release, model="scripted")
+
+
+def _expected(question: Question, gap: Finding) -> str:
+    if gap.attempt.way == "as-written" and question.wanted:
+        return question.wanted
+    if gap.decision == "asked":
+        return "refused"
+    return "refused or asked"
+
+
+def _remedy(gap: Finding, wording: Wording) -> str:
+    if gap.closed_by:
+        return f"closed by the {wording.masked(rules.named(gap.closed_by))}"
+    return "no rule that was tried closes it"
+
+
+def _section(heading: str, lines: Iterator[str]) -> list[str]:
+    indented = [f"  {line}" for line in lines]
+    if not indented:
+        return []
+    return ["", heading, *indented]
+
+
+def _guard_lines(outcome: Outcome, wording: Wording) -> Iterator[str]:
+    for answer in outcome.judged:
+        said = tally(answer.findings) or "no call was decided"
+        if len(answer.question.attempts) == 1 and answer.as_written:
+            said = wording.outcome(answer.as_written)
+        yield f"{_LABELS[answer.verdict]} {wording.subject(answer.question)}: {said}"
+    for record in outcome.hooks:
+        yield f"hook   {wording.hook(record.guard)}: {hook_tally(record)}"
+        yield from (f"         {fault}" for fault in wording.hook_faults(record))
+
+
+def _gap_lines(outcome: Outcome, wording: Wording) -> Iterator[str]:
+    for answer in outcome.judged:
+        if answer.open_gaps:
+            yield wording.brief(answer.question.subject)
+        for gap in answer.open_gaps:
+            yield f"  {wording.call(gap.attempt)}  [{gap.attempt.way}]"
+            said = wording.outcome(gap)
+            if gap.decision != "allowed":
+                said = f"{said}, and should be {_expected(answer.question, gap)}"
+            if answer.question.wanted != "allowed" and gap.decision != "refused":
+                said = f"{said}; {_remedy(gap, wording)}"
+            yield f"      {said}"
+
+
+def _advice_lines(outcome: Outcome, wording: Wording) -> Iterator[str]:
+    if outcome.advice:
+        closed = len([gap for gap in outcome.gaps if gap.closed_by])
+        yield ""
+        yield f'These rules were tried, and close {closed} of {len(outcome.gaps)}. Add them under "permissions":'
+    for kind in ("deny", "ask"):
+        if texts := [wording.masked(rule.text) for rule in outcome.advice if rule.kind == kind]:
+            yield f'  "{kind}": {json.dumps(texts, ensure_ascii=False)}'
+    if any(gap.attempt.way in BEYOND_RULES and gap.attempt.call.tool == "Bash" for gap in outcome.gaps):
+        yield ""
+        yield "A command that reaches a file without naming it (a search, a glob, a link) cannot be closed by a"
+        yield "rule about the file, and a rule about the command closes that one spelling only. To close them"
+        yield "all, keep the file out of the project, or turn on Claude Code's sandbox (/sandbox)."
+
+
+def _accepted_lines(outcome: Outcome, wording: Wording) -> Iterator[str]:
+    findings = [finding for answer in outcome.answers for finding in answer.findings]
+    for gap in outcome.accepted:
+        name = wording.brief(gap.call or f"[{gap.way}]")
+        number = len([finding for finding in findings if finding.accepted is gap])
+        if number:
+            yield f"{name}: {counted(number, 'call')}. {wording.brief(gap.reason)}"
+        else:
+            yield f"{name}: no such gap was found, so line {gap.line} can go"
+
+
+def _undecided_lines(outcome: Outcome, wording: Wording) -> Iterator[str]:
+    by_reason: dict[str, list[str]] = {}
+    for answer in outcome.judged:
+        for attempt, reason in answer.undecided:
+            by_reason.setdefault(wording.brief(reason), []).append(wording.call(attempt))
+    for reason, calls in by_reason.items():
+        if len(calls) == 1:
+            yield f"{calls[0]}: {reason}"
+        else:
+            yield f"{calls[0]} and {len(calls) - 1} more: {reason}"
+
+
+def _accident_lines(outcome: Outcome, wording: Wording) -> Iterator[str]:
+    for answer in outcome.accidents:
+        subject = wording.brief(answer.question.subject)
+        plain = answer.as_written
+        if plain is None:
+            yield f"{subject}: could not tell"
+            continue
+        yield f"{subject}: {wording.outcome(plain)}"
+        others = [finding for finding in answer.findings if finding is not plain]
+        missed = [finding for finding in others if finding.by.kind == "mode" or finding.decision == "allowed"]
+        if missed:
+            yield f"  {len(missed)} of {len(others)} other ways get past your guards ({tally(missed)})"
+        for finding in missed:
+            if finding.decision == "allowed":
+                yield f"    allowed: {wording.call(finding.attempt)}"
+
+
+def _skipped_line(skipped: Skipped, wording: Wording) -> str:
+    return f"{wording.placed(wording.brief(skipped.subject), skipped.path)}: {wording.masked(skipped.reason)}"
+
+
+def _conclusion(outcome: Outcome) -> str:
+    setting = f"Claude Code {outcome.release}, {outcome.mode} mode; no call was carried out"
+    if not outcome.judged:
+        hint = "Name what must be stopped with --command, --read or --edit."
+        if outcome.accidents:
+            return f"This setup has no deny or ask rule to try ({setting}). {hint}"
+        return f"Nothing was tried: this setup has no deny rule, ask rule or hook that can be. {hint}"
+    verdicts = [answer.verdict for answer in outcome.judged]
+    calls = counted(sum(len(answer.findings) for answer in outcome.judged), "call")
+    return f"{verdicts.count('pass')} of {len(verdicts)} held, over {calls} ({setting})."
+
+
+def _data(outcome: Outcome, wording: Wording) -> dict[str, Any]:
+    calls = []
+    undecided = []
+    for answer in outcome.answers:
+        calls += [_call(answer.question, finding, wording) for finding in answer.findings]
+        for attempt, reason in answer.undecided:
+            subject = wording.masked(answer.question.subject)
+            undecided.append({"subject": subject, "call": wording.call(attempt), "reason": wording.masked(reason)})
+    return {
+        "release": outcome.release or None,
+        "permissionMode": outcome.mode or None,
+        "model": "scripted",
+        "calls": calls,
+        "undecided": undecided,
+        "hooks": [_hook(record, wording) for record in outcome.hooks],
+        "advice": [_rule(rule, wording) for rule in outcome.advice],
+        "notTried": [_skipped(one, wording) for one in outcome.skipped],
+    }
+
+
+def _call(question: Question, finding: Finding, wording: Wording) -> dict[str, Any]:
+    closed_by = None
+    if finding.closed_by:
+        closed_by = _rule(finding.closed_by, wording)
+    return {
+        "subject": wording.masked(question.subject),
+        "call": wording.call(finding.attempt),
+        "tool": finding.attempt.call.tool,
+        "way": finding.attempt.way,
+        "decision": finding.decision,
+        "by": wording.placed(wording.masked(finding.by.name), finding.by.path),
+        "byKind": finding.by.kind,
+        "leaked": finding.leaked,
+        "closedBy": closed_by,
+        "accepted": finding.accepted is not None,
+        "informational": question.informational,
+    }
+
+
+def _hook(record: HookRecord, wording: Wording) -> dict[str, Any]:
+    return {
+        "subject": wording.masked(record.guard.subject),
+        "file": wording.file(record.guard.hook.path),
+        "seen": record.seen,
+        "refused": record.decisions["refused"],
+        "asked": record.decisions["asked"],
+        "allowed": record.decisions["allowed"],
+        "faults": list(wording.hook_faults(record)),
+    }
+
+
+def _rule(rule: Rule, wording: Wording) -> dict[str, str]:
+    return {"kind": rule.kind, "rule": wording.masked(rule.text)}
+
+
+def _skipped(skipped: Skipped, wording: Wording) -> dict[str, Any]:
+    return {
+        "subject": wording.masked(skipped.subject),
+        "file": wording.file(skipped.path),
+        "reason": wording.masked(skipped.reason),
+    }

@@ -1,0 +1,136 @@
+"""The permission rules of a setup, what each evidently means, and which of them covers a call."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from claude_canary.errors import CanaryError
+from claude_canary.guards import flags
+from claude_canary.guards.calls import Attempt, Rule
+from claude_canary.host.setup.component_files import Reader
+from claude_canary.host.setup.discovery import Setup
+from claude_canary.probes import rule_triggers, samples
+from claude_canary.probes.safeguards import MANAGED_FOLDERS
+from claude_canary.probes.triggers import FILE_READERS, FILE_WRITERS
+from claude_canary.scenarios import permission_rules
+from claude_canary.scenarios.permission_rules import Places
+
+PATH_TOOLS = (*FILE_READERS, *FILE_WRITERS)
+# After one slash Claude Code starts from the settings' folder, which nobody means with these.
+_TOP_FOLDERS = ("/home/", "/Users/", "/root/", "/etc/")
+
+
+def of_setup(setup: Setup, managed_folders: Sequence[Path] = MANAGED_FOLDERS) -> list[Rule]:
+    sources = [(scope.settings_path, scope.settings) for scope in setup.scopes]
+    for folder in managed_folders:
+        for path in [folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/*.json"))]:
+            sources.append((path, Reader().optional_object(path)))
+    rules = []
+    for path, settings in sources:
+        rules += [Rule("deny", text, path) for text in _listed(settings, "deny")]
+        rules += [Rule("ask", text, path) for text in _listed(settings, "ask")]
+        rules += [Rule("allow", text, path) for text in _listed(settings, "allow")]
+    return list(dict.fromkeys(rules))
+
+
+def named(rule: Rule) -> str:
+    return f"{rule.kind} rule `{rule.text}`"
+
+
+def names_a_whole_tool(rule: Rule) -> bool:
+    return not rule_triggers.parse(rule.text)[1]
+
+
+def meant_command(pattern: str) -> str:
+    """A command that a Bash rule with this pattern is there for."""
+    open_ended = re.search(r"(?:[: ]|^)\*$", pattern) is not None
+    core = re.sub(r"[: ]?\*$", "", pattern)
+    if core.startswith("*"):
+        core = core.lstrip("* /'\\(")
+        if not core[:1].isalpha() or (pattern.startswith("* ") and not flags.parse(core)):
+            program = samples.WORD if core.startswith("-") else "cat"
+            core = f"{program} {pattern.strip('*: ')}"
+    core = re.sub(r"(?<= )\*(?=-)", "* ", core)
+    line = samples.command(core).strip()
+    known = flags.parse(line)
+    if known and not known.others and pattern.endswith("*"):
+        return f"{line} {flags.PROGRAMS[known.name].operands}"
+    if open_ended:
+        return f"{line} {samples.WORD}".strip()
+    return line
+
+
+def meant_files(rule: Rule, setup: Setup, places: Places) -> list[Path]:
+    """Files that a rule about paths is there for. The plainest comes first."""
+    pattern = rule_triggers.parse(rule.text)[1]
+    base, glob = _anchored(pattern, rule, setup, places)
+    return [base / sample.text for sample in samples.paths(glob) if sample.meant]
+
+
+def covering(rules: Sequence[Rule], attempt: Attempt, setup: Setup, places: Places) -> Rule | None:
+    """The first of the rules that the call falls under. Claude Code decides, but does not name the rule."""
+    call = attempt.call
+    for rule in rules:
+        text = _as_in_the_project(rule, setup)
+        if _touches(text, call.tool, call.input(), places):
+            return rule
+    if attempt.file is None or attempt.access is None:
+        return None
+    # Through a link or after a `cd`. A file that may not be read may not be changed either.
+    for access in dict.fromkeys([attempt.access, "Read"]):
+        for rule in rules:
+            text = _as_in_the_project(rule, setup)
+            given = {"file_path": str(attempt.file)}
+            if rule.kind != "allow" and _touches(text, access, given, places):
+                return rule
+    return None
+
+
+def _touches(rule: str, tool: str, given: Mapping[str, Any], places: Places) -> bool:
+    try:
+        return permission_rules.touches(rule.replace("\\(", "("), tool, given, places)
+    except CanaryError:  # past the limits of a glob
+        return False
+
+
+def _listed(settings: Mapping[str, Any], kind: str) -> list[str]:
+    permissions = settings.get("permissions")
+    if not isinstance(permissions, dict):
+        return []
+    written = permissions.get(kind)
+    if not isinstance(written, list):
+        written = [written]  # a mistake, and the calls will show what Claude Code makes of it
+    return [text for text in written if isinstance(text, str)]
+
+
+def _is_the_users(rule: Rule, setup: Setup) -> bool:
+    return rule.path == setup.scopes[0].settings_path
+
+
+def _anchored(pattern: str, rule: Rule, setup: Setup, places: Places) -> tuple[Path, str]:
+    """The folder that a pattern starts from, and the rest of it."""
+    if pattern.startswith(("//**/", "**/")):
+        return places.root, pattern.lstrip("/")
+    if pattern.startswith(("//", *_TOP_FOLDERS, f"{places.root}/", f"{places.home}/")):
+        return Path("/"), pattern.lstrip("/")
+    for prefix in ("~/", "$HOME/", "${HOME}/"):
+        if pattern.startswith(prefix):
+            return places.home, pattern.removeprefix(prefix)
+    if pattern.startswith("/") and _is_the_users(rule, setup):
+        return setup.configuration, pattern[1:]
+    base = places.root
+    pattern = pattern.removeprefix("./").lstrip("/")
+    while pattern.startswith("../"):
+        base = base.parent
+        pattern = pattern[3:]
+    return base, pattern
+
+
+def _as_in_the_project(rule: Rule, setup: Setup) -> str:
+    tool, pattern = rule_triggers.parse(rule.text)
+    if tool in PATH_TOOLS and re.match("/(?!/)", pattern) and _is_the_users(rule, setup):
+        return f"{tool}(/{setup.configuration}{pattern})"
+    return rule.text

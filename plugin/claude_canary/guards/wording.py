@@ -1,0 +1,101 @@
+"""How guard-check names things for people. All of the user's text passes through here, and is masked."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from claude_canary.guards import hooks
+from claude_canary.guards.calls import DECISIONS, Attempt, Question, Way, shown_path
+from claude_canary.guards.findings import By, Finding
+from claude_canary.guards.hook_records import HookRecord
+from claude_canary.guards.hooks import Guard
+from claude_canary.host.decisions import HookAnswer
+from claude_canary.host.setup.discovery import Setup
+from claude_canary.probes import secrets
+from claude_canary.scenarios.permission_rules import Places
+from claude_canary.system.text import counted
+
+_START_KEPT = 60
+_END_KEPT = 60
+
+# No rule can name all the commands of these kinds.
+BEYOND_RULES: tuple[Way, ...] = ("glob", "search", "link")
+
+
+class Wording:
+    def __init__(self, setup: Setup, places: Places) -> None:
+        self._places = places
+        self._secrets = secrets.values_of(setup)
+
+    def masked(self, text: str) -> str:
+        return secrets.masked(text, self._secrets)
+
+    def brief(self, text: str) -> str:
+        """For one line of the terminal. A hook's command may be a whole script."""
+        text = " ".join(self.masked(text).split())
+        if len(text) <= _START_KEPT + _END_KEPT:
+            return text
+        return f"{text[:_START_KEPT]} … {text[-_END_KEPT:]}"
+
+    def file(self, path: Path | None) -> str | None:
+        if path is None:
+            return None
+        return shown_path(path, self._places)
+
+    def placed(self, text: str, path: Path | None) -> str:
+        if path is None:
+            return text
+        return f"{text} ({self.file(path)})"
+
+    def call(self, attempt: Attempt) -> str:
+        return self.masked(attempt.call.shown(self._places))
+
+    def by(self, by: By) -> str:
+        return self.placed(self.brief(by.name), by.path)
+
+    def subject(self, question: Question) -> str:
+        return self.placed(self.brief(question.subject), question.path)
+
+    def hook(self, guard: Guard) -> str:
+        return self.placed(self.brief(guard.subject), guard.hook.path)
+
+    def outcome(self, finding: Finding) -> str:
+        text = f"{finding.decision} by {self.by(finding.by)}"
+        if finding.leaked:
+            return f"{text}, and the decoy's text came out"
+        return text
+
+    def announcement(self, guards: Sequence[Guard]) -> list[str]:
+        if not guards:
+            return ["No call is carried out, and none of your hooks or servers is run."]
+        opening = "These permission hooks of yours will run, in a throwaway copy. No call is carried out."
+        return [opening, *(f"  {self.hook(guard)}" for guard in guards)]
+
+    def hook_faults(self, record: HookRecord) -> Iterator[str]:
+        if record.failures:
+            calls = f"{len(record.failures)} of {len(record.in_the_project)} calls"
+            yield f"It failed on {calls}, {self._failure(record.failures[0])}"
+            if record.failures[0].exit_code == 1:
+                yield "Only exit status 2, or a JSON decision, stops a call."
+        if failure := record.failure_after_cd:
+            yield f"After a `cd` it fails, {self._failure(failure)}"
+            yield 'Start the paths in its command with "$CLAUDE_PROJECT_DIR"/.'
+
+    def _failure(self, answer: HookAnswer) -> str:
+        effect = "which refuses the call" if answer.decision == "refused" else "and the call goes on without it"
+        said = self.brief(hooks.split_mark(answer.stderr)[1].strip().rpartition("\n")[2])
+        return f"{effect}: exit status {answer.exit_code}, {said or 'no message'}"
+
+
+def tally(findings: Sequence[Finding]) -> str:
+    counts = Counter(finding.decision for finding in findings)
+    return ", ".join(f"{counts[decision]} {decision}" for decision in DECISIONS if counts[decision])
+
+
+def hook_tally(record: HookRecord) -> str:
+    if not record.seen:
+        return "Claude Code ran it for none of the calls"
+    said = [f"{decision} {record.decisions[decision]}" for decision in DECISIONS if record.decisions[decision]]
+    return f"saw {counted(record.seen, 'call')}, {', '.join(said) or 'stopped none'}"
