@@ -19,6 +19,7 @@ USUAL_NAMES = {
     "gateway matrix": "gateways.yml",
     "team": "team.team.yml",
     "trust policy": "hooks.trust.yml",
+    "list of guards": "guards.yml",
     "lane manifest": "lanes.yml",
     "MCP contract": "server.mcp.yml",
     "pack": "canary-pack.yml",

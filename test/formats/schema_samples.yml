@@ -170,6 +170,15 @@ gateway-matrix:
 trust-policy:
   - {version: 1, require_events: [Stop], forbid_events: [Setup], max_occurrences: {Stop: 3}, deny_unexpected: true}
 
+guards:
+  - version: 1
+    permission_mode: acceptEdits
+    rules: false
+    refused: [{command: rm -rf build}, {read: .env, exact: true}]
+    asked: [{edit: migrations/1.sql}]
+    allowed: [{command: npm test}]
+    accepted: [{way: search, subject: .env, reason: Local values}, {call: cat .en*, reason: Likewise}]
+
 lanes:
   - version: 1
     lanes:

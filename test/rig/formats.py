@@ -18,6 +18,7 @@ SCHEMA_OF_KIND = {
     "gateway matrix": "gateway-matrix",
     "team": "team",
     "trust policy": "trust-policy",
+    "list of guards": "guards",
     "lane manifest": "lanes",
     "MCP contract": "mcp-contract",
     "pack": "pack",

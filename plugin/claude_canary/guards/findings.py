@@ -13,7 +13,6 @@ from claude_canary.guards.guard_file import Gap
 from claude_canary.guards.hooks import Guard
 from claude_canary.guards.replica import Blueprint
 from claude_canary.host.decisions import Decided, Decider, Decision
-from claude_canary.host.setup.discovery import Scope
 from claude_canary.report import Verdict
 
 _KIND_OF_RULE = {"refused": "deny", "asked": "ask", "allowed": "allow"}
@@ -145,8 +144,7 @@ class Judge(NamedTuple):
     def _where_set(self, mode: str) -> Path | None:
         if self.blueprint.mode:
             return None
-        scopes: Sequence[Scope] = self.blueprint.setup.scopes
-        for scope in reversed(scopes):
+        for scope in self.blueprint.setup.scopes[::-1]:
             permissions = scope.settings.get("permissions")
             if isinstance(permissions, dict) and permissions.get("defaultMode") == mode:
                 return scope.settings_path

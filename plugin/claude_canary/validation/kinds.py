@@ -69,6 +69,12 @@ KINDS = (
     _SCENARIO,
     Kind("gateway matrix", loaders.gateway_matrix, keys=["variants", "suite"]),
     Kind("lane manifest", loaders.lane_manifest, ["lanes.*", "*.lanes.*"], ["lanes"]),
+    Kind(
+        "list of guards",
+        loaders.guards,
+        files=["guards.*", "*.guards.*"],
+        keys=["refused", "asked", "allowed", "accepted"],
+    ),
     Kind("pack", loaders.pack, ["canary-pack.yml"], ["schemaVersion+name+files"]),
     Kind(
         "rules spec",

@@ -24,6 +24,12 @@ def rules_spec(path: Path) -> Sequence[str]:
     return load_spec(path).warnings
 
 
+def guards(path: Path) -> None:
+    from claude_canary.guards.guard_file import GUARDS
+
+    GUARDS.load(path)
+
+
 def lane_manifest(path: Path) -> None:
     from claude_canary.lanes.manifest import ScenarioFile, load_manifest
 

@@ -15,6 +15,8 @@ from claude_canary.doctor import schemas as doctor
 from claude_canary.errors import CanaryError
 from claude_canary.formats.fields import did_you_mean
 from claude_canary.formats.schema import Shape, published
+from claude_canary.guards import schemas as guards
+from claude_canary.guards.guard_file import GUARDS
 from claude_canary.lanes import schemas as lanes
 from claude_canary.lanes.manifest import LANES
 from claude_canary.mcp import file_schemas as mcp
@@ -50,6 +52,7 @@ GROUPS = {
         Format("gateway-matrix", MATRIX.schema, "A suite and the gateways to run it through"),
         Format("team", team_table().schema, "An agent team, *.team.yml"),
         Format("trust-policy", POLICY.schema, "The hook events that a run must and may have"),
+        Format("guards", GUARDS.schema, "What must be refused, asked or allowed, guards.yml"),
         Format("lanes", LANES.schema, "A lane manifest, .canary/lanes.yml"),
         Format("mcp-contract", mcp.CONTRACT, "An MCP contract, *.mcp.yml"),
         Format("pack", PACK.schema, "A pack's list of files, canary-pack.yml"),
@@ -78,6 +81,7 @@ GROUPS = {
         Format("bisect-result", bisect.BISECT_REPORT, "The report of bisect"),
         Format("watch-result", bisect.WATCH_REPORT, "The report of watch"),
         Format("upgrade-check-result", upgrade.REPORT, "The report of upgrade-check"),
+        Format("guard-check-result", guards.REPORT, "The report of guard-check"),
         Format("context-audit-result", _AUDIT, "The report of context audit"),
         Format("mcp-check-result", mcp.CHECK_REPORT, "The report of mcp-check and mcp-compare"),
         Format("lane-result", lanes.REPORT, "The report of lane run, also its results.json"),
