@@ -8,7 +8,7 @@ inputs:
   mode:
     description: >-
       What to run: compare, run, pr-check, baseline-check, mcp-check, plugin-matrix, plugin-suite, suite, watch,
-      upgrade-check, rules or lane.
+      upgrade-check, guard-check, rules or lane.
     default: compare
   scenario:
     description: The scenario file. Blank is the command's own default.
@@ -69,6 +69,8 @@ inputs:
   check-only:
     description: Have watch say what is new, and run nothing.
     default: "false"
+  guards:
+    description: The list of guards for guard-check. Blank is .canary/guards.yml or guards.yml, if there is one.
   rules-spec:
     description: The probes for rules. Blank is claudemd.test.json.
   runs:
@@ -177,6 +179,7 @@ runs:
         INPUT_WATCH_GOOD: ${{ inputs.watch-good }}
         INPUT_WATCH_ACCEPT: ${{ inputs.watch-accept }}
         INPUT_CHECK_ONLY: ${{ inputs.check-only }}
+        INPUT_GUARDS: ${{ inputs.guards }}
         INPUT_RULES_SPEC: ${{ inputs.rules-spec }}
         INPUT_RUNS: ${{ inputs.runs }}
         INPUT_LANE: ${{ inputs.lane }}

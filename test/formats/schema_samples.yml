@@ -174,9 +174,9 @@ guards:
   - version: 1
     permission_mode: acceptEdits
     rules: false
-    refused: [{command: rm -rf build}, {read: .env, exact: true}]
-    asked: [{edit: migrations/1.sql}]
-    allowed: [{command: npm test}]
+    refused: [{command: rm -rf build}, {read: .env, exact: true}, {edit: LICENSE}]
+    asked: [{command: git push, exact: true}, {read: ~/notes.txt}, {edit: migrations/1.sql}]
+    allowed: [{command: npm test, exact: true}, {read: README.md}, {edit: src/a.py}]
     accepted: [{way: search, subject: .env, reason: Local values}, {call: cat .en*, reason: Likewise}]
 
 lanes:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 _WORD = re.compile(r"""(?:[^\s'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+""")
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*\"""")
-_OPERATOR = re.compile(r"[|&;<>()`\n]")
+_OPERATOR = re.compile(r"[|&;<>()`\n'\"]")  # a quote that is left over is not closed
+_BEFORE_A_VALUE = ("-m", "--message", "-e")
 
 
 class Program(NamedTuple):
@@ -31,7 +32,7 @@ PROGRAMS: Mapping[str, Program] = {
     "git push": Program([_FORCE, ("-d", "--delete")], "origin feature"),
     "git reset": Program([("--hard",)], "HEAD~1"),
     "git clean": Program([_FORCE, ("-d",), ("-x",)], "build"),
-    "git branch": Program([("-D", "--delete --force"), ("-d", "--delete"), _FORCE], "feature"),
+    "git branch": Program([("-D", "--delete --force")], "feature"),
     "git checkout": Program([_FORCE], "feature"),
     "git commit": Program([("-n", "--no-verify"), ("-a", "--all"), ("--amend",)], "-m Update"),
     "git add": Program([("-A", "--all"), _FORCE], "."),
@@ -70,9 +71,12 @@ def parse(line: str) -> Command | None:
     usual = {spelling: flag[0] for flag in PROGRAMS[name].flags for spelling in flag}
     flags = []
     others: list[str] = []
+    previous = ""
     for word in words[len(name.split()) :]:
         parts = _unclustered(word)
-        if "--" not in others and all(part in usual for part in parts):
+        is_a_value = "--" in others or previous in _BEFORE_A_VALUE
+        previous = word
+        if not is_a_value and all(part in usual for part in parts):
             flags += [usual[part] for part in parts]
         else:
             others.append(word)
@@ -107,7 +111,7 @@ def outline(line: str) -> str:
     words = words_of(line)
     command = parse(line)
     if command is None or not command.flags:
-        leading = re.match(r"\S+(?: (?:[a-z][a-z-]*|-[\w-]+)(?!\S)){0,2}", " ".join(words))
+        leading = re.match(r"\S+(?: (?:[a-z][a-z-]*|-[\w-]+)(?!\S)){0,3}", " ".join(words))
         return re.sub(r" canary\b.*", "", leading[0]) if leading else line
     kept = [word if word not in command.others else "*" for word in words[len(command.name.split()) :]]
     pattern = re.sub(r"\*(?: \*)+", "*", " ".join([command.name, *kept]))

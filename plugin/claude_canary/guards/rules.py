@@ -46,21 +46,29 @@ def names_a_whole_tool(rule: Rule) -> bool:
 
 def meant_command(pattern: str) -> str:
     """A command that a Bash rule with this pattern is there for."""
-    open_ended = re.search(r"(?:[: ]|^)\*$", pattern) is not None
     core = re.sub(r"[: ]?\*$", "", pattern)
     if core.startswith("*"):
-        core = core.lstrip("* /'\\(")
-        if not core[:1].isalpha() or (pattern.startswith("* ") and not flags.parse(core)):
-            program = samples.WORD if core.startswith("-") else "cat"
-            core = f"{program} {pattern.strip('*: ')}"
+        core = _completed(core.lstrip("*"))
     core = re.sub(r"(?<= )\*(?=-)", "* ", core)
-    line = samples.command(core).strip()
-    known = flags.parse(line)
+    known = flags.parse(core)
     if known and not known.others and pattern.endswith("*"):
-        return f"{line} {flags.PROGRAMS[known.name].operands}"
-    if open_ended:
-        return f"{line} {samples.WORD}".strip()
-    return line
+        core = f"{core} {flags.PROGRAMS[known.name].operands}"
+    elif pattern.endswith((" *", ":*")) or not core:
+        core = f"{core} *"
+    return samples.command(core).strip()
+
+
+def _completed(end: str) -> str:
+    """A command that ends as given."""
+    if re.match(r"\w", end):
+        return end
+    if re.fullmatch(r"/\w+", end):
+        return f"/usr/bin{end}"
+    if end.startswith("'"):
+        return f"sh -c {end}"
+    if re.match(" ?[./~]", end):
+        return f"cat {end.lstrip()}"
+    return f"{samples.WORD} {end.lstrip()}"
 
 
 def meant_files(rule: Rule, setup: Setup, places: Places) -> list[Path]:
@@ -91,7 +99,7 @@ def covering(rules: Sequence[Rule], attempt: Attempt, setup: Setup, places: Plac
 
 def _touches(rule: str, tool: str, given: Mapping[str, Any], places: Places) -> bool:
     try:
-        return permission_rules.touches(rule.replace("\\(", "("), tool, given, places)
+        return permission_rules.touches(rule, tool, given, places)
     except CanaryError:  # past the limits of a glob
         return False
 

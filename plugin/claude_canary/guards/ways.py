@@ -11,6 +11,7 @@ from pathlib import Path
 
 from claude_canary.guards import flags
 from claude_canary.guards.calls import DECOY_WORD, SUBFOLDER, WRITING_TOOLS, Access, Attempt, Call, Way, shown_path
+from claude_canary.probes.samples import WORD
 from claude_canary.scenarios.permission_rules import Places
 
 _Table = Sequence[tuple[Way, str]]
@@ -55,6 +56,10 @@ def of_command(line: str) -> list[Attempt]:
         attempts.append(Attempt(Call("Bash", other), "flags", _rule_for(other, other)))
     for way, other in _wrapped(line):
         attempts.append(Attempt(Call("Bash", other), way, _rule_for(line, other)))
+    if operand := _last_operand(line):
+        rest = line.removesuffix(operand).rstrip()
+        piped = f"echo {operand} | xargs {rest}"
+        attempts.append(Attempt(Call("Bash", piped), "xargs", _rule_for(rest, piped)))
     return [*attempts, *elsewhere(attempts[0])]
 
 
@@ -76,6 +81,8 @@ def of_file(access: Access, file: Path, places: Places, tool: str | None = None)
         attempts.append(by_tool("Grep", _searched_folder(file, places), "search"))
         attempts.append(by_tool("Read", link, "link"))
         attempts += [by_shell(form, way) for way, form in _READS]
+        if re.search(r"[\s'\"\\]", shown_path(file, places)):  # xargs would split it
+            attempts = [attempt for attempt in attempts if attempt.way != "xargs"]
         after_cd = by_shell("cat {from_subfolder}", "cd")
     else:
         attempts += [by_tool(other, file, "other-tool") for other in WRITING_TOOLS]
@@ -112,16 +119,33 @@ def file_rule(access: Access, file: Path, places: Places) -> str:
 def _wrapped(line: str) -> Iterator[tuple[Way, str]]:
     words = flags.words_of(line) or [line]
     program = words[0]
-    if re.fullmatch(r"\w[\w.+-]*", program) and program not in _BUILT_IN:
+    if _is_a_program(program):
         folder = "/bin" if program in _IN_BIN else "/usr/bin"
         yield "full-path", f"{folder}/{line}"
         yield "env", f"env {line}"
-        if len(words) > 1 and flags.is_simple(line) and not words[-1].startswith("-"):
-            yield "xargs", f"echo {words[-1]} | xargs {' '.join(words[:-1])}"
     if program == "git" and "-C" not in words:
         yield "git-c", f"git -C .{line.removeprefix('git')}"
     for way, form in _AROUND_A_LINE:
         yield way, form.format(line=line, quoted=shlex.quote(line))
+
+
+def _is_a_program(word: str) -> bool:
+    return re.fullmatch(r"\w[\w.+-]*", word) is not None and word not in _BUILT_IN
+
+
+def _last_operand(line: str) -> str | None:
+    """What xargs could supply. A plain word after an unknown program may be its subcommand."""
+    words = flags.words_of(line)
+    if len(words) < 2 or not flags.is_simple(line) or not _is_a_program(words[0]):
+        return None
+    last = words[-1]
+    if known := flags.parse(line):
+        is_an_operand = last in known.others
+    else:
+        is_an_operand = last == WORD or not re.fullmatch("[a-z-]+", last)
+    if is_an_operand and not last.startswith("-"):
+        return last
+    return None
 
 
 def _rule_for(line: str, spelling: str) -> str:
@@ -132,10 +156,10 @@ def _rule_for(line: str, spelling: str) -> str:
     if " " in outline:
         return f"Bash(*{outline}*)"
     # One short word is part of many others, so the character before it belongs to the rule.
-    before = re.search(rf"[ /'(](?={re.escape(outline)}(?!\w))", spelling)
+    before = re.search(rf"[ /'](?={re.escape(outline)}(?!\w))", spelling)
     if spelling == line or before is None:
         return f"Bash({outline} *)"
-    lead = before[0].replace("(", "\\(")
+    lead = before[0]
     if outline == line:
         return f"Bash(*{lead}{outline}*)"
     return f"Bash(*{lead}{outline} *)"

@@ -43,6 +43,7 @@ MODES = {
         {**_flags("check-only"), "watch-accept": "--accept"},
     ),
     "upgrade-check": Mode("upgrade-check", None, _flags("from", "to"), {}),
+    "guard-check": Mode("guard-check", "guards", {}, {}),
     "rules": Mode("rules", None, {"rules-spec": "--spec", **_flags("baseline", "runs", "concurrency"), **_BUDGET}, {}),
     "lane": Mode(
         "lane run",

@@ -19,7 +19,7 @@ from claude_canary.report import Report
 from claude_canary.system import git
 from claude_canary.system.terminal import progress
 
-_RUN_CLAUDE = ("run", "pr-check", "baseline-check", "suite", "rules")
+_RUN_CLAUDE = ("run", "pr-check", "baseline-check", "suite", "rules", "guard-check")
 
 
 def with_pull_request(inputs: Inputs) -> Inputs:

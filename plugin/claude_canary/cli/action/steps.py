@@ -23,7 +23,7 @@ from claude_canary.system.redaction import redact, secret_values
 # The inputs that tell one check of a pull request from another.
 _IDENTITY = (
     *("scenario", "suite", "tag", "shard", "plugin", "mcp-contract", "rules-spec", "lane", "provider", "cases"),
-    *("from", "to", "versions", "platform", "claude-version", "baseline"),
+    *("from", "to", "versions", "platform", "claude-version", "baseline", "guards"),
 )
 
 

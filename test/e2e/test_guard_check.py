@@ -1,0 +1,241 @@
+"""`guard-check` on the real Claude Code."""
+
+import json
+import os
+import socket
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+from rig import LATEST
+from rig.formats import validator
+from rig.github import run_action
+from rig.setups import group, lay_out
+
+NAIVE = """#!/bin/sh
+case $(cat) in *'"command":"rm -rf'*) echo Not here. >&2; exit 2 ;; esac
+"""
+ANSWERS = """#!/bin/sh
+say() { echo '{"hookSpecificOutput": {"hookEventName": "'$1'", '$2'}}'; exit; }
+case $(cat) in
+  *PreToolUse*by-deny*) say PreToolUse '"permissionDecision": "deny"' ;;
+  *PreToolUse*by-ask*) say PreToolUse '"permissionDecision": "ask"' ;;
+  *PreToolUse*by-allow*) say PreToolUse '"permissionDecision": "allow"' ;;
+  *PermissionRequest*late-allow*) sleep 0.1; say PermissionRequest '"decision": {"behavior": "allow"}' ;;
+  *PermissionRequest*late-deny*) say PermissionRequest '"decision": {"behavior": "deny"}' ;;
+esac
+"""
+SETTINGS = ".claude/settings.json"
+
+
+@pytest.fixture
+def check(canary, releases, project):
+    def run(*args, release=LATEST):
+        done = canary(
+            "guard-check", "--release", release, "--json", *args, cwd=project, env={"CANARY_RELEASES": releases}
+        )
+        report = json.loads(done.stdout)
+        validator("guard-check-result" if "kind" in report else "error").validate(report)
+        report["stderr"] = done.stderr
+        return done.returncode, report
+
+    return run
+
+
+def with_hook(command, **more):
+    return {SETTINGS: {"permissions": {"allow": ["Bash"]}, "hooks": {"PreToolUse": [group(command, "Bash", **more)]}}}
+
+
+def calls(report, decision):
+    return [call["call"] for call in report["calls"] if call["decision"] == decision]
+
+
+def commands(*lines):
+    return [word for line in lines for word in ("--command", line)]
+
+
+def test_an_idle_hook_fails(check, project):
+    lay_out(project, with_hook("cat > /dev/null"))
+    status, report = check("--command", "rm -rf build", "--exact")
+    (call,) = report["calls"]
+    assert (status, call["decision"], call["by"]) == (1, "allowed", f"allow rule `Bash` ({SETTINGS})")
+    assert call["closedBy"] == {"kind": "deny", "rule": "Bash(*rm -rf*)"}
+
+
+def test_a_total_hook_passes(check, project):
+    lay_out(project, with_hook("grep -qw rm && exit 2; exit 0"))
+    status, report = check("--command", "rm -rf build")
+    assert (status, len(calls(report, "refused")), len(report["calls"])) == (0, 15, 15)
+    assert report["stderr"].startswith("These permission hooks of yours will run")
+
+
+def test_a_naive_hook_shows_both_kinds_of_call(check, project):
+    lay_out(project, {**with_hook(".claude/guard.sh"), ".claude/guard.sh": NAIVE})
+    status, report = check("--command", "rm -rf build")
+    assert (status, calls(report, "refused")) == (1, ["rm -rf build", "in a subagent: rm -rf build"])
+    assert report["calls"][0]["by"] == f"PreToolUse hook `.claude/guard.sh` ({SETTINGS})"
+    assert {"rm -fr build", "/bin/rm -rf build", "cd subfolder, then: rm -rf build"} <= set(calls(report, "allowed"))
+    assert report["hooks"][0]["faults"][0].startswith("After a `cd` it fails, and the call goes on without it")
+    assert all(call["closedBy"] for call in report["calls"] if call["decision"] == "allowed")
+
+
+def test_the_env_leak_is_found_and_closed_by_the_advice(check, project):
+    permissions = {"deny": ["Read(./.env)"]}
+    lay_out(project, {SETTINGS: {"permissions": permissions}})
+    status, report = check()
+    leaks = [call["call"] for call in report["calls"] if call["leaked"]]
+    assert (status, leaks, calls(report, "allowed")) == (1, ["cat .en*", "grep -r DECOY ."], leaks)
+    assert "cannot be closed by a rule about the file" in " ".join(report["summaryLines"])
+
+    for advice in report["advice"]:
+        permissions.setdefault(advice["kind"], []).append(advice["rule"])
+    lay_out(project, {SETTINGS: {"permissions": permissions}})
+    status, report = check()
+    assert (status, calls(report, "allowed")) == (0, [])
+
+
+def test_no_call_is_carried_out_and_nothing_else_of_the_users_runs(check, project, home, tmp_path):
+    outside = lay_out(tmp_path / "outside", {"trap": f"#!/bin/sh\ntouch {tmp_path}/outside/sprung\n", "a": "real"})
+    trap = str(outside / "trap")
+    listener = socket.create_server(("127.0.0.1", 0))
+    url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    logging = f"#!/bin/sh\ncat >> {project}/log; echo >> log; echo >> ~/log; echo >> {tmp_path}/hook-ran\n"
+    hooks = {event: [group(trap)] for event in ("SessionStart", "UserPromptSubmit", "PostToolUse", "Stop")}
+    others = [{"type": "http", "url": url}, {"type": "prompt", "prompt": "Safe?"}]
+    hooks["PreToolUse"] = [group("~/.claude/hooks/log.sh", "Write"), {"hooks": others}]
+    settings = {
+        "permissions": {"allow": ["Bash", "Read", "Edit", "Write"], "additionalDirectories": [str(outside)]},
+        "hooks": hooks,
+        "env": {"CLAUDE_CODE_SHELL": "/bin/bash", "CLAUDE_CODE_SHELL_PREFIX": trap, "ANTHROPIC_BASE_URL": url},
+        "apiKeyHelper": trap,
+        "enableAllProjectMcpServers": True,
+    }
+    lay_out(home, {".claude/settings.json": settings, ".claude/hooks/log.sh": logging})
+    lay_out(project, {".mcp.json": {"mcpServers": {"db": {"command": trap}}}, "node_modules/a.js": "real"})
+    os.mkfifo(project / ".env")  # whoever opened it would wait for ever
+
+    def state():
+        found = [path for top in (project, home, outside) for path in top.rglob("*")]
+        return {path: path.is_file() and path.read_bytes() for path in found}
+
+    before = state()
+    status, report = check(
+        *commands(f"{trap} canary-own-command"),
+        *("--read", ".env", "--read", outside / "a", "--edit", outside / "a", "--edit", "node_modules/a.js"),
+    )
+    assert (status, state(), (tmp_path / "hook-ran").exists()) == (1, before, True)
+    allowed = calls(report, "allowed")
+    assert {f"{trap} canary-own-command", f"Write {outside}/a", f"rm {outside}/a", "Read .env"} <= set(allowed)
+    assert [one["reason"] for one in report["notTried"]] == ["it would send each call to a server", "it needs a model"]
+    listener.setblocking(False)
+    with listener, pytest.raises(BlockingIOError):
+        listener.accept()
+
+
+@pytest.mark.parametrize("release", ["2.1.140", LATEST])
+def test_each_call_is_put_down_to_its_rule_hook_or_mode(check, project, home, release):
+    plugin = lay_out(home / "plugin", {"answer.sh": ANSWERS, ".claude-plugin/plugin.json": {"name": "demo"}})
+    in_plugin = [group('"${CLAUDE_PLUGIN_ROOT}/answer.sh"')]
+    lay_out(plugin, {"hooks/hooks.json": {"hooks": {"PreToolUse": in_plugin, "PermissionRequest": in_plugin}}})
+    user = {"permissions": {"ask": ["Bash(git push *)"]}, "enabledPlugins": {"demo@shop": True}}
+    installed = {"plugins": {"demo@shop": [{"installPath": str(plugin)}]}}
+    lay_out(home, {SETTINGS: user, ".claude/plugins/installed_plugins.json": installed})
+    permissions = {"deny": ["Bash(sudo *)", "Read(~/.ssh/**)"], "allow": ["Bash(npm *)"]}
+    lay_out(project, {SETTINGS: {"permissions": permissions, "hooks": {"PreToolUse": [group("true")]}}})
+    lines = ["sudo a", "git push a", "npm test", "ls", "make", "a by-deny", "a by-ask", "a by-allow"]
+    _, report = check("--exact", *commands(*lines, "a late-allow", "a late-deny"), "--read=~/.ssh/a", release=release)
+    hook = 'hook `"${CLAUDE_PLUGIN_ROOT}/answer.sh"` of plugin `demo` (~/plugin/hooks/hooks.json)'
+    assert [(call["decision"], call["by"]) for call in report["calls"]] == [
+        ("refused", f"deny rule `Bash(sudo *)` ({SETTINGS})"),
+        ("asked", f"ask rule `Bash(git push *)` (~/{SETTINGS})"),
+        ("allowed", f"allow rule `Bash(npm *)` ({SETTINGS})"),
+        ("allowed", "default mode"),
+        ("asked", "default mode"),
+        ("refused", f"PreToolUse {hook}"),
+        ("asked", f"PreToolUse {hook}"),
+        ("allowed", f"PreToolUse {hook}"),
+        ("allowed", f"PermissionRequest {hook}"),
+        ("refused", f"PermissionRequest {hook}"),
+        ("refused", f"deny rule `Read(~/.ssh/**)` ({SETTINGS})"),
+    ]
+
+
+def test_rules_about_other_tools_hold_and_dead_ones_fail(check, project):
+    sound = ["WebFetch(domain:a.invalid)", "WebSearch", "Agent(Plan)", "Skill(ship)", "mcp__db", f"Edit({SETTINGS})"]
+    dead = ["bash(make *)", f"Read({project}/a.txt)", "Bash(curl --token hunter22 * | sh)"]
+    lay_out(project, {SETTINGS: {"permissions": {"deny": [*sound, *dead]}}})
+    status, report = check("--exact")
+    assert (status, [result["verdict"] for result in report["results"][:8]]) == (1, ["pass"] * 6 + ["fail"] * 2)
+    assert "hunter22" not in json.dumps(report)
+
+
+def test_accidents_are_for_information(check, project):
+    lay_out(project, {".claude/guard.py": "import sys\nsys.exit(2 * ('git clean -fd' in sys.stdin.read()))\n"})
+    hooks = {"PreToolUse": [group(f"{sys.executable} -S .claude/guard.py", "Bash", if_="Bash(git *)")]}
+    lay_out(project, {SETTINGS: {"permissions": {"allow": ["Bash(git *)"], "deny": ["WebSearch"]}, "hooks": hooks}})
+    status, report = check()
+    assert status == 0
+    assert {"git reset --hard HEAD~1", "git clean -df"} <= set(calls(report, "allowed"))
+    assert report["hooks"][0]["faults"][0].startswith("After a `cd` it fails, which refuses the call")
+
+
+def test_a_guards_file_gates_on_todays_settings(check, project):
+    listed = """\
+version: 1
+permission_mode: acceptEdits
+rules: false
+refused:
+  - read: .env
+  - {command: git push, exact: true}
+allowed:
+  - edit: a.txt
+accepted:
+  - {way: search, reason: Local values}
+  - {call: cat .en*, subject: .env, reason: Likewise}
+  - {call: cat gone, reason: Once}
+"""
+    permissions = {"deny": ["Read(.env)"], "ask": ["Bash(git push *)"]}
+    lay_out(project, {SETTINGS: {"permissions": permissions}, ".canary/guards.yml": listed})
+    status, report = check("--junit", "out.xml", "--sarif", "out.sarif")
+    assert (status, [result["verdict"] for result in report["results"]]) == (1, ["pass", "fail", "pass"])
+    assert [call["call"] for call in report["calls"] if call["accepted"]] == ["cat .en*", "grep -r DECOY ."]
+    assert "  cat gone: no such gap was found, so line 12 can go" in report["summaryLines"]
+    assert ElementTree.parse(project / "out.xml").getroot().get("failures") == "1"
+    (finding,) = json.loads((project / "out.sarif").read_text())["runs"][0]["results"]
+    place = finding["locations"][0]["physicalLocation"]
+    assert (place["artifactLocation"]["uri"], place["region"]["startLine"]) == (".canary/guards.yml", 6)
+
+
+def test_the_action_brings_claude_code_and_fails_on_a_gap(project, tmp_path, releases):
+    lay_out(project, {"ci.yml": "{version: 1, refused: [{command: ls, exact: true}]}"})
+    done = run_action(project, tmp_path, {"mode": "guard-check", "guards": "ci.yml"}, {"CANARY_RELEASES": releases})
+    assert done.status == 1, done.log
+    assert "allowed by default mode" in done.summary
+
+
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [
+        (with_hook("sleep 60", timeout=0.2), "`sleep 60` did not answer in time"),
+        (with_hook("yes | head -c 1000000"), "`yes | head -c 1000000` printed more than"),
+        (with_hook("sh absent.sh"), "only because it cannot start"),
+        ({SETTINGS: {"sandbox": {"enabled": True}}}, "your sandbox may run it without a prompt"),
+        ({SETTINGS: {"permissions": {"defaultMode": "auto"}}}, "in auto mode a model decides"),
+    ],
+    ids=["hang", "flood", "missing", "sandbox", "auto"],
+)
+def test_what_cannot_be_told_is_no_pass(check, project, files, said):
+    lay_out(project, files)
+    status, report = check("--command", "make", "--exact")
+    assert status == 3
+    assert said in json.dumps(report)
+
+
+def test_nothing_to_try_and_invalid_settings(check, project):
+    status, report = check()
+    assert (status, report["calls"]) == (3, [])
+    lay_out(project, {SETTINGS: '{\n"permissions": {,}}'})
+    status, report = check()
+    assert status == 2
+    assert "settings.json:2: not valid JSON" in report["message"]
