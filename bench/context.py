@@ -1,4 +1,4 @@
-"""The cost of the prompt hook, the status line and the first read of a transcript, each beside its floor.
+"""The cost of the prompt hook, the status line, a first read and a compaction, each beside its floor.
 
 Run: test/isolated python bench/context.py
 """
@@ -26,6 +26,13 @@ PARSE_EVERY_LINE = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.
 # A forked child starts out with its parent's peak, so the parent has to be smaller than what it measures.
 PEAK = "import os, sys; print(os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
 COMPACT_EVERY = 4_000_000
+# Every prompt reads like a rule and no summary keeps one, which is the most work for the hooks.
+SUMMARY = (ROOT / "docs/context.md").read_text(encoding="utf-8")[:9000]
+COMPACTION = (
+    {"event": "PreCompact", "trigger": "auto"},
+    {"event": "SessionStart", "source": "compact"},
+    {"event": "PostCompact", "compact_summary": SUMMARY},
+)
 
 
 class Conversation:
@@ -46,6 +53,7 @@ class Conversation:
 
     def run(self, argv: list[str], event: str = "UserPromptSubmit", **fields: str) -> str:
         window = {"current_usage": {"input_tokens": 90_000}, "used_percentage": 22}
+        window["context_window_size"] = 1_000_000
         given = {"session_id": "bench", "transcript_path": str(self.path), "cwd": str(self.home), "prompt": "Go on."}
         text = json.dumps({**given, "hook_event_name": event, "context_window": window, **fields})
         return subprocess.run(argv, input=text, env=self._env, capture_output=True, encoding="utf-8").stdout
@@ -90,7 +98,7 @@ class Conversation:
             last, self._parent = self._parent, None
             details = {"trigger": "auto", "preTokens": 170_000}
             self._add(logicalParentUuid=last, type="system", subtype="compact_boundary", compactMetadata=details)
-            self._add(type="user", message={"role": "user", "content": self._source[:9000]}, isCompactSummary=True)
+            self._add(type="user", message={"role": "user", "content": SUMMARY}, isCompactSummary=True)
         attachment = {"type": "hook_additional_context", "content": [context["additionalContext"]]}
         self._add(attachment=attachment, type="attachment")
 
@@ -125,29 +133,33 @@ def measure(conversation: Conversation, size: int) -> None:
         conversation.turn()
         return conversation.cpu(argv)
 
-    def first_read(**fields: str) -> float:
+    def first_read() -> float:
         conversation.forget()
-        return conversation.cpu(conversation.hook, **fields)
+        return conversation.cpu(conversation.hook)
 
     def parse_all() -> float:
         return conversation.cpu([*PYTHON, PARSE_EVERY_LINE, str(conversation.path)])
+
+    def compaction() -> float:
+        conversation.forget()
+        return sum(conversation.cpu(conversation.hook, **fields) for fields in COMPACTION)
 
     def show(name: str, times: float, floor: str, mebibytes: float) -> None:
         print(f"{size // 10**6:>4} MB  {name:<24}{times:5.2f} x {floor:<26}{mebibytes:5.1f} MiB", flush=True)
 
     conversation.grow(size)
-    assert "anchors lost in compaction" in conversation.run(conversation.status_line)
+    assert " missing" in conversation.run(conversation.status_line)
     for name, argv in (("prompt hook", conversation.hook), ("wired status line", conversation.status_line)):
         times = ratio(partial(after_a_turn, argv), bare, 41)
         show(name, times, "import json, os", conversation.mebibytes(argv))
     if size > 10**7:
-        for name, fields in (
-            ("first read", {}),
-            ("collecting the words", {"event": "SessionStart", "source": "compact"}),
-        ):
-            times = ratio(partial(first_read, **fields), parse_all, 7)
-            conversation.forget()
-            show(name, times, "json.loads on each line", conversation.mebibytes(conversation.hook, **fields))
+        floor = "json.loads on each line"
+        times = ratio(first_read, parse_all, 7)
+        conversation.forget()
+        show("first read", times, floor, conversation.mebibytes(conversation.hook))
+        times = ratio(compaction, parse_all, 7)
+        peak = max(conversation.mebibytes(conversation.hook, **fields) for fields in COMPACTION)
+        show("a compaction's hooks", times, floor, peak)
 
 
 if __name__ == "__main__":

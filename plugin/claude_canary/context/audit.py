@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from claude_canary.context import tracking, transcript, words
+from claude_canary.context import fates, tracking, transcript, words
 from claude_canary.context.ledger import Compaction, Tracked
 from claude_canary.context.masking import mask
 from claude_canary.context.presence import Wording
-from claude_canary.context.tracking import Fate
+from claude_canary.context.fates import Fate
 
 ASKED_FOR = "tracked"  # the kind of what --track names
 
@@ -42,7 +42,7 @@ def audit(path: str, asked_for: Sequence[str]) -> Audit:
 
 def audit_one(compaction: Compaction, history: words.History, path: str, extra: Sequence[Tracked] = ()) -> Audited:
     compaction.judge_anchors()
-    request = tracking.request_after(compaction, path)
+    request = fates.request_after(compaction, path)
     if not request:
         return Audited(compaction, None)
     tracked = [each for each in extra if each.first <= compaction.number]

@@ -42,6 +42,8 @@ class Wording:
         self._plain = f" {_plain(text)} "
 
     def has(self, instruction: str) -> bool:
+        if self._plain.isspace():
+            return False
         needle = f" {_plain(instruction)} "
         at = self._plain.find(needle)
         while at >= 0 and needle.strip():
@@ -67,7 +69,12 @@ class Summary:
             self._passages.append(_Passage(terms, set(terms), bool(_NEGATION.search(plain))))
             self._spread.update(set(terms))
 
+    def has(self, instruction: str) -> bool:
+        return self.status_of(instruction) != "lost"
+
     def status_of(self, instruction: str) -> Status:
+        if not self._passages:
+            return "lost"
         if self.wording.has(instruction):
             return "kept"
         # A summary may spread an instruction over several lines, but each part must be somewhere.

@@ -1,15 +1,13 @@
-"""What is followed through compactions, and what became of it. The line and the audit share this."""
+"""What is followed through compactions. The line, the status and the audit all ask here."""
 
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 
 from claude_canary.context import approvals, channels, marks, pastes, restore, rules, transcript
 from claude_canary.context.details import details_in
+from claude_canary.context.fates import Request, request_after
 from claude_canary.context.ledger import DETAIL, PIN, RULE, STATEMENT, Compaction, Ledger, Tracked
-from claude_canary.context.next_request import NextRequest, sent_text
-from claude_canary.context.presence import Status, Summary, Wording
 from claude_canary.context.shortening import sentences
 from claude_canary.context.words import History, Message, Words, gist, read
 
@@ -18,50 +16,7 @@ DETAIL_LIMIT = 100  # the newest first
 _LONGEST_SENTENCE = 600
 _LIST_MARKER = re.compile(r"^(?:[-*•●>]|\w{1,2}[.)])\s+")
 _TAG = re.compile(r"</?[\w-]+>|`{3,}\w*")
-_PART_END = re.compile(r";\s|,? (?:and|but|so|because) |\s[-–—]\s|\s\(")
 
-
-class Fate(NamedTuple):
-    tracked: Tracked
-    status: Status  # in the summary, or in what stays in context beside it
-    handed_back: bool
-
-    @property
-    def missing(self) -> bool:
-        return self.status == "lost" and not self.handed_back
-
-
-class Request:
-    """What reaches the model after a compaction, as far as it is known."""
-
-    def __init__(self, summary: str = "", others: str = "", block: str = "") -> None:
-        self._summary = Summary(summary)
-        self._others = Wording(others)
-        self._block = Wording(block.partition(marks.WORDS_OPEN)[2].replace("&lt;", "<"))
-
-    def fate_of(self, tracked: Tracked) -> Fate:
-        return Fate(tracked, self._status_of(tracked), self._block.has(tracked.text))
-
-    def lacks(self, tracked: list[Tracked]) -> list[Tracked]:
-        absent = [each for each in tracked if not self._block.has(each.text)]
-        return [each for each in absent if self._status_of(each) == "lost"]
-
-    def _status_of(self, tracked: Tracked) -> Status:
-        if self._others.has(tracked.text) or self._summary.wording.has(tracked.text):
-            return "kept"
-        if tracked.kind == DETAIL:
-            return "lost"
-        status = self._summary.status_of(tracked.text)
-        if status == "lost" and tracked.kind == RULE and self._has_its_rules(tracked.text):
-            return "reworded"
-        return status
-
-    def _has_its_rules(self, sentence: str) -> bool:
-        """A summary may keep the rule of a sentence and leave out the talk around it."""
-        parts = [part for part in _PART_END.split(sentence) if rules.score(part) >= rules.RULE]
-        if not parts or any(len(part.split()) < 3 for part in parts):
-            return False
-        return all(self._summary.status_of(part) != "lost" for part in parts)
 
 
 def tracked_in(words: Words, restoring: bool = True) -> list[Tracked]:
@@ -75,27 +30,6 @@ def tracked_in(words: Words, restoring: bool = True) -> list[Tracked]:
     pins = [Tracked(PIN, text, 0) for text in words.pins.values()]
     instructions = _instructions(messages, typed, words, restoring)
     return pins + instructions + _details(messages, typed, words)
-
-
-def request_after(compaction: Compaction, transcript_path: str) -> Request | None:
-    """None if the transcript does not hold the compaction's summary."""
-    request = NextRequest(compaction.path, compaction.offset)
-    if request.summary is None:
-        return None
-    summaries = [request.summary]
-    others = list(request.attached)
-    for record in request.preserved():
-        if record.get("isCompactSummary"):  # "Summarize from here" leaves an earlier one in place
-            summaries += sent_text(record)
-        else:
-            others += sent_text(record)
-    block = request.ours
-    if compaction.block_offset > compaction.offset and compaction.path == transcript_path:
-        delivery = transcript.record_at(transcript_path, compaction.block_offset)
-        block = marks.our_context(transcript.part(delivery, "attachment"))
-    if marks.count_quoted(block) is None:  # Claude Code cut it short
-        block = ""
-    return Request("\n".join(summaries), "\n".join(others), block)
 
 
 def tracked_into(compaction: Compaction, history: History) -> list[Tracked]:
