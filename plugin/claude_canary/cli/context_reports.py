@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from claude_canary.context import audit, config, marks, state, status
-from claude_canary.context.ledger import DETAIL, Compaction
 from claude_canary.context.fates import Fate
+from claude_canary.context.ledger import DETAIL, Compaction
 from claude_canary.errors import CanaryError
 from claude_canary.report import Report
 from claude_canary.reports import outputs

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from claude_canary.context import fates, tracking, transcript, words
+from claude_canary.context.fates import Fate
 from claude_canary.context.ledger import Compaction, Tracked
 from claude_canary.context.masking import mask
 from claude_canary.context.presence import Wording
-from claude_canary.context.fates import Fate
 
 ASKED_FOR = "tracked"  # the kind of what --track names
 

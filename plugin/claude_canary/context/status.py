@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from claude_canary.context import audit, failures, restore, settings, statusline, wiring, words
 from claude_canary.context.config import Config
+from claude_canary.context.fates import Fate
 from claude_canary.context.health import Health, anchors_lost, counted, tally
 from claude_canary.context.ledger import DETAIL, PIN, RULE, Compaction, Tracked
 from claude_canary.context.state import State
-from claude_canary.context.fates import Fate
 from claude_canary.context.tracking import tracked_in
 
 _LISTED = 20  # compactions

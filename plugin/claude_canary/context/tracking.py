@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from claude_canary.context import approvals, channels, marks, pastes, restore, rules, transcript
+from claude_canary.context import approvals, channels, pastes, restore, rules
 from claude_canary.context.details import details_in
-from claude_canary.context.fates import Request, request_after
+from claude_canary.context.fates import request_after
 from claude_canary.context.ledger import DETAIL, PIN, RULE, STATEMENT, Compaction, Ledger, Tracked
 from claude_canary.context.shortening import sentences
 from claude_canary.context.words import History, Message, Words, gist, read
