@@ -6,6 +6,7 @@ import re
 
 from claude_canary.context import approvals, channels, pastes, restore, rules
 from claude_canary.context.details import details_in
+from claude_canary.context.fates import Request as Request
 from claude_canary.context.fates import request_after
 from claude_canary.context.ledger import DETAIL, PIN, RULE, STATEMENT, Compaction, Ledger, Tracked
 from claude_canary.context.shortening import sentences
@@ -16,7 +17,6 @@ DETAIL_LIMIT = 100  # the newest first
 _LONGEST_SENTENCE = 600
 _LIST_MARKER = re.compile(r"^(?:[-*•●>]|\w{1,2}[.)])\s+")
 _TAG = re.compile(r"</?[\w-]+>|`{3,}\w*")
-
 
 
 def tracked_in(words: Words, restoring: bool = True) -> list[Tracked]:
