@@ -50,12 +50,11 @@ def of_audit(path: str, asked_for: Sequence[str], page: str | None) -> Report:
         "instructions": [{"text": each.text, "source": each.kind} for each in found.tracked],
         "compactions": list(map(_audited, found.compactions)),
     }
-    report = Report("context-audit", "pass", lines, data=data)
     if page:
-        from claude_canary.reports import audit_page
+        from claude_canary.cli import audit_page
 
-        files.write_text(Path(page), audit_page.render(report, audit.sizes(path)))
-    return report
+        files.write_text(Path(page), audit_page.render(path, found, audit.sizes(path)))
+    return Report("context-audit", "pass", lines, data=data)
 
 
 def of_check(path: str, recalled: Sequence[str]) -> Report:
