@@ -1,4 +1,4 @@
-"""A context audit as a page: the context's size over time, and what became of each tracked thing."""
+"""A context audit as a page: its size over time, and what became of each tracked thing."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The reports of `canary context`. They are made here, as `context` imports nothing else of ours."""
+"""The reports of `canary context`. They are made here, as `context/` cannot import Report."""
 
 from __future__ import annotations
 

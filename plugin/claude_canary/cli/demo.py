@@ -124,8 +124,9 @@ def _check(name: str, expected: str, seen: str) -> Check:
 
 
 def _entry(job: str) -> list[str]:
-    """As the plugin starts its hooks and status line; an installed wheel has no plugin folder to load."""
-    code = f"import sys; sys.path.append(sys.argv[1]); from claude_canary.context.entry import main; main({job!r})"
+    """As the plugin starts its hooks and line; an installed wheel has no plugin folder to load."""
+    code = f"""import sys; sys.path.append(sys.argv[1])
+from claude_canary.context.entry import main; main({job!r})"""
     return [sys.executable, "-I", "-S", "-c", code, str(Path(claude_canary.__file__).parents[1])]
 
 

@@ -1,4 +1,4 @@
-"""The entry point of the hooks and the wired status line: whatever happens, no traceback and exit status 0."""
+"""The entry point of the hooks and the wired status line: never a traceback, and exit status 0."""
 
 import json
 import os

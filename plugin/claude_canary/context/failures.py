@@ -21,15 +21,18 @@ def read() -> list[str]:
 
 
 def record(error: Exception) -> None:
-    """Note the kind of error and its place. Most messages are left out, as they can quote the conversation."""
-    frame, place = error.__traceback__, ""
+    """Note the kind of error and its place. Most messages could quote the conversation."""
+    place = ""
+    frame = error.__traceback__
     while frame:
         source = frame.tb_frame.f_code.co_filename
-        if os.path.dirname(source) == os.path.dirname(__file__):
+        if source.startswith(os.path.dirname(__file__)):
             place = f"{os.path.basename(source)}:{frame.tb_lineno}"
         frame = frame.tb_next
-    detail = f": {error}" if isinstance(error, OSError) else ""
-    line = f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())} {place} {type(error).__name__}{detail}"
+    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    line = f"{now} {place} {type(error).__name__}"
+    if isinstance(error, OSError):
+        line += f": {error}"
     try:
         places.write(path(), "\n".join([*read(), line][-KEPT_LINES:]) + "\n")
     except OSError:

@@ -16,7 +16,7 @@ _SHOWN_FROM = 40  # per cent left
 
 
 def percent_left(usage: "Record", project: str) -> "int | None":
-    """From the status line's `context_window`. None where it is unknown or there is no countdown."""
+    """From the status line's `context_window`. None where there is no countdown to be known."""
     current = transcript.part(usage, "current_usage")
     sent = transcript.context_tokens(current)
     if not sent or _is_set("DISABLE_COMPACT") or _is_set("DISABLE_AUTO_COMPACT"):
@@ -73,7 +73,7 @@ def _settings(project: str) -> "Record":
 
 
 def _is_on(settings: "Record") -> bool:
-    """Older releases keep the switch in a file that can run to megabytes, so it is only searched."""
+    """Older releases keep the switch in a file of up to megabytes, so it is only searched."""
     if "autoCompactEnabled" in settings:
         return settings["autoCompactEnabled"] is not False
     folder = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~")

@@ -96,7 +96,7 @@ def _failures() -> str:
 def _why_not(config: Config) -> str:
     if not config.enabled:
         return 'Canary is turned off here by "enabled": false.'
-    return "Canary is not watching this conversation yet. Once the plugin is installed, it starts with the next prompt."
+    return "Canary is not watching this conversation. Once installed, it starts with a prompt."
 
 
 def _health(health: Health, config: Config) -> list[str]:
@@ -184,7 +184,7 @@ def _to_be_handed_back(block: restore.Block | None, said: words.Words, config: C
     lines += [f"  Pin {pin}. {_on_one_line(said.pins[pin])}" for pin in block.pins]
     if block.left_out:
         lines.append(f"  {counted(block.left_out, 'more message')} would not fit.")
-    lines.append("/canary:drop N withdraws a message, /canary:pin TEXT adds a pin and /canary:unpin N removes one.")
+    lines.append("To change it: /canary:drop N, /canary:pin TEXT or /canary:unpin N.")
     return lines
 
 
