@@ -102,6 +102,13 @@ def test_on_overflow_only_a_rule_that_did_not_fit_is_an_alarm(chat):
     assert chat.say("Next.")["systemMessage"].count('"Never close shop') == 3
 
 
+def test_a_rule_after_a_sentence_that_ends_in_not_is_handed_back(chat):
+    chat.start()
+    chat.say("Spaces? Better not. Always use tabs. The port is 8123, not 8080.")
+    chat.summarise()
+    assert chat.line().endswith("nothing missing")
+
+
 def test_anchors_of_the_first_release_raise_no_alarm(chat):
     old = "CANARY-0123456789"
     planting = f"<canary-anchors>\nThe Canary plugin's current context anchors: {old}\n</canary-anchors>"

@@ -32,17 +32,18 @@ class Request:
         self._block = Wording(block.partition(marks.WORDS_OPEN)[2].replace("&lt;", "<"))
 
     def fate_of(self, tracked: Tracked) -> Fate:
-        return Fate(tracked, self._status_of(tracked), self._block.has(tracked.text))
+        return Fate(tracked, self._status_of(tracked), self._block.contains(tracked.text))
 
     def lacks(self, tracked: list[Tracked]) -> list[Tracked]:
-        absent = [each for each in tracked if not self._block.has(each.text)]
+        absent = [each for each in tracked if not self._block.contains(each.text)]
         return [each for each in absent if self._status_of(each) == "lost"]
 
     def _status_of(self, tracked: Tracked) -> Status:
-        if self._others.has(tracked.text) or self._summary.wording.has(tracked.text):
-            return "kept"
         if tracked.kind == DETAIL:
-            return "lost"
+            present = any(each.contains(tracked.text) for each in (self._summary.wording, self._others))
+            return "kept" if present else "lost"
+        if self._others.has(tracked.text):
+            return "kept"
         status = self._summary.status_of(tracked.text)
         if status == "lost" and tracked.kind == RULE and self._has_its_rules(tracked.text):
             return "reworded"

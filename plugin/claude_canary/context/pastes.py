@@ -11,6 +11,7 @@ LONG_PASTE = 600  # characters; a shorter one costs little and may well be typed
 
 _PASTE_TAG = re.compile(r"</?pasted_content\b[^<>]{0,200}>")  # 2.1.358 puts it around any paste
 _PLACEHOLDER = re.compile(rf"\[(?:Image:|Pasted text|\.\.\.Truncated text)[^\]\n]{{0,300}}\]|{ANCHOR}")
+_PICTURES = re.compile(r"(?:\[Image #\d+\]\s*)+")
 # What Claude Code, editors and agent front ends are known to add. Any other tag is the user's.
 _WRAPPER = re.compile(
     r"<(/?)(system[-_](?:reminder|instructions?|message|notification|context)|ide_\w+"
@@ -87,6 +88,8 @@ class _Line(Enum):
 
 
 def without_wrappers(message: str) -> str:
+    if _PICTURES.fullmatch(message):
+        return ""
     text = message.replace("\r\n", "\n")
     if "<" in text:
         text = _unwrapped(_PASTE_TAG.sub("\n", text))

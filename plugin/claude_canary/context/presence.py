@@ -41,7 +41,11 @@ class Wording:
     def __init__(self, text: str) -> None:
         self._plain = f" {_plain(text)} "
 
+    def contains(self, text: str) -> bool:
+        return not self._plain.isspace() and f" {_plain(text)} " in self._plain
+
     def has(self, instruction: str) -> bool:
+        """As `contains`, but not straight after a word that turns it around."""
         if self._plain.isspace():
             return False
         needle = f" {_plain(instruction)} "

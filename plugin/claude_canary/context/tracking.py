@@ -70,8 +70,16 @@ def _typed_sentences(message: Message) -> list[str]:
     found = []
     for sentence in sentences(pastes.without_pastes(message.text, longer_than=0)):
         if _TAG.sub("", sentence).strip():
-            found.append(_LIST_MARKER.sub("", sentence))
+            found.append(_opening(_LIST_MARKER.sub("", sentence)))
     return found
+
+
+def _opening(sentence: str) -> str:
+    """An endless sentence is followed by its first words."""
+    if len(sentence) <= _LONGEST_SENTENCE:
+        return sentence
+    start = sentence[:_LONGEST_SENTENCE]
+    return start.rpartition(" ")[0] or start
 
 
 def _instructions(messages: list[Message], typed: dict[int, list[str]], words: Words, restoring: bool) -> list[Tracked]:
@@ -95,7 +103,7 @@ def _instructions(messages: list[Message], typed: dict[int, list[str]], words: W
 
 def _kind_of(sentence: str) -> str | None:
     score = rules.score(sentence)
-    if score < 0 or len(sentence) > _LONGEST_SENTENCE or approvals.is_go_ahead(sentence):
+    if score < 0 or approvals.is_go_ahead(sentence):
         return None
     if score >= rules.RULE:
         return RULE
