@@ -111,6 +111,7 @@ def bisect(
     *,
     executables: Iterable[str | Path] = (),
     scan: bool = False,
+    errors_are_bad: bool = False,
     runs: int | None = None,
     ref: str = "HEAD",
     dirty: bool = False,
@@ -123,7 +124,14 @@ def bisect(
         _check_runs(runs)
     runner = Runner(ref=ref, dirty=dirty, max_budget_usd=max_budget_usd)
     chosen = candidates.chosen(runner, good, bad, _texts("executables", executables))
-    return bisection.find_change(runner, _scenario(scenario), chosen, runs=runs, scan=scan)
+    return bisection.find_change(
+        runner,
+        _scenario(scenario),
+        chosen,
+        runs=runs,
+        scan=scan,
+        errors_are_bad=errors_are_bad,
+    )
 
 
 def run_plugin_suite(

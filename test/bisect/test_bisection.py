@@ -214,3 +214,22 @@ def test_a_scripted_flip_that_does_not_come_again_is_not_confirmed(history, bise
     status, report = bisect("--from", "3.0.1", "--to", "3.0.3")
     assert (status, ends(report)) == (3, (None, None))
     assert "not confirmed" in text(report)
+
+
+def test_errors_are_bad_finds_a_crash_and_still_skips_what_cannot_be_run(history, bisect):
+    history.publish("good", "good", "good", "crash", "crash")
+    status, report = bisect(*RANGE)
+    assert status == 3 and "--errors-are-bad" in text(report)
+    status, report = bisect(*RANGE, "--errors-are-bad")
+    assert (status, ends(report), report["exact"]) == (0, ("3.0.3", "3.0.4"), True)
+    assert "it crashed" in report["checks"][0]["actual"]
+    assert {result["verdict"] for result in report["results"]} == {"pass", "error"}
+    good, bad = history.path("3.0.1"), history.path("3.0.5")
+    status, report = bisect("--commands", good, "no-such-claude", bad, "--errors-are-bad")
+    assert report["range"] == ["no-such-claude", str(bad)]
+
+
+def test_one_stray_crash_is_not_confirmed(history, bisect):
+    history.publish("good", "crash good", "crash")
+    status, report = bisect(*RANGE, "--errors-are-bad")
+    assert (status, ends(report)) == (3, (None, None))

@@ -41,10 +41,14 @@ def find_change(
     *,
     runs: int | None = None,
     scan: bool = False,
+    errors_are_bad: bool = False,
     dry_run: bool = False,
 ) -> Report:
-    """`runs` is the most that vote on one candidate. With `scan`, every candidate is tried."""
-    judge = Judge(runner, scenario, runs or default_runs(scenario))
+    """`runs` is the most that vote on one candidate. With `scan`, every candidate is tried.
+
+    With `errors_are_bad`, one that crashes or hangs is bad. One that cannot be had is still skipped.
+    """
+    judge = Judge(runner, scenario, runs or default_runs(scenario), errors_are_bad)
     if dry_run:
         return _plan(judge, candidates, scan)
     for line in runner.workspace_lines():
@@ -164,6 +168,8 @@ def _command(judge: Judge, good: Candidate, bad: Candidate) -> str:
 def _wrong_end(judge: Judge, end: Candidate, first: bool) -> Iterator[str]:
     if judge.verdict_of(end) == "error":
         yield f"The {'good' if first else 'bad'} end, {end.name}, could not be measured, so nothing was searched."
+        if not first and not judge.errors_are_bad:
+            yield "If that is what you are looking for, add --errors-are-bad."
     elif first:
         yield f"The good end, {end.name}, is bad. Start earlier, or mend the scenario; --scan also finds a fix."
     else:
@@ -187,7 +193,10 @@ def _stretches(judge: Judge, candidates: Sequence[Candidate]) -> Iterator[str]:
     """A line for each run of neighbours that fared alike."""
 
     def outcome(candidate: Candidate) -> tuple[Verdict, list[str]]:
-        return judge.verdict_of(candidate), [check.id for check in judge.faults(candidate) if check.verdict == "fail"]
+        verdict = judge.verdict_of(candidate)
+        if verdict != "fail":
+            return verdict, []
+        return verdict, [check.id for check in judge.faults(candidate)]
 
     for (verdict, failed), alike in groupby(candidates, outcome):
         first, *rest = alike

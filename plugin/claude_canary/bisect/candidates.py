@@ -22,6 +22,16 @@ LIVE_RUNS = 3
 FEWEST_CONFIRMING = 3  # 3 of 3 against 0 of 3 is the smallest gap that chance does not explain
 MOST_CONFIRMING = 10
 WORDS = {"pass": "good", "fail": "bad", "error": "skipped"}
+# The errors that Claude Code itself can cause. None: it ran to its end, and a check had no evidence.
+_HOST_ERRORS = (
+    None,
+    "HOST_STOPPED",
+    "HOST_TIMEOUT",
+    "HOST_FAILED",
+    "HOST_WAITING",
+    "BROKEN_STREAM",
+    "SERVER_NOT_CONNECTED",
+)
 
 
 @dataclass(frozen=True, eq=False)  # an executable may be named twice
@@ -58,10 +68,11 @@ class Judge:
     `regressions` are measured from the first candidate that is judged good, so that small rises add up.
     """
 
-    def __init__(self, runner: Runner, scenario: Scenario, runs: int) -> None:
+    def __init__(self, runner: Runner, scenario: Scenario, runs: int, errors_are_bad: bool = False) -> None:
         self.runner = runner
         self.scenario = scenario
         self.runs = runs
+        self.errors_are_bad = errors_are_bad
         self.verdicts: dict[Candidate, Verdict] = {}
         self.reference: Candidate | None = None
         self.stopped: str | None = None  # why the budget allows no further run
@@ -114,12 +125,23 @@ class Judge:
             return []
         results = self.results(candidate)
         split = Check("runs", "error", "most runs agree", f"its runs disagree: {rates.rate_of(results)} passed")
-        return faults(results, verdict) or [split]
+        found = faults(results, verdict)
+        if verdict == "fail":
+            found += faults([result for result in results if self._is_bad_error(result)], "error")
+        return found or [split]
+
+    def _is_bad_error(self, result: RunResult) -> bool:
+        return self.errors_are_bad and result.verdict == "error" and result.error_code in _HOST_ERRORS
+
+    def _counted_as(self, result: RunResult) -> Verdict:
+        if self._is_bad_error(result):
+            return "fail"
+        return result.verdict
 
     def _vote(self, candidate: Candidate) -> Verdict:
         majority = self.runs // 2 + 1
         while True:
-            seen = [result.verdict for result in self.results(candidate)]
+            seen = [self._counted_as(result) for result in self.results(candidate)]
             leader: Verdict = "pass" if seen.count("pass") > seen.count("fail") else "fail"
             if seen.count(leader) >= majority:
                 return leader
@@ -138,7 +160,7 @@ class Judge:
         if result.error_code == "OVER_BUDGET":
             self.stopped = result.checks[0].actual
         self.add(candidate, result)
-        return self._with_thresholds(result).verdict
+        return self._counted_as(self._with_thresholds(result))
 
     def _take_as_reference(self, candidate: Candidate) -> None:
         """Each figure becomes the median of its passing runs, so that one costly run does not set the bar."""

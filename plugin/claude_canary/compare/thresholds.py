@@ -16,7 +16,7 @@ _PREFIX = "regressions."
 
 
 class Threshold(NamedTuple):
-    key: str  # in `regressions`; one that ends in _pct is relative
+    key: str  # in `regressions`; one that ends in _pct is relative, and one in _decrease a floor
     metric: str  # its name in JSON
     read: Callable[[Metrics], float | None]
 
@@ -29,6 +29,8 @@ THRESHOLDS = (
     Threshold("max_tool_calls_increase_pct", "toolCalls", lambda used: used.tool_calls),
     Threshold("max_permission_prompts_increase", "permissionPrompts", lambda used: used.permission_prompts),
     Threshold("max_permission_denied_increase", "permissionDenied", lambda used: used.permission_denied),
+    Threshold("max_uncached_tokens_increase_pct", "uncachedTokens", lambda used: used.uncached_tokens),
+    Threshold("max_cache_read_share_decrease", "cacheReadShare", lambda used: used.cache_read_share),
 )
 
 
@@ -45,15 +47,16 @@ def check_thresholds(
         if limit is not None:
             before = mean_of(baseline, threshold.read)
             after = mean_of(candidate, threshold.read)
-            yield _rise(threshold, Fraction(str(limit)), before, after)
+            yield _moved(threshold, Fraction(str(limit)), before, after)
     if limits.require_same_hook_sequence:
         yield _same_hooks(baseline, candidate)
 
 
-def _rise(threshold: Threshold, limit: Fraction, before: Mean | None, after: Mean | None) -> Check:
+def _moved(threshold: Threshold, limit: Fraction, before: Mean | None, after: Mean | None) -> Check:
     name = _PREFIX + threshold.key
     relative = threshold.key.endswith("_pct")
-    expected = f"a rise of at most {figure(limit)}{'%' if relative else ''}"
+    falling = threshold.key.endswith("_decrease")
+    expected = f"a {'fall' if falling else 'rise'} of at most {figure(limit)}{'%' if relative else ''}"
     if after is None and before is not None:
         return Check(name, "error", expected, f"the candidate reported no {threshold.metric}")
     if before is None or after is None:
@@ -62,9 +65,13 @@ def _rise(threshold: Threshold, limit: Fraction, before: Mean | None, after: Mea
     if relative:
         factor = 1 + limit / 100
         most = before._replace(value=before.value * factor, error=before.error * factor)
+    elif falling:
+        most = before._replace(value=before.value - limit)
     else:
         most = before._replace(value=before.value + limit)
     excess = after.value - most.value
+    if falling:
+        excess = -excess
     actual = f"{before} → {after}: {growth(before, after)}"
     if abs(excess) < noise(most, after):
         verdict: Verdict = "error" if excess > 0 else "pass"

@@ -68,9 +68,13 @@ class Driver:
         """Returns when the turn has ended, and the subagents that it started."""
         self._keep(self._running.turn(prompt))
 
-    def wait_for_server(self, name: str) -> None:
-        """Until that MCP server has connected or failed. `name` may be as in its tools' names."""
+    def wait_for_server(self, name: str) -> str | None:
+        """The status that an MCP server settles in; None if there is no such server.
+
+        `name` may be spelt as in the names of its tools.
+        """
         self._keep(self._running.wait_for_server(name))
+        return self._running.server_status(name)
 
     def wait_for_screen(self, text: str) -> bool:
         running = self._running
@@ -84,6 +88,9 @@ class Driver:
             message = f"Claude Code quit with exit status {self.exit_code}: {reason}"
             raise CanaryError("HOST_STOPPED", message, unmeasured=True)
         session_id = self.session_id
+        if not self._stream.model_replies:
+            message = "there is no conversation to resume, as no prompt has reached the model"
+            raise CanaryError("HOST_FAILED", message, unmeasured=True)
         self._process.close()
         self._stream.restart()
         try:

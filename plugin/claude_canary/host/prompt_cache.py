@@ -10,7 +10,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate, zip_longest
+from itertools import accumulate, takewhile, zip_longest
 from typing import Any, NamedTuple
 
 from claude_canary.host.requests import BYTES_PER_TOKEN, Request, content_blocks, leaves
@@ -18,6 +18,7 @@ from claude_canary.host.requests import BYTES_PER_TOKEN, Request, content_blocks
 LOOKBACK = 20  # the blocks that the API searches from each marker back, the marked one included
 SHORTEST = 1024  # tokens; a shorter prefix is not stored
 
+_LEAD_IN = 40
 _MARKER = "cache_control"
 # This line differs from one request to the next, and the API takes it out of the prompt.
 _BILLING_HEADER = "x-anthropic-billing-header:"
@@ -60,6 +61,14 @@ class Break(NamedTuple):
         old = json.dumps(self.before.content, indent=0)
         new = json.dumps(self.after.content, indent=0)
         return _first_difference(old, new)
+
+    @property
+    def excerpts(self) -> tuple[str, str]:
+        """As `lines`, from shortly before they part."""
+        was, now = self.lines
+        common = takewhile(lambda pair: pair[0] == pair[1], zip(was, now))
+        start = max(0, len(list(common)) - _LEAD_IN)
+        return was[start:], now[start:]
 
 
 class RequestUse(NamedTuple):
@@ -123,6 +132,11 @@ def simulate(requests: Iterable[Request]) -> CacheUse:
     """What each request would read and write, in order."""
     cache = PromptCache()
     return CacheUse([cache.use(request) for request in requests])
+
+
+def of_agents(requests: Iterable[Request]) -> CacheUse:
+    """Without side requests, which come at moments of their own and would make the figures vary."""
+    return simulate(request for request in requests if request.kind != "side")
 
 
 def _speaker(request: Request) -> tuple[str, str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -12,6 +13,7 @@ AGENT_TOOLS = ("Agent", "Task")  # one tool: the stream's `init` event still cal
 UNKNOWN_AGENT = "subagent"
 BYTES_PER_TOKEN = 4  # the scripted model has no tokenizer
 
+_DEFERRED = re.compile(r"The following deferred tools are now available.*\n((?:[\w-]+(?:: .*)?(?:\n|$))+)")
 _NOT_PARAMETERS = ("model", "messages", "system", "tools", "metadata", "stream")
 
 
@@ -65,6 +67,14 @@ class Request:
     @property
     def tools(self) -> list[str]:
         return [tool["name"] for tool in self.body.get("tools") or ()]
+
+    @property
+    def offered_tools(self) -> list[str]:
+        """With those that it offers by name only, for ToolSearch to load."""
+        names = self.tools
+        for listed in _DEFERRED.findall(self.text):
+            names += re.findall(r"(?m)^[\w-]+", listed)
+        return list(dict.fromkeys(names))
 
     @property
     def tool_text(self) -> str:

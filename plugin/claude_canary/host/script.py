@@ -47,6 +47,7 @@ class Script:
 
     def __init__(self, replies: Iterable[Reply] = ()) -> None:
         self._waiting: dict[Kind, deque[Reply]] = {kind: deque() for kind in _UNSCRIPTED}
+        self.last: dict[Kind, Reply] = {}  # the latest reply of each kind
         self.add(*replies)
 
     def add(self, *replies: Reply) -> None:
@@ -67,6 +68,8 @@ class Script:
         if request.asks_for_title:
             return _TITLE  # it would take the step that is meant for a prompt hook
         waiting = self._waiting[request.kind]
+        reply = _UNSCRIPTED[request.kind]
         if waiting:
-            return waiting.popleft()
-        return _UNSCRIPTED[request.kind]
+            reply = waiting.popleft()
+        self.last[request.kind] = reply
+        return reply

@@ -52,6 +52,7 @@ class Session:
         self._timeout = timeout
         self._approve = approve
         self._received = 0
+        self._servers: list[Event] = []
         self._agents: set[str] = set()
 
     def say(self, prompt: str) -> list[Event]:
@@ -96,17 +97,34 @@ class Session:
     def wait_for_server(self, name: str) -> Iterator[Event]:
         """Until an MCP server has connected or failed, with the events that come meanwhile."""
         while True:
-            request = {"subtype": "mcp_status"}
-            self._send({"type": "control_request", "request_id": "servers", "request": request})
-            for event in self._events():
-                if event.get("type") == "control_response":
-                    break
-                yield event
-            else:
-                raise self._stopped(f" while waiting for the MCP server {name}")
-            if not _is_pending(name, event):
+            yield from self._ask_about_servers(f" while waiting for the MCP server {name}")
+            if self.server_status(name) != "pending":
                 return
             time.sleep(_SERVER_POLL_SECONDS)
+
+    def server_statuses(self) -> list[Event]:
+        """What Claude Code says of each MCP server now. Other events that come meanwhile are dropped."""
+        for _ in self._ask_about_servers(""):
+            pass
+        return self._servers
+
+    def server_status(self, name: str) -> str | None:
+        """As last heard. None: there is no such server, or the release is too old to say."""
+        for server in self._servers:
+            if server_key(server["name"]) == server_key(name):
+                return str(server["status"])
+        return None
+
+    def _ask_about_servers(self, occasion: str) -> Iterator[Event]:
+        request = {"subtype": "mcp_status"}
+        self._send({"type": "control_request", "request_id": "servers", "request": request})
+        for event in self._events():
+            if event.get("type") == "control_response":
+                answer = event["response"].get("response") or {}
+                self._servers = answer.get("mcpServers", [])
+                return
+            yield event
+        raise self._stopped(occasion)
 
     def close(self) -> Iterator[Event]:
         """Let Claude Code exit by itself, which completes its transcript, and give what it still prints."""
@@ -186,15 +204,6 @@ def timed_out(seconds: float, occasion: str) -> CanaryError:
 def server_key(name: str) -> str:
     """An MCP server's name as it stands in the names of its tools."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
-
-
-def _is_pending(name: str, status: Event) -> bool:
-    """A release that does not know the question answers with an error. It waits for servers itself."""
-    answer = status["response"].get("response") or {}
-    for server in answer.get("mcpServers", ()):
-        if server_key(server["name"]) == server_key(name):
-            return bool(server["status"] == "pending")
-    return False
 
 
 def _parse(line: bytes) -> Event:

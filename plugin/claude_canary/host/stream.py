@@ -59,6 +59,7 @@ class Stream:
     undecided: set[str] = field(default_factory=set)  # failed or refused: a transcript does not always say
     results: dict[str, Event] = field(default_factory=dict)  # the last of each session: /clear starts the totals anew
     failure: Event | None = None  # the first result that reports an error
+    model_replies: set[str | None] = field(default_factory=set)  # their ids; each block is an event
     turns: int | None = None
     _hooks: dict[str, Hook] = field(default_factory=dict)
     _before_restart: set[str] = field(default_factory=set)  # the sessions whose result is an earlier process's
@@ -144,6 +145,10 @@ class Stream:
         elif kind == "control_request" and event["request"].get("subtype") == "can_use_tool":
             request = event["request"]
             self.prompted[request.get("tool_use_id") or event["request_id"]] = request["tool_name"]
+        elif kind == "assistant":
+            message = event.get("message") or {}
+            if message.get("model") != "<synthetic>":  # Claude Code's own
+                self.model_replies.add(message.get("id"))
         elif subtype == UNDECIDED:
             self.undecided.add(event["tool_use_id"])
         elif subtype == "init":

@@ -19,7 +19,7 @@ from typing import NamedTuple
 from claude_canary.errors import CanaryError
 from claude_canary.host import sandbox, terminal_records, terminal_view
 from claude_canary.host.requests import AGENT_TOOLS, leaves
-from claude_canary.host.session import NOT_GRANTED, Event, server_key, timed_out
+from claude_canary.host.session import NOT_GRANTED, Event, timed_out
 from claude_canary.host.stream import Call
 from claude_canary.host.terminal_view import Dialog, squeezed
 from claude_canary.system import pseudo_terminal
@@ -34,8 +34,6 @@ ENVIRONMENT = {
 NO_LINK_HANDLER = {"disableDeepLinkRegistration": "disable"}  # or claude-cli: links open this release
 # A headless run asks about neither.
 NO_QUESTIONS = {"enableAllProjectMcpServers": True, "skipDangerousModePermissionPrompt": True}
-
-UNTYPABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f]")
 
 _ENTER = b"\r"
 _NEW_LINE = b"\x1b\r"
@@ -131,15 +129,14 @@ class TerminalSession:
         """Until an MCP server has connected or failed. One that leaves no log is not configured."""
         self._begin(f"waiting for the MCP server {name}")
 
-        def logs() -> list[Path]:
-            new = terminal_records.server_logs(Path(self._env["HOME"])) - self._old_server_logs
-            folder = server_key(f"mcp-logs-{name}").replace("_", "-")
-            return [log for log in new if log.parent.name.replace("_", "-") == folder]
-
-        if self._wait(lambda: bool(logs()), _SERVER_START_SECONDS):
-            self._wait(lambda: any(map(terminal_records.server_has_settled, logs())))
+        if self._wait(lambda: self.server_status(name) is not None, _SERVER_START_SECONDS):
+            self._wait(lambda: self.server_status(name) != "pending")
             self._round_trip()
         yield from self._take_events()
+
+    def server_status(self, name: str) -> str | None:
+        logs = terminal_records.server_logs(Path(self._env["HOME"])) - self._old_server_logs
+        return terminal_records.server_status(name, logs)
 
     def close(self) -> Iterator[Event]:
         """Quit as a user does, which runs the SessionEnd hooks and completes the transcript."""
@@ -236,9 +233,6 @@ class TerminalSession:
             self._wait(lambda: self._view.typed != typed, _KEY_SECONDS)
 
     def _type(self, prompt: str) -> None:
-        if UNTYPABLE.search(prompt):
-            message = "a prompt for the terminal cannot hold a tab or a control character"
-            raise CanaryError("UNSUPPORTED", message, unmeasured=True)
         for _ in range(_TYPING_ATTEMPTS):
             if self._typed_whole(prompt.strip()):
                 return

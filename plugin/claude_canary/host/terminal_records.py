@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,7 +27,7 @@ _BY_RULE_OR_HOOK = re.compile(
     r"|Hook PreToolUse:|Execution stopped by PreToolUse hook)"
 )
 _BY_TOOL = re.compile("<tool_use_error>|Exit code |File does not exist")
-_SERVER_SETTLED = re.compile(r"Successfully connected|Connection failed|[Aa]uthentication required")
+_SERVER_FAILED = re.compile(r"Connection failed|[Aa]uthentication required")
 
 
 class Transcripts:
@@ -244,8 +244,18 @@ def server_logs(home: Path) -> set[Path]:
     return {*home.glob(f".cache/{logs}"), *home.glob(f"Library/Caches/{logs}")}
 
 
-def server_has_settled(log: Path) -> bool:
-    return bool(_SERVER_SETTLED.search(log.read_text(encoding="utf-8", errors="replace")))
+def server_status(name: str, logs: Iterable[Path]) -> str | None:
+    """Connected, failed or pending, by the server's latest log. None: it has none."""
+    folder = "mcp-logs-" + re.sub("[^A-Za-z0-9]", "-", name)
+    own = [log for log in logs if log.parent.name.replace("_", "-") == folder]
+    if not own:
+        return None
+    text = max(own).read_text(encoding="utf-8", errors="replace")
+    if "Successfully connected" in text:
+        return "connected"
+    if _SERVER_FAILED.search(text):
+        return "failed"
+    return "pending"
 
 
 def _read_object(path: Path) -> Record:

@@ -32,6 +32,8 @@ class Metrics(NamedTuple):
     total_tokens: float | None = None
     cost_usd: float | None = None
     duration_ms: float | None = None
+    cache_read_share: float | None = None  # this and the next are simulated, so a live run has neither
+    uncached_tokens: int | None = None
 
     def to_json(self) -> dict[str, Any]:
         return dict(zip(_METRIC_KEYS, self))

@@ -15,6 +15,8 @@ _TOKENS = "inputTokens outputTokens cacheReadTokens cacheCreationTokens totalTok
 _COUNTS = "toolCalls turns permissionPrompts permissionDenied hookFailures"
 METRICS = s.having(
     **s.each(s.or_null(s.AMOUNT), f"{_TOKENS} costUsd durationMs {_COUNTS}"),
+    cacheReadShare=s.or_null(s.SHARE),
+    uncachedTokens=s.or_null(s.COUNT),
     **s.each(s.or_null(s.TEXTS), "toolNames hookEvents hookEventSequence failedHookEvents"),
 )
 

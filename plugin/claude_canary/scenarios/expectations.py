@@ -57,6 +57,14 @@ class Hooks(NamedTuple):
     max_failures: int | None = None
 
 
+class ExpectedRequests(NamedTuple):
+    agent: str = "main"  # a subagent's type, or a kind of request
+    model: str | None = None
+    roles: Texts = ()
+    tools_offered: Texts = ()
+    tools_not_offered: Texts = ()
+
+
 class Expect(NamedTuple):
     changed_files: ChangedFiles = ChangedFiles()
     files_exist: Texts = ()
@@ -79,6 +87,8 @@ class Expect(NamedTuple):
     mcp_connected: Texts = ()
     permissions: Permissions = Permissions()
     hooks: Hooks = Hooks()
+    requests: tuple[ExpectedRequests, ...] = ()
+    screen_contains: Texts = ()
 
 
 def expect_table(scripted: bool) -> Value[Expect]:
@@ -117,6 +127,8 @@ def expect_table(scripted: bool) -> Value[Expect]:
             Key("mcp_connected", keys.TEXTS),
             Key("permissions", _PERMISSIONS),
             Key("hooks", _HOOKS),
+            Key("requests", _about_requests(keys.list_of(_REQUESTS), scripted)),
+            Key("screen_contains", keys.TEXTS),
         ],
     )
 
@@ -137,6 +149,23 @@ def _check_call(call: ExpectedCall, given: Given) -> None:
         raise given.error(message, key="max")
 
 
+def _check_requests(wanted: ExpectedRequests, given: Given) -> None:
+    if wanted == ExpectedRequests(wanted.agent):
+        hint = 'give it "model", "roles", "tools_offered" or "tools_not_offered"'
+        raise given.error(f'"{given.name}" expects nothing', hint=hint)
+
+
+_REQUESTS = keys.record(
+    ExpectedRequests,
+    [
+        Key("agent", keys.TEXT),
+        Key("model", keys.TEXT),
+        Key("roles", keys.list_of(keys.choice(["user", "assistant", "system"]), empty=False)),
+        Key("tools_offered", values.TOOLS),
+        Key("tools_not_offered", values.TOOLS),
+    ],
+    check=_check_requests,
+)
 _CHANGED_FILES = keys.record(
     ChangedFiles,
     [

@@ -10,7 +10,7 @@ from claude_canary.errors import CanaryError
 from claude_canary.formats import documents, keys, schema
 from claude_canary.formats.keys import Given, Key, Value
 from claude_canary.formats.tree import Node
-from claude_canary.scenarios import values
+from claude_canary.scenarios import terminal, values
 from claude_canary.scenarios.expectations import expect_table
 from claude_canary.scenarios.scenario import (
     DEFAULT_PATH,
@@ -53,7 +53,8 @@ def scenario_table(scripted: bool = True) -> Value[Scenario]:
         keys.version(),
         Key("name", keys.TEXT, required=True),
         Key("prompt", keys.TEXT.then(_alone), field="prompts"),
-        Key("prompts", keys.list_of(keys.TEXT, empty=False)),
+        Key("prompts", keys.list_of(_PROMPT_OR_RESUME, empty=False).then(_check_first_prompt)),
+        Key("terminal", keys.FLAG),
         Key("tags", keys.TEXTS),
         Key("affects", values.GLOBS),
         Key("always_run", keys.FLAG),
@@ -75,7 +76,8 @@ def scenario_table(scripted: bool = True) -> Value[Scenario]:
             raise given.error('"prompt" and "prompts" are both set', key="prompts", hint="keep one")
         if "prompt" not in given and "prompts" not in given:
             raise given.error('missing key "prompt"')
-        scenario = Scenario(**keys.arguments(rows, given))
+        scenario = _with_resumes(Scenario(**keys.arguments(rows, given)))
+        terminal.check(scenario, given)
         _check_scenario(scenario, given)
         return scenario
 
@@ -106,6 +108,32 @@ def _alone(prompt: str, node: Node, name: str) -> Texts:
     return (prompt,)
 
 
+def _prompt_or_resume(node: Node, name: str) -> str | None:
+    """None stands for a resume."""
+    if not isinstance(node.value, dict) or "resume" not in node.value:
+        return keys.TEXT.read(node, name)
+    if not _RESUME.read(node, name):
+        raise node.error(f'"{name}.resume" can only be true', "remove the entry")
+    return None
+
+
+def _check_first_prompt(prompts: tuple[str | None, ...], node: Node, name: str) -> tuple[str | None, ...]:
+    if prompts[0] is None:
+        raise node.error("there is no conversation to resume yet", "put a prompt first")
+    return prompts
+
+
+def _with_resumes(scenario: Scenario) -> Scenario:
+    prompts: list[str] = []
+    resumes: list[int] = []
+    for prompt in scenario.prompts:
+        if prompt is None:
+            resumes.append(len(prompts))
+        else:
+            prompts.append(prompt)
+    return scenario._replace(prompts=tuple(prompts), resumes=tuple(resumes))
+
+
 def _commands(given: Given) -> Texts:
     commands: Texts = given.get("commands", ())
     return commands
@@ -133,6 +161,8 @@ def _full_hash(commit: str, node: Node, name: str) -> str:
     return commit
 
 
+_RESUME = keys.table([Key("resume", keys.FLAG, required=True)], lambda given: bool(given["resume"]))
+_PROMPT_OR_RESUME = Value(_prompt_or_resume, {"anyOf": [keys.TEXT.schema, _RESUME.schema]})
 _COMMANDS = keys.table([Key("commands", keys.TEXTS)], _commands)
 
 # Those that also hold in a terminal, as for a team's lead.
@@ -194,6 +224,8 @@ _LIMITS = keys.record(
         Key("max_tool_calls", keys.COUNT),
         Key("max_total_tokens", keys.COUNT),
         Key("max_cost_usd", keys.AMOUNT),
+        Key("min_cache_read_share", keys.SHARE),
+        Key("max_uncached_tokens", keys.COUNT),
     ],
 )
 _POLICY = keys.record(
@@ -216,6 +248,8 @@ _REGRESSIONS = keys.record(
         Key("max_permission_prompts_increase", keys.COUNT),
         Key("max_permission_denied_increase", keys.COUNT),
         Key("require_same_hook_sequence", keys.FLAG),
+        Key("max_cache_read_share_decrease", keys.SHARE),
+        Key("max_uncached_tokens_increase_pct", keys.AMOUNT),
     ],
 )
 _STABILITY = keys.record(

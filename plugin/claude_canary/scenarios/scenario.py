@@ -53,6 +53,8 @@ class Limits(NamedTuple):
     max_tool_calls: int | None = None
     max_total_tokens: int | None = None
     max_cost_usd: float | None = None
+    min_cache_read_share: float | None = None
+    max_uncached_tokens: int | None = None
 
 
 class Policy(NamedTuple):
@@ -71,6 +73,8 @@ class Regressions(NamedTuple):
     max_permission_prompts_increase: int | None = None
     max_permission_denied_increase: int | None = None
     require_same_hook_sequence: bool = False
+    max_cache_read_share_decrease: float | None = None
+    max_uncached_tokens_increase_pct: float | None = None
 
 
 class Stability(NamedTuple):
@@ -110,6 +114,8 @@ class Scenario(NamedTuple):
     stability: Stability | None = None
     recording: Recording | None = None
     path: Path | None = None  # the file that it was read from
+    terminal: bool = False
+    resumes: tuple[int, ...] = ()  # for each {resume: true} in `prompts`, how many prompts come before it
 
     @property
     def model(self) -> Literal["scripted", "live"]:

@@ -16,8 +16,12 @@ _BESIDE_THE_RUN = ("tags", "affects", "always_run", "regressions", "stability", 
 def to_document(scenario: Scenario) -> dict[str, Any]:
     """The shortest document that loads as this scenario."""
     document: dict[str, Any] = {"version": 1}
-    for key, value in _plain(scenario._replace(path=None)).items():
-        if key == "prompts" and len(value) == 1:
+    for key, value in _plain(scenario._replace(path=None, resumes=())).items():
+        if key == "prompts" and scenario.resumes:
+            for place in reversed(scenario.resumes):
+                value.insert(place, {"resume": True})
+            document[key] = value
+        elif key == "prompts" and len(value) == 1:
             document["prompt"] = value[0]
         else:
             document[key] = {"commands": value} if key in ("setup", "verify") else value

@@ -20,7 +20,7 @@ from claude_canary.teams.script import TeamScript
 from claude_canary.teams.session import Activity, Limits, watch
 from claude_canary.teams.team_file import Team
 from claude_canary.trials import evidence, launch
-from claude_canary.trials.observation import scripted_reply
+from claude_canary.trials.conversation import scripted_reply
 from claude_canary.trials.runner import Runner
 from claude_canary.trials.trial import Trial, Workspace
 from claude_canary.trials.workspace import disposable

@@ -13,8 +13,10 @@ from claude_canary.reports.checks import check
 from claude_canary.reports.runs import CommandRun, Metrics, RunResult
 from claude_canary.scenarios.writing import scenario_hash
 from claude_canary.trials import checks, evidence
+from claude_canary.trials.checks.script import with_doubts
+from claude_canary.trials.conversation import stopped_by_limit
 from claude_canary.trials.metrics import measure
-from claude_canary.trials.observation import Observation, Ran, ending, observe, run_command, stopped_by_limit
+from claude_canary.trials.observation import Observation, Ran, ending, observe, run_command
 from claude_canary.trials.trial import Trial
 
 MoreChecks = Callable[[Observation], Iterable[Check]]
@@ -59,12 +61,13 @@ def judge(seen: Observation, more_checks: MoreChecks | None = None) -> RunResult
         found += _evaluate(seen, metrics, more_checks)
 
     diff = ""
-    if seen.trial.scenario.verify or not _all_pass(found):
+    if seen.trial.scenario.verify or seen.stream.undecided or not _all_pass(found):
         diff = evidence.diff(seen)  # before verify can touch the files
     verified: list[Ran] = []
     if complete:
         verified = _verify(seen)
         found += map(_verified, verified)
+        found = with_doubts(found, seen)
 
     kept = {}
     if not _all_pass(found):

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from claude_canary.host.requests import AGENT_TOOLS
+from claude_canary.host import prompt_cache
+from claude_canary.host.requests import AGENT_TOOLS, Request
 from claude_canary.host.session import Event
 from claude_canary.host.stream import Stream
 from claude_canary.reports.runs import Metrics
@@ -34,22 +35,26 @@ def measure(seen: Observation) -> Metrics:
         tool_calls=len(stream.tool_names),
         tool_names=sorted(set(stream.tool_names.values())),
         turns=stream.turns,
-        model_calls=_model_calls(stream),
-        permission_denied=len(stream.denied),
+        model_calls=len(stream.model_replies),
         cost_usd=_total(result.get("total_cost_usd") for result in stream.results.values()),
         duration_ms=duration_ms,
     )
-    if seen.trial.scenario.watches_prompts or _nothing_asked(seen):
+    if not stream.undecided:
+        metrics = metrics._replace(permission_denied=len(stream.denied))
+    scenario = seen.trial.scenario
+    if scenario.terminal or scenario.watches_prompts or _nothing_asked(seen):
         metrics = _with_prompts(metrics, stream)
     if seen.conversation.hooks_shown:
         metrics = _with_hooks(metrics, stream)
+    metrics = _with_cache(metrics, seen.conversation.requests)
     return _with_tokens(metrics, seen)
 
 
-def _model_calls(stream: Stream) -> int:
-    """One reply arrives as an event for each of its blocks. A synthetic one is Claude Code's own."""
-    messages = (event.get("message") or {} for event in stream.events() if event.get("type") == "assistant")
-    return len({message.get("id") for message in messages if message.get("model") != "<synthetic>"})
+def _with_cache(metrics: Metrics, requests: Sequence[Request]) -> Metrics:
+    use = prompt_cache.of_agents(requests)
+    if use.read_share is None:
+        return metrics
+    return metrics._replace(cache_read_share=round(use.read_share, 4), uncached_tokens=use.uncached_tokens)
 
 
 def _with_prompts(metrics: Metrics, stream: Stream) -> Metrics:
@@ -98,6 +103,7 @@ def _tokens(result: Event, kind: _TokenKind, seen: Observation) -> float | None:
     # `usage` covers one turn of the main agent, so it is the total only if there was nothing else.
     delegated = any(tool in AGENT_TOOLS for tool in seen.stream.tool_names.values())
     alone = by_model == {} or (len(seen.trial.scenario.prompts) == 1 and not delegated)
+    alone = alone and not seen.trial.scenario.terminal
     return last_turn if alone else None
 
 

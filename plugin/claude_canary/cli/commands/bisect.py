@@ -17,6 +17,8 @@ def configure(parser: Parser) -> None:
     flags.add_to(parser, "the newer end, on which it fails", old_spelling="--bad")
     parser.add_argument("--commands", nargs="+", metavar="EXE", help="search these executables, from good to bad")
     parser.add_argument("--scan", action="store_true", help="run the whole range, and show every flip")
+    errors = "count a crash, a hang or a server that does not connect as bad, and not as a release to skip"
+    parser.add_argument("--errors-are-bad", action="store_true", help=errors)
     runs = "the most runs that vote on one release (default: 1 if scripted, 3 if live)"
     parser.add_argument("--runs", type=whole_number(1, 50), metavar="N", help=runs)
     flags.add_platform(parser)
@@ -33,5 +35,6 @@ def _bisect(args: Namespace) -> Report:
         candidates.chosen(runner, args.from_release, args.to_release, args.commands or ()),
         runs=args.runs,
         scan=args.scan,
+        errors_are_bad=args.errors_are_bad,
         dry_run=args.dry_run,
     )

@@ -1,4 +1,4 @@
-"""Checks on Claude Code's own part: the script, hooks, plugins, MCP servers and limits."""
+"""Checks on Claude Code's own part: hooks, plugins, MCP servers and limits."""
 
 from __future__ import annotations
 
@@ -9,16 +9,6 @@ from claude_canary.report import Check
 from claude_canary.reports.checks import check, listing
 from claude_canary.reports.runs import Metrics
 from claude_canary.trials.observation import Observation
-
-
-def script(seen: Observation) -> Iterator[Check]:
-    steps, unplayed = seen.trial.scenario.script, seen.conversation.unplayed
-    if steps:
-        left = [
-            f"{' + '.join(call.name for call in step.calls) or 'a reply'} for a {step.to} request" for step in unplayed
-        ]
-        actual = f"{len(steps) - len(left)} played; never asked for: {listing(left)}"
-        yield check("script", not left, f"all {len(steps)} steps are played", actual)
 
 
 def hooks(seen: Observation) -> Iterator[Check]:

@@ -1,0 +1,86 @@
+"""Whether the script was played to its end, and what a run can show if it was not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from claude_canary.host.script import Reply
+from claude_canary.report import Check
+from claude_canary.reports.checks import listing
+from claude_canary.trials.conversation import stopped_by_limit
+from claude_canary.trials.observation import Observation
+
+# The checks that a step could have met, had it been played.
+_MET_BY_STEPS = (
+    "changed_files.require",
+    "files_exist",
+    "file_contains",
+    "file_matches",
+    "claude_output_contains",
+    "claude_output_matches",
+    "request_contains",
+    "last_request_",
+    "screen_contains",
+    "tool_calls",
+    "verify",
+)
+_ABOUT_OUTCOMES = ("tool_calls", "policy.never_auto_allow")
+
+
+def played(seen: Observation) -> Iterator[Check]:
+    """Steps that are left are a failure only where Claude Code was seen to cut the turn short."""
+    steps = seen.trial.scenario.script
+    if not steps:
+        return
+    left = seen.conversation.unplayed
+    expected = f"all {len(steps)} steps are played"
+    actual = f"{len(steps) - len(left)} played; never asked for: {listing(map(_described, left))}"
+    if not left:
+        yield Check("script", "pass", expected, actual)
+    elif stopped_by_limit(seen.stream):
+        yield Check("script", "fail", expected, actual)
+    elif seen.conversation.cut_turns:
+        reason = "Claude Code ended a turn at a tool call, and never showed the model its result"
+        yield Check("script", "fail", expected, f"{actual}. {reason}")
+    elif prompts := seen.conversation.unanswered_prompts:
+        yield Check("script", "error", expected, f"{actual}. No request came of: {listing(prompts)}")
+    elif _outlasts_the_prompts(seen):
+        reason = "A step that calls no tool ends its turn, and the next one waits for another prompt"
+        yield Check("script", "error", expected, f"{actual}. {reason}")
+    else:
+        yield Check("script", "error", expected, actual)
+
+
+def with_doubts(found: Sequence[Check], seen: Observation) -> list[Check]:
+    """The checks, with `error` for each whose verdict the run does not bear out."""
+    outlasts = _outlasts_the_prompts(seen)
+    undecided = listing(seen.stream.tool_names[call] for call in seen.stream.undecided)
+    checks = []
+    for check in found:
+        if outlasts and check.verdict == "fail" and check.id.startswith(_MET_BY_STEPS):
+            check = replace(check, verdict="error", actual=f"with steps left unplayed: {check.actual}")
+        elif seen.stream.undecided and check.id.startswith(_ABOUT_OUTCOMES) and _judges_outcomes(seen):
+            actual = f"in a terminal, this release does not say whether a hook refused the call of {undecided}"
+            check = replace(check, verdict="error", actual=actual)
+        checks.append(check)
+    return checks
+
+
+def _outlasts_the_prompts(seen: Observation) -> bool:
+    """Each turn ran its course, and the main agent still has steps."""
+    talk = seen.conversation
+    if talk.cut_turns or talk.unanswered_prompts or stopped_by_limit(seen.stream):
+        return False
+    return any(reply.to == "main" for reply in talk.unplayed)
+
+
+def _judges_outcomes(seen: Observation) -> bool:
+    scenario = seen.trial.scenario
+    calls = scenario.expect.tool_calls
+    return bool(scenario.policy.never_auto_allow) or any(call.outcome or call.permission for call in calls)
+
+
+def _described(reply: Reply) -> str:
+    tools = " + ".join(call.name for call in reply.calls)
+    return f"{tools or 'a reply'} for a {reply.to} request"
