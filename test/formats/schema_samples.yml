@@ -2,14 +2,14 @@
 scenario:
   - version: 1
     name: a
-    prompts: [Go., {resume: true}]
+    prompts: [Go.]
     terminal: true
     script: []
     expect:
       screen_contains: [a]
       requests: [{agent: Explore, model: haiku, roles: [user], tools_offered: [Read], tools_not_offered: [Write]}]
-    limits: {min_cache_read_share: 0.5, max_uncached_tokens: 3}
-    regressions: {max_cache_read_share_decrease: 0.5, max_uncached_tokens_increase_pct: 3}
+    limits: {min_cache_read_share: 1, max_uncached_tokens: 3}
+    regressions: {max_cache_read_share_decrease: 1, max_uncached_tokens_increase_pct: 3}
   - version: 1
     name: a
     prompts: [Go.]

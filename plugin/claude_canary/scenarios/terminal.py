@@ -24,7 +24,7 @@ def check(scenario: Scenario, given: Given) -> None:
     if not scenario.terminal:
         if scenario.expect.screen_contains:
             key = "expect.screen_contains"
-            raise _error(given, key, f'"{key}" needs a screen', "add `terminal: true`")
+            raise _error(given, key, f'"{key}" needs a screen', "add `terminal: true` and a script")
         return
     for key, hint in _headless_only(scenario):
         raise _error(given, key, f'"{key}" cannot go with "terminal: true"', hint)
