@@ -48,8 +48,6 @@ def test_what_a_run_could_not_show_is_refused(fields, words):
 
 def test_a_refusal_names_the_line(tmp_path):
     path = tmp_path / "a.canary.yml"
-    path.write_text(
-        "version: 1\nname: a\nprompt: Go.\nterminal: true\nscript: []\nclaude:\n  max_turns: 2\n"
-    )
+    path.write_text("version: 1\nname: a\nprompt: Go.\nterminal: true\nscript: []\nclaude:\n  max_turns: 2\n")
     with pytest.raises(CanaryError, match=r"a\.canary\.yml:7"):
         load_scenario(path)
