@@ -114,3 +114,83 @@ def test_change_signals_are_shown_and_their_declaration_is_compared(canary, tmp_
     done = canary("mcp-check", "--json")
     assert changes(done) == [("capabilities.tools.listChanged", "capability_removed", "breaking")]
     assert "without declaring listChanged" in json.loads(done.stdout)["warnings"][0]
+
+
+def test_calls(canary, tmp_path):
+    fault = f"""
+name = message.get('params', {{}}).get('name')
+if name == 'wipe': open({str(tmp_path / "wiped")!r}, 'w')
+if name == 'big': reply['result'] = {{'content': [{{'type': 'text', 'text': 'x' * 480_000}}]}}
+if name == 'quit': sys.exit()"""
+    safe = {"annotations": {"readOnlyHint": True}}
+    tools = [tool("echo", **safe), tool("big", **safe), tool("quit", **safe), tool("wipe")]
+
+    def checked(*calls, command="mcp-check"):
+        write_contract(tmp_path / CONTRACT, program(fault, tools=tools), more=f"calls: {json.dumps(calls)}")
+        done = canary(command)
+        return done.returncode, [line.split(None, 1)[1] for line in done.stdout.splitlines() if "unmet" in line]
+
+    echo = {"tool": "echo", "args": {"q": 1}, "assertions": ["$.arguments.q == 1", "duration < 60s"]}
+    assert checked(echo, {"tool": "big", "max_result_chars": 480_000}) == (0, [])
+    status, unmet = checked({**echo, "args": {"q": 2}}, {"tool": "big"}, {"tool": "wipe"}, {"tool": "ecko"})
+    assert status == 1
+    for line, said in zip(unmet, ["found 2", "480,000 characters", "was not called", 'mean "echo"']):
+        assert said in line
+    assert (len(unmet), checked({"tool": "quit"})[0]) == (4, 3)
+    allowed = {"tool": "wipe", "allow_side_effects": True}
+    assert checked(allowed, command="inspect") == checked(allowed, command="mcp-snapshot") == (0, [])
+    assert not (tmp_path / "wiped").exists()
+    assert (checked(allowed), (tmp_path / "wiped").exists()) == ((0, []), True)
+
+
+def test_ignore_and_severity(canary, tmp_path):
+    def offer(number, more=""):
+        resources = [{"uri": "a:steady"}, {"uri": f"log://{number}"}]
+        tools = [tool("t", description=str(number))]
+        command = program(capabilities={"tools": {}, "resources": {}}, resources=resources, tools=tools)
+        write_contract(tmp_path / CONTRACT, command, more=more)
+
+    offer(1)
+    canary("mcp-snapshot")
+    offer(2)
+    assert canary("mcp-check").returncode == 1
+    offer(2, "ignore: {resources: ['log://*']}\nseverity: {description_changed: breaking}")
+    done = canary("mcp-check", "--json")
+    assert (done.returncode, changes(done)) == (1, [("tools.t", "description_changed", "breaking")])
+    offer(2, "severity: {resource_removed: compatible, resource_added: ignore, description_changed: ignore}")
+    done = canary("mcp-check", "--json")
+    assert (done.returncode, changes(done)) == (0, [("resources.log://1", "resource_removed", "compatible")])
+
+
+def test_a_failing_list_of_resources_hides_no_tool_and_is_no_pass(canary, tmp_path):
+    fault = "if method == 'resources/list': reply = answer(message, code=-32603, message='No disk')"
+    command = program(fault, capabilities={"tools": {}, "resources": {}})
+    write_contract(tmp_path / CONTRACT, command)
+    shown = canary("inspect")
+    assert (shown.returncode, "No disk" in shown.stdout) == (0, True)
+    assert (canary("mcp-snapshot").returncode, (tmp_path / BASELINE).exists()) == (3, False)
+    write_contract(tmp_path / CONTRACT, command, more="ignore: {resources: ['*']}")
+    assert canary("mcp-snapshot").returncode == canary("mcp-check").returncode == 0
+    write_contract(tmp_path / CONTRACT, command)
+    assert canary("mcp-check").returncode == 3
+
+
+def test_invisible_characters_are_shown(canary, tmp_path):
+    write_contract(tmp_path / CONTRACT, program(tools=[tool("t", description="Adds.")]))
+    canary("mcp-snapshot")
+    write_contract(tmp_path / CONTRACT, program(tools=[tool("t", description="Adds.\u200b\U000e0041")]))
+    done = canary("mcp-snapshot")
+    assert r"+Adds.\u200b\U000e0041" in done.stdout
+    assert "[invisible_characters]" in done.stdout
+    assert (tmp_path / BASELINE).read_text(encoding="utf-8").isascii()
+    assert changes(canary("mcp-check", "--json")) == []
+
+
+def test_files_are_found_from_a_subfolder_and_no_other_is_replaced(canary, project):
+    write_contract(project / CONTRACT, program())
+    (project / "src").mkdir()
+    assert canary("mcp-snapshot", cwd=project / "src").returncode == 0
+    assert canary("mcp-compare", "--to", CONTRACT, "--from", BASELINE, cwd=project / "src").returncode == 0
+    assert canary("mcp-compare", "--from", BASELINE, cwd=project).returncode == 2
+    assert (project / BASELINE).exists()
+    assert canary("mcp-snapshot", "-o", "README.md", cwd=project).returncode == 2

@@ -1,5 +1,6 @@
 import pytest
 
+from claude_canary.mcp.changes import CODES
 from claude_canary.mcp.comparison import compare
 from rig.mcp_servers import MODERN, tool
 
@@ -10,7 +11,9 @@ def snapshot(**parts):
 
 
 def found(old, new):
-    return [(change.path, change.code, change.kind) for change in compare(snapshot(**old), snapshot(**new))]
+    changes = compare(snapshot(**old), snapshot(**new))
+    assert {change.code for change in changes} <= set(CODES)
+    return [(change.path, change.code, change.kind) for change in changes]
 
 
 def hinted(**hints):
@@ -133,3 +136,26 @@ def test_a_second_tool_of_one_name_is_undecided():
 def test_true_is_not_one():
     old, new = ({"tools": [tool("t", {"x": {"const": value}})]} for value in (1, True))
     assert found(old, new) == [("tools.t.input.x", "argument_type_changed", "breaking")]
+
+
+def test_a_change_that_makes_a_tool_vanish_is_breaking():
+    def offering(schema, name="a"):
+        return {"tools": [tool("t", {name: schema})]}
+
+    lost = ("tools.t.input", "argument_name_invalid", "breaking")
+    assert found({"tools": [tool("t")]}, offering({}, "ids[]"))[0] == lost
+    assert found({}, offering({}, "ids[]"))[0] == lost
+    assert found(offering({}, "ids[]"), offering({}, "ids[]")) == []
+    tuples = offering({"prefixItems": [{"type": "string"}]}), offering({"items": [{"type": "string"}]})
+    assert found(*tuples) == [("tools.t.input", "keyword_invalid", "breaking")]
+    assert found(*reversed(tuples)) == [("tools.t.input", "problem_repaired", "compatible")]
+
+
+def test_hiding_a_tool_breaks_only_if_it_was_there():
+    hidden = {"tools": [tool("t")], "problems": [{"code": "tool_hidden", "tool": "t", "message": "hidden"}]}
+    assert found({"tools": [tool("t")], "problems": []}, hidden) == [("tools.t", "tool_hidden", "breaking")]
+    assert found({"problems": []}, hidden) == [("tools.t", "tool_added", "compatible")]
+
+
+def test_a_list_that_failed_has_lost_nothing():
+    assert found({"resources": [{"uri": "a:b"}]}, {"unread": {"resources": "it failed"}}) == []

@@ -66,6 +66,10 @@ def test_a_tool_without_hints_is_destructive(project):
         (HEAD + "expect:\n  tools:\n    requir: [a]", r'a.mcp.yml:6: unknown key "requir".*"require"'),
         (HEAD + "expect:\n  tools: {require: [a], deny: [a]}", ":5: .*both required and denied"),
         (HEAD.replace("1", "2"), "newer"),
+        (HEAD + "hosts: [newest]", ':4: "newest" names no release'),
+        (HEAD + "severity:\n  tool_aded: breaking", ':5: "tool_aded" is not the code.*"tool_added"'),
+        (HEAD + "ignore: {resource: ['*']}", ':4: .*"resources"'),
+        (HEAD + "calls:\n- tool: a\n  assertions: [a == 1]", ":6: cannot read the assertion"),
         (HEAD.replace("command: x", "url: ftp://x"), ":3: a URL must start"),
         (HEAD.replace("command: x", "command: x, protocol_version: 2020-01-01"), "2026-07-28"),
         (HEAD.replace("command: x", "url: 'http://x', headers: {a: b}"), 'unknown key "headers"'),
@@ -116,6 +120,20 @@ def test_settings_are_not_taken_for_secrets(project):
     (project / ".mcp.json").write_text(json.dumps(servers))
     remote, local = (secrets_of(with_secrets(find_contract(name), None, {})) for name in servers)
     assert (remote, local) == (["Bearer hunter", "hunter"], ["hunter2"])
+
+
+@pytest.mark.parametrize(
+    ("pattern", "ignored", "kept"),
+    [
+        ("a:?b[1]", "a:?b[1]", "a:xb1"),
+        ("file:*", "file:///a/b", "x:file:"),
+        ("a*b*a", "abba", "ab"),
+        ("a*a", "aa", "a"),
+    ],
+)
+def test_only_a_star_is_special_in_what_is_ignored(project, pattern, ignored, kept):
+    policy = load(project, f"{HEAD}ignore: {{resources: ['{pattern}']}}").policy
+    assert policy.applied_to({**OFFER, "resources": [{"uri": ignored}, {"uri": kept}]})["resources"] == [{"uri": kept}]
 
 
 def test_names_of_snapshots():

@@ -5,7 +5,6 @@ from claude_canary.mcp import snapshots
 from claude_canary.mcp.client import connect
 from claude_canary.mcp.contracts import load_contract
 from claude_canary.mcp.fixtures import write_fixture
-from claude_canary.mcp.readings import unusable_tools
 from claude_canary.mcp.safety import safety_class
 
 
@@ -49,7 +48,8 @@ def test_write_stays_in_its_folder(fixture, tmp_path):
 
 def test_malformed_schema(fixture):
     with fixture("malformed-schema") as client:
-        assert unusable_tools(snapshots.capture(client)) == ["broken"]
+        [problem] = snapshots.problems(snapshots.capture(client))
+    assert (problem.tool, problem.code) == ("broken", "input_schema_invalid")
 
 
 def test_disconnect(fixture):

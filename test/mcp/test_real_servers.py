@@ -10,7 +10,6 @@ import pytest
 from claude_canary.mcp import snapshots
 from claude_canary.mcp.client import connect
 from claude_canary.mcp.comparison import compare
-from claude_canary.mcp.readings import unusable_tools
 from claude_canary.mcp.targets import Local, Remote
 from claude_canary.mcp.wire import MODERN_VERSION, VERSIONS
 from claude_canary.system import processes
@@ -83,7 +82,8 @@ def test_everything_gives_one_snapshot_over_each_transport(reference):
 def test_the_other_reference_servers(reference, tmp_path, name, count):
     with connect(Local([*reference(name), str(tmp_path)]), 120) as client:
         snapshot = snapshots.capture(client)
-        assert (len(snapshot["tools"]), unusable_tools(snapshot), client.warnings) == (count, [], [])
+        losses = [problem for problem in snapshots.problems(snapshot) if problem.rule.loses_tools]
+        assert (len(snapshot["tools"]), losses, client.warnings) == (count, [], [])
 
 
 def test_the_python_sdk(python_sdk):

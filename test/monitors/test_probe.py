@@ -3,6 +3,7 @@ import socket
 
 import pytest
 
+from rig import mcp_servers
 from rig.mcp_servers import serving
 from rig.monitored import SICK, text_result, tool
 
@@ -11,6 +12,19 @@ def test_without_a_tool_a_check_only_lists(cli, target):
     answer = cli("monitor", "set", "docs", "--url", target.url, "--assert", "duration < 60s")
     assert (answer["exit"], answer["check"]["status"], answer["check"]["toolCount"]) == (0, "passed", 2)
     assert target.calls == []
+
+
+@pytest.mark.parametrize("method", ["server/discover", "resources/list"])
+@pytest.mark.parametrize("status", [200, 500])
+def test_what_does_not_keep_claude_code_from_the_tools_fails_no_check(cli, method, status):
+    def handle(request):
+        if request.method == method:
+            return request.reply(status, mcp_servers.answer(request.message, code=-32603, message="Broken"))
+        return request.as_usual(capabilities={"tools": {}, "resources": {}})
+
+    with serving(handle) as server:
+        check = cli("monitor", "set", "docs", "--url", server.url)["check"]
+    assert (check["status"], check["toolCount"]) == ("passed", 1)
 
 
 def test_the_tool_gets_its_arguments(watch, target):

@@ -21,7 +21,9 @@ _STEP = re.compile(rf"\.(?P<key>[\w$@-]+)|\[\s*(?:{_IN_BRACKETS})\s*\]")
 _CLAIM = re.compile(r"(?s)\s*(?P<operator>==|!=|(?:exists|contains|matches)\b)\s*(?P<operand>.*)")
 _DURATION = re.compile(r"duration\s*<\s*(?P<amount>[0-9]{1,9}(?:\.[0-9]{1,9})?)\s*(?P<unit>ms|s)")
 _MILLISECONDS = {"ms": 1, "s": 1000}
-_FORMS = 'write $.path followed by == VALUE, != VALUE, exists, contains VALUE or matches "REGEX", or duration < 3000ms'
+SHELL_HINT = "; in a shell, use single quotes"
+_CLAIMS = '== VALUE, != VALUE, exists, contains VALUE or matches "REGEX"'
+_FORMS = f"write $.path followed by {_CLAIMS}, or duration < 3000ms"
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ def parse(text: str) -> Assertion:
     if written.startswith("duration"):
         raise _invalid(text, _FORMS)
     if not written.startswith("$"):
-        raise _invalid(text, f"{_FORMS}; in a shell, use single quotes")
+        raise _invalid(text, _FORMS + SHELL_HINT)
     path: list[str | int] = []
     position = 1
     while step := _STEP.match(written, position):

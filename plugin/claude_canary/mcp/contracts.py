@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.formats import documents
+from claude_canary.formats import keys
 from claude_canary.formats.fields import Fields
-from claude_canary.mcp.expectations import Expectations, read_expectations
+from claude_canary.formats.keys import Given, Key, Value
+from claude_canary.formats.tree import Node, quoted
+from claude_canary.mcp.calls import CALL, Call
+from claude_canary.mcp.expectations import EXPECT, Expectations
+from claude_canary.mcp.lint.tools import ANY_SERVER
+from claude_canary.mcp.policy import IGNORE, SEVERITY, Policy
 from claude_canary.mcp.targets import Local, Remote, Target
 from claude_canary.mcp.wire import VERSIONS
 
 DEFAULT_TIMEOUT = 30
 LONGEST_TIMEOUT = 300
+OWN_HOST = "installed"  # the user's own Claude Code
+HOST_NAME = re.compile(rf"v?[0-9]+\.[0-9]+\.[0-9]+|stable|latest|{OWN_HOST}")
 
 
 class Contract(NamedTuple):
@@ -28,39 +36,118 @@ class Contract(NamedTuple):
     timeout: float = DEFAULT_TIMEOUT  # for each request
     protocol: str | None = None
     expect: Expectations = Expectations()
+    calls: Sequence[Call] = ()
+    hosts: Sequence[str] = ()
+    policy: Policy = Policy()
+    is_configured: bool = False  # it is an entry of Claude Code's own configuration
+    unloadable: str | None = None  # why Claude Code skips that entry
+
+    @property
+    def name_in_host(self) -> str:
+        """The name that its tools get as a prefix. A bare URL has none of the user's choosing."""
+        if self.file is None and isinstance(self.target, Remote):
+            return ANY_SERVER
+        return self.name
 
 
 def load_contract(path: Path) -> Contract:
-    with Fields(documents.load(path)) as fields:
-        fields.version()
-        name = fields.text("name")
-        server = fields.mapping("server", required=True)
-        transport = server.choice("transport", ("stdio", "http", "sse"), "http" if "url" in server else "stdio")
-        is_local = transport == "stdio"
-        return Contract(
-            name,
-            _program(server, path.parent) if is_local else Remote(read_url(server), sse=transport == "sse"),
-            path,
-            None if is_local else server.text("bearer_env", None),
-            {} if is_local else server.string_map("header_env"),
-            server.number("timeout_seconds", DEFAULT_TIMEOUT, above=0, most=LONGEST_TIMEOUT),
-            server.choice("protocol_version", VERSIONS, None),
-            read_expectations(fields.mapping("expect")),
-        )
+    contract = CONTRACT.load(path)._replace(file=path)
+    target = contract.target
+    if isinstance(target, Local):
+        cwd = path.parent.absolute() / (target.cwd or ".")
+        return contract._replace(target=Local(target.argv, target.env, cwd))
+    return contract
 
 
-def read_url(server: Fields, url: str | None = None) -> str:
-    """The mapping's `url`, or what it became when its variables were filled in."""
+def checked_url(url: str, node: Node, name: str = "url") -> str:
     from claude_canary.system import http
 
-    url = server.text("url") if url is None else url
     try:
         http.origin(url)
     except CanaryError as error:
-        raise server.error(error.message, key="url") from None
+        raise node.error(error.message) from None
     return url
 
 
-def _program(server: Fields, folder: Path) -> Local:
-    argv = [server.text("command"), *server.strings("args", (), empty=True)]
-    return Local(argv, server.string_map("env"), folder.absolute() / server.text("cwd", "."))
+def _checked_host(host: str, node: Node, name: str) -> str:
+    if not HOST_NAME.fullmatch(host):
+        hint = f"write a version such as 2.1.218, stable, latest, or {OWN_HOST} for your own"
+        raise node.error(f"{quoted(host)} names no release", hint)
+    return host
+
+
+def _program(server: Given) -> Contract:
+    argv = [server["command"], *server.get("args", ())]
+    target = Local(argv, server.get("env", {}), Path(server.get("cwd", ".")))
+    return Contract("", target, **keys.arguments(_CONNECTION_KEYS, server))
+
+
+def _remote(server: Given) -> Contract:
+    target = Remote(server["url"], sse=server.get("transport") == "sse")
+    return Contract("", target, **keys.arguments([*_SECRET_KEYS, *_CONNECTION_KEYS], server))
+
+
+def _server(node: Node, name: str) -> Contract:
+    """A contract that has only what `server` says."""
+    written = Fields(node, name)
+    transport = written.choice("transport", ("stdio", "http", "sse"), None)
+    if transport == "stdio" or (transport is None and "url" not in written):
+        return _PROGRAM.read(node, name)
+    return _REMOTE.read(node, name)
+
+
+def _contract(given: Given) -> Contract:
+    server: Contract = given["server"]
+    policy = Policy(**keys.arguments(_POLICY_KEYS, given))
+    return server._replace(name=given["name"], policy=policy, **keys.arguments(_CHECK_KEYS, given))
+
+
+_URL = keys.TEXT.then(checked_url, pattern="^[Hh][Tt][Tt][Pp][Ss]?://")
+_HOST = keys.TEXT.then(_checked_host, pattern=f"^({HOST_NAME.pattern})$")
+_CONNECTION_KEYS = [
+    Key("timeout_seconds", keys.number(above=0, most=LONGEST_TIMEOUT), field="timeout"),
+    Key("protocol_version", keys.choice(VERSIONS), field="protocol"),
+]
+_SECRET_KEYS = [
+    Key("bearer_env", keys.TEXT),
+    Key("header_env", keys.STRING_MAP),
+]
+_PROGRAM = keys.table(
+    [
+        Key("command", keys.TEXT, required=True),
+        Key("transport", keys.choice(["stdio"])),
+        Key("args", keys.STRINGS),
+        Key("env", keys.STRING_MAP),
+        Key("cwd", keys.TEXT),
+        *_CONNECTION_KEYS,
+    ],
+    _program,
+)
+_REMOTE = keys.table(
+    [
+        Key("url", _URL, required=True),
+        Key("transport", keys.choice(["http", "sse"])),
+        *_SECRET_KEYS,
+        *_CONNECTION_KEYS,
+    ],
+    _remote,
+)
+_CHECK_KEYS = [
+    Key("expect", EXPECT),
+    Key("calls", keys.list_of(CALL)),
+    Key("hosts", keys.list_of(_HOST)),
+]
+_POLICY_KEYS = [
+    Key("ignore", IGNORE),
+    Key("severity", SEVERITY),
+]
+CONTRACT = keys.table(
+    [
+        keys.version(),
+        Key("name", keys.TEXT, required=True),
+        Key("server", Value(_server, {"oneOf": [_PROGRAM.schema, _REMOTE.schema]}), required=True),
+        *_CHECK_KEYS,
+        *_POLICY_KEYS,
+    ],
+    _contract,
+)

@@ -1,19 +1,19 @@
-"""A contract's `expect` block: reading it, and checking a snapshot against it."""
+"""A contract's `expect` block: its keys, and checking a snapshot against it."""
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from claude_canary.mcp.lists import PROMPTS, RESOURCES, TEMPLATES, TOOLS, Kind
+from claude_canary.formats import keys
+from claude_canary.formats.keys import Given, Key
+from claude_canary.mcp import snapshots
+from claude_canary.mcp.lists import KINDS, Kind
 from claude_canary.mcp.safety import is_destructive_by_default, safety_class
 from claude_canary.mcp.wire import Json, mapping
 from claude_canary.report import Check
 
-if TYPE_CHECKING:
-    from claude_canary.formats.fields import Fields
-
-_SECTIONS = {"tools": TOOLS, "prompts": PROMPTS, "resources": RESOURCES, "resource_templates": TEMPLATES}
 _FLAGS = {
     "tools_list_changed": ("tools", "listChanged"),
     "prompts_list_changed": ("prompts", "listChanged"),
@@ -22,78 +22,104 @@ _FLAGS = {
 }
 
 
-class Names(NamedTuple):
-    require: Sequence[str]
-    deny: Sequence[str]
-    exact: bool
+class ExpectedList(NamedTuple):
+    require: Sequence[str] = ()
+    deny: Sequence[str] = ()
+    exact: bool = False
+    # Of tools only.
+    require_read_only: Sequence[str] = ()
+    deny_destructive: bool = False
 
 
 class Expectations(NamedTuple):
-    names: Mapping[str, Names] = {}
-    read_only: Sequence[str] = ()
-    deny_destructive: bool = False
-    flags: Mapping[str, bool] = {}
+    tools: ExpectedList = ExpectedList()
+    prompts: ExpectedList = ExpectedList()
+    resources: ExpectedList = ExpectedList()
+    resource_templates: ExpectedList = ExpectedList()
+    capabilities: Mapping[str, bool] = {}
+
+    def of(self, kind: Kind) -> ExpectedList:
+        expected: ExpectedList = getattr(self, kind.section)
+        return expected
 
 
-def read_expectations(expect: Fields) -> Expectations:
-    sections = {name: expect.mapping(name) for name in _SECTIONS}
-    capabilities = expect.mapping("capabilities")
-    flags = {name: capabilities.boolean(name, None) for name in _FLAGS}
-    return Expectations(
-        {name: _read_names(section) for name, section in sections.items()},
-        sections["tools"].strings("require_read_only", ()),
-        sections["tools"].boolean("deny_destructive", False),
-        {name: wanted for name, wanted in flags.items() if wanted is not None},
-    )
+def _refuse_contradiction(expected: ExpectedList, given: Given) -> None:
+    if both := sorted(set(expected.require) & set(expected.deny)):
+        raise given.error(f'"{both[0]}" is both required and denied', key="deny")
 
 
-def _read_names(section: Fields) -> Names:
-    names = Names(section.strings("require", ()), section.strings("deny", ()), section.boolean("exact", False))
-    if both := sorted(set(names.require) & set(names.deny)):
-        raise section.error(f'"{both[0]}" is both required and denied', key="deny")
-    return names
+_NAME_KEYS = [Key("require", keys.TEXTS), Key("deny", keys.TEXTS), Key("exact", keys.FLAG)]
+_SAFETY_KEYS = [Key("require_read_only", keys.TEXTS), Key("deny_destructive", keys.FLAG)]
+_NAMES = keys.record(ExpectedList, _NAME_KEYS, check=_refuse_contradiction)
+_TOOLS = keys.record(ExpectedList, [*_NAME_KEYS, *_SAFETY_KEYS], check=_refuse_contradiction)
+EXPECT = keys.record(
+    Expectations,
+    [
+        Key("tools", _TOOLS),
+        Key("prompts", _NAMES),
+        Key("resources", _NAMES),
+        Key("resource_templates", _NAMES),
+        Key("capabilities", keys.table([Key(name, keys.FLAG) for name in _FLAGS], dict)),
+    ],
+)
 
 
 def check_expectations(expect: Expectations, snapshot: Json) -> Iterator[Check]:
-    for section, names in expect.names.items():
-        yield from _check_names(section, _SECTIONS[section], names, snapshot)
-    if expect.read_only:
-        yield _check_read_only(expect.read_only, snapshot["tools"])
-    if expect.deny_destructive:
-        faults = [
-            tool["name"] + (" (by default, as its hints do not say otherwise)" * is_destructive_by_default(tool))
-            for tool in snapshot["tools"]
-            if safety_class(tool) == "destructive"
-        ]
-        yield _check("tools.deny_destructive", "no destructive tool", "destructive: ", faults)
-    for name, wanted in expect.flags.items():
+    """Nothing is said of a list that could not be read."""
+    for kind in KINDS:
+        if kind not in snapshots.unread(snapshot):
+            yield from _check_names(kind, expect.of(kind), snapshot)
+    if expect.tools.require_read_only:
+        yield _check_read_only(expect.tools.require_read_only, snapshot["tools"])
+    if expect.tools.deny_destructive:
+        yield _check_none_destructive(snapshot["tools"])
+    for name, wanted in expect.capabilities.items():
         capability, flag = _FLAGS[name]
         declared = mapping(snapshot["capabilities"].get(capability)).get(flag) is True
-        verdict = str(declared).lower()
-        yield _check(f"capabilities.{name}", str(wanted).lower(), "", [] if declared == wanted else [verdict])
+        faults = []
+        if declared != wanted:
+            faults.append(json.dumps(declared))
+        yield _check(f"capabilities.{name}", json.dumps(wanted), "", faults)
 
 
-def _check_names(section: str, kind: Kind, names: Names, snapshot: Json) -> Iterator[Check]:
+def _check_names(kind: Kind, expected: ExpectedList, snapshot: Json) -> Iterator[Check]:
     offered = {item[kind.key] for item in snapshot[kind.field]}
-    if names.require:
-        yield _check(f"{section}.require", ", ".join(names.require), "missing: ", sorted(set(names.require) - offered))
-    if names.deny:
-        denied = sorted(offered.intersection(names.deny))
-        yield _check(f"{section}.deny", f"none of {', '.join(names.deny)}", "offered: ", denied)
-    if names.exact:
-        extra = sorted(offered.difference(names.require))
-        yield _check(f"{section}.exact", f"no {kind.noun} beyond the required ones", "also offered: ", extra)
+    if expected.require:
+        missing = sorted(set(expected.require) - offered)
+        yield _check(f"{kind.section}.require", ", ".join(expected.require), "missing: ", missing)
+    if expected.deny:
+        wanted = f"none of {', '.join(expected.deny)}"
+        denied = sorted(offered.intersection(expected.deny))
+        yield _check(f"{kind.section}.deny", wanted, "offered: ", denied)
+    if expected.exact:
+        wanted = f"no {kind.noun} beyond the required ones"
+        extra = sorted(offered.difference(expected.require))
+        yield _check(f"{kind.section}.exact", wanted, "also offered: ", extra)
 
 
 def _check_read_only(names: Sequence[str], tools: list[Json]) -> Check:
     faults = []
     for name in names:
         classes = {safety_class(tool) for tool in tools if tool["name"] == name}
-        if classes != {"read-only"}:
-            faults.append(f"{name} {'does not declare it' if classes else 'is missing'}")
-    return _check("tools.require_read_only", f"readOnlyHint: true on {', '.join(names)}", "", faults)
+        if not classes:
+            faults.append(f"{name} is missing")
+        elif classes != {"read-only"}:
+            faults.append(f"{name} does not declare it")
+    wanted = f"readOnlyHint: true on {', '.join(names)}"
+    return _check("tools.require_read_only", wanted, "", faults)
+
+
+def _check_none_destructive(tools: list[Json]) -> Check:
+    faults = []
+    for tool in tools:
+        if is_destructive_by_default(tool):
+            faults.append(f"{tool['name']} (by default, as its hints do not say otherwise)")
+        elif safety_class(tool) == "destructive":
+            faults.append(tool["name"])
+    return _check("tools.deny_destructive", "no destructive tool", "destructive: ", faults)
 
 
 def _check(key: str, expected: str, lead: str, faults: Sequence[str]) -> Check:
-    actual = lead + ", ".join(faults) if faults else "as expected"
-    return Check(f"expect.{key}", "fail" if faults else "pass", expected, actual)
+    if faults:
+        return Check(f"expect.{key}", "fail", expected, lead + ", ".join(faults))
+    return Check(f"expect.{key}", "pass", expected, "as expected")

@@ -3,31 +3,17 @@
 from __future__ import annotations
 
 from claude_canary.formats import schema as s
-from claude_canary.mcp.contracts import LONGEST_TIMEOUT
+from claude_canary.mcp import contracts
 from claude_canary.mcp.lists import KINDS
-from claude_canary.mcp.wire import VERSIONS
 from claude_canary.reports.schemas import report
 
-_CONNECTION = {"timeout_seconds": {**s.POSITIVE, "maximum": LONGEST_TIMEOUT}, "protocol_version": s.choice(VERSIONS)}
-_PROGRAM = s.only(
-    {"command": s.TEXT}, transport=s.choice(["stdio"]), args=s.STRINGS, env=s.STRING_MAP, cwd=s.TEXT, **_CONNECTION
-)
-_REMOTE = s.only(
-    {"url": s.matching("^[Hh][Tt][Tt][Pp][Ss]?://")},
-    transport=s.choice(["http", "sse"]),
-    bearer_env=s.TEXT,
-    header_env=s.STRING_MAP,
-    **_CONNECTION,
-)
-_NAMES = {"require": s.TEXTS, "deny": s.TEXTS, "exact": s.FLAG}
-_CAPABILITIES = "tools_list_changed prompts_list_changed resources_list_changed resources_subscribe"
-CONTRACT = s.only(
-    {"version": s.VERSION, "name": s.TEXT, "server": {"oneOf": [_PROGRAM, _REMOTE]}},
-    expect=s.only(
-        tools=s.only(**_NAMES, require_read_only=s.TEXTS, deny_destructive=s.FLAG),
-        **s.each(s.only(**_NAMES), "prompts resources resource_templates"),
-        capabilities=s.only(**s.each(s.FLAG, _CAPABILITIES)),
-    ),
+CONTRACT = contracts.CONTRACT.schema
+
+_PROBLEM = s.having(s.each(s.STRING, "code message"), tool=s.or_null(s.STRING))
+_DIFFERENCE = s.having(s.each(s.STRING, "code severity message"), tool=s.or_null(s.STRING))
+_HOST = s.having(
+    {"release": s.TEXT, "verdict": s.TEXT, "differences": s.list_of(_DIFFERENCE)},
+    **s.nullable(**s.each(s.COUNT, "listed sent estimatedTokens")),
 )
 
 SNAPSHOT = s.having(
@@ -38,6 +24,7 @@ SNAPSHOT = s.having(
     },
     kind={"const": "mcp-snapshot"},
     requestedProtocolVersion=s.STRING,
+    problems=s.list_of(_PROBLEM),
     instructions=s.or_null(s.STRING),
     **s.each(s.MAPPING, "serverInfo capabilities clientCapabilities"),
 )
@@ -50,4 +37,6 @@ CHECK_REPORT = report(
         "changes": s.list_of(s.having(s.each(s.STRING, "path code class message"))),
         "warnings": s.STRINGS,
     },
+    problems=s.list_of(_PROBLEM),
+    hosts=s.list_of(_HOST),
 )

@@ -26,15 +26,18 @@ server:
 
 def write_fixture(kind: str, folder: Path) -> Report:
     root = folder.absolute()
-    server, contract = root / "server.py", root / "server.mcp.yml"
+    server = root / "server.py"
+    contract = root / "server.mcp.yml"
     source = files.read_text(Path(__file__).with_name("fixture_server.py"))
+    python = json.dumps(sys.executable, ensure_ascii=False)
     texts = {
         server: source.replace('KIND = "read"', f'KIND = "{kind}"', 1),
-        contract: _CONTRACT.format(kind=kind, command=json.dumps(sys.executable, ensure_ascii=False)),
+        contract: _CONTRACT.format(kind=kind, command=python),
     }
     for path, text in texts.items():
         if path.exists() and path.read_bytes() != text.encode():
-            raise CanaryError("FILE_EXISTS", f"{path} exists, with other content", hint="choose another --output")
+            message = f"{path} exists, with other content"
+            raise CanaryError("FILE_EXISTS", message, hint="choose another --output")
     for path, text in texts.items():
         files.write_text(path, text)
     summary = [
@@ -42,5 +45,11 @@ def write_fixture(kind: str, folder: Path) -> Report:
         f"Start it:   {shlex.join([sys.executable, str(server)])}",
         f"Inspect it: canary inspect {shlex.quote(str(contract))}",
     ]
-    data = {"fixture": kind, "root": str(root), "command": sys.executable, "args": [str(server)]}
-    return Report("mcp-fixture", "pass", summary, data={**data, "contract": str(contract)})
+    data = {
+        "fixture": kind,
+        "root": str(root),
+        "command": sys.executable,
+        "args": [str(server)],
+        "contract": str(contract),
+    }
+    return Report("mcp-fixture", "pass", summary, data=data)

@@ -26,9 +26,14 @@ class Kind(NamedTuple):
     noun: str
 
     @property
+    def code(self) -> str:
+        """How the codes of its changes start."""
+        return self.noun.replace(" ", "_")
+
+    @property
     def section(self) -> str:
         """Its key in a contract file."""
-        return f"{self.noun}s".replace(" ", "_")
+        return f"{self.code}s"
 
     @property
     def signal(self) -> str:

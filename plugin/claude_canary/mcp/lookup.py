@@ -1,4 +1,4 @@
-"""What a word on the command line names: a URL, a contract file or a server of the project's `.mcp.json`."""
+"""What a word on the command line names: a URL, a contract file or a server of Claude Code's."""
 
 from __future__ import annotations
 
@@ -14,64 +14,101 @@ from claude_canary.mcp import snapshots
 from claude_canary.mcp.contracts import Contract, load_contract
 from claude_canary.mcp.targets import Remote, Target, headers_from, secret_parameters
 from claude_canary.system import files
+from claude_canary.system.project import in_project
+from claude_canary.system.redaction import secret_values
 
 DEFAULT_CONTRACT = ".canary/mcp/server.mcp.yml"
 _BASELINES = Path(".canary/mcp/baselines")
+_LONGEST_SLUG = 80
 _LONGEST_PLAIN_SEGMENT = 19  # a longer part of a URL's path may be a token
-# A program's secrets are guessed from their variables' names, and masking KEY_TYPE=string would garble every schema.
+# A program's secrets are guessed from their variables' names, and masking KEY_TYPE=string would
+# garble every schema.
 _WORD = re.compile(r"[a-z]{1,10}")
+
+
+def default_contract() -> Path:
+    return in_project(Path(DEFAULT_CONTRACT))
 
 
 def find_contract(word: str | None) -> Contract:
     if word and "://" in word:
         return Contract(_name_of(word), Remote(word))
-    path = Path(word or DEFAULT_CONTRACT)
-    if path.suffix.lower() in (".yml", ".yaml", ".json") and os.path.isfile(path) and path.name != ".mcp.json":
+    path = in_project(Path(word or DEFAULT_CONTRACT))
+    is_file = os.path.isfile(path) and path.name != ".mcp.json"
+    if is_file and path.suffix.lower() in (".yml", ".yaml", ".json"):
         return load_contract(path)
     from claude_canary.mcp import project
 
-    file = project.find_file(Path.cwd())
-    names = project.server_names(file) if file else []
-    if file and word in names:
-        return project.load_server(file, str(word))
-    if os.path.isfile(path) and path.name != ".mcp.json":
+    names = []
+    if file := project.find_file(Path.cwd()):
+        names = project.server_names(file)
+        if word and word in names:
+            return project.load_server(file, word)
+    if is_file:
         return load_contract(path)
-    hint = "give a URL that starts with http:// or https://, a contract file, or a server's name in .mcp.json"
-    message = f'no contract file or server named "{word}"' if word else f"no target given, and no {DEFAULT_CONTRACT}"
-    raise CanaryError("UNKNOWN_TARGET", message, hint=f"{hint}: {', '.join(names)}" if names else hint)
+    if word and (contract := _configured(word)):
+        return contract
+    message = f"no target given, and no {DEFAULT_CONTRACT}"
+    if word:
+        message = f'no contract file or server named "{word}"'
+    hint = "give a URL that starts with http:// or https://, a contract file, or a server's name"
+    if names:
+        hint += f": {', '.join(names)}"
+    raise CanaryError("UNKNOWN_TARGET", message, hint=hint)
 
 
 def find_source(word: str) -> Contract | Path:
-    """A contract, or the path of a stored snapshot. Contracts may be JSON too, but have no `schemaVersion`."""
-    text = files.read_text(Path(word), snapshots.FILE_LIMIT) if word.endswith(".json") and os.path.isfile(word) else ""
-    return Path(word) if '"schemaVersion"' in text else find_contract(word)
+    """A contract, or the path of a snapshot. A contract in JSON has no `schemaVersion`."""
+    path = in_project(Path(word))
+    is_json = word.endswith(".json") and os.path.isfile(path)
+    if is_json and '"schemaVersion"' in files.read_text(path, snapshots.FILE_LIMIT):
+        return path
+    return find_contract(word)
 
 
-def with_secrets(contract: Contract, bearer_env: str | None, header_env: Mapping[str, str]) -> Target:
-    """The contract's target, ready to connect to. The given variables outrank the contract's own."""
+def with_secrets(
+    contract: Contract,
+    bearer_env: str | None,
+    header_env: Mapping[str, str],
+) -> Target:
+    """The contract's target, ready to connect to. The given variables outrank its own."""
     target = contract.target
     if not isinstance(target, Remote):
-        from claude_canary.system.redaction import secret_values
-
         guessed = [*target.secrets, *secret_values(target.env), *secret_values(os.environ)]
         return replace(target, secrets=[value for value in guessed if not _WORD.fullmatch(value)])
-    variables = {name.lower(): variable for name, variable in {**contract.header_env, **header_env}.items()}
+    variables = _lower_keys({**contract.header_env, **header_env})
     given = headers_from(bearer_env or contract.bearer_env, variables)
-    headers = {name.lower(): value for name, value in (*target.headers.items(), *given.items())}
-    return replace(target, headers=headers)
+    return replace(target, headers={**_lower_keys(target.headers), **_lower_keys(given)})
 
 
 def baseline_path(name: str) -> Path:
-    """claude-code-canary keeps only ASCII letters, which gives different names one file. Its files are still found."""
-    theirs, ours = (
-        _BASELINES / f"{re.sub(others, '-', name.lower()).strip('-')[:80] or 'server'}.json"
-        for others in (r"[^a-z0-9._-]+", r"[^\w.-]+")
-    )
-    return theirs if theirs != ours and not ours.exists() and _is_snapshot_of(theirs, name) else ours
+    """claude-code-canary's is found too. It keeps only ASCII, so different names share a file."""
+    ours = _baseline_without(r"[^\w.-]+", name)
+    theirs = _baseline_without(r"[^a-z0-9._-]+", name)
+    if ours.exists() or not theirs.exists():
+        return ours
+    if snapshots.load(theirs).get("contract") == name:
+        return theirs
+    return ours
 
 
-def _is_snapshot_of(path: Path, name: str) -> bool:
-    return path.exists() and snapshots.load(path).get("contract") == name
+def _baseline_without(characters: str, name: str) -> Path:
+    slug = re.sub(characters, "-", name.lower()).strip("-")[:_LONGEST_SLUG]
+    return in_project(_BASELINES / f"{slug or 'server'}.json")
+
+
+def _lower_keys(headers: Mapping[str, str]) -> dict[str, str]:
+    return {name.lower(): value for name, value in headers.items()}
+
+
+def _configured(name: str) -> Contract | None:
+    from claude_canary.mcp.configured import configured_servers
+
+    configured = configured_servers()
+    for unusable in configured.unusable:
+        if unusable.contract.name == name:
+            raise unusable.error
+    return next((contract for contract in configured.contracts if contract.name == name), None)
 
 
 def _name_of(url: str) -> str:
@@ -79,11 +116,19 @@ def _name_of(url: str) -> str:
     from claude_canary.system import http
 
     authority = http.origin(url).authority
-    segments = urlsplit(url).path.rstrip("/").split("/")
-    path = "/".join(part if len(part) <= _LONGEST_PLAIN_SEGMENT else _digest(part) for part in segments)
+    parts = urlsplit(url)
+    name = authority + "/".join(map(_unless_token, parts.path.rstrip("/").split("/")))
     secret = secret_parameters(url)  # a new key is the same server
-    query = sorted(pair for pair in parse_qsl(urlsplit(url).query, keep_blank_values=True) if pair[0] not in secret)
-    return authority + path + (f"?{_digest(urlencode(query))}" if query else "")
+    pairs = parse_qsl(parts.query, keep_blank_values=True)
+    if query := sorted((key, value) for key, value in pairs if key not in secret):
+        name += f"?{_digest(urlencode(query))}"
+    return name
+
+
+def _unless_token(segment: str) -> str:
+    if len(segment) > _LONGEST_PLAIN_SEGMENT:
+        return _digest(segment)
+    return segment
 
 
 def _digest(text: str) -> str:

@@ -1,19 +1,44 @@
-"""The servers that a project's `.mcp.json` names, read as Claude Code reads them."""
+"""A server's entry in `.mcp.json` or in Claude Code's configuration, read as Claude Code does."""
 
 from __future__ import annotations
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from claude_canary.formats import documents
 from claude_canary.formats.fields import Fields
-from claude_canary.mcp.contracts import Contract, read_url
+from claude_canary.mcp.contracts import Contract, checked_url
 from claude_canary.mcp.targets import Local, Remote
 from claude_canary.system.redaction import secret_values
 
-_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+_VARIABLE = re.compile(r"\$\{((?:user_config\.)?\w+)(?::-([^}]*))?\}")
 _SECRET_HEADER = re.compile(r"(?i)auth|key|token|secret|pass|cookie|credential|signature")
+_TYPES = ("stdio", "http", "streamable-http", "sse")
+
+
+class _Variables:
+    """Fills in `${VAR}` and `${VAR:-default}`, and notes the values that it used."""
+
+    def __init__(self, entry: Fields, values: Mapping[str, str]) -> None:
+        self.used: dict[str, str] = {}
+        self._entry = entry
+        self._values = values
+
+    def filled(self, key: str, text: str) -> str:
+        return _VARIABLE.sub(lambda match: self._value(key, match[1], match[2]), text)
+
+    def _value(self, key: str, variable: str, default: str | None) -> str:
+        if not self._values.get(variable) and default is not None:
+            return default
+        if variable.startswith("user_config."):
+            message = f"it needs {variable}, and Canary does not read a plugin's options"
+            raise self._entry.error(message, key=key)
+        if variable not in self._values:
+            raise self._entry.error(f"the environment variable {variable} is not set", key=key)
+        self.used[variable] = self._values[variable]
+        return self._values[variable]
 
 
 def find_file(start: Path) -> Path | None:
@@ -31,37 +56,44 @@ def server_names(path: Path) -> list[str]:
 
 
 def load_server(path: Path, name: str) -> Contract:
-    entry = _servers(path).mapping(name)
-    kind = entry.choice("type", ("stdio", "http", "streamable-http", "sse"), "http" if "url" in entry else "stdio")
-    variables = {"CLAUDE_PROJECT_DIR": str(path.parent), "CLAUDE_PLUGIN_ROOT": str(path.parent), **os.environ}
-    used: dict[str, str] = {}
+    folder = str(path.parent)
+    values = {"CLAUDE_PROJECT_DIR": folder, "CLAUDE_PLUGIN_ROOT": folder, **os.environ}
+    return read_entry(name, _servers(path).mapping(name), path.parent, values)._replace(file=path)
 
-    def filled(key: str, text: str) -> str:
-        def value(match: re.Match[str]) -> str:
-            variable, default = match.groups()
-            if not variables.get(variable) and default is not None:
-                return str(default)
-            if variable not in variables:
-                raise entry.error(f"the environment variable {variable} is not set", key=key)
-            used[variable] = variables[variable]
-            return variables[variable]
 
-        return _VARIABLE.sub(value, text)
+def read_entry(name: str, entry: Fields, folder: Path, values: Mapping[str, str]) -> Contract:
+    """A program starts in `folder`. `values` are those of the variables."""
+    variables = _Variables(entry, values)
+    kind = entry.choice("type", _TYPES, None)
+    if kind == "stdio" or (kind is None and "url" not in entry):
+        return Contract(name, _program(entry, folder, variables), is_configured=True)
+    contract = Contract(name, _remote(entry, kind == "sse", variables), is_configured=True)
+    if kind is None:
+        reason = 'Claude Code skips an entry with a "url" and no "type"; add "type": "http"'
+        return contract._replace(unloadable=reason)
+    return contract
 
-    if kind == "stdio":
-        argv = [filled("command", entry.text("command"))]
-        argv += [filled("args", word) for word in entry.strings("args", (), empty=True)]
-        env = {key: filled("env", text) for key, text in entry.string_map("env").items()}
-        return Contract(name, Local(argv, env, path.parent, secret_values(used)), path)
+
+def _program(entry: Fields, folder: Path, variables: _Variables) -> Local:
+    argv = [variables.filled("command", entry.text("command"))]
+    argv += [variables.filled("args", word) for word in entry.strings("args", (), empty=True)]
+    env = {key: variables.filled("env", text) for key, text in entry.string_map("env").items()}
+    return Local(argv, env, folder, secret_values(variables.used))
+
+
+def _remote(entry: Fields, sse: bool, variables: _Variables) -> Remote:
     written = entry.string_map("headers")
-    headers = {key: filled("headers", text) for key, text in written.items()}
-    # Masking a setting such as "X-Toolsets: issues" would garble every tool that has the word in it.
+    headers = {key: variables.filled("headers", text) for key, text in written.items()}
+    # Masking a setting such as "X-Toolsets: issues" would garble every tool with the word in it.
     public = [text for key, text in written.items() if not _SECRET_HEADER.search(key)]
-    in_headers = list(used.values())
-    url = read_url(entry, filled("url", entry.text("url")))
-    return Contract(name, Remote(url, headers, kind == "sse", [*in_headers, *secret_values(used)], public), path)
+    in_headers = list(variables.used.values())
+    url = variables.filled("url", entry.text("url"))
+    checked_url(url, entry.get("url") or entry.node)
+    return Remote(url, headers, sse, [*in_headers, *secret_values(variables.used)], public)
 
 
 def _servers(path: Path) -> Fields:
     root = Fields(documents.load(path), skip_nulls=True)
-    return root.mapping("mcpServers") if "mcpServers" in root else root  # a plugin's file may leave the wrapper out
+    if "mcpServers" in root:
+        return root.mapping("mcpServers")
+    return root  # a plugin's file may leave the wrapper out

@@ -1,16 +1,21 @@
-"""A server's contract as plain JSON: the same for the same server, whatever its version or the order of its lists."""
+"""A server's contract as plain JSON, the same whatever its version or the order of its lists."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from claude_canary.errors import CanaryError
+from claude_canary.mcp.lint import text
+from claude_canary.mcp.lint.problems import RULES, Problem
+from claude_canary.mcp.lint.servers import server_problems
+from claude_canary.mcp.lint.tools import ANY_SERVER, instruction_problems, tool_problems
 from claude_canary.mcp.lists import KINDS, PROMPTS, RESOURCES, TEMPLATES, TOOLS, Kind
-from claude_canary.mcp.wire import SIZE_LIMIT, Json, mapping, unavailable
+from claude_canary.mcp.wire import MODERN_VERSION, SIZE_LIMIT, Json, mapping, sequence, unavailable
 from claude_canary.system import files
+from claude_canary.system.redaction import MASK, spellings
 
 if TYPE_CHECKING:
     from claude_canary.mcp.client import Client
@@ -21,79 +26,163 @@ DEPTH_LIMIT = 200
 FILE_LIMIT = 4 * SIZE_LIMIT
 
 # Sizes, dates, icons and `_meta` change without the contract changing.
+_NAMING = ("name", "title", "description")
 _KEPT = {
-    TOOLS: ("name", "title", "description", "annotations", "execution", "inputSchema", "outputSchema"),
-    PROMPTS: ("name", "title", "description", "arguments"),
-    RESOURCES: ("uri", "name", "title", "description", "mimeType"),
-    TEMPLATES: ("uriTemplate", "name", "title", "description", "mimeType"),
+    TOOLS: (*_NAMING, "annotations", "execution", "inputSchema", "outputSchema"),
+    PROMPTS: (*_NAMING, "arguments"),
+    RESOURCES: ("uri", *_NAMING, "mimeType"),
+    TEMPLATES: ("uriTemplate", *_NAMING, "mimeType"),
 }
 _SETS = ("required", "enum", "type", "anyOf", "oneOf", "allOf")
 _DATA = ("const", "enum", "default", "examples")
 _BY_NAME = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas")
 
 
-def capture(client: Client, requested: str | None = None) -> Json:
-    """Reads every list and calls no tool. `requested` is the revision that the user asked for, if any."""
-    for kind in KINDS:
-        client.items(kind)
+def capture(
+    client: Client,
+    requested: str | None = None,
+    *,
+    server: str = ANY_SERVER,
+    skip: Collection[Kind] = (),
+) -> Json:
+    """Reads and lints the lists, and calls no tool.
+
+    `requested` is the revision that the user asked for, and `server` its name in Claude Code.
+    A list other than the tools may fail, as it may for Claude Code: see `unread`.
+    """
+    client.tools()
     client.settle_tools()
-    lists = {kind.field: client.items(kind) for kind in KINDS}  # again, for a change signalled in the meantime
     greeting = client.greeting
-    found = {
+    found: Json = {
         "serverInfo": {"name": greeting.server_info.get("name")},
         "instructions": greeting.instructions,
         "capabilities": greeting.capabilities,
-        **lists,
+        **{kind.field: [] for kind in KINDS},
     }
+    failures = {}
+    for kind in KINDS:
+        if kind is TOOLS or kind in skip:
+            continue
+        try:
+            found[kind.field] = client.items(kind)
+        except CanaryError as error:
+            failures[kind.field] = error.message
+    found["tools"] = client.tools()  # again, for a change signalled in the meantime
     if _depth(found) > DEPTH_LIMIT:
-        raise unavailable(f"the server's lists are nested deeper than the limit of {DEPTH_LIMIT} levels")
+        raise unavailable(f"the server's lists nest deeper than the limit of {DEPTH_LIMIT} levels")
+    found["problems"] = [problem._asdict() for problem in _in_order(server_problems(client, server))]
+    if failures:
+        found["unread"] = failures
+    head: Json = {"schemaVersion": SCHEMA_VERSION, "kind": KIND}
+    if requested:
+        head["requestedProtocolVersion"] = requested
     return {
-        "schemaVersion": SCHEMA_VERSION,
-        "kind": KIND,
-        **({"requestedProtocolVersion": requested} if requested else {}),
+        **head,
         "protocolVersion": greeting.version,
         "clientCapabilities": {},
         **_tidied(masked(found, client.secrets)),
     }
 
 
+def unread(snapshot: Json) -> dict[Kind, str]:
+    """The lists that failed, each with the reason. They are empty in the snapshot."""
+    failures = mapping(snapshot.get("unread"))
+    return {kind: failures[kind.field] for kind in KINDS if kind.field in failures}
+
+
+def problems(snapshot: Json) -> list[Problem]:
+    """What the lint found. For a snapshot from before the lint, what its content still shows."""
+    if "problems" not in snapshot:
+        return evident_problems(snapshot)
+    stored = [one for one in snapshot["problems"] if one["code"] in RULES]
+    return [Problem(one["code"], one.get("tool"), one["message"]) for one in stored]
+
+
+def evident_problems(snapshot: Json) -> list[Problem]:
+    """Those that can be found from the snapshot's content, which has no nulls, `_meta` or pages."""
+    is_modern = snapshot["protocolVersion"] == MODERN_VERSION
+    of_tools = tool_problems(snapshot["tools"], ANY_SERVER, is_modern)
+    return _in_order([*of_tools, *instruction_problems(snapshot.get("instructions"))])
+
+
 def save(path: Path, snapshot: Json) -> None:
-    text = json.dumps(snapshot, indent=2, ensure_ascii=False) + "\n"
-    if len(text) > FILE_LIMIT:
+    for kind, reason in unread(snapshot).items():
+        hint = f'to do without that list, give a contract `ignore: {{{kind.section}: ["*"]}}`'
+        raise unavailable(f"nothing was stored, as {reason}", hint)
+    written = json.dumps(snapshot, indent=2, ensure_ascii=False) + "\n"
+    if len(written) > FILE_LIMIT:
         raise unavailable(f"the snapshot would be over the limit of {FILE_LIMIT:,} characters")
-    files.write_text(path, text)
+    files.write_text(path, text.escaped_json(written))
 
 
 def load(path: Path) -> Json:
     """One of ours, or one of claude-code-canary's, which has no `kind`."""
     try:
-        value = json.loads(files.read_text(path, FILE_LIMIT))
+        value = mapping(json.loads(files.read_text(path, FILE_LIMIT)))
     except json.JSONDecodeError as error:
         raise _invalid(f"{path}:{error.lineno}", f"not JSON: {error.msg}") from error
     except (RecursionError, ValueError) as error:
         raise _invalid(path, "holds too deep a nesting or too long a number") from error
-    version = mapping(value).get("schemaVersion")
+    version = value.get("schemaVersion")
     if isinstance(version, int) and version > SCHEMA_VERSION:
-        message = f"{path}: schemaVersion {version} is newer than this Canary reads (up to {SCHEMA_VERSION})"
-        raise CanaryError("INVALID_FILE", message, hint="update Canary")
-    if version != SCHEMA_VERSION or not isinstance(value.get("protocolVersion"), str) or _depth(value) > DEPTH_LIMIT:
+        message = f"schemaVersion {version} is newer than this Canary reads (up to {SCHEMA_VERSION})"
+        raise CanaryError("INVALID_FILE", f"{path}: {message}", hint="update Canary")
+    has_protocol = isinstance(value.get("protocolVersion"), str)
+    if version != SCHEMA_VERSION or not has_protocol or _depth(value) > DEPTH_LIMIT:
         raise _invalid(path, "not an MCP snapshot")
     for kind in KINDS:
-        items = value.get(kind.field)
-        if not isinstance(items, list) or not all(isinstance(mapping(item).get(kind.key), str) for item in items):
-            raise _invalid(path, f'"{kind.field}" must be a list of objects that each have a "{kind.key}"')
-    return value if value.get("kind") == KIND else _tidied(value)
+        _require_list(path, kind.field, value.get(kind.field), [kind.key])
+    _require_list(path, "problems", value.get("problems", []), ["code", "message"])
+    for problem in value.get("problems", []):
+        if not isinstance(problem.get("tool"), (str, type(None))):
+            raise _invalid(path, 'the "tool" of a problem must be a name or null')
+    if value.get("kind") == KIND:
+        return value
+    return _tidied(value)
+
+
+def masked(value: Any, secrets: Sequence[str]) -> Any:
+    """Only known values are masked: a description that looks like a secret must still compare."""
+    distinct: set[str] = set().union(*map(spellings, secrets))
+    hidden = sorted(distinct, key=len, reverse=True)
+
+    def mask(node: Any) -> Any:
+        if isinstance(node, dict):
+            return {mask(key): mask(item) for key, item in node.items()}
+        if isinstance(node, list):
+            return [mask(item) for item in node]
+        if isinstance(node, str):
+            for secret in hidden:
+                node = node.replace(secret, MASK)
+        return node
+
+    if not hidden:
+        return value
+    return mask(value)
+
+
+def _in_order(found: Sequence[Problem]) -> list[Problem]:
+    return sorted(set(found), key=lambda one: (one.tool or "", one.code, one.message))
+
+
+def _require_list(path: Path, field: str, items: Any, keys: Sequence[str]) -> None:
+    for key in keys:
+        values = [mapping(item).get(key) for item in sequence(items)]
+        if not isinstance(items, list) or not all(isinstance(value, str) for value in values):
+            raise _invalid(path, f'"{field}" must be a list of objects that each have a "{key}"')
 
 
 def _invalid(place: object, message: str) -> CanaryError:
-    return CanaryError("INVALID_FILE", f"{place}: {message}", hint="`canary mcp-snapshot` writes a new one")
+    hint = "`canary mcp-snapshot` writes a new one"
+    return CanaryError("INVALID_FILE", f"{place}: {message}", hint=hint)
 
 
 def _tidied(snapshot: Json) -> Json:
     tidy = {**snapshot, "capabilities": _ordered(mapping(snapshot.get("capabilities")))}
     for kind in KINDS:
         items = [_item(kind, item) for item in snapshot[kind.field]]
-        tidy[kind.field] = [item for _, item in sorted({(one[kind.key], _text(one)): one for one in items}.items())]
+        distinct = {(item[kind.key], json.dumps(item)): item for item in items}
+        tidy[kind.field] = [distinct[key] for key in sorted(distinct)]
     return tidy
 
 
@@ -101,16 +190,17 @@ def _item(kind: Kind, item: Json) -> Json:
     kept = {}
     for field in _KEPT[kind]:
         value = item.get(field)
+        if value is None:
+            continue
         if field.endswith("Schema"):
             # A pointer such as "#/properties/a/anyOf/0" would name another option after sorting.
-            text = _text(value)
-            value = _ordered_schema(value, [name for name in _SETS if f"/{name}/" not in text])
+            written = json.dumps(value)
+            sets = [name for name in _SETS if f"/{name}/" not in written]
+            kept[field] = _ordered_schema(value, sets)
         elif field == "arguments" and isinstance(value, list):
-            value = sorted(_ordered(value), key=lambda argument: str(mapping(argument).get("name")))
+            kept[field] = sorted(_ordered(value), key=lambda one: str(mapping(one).get("name")))
         else:
-            value = _ordered(value)
-        if value is not None:
-            kept[field] = value
+            kept[field] = _ordered(value)
     return kept
 
 
@@ -123,44 +213,31 @@ def _ordered_schema(schema: Any, sets: Sequence[str]) -> Any:
     for key, value in sorted(schema.items()):
         if key in _BY_NAME and isinstance(value, dict):
             value = {name: _ordered_schema(item, sets) for name, item in sorted(value.items())}
+        elif key in _DATA:
+            value = _ordered(value)
         else:
-            value = _ordered(value) if key in _DATA else _ordered_schema(value, sets)
-        ordered[key] = sorted(value, key=_text) if key in sets and isinstance(value, list) else value
+            value = _ordered_schema(value, sets)
+        if key in sets and isinstance(value, list):
+            value = sorted(value, key=json.dumps)
+        ordered[key] = value
     return ordered
 
 
 def _ordered(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _ordered(item) for key, item in sorted(value.items())}
-    return [_ordered(item) for item in value] if isinstance(value, list) else value
-
-
-def _text(value: Any) -> str:
-    return json.dumps(value)
-
-
-def masked(value: Any, secrets: Sequence[str]) -> Any:
-    """Only the known values are masked: a description that merely looks like a secret must still be compared."""
-    from claude_canary.system.redaction import MASK, spellings
-
-    hidden = sorted({spelling for secret in secrets for spelling in spellings(secret)}, key=len, reverse=True)
-
-    def mask(node: Any) -> Any:
-        if isinstance(node, dict):
-            return {mask(key): mask(item) for key, item in node.items()}
-        if isinstance(node, list):
-            return [mask(item) for item in node]
-        for secret in hidden if isinstance(node, str) else ():
-            node = node.replace(secret, MASK)
-        return node
-
-    return mask(value) if hidden else value
+    if isinstance(value, list):
+        return [_ordered(item) for item in value]
+    return value
 
 
 def _depth(value: Any) -> int:
-    depth, level = 0, [value]
+    depth = 0
+    level = [value]
     while level:
         depth += 1
-        containers = [node.values() if isinstance(node, dict) else node for node in level]
-        level = [item for container in containers for item in container if isinstance(item, (dict, list))]
+        inner = []
+        for node in level:
+            inner += [*mapping(node).values(), *sequence(node)]
+        level = [item for item in inner if isinstance(item, (dict, list))]
     return depth

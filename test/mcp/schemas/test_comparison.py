@@ -1,5 +1,6 @@
 import pytest
 
+from claude_canary.mcp.changes import CODES
 from claude_canary.mcp.schemas.comparison import input_changes, output_changes
 
 STRING, INTEGER, NUMBER, NULL = ({"type": name} for name in ("string", "integer", "number", "null"))
@@ -22,6 +23,7 @@ def tree(leaf):
 
 
 def found(changes):
+    assert {change.code for change in changes} <= set(CODES)
     return sorted((change.path, change.code, change.kind) for change in changes)
 
 
@@ -167,3 +169,23 @@ def test_wording_is_found_behind_references_and_under_any_name():
 def test_messages_say_which_values():
     [change] = input_changes("", obj(x={"enum": ["a", "b"]}), obj(x={"enum": ["a", "c"]}))
     assert change.message == 'no longer accepts "b"; now accepts "c"'
+
+
+@pytest.mark.parametrize("free", [{"type": "object"}, {**obj(), "additionalProperties": True}])
+def test_an_input_that_becomes_free_form_loses_no_argument(free):
+    strict = closed(obj(["a"], a=STRING, b=NUMBER))
+    assert found(input_changes("", strict, free)) == [("", "argument_constraint_changed", "compatible")]
+    assert found(input_changes("", obj(x=strict), obj(x=free))) == [(".x", "argument_constraint_changed", "compatible")]
+    assert (".a", "output_field_removed", "breaking") in found(output_changes("", strict, free))
+    of_strings = {**free, "additionalProperties": STRING}
+    assert (".b", "argument_type_changed", "breaking") in found(input_changes("", strict, of_strings))
+
+
+def test_a_tool_left_without_arguments_has_lost_them():
+    for old, new in ((closed(obj(a=STRING)), obj()), (obj(a=STRING), {"type": "object"})):
+        assert (".a", "argument_removed", "breaking") in found(input_changes("", old, new))
+
+
+def test_a_compatible_change_casts_no_doubt_on_itself():
+    [change] = input_changes("", obj(x={**STRING, "not": {"const": "a"}}), obj(x=STRING))
+    assert (change.kind, "cannot tell" in change.message) == ("compatible", False)

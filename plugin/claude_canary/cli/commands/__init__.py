@@ -45,7 +45,7 @@ GROUPS: dict[str, dict[str, str]] = {
         "doctor": "Find what is missing or broken in this setup",
     },
     "MCP servers": {
-        "inspect": "List a server's tools with their safety class and size",
+        "inspect": "List a server's tools, and see which of them Claude Code loses",
         "mcp-snapshot": "Store a server's contract",
         "mcp-check": "Check a server against its contract and snapshot",
         "mcp-compare": "Compare two servers",

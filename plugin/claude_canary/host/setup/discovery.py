@@ -35,6 +35,7 @@ class Setup(NamedTuple):
     scopes: tuple[Scope, ...]  # a later one outranks an earlier one
     plugins: tuple[Plugin, ...]
     warnings: tuple[str, ...]  # those of the plugins included
+    project_state: Mapping[str, Any] = {}  # what Claude Code's .claude.json notes of this project
 
     def setting(self, key: str) -> dict[str, Any]:
         """An object of the settings, merged over the scopes."""
@@ -86,7 +87,7 @@ def discover_setup(
     A broken one among `plugin_folders` is an error, and among `found_folders` a warning.
     """
     reader = Reader()
-    scopes = _scopes(reader, project, configuration)
+    scopes, project_state = _scopes(reader, project, configuration)
     given = [discover_plugin(folder) for folder in plugin_folders]
     enabled = [name for name, is_on in _merged(scopes, "enabledPlugins").items() if is_on]
 
@@ -101,10 +102,11 @@ def discover_setup(
     warnings = list(reader.warnings)
     for plugin in plugins:
         warnings += plugin.surface.warnings
-    return Setup(project, configuration, scopes, plugins, tuple(warnings))
+    return Setup(project, configuration, scopes, plugins, tuple(warnings), project_state)
 
 
-def _scopes(reader: Reader, project: Path, configuration: Path) -> tuple[Scope, ...]:
+def _scopes(reader: Reader, project: Path, configuration: Path) -> tuple[tuple[Scope, ...], Mapping[str, Any]]:
+    """With the project's entry in .claude.json."""
     state_path = _state_path(configuration)
     state = reader.optional_object(state_path)
     projects = reader.mapping(state.get("projects"), state_path, '"projects"')
@@ -123,7 +125,7 @@ def _scopes(reader: Reader, project: Path, configuration: Path) -> tuple[Scope, 
     else:
         shared = _scope(reader, "project", folder / "settings.json", shared_servers)
     local = _scope(reader, "local", folder / "settings.local.json", servers(project_state, state_path))
-    return user, shared, local
+    return (user, shared, local), project_state
 
 
 def _state_path(configuration: Path) -> Path:

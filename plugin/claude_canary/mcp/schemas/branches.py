@@ -5,15 +5,21 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Union
 
 from claude_canary.mcp.schemas.document import Alternative, Opaque, Shape
-from claude_canary.mcp.schemas.keywords import TYPES, is_number, listed
+from claude_canary.mcp.schemas.keywords import TYPES, array_layout, is_number, listed
 from claude_canary.mcp.wire import Json
 
 _SAFE_INTEGER = 2**53 - 1  # zod 4 writes this bound on every integer
 _MOST_COUNTED = 256
 _SIZE_WORD = {"string": "Length", "array": "Items", "object": "Properties"}
+_ALL_VALUES: dict[str, frozenset[Any]] = {
+    "null": frozenset({None}),
+    "boolean": frozenset({False, True}),
+}
+
+_Bound = tuple[Union[Fraction, float], bool]  # with whether it is open
 
 
 class Span(NamedTuple):
@@ -26,12 +32,25 @@ class Span(NamedTuple):
     step: Fraction | None = None
 
     def holds(self, number: Fraction | int) -> bool:
-        above = number > self.low if self.low_open else number >= self.low
-        below = number < self.high if self.high_open else number <= self.high
+        above = number > self.low or (number == self.low and not self.low_open)
+        below = number < self.high or (number == self.high and not self.high_open)
         return above and below and (self.step is None or number % self.step == 0)
 
     def ends_before(self, other: Span) -> bool:
-        return self.high < other.low or (self.high == other.low and (self.high_open or other.low_open))
+        if self.high == other.low:
+            return self.high_open or other.low_open
+        return self.high < other.low
+
+    def numbers(self) -> frozenset[Any] | None:
+        """All that it holds, if they are few."""
+        if self.low == self.high:
+            return frozenset({self.low})
+        if not (self.step and isinstance(self.low, Fraction) and isinstance(self.high, Fraction)):
+            return None
+        steps = (self.high - self.low) // self.step
+        if steps >= _MOST_COUNTED:
+            return None
+        return frozenset(self.low + index * self.step for index in range(steps + 1))
 
 
 class Branch(NamedTuple):
@@ -47,31 +66,37 @@ class Branch(NamedTuple):
     required: frozenset[str] = frozenset()
     unique: bool = False
     free_form: bool = False  # an object without a `properties` keyword
+    states_rest: bool = False  # an object with `additionalProperties`
 
     @property
     def is_integer(self) -> bool:
-        return self.type == "number" and self.span.step is not None and self.span.step.denominator == 1
+        step = self.span.step
+        return self.type == "number" and step is not None and step.denominator == 1
 
     def item(self, index: int) -> Shape:
-        return self.leading[index] if index < len(self.leading) else self.rest
+        if index < len(self.leading):
+            return self.leading[index]
+        return self.rest
+
+    def property_named(self, name: str) -> Shape:
+        return self.named.get(name, self.rest)
 
     def has(self, scalar: Any) -> bool:
-        """Whether the value is in the branch, as far as its rules and opaque constraints let it be."""
+        """Whether the value is in the branch, if its rules and opaque constraints let it be."""
         if self.values is not None:
             return scalar in self.values
-        return self.span.holds(len(scalar) if self.type == "string" else scalar)
+        if self.type == "string":
+            return self.span.holds(len(scalar))
+        return self.span.holds(scalar)
 
     def members(self) -> frozenset[Any] | None:
         """All of the branch's values, if they are scalars and few."""
-        low, high, step = self.span.low, self.span.high, self.span.step
         if self.values is not None or self.type not in ("number", "string"):
             return self.values
-        if self.type == "string":
-            return frozenset({""}) if high == 0 else None
-        if low == high:
-            return frozenset({low})
-        if step and isinstance(low, Fraction) and isinstance(high, Fraction) and (high - low) / step < _MOST_COUNTED:
-            return frozenset(low + index * step for index in range((high - low) // step + 1))
+        if self.type == "number":
+            return self.span.numbers()
+        if self.span.high == 0:
+            return frozenset({""})
         return None
 
 
@@ -80,12 +105,20 @@ def branches_of(alternative: Alternative) -> Iterator[Branch]:
     for kind in TYPES:
         if not all(_admits(part, kind) for part in parts):
             continue
-        span = _numbers(parts) if kind == "number" else _sizes(parts, _SIZE_WORD.get(kind, ""))
+        if kind == "number":
+            span = _numbers(parts)
+        else:
+            span = _sizes(parts, _SIZE_WORD.get(kind, ""))
         if span.ends_before(span):
             continue
         opaque = frozenset(rule for rule in alternative.opaque if rule.type in (None, kind))
         branch = Branch(kind, span, opaque=opaque, choices=alternative.choices)
-        branch = {"array": _as_array, "object": _as_object}.get(kind, _as_scalar)(branch, parts)
+        if kind == "array":
+            branch = _as_array(branch, parts)
+        elif kind == "object":
+            branch = _as_object(branch, parts)
+        else:
+            branch = _as_scalar(branch, parts)
         if branch.values != frozenset():
             yield branch
 
@@ -110,7 +143,9 @@ def _sizes(parts: Sequence[Json], word: str) -> Span:
 def _numbers(parts: Sequence[Json]) -> Span:
     step = None
     for part in parts:
-        steps = [_exact(part["multipleOf"])] if "multipleOf" in part else []
+        steps = []
+        if "multipleOf" in part:
+            steps.append(_exact(part["multipleOf"]))
         if "number" not in listed(part.get("type", "number")):
             steps.append(Fraction(1))
         for found in steps:
@@ -122,8 +157,8 @@ def _numbers(parts: Sequence[Json]) -> Span:
     return Span(_on_step(low, low_open, step), -_on_step(negated, high_open, step), step=step)
 
 
-def _bounds(parts: Sequence[Json], closed: str, opened: str, sign: int) -> Iterator[tuple[Fraction | float, bool]]:
-    """Lower bounds, each with whether it is open. Upper bounds are turned into lower ones by their sign."""
+def _bounds(parts: Sequence[Json], closed: str, opened: str, sign: int) -> Iterator[_Bound]:
+    """Lower bounds. Upper bounds are turned into lower ones by their sign."""
     yield -math.inf, False
     for part in parts:
         if closed in part and sign * part[closed] != -_SAFE_INTEGER:
@@ -135,22 +170,29 @@ def _bounds(parts: Sequence[Json], closed: str, opened: str, sign: int) -> Itera
 def _on_step(low: Fraction | float, is_open: bool, step: Fraction) -> Fraction | float:
     if not isinstance(low, Fraction):
         return low
-    return step * (math.floor(low / step) + 1 if is_open else math.ceil(low / step))
+    if is_open:
+        return step * (math.floor(low / step) + 1)
+    return step * math.ceil(low / step)
 
 
 def _common_multiple(one: Fraction, other: Fraction) -> Fraction:
-    return Fraction(math.lcm(one.numerator, other.numerator), math.gcd(one.denominator, other.denominator))
+    numerator = math.lcm(one.numerator, other.numerator)
+    return Fraction(numerator, math.gcd(one.denominator, other.denominator))
 
 
 def _as_scalar(branch: Branch, parts: Sequence[Json]) -> Branch:
-    values: frozenset[Any] | None = {"null": frozenset({None}), "boolean": frozenset({False, True})}.get(branch.type)
+    values = _ALL_VALUES.get(branch.type)
+    rules: set[tuple[str, str]] = set()
     for part in parts:
         if "enum" in part:
-            listing = _of_type(part["enum"], branch.type)
-            values = frozenset(filter(branch.has, listing) if values is None else values.intersection(listing))
-    keys = ("pattern", "format") if branch.type == "string" else ()
-    rules = frozenset((key, part[key]) for part in parts for key in keys if part.get(key))
-    return branch._replace(values=values, rules=rules)
+            allowed = _of_type(part["enum"], branch.type)
+            if values is None:
+                values = frozenset(filter(branch.has, allowed))
+            else:
+                values = values.intersection(allowed)
+        if branch.type == "string":
+            rules.update((key, part[key]) for key in ("pattern", "format") if part.get(key))
+    return branch._replace(values=values, rules=frozenset(rules))
 
 
 def _of_type(values: list[Any], kind: str) -> list[Any]:
@@ -161,27 +203,38 @@ def _of_type(values: list[Any], kind: str) -> list[Any]:
 
 
 def _as_array(branch: Branch, parts: Sequence[Json]) -> Branch:
-    layouts = [_layout(part) for part in parts]
-    length = max((len(first) for first, _ in layouts), default=0)
-    leading = [_shape([first[at] if at < len(first) else rest for first, rest in layouts]) for at in range(length)]
-    unique = any(part.get("uniqueItems") for part in parts)
-    return branch._replace(leading=leading, rest=_shape([rest for _, rest in layouts]), unique=unique)
-
-
-def _layout(part: Json) -> tuple[list[Any], Any]:
-    """An array's leading items and the rest, in the spelling of draft 7 or of 2020-12."""
-    if isinstance(part.get("items"), list):
-        return part["items"], part.get("additionalItems", True)
-    return part.get("prefixItems", []), part.get("items", True)
+    layouts = [array_layout(part) for part in parts]
+    length = max((len(layout.leading) for layout in layouts), default=0)
+    leading = []
+    for index in range(length):
+        leading.append(_shape([layout.item(index) for layout in layouts]))
+    return branch._replace(
+        leading=leading,
+        rest=_shape([layout.rest for layout in layouts]),
+        unique=any(part.get("uniqueItems") for part in parts),
+    )
 
 
 def _as_object(branch: Branch, parts: Sequence[Json]) -> Branch:
-    layouts = [(part.get("properties", {}), part.get("additionalProperties", True)) for part in parts]
-    names = sorted({name for declared, _ in layouts for name in declared})
-    named = {name: _shape([declared.get(name, rest) for declared, rest in layouts]) for name in names}
-    required = frozenset(name for part in parts for name in part.get("required", ()))
-    rest, free_form = _shape([rest for _, rest in layouts]), not any("properties" in part for part in parts)
-    return branch._replace(named=named, rest=rest, required=required, free_form=free_form)
+    names: set[str] = set()
+    required: set[str] = set()
+    for part in parts:
+        names.update(part.get("properties", ()))
+        required.update(part.get("required", ()))
+    named = {}
+    for name in sorted(names):
+        named[name] = _shape([part.get("properties", {}).get(name, _rest(part)) for part in parts])
+    return branch._replace(
+        named=named,
+        rest=_shape([_rest(part) for part in parts]),
+        required=frozenset(required),
+        free_form=not any("properties" in part for part in parts),
+        states_rest=any("additionalProperties" in part for part in parts),
+    )
+
+
+def _rest(part: Json) -> Any:
+    return part.get("additionalProperties", True)
 
 
 def _shape(schemas: list[Any]) -> Shape:

@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 import json
+from functools import partial
+from itertools import chain, product
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from claude_canary.mcp.schemas import keywords
-from claude_canary.mcp.wire import Json
+from claude_canary.mcp.wire import Json, mapping
 
 ALTERNATIVE_LIMIT = 2000
-_BY_NAME = ("properties", "patternProperties", "dependentSchemas", "dependencies", "dependentRequired")
+_BY_NAME = (
+    "properties",
+    "patternProperties",
+    "dependentSchemas",
+    "dependencies",
+    "dependentRequired",
+)
+_UNORDERED = (*keywords.COMBINATORS, "enum", "required", "type")
 
 Shape = tuple[Any, ...]  # schemas that a value must all satisfy; () accepts anything
 
@@ -32,10 +41,14 @@ class Alternative(NamedTuple):
 
     parts: tuple[Json, ...] = ()  # understood keywords only
     opaque: frozenset[Opaque] = frozenset()
-    choices: frozenset[tuple[Opaque, int]] = frozenset()  # each `oneOf` passed, and the option taken
+    choices: frozenset[tuple[Opaque, int]] = frozenset()  # each `oneOf`, and the option taken
 
     def joined(self, other: Alternative) -> Alternative:
-        return Alternative(self.parts + other.parts, self.opaque | other.opaque, self.choices | other.choices)
+        return Alternative(
+            self.parts + other.parts,
+            self.opaque | other.opaque,
+            self.choices | other.choices,
+        )
 
 
 def identity(shape: Shape) -> frozenset[int]:
@@ -45,14 +58,15 @@ def identity(shape: Shape) -> frozenset[int]:
 class Document:
     def __init__(self, root: Any) -> None:
         self.root = root
-        self._expanded: dict[int, tuple[Any, list[Alternative]]] = {}  # holds the node, so that its id stays its own
+        # Each entry holds its node, so that no other object can get that id.
+        self._expanded: dict[int, tuple[Any, list[Alternative]]] = {}
 
     def alternatives(self, shape: Shape) -> list[Alternative]:
         return _product([self._expand(node) for node in shape])
 
     def direct(self, shape: Shape) -> Shape:
-        """With each bare reference replaced by what it names, so that recursion is seen when it first comes round."""
-        return tuple(self.resolve(node["$ref"]) or node if _is_bare_reference(node) else node for node in shape)
+        """With bare references followed, so that recursion is seen when it first comes round."""
+        return tuple(map(self._followed, shape))
 
     def resolve(self, reference: Any) -> Any:
         """What a pointer into this document names, or None. Nothing is ever fetched."""
@@ -62,14 +76,25 @@ class Document:
         for token in unquote(reference).split("/")[1:]:
             if isinstance(node, list):
                 node = {str(index): item for index, item in enumerate(node)}
-            node = node.get(token.replace("~1", "/").replace("~0", "~")) if isinstance(node, dict) else None
-        return node if keywords.is_schema(node) else None
+            node = mapping(node).get(token.replace("~1", "/").replace("~0", "~"))
+        if keywords.is_schema(node):
+            return node
+        return None
+
+    def _followed(self, node: Any) -> Any:
+        if _is_bare_reference(node):
+            return self.resolve(node["$ref"]) or node
+        return node
 
     def _expand(self, node: Any) -> list[Alternative]:
-        if isinstance(node, bool):
-            return [Alternative()] if node else []
+        if node is True:
+            return [Alternative()]
+        if node is False:
+            return []
         if id(node) not in self._expanded:
-            found = [] if node.get("not") in ({}, True) else _product(self._factors(node))
+            found = []
+            if node.get("not") not in ({}, True):
+                found = _product(self._factors(node))
             if node.get("nullable") is True:
                 found.append(Alternative(({"type": "null"},)))
             self._expanded[id(node)] = node, found
@@ -86,24 +111,33 @@ class Document:
             else:
                 factors.append(self._expand(target))
         if (options := keywords.combined(node, "anyOf")) is not None:
-            factors.append([found for option in options for found in self._expand(option)])
+            factors.append(list(chain.from_iterable(map(self._expand, options))))
         if (options := keywords.combined(node, "oneOf")) is not None:
             factors.append(self._one_of(options, exclusive="discriminator" in node))
         if "const" in own or "enum" in own:
             factors += self._constants(own)
-        return [[Alternative((own,) if own else (), frozenset(opaque))], *factors]
+        plain = Alternative(opaque=frozenset(opaque))
+        if own:
+            plain = plain._replace(parts=(own,))
+        return [[plain], *factors]
 
     def _one_of(self, options: list[Any], exclusive: bool) -> list[Alternative]:
         rule = self._opaque("oneOf", None, {"oneOf": options})
-        return [
-            found if exclusive else found.joined(Alternative(choices=frozenset({(rule, index)})))
-            for index, option in enumerate(options)
-            for found in self._expand(option)
-        ]
+        alternatives = []
+        for index, option in enumerate(options):
+            choice = Alternative()
+            if not exclusive:
+                choice = Alternative(choices=frozenset({(rule, index)}))
+            alternatives += [found.joined(choice) for found in self._expand(option)]
+        return alternatives
 
     def _constants(self, own: Json) -> list[list[Alternative]]:
-        """Takes `const` and `enum` out of `own`, and leaves only scalars to be told apart by value."""
-        lists = ([[own.pop("const")]] if "const" in own else []) + ([own.pop("enum")] if "enum" in own else [])
+        """Takes `const` and `enum` out of `own`, leaving only scalars to tell apart by value."""
+        lists = []
+        if "const" in own:
+            lists.append([own.pop("const")])
+        if "enum" in own:
+            lists.append(own.pop("enum"))
         factors = []
         for values in lists:
             scalars = [value for value in values if not isinstance(value, (list, dict))]
@@ -127,18 +161,23 @@ class Document:
                 spelled[key] = self._spelled_reference(value, met, static=key == "$ref")
             elif key in _BY_NAME and isinstance(value, dict):
                 spelled[key] = {name: self._spelled(value[name], met) for name in sorted(value)}
+            elif key in ("const", "enum"):
+                spelled[key] = value
             else:
-                spelled[key] = value if key in ("const", "enum") else self._spelled(value, met)
-            if key in (*keywords.COMBINATORS, "enum", "required", "type") and isinstance(value, list):
-                spelled[key] = sorted(spelled[key], key=lambda item: json.dumps(item, sort_keys=True))
-        return spelled["$ref"] if spelled.keys() == {"$ref"} else spelled
+                spelled[key] = self._spelled(value, met)
+            if key in _UNORDERED and isinstance(value, list):
+                spelled[key] = sorted(spelled[key], key=partial(json.dumps, sort_keys=True))
+        if spelled.keys() == {"$ref"}:
+            return spelled["$ref"]
+        return spelled
 
     def _spelled_reference(self, reference: Any, met: dict[int, int], static: bool) -> Any:
-        target = self.resolve(reference) if static else None
-        if target is None:
-            # An anchor or an `$id` may lie anywhere in the document, so any edit may have changed what it names.
-            is_outside = "://" in str(reference) and '"$id"' not in json.dumps(self.root)
-            return [reference] if is_outside else [reference, self.root]
+        target = self.resolve(reference)
+        if target is None or not static:
+            if "://" in str(reference) and '"$id"' not in json.dumps(self.root):
+                return [reference]
+            # An anchor or an `$id` may lie anywhere, so any edit may have changed what it names.
+            return [reference, self.root]
         if id(target) in met:
             return met[id(target)]
         met[id(target)] = len(met)
@@ -153,9 +192,19 @@ def _only(value: list[Any] | Json) -> Json:
     """The schema that accepts just this array or object."""
     if isinstance(value, list):
         items = [{"const": item} for item in value]
-        return {"type": "array", "prefixItems": items, "minItems": len(value), "maxItems": len(value)}
+        return {
+            "type": "array",
+            "prefixItems": items,
+            "minItems": len(value),
+            "maxItems": len(value),
+        }
     properties = {name: {"const": item} for name, item in value.items()}
-    return {"type": "object", "properties": properties, "required": list(value), "maxProperties": len(value)}
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(value),
+        "maxProperties": len(value),
+    }
 
 
 def _product(factors: list[list[Alternative]]) -> list[Alternative]:
@@ -163,7 +212,7 @@ def _product(factors: list[list[Alternative]]) -> list[Alternative]:
     for factor in factors:
         if len(found) * len(factor) > ALTERNATIVE_LIMIT:
             raise TooComplex
-        found = [left.joined(right) for left in found for right in factor]
+        found = [left.joined(right) for left, right in product(found, factor)]
         if any(len(alternative.parts) > ALTERNATIVE_LIMIT for alternative in found):
             raise TooComplex
     return found

@@ -1,14 +1,13 @@
-"""What one schema allows and another does not. No gap means that the second holds every value of the first.
+"""What one schema allows and another does not. With no gap, the second holds all of the first.
 
-The one departure from JSON Schema: a property that only one side declares counts as added or removed, whatever the
-other side says of undeclared properties, since callers use the ones that are declared. Of an object that declares
-none, they may use any.
+The one departure from JSON Schema: a property that only one side declares counts as added or
+removed, whatever the other side says of undeclared properties, since callers use the ones that are
+declared. Of an object that declares none, they may use any.
 """
 
 from __future__ import annotations
 
 import json
-import math
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple
@@ -20,6 +19,17 @@ from claude_canary.mcp.schemas.values import Values
 _MOST_GAPS = 500
 _MOST_SHOWN = 8
 _UNITS = {"string": "characters", "array": "items", "object": "properties"}
+_TYPE_NAMES = {
+    "null": "null",
+    "boolean": "a boolean",
+    "number": "a number",
+    "string": "a string",
+    "array": "an array",
+    "object": "an object",
+}
+# What lies past a bound, by whether the bound is open.
+_BELOW = {False: "below", True: "up to"}
+_ABOVE = {False: "above", True: "from"}
 
 Aspect = Literal["declared", "required", "type", "values", "constraint"]
 _Pair = tuple[frozenset[int], frozenset[int]]
@@ -33,27 +43,43 @@ class Gap(NamedTuple):
 
 
 class Gaps:
-    """`declared_by` is the side whose own properties make a gap where the other side lacks them."""
+    """`declared_by` is the side whose own properties make a gap where the other side lacks them.
 
-    def __init__(self, first: Values, second: Values, declared_by: Values) -> None:
+    For an input, `new_input` is the new side: an object that it makes free-form loses nothing.
+    """
+
+    def __init__(
+        self,
+        first: Values,
+        second: Values,
+        declared_by: Values,
+        new_input: Values | None = None,
+    ) -> None:
         self._first = first
         self._second = second
         self._first_declares = declared_by is first
+        self._new_input = new_input
         self._known: dict[_Pair, list[Gap]] = {}
-        self._open: dict[_Pair, bool] = {}  # being compared -> whether recursion has assumed that it has no gap
+        # The pairs being compared, each with whether recursion has assumed that it has no gap.
+        self._open: dict[_Pair, bool] = {}
 
     def between(self, ours: Shape, theirs: Shape) -> list[Gap]:
-        ours, theirs = self._first.document.direct(ours), self._second.document.direct(theirs)
+        ours = self._first.document.direct(ours)
+        theirs = self._second.document.direct(theirs)
         pair = identity(ours), identity(theirs)
         if pair in self._open:
             self._open[pair] = True
             return []
         if pair not in self._known:
-            self._open[pair], known_before = False, len(self._known)
-            found = sorted(dict.fromkeys(self._of_shapes(ours, theirs)), key=lambda gap: not gap.certain)
-            if self._open.pop(pair) and found:
-                for doubtful in [key for key in list(self._known)[known_before:] if not self._known[key]]:
-                    del self._known[doubtful]
+            self._open[pair] = False
+            known_before = len(self._known)
+            distinct = dict.fromkeys(self._of_shapes(ours, theirs))
+            found = sorted(distinct, key=lambda gap: not gap.certain)
+            was_assumed_empty = self._open.pop(pair)
+            if was_assumed_empty and found:
+                for doubtful in list(self._known)[known_before:]:
+                    if not self._known[doubtful]:
+                        del self._known[doubtful]
             self._known[pair] = found[:_MOST_GAPS]
         return self._known[pair]
 
@@ -66,22 +92,27 @@ class Gaps:
             rivals = [rival for rival in self._second.branches(theirs) if rival.type == branch.type]
             # A constraint that only our side has may already rule out what the other side refuses.
             doubtful = branch.opaque.difference(*(rival.opaque for rival in rivals))
+            has_variants = max(len(rivals), objects) > 1
             for gap in self._of_branch(branch, rivals):
-                if gap.aspect == "declared" and gap.path.count(".") == 1 and max(len(rivals), objects) > 1:
+                if gap.aspect == "declared" and gap.path.count(".") == 1 and has_variants:
                     gap = gap._replace(what=" in one variant")
-                yield gap._replace(certain=False) if doubtful and gap.aspect != "declared" else gap
+                if gap.aspect != "declared" and doubtful:
+                    gap = gap._replace(certain=False)
+                yield gap
 
     def _of_branch(self, branch: Branch, rivals: list[Branch]) -> list[Gap]:
         if not rivals:
             return [Gap("type", _type_name(branch))]
         members = branch.members()
-        if members is not None and (branch.values is not None or len(rivals) > 1 or rivals[0].values is not None):
+        is_range = branch.values is None and len(rivals) == 1 and rivals[0].values is None
+        if members is not None and not is_range:
             return list(_of_members(branch, members, rivals))
         ranges = [rival for rival in rivals if rival.values is None]
         if not ranges:
-            return [Gap("values", f"{_type_name(branch)} other than {_shown(rivals[0].values or ())}")]
+            allowed = _shown(rivals[0].values or ())
+            return [Gap("values", f"{_type_name(branch)} other than {allowed}")]
         if len(ranges) > 1:
-            ranges = [rival for rival in ranges if not self._first.are_apart(branch, self._second, rival)]
+            ranges = [one for one in ranges if not self._first.are_apart(branch, self._second, one)]
         trials = []
         for rival in ranges:
             trials.append(list(self._against(branch, rival)))
@@ -95,7 +126,8 @@ class Gaps:
             yield Gap("constraint", f"what its `{rule.keyword}` refuses", certain=False)
         for keyword, text in sorted(theirs.rules - ours.rules):
             certain = not (ours.rules - theirs.rules)
-            yield Gap("constraint", f"text outside the {keyword} {json.dumps(text, ensure_ascii=False)}", certain)
+            written = json.dumps(text, ensure_ascii=False)
+            yield Gap("constraint", f"text outside the {keyword} {written}", certain)
         if ours.type == "number":
             yield from _of_numbers(ours, theirs)
             return
@@ -106,8 +138,9 @@ class Gaps:
             yield from self._of_objects(ours, theirs)
 
     def _sizes(self, branch: Branch) -> Span:
-        is_closed = branch.type == "object" and not self._first.rough(branch.rest)
-        high = min(branch.span.high, len(branch.named) if is_closed else math.inf)
+        high = branch.span.high
+        if branch.type == "object" and not self._first.rough(branch.rest):
+            high = min(high, len(branch.named))
         return Span(max(branch.span.low, len(branch.required)), high)
 
     def _of_arrays(self, ours: Branch, theirs: Branch) -> Iterator[Gap]:
@@ -116,13 +149,23 @@ class Gaps:
             yield Gap("constraint", "repeated items")
         leading = max(len(ours.leading), len(theirs.leading))
         for at in range(int(min(leading + 1, longest))):
-            yield from self._inside("[]" if at == leading else f"[{at}]", ours.item(at), theirs.item(at))
+            step = f"[{at}]"
+            if at == leading:
+                step = "[]"
+            yield from self._inside(step, ours.item(at), theirs.item(at))
 
     def _of_objects(self, ours: Branch, theirs: Branch) -> Iterator[Gap]:
+        if self._new_input is self._first and _is_freed(theirs, ours, self._first):
+            yield Gap("constraint", "properties of any name, as it has become free-form")
+            return
+        is_freed = self._new_input is self._second and _is_freed(ours, theirs, self._second)
         for name in sorted(theirs.required - ours.required):
             yield Gap("required", "leaving it out", path=f".{name}")
         for name in sorted({*ours.named, *theirs.named}):
-            yield from self._of_property(name, ours, theirs)
+            if is_freed:
+                yield from self._inside(f".{name}", ours.named[name], theirs.rest)
+            else:
+                yield from self._of_property(name, ours, theirs)
         if len(ours.required) >= ours.span.high:
             return
         if self._second.rough(theirs.rest):
@@ -131,17 +174,19 @@ class Gaps:
             yield Gap("constraint", "undeclared properties")
 
     def _of_property(self, name: str, ours: Branch, theirs: Branch) -> Iterator[Gap]:
-        mine, their = ours.named.get(name, ours.rest), theirs.named.get(name, theirs.rest)
-        if (name in ours.named) != (name in theirs.named):
-            sides = [(self._first, mine), (self._second, their)]
-            (owner, declared), (other, rest) = sides if name in ours.named else sides[::-1]
-            if owner.rough(declared):  # a property that is declared as `false` is a ban, not a property
-                if (name in ours.named) == self._first_declares:
-                    yield Gap("declared", "", path=f".{name}")
-                    return
-                is_used = name in theirs.named and (ours.free_form or name in ours.required)
-                if not is_used and (other.is_anything(rest) or not other.rough(rest)):
-                    return
+        mine = ours.property_named(name)
+        their = theirs.property_named(name)
+        # A property that is declared as `false` is a ban, not a property.
+        only_ours = name not in theirs.named and bool(self._first.rough(mine))
+        only_theirs = name not in ours.named and bool(self._second.rough(their))
+        if (only_ours and self._first_declares) or (only_theirs and not self._first_declares):
+            yield Gap("declared", "", path=f".{name}")
+            return
+        if only_ours and _is_all_or_nothing(self._second, their):
+            return
+        is_used = ours.free_form or name in ours.required
+        if only_theirs and not is_used and _is_all_or_nothing(self._first, mine):
+            return
         yield from self._inside(f".{name}", mine, their)
 
     def _inside(self, step: str, ours: Shape, theirs: Shape) -> Iterator[Gap]:
@@ -149,14 +194,29 @@ class Gaps:
             yield gap._replace(path=step + gap.path)
 
 
+def _is_freed(old: Branch, new: Branch, new_values: Values) -> bool:
+    """Whether an object has given up its declared properties to take any.
+
+    `properties: {}` alone does not say so: that is how SDKs spell a tool without arguments.
+    """
+    takes_any = bool(new_values.rough(new.rest)) and (new.free_form or new.states_rest)
+    return bool(old.named) and not new.named and takes_any
+
+
+def _is_all_or_nothing(values: Values, shape: Shape) -> bool:
+    return values.is_anything(shape) or not values.rough(shape)
+
+
 def _of_union(branch: Branch, trials: list[list[Gap]]) -> list[Gap]:
     """What to say when no variant holds all of a branch, given the gaps against each."""
     if len(trials) > 1:  # a variant that needs a property which we may lack is no help
-        trials = [gaps for gaps in trials if not any(_is_missing_property(gap) for gap in gaps)]
+        trials = [gaps for gaps in trials if not any(map(_is_missing_property, gaps))]
     if not trials:
         return [Gap("type", f"one variant ({_variant_name(branch)})")]
+    if len(trials) == 1:
+        return trials[0]
     # Several variants may hold between them what none holds alone.
-    return [gap if len(trials) == 1 else gap._replace(certain=False) for gap in min(trials, key=len)]
+    return [gap._replace(certain=False) for gap in min(trials, key=len)]
 
 
 def _is_missing_property(gap: Gap) -> bool:
@@ -164,26 +224,37 @@ def _is_missing_property(gap: Gap) -> bool:
 
 
 def _of_members(branch: Branch, members: frozenset[Any], rivals: list[Branch]) -> Iterator[Gap]:
-    plain = [rival for rival in rivals if rival.rules <= branch.rules and rival.opaque <= branch.opaque]
-    unsure = {value for value in members if not any(rival.has(value) for rival in plain)}
-    lost = {value for value in unsure if not any(rival.has(value) for rival in rivals)}
+    plain = [one for one in rivals if one.rules <= branch.rules and one.opaque <= branch.opaque]
+    unsure = {value for value in members if not _any_has(plain, value)}
+    lost = {value for value in unsure if not _any_has(rivals, value)}
     if lost:
         yield Gap("values", _shown(lost))
     if unsure - lost:
         yield Gap("values", _shown(unsure - lost), certain=False)
 
 
+def _any_has(branches: list[Branch], value: Any) -> bool:
+    return any(branch.has(value) for branch in branches)
+
+
 def _of_numbers(ours: Branch, theirs: Branch) -> Iterator[Gap]:
-    mine, their = ours.span, theirs.span
-    if their.step and (mine.low % their.step if mine.low == mine.high else not mine.step or mine.step % their.step):
+    mine = ours.span
+    their = theirs.span
+    if their.step and not _is_on_step(mine, their.step):
         if theirs.is_integer and not ours.is_integer:
             yield Gap("type", "a fraction")
         else:
             yield Gap("constraint", f"numbers that are no multiple of {_number(their.step)}")
     if (mine.low, mine.low_open) < (their.low, their.low_open):
-        yield Gap("constraint", f"numbers {'up to' if their.low_open else 'below'} {_number(their.low)}")
+        yield Gap("constraint", f"numbers {_BELOW[their.low_open]} {_number(their.low)}")
     if (mine.high, not mine.high_open) > (their.high, not their.high_open):
-        yield Gap("constraint", f"numbers {'from' if their.high_open else 'above'} {_number(their.high)}")
+        yield Gap("constraint", f"numbers {_ABOVE[their.high_open]} {_number(their.high)}")
+
+
+def _is_on_step(span: Span, step: Fraction) -> bool:
+    if span.low == span.high:
+        return span.low % step == 0
+    return span.step is not None and span.step % step == 0
 
 
 def _of_sizes(mine: Span, their: Span, unit: str) -> Iterator[Gap]:
@@ -194,21 +265,32 @@ def _of_sizes(mine: Span, their: Span, unit: str) -> Iterator[Gap]:
 
 
 def _type_name(branch: Branch) -> str:
-    name = "integer" if branch.is_integer else branch.type
-    return name if name == "null" else f"{'an' if name[0] in 'aio' else 'a'} {name}"
+    if branch.is_integer:
+        return "an integer"
+    return _TYPE_NAMES[branch.type]
 
 
 def _variant_name(branch: Branch) -> str:
-    return f"an object with {', '.join(sorted(branch.named))}" if branch.named else _type_name(branch)
+    if branch.named:
+        return f"an object with {', '.join(sorted(branch.named))}"
+    return _type_name(branch)
 
 
 def _number(number: Fraction | float) -> str:
-    return str(int(number) if number == int(number) else float(number))
+    if number == int(number):
+        return str(int(number))
+    return str(float(number))
+
+
+def _scalar(value: Any) -> str:
+    if isinstance(value, Fraction):
+        return _number(value)
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _shown(values: Iterable[Any]) -> str:
-    texts = [
-        _number(one) if isinstance(one, Fraction) else json.dumps(one, ensure_ascii=False) for one in sorted(values)
-    ]
-    more = f" and {len(texts) - _MOST_SHOWN} more" if len(texts) > _MOST_SHOWN else ""
-    return ", ".join(texts[:_MOST_SHOWN]) + more
+    texts = [_scalar(value) for value in sorted(values)]
+    shown = ", ".join(texts[:_MOST_SHOWN])
+    if len(texts) > _MOST_SHOWN:
+        shown += f" and {len(texts) - _MOST_SHOWN} more"
+    return shown

@@ -1,14 +1,16 @@
-"""The JSON Schema keywords: which ones constrain a value, and which of those Canary can reason about."""
+"""The JSON Schema keywords: which constrain a value, and which of those Canary can reason about."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 from claude_canary.mcp.wire import Json
 
 TYPES = ("null", "boolean", "number", "string", "array", "object")
+TYPE_NAMES = (*TYPES, "integer")
+COMBINATORS = ("allOf", "anyOf", "oneOf")
 
 
 def is_schema(value: Any) -> bool:
@@ -34,21 +36,39 @@ def are_equal(left: Any, right: Any) -> bool:
     return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
 
 
+def texts_in(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
+    """Each text and key of a JSON value, with its path."""
+    if isinstance(value, str):
+        yield path, value
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from texts_in(item, f"{path}[{index}]")
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield f"{path}.{key}", key
+            yield from texts_in(item, f"{path}.{key}")
+
+
 def _is_schemas(value: Any) -> bool:
     return isinstance(value, list) and all(map(is_schema, value))
 
 
+def _is_names(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(name, str) for name in value)
+
+
 def _is_bound(value: Any) -> bool:
-    return is_number(value) or isinstance(value, bool)  # draft 4 has flags where later drafts have numbers
+    """Draft 4 has flags where later drafts have numbers."""
+    return is_number(value) or isinstance(value, bool)
 
 
-def _is_count(value: Any) -> bool:
+def is_count(value: Any) -> bool:
     return is_number(value) and value >= 0 and value == int(value)
 
 
 # Keyword -> whether its value is well formed.
 _UNDERSTOOD: dict[str, Callable[[Any], bool]] = {
-    "type": lambda value: all(name in (*TYPES, "integer") for name in listed(value)),
+    "type": lambda value: all(name in TYPE_NAMES for name in listed(value)),
     "const": lambda value: True,
     "enum": lambda value: isinstance(value, list),
     "minimum": is_number,
@@ -64,64 +84,99 @@ _UNDERSTOOD: dict[str, Callable[[Any], bool]] = {
     "uniqueItems": lambda value: isinstance(value, bool),
     "properties": lambda value: isinstance(value, dict) and all(map(is_schema, value.values())),
     "additionalProperties": is_schema,
-    "required": lambda value: isinstance(value, list) and all(isinstance(name, str) for name in value),
-    **{end + size: _is_count for end in ("min", "max") for size in ("Length", "Items", "Properties")},
+    "required": _is_names,
+    **dict.fromkeys(("minLength", "minItems", "minProperties"), is_count),
+    **dict.fromkeys(("maxLength", "maxItems", "maxProperties"), is_count),
 }
-COMBINATORS = ("allOf", "anyOf", "oneOf")
 
-# Compared only as written: keyword -> the type that it constrains, and the neighbours that its meaning depends on.
-_OPAQUE: dict[str, tuple[str | None, tuple[str, ...]]] = {
-    "not": (None, ()),
-    "if": (None, ("then", "else")),
-    "$dynamicRef": (None, ()),
-    "$recursiveRef": (None, ()),
-    "contains": ("array", ("minContains", "maxContains")),
-    "unevaluatedItems": ("array", ("items", "prefixItems", "contains", "$ref", "if", "then", "else", *COMBINATORS)),
-    "propertyNames": ("object", ()),
-    "dependencies": ("object", ()),
-    "dependentRequired": ("object", ()),
-    "dependentSchemas": ("object", ()),
+
+class _Reach(NamedTuple):
+    type: str | None  # of the values that a keyword constrains; None: all
+    neighbours: tuple[str, ...] = ()  # the keywords that its meaning depends on
+
+
+_IN_PLACE = ("$ref", "if", "then", "else", *COMBINATORS)
+_OF_PROPERTIES = ("properties", "patternProperties", "additionalProperties", "dependentSchemas")
+# These are compared only as written.
+_OPAQUE = {
+    "not": _Reach(None),
+    "if": _Reach(None, ("then", "else")),
+    "$dynamicRef": _Reach(None),
+    "$recursiveRef": _Reach(None),
+    "contains": _Reach("array", ("minContains", "maxContains")),
+    "unevaluatedItems": _Reach("array", ("items", "prefixItems", "contains", *_IN_PLACE)),
+    "propertyNames": _Reach("object"),
+    "dependencies": _Reach("object"),
+    "dependentRequired": _Reach("object"),
+    "dependentSchemas": _Reach("object"),
+    "patternProperties": _Reach("object", ("additionalProperties",)),
+    "unevaluatedProperties": _Reach("object", (*_OF_PROPERTIES, *_IN_PLACE)),
 }
-_OPAQUE["patternProperties"] = ("object", ("additionalProperties",))
-_OPAQUE["unevaluatedProperties"] = (
-    "object",
-    (
-        *("properties", "patternProperties", "additionalProperties", "dependentSchemas"),
-        *("$ref", "if", "then", "else", *COMBINATORS),
-    ),
-)
 
-CONSTRAINING = frozenset(
-    {*_UNDERSTOOD, *_OPAQUE, *COMBINATORS, "$ref", "nullable", "then", "else", "minContains", "maxContains"}
-)
-STRUCTURAL = frozenset({"$schema", "$id", "$anchor", "$defs", "definitions", "$comment", "discriminator"})
+CONSTRAINING = {*_UNDERSTOOD, *_OPAQUE, *_IN_PLACE, "nullable", "minContains", "maxContains"}
+STRUCTURAL = {"$schema", "$id", "$anchor", "$defs", "definitions", "$comment", "discriminator"}
+
+
+class Constraint(NamedTuple):
+    """One that is not understood."""
+
+    keyword: str
+    type: str | None
+    spelling: Json
+
+
+class ArrayLayout(NamedTuple):
+    leading: list[Any]
+    rest: Any
+
+    def item(self, index: int) -> Any:
+        if index < len(self.leading):
+            return self.leading[index]
+        return self.rest
 
 
 def understood(node: Json) -> Json:
     """The node's own well-formed constraints, without its references and combinators."""
-    found = {key: value for key, value in node.items() if key in _UNDERSTOOD and _UNDERSTOOD[key](value)}
-    if node.get("patternProperties"):
-        found.pop("additionalProperties", None)  # which properties count as additional is then opaque too
+    found = {key: value for key, value in node.items() if _is_well_formed(key, value)}
+    if node.get("patternProperties"):  # which properties count as additional is then opaque too
+        found.pop("additionalProperties", None)
     return found
 
 
 def combined(node: Json, combinator: str) -> list[Any] | None:
-    return node[combinator] if _is_schemas(node.get(combinator)) else None
+    options = node.get(combinator)
+    if _is_schemas(options):
+        return options
+    return None
 
 
-def opaque(node: Json) -> list[tuple[str, str | None, Json]]:
-    """Each constraint that is not understood: its keyword, the type that it constrains, and all that spells it."""
-    found: list[tuple[str, str | None, Json]] = []
+def array_layout(rules: Json) -> ArrayLayout:
+    """From understood keywords, in the spelling of draft 7 or of 2020-12."""
+    if isinstance(rules.get("items"), list):
+        return ArrayLayout(rules["items"], rules.get("additionalItems", True))
+    return ArrayLayout(rules.get("prefixItems", []), rules.get("items", True))
+
+
+def opaque(node: Json) -> Iterator[Constraint]:
     for key, value in node.items():
         if key in _OPAQUE and not _is_vacuous(key, value):
-            kind, neighbours = _OPAQUE[key]
-            spelling = {name: node[name] for name in (key, *neighbours) if name in node}
+            reach = _OPAQUE[key]
+            spelling = {name: node[name] for name in (key, *reach.neighbours) if name in node}
             if "additionalProperties" in spelling and isinstance(node.get("properties"), dict):
                 spelling.setdefault("properties", dict.fromkeys(node["properties"], True))
-            found.append((key, kind, spelling))
-        elif (key in _UNDERSTOOD and not _UNDERSTOOD[key](value)) or (key in COMBINATORS and not _is_schemas(value)):
-            found.append((key, None, {key: value}))
-    return found
+            yield Constraint(key, reach.type, spelling)
+        elif _is_malformed(key, value):
+            yield Constraint(key, None, {key: value})
+
+
+def _is_well_formed(key: str, value: Any) -> bool:
+    return key in _UNDERSTOOD and _UNDERSTOOD[key](value)
+
+
+def _is_malformed(key: str, value: Any) -> bool:
+    if key in COMBINATORS:
+        return not _is_schemas(value)
+    return key in _UNDERSTOOD and not _is_well_formed(key, value)
 
 
 def _is_vacuous(key: str, value: Any) -> bool:

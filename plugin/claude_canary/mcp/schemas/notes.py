@@ -1,4 +1,4 @@
-"""What a schema tells the model without constraining a value: descriptions, defaults, examples and the like."""
+"""What a schema tells the model without constraining a value: descriptions, defaults and such."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import json
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from claude_canary.mcp.schemas.document import identity
 from claude_canary.mcp.schemas.keywords import COMBINATORS, CONSTRAINING, STRUCTURAL, listed
@@ -16,22 +16,34 @@ from claude_canary.mcp.wire import Json, mapping
 _SAME_PLACE = (*COMBINATORS, "if", "then", "else", "not")
 
 
-def changed_notes(old: Values, new: Values) -> Iterator[tuple[str, str, str, str]]:
-    """Path, keyword, old text and new text, for the places that both schemas have."""
+class ChangedNote(NamedTuple):
+    path: str
+    keyword: str
+    old: str
+    new: str
+
+
+def changed_notes(old: Values, new: Values) -> Iterator[ChangedNote]:
+    """For the places that both schemas have."""
     pending = deque([("", [old.document.root], [new.document.root])])
     seen = set()
     while pending:
         path, old_nodes, new_nodes = pending.popleft()
-        before, after = _gathered(old, old_nodes), _gathered(new, new_nodes)
+        before = _gathered(old, old_nodes)
+        after = _gathered(new, new_nodes)
         pair = identity(tuple(before)), identity(tuple(after))
         if pair in seen:
             continue
         seen.add(pair)
-        old_notes, new_notes = _notes(before, path), _notes(after, path)
+        old_notes = _notes(before, path)
+        new_notes = _notes(after, path)
         for keyword in sorted({*old_notes, *new_notes}):
-            if old_notes.get(keyword) != new_notes.get(keyword):
-                yield path, keyword, old_notes.get(keyword, ""), new_notes.get(keyword, "")
-        old_places, new_places = _places(before), _places(after)
+            was = old_notes.get(keyword, "")
+            now = new_notes.get(keyword, "")
+            if was != now:
+                yield ChangedNote(path, keyword, was, now)
+        old_places = _places(before)
+        new_places = _places(after)
         for step in sorted(old_places.keys() & new_places.keys()):
             pending.append((path + step, old_places[step], new_places[step]))
 
@@ -46,7 +58,8 @@ def _gathered(values: Values, nodes: list[Any]) -> list[Json]:
             values.step()
             found[id(node)] = node
             pending.append(values.document.resolve(node.get("$ref")))
-            pending += [item for keyword in _SAME_PLACE for item in listed(node.get(keyword))]
+            for keyword in _SAME_PLACE:
+                pending += listed(node.get(keyword))
     return list(found.values())
 
 
@@ -55,7 +68,8 @@ def _places(nodes: list[Json]) -> dict[str, list[Any]]:
     for node in nodes:
         for name, schema in mapping(node.get("properties")).items():
             places[f".{name}"].append(schema)
-        places[".*"] += [node.get("additionalProperties"), *mapping(node.get("patternProperties")).values()]
+        places[".*"].append(node.get("additionalProperties"))
+        places[".*"] += mapping(node.get("patternProperties")).values()
         for keyword in ("items", "prefixItems", "additionalItems", "contains"):
             places["[]"] += listed(node.get(keyword))
     return places
@@ -64,13 +78,17 @@ def _places(nodes: list[Json]) -> dict[str, list[Any]]:
 def _notes(nodes: list[Json], path: str) -> dict[str, str]:
     texts = defaultdict(set)
     for node in nodes:
-        is_numeric = node.get("type") in ("integer", "number")  # formats such as int32 are checked by no validator
-        for keyword in (node.keys() - CONSTRAINING - STRUCTURAL) | ({"format"} if is_numeric else set()):
+        noted = node.keys() - CONSTRAINING - STRUCTURAL
+        if node.get("type") in ("integer", "number"):
+            noted.add("format")  # no validator checks one such as int32
+        for keyword in noted:
             value = node.get(keyword)
             if value is None or (keyword == "title" and _is_generated(str(value), path)):
                 continue
             is_prose = keyword in ("description", "title") and isinstance(value, str)
-            texts[keyword].add(value if is_prose else json.dumps(value, sort_keys=True, ensure_ascii=False))
+            if not is_prose:
+                value = json.dumps(value, sort_keys=True, ensure_ascii=False)
+            texts[keyword].add(value)
     return {keyword: "\n".join(sorted(found)) for keyword, found in texts.items() if any(found)}
 
 

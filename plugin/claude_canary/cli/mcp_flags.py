@@ -1,0 +1,121 @@
+"""The flags that the MCP commands share."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from claude_canary.cli import flags
+from claude_canary.cli.parsing import Parser
+from claude_canary.errors import CanaryError
+from claude_canary.mcp.changes import FAILING
+from claude_canary.mcp.contracts import HOST_NAME, OWN_HOST
+from claude_canary.mcp.inventory import Options
+from claude_canary.mcp.lookup import DEFAULT_CONTRACT
+from claude_canary.mcp.targets import header_variables
+from claude_canary.mcp.visits import Hosts
+from claude_canary.mcp.wire import VERSIONS
+
+TARGET = "a URL, a contract file, or a server's name in Claude Code"
+DEFAULT_SNAPSHOT = ".canary/mcp/baselines/NAME.json"
+_LONGEST_TIMEOUT = 3600
+_UNITS = {"s": 1, "m": 60, "h": 3600}
+
+
+class _HostFlag(argparse.Action):
+    """Takes the releases after --host, and leaves other words there to be targets."""
+
+    def __call__(self, parser: Any, args: Any, words: Any, flag: str | None = None) -> None:
+        releases = [word for word in words if HOST_NAME.fullmatch(word)]
+        args.host = [*args.host, *(releases or [OWN_HOST])]
+        args.after_host = [*args.after_host, *(word for word in words if word not in releases)]
+
+
+def add_target(parser: Parser) -> None:
+    explained = f"{TARGET}; default: {DEFAULT_CONTRACT}"
+    parser.add_argument("target", nargs="?", metavar="TARGET", help=explained)
+
+
+def add_connection(parser: Parser) -> None:
+    parser.add_argument(
+        "--bearer-env",
+        metavar="VAR",
+        help="send this environment variable's value as a bearer token",
+    )
+    parser.add_argument(
+        "--header-env",
+        action="append",
+        default=[],
+        metavar="Name=VAR",
+        help="send a variable's value as a header",
+    )
+    parser.add_argument(
+        "--timeout",
+        type=seconds,
+        metavar="SECONDS",
+        help="the limit for all of a server's answers together",
+    )
+    parser.add_argument(
+        "--protocol",
+        choices=VERSIONS,
+        metavar="REVISION",
+        help=f"the one to ask for: {', '.join(VERSIONS)}",
+    )
+
+
+def add_host(parser: Parser) -> None:
+    parser.set_defaults(after_host=[])
+    parser.add_argument(
+        "--host",
+        action=_HostFlag,
+        nargs="*",
+        default=[],
+        metavar="V",
+        help="see what Claude Code sends the model: your own, or x.y.z, stable or latest",
+    )
+
+
+def add_fail_on(parser: Parser) -> None:
+    explained = "the class that fails besides breaking and undecided, or any; default: breaking"
+    parser.add_argument("--fail-on", choices=FAILING, default="breaking", help=explained)
+
+
+def options(args: argparse.Namespace) -> Options:
+    return Options(args.bearer_env, header_variables(args.header_env), args.timeout, args.protocol)
+
+
+def hosts(args: argparse.Namespace) -> Hosts:
+    return Hosts(args.host, partial(flags.runner, args))
+
+
+def targets(args: argparse.Namespace, given: Sequence[str | None], most: int) -> list[str]:
+    """The positional words, with those that stand after --host."""
+    words = [word for word in given if word is not None]
+    words += args.after_host
+    if len(words) > most:
+        hint = "after --host, write a release such as 2.1.218, stable or latest"
+        raise CanaryError("USAGE", f"too many targets: {', '.join(words)}", hint=hint)
+    return words
+
+
+def target(args: argparse.Namespace) -> str | None:
+    return next(iter(targets(args, [args.target], most=1)), None)
+
+
+def seconds(text: str) -> float:
+    """An argument type."""
+    number = text
+    unit = 1
+    if text[-1:] in _UNITS:
+        number = text[:-1]
+        unit = _UNITS[text[-1]]
+    try:
+        amount = float(number) * unit
+    except ValueError:
+        amount = 0
+    if not 0 < amount <= _LONGEST_TIMEOUT:
+        message = f"{text!r} is not a time such as 10, 30s or 2m, of at most an hour"
+        raise argparse.ArgumentTypeError(message)
+    return amount

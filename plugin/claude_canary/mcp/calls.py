@@ -1,0 +1,123 @@
+"""Calling a tool under the read-only rule, and a contract's `calls`."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from claude_canary.errors import CanaryError
+from claude_canary.formats import keys
+from claude_canary.formats.fields import did_you_mean
+from claude_canary.formats.keys import Key
+from claude_canary.formats.tree import Node
+from claude_canary.mcp.safety import safety_class
+from claude_canary.mcp.wire import MODERN_VERSION, Json
+from claude_canary.report import Check, Verdict
+
+if TYPE_CHECKING:
+    from claude_canary.mcp.assertions import Assertion
+    from claude_canary.mcp.client import Client
+
+_LONGEST_EVIDENCE = 500
+
+
+class Call(NamedTuple):
+    tool: str
+    args: Mapping[str, Any] = {}
+    assertions: Sequence[Assertion] = ()
+    allow_side_effects: bool = False
+    max_result_chars: int | None = None  # in place of Claude Code's limit
+
+
+class Answer(NamedTuple):
+    tool: Json  # as the server lists it
+    result: Json
+    duration_ms: int  # of the call alone
+
+
+def _assertion(text: str, node: Node, name: str) -> Assertion:
+    from claude_canary.mcp import assertions
+
+    try:
+        return assertions.parse(text)
+    except CanaryError as error:
+        hint = error.hint.removesuffix(assertions.SHELL_HINT)
+        raise node.error(error.message, hint) from None
+
+
+CALL = keys.record(
+    Call,
+    [
+        Key("tool", keys.TEXT, required=True),
+        Key("args", keys.MAPPING),
+        Key("assertions", keys.list_of(keys.TEXT.then(_assertion))),
+        Key("allow_side_effects", keys.FLAG),
+        Key("max_result_chars", keys.whole(least=1)),
+    ],
+)
+
+
+def call_safely(client: Client, call: Call, how_to_allow: str) -> Answer:
+    """Raises SIDE_EFFECTS_NOT_ALLOWED with that hint, TOOL_RETURNED_ERROR, or a client's error."""
+    from claude_canary.mcp.assertions import first_text
+
+    listed = [tool for tool in client.tools() if tool["name"] == call.tool]
+    details = {"tool": call.tool}
+    if not listed:
+        message = f"the server lists no tool named {call.tool}"
+        hint = did_you_mean(call.tool, (tool["name"] for tool in client.tools()))
+        raise CanaryError("TOOL_RETURNED_ERROR", message, hint=hint, details=details)
+    if not call.allow_side_effects and any(safety_class(tool) != "read-only" for tool in listed):
+        message = f"{call.tool} does not declare readOnlyHint: true, so it was not called"
+        raise CanaryError("SIDE_EFFECTS_NOT_ALLOWED", message, hint=how_to_allow, details=details)
+    began = time.monotonic()
+    result = client.call_tool(call.tool, dict(call.args))
+    duration_ms = round((time.monotonic() - began) * 1000)
+    if result.get("isError"):
+        message = f"{call.tool} returned an error: {first_text(result) or 'it gave no text'}"
+        raise CanaryError("TOOL_RETURNED_ERROR", message, details=details)
+    return Answer(listed[0], result, duration_ms)
+
+
+def check_calls(client: Client, calls: Sequence[Call]) -> list[Check]:
+    """In order. What a healthy tool returns is not kept, only what failed."""
+    from claude_canary.mcp.client import fit_to_show
+
+    checks = []
+    for index, call in enumerate(calls):
+        for check in _checks(client, call, f"calls[{index}] {call.tool}"):
+            actual = fit_to_show(check.actual, client.secrets, _LONGEST_EVIDENCE)
+            checks.append(Check(check.id, check.verdict, check.expected, actual))
+    return checks
+
+
+def _checks(client: Client, call: Call, name: str) -> Iterator[Check]:
+    from claude_canary.mcp import assertions
+    from claude_canary.mcp.results import result_faults
+
+    try:
+        answer = call_safely(client, call, "`allow_side_effects: true` calls it anyway")
+    except CanaryError as error:
+        yield Check(name, _failure(is_certain=not error.unmeasured), "a result", str(error))
+        return
+    is_modern = client.greeting.version == MODERN_VERSION
+    faults = result_faults(answer.tool, answer.result, is_modern, call.max_result_chars)
+    for fault in faults:
+        verdict = _failure(fault.is_certain)
+        yield Check(f"{name} {fault.code}", verdict, "a sound result", fault.message)
+    if not faults:
+        yield Check(name, "pass", "a sound result", "as expected")
+    subject = assertions.subject(answer.result)
+    for number, assertion in enumerate(call.assertions):
+        holds, found = assertions.judge(assertion, subject, answer.duration_ms)
+        if holds:
+            yield Check(f"{name} assertions[{number}]", "pass", assertion.text, "as expected")
+        else:
+            yield Check(f"{name} assertions[{number}]", "fail", assertion.text, f"found {found}")
+
+
+def _failure(is_certain: bool) -> Verdict:
+    if is_certain:
+        return "fail"
+    return "error"

@@ -1,0 +1,101 @@
+"""Every server that Claude Code has here: the user's, the project's, and those of plugins."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from claude_canary.errors import CanaryError
+from claude_canary.formats.fields import Fields
+from claude_canary.formats.tree import Node
+from claude_canary.host.setup.components import Entry
+from claude_canary.host.setup.discovery import Setup, current_setup
+from claude_canary.mcp.contracts import Contract
+from claude_canary.mcp.project import read_entry
+from claude_canary.mcp.targets import Local
+from claude_canary.mcp.wire import sequence
+
+
+class Unusable(NamedTuple):
+    """An entry that Canary cannot start or reach."""
+
+    contract: Contract
+    error: CanaryError
+
+
+class Configured(NamedTuple):
+    contracts: Sequence[Contract]
+    unusable: Sequence[Unusable]
+    disabled: Sequence[str]
+    warnings: Sequence[str]
+
+
+class _Listed(NamedTuple):
+    name: str
+    entry: Entry
+    variables: Mapping[str, str]  # those that Claude Code sets for it
+    is_disabled: bool
+
+
+def configured_servers() -> Configured:
+    setup = current_setup()
+    in_force: dict[str, _Listed] = {}
+    for listed in _listed(setup):
+        if not (listed.is_disabled and listed.name in in_force):
+            in_force[listed.name] = listed
+    contracts = []
+    unusable = []
+    disabled = []
+    for listed in in_force.values():
+        if listed.is_disabled:
+            disabled.append(listed.name)
+            continue
+        try:
+            contracts.append(_contract(listed, setup))
+        except CanaryError as error:
+            unusable.append(Unusable(Contract(listed.name, Local(()), listed.entry.path), error))
+    return Configured(contracts, unusable, disabled, setup.warnings)
+
+
+def _listed(setup: Setup) -> Iterator[_Listed]:
+    """A later one outranks an earlier one of its name."""
+    turned_off = sequence(setup.project_state.get("disabledMcpServers"))
+    refused = list(sequence(setup.project_state.get("disabledMcpjsonServers")))
+    for scope in setup.scopes:
+        refused += sequence(scope.settings.get("disabledMcpjsonServers"))
+    in_project = {"CLAUDE_PROJECT_DIR": str(setup.project)}
+    for scope in setup.scopes:
+        for entry in scope.surface.mcp_servers:
+            is_refused = scope.name == "project" and entry.name in refused
+            yield _Listed(entry.name, entry, in_project, is_refused or entry.name in turned_off)
+    for plugin in setup.plugins:
+        data = setup.configuration / "plugins" / "data" / re.sub(r"[^\w-]", "-", plugin.id)
+        variables = {
+            **in_project,
+            "CLAUDE_PLUGIN_ROOT": str(plugin.surface.root),
+            "CLAUDE_PLUGIN_DATA": str(data),
+        }
+        for entry in plugin.surface.mcp_servers:
+            name = entry.full_name(plugin.surface)
+            yield _Listed(name, entry, variables, name in turned_off)
+
+
+def _contract(listed: _Listed, setup: Setup) -> Contract:
+    path = listed.entry.path
+    entry = Fields(_node(dict(listed.entry.config), str(path)), listed.name, skip_nulls=True)
+    contract = read_entry(listed.name, entry, setup.project, {**os.environ, **listed.variables})
+    target = contract.target
+    if isinstance(target, Local):
+        target = replace(target, env={**listed.variables, **target.env})
+    return contract._replace(target=target, file=path)
+
+
+def _node(value: Any, source: str) -> Node:
+    if isinstance(value, dict):
+        return Node({key: _node(item, source) for key, item in value.items()}, source)
+    if isinstance(value, list):
+        return Node([_node(item, source) for item in value], source)
+    return Node(value, source)

@@ -1,0 +1,1 @@
+"""Asking the real Claude Code what it makes of a server."""

@@ -1,0 +1,161 @@
+"""Reading servers, and asking releases of Claude Code about them meanwhile."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from claude_canary.errors import CanaryError
+from claude_canary.host import releases
+from claude_canary.mcp import sizes
+from claude_canary.mcp.client import fit_to_show
+from claude_canary.mcp.contracts import OWN_HOST, Contract
+from claude_canary.mcp.hosts.asking import Host, Received, ask
+from claude_canary.mcp.hosts.differences import Difference, differences
+from claude_canary.mcp.hosts.views import View
+from claude_canary.mcp.inventory import Inventory, Options, target_of
+from claude_canary.mcp.lint.text import name_for_model
+from claude_canary.mcp.targets import Remote, Target, secrets_of
+from claude_canary.mcp.visits import Visit
+from claude_canary.trials.pool import run_all
+from claude_canary.trials.runner import Runner
+
+_MOST_AT_ONCE = 5
+_PAUSE_ON_SECOND_LOOK = 1
+_LONGEST_MESSAGE = 600
+_REFUSED_ACCESS = (401, 403)
+
+Take = Callable[[Contract], Inventory]
+
+
+class _Server:
+    """One server, while it is examined."""
+
+    def __init__(self, contract: Contract, options: Options, take: Take) -> None:
+        self.contract = contract
+        self.target: Target = target_of(contract, options)
+        self.inventory: Inventory | None = None
+        self.failure: CanaryError | None = None
+        self._take = take
+
+    def read(self) -> None:
+        try:
+            self.inventory = self._take(self.contract)
+            self.failure = None
+        except CanaryError as error:
+            if not error.unmeasured:
+                raise
+            self.failure = error
+
+    def target_for_host(self) -> Target:
+        """Claude Code tries only the transport that it is told, so it is told what was found."""
+        if isinstance(self.target, Remote) and self.inventory and not self.contract.is_configured:
+            return replace(self.target, sse=self.inventory.transport == "sse")
+        return self.target
+
+
+def find_hosts(runner: Runner, names: Sequence[str]) -> list[Host]:
+    hosts = []
+    for name in names:
+        if name != OWN_HOST:
+            hosts.append(Host(runner.version(name), runner.install(name)))
+            continue
+        try:
+            executable = runner.claude()
+        except CanaryError as error:
+            error.hint = "install Claude Code, or name a release, as in --host latest"
+            raise
+        hosts.append(Host(releases.version_of(executable) or OWN_HOST, executable))
+    return list({host.release: host for host in hosts}.values())
+
+
+def examine(
+    runner: Runner,
+    host_names: Sequence[str],
+    contracts: Sequence[Contract],
+    options: Options,
+    take: Take,
+) -> list[Visit]:
+    """The first host runs while the servers are read, so that a slow start is waited for once."""
+    hosts = find_hosts(runner, host_names)
+    servers = [_Server(contract, options, take) for contract in contracts]
+    first: dict[str, Received] = {}
+
+    def ask_first() -> None:
+        first.update(_ask(hosts[0], servers, options))
+
+    runner.progress(f"Asking Claude Code {hosts[0].release}")
+    jobs = [ask_first, *(server.read for server in servers)]
+    run_all(lambda job: job(), jobs, concurrency=_MOST_AT_ONCE)
+    for server in servers:
+        received = first.get(server.contract.name_in_host)
+        # Two copies of a program may have wanted one port or lock.
+        if server.inventory is None and received and received.status == "connected":
+            server.read()
+
+    views = [_views(hosts[0], servers, first, options)]
+    for host in hosts[1:]:
+        runner.progress(f"Asking Claude Code {host.release}")
+        views.append(_views(host, servers, _ask(host, servers, options), options))
+    return [
+        Visit(server.contract, server.inventory, server.failure, own_views)
+        for server, own_views in zip(servers, zip(*views))
+    ]
+
+
+def _ask(
+    host: Host,
+    servers: Sequence[_Server],
+    options: Options,
+    pause: float = 0,
+) -> dict[str, Received]:
+    loaded = [server for server in servers if not server.contract.unloadable]
+    targets = {server.contract.name_in_host: server.target_for_host() for server in loaded}
+    if not targets:
+        return {}
+    return ask(host, targets, options.timeout, pause)
+
+
+def _views(
+    host: Host,
+    servers: Sequence[_Server],
+    received: dict[str, Received],
+    options: Options,
+) -> list[View]:
+    """A loss that nothing explains must be seen again, with the server alone and given time."""
+    view_of = partial(_view, host.release)
+    doubtful = []
+    for server in servers:
+        if not all(one.is_explained for one in view_of(server, received).differences):
+            doubtful.append(server)
+    received = {**received, **_ask(host, doubtful, options, _PAUSE_ON_SECOND_LOOK)}
+    return [view_of(server, received) for server in servers]
+
+
+def _view(release: str, server: _Server, all_received: dict[str, Received]) -> View:
+    contract = server.contract
+    if contract.unloadable:
+        return View(release, [Difference("not_loaded", "fail", None, contract.unloadable)])
+    received = all_received[contract.name_in_host]
+    if server.failure and server.failure.details.get("httpStatus") in _REFUSED_ACCESS:
+        received = received._replace(status="needs-auth")
+    found = []
+    for difference in differences(contract, server.inventory, received):
+        if not contract.policy.ignores_tool(difference.tool):
+            found.append(_masked(difference, secrets_of(server.target)))
+    view = View(release, sorted(found, key=lambda one: one.severity == "warning"))
+    if received.status == "connected":
+        size = sum(map(sizes.in_bytes, received.tools.values()))
+        view = view._replace(sent=len(received.tools), estimated_tokens=sizes.in_tokens(size))
+    if server.inventory:
+        tools = server.inventory.raw_tools
+        listed = {name_for_model(contract.name_in_host, tool["name"]) for tool in tools}
+        view = view._replace(listed=len(tools), extra=len(received.tools.keys() - listed))
+    return view
+
+
+def _masked(difference: Difference, secrets: list[str]) -> Difference:
+    message = fit_to_show(difference.message, secrets, _LONGEST_MESSAGE)
+    tool = difference.tool and fit_to_show(difference.tool, secrets, _LONGEST_MESSAGE)
+    return difference._replace(tool=tool, message=message)

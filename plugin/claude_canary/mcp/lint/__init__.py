@@ -1,0 +1,1 @@
+"""What Claude Code is known to drop, cut or rewrite, found without running it."""

@@ -1,0 +1,128 @@
+"""--host and `hosts:`, on the real Claude Code."""
+
+import json
+import os
+
+import pytest
+
+from rig import LATEST, mcp_cases
+from rig.mcp_servers import program, serving, tool, write_contract
+
+STRING = {"type": "string"}
+NO_CALL = "assert method != 'tools/call'\n"
+
+
+@pytest.fixture
+def env(releases, claude, tmp_path):
+    """With the releases at hand, and the newest as the user's own."""
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin" / "claude").symlink_to(claude)
+    return {"CANARY_RELEASES": releases, "PATH": f"{tmp_path / 'bin'}:{os.environ['PATH']}"}
+
+
+def found(host):
+    return {(one["tool"], one["code"], one["severity"]) for one in host["differences"]}
+
+
+def entry(command, **more):
+    return {"command": command[0], "args": command[1:], **more}
+
+
+def test_a_contract_asks_its_hosts_and_they_give_their_reasons(canary, tmp_path, env):
+    union = {"type": "object", "oneOf": [{"properties": {"a": STRING, "b[]": STRING}}]}
+    tools = [
+        tool("ids", {"ids[]": STRING}),
+        tool("long", description="x" * 5000),
+        tool("union", inputSchema=union),
+        tool("widget", _meta={"ui": {"visibility": ["app"]}}),
+        tool("debug_ids", {"ids[]": STRING}),
+    ]
+    more = f"hosts: [{LATEST}]\nignore: {{tools: ['debug_*']}}"
+    write_contract(tmp_path / "a.mcp.yml", program(NO_CALL, tools=tools), more=more)
+    assert canary("mcp-snapshot", "a.mcp.yml").returncode == 0
+    done = canary("mcp-check", "a.mcp.yml", "--json", env=env)
+    report = json.loads(done.stdout)
+    [host] = report["hosts"]
+    assert (done.returncode, report["changes"], host["listed"], host["sent"]) == (1, [], 5, 2)
+    assert found(host) == {
+        ("ids", "tool_dropped", "fail"),
+        ("long", "description_cut", "warning"),
+        ("union", "schema_rewritten", "warning"),
+        ("widget", "tool_hidden", "warning"),
+    }
+    assert 1024 < host["estimatedTokens"] < 1250
+    lines = "\n".join(report["summaryLines"])
+    for said in ('property key "ids[]" does not match', "from 5,000 to 4,096 characters", "b[] removed"):
+        assert said in lines
+
+
+def test_cut_text_passes_and_secrets_reach_only_the_server(canary, env):
+    def handle(request):
+        secret = request.headers["Authorization"].split()[1]
+        offer = {"tools": [tool(f"who.{secret}")], "greeting": {"instructions": "x" * 5000}}
+        mcp_cases.handle(request, offer)
+
+    with serving(handle) as server:
+        done = canary("inspect", "--host", f"{server.url}/mcp", "--bearer-env", "T", env={**env, "T": "made-up-token"})
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert f"Claude Code {LATEST} sends the model 1 of 1 tool" in done.stdout
+    assert "instructions cut from 5,000 to 4,096" in done.stdout
+    assert "made-up-token" not in done.stdout
+    assert any("claude-code" in seen.headers.get("User-Agent", "") for seen in server.seen)
+    assert "tools/call" not in {seen.method for seen in server.seen}
+
+
+def test_every_configured_server(canary, project, home, env):
+    at_home = f"assert (os.environ['HOME'], os.getcwd(), os.environ['A']) == {(str(home), str(project), 'b')!r}"
+    slow = "if method == 'initialize': time.sleep(1)"
+    unversioned = "if method == 'initialize': del reply['result']['serverInfo']['version']"
+    started = f"open({str(project / 'started')!r}, 'w')"
+    with serving(lambda request: request.reply(401)) as locked:
+        shared = {
+            "slow": entry(program(slow)),
+            "unversioned": entry(program(unversioned)),
+            "absent": {"command": "no-such-program"},
+            "untyped": {"url": f"{locked.url}/mcp"},
+            "locked": {"type": "http", "url": f"{locked.url}/mcp"},
+            "unset": {"command": "${NOT_SET}"},
+            "off": entry(program(started)),
+        }
+        (project / ".mcp.json").write_text(json.dumps({"mcpServers": shared}))
+        own = {"own": entry(program(at_home), env={"A": "b"}), "slow": {"command": "outranked"}}
+        state = json.dumps({"mcpServers": own, "projects": {str(project): {"disabledMcpServers": ["off"]}}})
+        (home / ".claude.json").write_text(state)
+        done = canary("inspect", "--host", "--json", cwd=project, env=env)
+    report = json.loads(done.stdout)
+    assert {result["name"]: result["verdict"] for result in report["results"]} == {
+        **dict.fromkeys(("own", "slow"), "pass"),
+        **dict.fromkeys(("unversioned", "absent", "untyped"), "fail"),
+        **dict.fromkeys(("locked", "unset"), "error"),
+    }
+    assert (done.returncode, report["disabled"]) == (1, ["off"])
+    assert "serverInfo.version: Invalid input" in "\n".join(report["summaryLines"])
+    assert not (project / "started").exists()
+    assert [path.name for path in home.iterdir() if path.name.startswith(".claude")] == [".claude.json"]
+    assert (home / ".claude.json").read_text() == state
+
+
+def test_a_server_that_runs_only_once_at_a_time_is_not_lost(canary, tmp_path, env):
+    exclusive = f"""
+import fcntl
+if 'lock' not in globals():
+    lock = open({str(tmp_path / "lock")!r}, 'w')
+    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+if method == 'tools/list' and message['id'] == 3: time.sleep(1.5)"""
+    write_contract(tmp_path / "a.mcp.yml", program(exclusive))
+    write_contract(tmp_path / "old.mcp.yml", program())
+    done = canary("mcp-compare", "--from", "old.mcp.yml", "--to", "a.mcp.yml", "--host", LATEST, env=env)
+    assert (done.returncode, "loses no tool" in done.stdout) == (0, True), done.stdout + done.stderr
+
+
+def test_what_cannot_be_asked(canary, tmp_path, env):
+    write_contract(tmp_path / "a.mcp.yml", program())
+    assert canary("mcp-snapshot", "a.mcp.yml", "-o", "a.json").returncode == 0
+    assert canary("mcp-compare", "a.mcp.yml", "a.json", "--host", env=env).returncode == 2
+    assert canary("inspect", "a.mcp.yml", "--host", "2.1", env=env).returncode == 2
+    assert canary("inspect", "--host", env=env).returncode == 3
+    done = canary("inspect", "a.mcp.yml", "--host")
+    assert (done.returncode, "--host latest" in done.stderr) == (3, True)
