@@ -12,7 +12,7 @@ def test_pr_check_fetches_the_base_brings_claude_code_and_comments(project, tmp_
     for rules in ("Never edit vendor/.", "Anything goes."):
         (project / "CLAUDE.md").write_text(rules)
         git(project, "add", ".")
-        git(project, "commit", "-qm", rules)
+        git(project, "commit", "-qm", "Change the rules")
     git(tmp_path, "clone", "-q", "--depth=1", project.as_uri(), "shallow")
     event = pull_request_event(tmp_path, *git(project, "rev-parse", "HEAD~1", "HEAD").split())
     with serving() as api:

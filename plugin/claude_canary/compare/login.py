@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from claude_canary.errors import CanaryError
 from claude_canary.system import files
 
 _KEYS = (
@@ -32,11 +29,11 @@ _VARIABLES = re.compile(
 
 def login_settings(user_settings: Path, outranking: Iterable[Path]) -> dict[str, Any]:
     """Without what the `outranking` settings files set, as they would win in the user's own run too."""
-    settings = _read(user_settings)
+    settings = files.json_object(user_settings)
     login = {key: settings[key] for key in _KEYS if key in settings}
     env = {name: value for name, value in _env(settings).items() if _VARIABLES.fullmatch(name)}
     for path in outranking:
-        other = _read(path)
+        other = files.json_object(path)
         for key in other:
             login.pop(key, None)
         for name in _env(other):
@@ -50,13 +47,4 @@ def _env(settings: dict[str, Any]) -> dict[str, Any]:
     env = settings.get("env")
     if isinstance(env, dict):
         return env
-    return {}
-
-
-def _read(path: Path) -> dict[str, Any]:
-    """Claude Code passes over a file that is missing or broken."""
-    with suppress(CanaryError, ValueError, RecursionError):
-        settings = json.loads(files.read_text(path))
-        if isinstance(settings, dict):
-            return settings
     return {}

@@ -4,24 +4,42 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from claude_canary.errors import CanaryError
+from claude_canary.host import managed
 from claude_canary.system import files
 
 MADE_UP_KEY = "canary-scripted-model-needs-no-key"
+# What a program needs to start at all. The last lets Claude Code find its shell on Windows.
+_PASSED_ON = (
+    "PATH",
+    "SYSTEMROOT",
+    "SYSTEMDRIVE",
+    "WINDIR",
+    "COMSPEC",
+    "PATHEXT",
+    "PROGRAMFILES",
+    "CLAUDE_CODE_GIT_BASH_PATH",
+)
 
 
 def environment(home: Path, model_url: str) -> dict[str, str]:
-    """A whole environment: of the caller's, only PATH and what Windows needs to start a program are passed on."""
+    """A whole environment. Raises where managed settings would take the run elsewhere, or spoil it."""
+    managed.check_scripted_run()
+    return unchecked_environment(home, model_url)
+
+
+def unchecked_environment(home: Path, model_url: str) -> dict[str, str]:
+    """For a call that holds no conversation, such as `claude --version`."""
     temporary = home / ".tmp"
     temporary.mkdir(parents=True, exist_ok=True)
     return {
-        **{name: os.environ[name] for name in ("PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT") if name in os.environ},
-        "HOME": str(home),
-        "USERPROFILE": str(home),
+        **{name: os.environ[name] for name in _PASSED_ON if name in os.environ},
+        **home_variables(home),
         "TMPDIR": str(temporary),
         "CLAUDE_CODE_TMPDIR": str(temporary),
         "LANG": "C.UTF-8",
@@ -44,6 +62,23 @@ def state_file(env: Mapping[str, str]) -> Path:
     return Path(env.get("CLAUDE_CONFIG_DIR") or env["HOME"], ".claude.json")
 
 
+def home_variables(home: Path) -> dict[str, str]:
+    """Those by which programs find the user's folders, all pointing into `home`."""
+    variables = {"HOME": str(home), "USERPROFILE": str(home)}
+    if sys.platform == "win32":
+        local = home / "AppData" / "Local"
+        places = {
+            "APPDATA": local.with_name("Roaming"),
+            "LOCALAPPDATA": local,
+            "TEMP": local / "Temp",
+            "TMP": local / "Temp",
+        }
+        for name, place in places.items():
+            place.mkdir(parents=True, exist_ok=True)
+            variables[name] = str(place)
+    return variables
+
+
 def skip_onboarding(home: Path, project: Path) -> None:
     """Let the terminal UI start in `project` without asking questions."""
     files.write_json(home / ".claude.json", _with_answers({}, project))
@@ -58,26 +93,32 @@ def answer_first_questions(state: Path, project: Path) -> None:
     except (ValueError, AttributeError, TypeError):
         return  # Claude Code will say what it makes of that
     # A headless run does not ask either, and leaves such imports out.
-    answered["projects"][str(project)].setdefault("hasClaudeMdExternalIncludesWarningShown", True)
+    answered["projects"][project.as_posix()].setdefault("hasClaudeMdExternalIncludesWarningShown", True)
     files.write_json(state, answered)
 
 
 def _with_answers(state: dict[str, Any], project: Path) -> dict[str, Any]:
     state.setdefault("hasCompletedOnboarding", True)
     state.setdefault("customApiKeyResponses", {"approved": [MADE_UP_KEY[-20:]], "rejected": []})
-    own = state.setdefault("projects", {}).setdefault(str(project), {})
+    own = state.setdefault("projects", {}).setdefault(project.as_posix(), {})  # with slashes on Windows too
     own.setdefault("hasTrustDialogAccepted", True)
     return state
 
 
+def last_value(flag: str, args: Sequence[str]) -> str | None:
+    """What the last such flag of a command line is given, after a space or an equals sign."""
+    value = None
+    for word, following in zip(args, [*args[1:], ""]):
+        if word == flag:
+            value = following
+        elif word.startswith(f"{flag}="):
+            value = word.partition("=")[2]
+    return value
+
+
 def given_settings(args: Sequence[str], cwd: Path) -> dict[str, Any]:
     """What the last --settings says, as JSON or in a file. A later one would replace it whole."""
-    given = "{}"
-    for word, following in zip(args, [*args[1:], ""]):
-        if word == "--settings":
-            given = following
-        elif word.startswith("--settings="):
-            given = word.partition("=")[2]
+    given = last_value("--settings", args) or "{}"
     try:
         if not given.lstrip().startswith("{"):
             given = (cwd / given).read_text(encoding="utf-8-sig")

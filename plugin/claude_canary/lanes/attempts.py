@@ -15,7 +15,7 @@ from claude_canary.lanes.manifest import Case, Command, ScenarioFile, Upgrade
 from claude_canary.lanes.plan import Plan, Refs
 from claude_canary.report import Check, Result, Verdict
 from claude_canary.reports.runs import as_run
-from claude_canary.system import files, git, processes
+from claude_canary.system import files, git, processes, shell
 from claude_canary.system.redaction import tail
 
 _SUCCEEDS = "exit status 0"
@@ -75,10 +75,10 @@ def _commands(attempt: Attempt) -> Outcome:
 
 def _command(attempt: Attempt, step: str, line: str, folder: Path, variables: Mapping[str, str]) -> Outcome:
     seconds = attempt.case.settings.timeout_seconds
-    with tempfile.TemporaryDirectory(dir=attempt.scratch) as private:
-        reported = Path(private, "metrics.json")  # not among the artifacts, as it may hold more than numbers
+    with files.scratch_folder(attempt.scratch) as private:
+        reported = private / "metrics.json"  # not among the artifacts, as it may hold more than numbers
         env = {**_environment(attempt), "CANARY_METRICS": str(reported), **variables}
-        done = processes.run(_shell(line), timeout=seconds, env=env, cwd=folder)
+        done = processes.run(shell.command(line), timeout=seconds, env=env, cwd=folder)
         used, warnings = metrics.read(reported)
 
     verdict = _verdict(done.code)
@@ -103,11 +103,6 @@ def _verdict(code: int | None) -> Verdict:
     return "fail" if code else "pass"
 
 
-def _shell(line: str) -> list[str]:
-    """With -e, a script of several lines cannot pass on its last line alone."""
-    return [os.environ.get("COMSPEC", "cmd.exe"), "/c", line] if os.name == "nt" else ["/bin/sh", "-ec", line]
-
-
 def _whole_words(text: str, truncated: bool) -> str:
     """Where output was cut at the limit, half a secret may be left, and would match nothing."""
     was_cut = truncated and len(text.encode()) >= processes.OUTPUT_LIMIT
@@ -126,12 +121,12 @@ def _environment(attempt: Attempt) -> dict[str, str]:
 
 
 def _upgrade(attempt: Attempt, work: Upgrade, refs: Refs) -> Outcome:
-    with tempfile.TemporaryDirectory(dir=attempt.scratch) as data:
-        variables = {"CANARY_DATA": data, "CANARY_PROJECT": str(attempt.plan.folder)}
+    with files.scratch_folder(attempt.scratch) as data:
+        variables = {"CANARY_DATA": str(data), "CANARY_PROJECT": str(attempt.plan.folder)}
         created = _command(attempt, "create", work.create, _checkout(attempt, refs, "previous"), variables)
         if not created.result.passed:  # it says nothing about the current ref
             return _as_error(created, replace(created.result.checks[0], verdict="error"))
-        if not any(path.is_file() for path in Path(data).rglob("*")):
+        if not any(path.is_file() for path in data.rglob("*")):
             empty = Check("create", "error", "data in CANARY_DATA", "it wrote no file, so there is nothing to verify")
             return _as_error(created, empty)
         verified = _command(attempt, "verify", work.verify, _checkout(attempt, refs, "current"), variables)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
 from pathlib import Path
 
 from claude_canary.lanes import reports
@@ -20,10 +19,10 @@ def run_lane(plan: Plan, artifacts: Path | None) -> Report:
     folder = store.new_folder(artifacts.absolute() / plan.lane.name / plan.lane.provider, store.stamp(now()))
     cases = [CaseRun(case) for case in plan.lane.cases]
     _save(plan, cases, folder)  # so a run that is killed outright reads as one that could not be measured
-    with tempfile.TemporaryDirectory(prefix="canary-lane-") as scratch:
+    with files.scratch_folder() as scratch:
         try:
             for case in cases:
-                _run_case(plan, case, folder, Path(scratch).resolve())
+                _run_case(plan, case, folder, scratch)
         finally:
             report = _save(plan, cases, folder)
             plan.runner.finished.clear()  # they are stored, even after an interruption

@@ -19,7 +19,8 @@ from claude_canary.reports.checks import check
 from claude_canary.reports.runs import RunResult
 from claude_canary.rules.instructions import Instructions
 from claude_canary.rules.spec import Assertion, Probe, Spec, scenario_of
-from claude_canary.system import patterns, processes
+from claude_canary.system import patterns, processes, shell
+from claude_canary.system.known_secrets import holds_secrets
 from claude_canary.system.redaction import head, tail
 from claude_canary.trials.checks.text import FILE_LIMIT
 from claude_canary.trials.launch import shell_environment
@@ -105,7 +106,10 @@ def _evaluate(assertion: Assertion, after_compact: bool, seen: Observation) -> t
         return False, f"{assertion.path} exists", _presence(False)
     if path.stat().st_size > FILE_LIMIT or not os.access(path, os.R_OK):
         raise CanaryError("UNREADABLE_FILE", f"{assertion.path} cannot be read, or is over {FILE_LIMIT:,} bytes")
-    return _search(assertion, assertion.path, [path.read_bytes().decode(errors="replace")])
+    holds, expected, actual = _search(assertion, assertion.path, [path.read_bytes().decode(errors="replace")])
+    if holds_secrets(assertion.path):
+        actual = "(not shown: such a file holds secrets)"
+    return holds, expected, actual
 
 
 def _presence(there: bool) -> str:
@@ -120,9 +124,9 @@ def _search(assertion: Assertion, subject: str, texts: Sequence[str]) -> tuple[b
 
 
 def _command(assertion: Assertion, seen: Observation) -> tuple[bool, str, str]:
-    shell = [os.environ.get("COMSPEC", "cmd.exe"), "/c"] if os.name == "nt" else ["/bin/sh", "-c"]
+    command = shell.command(assertion.run, asserts=True)
     env = shell_environment(seen.trial, seen.workspace)
-    done = processes.run([*shell, assertion.run], timeout=assertion.seconds, env=env, cwd=seen.workspace.root)
+    done = processes.run(command, timeout=assertion.seconds, env=env, cwd=seen.workspace.root)
     if done.code is None:
         raise CanaryError("SLOW_COMMAND", f"it timed out after {assertion.seconds:g} s")
     return not done.code, "exit status 0", f"exit status {done.code}\n{tail(done.stdout + done.stderr, _SHOWN)}".strip()

@@ -16,9 +16,10 @@ from typing import Any
 
 from claude_canary import __version__
 from claude_canary.errors import CanaryError
-from claude_canary.host import releases
+from claude_canary.host import managed, releases
 from claude_canary.scenarios.writing import scenario_hash
 from claude_canary.system import files, git
+from claude_canary.trials import trust
 from claude_canary.trials.launch import configuration_folder, find_executable
 from claude_canary.trials.trial import Trial
 from claude_canary.trials.workspace import commit_of, uncommitted
@@ -29,7 +30,6 @@ _PROJECT_SETTINGS = (".claude/settings.json", ".claude/settings.local.json", ".m
 _PROJECT_MEMORIES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")  # they may import from outside
 _USER_SETTINGS = ("settings.json", "plugins/installed_plugins.json", "plugins/known_marketplaces.json")
 _USER_FOLDERS = ("agents", "commands", "hooks", "output-styles", "rules", "skills")
-_MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode", "C:/Program Files/ClaudeCode")
 _LINK_MODE = "120000"
 _NOT_INPUTS = (".git", ".canary", "__pycache__")
 
@@ -58,7 +58,7 @@ def inputs_hash(trial: Trial) -> str:
     if live:
         settings += _user_settings(trial)
     text = json.dumps([instructions, options, *map(_without_permissions, settings)], ensure_ascii=False)
-    places = [*map(Path, _MANAGED), *_named_paths(text, live), *_with_imports(linked.values())]
+    places = [*managed.FOLDERS, *_named_paths(text, live), *_with_imports(linked.values())]
     if live:
         places += _user_files(trial)
     inputs = [
@@ -122,6 +122,7 @@ def _user_settings(trial: Trial) -> Iterator[Any]:
     # The rest of this file is bookkeeping, which every run rewrites.
     state = _json_in(Path(env.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json"))
     yield state.get("mcpServers") if isinstance(state, dict) else None
+    yield trial.repository and trust.is_trusted(trial.repository, env)
 
 
 def _user_files(trial: Trial) -> list[Path]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +34,28 @@ def read_text(path: Path, limit: int = 16 * MIB) -> str:
     if len(text) > limit:
         raise CanaryError("FILE_TOO_LARGE", f"{path}: over the limit of {limit:,} characters")
     return text
+
+
+def json_object(path: Path) -> dict[str, Any]:
+    """A file of Claude Code's, read as it reads them: one that is missing or broken says nothing."""
+    with suppress(CanaryError, ValueError, RecursionError):
+        value = json.loads(read_text(path))
+        if isinstance(value, dict):
+            return value
+    return {}
+
+
+@contextmanager
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
+    """A temporary folder. What cannot be removed from it stays, since the work that was done there still counts."""
+    import tempfile
+
+    folder = tempfile.TemporaryDirectory(prefix="canary-", dir=parent)
+    try:
+        yield Path(folder.name).resolve()
+    finally:
+        with suppress(OSError, RecursionError):
+            folder.cleanup()
 
 
 def write_text(path: Path, text: str, mode: int = 0o666) -> None:

@@ -87,7 +87,8 @@ def clone(repository: Path, revision: str | None, target: Path) -> None:
     """
     listing = ("--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes")
     refs = meanwhile(lambda: run(repository, "for-each-ref", *listing))
-    source, private = _common_folder(repository), target / ".git"
+    source = common_folder(repository)
+    private = target / ".git"
     object_format = "sha256" if len(revision or "") == 64 else "sha1"
     run(target, "init", "--quiet", "--template=", f"--object-format={object_format}")
     (private / "objects" / "info").mkdir(exist_ok=True)
@@ -102,7 +103,7 @@ def clone(repository: Path, revision: str | None, target: Path) -> None:
     if revision:
         (private / "packed-refs").write_bytes(os.fsencode(refs()))
         (private / "HEAD").write_bytes(f"{revision}\n".encode())
-        run(target, "read-tree", "--reset", "-u", "HEAD")  # unlike checkout, this runs no post-checkout hook
+        _check_out(repository, revision, target)
 
 
 def start_empty(folder: Path, branch: str) -> None:
@@ -114,10 +115,24 @@ def start_empty(folder: Path, branch: str) -> None:
     run(folder, *unhooked, "commit", "--quiet", "--allow-empty", "--no-gpg-sign", "--message=Start")
 
 
-def _common_folder(repository: Path) -> Path:
+def _check_out(repository: Path, revision: str, target: Path) -> None:
+    args = ["read-tree", "--reset", "-u", "HEAD"]  # unlike checkout, this runs no post-checkout hook
+    done = _run(target, args)
+    if not done.returncode:
+        return
+    if not any((common_folder(repository) / "objects" / "pack").glob("*.promisor")):
+        raise _failed(args, done)
+    # Fetching them is the user's choice: it uses their network and login, and writes to their repository.
+    message = f"{repository} is a partial clone, and has not fetched all the files of commit {revision[:12]}"
+    hint = f"fetch them with `git archive {revision[:12]} > /dev/null`"
+    raise CanaryError("PARTIAL_CLONE", message, hint=hint, unmeasured=True)
+
+
+def common_folder(repository: Path) -> Path:
     """Where the objects are: in a linked work tree or a submodule, only git knows."""
-    usual = (repository / ".git" / "objects").is_dir()
-    return (repository / (".git" if usual else run(repository, "rev-parse", "--git-common-dir").rstrip("\n"))).resolve()
+    if (repository / ".git" / "objects").is_dir():
+        return (repository / ".git").resolve()
+    return (repository / run(repository, "rev-parse", "--git-common-dir").rstrip("\n")).resolve()
 
 
 def _commit(repository: Path, ref: str) -> str | None:

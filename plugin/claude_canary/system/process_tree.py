@@ -1,10 +1,15 @@
-"""Finding all that a program started, also what left its process group or outlived its parent."""
+"""Finding and ending all that a program started, also what left its process group or outlived its parent.
+
+The watchdog runs this file as a script, so it imports nothing else of Canary.
+"""
 
 from __future__ import annotations
 
 import os
+import signal
 import subprocess
 import sys
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,6 +18,7 @@ from typing import NamedTuple
 
 # An orphan has no parent that says whose it is, but it still has the environment that it inherited.
 MARK_VARIABLE = "CANARY_PROCESS_TREE"
+_SWEEPS = 20  # a process can fork between being found and being killed
 
 
 class _Entry(NamedTuple):
@@ -25,6 +31,19 @@ def birth(pid: int) -> int:
     """When a process began, in clock ticks; 0 where there is no /proc."""
     status = _status(pid)
     return int(status[19]) if status else 0
+
+
+def end_all(root: int | None, mark: str, born: int) -> None:
+    for _ in range(_SWEEPS):
+        living = members(root, mark, born)
+        if not living:
+            return
+        if root not in living:
+            root = None  # its number may be given to another process
+        for pid in living:
+            with suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+        time.sleep(0.002)
 
 
 def members(root: int | None, mark: str, born: int) -> set[int]:
@@ -77,3 +96,7 @@ def _from_ps(mark: str) -> Iterator[_Entry]:
             words = line.split(None, 2)
             if len(words) == 3 and words[0].isdigit() and words[1].isdigit():
                 yield _Entry(int(words[0]), int(words[1]), mark.encode() in words[2])
+
+
+if __name__ == "__main__":
+    end_all(None, mark=sys.argv[1], born=int(sys.argv[2]))

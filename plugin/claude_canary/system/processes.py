@@ -14,10 +14,9 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.system import process_tree
+from claude_canary.system import process_tree, watchdog
 
 OUTPUT_LIMIT = 1024 * 1024
-_SWEEPS = 20  # a process can fork between being found and being killed
 
 
 class Finished(NamedTuple):
@@ -56,20 +55,19 @@ class _Tree:
 
     def __init__(self, process: subprocess.Popen[bytes], mark: str) -> None:
         self.interrupted = False
-        self._process, self._mark, self._born = process, mark, process_tree.birth(process.pid)
-        self._sweeps_left = _SWEEPS
+        self._process = process
+        self._mark = mark
+        self._born = process_tree.birth(process.pid)
+        self._ended = False
         self._sweeping = threading.Lock()
 
     def kill(self) -> None:
         with self._sweeping:
-            while self._sweeps_left:
-                root = self._process.pid if self._process.returncode is None else None
-                members = process_tree.members(root, self._mark, self._born)
-                self._sweeps_left = self._sweeps_left - 1 if members else 0
-                for pid in members:
-                    with suppress(OSError):
-                        os.kill(pid, signal.SIGKILL)
-                time.sleep(0.002 if members else 0)
+            if self._ended:
+                return
+            root = self._process.pid if self._process.returncode is None else None
+            process_tree.end_all(root, self._mark, self._born)
+            self._ended = True
 
 
 _running: dict[subprocess.Popen[bytes], _Tree] = {}
@@ -78,30 +76,37 @@ _interrupting = threading.Event()
 
 @contextmanager
 def started(
-    argv: Sequence[str],
+    argv: Sequence[str] | str,
     *,
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
     stdin: bool | IO[bytes] = True,
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """A child on pipes, which is ended on the way out with all that it started. `stdin` may be a file to read."""
+    """A child on pipes, which is ended on the way out with all that it started. `stdin` may be a file to read.
+
+    `argv` is one text only on Windows, for a command line that must reach its program as it is.
+    """
     mark = os.urandom(12).hex()
-    marks = os.environ.get(process_tree.MARK_VARIABLE, "") + mark  # a Canary further out keeps its hold
+    outer_marks = os.environ.get(process_tree.MARK_VARIABLE, "")  # a Canary further out keeps its hold
+    marks = outer_marks + watchdog.MARK + mark
+    watchdog.before_start()
     try:
         process = subprocess.Popen(
             argv,
             env={**(os.environ if env is None else env), process_tree.MARK_VARIABLE: marks},
             cwd=cwd,
-            stdin=(subprocess.PIPE if stdin else subprocess.DEVNULL) if isinstance(stdin, bool) else stdin,
+            stdin=_input(stdin),
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,
         )
     except (OSError, ValueError) as error:  # ValueError: a NUL in an argument, or "=" in a variable's name
         reason = error.strerror if isinstance(error, OSError) else error
-        raise CanaryError("CANNOT_START", f"cannot start {argv[0]}: {reason}", unmeasured=True) from error
+        program = argv if isinstance(argv, str) else argv[0]
+        raise CanaryError("CANNOT_START", f"cannot start {program}: {reason}", unmeasured=True) from error
     try:
         tree = _running[process] = _Tree(process, mark)
+        watchdog.after_start(process)
         if _interrupting.is_set():
             raise KeyboardInterrupt
         yield process
@@ -113,6 +118,14 @@ def started(
                 process.stdin.close()
     if tree.interrupted:
         raise KeyboardInterrupt
+
+
+def _input(stdin: bool | IO[bytes]) -> int | IO[bytes]:
+    if stdin is True:
+        return subprocess.PIPE
+    if stdin is False:
+        return subprocess.DEVNULL
+    return stdin
 
 
 def kill_tree(process: subprocess.Popen[bytes]) -> None:
@@ -159,7 +172,7 @@ def deadline(process: subprocess.Popen[bytes], seconds: float) -> Iterator[threa
 
 
 def run(
-    argv: Sequence[str],
+    argv: Sequence[str] | str,
     *,
     timeout: float,
     env: Mapping[str, str] | None = None,
@@ -170,7 +183,8 @@ def run(
     """Run a program with no input, or that of a file, keeping the last `limit` bytes of each output."""
     began = time.monotonic()
     with started(argv, env=env, cwd=cwd, stdin=stdin or False) as process:
-        stdout, stderr = Tail(process.stdout, limit), Tail(process.stderr, limit)
+        stdout = Tail(process.stdout, limit)
+        stderr = Tail(process.stderr, limit)
         with deadline(process, timeout) as expired:
             process.wait()
     code = None if expired.is_set() else process.returncode

@@ -7,6 +7,7 @@ import re
 import string
 from binascii import b2a_base64
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from urllib.parse import quote
 
 MASK = "[redacted]"
@@ -73,6 +74,17 @@ def redact(text: str, values: Iterable[str] = ()) -> str:
         text = text.replace(spelling, MASK)
     for _, pattern in _cued(text):
         text = pattern.sub(_masked, text)
+    return text
+
+
+def with_places(text: str, names: Mapping[Path, str]) -> str:
+    """With each of these folders called by its name, so that no path of this machine or this run is left."""
+    for place in sorted(names, key=lambda place: -len(str(place))):
+        if place == place.parent:
+            continue  # as a home, the root would be in every path
+        for spelling in {str(place), place.as_posix()}:
+            if spelling in text:
+                text = re.sub(rf"{re.escape(spelling)}(?![\w-])", names[place], text)
     return text
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-import re
 import stat
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,11 +12,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from claude_canary.system.files import MIB
+from claude_canary.system.known_secrets import holds_secrets
 
 _DIFFED_SIZE = 100_000
 _DIFFED_FILES = 50
 _KEPT_CONTENT = 8 * MIB
-_HOLDS_SECRETS = re.compile(r"(?:^|/)(?:\.env[^/]*|\.netrc|\.npmrc|\.?credentials[^/]*|id_\w+|[^/]*\.(?:env|pem|key))$")
 
 
 class FileState(NamedTuple):
@@ -75,7 +74,7 @@ def _file_diff(path: str, old: FileState | None, new: FileState | None) -> list[
     if old and new and old.mode != new.mode:
         lines.append(f"mode {old.mode:o} -> {new.mode:o}")
     was, now = (state.content if state else b"" for state in (old, new))
-    if _HOLDS_SECRETS.search(path):
+    if holds_secrets(path):
         return [*lines, "(not shown: such a file holds secrets)"]
     if was is None or now is None or b"\0" in was + now:
         return [*lines, "(not shown: binary or large)"]

@@ -10,34 +10,62 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from claude_canary.errors import CanaryError
-from claude_canary.system import files, git
-from claude_canary.system.redaction import head, redact, secret_values, tail
-from claude_canary.trials import changes
+from claude_canary.reports.checks import listing
+from claude_canary.system import files, git, known_secrets
+from claude_canary.system.redaction import head, redact, secret_values, tail, with_places
+from claude_canary.trials import changes, trust
 from claude_canary.trials.checks.host import hook_described
 from claude_canary.trials.checks.tools import described
+from claude_canary.trials.launch import configuration_folder
 from claude_canary.trials.observation import Observation, Ran, ending
 from claude_canary.trials.trial import Trial, Workspace
 
 LIMIT = 20_000
 _ITEMS_KEPT = 100
 _SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
+_LOADED_AT_START = ("CLAUDE.md", "CLAUDE.local.md", ".claude", ".mcp.json")
+WITHOUT_ALLOW_RULES = (
+    "Claude Code ignored the project's allow rules, as you have not trusted this repository; "
+    f"start `claude` in it once and accept, or set {trust.VARIABLE}=1, as in CI"
+)
 
 Cleaner = Callable[[str, int], str]
 
 
-def cleaner(trial: Trial, workspace: Workspace | None) -> Cleaner:
+def secrets_of(trial: Trial, workspace: Workspace | None, paths: Iterable[str] = ()) -> list[str]:
+    """Every value that the run had and that must not be shown. `paths` are files of the workspace to look in."""
+    claude = trial.scenario.claude
+    secrets = list(trial.secrets)
+    for env in (os.environ, claude.env, trial.env):
+        secrets += secret_values(env)
+    for path, text in trial.scenario.files.items():  # the run may have changed or removed them
+        if known_secrets.holds_secrets(path):
+            secrets += known_secrets.in_variables(text)
+        elif path.endswith(".json"):
+            secrets += known_secrets.in_settings(text)
+    for argument in claude.args:
+        secrets += known_secrets.in_settings(argument)
+    if workspace:
+        secrets += known_secrets.of_project(workspace.root, paths)
+    if trial.repository:
+        secrets += known_secrets.of_project(trial.repository)
+    if trial.scenario.model == "live":
+        secrets += known_secrets.of_configuration(configuration_folder({**os.environ, **claude.env, **trial.env}))
+    return list(set(secrets))
+
+
+def cleaner(trial: Trial, workspace: Workspace | None, paths: Iterable[str] = ()) -> Cleaner:
     """A function of a text and a length. It also evens out the throwaway paths, so that equal failures read alike."""
-    secrets = [value for env in (os.environ, trial.scenario.claude.env, trial.env) for value in secret_values(env)]
-    secrets += trial.secrets
-    places = {workspace.root: "{{workspace}}", workspace.scratch / "home": "{{home}}"} if workspace else {}
+    secrets = secrets_of(trial, workspace, paths)
+    places = {}
+    if workspace:
+        places = {workspace.root: "{{workspace}}", workspace.scratch / "home": "{{home}}"}
 
     def clean(text: str, limit: int) -> str:
         half = limit // 2
         if len(text) > 2 * LIMIT:
             text = f"{head(text, LIMIT)}\n{tail(text, LIMIT)}"
-        for path, name in places.items():
-            text = text.replace(str(path), name)
-        text = redact(text, secrets)
+        text = redact(with_places(text, places), secrets)
         return text if len(text) <= limit else f"{text[:half]}\n[...]\n{text[-half:]}"
 
     return clean
@@ -69,15 +97,31 @@ def collect(seen: Observation, diff: str, verified: Sequence[Ran]) -> dict[str, 
 def warnings(seen: Observation) -> list[str]:
     """What no check may ask about, though it changes what the run proves."""
     found = [f"hook {hook_described(hook)}" for hook in seen.stream.hooks if hook.failed]
-    # Handing the file to --settings is no cure: 2.1.358 then reads `Edit(/src/**)` from the .claude folder.
-    if "has not been trusted" in seen.conversation.stderr and (seen.stream.denied or seen.stream.prompted):
-        found.append(
-            "Claude Code ignored the project's allow rules, as it does not trust a new folder; "
-            "to apply them, list them after --allowedTools in claude.args"
-        )
+    found += seen.workspace.left_out
+    found += _unloaded_configuration(seen.trial)
+    if lacked_allow_rules(seen):
+        found.append(WITHOUT_ALLOW_RULES)
     found += _broken_settings(seen)
     found += islice(_invalid_calls(seen), _ITEMS_KEPT)
     return list(dict.fromkeys(found))[:_ITEMS_KEPT]
+
+
+def lacked_allow_rules(seen: Observation) -> bool:
+    """Whether a call was stopped that the project's allow rules, had they been trusted, might have let through."""
+    stopped = seen.stream.denied or seen.stream.prompted
+    ignored = "has not been trusted" in seen.conversation.stderr  # older releases apply them anyway
+    return bool(stopped) and ignored and trust.withheld(seen.trial, seen.workspace)
+
+
+def _unloaded_configuration(trial: Trial) -> Iterator[str]:
+    """Started in a subfolder, the user's own Claude Code would load what lies there."""
+    if trial.repository is None or trial.folder is None:
+        return
+    below_the_top = [folder for folder in (trial.folder, *trial.folder.parents) if trial.repository in folder.parents]
+    paths = [folder / name for folder in below_the_top for name in _LOADED_AT_START if (folder / name).exists()]
+    if paths:
+        names = listing(path.relative_to(trial.repository).as_posix() for path in paths)
+        yield f"the run starts at the top of the repository, so these are left out: {names}"
 
 
 def _broken_settings(seen: Observation) -> Iterator[str]:

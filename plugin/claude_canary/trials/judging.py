@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
 from claude_canary.errors import CanaryError
+from claude_canary.host.provider import needs_login
 from claude_canary.host.session import HOOKS_SHOWN_SINCE
 from claude_canary.report import Check, Reason, overall
 from claude_canary.reports.checks import check
@@ -23,6 +25,10 @@ MoreChecks = Callable[[Observation], Iterable[Check]]
 
 _FINISHES = "Claude Code runs to its end"
 _CAPS: dict[str, Reason] = {"claude.max_turns": "max-turns", "claude.max_budget_usd": "max-budget"}
+_WITHOUT_TOKEN = (
+    "Claude Code does not pass CLAUDE_CODE_OAUTH_TOKEN on to the commands that it runs, "
+    "so run this in a terminal of your own, or log in with /login"
+)
 _LONGEST_ID = 200
 _LONGEST_TEXT = 1000
 
@@ -39,6 +45,8 @@ def run_trial(trial: Trial, more_checks: MoreChecks | None = None) -> RunResult:
         if not error.unmeasured:
             raise
         return not_run(trial, error)
+    except OSError as error:  # such as a full disk, which must not cost the other runs their results
+        return not_run(trial, CanaryError("SYSTEM_ERROR", str(error), unmeasured=True))
 
 
 def not_run(trial: Trial, reason: CanaryError) -> RunResult:
@@ -72,7 +80,10 @@ def judge(seen: Observation, more_checks: MoreChecks | None = None) -> RunResult
     kept = {}
     if not _all_pass(found):
         kept = evidence.collect(seen, diff, verified)
-    return _result(seen, found, verified, metrics, kept)
+    result = _result(seen, found, verified, metrics, kept)
+    if result.verdict == "fail" and evidence.lacked_allow_rules(seen):
+        return cut_short(result, "UNTRUSTED_PROJECT", evidence.WITHOUT_ALLOW_RULES)  # nothing else is to blame
+    return result
 
 
 def _all_pass(found: Sequence[Check]) -> bool:
@@ -83,11 +94,20 @@ def _finished(seen: Observation) -> Check:
     problem = seen.conversation.problem
     if problem and problem.code == "SETUP_FAILED":
         return Check("setup", "error", "each command exits with 0", str(problem))
+    if problem and _token_was_withheld(seen):
+        return Check("claude", "error", _FINISHES, f"{problem}; {_WITHOUT_TOKEN}")
     if problem:
         return Check("claude", "error", _FINISHES, str(problem))
     if cap := stopped_by_limit(seen.stream):
         return Check("claude", "fail", _FINISHES, f"it was stopped by {cap}", _CAPS[cap])
     return Check("claude", "pass", _FINISHES, "it did")
+
+
+def _token_was_withheld(seen: Observation) -> bool:
+    """Claude Code's Bash tool, through which a skill starts Canary, strips that variable."""
+    if seen.trial.scenario.model == "scripted" or "CLAUDECODE" not in os.environ or not needs_login(os.environ):
+        return False
+    return any(event.get("error") == "authentication_failed" for event in seen.stream.events())
 
 
 def _evaluate(seen: Observation, metrics: Metrics, more_checks: MoreChecks | None) -> list[Check]:
@@ -107,7 +127,9 @@ def _without_hook_events(found: Check) -> Check:
 
 def _verify(seen: Observation) -> list[Ran]:
     with ExitStack() as services:
-        return [run_command(line, seen.trial, seen.workspace, services) for line in seen.trial.scenario.verify]
+        return [
+            run_command(line, seen.trial, seen.workspace, services, asserts=True) for line in seen.trial.scenario.verify
+        ]
 
 
 def _verified(ran: Ran) -> Check:
@@ -142,7 +164,7 @@ def _result(
     metrics: Metrics,
     kept: dict[str, str],
 ) -> RunResult:
-    clean = evidence.cleaner(seen.trial, seen.workspace)
+    clean = evidence.cleaner(seen.trial, seen.workspace, seen.files)
     problem = seen.conversation.problem
     model_name = seen.stream.init.get("model")
     return replace(

@@ -13,14 +13,17 @@ from typing import Any
 
 from claude_canary.errors import CanaryError
 from claude_canary.host import sandbox
+from claude_canary.host.provider import CLOUDS
 from claude_canary.host.session import SHOW_PROMPTS
 from claude_canary.system import files, git
+from claude_canary.trials import trust
 from claude_canary.trials.trial import Trial, Workspace
 from claude_canary.trials.workspace import filled
 
 _OUR_PLUGIN = "canary@canary"
-_PROVIDERS = ("BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS")
-_ROUTING = re.compile(rf"ANTHROPIC_(?:BASE_URL|API_KEY)|CLAUDE_CODE_USE_(?:{'|'.join(_PROVIDERS)})|(?i:https?_proxy)")
+# A subscription's connectors reach the user's mail and documents. Setting the variable brings them back.
+_NO_CONNECTORS = {"ENABLE_CLAUDEAI_MCP_SERVERS": "false"}
+_ROUTING = re.compile(rf"ANTHROPIC_(?:BASE_URL|API_KEY)|{'|'.join(CLOUDS)}|(?i:https?_proxy)")
 # What a Claude Code session that runs Canary says about itself.
 _OUTER_SESSION = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SSE_PORT")
 _OUTER_PLACES = ("CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA", "PWD", "OLDPWD")
@@ -30,7 +33,7 @@ def find_executable(trial: Trial) -> Path:
     name = os.path.expanduser(trial.executable or trial.scenario.claude.executable)
     found = shutil.which(name)
     if found is None:
-        hint = "install Claude Code, or name it with -e"
+        hint = "install Claude Code, or name it with -e or --release"
         raise CanaryError("NO_EXECUTABLE", f'cannot find or run "{name}"', hint=hint, unmeasured=True)
     return Path(found).absolute()
 
@@ -42,20 +45,24 @@ def shell_environment(trial: Trial, workspace: Workspace) -> dict[str, str]:
     if trial.scenario.model == "scripted":
         dropped = ("ANTHROPIC_", "CLAUDE_", "XDG_", "CANARY_HOME")
         env = {name: value for name, value in env.items() if not name.startswith(dropped)}
-        env.update(HOME=str(workspace.home), USERPROFILE=str(workspace.home))
+        env.update(sandbox.home_variables(workspace.home))
     return {**env, **_confinement(workspace)}
 
 
 def environment(trial: Trial, workspace: Workspace, model_url: str | None) -> dict[str, str]:
     chosen: dict[str, str] = filled({"CANARY_DISABLE": "1", **trial.scenario.claude.env, **trial.env}, workspace)
     if model_url is None:
-        return {**shell_environment(trial, workspace), "CLAUDE_CODE_TMPDIR": str(workspace.scratch), **chosen}
+        own = shell_environment(trial, workspace)
+        return {**_NO_CONNECTORS, **own, "CLAUDE_CODE_TMPDIR": str(workspace.scratch), **chosen}
     env = {**sandbox.environment(workspace.home, model_url), **_confinement(workspace), **chosen}
-    return {**env, **_routing(model_url)} if any(map(_ROUTING.fullmatch, chosen)) else env
+    if any(map(_ROUTING.fullmatch, chosen)):
+        env.update(_routing(model_url))
+    return env
 
 
 def arguments(trial: Trial, workspace: Workspace, env: Mapping[str, str]) -> list[str]:
-    scenario, claude = trial.scenario, trial.scenario.claude
+    scenario = trial.scenario
+    claude = scenario.claude
     options = {
         "--model": claude.model,
         "--permission-mode": claude.permission_mode,
@@ -65,10 +72,10 @@ def arguments(trial: Trial, workspace: Workspace, env: Mapping[str, str]) -> lis
     args = [str(word) for flag, value in options.items() if value is not None for word in (flag, value)]
     if scenario.watches_prompts:
         args += SHOW_PROMPTS
-    if scenario.model == "live":
+    if scenario.model == "live" and claude.env.get("CANARY_DISABLE") != "0":  # Canary's hooks read the transcript
         args.append("--no-session-persistence")
     args += filled([*claude.args, *trial.args], workspace)
-    return args + _overriding_settings(trial, workspace, env, _given_settings(args, workspace))
+    return args + _overriding_settings(trial, workspace, env, args)
 
 
 def configuration_folder(env: Mapping[str, str]) -> Path:
@@ -86,41 +93,63 @@ def _routing(model_url: str) -> dict[str, str]:
         "ANTHROPIC_BASE_URL": model_url,
         "ANTHROPIC_API_KEY": sandbox.MADE_UP_KEY,
         **dict.fromkeys(("NO_PROXY", "no_proxy"), "127.0.0.1"),
-        **{f"CLAUDE_CODE_USE_{provider}": "" for provider in _PROVIDERS},
+        **dict.fromkeys(CLOUDS, ""),
     }
 
 
-def _overriding_settings(trial: Trial, workspace: Workspace, env: Mapping[str, str], given: str) -> list[str]:
+def _overriding_settings(trial: Trial, workspace: Workspace, env: Mapping[str, str], args: list[str]) -> list[str]:
     """A last --settings, only where one is needed: it replaces any before it, so it repeats what that one says."""
+    given = sandbox.last_value("--settings", args) or "{}"
+    rules_start_at = workspace.root
+    if not given.lstrip().startswith("{"):
+        rules_start_at = (workspace.root / given).parent
+        given = _text(workspace.root / given)
     if trial.scenario.model == "scripted":
-        # A settings file's `env` outranks the real one, and could send the run to a provider that charges.
-        paths = [path for top in (workspace.root, workspace.home) for path in top.glob(".claude/settings*.json")]
-        needed = any(map(_ROUTING.search, [given, *map(_text, [*paths, workspace.home / ".claude.json"])]))
-        key, values = "env", dict[str, Any](_routing(env["ANTHROPIC_BASE_URL"]))
+        ours = _settings_of_scripted_run(workspace, env, given)
     else:
-        folder = configuration_folder(env)
-        paths = [folder / "plugins" / "installed_plugins.json", folder / "settings.json"]
-        needed = env["CANARY_DISABLE"] == "1" and any(f'"{_OUR_PLUGIN}"' in _text(path) for path in paths)
-        key, values = "enabledPlugins", {_OUR_PLUGIN: False}
-    if not needed:
+        ours = _settings_of_live_run(trial, workspace, env, args)
+    if not ours:
         return []
     try:
         settings = json.loads(given)
-        settings[key] = {**settings.get(key, {}), **values}
+        if "permissions" in settings:
+            settings["permissions"] = trust.anchored(settings["permissions"], rules_start_at)
+        merged = _merged(settings, ours)
     except (ValueError, TypeError, AttributeError) as error:
         raise CanaryError("BAD_SETTINGS", "--settings holds no JSON object of settings", unmeasured=True) from error
-    files.write_json(workspace.scratch / "settings.json", settings)
+    files.write_json(workspace.scratch / "settings.json", merged, mode=0o600)
     return ["--settings", str(workspace.scratch / "settings.json")]
 
 
-def _given_settings(args: list[str], workspace: Workspace) -> str:
-    """The text of the last --settings, which is JSON or the name of a file."""
-    given = "{}"
-    for word, following in zip(args, [*args[1:], ""]):
-        flag, equals, value = word.partition("=")
-        if flag == "--settings":
-            given = value if equals else following
-    return given if given.lstrip().startswith("{") else _text(workspace.root / given)
+def _settings_of_scripted_run(workspace: Workspace, env: Mapping[str, str], given: str) -> dict[str, Any]:
+    """A settings file's `env` outranks the real one, and could send the run to a provider that charges."""
+    paths = [path for top in (workspace.root, workspace.home) for path in top.glob(".claude/settings*.json")]
+    texts = [given, *map(_text, paths), _text(workspace.home / ".claude.json")]
+    if any(map(_ROUTING.search, texts)):
+        return {"env": _routing(env["ANTHROPIC_BASE_URL"])}
+    return {}
+
+
+def _settings_of_live_run(
+    trial: Trial, workspace: Workspace, env: Mapping[str, str], args: list[str]
+) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    folder = configuration_folder(env)
+    paths = [folder / "plugins" / "installed_plugins.json", folder / "settings.json"]
+    if env["CANARY_DISABLE"] == "1" and any(f'"{_OUR_PLUGIN}"' in _text(path) for path in paths):
+        settings["enabledPlugins"] = {_OUR_PLUGIN: False}
+    if permissions := trust.granted(trial, workspace, env, args):
+        settings["permissions"] = permissions
+    return settings
+
+
+def _merged(given: Any, ours: Any) -> Any:
+    """As Claude Code merges settings: objects by key, and lists by joining them."""
+    if isinstance(ours, dict):
+        return {**given, **{key: _merged(given.get(key, type(value)()), value) for key, value in ours.items()}}
+    if isinstance(ours, list):
+        return [*given, *ours]
+    return ours
 
 
 def _text(path: Path) -> str:

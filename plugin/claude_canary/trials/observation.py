@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -12,7 +11,7 @@ from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.host.stream import Stream
-from claude_canary.system import processes
+from claude_canary.system import processes, shell
 from claude_canary.trials import changes, launch
 from claude_canary.trials.conversation import Conversation, converse
 from claude_canary.trials.trial import Trial, Workspace
@@ -41,6 +40,11 @@ class Observation(NamedTuple):
     before: changes.Snapshot = MappingProxyType({})
     changed_files: Sequence[str] = ()
 
+    @property
+    def files(self) -> list[str]:
+        """Each path that the workspace held, before the run or after it."""
+        return [*self.before, *self.changed_files]
+
 
 @contextmanager
 def observe(trial: Trial) -> Iterator[Observation]:
@@ -65,9 +69,9 @@ def observe(trial: Trial) -> Iterator[Observation]:
         yield Observation(trial, workspace, executable, setup, stream, talk, before, changed)
 
 
-def run_command(command: str, trial: Trial, workspace: Workspace, services: ExitStack) -> Ran:
+def run_command(command: str, trial: Trial, workspace: Workspace, services: ExitStack, *, asserts: bool = False) -> Ran:
     """What the command leaves running in the background, such as a server, lives as long as `services`."""
-    argv = [os.environ.get("COMSPEC", "cmd.exe"), "/c", command] if os.name == "nt" else ["/bin/sh", "-c", command]
+    argv = shell.command(command, asserts=asserts)
     began = time.monotonic()
     env = launch.shell_environment(trial, workspace)
     process = services.enter_context(processes.started(argv, env=env, cwd=workspace.root, stdin=False))

@@ -62,6 +62,7 @@ class Runner:
         self.concurrency = concurrency
         self.progress = progress
         self.finished: list[RunResult] = []  # every run so far, so that an interruption loses none
+        self._folder = Path.cwd().resolve()
         self._release = release
         self._stores = stores
         self._budgets: list[Budget] = []
@@ -143,6 +144,7 @@ class Runner:
             repository=self.repository,
             ref=self.ref,
             dirty=self.dirty,
+            folder=self._folder,
         )
 
     def ready(self, trial: Trial) -> Trial:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -10,7 +9,8 @@ from typing import Any
 from claude_canary.host.requests import texts
 from claude_canary.host.session import Event
 from claude_canary.scenarios.scenario import Scenario, Step, ToolUse
-from claude_canary.system.redaction import redact, secret_values
+from claude_canary.system.redaction import redact, with_places
+from claude_canary.trials.evidence import secrets_of
 from claude_canary.trials.observation import Observation
 
 _USAGE = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
@@ -22,12 +22,11 @@ _SUMMARY = re.compile(rf"(?s)\nSummary:\n(.*?)\s*(?:\n(?:{_AFTER_SUMMARY})|\Z)")
 def scripted(seen: Observation) -> Scenario:
     """The scenario with the model's replies as its script, without secrets or the paths of this run."""
     scenario = seen.trial.scenario
-    secrets = secret_values(os.environ) + secret_values(scenario.claude.env)
+    secrets = secrets_of(seen.trial, seen.workspace, seen.files)
+    places = {seen.workspace.root: "{{workspace}}", seen.workspace.home: "{{home}}"}
 
     def portable(text: str) -> str:
-        for place, name in ((seen.workspace.root, "{{workspace}}"), (seen.workspace.home, "{{home}}")):
-            text = re.sub(rf"(?<![\w.-]){re.escape(str(place))}(?![\w-])", name, text)
-        return redact(text, secrets)
+        return redact(with_places(text, places), secrets)
 
     events = list(seen.stream.events())
     steps = [_rewritten(step, portable) for step in _steps(events)]

@@ -15,6 +15,7 @@ class Workspace(NamedTuple):
     home: Path  # a throwaway one in a scripted run, and the user's own in a live one
     scratch: Path  # outside `root`, and removed with it
     commit: str | None = None
+    left_out: Sequence[str] = ()  # a line for each part of the user's project that it lacks
 
 
 @dataclass(frozen=True)
@@ -31,5 +32,6 @@ class Trial:
     attempt: int = 1
     label: str | None = None
     release: str | None = None  # a version that the Runner fetches, instead of any executable
+    folder: Path | None = None  # where in the repository the user is, whose own configuration a run does not load
     secrets: Sequence[str] = ()  # values to mask, whatever their variables are called
     show_hooks: bool = True  # off spares a release that is known to be too old for that a failed start

@@ -1,6 +1,7 @@
 """The real npm client against a registry on loopback."""
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -98,3 +99,15 @@ def test_a_bad_archive_is_refused(tmp_path, monkeypatch, packed, message):
     with pytest.raises(CanaryError, match=message):
         tarballs.unpack(tmp_path / "a.tgz", tmp_path / "out", "2.1.120")
     assert not (tmp_path / "escaped").exists()
+
+
+@pytest.mark.parametrize("client", ["oldest", "newest"])
+def test_the_oldest_and_the_newest_npm_both_list_and_install(registry, tools, tmp_path, monkeypatch, client):
+    (tmp_path / "npm").symlink_to(tools / "npm-clients" / "node_modules" / client / "bin" / "npm-cli.js")
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    publish_native(registry, "2.1.120")
+    assert releases.published() == ["2.1.120"]
+    publish_native(registry, "2.1.121")
+    assert releases.install(releases.resolve("latest")).version == "2.1.121"
+    with pytest.raises(CanaryError, match="has no"):
+        releases.install("2.1.122")

@@ -48,7 +48,7 @@ def _remembered(path: Path, target: Path, size: int, modified: int) -> str | Non
 def _ask(path: Path) -> str | None:
     with tempfile.TemporaryDirectory(prefix="canary-version-") as folder:
         home = Path(folder)
-        environment = sandbox.environment(home, "http://127.0.0.1:0")
+        environment = sandbox.unchecked_environment(home, "http://127.0.0.1:0")
         done = processes.run([str(path), "--version"], timeout=30, env=environment, cwd=home)
     version = _VERSION.search(done.stdout)
     return version[1] if version and done.code == 0 else None

@@ -74,7 +74,11 @@ def download(version: str, platform: str, scratch: Path, progress: Progress) -> 
 def _view(package: str, field: str) -> Any:
     """None if the registry has no such package."""
     with tempfile.TemporaryDirectory(prefix="canary-npm-") as folder:
-        return _call(["view", package, field], Path(folder), _QUERY_SECONDS)
+        answer = _call(["view", package, field], Path(folder), _QUERY_SECONDS)
+    # From npm 12 the answer is a list, with an entry for each version that the name fits.
+    if isinstance(answer, list) and len(answer) == 1 and isinstance(answer[0], (list, dict)):
+        return answer[0]
+    return answer
 
 
 def _pack(package: str, version: str, scratch: Path, meter: Meter) -> Path:

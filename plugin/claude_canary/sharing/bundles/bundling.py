@@ -24,8 +24,8 @@ from claude_canary.scenarios.loading import load_scenario, read_scenario
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.scenarios.writing import scenario_hash, to_document
 from claude_canary.sharing.bundles import fixture, layout
-from claude_canary.system import git
-from claude_canary.system.redaction import redact, secret_values
+from claude_canary.system import git, known_secrets
+from claude_canary.system.redaction import redact, secret_values, with_places
 from claude_canary.trials.trial import Trial
 from claude_canary.trials.workspace import disposable
 
@@ -91,7 +91,7 @@ def _contents(kind: str, result: RunResult, trial: Trial, plugin: Surface | None
     plugin_place = next(iter(roots), None)
     with disposable(replace(trial, scenario=scenario._replace(files={}))) as workspace:
         roots[layout.FIXTURE] = workspace.root
-        known = (value for root in (project, *roots.values()) for value in fixture.known_secrets(root))
+        known = (value for root in (project, *roots.values()) for value in known_secrets.of_project(root))
         secrets = [*_secrets(scenario), *known]
         document = to_document(scenario._replace(claude=scenario.claude._replace(executable="claude")))
         masked = _each_text(document, lambda text: redact(text, secrets))
@@ -159,19 +159,16 @@ def _candidates(result: RunResult, project: Path, commit: str | None) -> Iterato
 
 def _secrets(scenario: Scenario) -> list[str]:
     settings = [
-        value for text in (*scenario.files.values(), *scenario.claude.args) for value in fixture.settings_secrets(text)
+        value for text in (*scenario.files.values(), *scenario.claude.args) for value in known_secrets.in_settings(text)
     ]
     return [*secret_values(os.environ), *secret_values(scenario.claude.env), *settings]
 
 
 def _shareable(result: RunResult, project: Path, secrets: Sequence[str]) -> Result:
     """Without the paths of the user's machine."""
-    places = {str(place): name for place, name in ((project, "."), (Path.home(), "~")) if place != place.parent}
 
     def clean(text: str) -> str:
-        for place, name in places.items():
-            text = text.replace(place, name)
-        return redact(text, secrets)
+        return redact(with_places(text, {Path.home(): "~", project: "."}), secrets)
 
     whole = result.to_json()
     kept = {key: value for key, value in whole.items() if key in _KEPT_DATA or key not in result.data}

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from claude_canary.errors import CanaryError
 from claude_canary.sharing.folders import entries, is_plain_file
 from claude_canary.system import files
-from claude_canary.system.redaction import redact, secret_values
+from claude_canary.system.redaction import redact
 
 MAX_FILES = 500
 MAX_FILE_BYTES = 2 * files.MIB
@@ -38,9 +35,7 @@ _UNWANTED = {
     }.items()
 }
 _TOO_LARGE = "over the size limits"
-_SETTINGS = (".mcp.json", ".claude/settings.json", ".claude/settings.local.json")
 _CONFIGURATION = re.compile(r"(?:^|/)(?:CLAUDE(?:\.local)?\.md$|\.claude(?:-plugin)?/|\.mcp\.json$)")
-_ASSIGNMENT = re.compile(r"""(?m)^(?:export )?(\w+) ?= ?["']?([^"'\n]*)""")
 
 
 class Kept(NamedTuple):
@@ -69,32 +64,6 @@ def choose(roots: Mapping[str, Path], scenario_text: str, secrets: Sequence[str]
                 fixture.kept.append(found._replace(path=f"{place}/{path}"))
                 room -= len(found.content)
     return fixture
-
-
-def known_secrets(root: Path) -> Iterator[str]:
-    """The values that a project's own files name as secret, which no pattern might recognise elsewhere."""
-    for path in filter(is_plain_file, root.glob(".env*")):
-        with suppress(CanaryError):
-            yield from secret_values(dict(_ASSIGNMENT.findall(files.read_text(path, MAX_FILE_BYTES))))
-    for path in filter(is_plain_file, (root / name for name in _SETTINGS)):
-        with suppress(CanaryError):
-            yield from settings_secrets(files.read_text(path, MAX_FILE_BYTES))
-
-
-def settings_secrets(text: str) -> list[str]:
-    """Those of the `env` and `headers` objects in a JSON text."""
-    found: list[str] = []
-
-    def collect(mapping: dict[str, Any]) -> dict[str, Any]:
-        for values in (mapping.get("env"), mapping.get("headers")):
-            if isinstance(values, dict):
-                texts = {name: value for name, value in values.items() if isinstance(value, str) and "${" not in value}
-                found.extend(secret_values(texts))
-        return mapping
-
-    with suppress(ValueError, RecursionError):
-        json.loads(text, object_hook=collect)
-    return found
 
 
 def _by_worth(root: Path, scenario_text: str) -> list[str]:

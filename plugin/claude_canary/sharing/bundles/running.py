@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shutil
-import tempfile
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +16,7 @@ from claude_canary.reports import stored, wording
 from claude_canary.scenarios.loading import load_scenario
 from claude_canary.sharing.bundles import layout
 from claude_canary.sharing.folders import crosses_link
-from claude_canary.system import git
+from claude_canary.system import files, git
 from claude_canary.trials.runner import Runner
 from claude_canary.trials.single import run_report
 
@@ -36,8 +35,8 @@ def reproduce(runner: Runner, folder: Path, *, dry_run: bool = False) -> Report:
     if not (trial.executable or trial.release):
         trial = replace(trial, executable=_as_recorded(runner, recorded.release))
 
-    with tempfile.TemporaryDirectory(prefix="canary-") as scratch:
-        project = _unpacked(folder, setting, Path(scratch).resolve())
+    with files.scratch_folder() as scratch:
+        project = _unpacked(folder, setting, scratch)
         if setting.plugin:
             trial = with_plugin(trial, discover_plugin(project.parent / setting.plugin))
         trial = replace(trial, repository=project) if setting.in_git else replace(trial, fixture=project)

@@ -1,0 +1,68 @@
+"""The secrets that files spell out, which no pattern might recognise where they turn up again."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from claude_canary.errors import CanaryError
+from claude_canary.system import files
+from claude_canary.system.redaction import secret_values
+
+_LARGEST = files.MIB
+_SETTINGS = (".mcp.json", ".claude/settings.json", ".claude/settings.local.json")
+_HOLDS_SECRETS = re.compile(r"(?:^|/)(?:\.env[^/]*|\.netrc|\.npmrc|\.?credentials[^/]*|id_\w+|[^/]*\.(?:env|pem|key))$")
+_ASSIGNMENT = re.compile(r"""(?m)^[ \t]*(?:export )?(\w+) ?= ?(?:"([^"\n]*)|'([^'\n]*)|(.*?)(?: +#.*)?$)""")
+
+
+def holds_secrets(path: str) -> bool:
+    """By its name. Nothing of such a file is ever shown."""
+    return bool(_HOLDS_SECRETS.search(path))
+
+
+def of_project(root: Path, others: Iterable[str] = ()) -> Iterator[str]:
+    """Those of its .env files and of Claude Code's settings there. `others` are paths below it to consider too."""
+    deeper = [root / path for path in others if holds_secrets(path)]
+    for path in {*root.glob(".env*"), *deeper}:
+        yield from in_variables(_text(path))
+    for name in _SETTINGS:
+        yield from in_settings(_text(root / name))
+
+
+def of_configuration(folder: Path) -> list[str]:
+    """Those of a user's own settings."""
+    return in_settings(_text(folder / "settings.json"))
+
+
+def in_variables(text: str) -> list[str]:
+    """Those of NAME=value lines."""
+    assigned = ((name, "".join(spellings)) for name, *spellings in _ASSIGNMENT.findall(text))
+    return [secret for name, value in assigned for secret in secret_values({name: value})]
+
+
+def in_settings(text: str) -> list[str]:
+    """Those of the `env` and `headers` objects in a JSON text."""
+    found: list[str] = []
+
+    def collect(mapping: dict[str, Any]) -> dict[str, Any]:
+        for values in (mapping.get("env"), mapping.get("headers")):
+            if isinstance(values, dict):
+                texts = {name: value for name, value in values.items() if isinstance(value, str) and "${" not in value}
+                found.extend(secret_values(texts))
+        return mapping
+
+    with suppress(ValueError, RecursionError):
+        json.loads(text, object_hook=collect)
+    return found
+
+
+def _text(path: Path) -> str:
+    with suppress(CanaryError):
+        if os.path.isfile(path):
+            return files.read_text(path, _LARGEST)
+    return ""
