@@ -69,7 +69,10 @@ class Windows(unittest.TestCase):
         rules = trust.anchored({"allow": ["Edit(/src/**)"]}, Path(r"C:\work\app"))
         self.assertEqual(rules, {"allow": ["Edit(//c/work/app/src/**)"]})
 
-    @unittest.skipUnless("WINELOADERNOEXEC" in os.environ or "WINEHOMEDIR" in os.environ, "it writes to the registry, which only wine throws away")
+    @unittest.skipUnless(
+        "WINELOADERNOEXEC" in os.environ or "WINEHOMEDIR" in os.environ,
+        "it writes to the registry, which only wine throws away",
+    )
     def test_managed_settings_in_the_registry_are_found(self):
         import winreg
 
