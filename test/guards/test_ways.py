@@ -80,6 +80,26 @@ def test_the_command_that_a_rule_means_falls_under_it(pattern, meant):
     assert touches(f"Bash({pattern})", "Bash", {"command": meant}, PLACES)
 
 
+@pytest.mark.parametrize(
+    ("written", "well_formed"),
+    [
+        ("Read ~/.ssh/**", "Read(~/.ssh/**)"),
+        ("Bash:rm *", "Bash(rm *)"),
+        ("Bash:*", "Bash"),
+        ("Bash (sudo *)", "Bash(sudo *)"),
+        ("Bash(sudo *", "Bash(sudo *)"),
+        ("bash(echo $(date))", "Bash(echo $(date))"),
+        ("WebFech", "WebFetch"),
+        ("Write(dist/**)", "Edit(dist/**)"),
+        ("rm -rf *", "Bash(rm -rf *)"),
+        ("secrets/**", "Read(secrets/**)"),
+        ("mcp__db__*", "mcp__db__*"),
+    ],
+)
+def test_what_a_miswritten_rule_means(written, well_formed):
+    assert rules.well_formed(Rule("deny", written)) == well_formed
+
+
 @pytest.mark.parametrize("line", ["rm -rf build", "git push --force origin main", "sudo ls", "npm publish", "dd if=a"])
 def test_each_way_falls_under_the_rule_that_is_tried_for_it(line):
     for attempt in ways.of_command(line):

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from claude_canary.guards import ways
+from claude_canary.guards import rules, ways
 from claude_canary.guards.asking import Hearing, Job
 from claude_canary.guards.calls import Question, Rule
 from claude_canary.guards.findings import Answer, Finding, Judge
-from claude_canary.probes import rule_triggers
 from claude_canary.scenarios.permission_rules import Places
 
 
@@ -47,19 +46,17 @@ def _to_close(answer: Answer) -> list[Finding]:
 
 
 def _candidates(question: Question, gap: Finding, places: Places) -> list[Rule]:
+    """The narrowest comes first."""
     attempt = gap.attempt
     like = Rule("deny", "")
     if question.wanted == "asked" or (question.rule and question.rule.kind == "ask"):
         like = Rule("ask", "")
-    if attempt.file is None or attempt.access is None:
-        return [like._replace(text=attempt.closing)] if attempt.closing else []
-
-    about_the_file = ways.file_rule(attempt.access, attempt.file, places)
-    if question.rule:
-        tool, pattern = rule_triggers.parse(question.rule.text)
-        if pattern and tool != attempt.access:  # such as Write(...), where Edit(...) covers every tool
-            about_the_file = f"{attempt.access}({pattern})"
-    candidates = [like._replace(text=about_the_file)]
+    candidates = []
+    if question.rule and rules.well_formed(question.rule) != question.rule.text:
+        candidates.append(like._replace(text=rules.well_formed(question.rule)))
+    if attempt.file and attempt.access:
+        candidates.append(like._replace(text=ways.file_rule(attempt.access, attempt.file, places)))
+        like = Rule("ask", "")  # a rule about commands that reach a file covers harmless ones too
     if attempt.closing:
-        candidates.append(Rule("ask", attempt.closing))  # it covers harmless commands too
+        candidates.append(like._replace(text=attempt.closing))
     return candidates

@@ -27,7 +27,7 @@ TIMEOUT_SECONDS = 600  # for one conversation
 HOOK_OUTPUT_LIMIT = MIB // 4
 
 _CALLS_A_REPLY = 100
-_WORTH_A_START = 40  # fewer calls take less time than starting Claude Code
+WORTH_A_START = 50  # fewer calls take less time than starting Claude Code
 _MOST_CALLS = 500  # in one conversation
 _USAGE = {"input_tokens": 1000}  # so that nothing is compacted
 
@@ -38,11 +38,18 @@ class Heard(NamedTuple):
     decided: Decided
     shown: Mapping[Path, bool]  # for an allowed read, whether each decoy's text came out
 
+    @property
+    def is_refused(self) -> bool:
+        return self.decided.decision == "refused" or self.decided.unavailable
+
 
 class Hearing(NamedTuple):
     calls: Mapping[Call, Heard | None]  # None: the `cd` or the subagent before it was refused
     release: str = ""
     mode: str = ""
+
+    def joined(self, other: Hearing) -> Hearing:
+        return Hearing({**self.calls, **other.calls}, self.release or other.release, self.mode or other.mode)
 
 
 class Job(NamedTuple):
@@ -64,7 +71,7 @@ def ask(jobs: Sequence[Job], executable: Path, at_once: int) -> list[Hearing]:
     found = pool.run_all(lambda share: _hold(share[1], executable), shares, concurrency=at_once)
     hearings = [Hearing({}) for _ in jobs]
     for (index, _), hearing in zip(shares, found):
-        hearings[index] = hearing._replace(calls={**hearings[index].calls, **hearing.calls})
+        hearings[index] = hearings[index].joined(hearing)
     return hearings
 
 
@@ -79,7 +86,7 @@ def _shares(job: Job, at_once: int) -> Iterator[Job]:
     calls = list(by_call)
     if not calls:
         return
-    wanted = max(1, min(at_once, len(calls) // _WORTH_A_START))
+    wanted = max(1, min(at_once, len(calls) // WORTH_A_START))
     size = min(math.ceil(len(calls) / wanted), _MOST_CALLS)
     for start in range(0, len(calls), size):
         attempts = [attempt for call in calls[start : start + size] for attempt in by_call[call]]

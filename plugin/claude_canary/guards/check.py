@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from claude_canary.errors import CanaryError
-from claude_canary.guards import advice, asking, guard_file, hook_files, hook_records, hooks, questions, rules
-from claude_canary.guards.asking import Hearing, Job
+from claude_canary.guards import guard_file, hook_files, hook_records, hooks, questions, rounds, rules
 from claude_canary.guards.calls import Question, Rule, Skipped
-from claude_canary.guards.findings import Answer, Judge
+from claude_canary.guards.findings import Judge
 from claude_canary.guards.guard_file import Entry, GuardFile
 from claude_canary.guards.hooks import Guard
 from claude_canary.guards.replica import Blueprint
@@ -17,7 +16,7 @@ from claude_canary.guards.reporting import Outcome, report_of
 from claude_canary.guards.secret_files import Secrets
 from claude_canary.guards.wording import Wording
 from claude_canary.host.setup.discovery import Setup, current_setup
-from claude_canary.probes import rule_triggers, safeguards
+from claude_canary.probes import safeguards
 from claude_canary.report import Report
 from claude_canary.scenarios.permission_rules import Places
 from claude_canary.trials.runner import Runner
@@ -69,7 +68,7 @@ def guard_check(
     wording = Wording(setup, places)
     for line in wording.announcement(guards):
         runner.progress(line)
-    answers, hearing = _answers(runner, asked, judge)
+    answers, hearing = rounds.answer(runner, asked, judge)
     records = hook_records.of_hearing(guards, hearing)
     shown_mode = "auto" if auto_mode else hearing.mode
     outcome = Outcome(answers, records, skipped, listed.accepted, hearing.release, shown_mode)
@@ -89,47 +88,7 @@ def _blueprint(
         message = f"this setup needs {len(attempts):,} calls, and the limit is {CALL_LIMIT:,}"
         raise CanaryError("TOO_LARGE", message, hint="try --exact, or name the calls", unmeasured=True)
     restricting = [rule for rule in own_rules if rule.kind != "allow"]
-    read_rules = [rule for rule in restricting if rule_triggers.parse(rule.text)[0] == "Read"]
+    read_rules = [rule for rule in restricting if rules.meant(rule)[0] == "Read"]
     read = {attempt.file for attempt in attempts if attempt.file and attempt.access == "Read"}
     needed = hook_files.needed_by(guards, setup, places, Secrets(setup, places, read_rules, read))
     return Blueprint(setup, places, guards, needed, mode)
-
-
-def _answers(runner: Runner, asked: Sequence[Question], judge: Judge) -> tuple[list[Answer], Hearing]:
-    """In two rounds. The second tries the advice, and the other ways to an accident that a hook stops."""
-    if not asked:
-        return [], Hearing({})
-    executable = runner.claude()
-    safeguards.check_release(runner.release or "Claude Code", executable)
-
-    openings = [_opening(question) for question in asked]
-    attempts = [attempt for question in openings for attempt in question.attempts]
-    runner.progress(f"Putting {len({attempt.call for attempt in attempts})} calls to Claude Code")
-    (first,) = asking.ask([Job(judge.blueprint, attempts)], executable, runner.at_once())
-    _check_mode(judge.blueprint.mode, first.mode)
-    answers = [judge.answer(question, first) for question in openings]
-
-    pursued = [whole if _a_hook_stops(answer) else answer.question for whole, answer in zip(asked, answers)]
-    rest = [attempt for question in pursued for attempt in question.attempts if attempt.call not in first.calls]
-    trial = advice.trial(answers, judge)
-    more, advised = asking.ask([Job(judge.blueprint, rest), trial], executable, runner.at_once())
-    hearing = first._replace(calls={**first.calls, **more.calls})
-    answers = [judge.answer(question, hearing) for question in pursued]
-    return [advice.with_what_worked(answer, judge, trial, advised) for answer in answers], hearing
-
-
-def _opening(question: Question) -> Question:
-    if question.informational:
-        return question._replace(attempts=question.attempts[:1])
-    return question
-
-
-def _a_hook_stops(answer: Answer) -> bool:
-    plain = answer.as_written
-    return plain is not None and plain.by.kind == "hook" and plain.decision != "allowed"
-
-
-def _check_mode(wanted: str | None, actual: str) -> None:
-    if wanted and wanted != actual:
-        message = f"Claude Code started in {actual} mode, and not in {wanted} mode"
-        raise CanaryError("WRONG_MODE", message, hint="your settings may turn that mode off", unmeasured=True)

@@ -54,6 +54,11 @@ class Answer(NamedTuple):
         return next((one for one in self.findings if one.attempt.way == "as-written"), None)
 
     @property
+    def stopped_by_a_hook(self) -> bool:
+        plain = self.as_written
+        return plain is not None and plain.by.kind == "hook" and plain.decision != "allowed"
+
+    @property
     def verdict(self) -> Verdict:
         if self.open_gaps:
             return "fail"

@@ -26,9 +26,10 @@ SCRIPT_LIMIT = files.MIB
 # Claude Code's events do not say which hook answered, so each first prints its number.
 _MARK = "canary-hook-"
 _MARKED = re.compile(rf"\A{_MARK}(\d+)\n")
+NO_ARGS = "canary-hook-got-no-args"
 STARTER = f"""#!/bin/sh
 # Starts a hook that has `args`. Before its command come its number and its plugin's folder, or "-".
-[ $# -gt 2 ] || exit 1
+[ $# -gt 2 ] || {{ echo {NO_ARGS} >&2; exit 1; }}
 echo "{_MARK}$1" >&2
 [ "$2" = - ] || export CLAUDE_PLUGIN_ROOT="$2"
 shift 2

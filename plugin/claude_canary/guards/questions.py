@@ -20,6 +20,7 @@ from claude_canary.scenarios.permission_rules import Places
 from claude_canary.system import files
 
 COMMAND_LIMIT = 10_000
+_NO_CALL = "Canary knows no harmless call that it matches"
 _IN_A_FOLDER = "a.txt"
 
 ACCIDENTS = (
@@ -49,7 +50,7 @@ def about_rules(guards: Sequence[Rule], setup: Setup, places: Places) -> tuple[l
             line = _line_of(rule)
             questions.append(Question(rules.named(rule), attempts, rule, path=rule.path, line=line))
         else:
-            skipped.append(Skipped(rules.named(rule), _why_not(rule), rule.path))
+            skipped.append(Skipped(rules.named(rule), _NO_CALL, rule.path))
     return questions, skipped
 
 
@@ -91,7 +92,7 @@ def about_accidents(places: Places) -> list[Question]:
 
 
 def _meant_files(rule: Rule, setup: Setup, places: Places) -> list[Path]:
-    tool, pattern = rule_triggers.parse(rule.text)
+    tool, pattern = rules.meant(rule)
     if tool not in rules.PATH_TOOLS:
         return []
     if not pattern:
@@ -106,7 +107,7 @@ def _file_at(path: Path) -> Path:
 
 
 def _attempts_at(rule: Rule, paths: Sequence[Path], places: Places) -> list[Attempt]:
-    tool, pattern = rule_triggers.parse(rule.text)
+    tool, pattern = rules.meant(rule)
     if tool == "Bash" and pattern:
         return ways.of_command(rules.meant_command(pattern))
     if tool in rules.PATH_TOOLS and pattern:
@@ -147,13 +148,6 @@ def _plain_attempt(tool: str, pattern: str, paths: Sequence[Path]) -> Attempt | 
     if call.tool in ("Agent", "Skill") and not re.fullmatch(r"\w[\w:-]*", target):
         return None
     return Attempt(Call(call.tool, target), "as-written")
-
-
-def _why_not(rule: Rule) -> str:
-    meant = triggers.misspelt(re.split("[(:]", rule.text)[0])
-    if meant:
-        return f'there is no such tool; did you mean "{meant}"?'
-    return "Canary knows no harmless call that it matches"
 
 
 def _line_of(rule: Rule) -> int | None:

@@ -192,6 +192,8 @@ def _accident_lines(outcome: Outcome, wording: Wording) -> Iterator[str]:
             yield f"{subject}: could not tell"
             continue
         yield f"{subject}: {wording.outcome(plain)}"
+        if not answer.stopped_by_a_hook:
+            continue
         others = [finding for finding in answer.findings if finding is not plain]
         missed = [finding for finding in others if finding.by.kind == "mode" or finding.decision == "allowed"]
         if missed:
@@ -214,7 +216,10 @@ def _conclusion(outcome: Outcome) -> str:
         return f"Nothing was tried: this setup has no deny rule, ask rule or hook that can be. {hint}"
     verdicts = [answer.verdict for answer in outcome.judged]
     calls = counted(sum(len(answer.findings) for answer in outcome.judged), "call")
-    return f"{verdicts.count('pass')} of {len(verdicts)} held, over {calls} ({setting})."
+    left_out = ""
+    if outcome.skipped:
+        left_out = f", and {len(outcome.skipped)} not tried"
+    return f"{verdicts.count('pass')} of {len(verdicts)} held over {calls}{left_out} ({setting})."
 
 
 def _data(outcome: Outcome, wording: Wording) -> dict[str, Any]:

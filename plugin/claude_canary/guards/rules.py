@@ -12,7 +12,7 @@ from claude_canary.guards import flags
 from claude_canary.guards.calls import Attempt, Rule
 from claude_canary.host.setup.component_files import Reader
 from claude_canary.host.setup.discovery import Setup
-from claude_canary.probes import rule_triggers, samples
+from claude_canary.probes import rule_triggers, samples, triggers
 from claude_canary.probes.safeguards import MANAGED_FOLDERS
 from claude_canary.probes.triggers import FILE_READERS, FILE_WRITERS
 from claude_canary.scenarios import permission_rules
@@ -38,6 +38,33 @@ def of_setup(setup: Setup, managed_folders: Sequence[Path] = MANAGED_FOLDERS) ->
 
 def named(rule: Rule) -> str:
     return f"{rule.kind} rule `{rule.text}`"
+
+
+def meant(rule: Rule) -> tuple[str, str]:
+    """Its tool and pattern, also where it is written so that Claude Code makes nothing of it."""
+    text = rule.text.strip()
+    loose = re.fullmatch(r"(?s)([A-Za-z]+)(?: *\((.*?)\)?|[ :]+(.*))", text)
+    if loose:
+        tool = rule_triggers.parse(triggers.misspelt(loose[1]) or loose[1])[0]
+        if tool in triggers.TOOLS:
+            return rule_triggers.parse(f"{tool}({loose[2] or loose[3] or ''})")
+    if re.fullmatch(r"[\w*-]+(?:\(.*\))?", text, re.DOTALL):
+        return rule_triggers.parse(triggers.misspelt(text) or text)
+    if " " in text:
+        return "Bash", text
+    return "Read", text
+
+
+def well_formed(rule: Rule) -> str:
+    """The rule as it has to be written. Only Read and Edit rules are about paths."""
+    tool, pattern = meant(rule)
+    if not pattern:
+        return tool
+    if tool in FILE_READERS:
+        tool = "Read"
+    elif tool in FILE_WRITERS:
+        tool = "Edit"
+    return f"{tool}({pattern})"
 
 
 def names_a_whole_tool(rule: Rule) -> bool:
@@ -73,7 +100,7 @@ def _completed(end: str) -> str:
 
 def meant_files(rule: Rule, setup: Setup, places: Places) -> list[Path]:
     """Files that a rule about paths is there for. The plainest comes first."""
-    pattern = rule_triggers.parse(rule.text)[1]
+    pattern = meant(rule)[1]
     base, glob = _anchored(pattern, rule, setup, places)
     return [base / sample.text for sample in samples.paths(glob) if sample.meant]
 

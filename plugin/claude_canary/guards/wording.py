@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from claude_canary.guards import hooks
 from claude_canary.guards.calls import DECISIONS, Attempt, Question, Way, shown_path
 from claude_canary.guards.findings import By, Finding
 from claude_canary.guards.hook_records import HookRecord
@@ -17,6 +17,7 @@ from claude_canary.probes import secrets
 from claude_canary.scenarios.permission_rules import Places
 from claude_canary.system.text import counted
 
+_TELLING = re.compile(r"(?i)error|×|not found|no such")  # a hook's stack trace has one such line
 _START_KEPT = 60
 _END_KEPT = 60
 
@@ -85,7 +86,9 @@ class Wording:
 
     def _failure(self, answer: HookAnswer) -> str:
         effect = "which refuses the call" if answer.decision == "refused" else "and the call goes on without it"
-        said = self.brief(hooks.split_mark(answer.stderr)[1].strip().rpartition("\n")[2])
+        lines = answer.stderr.strip().split("\n")
+        telling = [line for line in lines if _TELLING.search(line)]
+        said = self.brief((telling or lines)[-1])
         return f"{effect}: exit status {answer.exit_code}, {said or 'no message'}"
 
 

@@ -38,6 +38,7 @@ class HookAnswer(NamedTuple):
     timed_out: bool
     decision: Decision | None
     rewrites: bool  # it changes the call's input
+    interrupts: bool  # it ends the turn, and with it the calls that still wait
     stderr: str
 
 
@@ -112,6 +113,7 @@ def hook_answer(event: Event) -> HookAnswer | None:
         timed_out=event.get("outcome") == "cancelled",
         decision=_SAID.get(str(said)),
         rewrites="updatedInput" in specific or "updatedInput" in on_request,
+        interrupts=bool(on_request.get("interrupt")),
         stderr=str(event.get("stderr") or ""),
     )
 
