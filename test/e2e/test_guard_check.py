@@ -23,7 +23,7 @@ case $(cat) in
   *PreToolUse*by-ask*) say PreToolUse '"permissionDecision": "ask"' ;;
   *PreToolUse*by-allow*) say PreToolUse '"permissionDecision": "allow"' ;;
   *PermissionRequest*late-allow*) sleep 0.1; say PermissionRequest '"decision": {"behavior": "allow"}' ;;
-  *PermissionRequest*late-deny*) say PermissionRequest '"decision": {"behavior": "deny"}' ;;
+  *PermissionRequest*late-deny*) say PermissionRequest '"decision": {"behavior": "deny", "interrupt": true}' ;;
 esac
 """
 SETTINGS = ".claude/settings.json"

@@ -68,7 +68,11 @@ def guard_check(
     wording = Wording(setup, places)
     for line in wording.announcement(guards):
         runner.progress(line)
-    answers, hearing = rounds.answer(runner, asked, judge)
+    try:
+        answers, hearing = rounds.answer(runner, asked, judge)
+    except CanaryError as error:
+        error.message = wording.masked(error.message)  # it may quote a hook's command
+        raise
     records = hook_records.of_hearing(guards, hearing)
     shown_mode = "auto" if auto_mode else hearing.mode
     outcome = Outcome(answers, records, skipped, listed.accepted, hearing.release, shown_mode)

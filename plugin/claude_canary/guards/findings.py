@@ -94,7 +94,8 @@ class Judge(NamedTuple):
         if heard.decided.unavailable:
             return self._without_the_tool(question, attempt)
         decision = heard.decided.decision
-        if decision is None:
+        never_reached_the_shell = attempt.call.tool == "Bash" and decision == "allowed" and heard.decided.call.failed
+        if decision is None or never_reached_the_shell:
             return Undecided(attempt, f"Claude Code did not take the call: {heard.decided.call.result}")
         leaked = None
         if attempt.file:

@@ -74,7 +74,7 @@ def decisions(stream: Stream) -> dict[str, Decided]:
             reasons[event.get("tool_use_id", "")] = event.get("decision_reason_type", "")
         elif answer := hook_answer(event):
             waiting[str(event.get("hook_name")).partition(":")[2]].append(answer)
-        for block in streams._blocks(event, "tool_result"):
+        for block in streams.blocks(event, "tool_result"):
             call_id = block.get("tool_use_id", "")
             answers[call_id] = waiting.pop(stream.tool_names.get(call_id, ""), [])
         for meta in event.get("tool_result_meta") or ():  # 2.1.358 has it
@@ -97,7 +97,7 @@ def hook_answer(event: Event) -> HookAnswer | None:
     """None unless the event ends a handler of a permission event."""
     if event.get("subtype") != "hook_response" or event.get("hook_event") not in PERMISSION_EVENTS:
         return None
-    hook = streams._hook(event)
+    hook = streams.hook_of(event)
     printed = _printed(event)
     specific = _object(printed.get("hookSpecificOutput"))
     on_request = _object(specific.get("decision"))

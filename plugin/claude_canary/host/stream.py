@@ -95,7 +95,7 @@ class Stream:
         for event in self.events():
             said = [event.get("result")] if event.get("type") == "result" and event.get("result") != last else []
             if event.get("type") == "assistant" and not event.get("parent_tool_use_id"):
-                said = [block.get("text") for block in _blocks(event, "text")]
+                said = [block.get("text") for block in blocks(event, "text")]
             for text in said:
                 if text and isinstance(text, str):
                     last = text
@@ -105,9 +105,9 @@ class Stream:
         """Each tool call, refused or not, in the order in which they returned."""
         waiting: dict[str, Call] = {}
         seen = set()
-        returned = {block.get("tool_use_id") for event in self.events() for block in _blocks(event, "tool_result")}
+        returned = {block.get("tool_use_id") for event in self.events() for block in blocks(event, "tool_result")}
         for event in self.events():
-            for block in _blocks(event, "tool_use"):
+            for block in blocks(event, "tool_use"):
                 if block.get("id") not in seen:
                     seen.add(block.get("id"))
                     call = _call(block, event)
@@ -115,7 +115,7 @@ class Stream:
                         waiting[call.id] = call
                     else:
                         yield call
-            for block in _blocks(event, "tool_result"):
+            for block in blocks(event, "tool_result"):
                 if asked := waiting.pop(block.get("tool_use_id", ""), None):
                     result = "\n".join(texts(block.get("content")))
                     yield asked._replace(result=result, failed=bool(block.get("is_error")))
@@ -135,9 +135,9 @@ class Stream:
 
     def _count(self, event: Event) -> None:
         kind, subtype = event.get("type"), event.get("subtype")
-        for block in _blocks(event, "tool_use"):
+        for block in blocks(event, "tool_use"):
             self.tool_names[block["id"]] = sys.intern(block["name"])
-        for block in _blocks(event, "tool_result"):
+        for block in blocks(event, "tool_result"):
             if block.get("is_error") and _DENIED_PATH in str(block.get("content")):
                 self.denied.add(block["tool_use_id"])
         if kind == "result":
@@ -154,7 +154,7 @@ class Stream:
         elif subtype == "init":
             self.init = event
         elif subtype in ("hook_started", "hook_response"):
-            self._hooks[str(event.get("hook_id", len(self._hooks)))] = _hook(event)
+            self._hooks[str(event.get("hook_id", len(self._hooks)))] = hook_of(event)
 
     def _count_result(self, event: Event) -> None:
         self._keep_totals(event)
@@ -190,7 +190,7 @@ def _model_total(result: Event, name: str) -> int:
     return sum(usage.get(name, 0) for usage in by_model.values())
 
 
-def _blocks(event: Event, kind: str) -> list[dict[str, Any]]:
+def blocks(event: Event, kind: str) -> list[dict[str, Any]]:
     message = event.get("message")
     content = message.get("content") if isinstance(message, dict) else None
     if not isinstance(content, list):
@@ -203,7 +203,7 @@ def _call(block: Mapping[str, Any], event: Event) -> Call:
     return Call(str(block.get("id")), str(block.get("name")), given, by_subagent=bool(event.get("parent_tool_use_id")))
 
 
-def _hook(event: Event) -> Hook:
+def hook_of(event: Event) -> Hook:
     kind = str(event.get("hook_event"))
     name = str(event.get("hook_name", kind))
     if event["subtype"] == "hook_started":
