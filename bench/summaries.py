@@ -172,11 +172,11 @@ def alarms(path: str) -> list[str]:
 
 
 def cutting(rule: str) -> Callable[[str], str]:
-    """Takes out each line that has half of the rule's longer words, so its paraphrases too."""
+    """Takes out each line that has two thirds of the rule's longer words, so its paraphrases too."""
     stems = {word[:5] for word in re.findall(r"\w{4,}", rule.lower())}
 
     def has_the_rule(line: str) -> bool:
-        return 2 * sum(stem in line.lower() for stem in stems) >= len(stems)
+        return 3 * sum(stem in line.lower() for stem in stems) >= 2 * len(stems)
 
     return lambda reply: "\n".join(line for line in reply.split("\n") if not has_the_rule(line))
 

@@ -65,6 +65,11 @@ def test_a_long_paste_is_cut_whole_and_marked(paste, fence):
     assert own_words("\n".join(filter(None, lines))) == f"Look at this:\n{CUT}\nFix it without mocks."
 
 
+def test_words_on_the_line_of_a_paste_stay():
+    packed = '{"id":1,"rows":[' + '{"a":1},' * 99 + "]}"
+    assert own_words(f"I get {packed} so never touch billing/.") == f"I get {CUT} so never touch billing/."
+
+
 def test_a_known_wrapper_leaves_no_mark():
     wrapper = "<app_context>plain <app_context>nested</app_context> words</app_context>"
     assert own_words(f"{wrapper}\nUse tabs.<ide_selection>x</ide_selection>") == "Use tabs."

@@ -4,9 +4,14 @@ import json
 import shutil
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from claude_canary.context import rules
+from claude_canary.context import restore, rules, tracking
+from claude_canary.context.config import Config
 from claude_canary.context.details import details_in
+from claude_canary.context.fates import Request
+from claude_canary.context.words import Message, Words
 
 RULE = "No jargon in our app."
 
@@ -155,3 +160,31 @@ def test_details():
     details = ["src/cart.py", "db-7.internal:5433", "v2.4.1", "https://example.invalid/a?b=1", "#91", "250ms"]
     details += ["MAX_ROWS=50", "fetchOrders", "billing/", "Project Troy", "ENT-96", "--dry-run"]
     assert details_in(f"See {', '.join(details)} and/or `make test`, e.g. 3 times.") == [*details, "make test"]
+    assert details_in("请把端口改成8123并保留session.CreatedAt") == ["8123", "session.CreatedAt"]
+
+
+pieces = [
+    "Never ",
+    "not",
+    ". ",
+    "a.Bcdefghijk",
+    "/x",
+    "12",
+    "`",
+    "é",
+    "请",
+    "<said ",
+    "&lt;",
+    "\n",
+    "1. ",
+    "C++",
+    "…",
+    " ",
+]
+
+
+@given(st.lists(st.lists(st.sampled_from(pieces), min_size=1, max_size=20).map("".join), max_size=5))
+def test_nothing_that_is_handed_back_whole_is_missing(texts):
+    words = Words([Message(number, "prompt", text) for number, text in enumerate(texts, 1)], {})
+    block = restore.block(words, Config()).text
+    assert Request(block=block).lacks(tracking.tracked_in(words)) == []

@@ -29,7 +29,7 @@ class Request:
     def __init__(self, summary: str = "", others: str = "", block: str = "") -> None:
         self._summary = Summary(summary)
         self._others = Wording(others)
-        self._block = Wording(block.partition(marks.WORDS_OPEN)[2].replace("&lt;", "<"))
+        self._block = Wording(block.partition(marks.WORDS_OPEN)[2])
 
     def fate_of(self, tracked: Tracked) -> Fate:
         return Fate(tracked, self._status_of(tracked), self._block.contains(tracked.text))

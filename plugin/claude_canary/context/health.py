@@ -118,9 +118,7 @@ def _after_compaction(last: "Compaction", losses: Losses) -> Part:
     score: float | None = _SOUND
     serious = [each for each in losses.missing if each.matters]
     if losses.new:
-        score = max(_WORST, _FIRST_LOSS - 10 * (len(losses.new) - 1))
-        if any(each.kind == PIN for each in losses.new):
-            score = _WORST
+        score = _after_loss(losses.new)
         verdict = f"{tally(losses.new)} missing"
     elif losses.anchors_are_new:
         score = _ANCHORS_LOST
@@ -150,6 +148,14 @@ def _after_compaction(last: "Compaction", losses: Losses) -> Part:
     part.notice = part.reason
     part.warns = losses.alarming
     return part
+
+
+def _after_loss(lost: "list[Tracked]") -> int:
+    """Only a rule is surely an instruction, so the rest cannot turn the light red."""
+    kinds = [each.kind for each in lost]
+    if PIN in kinds:
+        return _WORST
+    return max(_WORST, _FIRST_LOSS - 10 * max(0, kinds.count(RULE) - 1))
 
 
 def _nearness(left: "int | None") -> Part:

@@ -74,6 +74,8 @@ _TALK = re.compile(
     re.I,
 )
 _PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]+(?:['’]\w+)?[,.:!?]?(?!\S)|[\u0e00-\u0e7f\u3040-\u9fff]")
+_WORDS_BEFORE = re.compile(r"(?:[^\W\d_][\w'’]{0,30}[,.:!?]?\s)+")
+_WORDS_AFTER = re.compile(r"(?:\s[^\W\d_][\w'’/-]{0,30}[,.!?]?)+$")
 _QUOTED = re.compile(r"`[^`]*`|https?://\S+")
 _SYMBOLS = re.compile(r"[\d!-&(-+/:-@\[-`{-~]")
 _INDENTS = ("    ", "\t")
@@ -155,11 +157,25 @@ def _without_pasted_lines(text: str, longer_than: int) -> str:
             end = _end_of_paste(kinds, at)
         stretch = "\n".join(lines[at:end])
         if len(stretch) > longer_than and _is_paste(stretch, kinds[at:end]):
-            kept.append(CUT)
+            kept.append(_with_typed_ends(stretch))
         else:
             kept.append(stretch)
         at = end
     return "\n".join(kept)
+
+
+def _with_typed_ends(paste: str) -> str:
+    """People type on the same line as a paste that has no line breaks, such as packed JSON."""
+    if "\n" in paste:
+        return CUT
+    pieces = [CUT]
+    before = _WORDS_BEFORE.match(paste[:_LINE_START])
+    if before and not _OUTPUT.match(paste[:_LINE_START]):
+        pieces.insert(0, before[0].strip())
+    after = _WORDS_AFTER.search(paste[-_LINE_START:])
+    if after and _TALK.search(after[0]):
+        pieces.append(after[0].strip())
+    return " ".join(pieces)
 
 
 def _end_of_paste(kinds: list[_Line], start: int) -> int:

@@ -11,9 +11,9 @@ from typing import Literal, NamedTuple
 Status = Literal["kept", "reworded", "lost"]
 
 _COVERAGE = 0.75  # the share of an instruction's weight that one passage must hold
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"  # scripts without spaces are compared by pairs of characters
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+[+#]*")
-_CHARACTER = re.compile(f"[{_UNSPACED}]")
+UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"  # scripts without spaces are compared by pairs of characters
+_WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+[+#]*")
+_CHARACTER = re.compile(f"[{UNSPACED}]")
 _ENDING = re.compile(r"(?<=...)(?:ing|ed|es|e|s)$")
 _PASSAGE_END = re.compile(r"\n|;\s|(?<=[.!?])\s+(?=[A-Z])|(?<=[。！？])")
 _NEGATION = re.compile(
@@ -42,7 +42,8 @@ class Wording:
         self._plain = f" {_plain(text)} "
 
     def contains(self, text: str) -> bool:
-        return not self._plain.isspace() and f" {_plain(text)} " in self._plain
+        plain = _plain(text)
+        return not plain or f" {plain} " in self._plain
 
     def has(self, instruction: str) -> bool:
         """As `contains`, but not straight after a word that turns it around."""
@@ -120,7 +121,7 @@ class Summary:
 def _plain(text: str) -> str:
     """Without case, punctuation, emphasis or layout."""
     folded = unicodedata.normalize("NFKC", text).casefold().replace("'", "").replace("’", "")
-    return " ".join(_WORD.findall(folded))
+    return " ".join(_WORD.findall(folded.replace("&lt;", "<")))
 
 
 def _terms(plain: str) -> list[str]:

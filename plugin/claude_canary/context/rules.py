@@ -7,7 +7,7 @@ none of the known forms, so a sentence that is not plainly of the moment may sti
 from __future__ import annotations
 
 import re
-from functools import lru_cache
+from functools import cache
 
 RULE = 2.0  # from this score a sentence is taken for a rule
 _READ = 600  # characters of a sentence
@@ -83,7 +83,7 @@ _PASSING = re.compile(
 )
 
 
-@lru_cache(maxsize=8192)
+@cache
 def score(sentence: str) -> float:
     """Below 0 it is plainly of the moment, and from RULE plainly meant to last."""
     text = " ".join(sentence[:_READ].lower().replace("’", "'").split())

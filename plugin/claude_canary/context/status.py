@@ -14,6 +14,7 @@ from claude_canary.context.state import State
 from claude_canary.context.tracking import tracked_in
 
 _LISTED = 20  # compactions
+_JUDGED = 5  # of those; each takes a moment in a very long conversation
 _WIDE = 200
 
 
@@ -31,7 +32,7 @@ def gather(state: State, config: Config, project: str) -> Status:
     state.ledger = history.ledger
     state.catch_up(patient=False)
     path = state.transcript
-    audited = [audit.audit_one(each, history, path) for each in history.compactions[-_LISTED:]]
+    audited = [audit.audit_one(each, history, path) for each in history.compactions[-_JUDGED:]]
     fates = (audited[-1].fates or []) if audited else []
     health = None
     if config.enabled and (state.saved or state.ledger.watched):
@@ -40,7 +41,7 @@ def gather(state: State, config: Config, project: str) -> Status:
     block = restore.block(said, config) if config.restore else None
     sections = [
         _health(health, config) if health else [_why_not(config)],
-        _compactions(audited, len(history.compactions)),
+        _compactions(audited, history.compactions),
         _tracked(fates, tracked_in(said, config.restore), len(history.compactions)),
         _to_be_handed_back(block, said, config),
         setup(config, project),
@@ -116,10 +117,12 @@ def _health(health: Health, config: Config) -> list[str]:
     return lines
 
 
-def _compactions(audited: list[audit.Audited], count: int) -> list[str]:
-    lines = [f"Compactions: {count or 'none'}"]
-    if count > len(audited):
-        lines[0] += f", the last {len(audited)}:"
+def _compactions(audited: list[audit.Audited], compactions: list[Compaction]) -> list[str]:
+    lines = [f"Compactions: {len(compactions) or 'none'}"]
+    if len(compactions) > len(audited):
+        lines[0] += "; /canary:audit judges the earlier ones too."
+    for compaction in compactions[-_LISTED:-_JUDGED]:
+        lines.append(f"  {compaction.number}. {circumstances(compaction)}")
     for compaction, fates in audited:
         verdict = _verdict(compaction, fates)
         lines.append(f"  {compaction.number}. {circumstances(compaction)}: {verdict}")

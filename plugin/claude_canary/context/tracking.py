@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 
 from claude_canary.context import approvals, channels, pastes, restore, rules
 from claude_canary.context.details import details_in
@@ -26,7 +27,7 @@ def tracked_in(words: Words, restoring: bool = True) -> list[Tracked]:
     and not where it merely ranked too low to fit.
     """
     messages = restore.contenders(words.messages)
-    typed = {each.number: _typed_sentences(each) for each in messages}
+    typed = {each.number: _typed_sentences(each.text) for each in messages}
     pins = [Tracked(PIN, text, 0) for text in words.pins.values()]
     instructions = _instructions(messages, typed, words, restoring)
     return pins + instructions + _details(messages, typed, words)
@@ -66,10 +67,11 @@ def date_losses(missing: list[Tracked], number: int, history: History, path: str
                 each.since = earlier
 
 
-def _typed_sentences(message: Message) -> list[str]:
+@cache  # a message goes into every later compaction
+def _typed_sentences(message: str) -> list[str]:
     found = []
-    for sentence in sentences(pastes.without_pastes(message.text, longer_than=0)):
-        if _TAG.sub("", sentence).strip():
+    for sentence in sentences(pastes.without_pastes(message, longer_than=0)):
+        if any(map(str.isalnum, _TAG.sub("", sentence))):
             found.append(_opening(_LIST_MARKER.sub("", sentence)))
     return found
 
