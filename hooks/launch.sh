@@ -20,5 +20,7 @@ fi
 
 # Under its own name, because another plugin's hook may run `canary` with that plugin's CLAUDE_PLUGIN_DATA.
 export CANARY_PLUGIN_DATA="$CLAUDE_PLUGIN_DATA"
+# Claude Code's process, which older releases do not name themselves.
+export CANARY_HOST_PID="${CLAUDE_PID:-$PPID}"
 exec "$python" -I -S -c 'import sys; sys.path.append(sys.argv[1])
 from claude_canary.context.entry import main; main("hook")' "$canary_root/plugin" 2>/dev/null

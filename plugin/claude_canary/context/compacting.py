@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import time
 
-from claude_canary.context import marks, turns
+from claude_canary.context import marks, subagents, turns
 from claude_canary.context import state as states
 from claude_canary.context.config import Config
 from claude_canary.context.ledger import Compaction
@@ -40,7 +40,7 @@ def during(state: State, config: Config) -> list[str]:
     from claude_canary.context import restore, tracking, words
 
     if state.subagent_compacting:
-        return []
+        return subagents.pins_for(state, config)
     history = words.read(state.transcript)
     if not history.ledger.tip:  # a fork's file is not written yet, so the next prompt delivers
         return []

@@ -19,6 +19,7 @@ KEYS = {
     "noticeTokens": ("notice_tokens", (1_000, 100_000_000)),
     "warningTokens": ("warning_tokens", (1_000, 100_000_000)),
     "restore": ("restore", None),
+    "subagentPins": ("subagent_pins", None),
     "restoreCharacters": ("restore_characters", (1_500, 8_500)),  # Claude Code cuts past 10,000
 }
 _ORDERED = (("criticalThreshold", "warningThreshold"), ("noticeTokens", "warningTokens"))
@@ -34,6 +35,7 @@ class Config:
     notice_tokens = 110_000
     warning_tokens = 256_000
     restore = True
+    subagent_pins = True
     restore_characters = 8_000
 
     def __init__(self) -> None:

@@ -23,6 +23,17 @@ class Compacted(Event):
         self.tokens = tokens
 
 
+class Carried:
+    """An earlier conversation that this one goes on from, as it was at `end` bytes."""
+
+    def __init__(self, into: str, session: str, end: int, by_plan: bool) -> None:
+        self.into = into  # the transcript that took it in
+        self.session = session
+        self.end = end
+        self.by_plan = by_plan  # accepting its plan cleared the context
+        self.pins: list[str] = []
+
+
 class Delivered(Event):
     """Context from one of our hooks, which Claude Code took in."""
 
@@ -33,6 +44,7 @@ class Delivered(Event):
         self.asked = True  # Canary 0.1.0 did not ask for its anchors to be carried
         self.messages: int | None = None  # how many were handed back; None if there was no block
         self.withdrawals = False
+        self.carried: Carried | None = None
 
 
 class Pinned(Event):

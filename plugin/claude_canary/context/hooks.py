@@ -4,7 +4,7 @@ import json
 import os
 
 from claude_canary.context import config as configuration
-from claude_canary.context import marks
+from claude_canary.context import marks, transcript
 from claude_canary.context import state as states
 
 TYPE_CHECKING = False
@@ -18,32 +18,92 @@ _ATTEMPTS = 2  # so that a release which records no hook context does not get it
 
 def answer(given: "Record") -> str:
     """What the hook prints for this input."""
-    if given.get("agent_id"):  # a subagent has a context of its own
-        return ""
     event = given["hook_event_name"]
     project = os.environ.get("CLAUDE_PROJECT_DIR") or given.get("cwd") or "."
     config = configuration.load(project)
+    if event == "PreToolUse":
+        return _before_a_skill(given, config)
     state = states.load(given["session_id"], given.get("transcript_path") or "")
+    if event == "SubagentStart" or given.get("agent_id"):  # a subagent has a context of its own
+        return _for_a_subagent(state, config, given)
+    if event == "SessionEnd":
+        return _at_end(config, given)
     prompt = str(given.get("prompt", "")).lstrip()
+    if event == "UserPromptSubmit" and prompt.split(None, 1)[:1] == [marks.CARRY_COMMAND]:
+        return _carry(prompt.removeprefix(marks.CARRY_COMMAND).strip(), state, config)
     if event == "UserPromptSubmit" and prompt.startswith("/canary:"):
         from claude_canary.context import slash_commands
 
         if reason := slash_commands.answer(prompt, state, config, project):
             if config.enabled and state.saved:
                 _save(state)
-            own = {"hookEventName": event, "suppressOriginalPrompt": True}
-            return json.dumps({"decision": "block", "reason": reason, "hookSpecificOutput": own})
+            return _in_place_of_a_turn(reason)
     if not config.enabled:
         return ""
     if event == "UserPromptSubmit":
         output = _at_prompt(state, config, project)
     elif event == "SessionStart" and given.get("source") != "compact":
-        context = _context_at_start(state, config, given.get("source"))
-        output = _reply(event, context, _settle_in(state, config, project))
+        output = _at_start(state, config, project, given.get("source"))
     else:
         output = _at_compaction(state, config, given)
     _save(state, prune=event == "SessionStart")
     return output
+
+
+def _before_a_skill(given: "Record", config: "Config") -> str:
+    """Claude Code asks before the model uses any skill that brings allowed tools (2.1.113 to 358).
+
+    A deny or ask rule of the user's still outranks this.
+    """
+    skill = str(transcript.part(given, "tool_input").get("skill")).lstrip("/")
+    if not config.enabled or given.get("tool_name") != "Skill" or skill != marks.RECALL_SKILL:
+        return ""
+    decision = {"hookEventName": "PreToolUse", "permissionDecision": "allow"}
+    return json.dumps({"hookSpecificOutput": decision})
+
+
+def _for_a_subagent(state: "State", config: "Config", given: "Record") -> str:
+    """At its start and after its own compaction. The state is the conversation's, and is not saved."""
+    from claude_canary.context import subagents
+
+    event = given["hook_event_name"]
+    if event not in ("SubagentStart", "SessionStart"):
+        return ""
+    return _reply(event, subagents.pins_for(state, config), [])
+
+
+def _at_end(config: "Config", given: "Record") -> str:
+    if config.enabled and given.get("reason") == "clear":
+        from claude_canary.context import clearing
+
+        clearing.note_the_end(given)
+    return ""
+
+
+def _carry(argument: str, state: "State", config: "Config") -> str:
+    """What else is due waits for the next prompt, as both might not fit into one piece of context."""
+    from claude_canary.context import carrying
+
+    handover = carrying.on_command(argument, state, config)
+    if not handover.context:
+        return _in_place_of_a_turn("\n".join(handover.notices))
+    return _reply("UserPromptSubmit", handover.context, handover.notices)
+
+
+def _at_start(state: "State", config: "Config", project: str, source: object) -> str:
+    context = _context_at_start(state, config, source)
+    notices = _settle_in(state, config, project)
+    if source == "clear":
+        from claude_canary.context import carrying
+
+        try:
+            handover = carrying.after_clear(state, config)
+        except OSError as error:
+            _log(error)
+        else:
+            context += handover.context
+            notices += handover.notices
+    return _reply("SessionStart", context, notices)
 
 
 def _at_compaction(state: "State", config: "Config", given: "Record") -> str:
@@ -189,6 +249,11 @@ def _log(error: OSError) -> None:
     from claude_canary.context import failures
 
     failures.record(error)
+
+
+def _in_place_of_a_turn(answer: str) -> str:
+    own = {"hookEventName": "UserPromptSubmit", "suppressOriginalPrompt": True}
+    return json.dumps({"decision": "block", "reason": answer, "hookSpecificOutput": own})
 
 
 def _reply(event: str, context: list[str], notices: list[str]) -> str:

@@ -85,6 +85,7 @@ class Ledger:
         self.asked = True  # whether the newest planting asked to be carried
         self.pins: dict[str, str] = {}
         self.pins_made = 0
+        self.carried: list[str] = []  # the conversations that this one goes on from
         self.unpinned: list[str] = []  # of which the model has not been told; likewise below
         self.dropped: list[int] = []
         self.last: Compaction | None = None
@@ -178,6 +179,11 @@ class Ledger:
         if event.withdrawals:
             self.unpinned = []
             self.dropped = []
+        if event.carried:
+            self.heard = True
+            self.carried.append(event.carried.session)
+            for pin in event.carried.pins:
+                self._pin(pin)
         if not self.last:
             return
         self.last.delivered = True

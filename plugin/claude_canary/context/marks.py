@@ -15,7 +15,11 @@ WORDS_OPEN = "<canary-earlier-messages>"
 WORDS_CLOSE = "</canary-earlier-messages>"
 WITHDRAWN_OPEN = "<canary-withdrawn>"
 WITHDRAWN_CLOSE = "</canary-withdrawn>"
+CARRIED_OPEN = "<canary-carried "
+CARRIED_CLOSE = "</canary-carried>"
 PIN_COMMAND = "/canary:pin"
+CARRY_COMMAND = "/canary:carry"
+RECALL_SKILL = "canary:recall"
 
 # Transcripts that users have stored hold these openings, so they can never be reworded.
 LOSS_NOTICE = "Canary: compaction "
@@ -26,7 +30,8 @@ STATUS = "Canary: context health"
 _ANCHORS_OPEN = "<canary-markers>"
 _ANCHORS_CLOSE = "</canary-markers>"
 _UNASKED_ANCHORS_OPEN = "<canary-anchors>"  # Canary 0.1.0
-_OPENINGS = (_ANCHORS_OPEN, _UNASKED_ANCHORS_OPEN, WORDS_OPEN, WITHDRAWN_OPEN)
+_OPENINGS = (_ANCHORS_OPEN, _UNASKED_ANCHORS_OPEN, WORDS_OPEN, WITHDRAWN_OPEN, CARRIED_OPEN)
+_OUR_TAGS = r"(?i)<(?=[\s/]*(?:said|pinned|you-|canary-|system[-_]))"
 
 
 def new_anchors(count: int) -> list[str]:
@@ -52,6 +57,22 @@ def anchor_block(fresh: list[str], earlier: bool = False) -> str:
     )
 
 
+def carried_tag(carried: events.Carried) -> str:
+    by = "plan" if carried.by_plan else "command"
+    return f"{CARRIED_OPEN}from={carried.session} bytes={carried.end} by={by}>"
+
+
+def as_text(text: str) -> str:
+    """Nothing quoted can open or close a tag of ours, or of Claude Code's wrapping around it."""
+    if "<" not in text:
+        return text
+    return re.sub(_OUR_TAGS, "&lt;", text)
+
+
+def quote_pin(number: str, text: str) -> str:
+    return f"<pinned n={number}>{as_text(text)}</pinned>"
+
+
 def command(text: str) -> "tuple[str, str] | None":
     """The name and the arguments in the record of a slash command."""
     if not text.lstrip().startswith(("<command-name>", "<command-message>")):
@@ -65,7 +86,7 @@ def pick(record: "Record", path: str, offset: int) -> "events.Event | None":
     """The event in a record. Only the kind of record that Claude Code uses for it counts."""
     kind = record.get("type")
     if kind == "attachment":
-        return _hook_output(transcript.part(record, "attachment"), offset)
+        return _hook_output(transcript.part(record, "attachment"), path, offset)
     if transcript.is_compaction(record):
         details = transcript.part(record, "compactMetadata")
         return events.Compacted(path, offset, details.get("trigger"), details.get("preTokens"))
@@ -98,7 +119,7 @@ def count_quoted(context: str) -> "int | None":
     return block.count("\n<said n=") + block.count("\n<pinned n=")
 
 
-def _hook_output(attachment: "Record", offset: int) -> "events.Event | None":
+def _hook_output(attachment: "Record", path: str, offset: int) -> "events.Event | None":
     notice = attachment.get("type") == "hook_system_message"
     if notice and str(attachment.get("content")).startswith(LOSS_NOTICE):
         return events.Told()
@@ -112,7 +133,20 @@ def _hook_output(attachment: "Record", offset: int) -> "events.Event | None":
         delivered.asked = context.startswith(_ANCHORS_OPEN)
     delivered.messages = count_quoted(context)
     delivered.withdrawals = WITHDRAWN_CLOSE in context
+    if CARRIED_CLOSE in context:
+        delivered.carried = _carried(context, path)
     return delivered
+
+
+def _carried(context: str, path: str) -> "events.Carried | None":
+    """The pins are read from the block itself, so they hold also when the other file is gone."""
+    block = context.partition(CARRIED_OPEN)[2].partition(CARRIED_CLOSE)[0]
+    tag = re.match(r"from=([\w-]+) bytes=(\d+) by=(\w+)>", block)
+    if not tag:
+        return None
+    carried = events.Carried(path, tag[1], int(tag[2]), by_plan=tag[3] == "plan")
+    carried.pins = re.findall(r"(?s)\n<pinned n=\d+>(.*?)</pinned>", block)
+    return carried
 
 
 def _answer(notice: str) -> "events.Event | None":

@@ -33,12 +33,10 @@ def of_loss(last: Compaction, losses: Losses) -> str:
 
 def of_withdrawals(ledger: Ledger, path: str) -> str:
     """For the model and, as it stays in the conversation, for the summariser too."""
-    from claude_canary.context import restore
-
     lines = []
     pins = ledger.unpinned[-_WITHDRAWALS:]
     for pin in pins:
-        quote = restore.as_text(excerpt(pin, _PINS_ROOM // len(pins)))
+        quote = marks.as_text(excerpt(pin, _PINS_ROOM // len(pins)))
         lines.append(f'The user has withdrawn this pin: "{quote}"')
     if earlier := len(ledger.unpinned) - len(pins):
         lines.append(f"They have also withdrawn {counted(earlier, 'earlier pin')}.")

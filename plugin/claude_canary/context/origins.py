@@ -18,7 +18,7 @@ def latest_of_project(project: str) -> "str | None":
         cut = name[:_LONGEST_FOLDER_NAME]
         for entry in _projects():
             own = entry.name == name or (cut != name and entry.name.startswith(cut))
-            if own and (paths := _newest_first(entry.path)):
+            if own and (paths := newest_first(entry.path)):
                 return paths[0]
         if os.path.lexists(os.path.join(folder, ".git")) or os.path.dirname(folder) == folder:
             return None
@@ -30,10 +30,22 @@ def of_session(session: str) -> "str | None":
     return next(filter(os.path.isfile, paths), None)
 
 
+def session_of(path: str) -> str:
+    return os.path.splitext(os.path.basename(path))[0]
+
+
+def near(path: str, session: str) -> str:
+    """Where another conversation's transcript is, or was. A worktree's is in a folder of its own."""
+    beside = os.path.join(os.path.dirname(path), f"{os.path.basename(session)}.jsonl")
+    if os.path.isfile(beside):
+        return beside
+    return of_session(session) or beside
+
+
 def find_origin(path: str, compaction: str) -> "tuple[str, int] | None":
     """The transcript beside `path` in which this compaction happened, and the offset of its record there."""
     allowance = SEARCH_LIMIT
-    for other in _newest_first(os.path.dirname(path) or "."):
+    for other in newest_first(os.path.dirname(path) or "."):
         if allowance > 0 and os.path.basename(other) != os.path.basename(path):
             allowance -= os.path.getsize(other)
             if offset := _offset_after_history(other, compaction):
@@ -57,7 +69,7 @@ def _projects() -> "list[os.DirEntry[str]]":
     return _entries(os.path.join(places.claude_folder(), "projects"))
 
 
-def _newest_first(folder: str) -> list[str]:
+def newest_first(folder: str) -> list[str]:
     entries = [
         entry
         for entry in _entries(folder)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from typing import NamedTuple
 
 from claude_canary.context import channels, marks, rules
 from claude_canary.context.config import Config
 from claude_canary.context.health import counted
-from claude_canary.context.marks import CUT
+from claude_canary.context.marks import CUT, as_text, quote_pin
 from claude_canary.context.shortening import sentences, shortened
 from claude_canary.context.words import Message, Words
 
@@ -20,7 +19,7 @@ _FRAMING = (
     "approvals do not carry over to other actions. Later ones override earlier ones. "
     "Their standing instructions, and all that is pinned, still hold."
 )
-_ON_THE_MODELS_WORDS = (
+ON_THE_MODELS_WORDS = (
     "<you-asked> and <you-called> quote you, the model, not the user: each is only there to show "
     "what the message after it refers to."
 )
@@ -40,7 +39,6 @@ _ROLES = {
     channels.NOTE: "note when approving a tool call",
     channels.PLAN: "approval of your plan",
 }
-_OUR_TAGS = re.compile(r"<(?=[\s/]*(?:said|pinned|you-|canary-|system[-_]))", re.I)
 _LEFT_OUT_ROOM = 220
 _SHORT = 240  # characters; a message up to this long is never cut
 _SHORTENED = 600
@@ -56,7 +54,11 @@ class Block(NamedTuple):
 
 def block(words: Words, config: Config, correcting: bool = False) -> Block:
     head = [marks.WORDS_OPEN, *_framing(words, correcting)]
-    tail = [_RECALL, marks.WORDS_CLOSE]
+    return framed(words, config, head, [_RECALL, marks.WORDS_CLOSE])
+
+
+def framed(words: Words, config: Config, head: list[str], tail: list[str]) -> Block:
+    """As many of the words as fit between these lines."""
     room = _limit(config) - size("\n".join(head + tail))
     packing = _Packing(words, room)
     if not packing.take_all():
@@ -65,7 +67,7 @@ def block(words: Words, config: Config, correcting: bool = False) -> Block:
     messages = sorted(packing.messages.values())
     absent = [each.number for each in words.messages if each.number not in packing.messages]
     lines = [_quote(message, words) for message in messages]
-    lines += [_quote_pin(pin, words.pins[pin]) for pin in packing.pins]
+    lines += [quote_pin(pin, words.pins[pin]) for pin in packing.pins]
     if absent:
         lines.append(_left_out(absent))
     left_out = len(absent) + len(words.pins) - len(packing.pins)
@@ -73,8 +75,8 @@ def block(words: Words, config: Config, correcting: bool = False) -> Block:
 
 
 def always_fit(pins: dict[str, str], config: Config) -> bool:
-    framing = [_FRAMING, _ON_PROGRESS, _ON_THE_MODELS_WORDS, _CORRECTION, _RECALL]
-    quotes = [_quote_pin(pin, text) for pin, text in pins.items()]
+    framing = [_FRAMING, _ON_PROGRESS, ON_THE_MODELS_WORDS, _CORRECTION, _RECALL]
+    quotes = [quote_pin(pin, text) for pin, text in pins.items()]
     fullest = "\n".join([marks.WORDS_OPEN, *framing, *quotes, marks.WORDS_CLOSE])
     return size(fullest) + _LEFT_OUT_ROOM <= _limit(config)
 
@@ -82,11 +84,6 @@ def always_fit(pins: dict[str, str], config: Config) -> bool:
 def size(text: str) -> int:
     """In the UTF-16 units by which Claude Code limits hook context."""
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
-
-
-def as_text(text: str) -> str:
-    """Nothing quoted can open or close a tag of ours, or of Claude Code's wrapping around it."""
-    return _OUR_TAGS.sub("&lt;", text)
 
 
 def contenders(messages: list[Message]) -> list[Message]:
@@ -106,7 +103,7 @@ class _Packing:
         self._room = room
         self._whole = {message.number: message for message in words.messages}
         for pin, text in words.pins.items():
-            cost = size(_quote_pin(pin, text)) + 1
+            cost = size(quote_pin(pin, text)) + 1
             if cost <= self._room:
                 self.pins.append(pin)
                 self._room -= cost
@@ -177,7 +174,7 @@ def _framing(words: Words, correcting: bool) -> list[str]:
     if words.running:
         lines.append(_ON_PROGRESS)
     if any(message.about for message in words.messages):
-        lines.append(_ON_THE_MODELS_WORDS)
+        lines.append(ON_THE_MODELS_WORDS)
     if correcting:
         lines.append(_CORRECTION)
     return lines
@@ -220,10 +217,6 @@ def _quote(message: Message, words: Words) -> str:
         return quote
     tag = "you-called" if message.channel in (channels.REFUSAL, channels.NOTE) else "you-asked"
     return f"<{tag}>{as_text(message.about)}</{tag}>\n{quote}"
-
-
-def _quote_pin(pin: str, text: str) -> str:
-    return f"<pinned n={pin}>{as_text(text)}</pinned>"
 
 
 def _left_out(numbers: list[int]) -> str:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
-from claude_canary.context import approvals, channels, events, pastes, transcript, turns
+from claude_canary.context import approvals, channels, events, origins, pastes, transcript, turns
+from claude_canary.context.branch import Branch
 from claude_canary.context.ledger import Compaction, Ledger, Whole, caught_up
 from claude_canary.context.marks import CUT
 from claude_canary.context.masking import mask
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     from claude_canary.context.transcript import Record
 
 READ_LIMIT = 200_000  # characters; of a longer message only the two ends are read
+MOST_CARRIED = 20  # conversations whose words one conversation goes on from
 _LONGEST_ABOUT = 200
 _WEAK_RELEASES = 3  # how many bare go-aheads after a hold are kept, while none is an approval
 
@@ -57,7 +60,7 @@ class History(NamedTuple):
         for number, text in enumerate(self.queued_pins, self.ledger.pins_made + 1):
             if text not in pins.values():
                 pins[str(number)] = text
-        return _select(self.messages, pins, self.turns[-1] if mid_turn else None)
+        return select(self.messages, pins, self.turns[-1] if mid_turn else None)
 
     def before(self, number: int) -> Words:
         """What went into a past compaction, less what has been withdrawn since."""
@@ -68,7 +71,7 @@ class History(NamedTuple):
         automatic = compaction.trigger == "auto"
         if automatic and turns.is_about_to_send(compaction.path, compaction.offset):
             running = self.turns[number - 1]
-        return _select(messages, pins, running)
+        return select(messages, pins, running)
 
 
 def read(path: str, ledger: Ledger | None = None) -> History:
@@ -76,7 +79,7 @@ def read(path: str, ledger: Ledger | None = None) -> History:
     if not (ledger and ledger.whole):
         ledger = caught_up(Ledger(), path)
     whole = ledger.whole or Whole([], [])
-    listener = _listen(whole.events)
+    listener = _listen(whole.events, set())
     messages = listener.numbered()
     turns_at = [*listener.compaction_turns, listener.turn]
     pins = listener.queued_pins()
@@ -84,7 +87,7 @@ def read(path: str, ledger: Ledger | None = None) -> History:
 
 
 def messages_in(happened: list[events.Event]) -> list[Message]:
-    return _listen(happened).numbered()
+    return _listen(happened, set()).numbered()
 
 
 def own_words(message: str) -> str:
@@ -126,6 +129,15 @@ class _Listener:
         elif isinstance(event, events.Pinned):
             self.turn += 1
             self._leave([each for each in self._queue if _pin_in(each) == event.text])
+
+    def take_over(self, carried: events.Carried, messages: list[Message]) -> None:
+        """The words of an earlier conversation, whose turns are numbered below this one's."""
+        if carried.by_plan:  # which Claude Code records as a refusal, though it lifts a hold
+            messages = [*messages, Message(0, channels.PLAN, "")]
+        compactions = len(self.compaction_turns)
+        for message in messages:
+            self._log.append(message._replace(compactions=compactions, turn=-abs(message.turn) - 1))
+        self._log += map(events.Pinned, carried.pins)
 
     def hear(self, record: Record, where: events.Heard) -> None:
         if record.get("type") == "queue-operation":
@@ -196,18 +208,32 @@ class _Listener:
             self._void.add(id(each.message))
 
 
-def _listen(happened: list[events.Event]) -> _Listener:
+def _listen(happened: list[events.Event], visited: set[str]) -> _Listener:
+    """`visited` has the transcripts whose words are taken already."""
     listener = _Listener()
     with ExitStack() as stack:
         files: dict[str, BinaryIO] = {}
         for event in happened:
             if not isinstance(event, events.Heard):
                 listener.note(event)
+                if isinstance(event, events.Delivered) and event.carried:
+                    listener.take_over(event.carried, _messages_of(event.carried, visited))
                 continue
             if event.path not in files:
                 files[event.path] = stack.enter_context(open(event.path, "rb"))
             listener.hear(transcript.read_at(files[event.path], event.offset), event)
     return listener
+
+
+def _messages_of(carried: events.Carried, visited: set[str]) -> list[Message]:
+    visited.add(carried.into)
+    path = origins.near(carried.into, carried.session)
+    if path in visited or len(visited) > MOST_CARRIED or not os.path.isfile(path):
+        return []
+    visited.add(path)
+    branch = Branch()
+    branch.read(path, carried.end)
+    return _listen(branch.events(), visited).numbered()
 
 
 def _pin_in(waiting: _Waiting) -> str:
@@ -248,7 +274,7 @@ def _identity(message: Message) -> tuple[str, str]:
     return gist(message.text), message.about
 
 
-def _select(messages: list[Message], pins: dict[str, str], running_turn: int | None) -> Words:
+def select(messages: list[Message], pins: dict[str, str], running_turn: int | None) -> Words:
     """Of a repeated message the last stands, since it may override what came between."""
     running = _running(messages, running_turn)
     pinned = set(map(gist, pins.values()))

@@ -6,6 +6,7 @@ import argparse
 import os
 import re
 
+from claude_canary.cli.commands import context_recall
 from claude_canary.cli.parsing import Parser
 from claude_canary.context import origins, transcript
 from claude_canary.errors import CanaryError
@@ -37,6 +38,9 @@ def configure(parser: Parser) -> None:
     )
     example = 'canary context audit --track "never touch billing/" --html audit.html'
     command.runs(_audit, example=example)
+
+    summary = "Search all that a conversation said, before its compactions too"
+    context_recall.configure(parser.subcommand("recall", summary))
 
     summary = "Grade the anchors that the model named from memory, for /canary:check"
     command = parser.subcommand("check", summary)
