@@ -20,8 +20,9 @@ class Watched:
         self.executable, self.home, self.project, self.model, self.script = executable, home, project, model, script
         self.env = {**sandbox.environment(home, model.url), "CLAUDE_CODE_AUTO_COMPACT_WINDOW": "100000"}
 
-    def conversation(self, *args):
-        return conversation(self.executable, cwd=self.project, env=self.env, args=["--plugin-dir", str(ROOT), *args])
+    def conversation(self, *args, timeout=120):
+        args = ["--plugin-dir", str(ROOT), *args]
+        return conversation(self.executable, cwd=self.project, env=self.env, args=args, timeout=timeout)
 
     def requests(self, kind="main"):
         return [request.text for request in self.model.requests if request.kind == kind]

@@ -21,6 +21,8 @@ KEYS = {
     "restore": ("restore", None),
     "subagentPins": ("subagent_pins", None),
     "restoreCharacters": ("restore_characters", (1_500, 8_500)),  # Claude Code cuts past 10,000
+    "checkAfterUpdate": ("check_after_update", None),
+    "downloadAfterUpdate": ("download_after_update", None),
 }
 _ORDERED = (("criticalThreshold", "warningThreshold"), ("noticeTokens", "warningTokens"))
 
@@ -37,9 +39,12 @@ class Config:
     restore = True
     subagent_pins = True
     restore_characters = 8_000
+    check_after_update = False
+    download_after_update = False
 
     def __init__(self) -> None:
         self.problems: list[str] = []
+        self.chosen: set[str] = set()  # the keys that a file sets
 
 
 def load(project: str) -> Config:
@@ -58,6 +63,7 @@ def read(paths: list[str]) -> Config:
     sources: dict[str, str] = {}
     for path in paths:
         _apply(config, path, sources)
+    config.chosen = set(sources)
     for low, high in _ORDERED:
         _keep_in_order(config, low, high, sources)
     return config

@@ -93,6 +93,7 @@ def _carry(argument: str, state: "State", config: "Config") -> str:
 def _at_start(state: "State", config: "Config", project: str, source: object) -> str:
     context = _context_at_start(state, config, source)
     notices = _settle_in(state, config, project)
+    notices += _note_release(state, config, project)
     if source == "clear":
         from claude_canary.context import carrying
 
@@ -142,6 +143,10 @@ def _at_prompt(state: "State", config: "Config", project: str) -> str:
     notices = _loss_notice(state)
     if state.plugin_root != os.path.dirname(__file__):  # just installed or updated
         notices += _settle_in(state, config, project)
+    if config.check_after_update:
+        from claude_canary.context import updates
+
+        notices += updates.take_notice(project)
     return _reply("UserPromptSubmit", context, notices)
 
 
@@ -234,6 +239,16 @@ def _settle_in(state: "State", config: "Config", project: str) -> list[str]:
     except OSError as error:
         _log(error)
     return notices
+
+
+def _note_release(state: "State", config: "Config", project: str) -> list[str]:
+    from claude_canary.context import updates
+
+    try:
+        return updates.on_start(state.session, project, config)
+    except OSError as error:
+        _log(error)
+        return []
 
 
 def _save(state: "State", prune: bool = False) -> None:

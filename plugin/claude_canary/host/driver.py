@@ -1,4 +1,6 @@
-"""The one loop that holds a conversation, headless or in a terminal, and keeps its events in a Stream."""
+"""The one loop that holds a conversation, headless or in a terminal, and keeps its events
+in a Stream.
+"""
 
 from __future__ import annotations
 
@@ -36,13 +38,14 @@ class Driver:
         self._start = start
         self._stream = stream
         self._process = ExitStack()
+        self._resumed = ""  # a resumed session names itself only in its first turn
         self._stderr: list[Tail] = []
         self._file: IO[str] | None = None
         self._session: session.Session | TerminalSession | None = None
 
     @property
     def session_id(self) -> str:
-        return self._running.id
+        return self._running.id or self._resumed
 
     @property
     def screen(self) -> str:
@@ -87,14 +90,14 @@ class Driver:
             reason = self.stderr.strip() or "it printed no reason"
             message = f"Claude Code quit with exit status {self.exit_code}: {reason}"
             raise CanaryError("HOST_STOPPED", message, unmeasured=True)
-        session_id = self.session_id
+        self._resumed = self.session_id
         if not self._stream.model_replies:
             message = "there is no conversation to resume, as no prompt has reached the model"
             raise CanaryError("HOST_FAILED", message, unmeasured=True)
         self._process.close()
         self._stream.restart()
         try:
-            self._open([*self._start.args, "--resume", session_id])
+            self._open([*self._start.args, "--resume", self._resumed])
         except CanaryError as error:
             raise CanaryError(error.code, f"on resume, {error.message}", unmeasured=True) from error
 

@@ -31,7 +31,9 @@ class _Response(NamedTuple):
 
 
 class Handler(StreamRequestHandler):
-    """Just enough HTTP for Claude Code: loading http.server would add a tenth to a whole scripted run."""
+    """Just enough HTTP for Claude Code: loading http.server would add a tenth to a whole
+    scripted run.
+    """
 
     server: ScriptedModel
     disable_nagle_algorithm = True

@@ -1,4 +1,7 @@
-"""Where an environment sends Claude Code's requests, and which credentials it holds. No value is kept."""
+"""Where an environment sends Claude Code's requests, and which credentials it holds.
+
+No value is kept.
+"""
 
 from __future__ import annotations
 
@@ -27,10 +30,15 @@ def is_on(value: object) -> bool:
 def provider_of(env: Mapping[str, str]) -> Provider:
     chosen = tuple(name for name in CLOUDS if is_on(env.get(name)))
     modes = {CLOUDS[name] for name in chosen}
-    if modes == {"bedrock", "mantle"}:  # Mantle is an endpoint of Bedrock, and the two may be used together
+    if modes == {
+        "bedrock",
+        "mantle",
+    }:  # Mantle is an endpoint of Bedrock, and the two may be used together
         return Provider("mantle", chosen)
-    if chosen:
-        return Provider(modes.pop() if len(modes) == 1 else "ambiguous", chosen)
+    if len(modes) > 1:
+        return Provider("ambiguous", chosen)
+    if modes:
+        return Provider(modes.pop(), chosen)
     if env.get("ANTHROPIC_BASE_URL"):
         return Provider("custom-base-url", ("ANTHROPIC_BASE_URL",))
     return Provider("first-party", ())

@@ -43,7 +43,9 @@ _TITLE = Reply('{"title": "A scripted session"}', to="side")
 
 
 class Script:
-    """A responder that gives each request the next reply of its kind, and a bland one when those have run out."""
+    """A responder that gives each request the next reply of its kind, and a bland one
+    when those have run out.
+    """
 
     def __init__(self, replies: Iterable[Reply] = ()) -> None:
         self._waiting: dict[Kind, deque[Reply]] = {kind: deque() for kind in _UNSCRIPTED}

@@ -38,7 +38,11 @@ _SERVER_POLL_SECONDS = 0.05
 
 class Session:
     def __init__(
-        self, process: subprocess.Popen[bytes], expired: threading.Event, timeout: float, approve: bool
+        self,
+        process: subprocess.Popen[bytes],
+        expired: threading.Event,
+        timeout: float,
+        approve: bool,
     ) -> None:
         assert process.stdin and process.stdout
         self.id = ""
@@ -66,7 +70,10 @@ class Session:
         return events
 
     def turn(self, prompt: str) -> Iterator[Event]:
-        """As `say`, but keeping nothing. A turn lasts until the subagents that it started have ended too."""
+        """As `say`, but keeping nothing.
+
+        A turn lasts until the subagents that it started have ended too.
+        """
         if self.turn_timeout == math.inf:
             yield from self._turn(prompt)
             return
@@ -85,7 +92,8 @@ class Session:
             yield event
             if event.get("type") == "result":
                 self.id = event.get("session_id", self.id)
-                # From 2.1.206 a background agent's end starts a turn of its own, with a result that says so.
+                # From 2.1.206 a background agent's end starts a turn of its own, with a result that
+                # says so.
                 answered = answered or "task-notification" not in str(event.get("origin"))
                 if event.get("is_error") or (answered and not self._agents):
                     return
@@ -103,7 +111,10 @@ class Session:
             time.sleep(_SERVER_POLL_SECONDS)
 
     def server_statuses(self) -> list[Event]:
-        """What Claude Code says of each MCP server now. Other events that come meanwhile are dropped."""
+        """What Claude Code says of each MCP server now.
+
+        Other events that come meanwhile are dropped.
+        """
         for _ in self._ask_about_servers(""):
             pass
         return self._servers
@@ -127,7 +138,9 @@ class Session:
         raise self._stopped(occasion)
 
     def close(self) -> Iterator[Event]:
-        """Let Claude Code exit by itself, which completes its transcript, and give what it still prints."""
+        """Let Claude Code exit by itself, which completes its transcript, and give what
+        it still prints.
+        """
         with suppress(OSError):
             self._stdin.close()
         yield from self._events()
@@ -236,12 +249,17 @@ def conversation(
     show_hooks: bool = True,
     turn_timeout: float = math.inf,
 ) -> Iterator[Session]:
-    """With SHOW_PROMPTS among the arguments, each permission prompt is refused, unless `approve` is set."""
+    """With SHOW_PROMPTS among the arguments, each permission prompt is refused, unless
+    `approve` is set.
+    """
     argv = [str(executable), *HEADLESS]
     if show_hooks:
         argv.append(SHOW_HOOKS)
     argv += args
-    with processes.started(argv, env=env, cwd=cwd) as process, processes.deadline(process, timeout) as expired:
+    with (
+        processes.started(argv, env=env, cwd=cwd) as process,
+        processes.deadline(process, timeout) as expired,
+    ):
         assert process.stdout
         threading.Thread(target=_end_leftovers, args=[process], daemon=True).start()
         with process.stdout:

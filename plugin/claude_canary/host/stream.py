@@ -1,4 +1,7 @@
-"""What a conversation's events say. The events lie in a file, so that memory does not grow with their size."""
+"""What a conversation's events say.
+
+The events lie in a file, so that memory does not grow with their size.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +14,7 @@ from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.host.requests import texts
+from claude_canary.host.requests import content_blocks, texts
 from claude_canary.host.session import Event
 from claude_canary.system.redaction import tail
 
@@ -20,7 +23,8 @@ HOOK_LIMIT = 20_000
 UNDECIDED = "canary_undecided"  # an event of our own, for a terminal session
 _HOOK_OUTPUT_KEPT = 1000
 
-# Exit status 2 is how a hook blocks, but also how Python and the shells say that a script is missing or malformed.
+# Exit status 2 is how a hook blocks, but also how Python and the shells say that a script is
+# missing or malformed.
 _NEVER_RAN = re.compile(r"can't open file|sh: .*(?:[Cc]an(?:not|'t) open|[Ss]yntax error)")
 # 2.1.113 leaves a path that a deny rule covers out of `permission_denials`.
 _DENIED_PATH = "denied by your permission settings"
@@ -49,20 +53,25 @@ class Hook(NamedTuple):
 
 @dataclass
 class Stream:
-    """A tally that is kept as events arrive, and lazy views of the events for as long as `path` exists."""
+    """A tally that is kept as events arrive, and lazy views of the events for as long as
+    `path` exists.
+    """
 
     path: Path
     init: Event = field(default_factory=dict)
-    tool_names: dict[str, str] = field(default_factory=dict)  # by call id, in order, with subagents' calls
-    prompted: dict[str, str] = field(default_factory=dict)  # likewise, the calls that asked for permission
+    # By call id, in order, with subagents' calls: all of them, and those that asked for permission.
+    tool_names: dict[str, str] = field(default_factory=dict)
+    prompted: dict[str, str] = field(default_factory=dict)
     denied: set[str] = field(default_factory=set)
-    undecided: set[str] = field(default_factory=set)  # failed or refused: a transcript does not always say
-    results: dict[str, Event] = field(default_factory=dict)  # the last of each session: /clear starts the totals anew
+    # Calls that failed or were refused: a terminal's transcript does not always say which.
+    undecided: set[str] = field(default_factory=set)
+    # The last of each session, as /clear starts the totals anew.
+    results: dict[str, Event] = field(default_factory=dict)
     failure: Event | None = None  # the first result that reports an error
     model_replies: set[str | None] = field(default_factory=set)  # their ids; each block is an event
     turns: int | None = None
     _hooks: dict[str, Hook] = field(default_factory=dict)
-    _before_restart: set[str] = field(default_factory=set)  # the sessions whose result is an earlier process's
+    _before_restart: set[str] = field(default_factory=set)  # the sessions of earlier processes
 
     @property
     def hooks(self) -> list[Hook]:
@@ -93,8 +102,10 @@ class Stream:
         """What the user is told: the main agent's text, and the output of slash commands."""
         last = None
         for event in self.events():
-            said = [event.get("result")] if event.get("type") == "result" and event.get("result") != last else []
-            if event.get("type") == "assistant" and not event.get("parent_tool_use_id"):
+            said = []
+            if event.get("type") == "result" and event.get("result") != last:
+                said = [event.get("result")]
+            elif event.get("type") == "assistant" and not event.get("parent_tool_use_id"):
                 said = [block.get("text") for block in blocks(event, "text")]
             for text in said:
                 if text and isinstance(text, str):
@@ -105,7 +116,7 @@ class Stream:
         """Each tool call, refused or not, in the order in which they returned."""
         waiting: dict[str, Call] = {}
         seen = set()
-        returned = {block.get("tool_use_id") for event in self.events() for block in blocks(event, "tool_result")}
+        returned = set(self._returned_calls())
         for event in self.events():
             for block in blocks(event, "tool_use"):
                 if block.get("id") not in seen:
@@ -122,7 +133,10 @@ class Stream:
         yield from waiting.values()
 
     def permission(self, call: Call) -> Literal["refused", "asked", "allowed"] | None:
-        """None: the call never got as far as the question. Prompts show only where they are watched."""
+        """None: the call never got as far as the question.
+
+        Prompts show only where they are watched.
+        """
         if call.id in self.prompted:
             return "asked"
         if call.id in self.denied or (call.failed and _DENIED_AGENT in str(call.result)):
@@ -133,8 +147,14 @@ class Stream:
             return None
         return "allowed"
 
+    def _returned_calls(self) -> Iterator[object]:
+        for event in self.events():
+            for block in blocks(event, "tool_result"):
+                yield block.get("tool_use_id")
+
     def _count(self, event: Event) -> None:
-        kind, subtype = event.get("type"), event.get("subtype")
+        kind = event.get("type")
+        subtype = event.get("subtype")
         for block in blocks(event, "tool_use"):
             self.tool_names[block["id"]] = sys.intern(block["name"])
         for block in blocks(event, "tool_result"):
@@ -158,10 +178,12 @@ class Stream:
 
     def _count_result(self, event: Event) -> None:
         self._keep_totals(event)
-        self.denied.update(denial["tool_use_id"] for denial in event.get("permission_denials") or ())
+        for denial in event.get("permission_denials") or ():
+            self.denied.add(denial["tool_use_id"])
         if "num_turns" in event:
             self.turns = (self.turns or 0) + event["num_turns"]
-        if not self.failure and (event.get("is_error") or event.get("subtype", "success") != "success"):
+        failed = event.get("is_error") or event.get("subtype", "success") != "success"
+        if failed and not self.failure:
             self.failure = event
 
     def _keep_totals(self, event: Event) -> None:
@@ -177,7 +199,9 @@ class Stream:
 
 
 def _carries_on(earlier: Event, resumed: Event) -> bool:
-    """Whether the totals of a resumed session include those from before, as only some releases' do."""
+    """Whether the totals of a resumed session include those from before, as only some
+    releases' do.
+    """
     own = resumed.get("usage") or {}
     for total, name in (("inputTokens", "input_tokens"), ("outputTokens", "output_tokens")):
         if _model_total(resumed, total) < _model_total(earlier, total) + own.get(name, 0):
@@ -192,15 +216,17 @@ def _model_total(result: Event, name: str) -> int:
 
 def blocks(event: Event, kind: str) -> list[dict[str, Any]]:
     message = event.get("message")
-    content = message.get("content") if isinstance(message, dict) else None
-    if not isinstance(content, list):
+    if not isinstance(message, dict) or not isinstance(message.get("content"), list):
         return []
-    return [block for block in content if isinstance(block, dict) and block.get("type") == kind]
+    return [block for block in content_blocks(message["content"]) if block.get("type") == kind]
 
 
 def _call(block: Mapping[str, Any], event: Event) -> Call:
-    given = block["input"] if isinstance(block.get("input"), dict) else {}
-    return Call(str(block.get("id")), str(block.get("name")), given, by_subagent=bool(event.get("parent_tool_use_id")))
+    given = block.get("input")
+    if not isinstance(given, dict):
+        given = {}
+    by_subagent = bool(event.get("parent_tool_use_id"))
+    return Call(str(block.get("id")), str(block.get("name")), given, by_subagent=by_subagent)
 
 
 def hook_of(event: Event) -> Hook:
@@ -208,7 +234,8 @@ def hook_of(event: Event) -> Hook:
     name = str(event.get("hook_name", kind))
     if event["subtype"] == "hook_started":
         return Hook(kind, name)
-    code, output = event.get("exit_code"), tail(str(event.get("output") or ""), _HOOK_OUTPUT_KEPT)
+    code = event.get("exit_code")
+    output = tail(str(event.get("output") or ""), _HOOK_OUTPUT_KEPT)
     blocked = code == 2 and not _NEVER_RAN.search(output)
     succeeded = not code and event.get("outcome", "success") == "success"
     return Hook(kind, name, True, code, not (succeeded or blocked), output)

@@ -1,4 +1,4 @@
-"""A conversation with the real Claude Code in a pseudo-terminal, typed and answered as a user would.
+"""A conversation with the real Claude Code in a pseudo-terminal, held as a user would.
 
 Each key is sent only once the one before it shows on the screen, so a slow machine changes nothing
 but the time. It needs a throwaway home, where it answers the first-run questions and reads the
@@ -34,6 +34,8 @@ ENVIRONMENT = {
 NO_LINK_HANDLER = {"disableDeepLinkRegistration": "disable"}  # or claude-cli: links open this release
 # A headless run asks about neither.
 NO_QUESTIONS = {"enableAllProjectMcpServers": True, "skipDangerousModePermissionPrompt": True}
+
+_MODE_FLAGS = ("--permission-mode", "--dangerously-skip-permissions")
 
 _ENTER = b"\r"
 _NEW_LINE = b"\x1b\r"
@@ -108,7 +110,10 @@ class TerminalSession:
         return list(self.turn(prompt))
 
     def turn(self, prompt: str) -> Iterator[Event]:
-        """Type a prompt or a slash command. Its turn lasts until the subagents that it started have ended."""
+        """Type a prompt or a slash command.
+
+        Its turn lasts until the subagents that it started have ended.
+        """
         self._begin("taking a prompt")
         self._type(prompt)
         self._transcripts.begin_turn()
@@ -156,7 +161,8 @@ class TerminalSession:
         self._events += self._transcripts.read()
         yield from self._take_events()
         totals = self._transcripts.totals(sandbox.state_file(self._env))
-        yield {**self._transcripts.result(), **totals}
+        if self.id:
+            yield {**self._transcripts.result(), **totals}
 
     def _begin(self, doing: str) -> None:
         self._doing = doing
@@ -215,7 +221,8 @@ class TerminalSession:
         patience = _QUESTION_SECONDS if transcripts.reply_due else _STILL_SECONDS
         if self._still_for() < patience:
             return False
-        # A process that gets no CPU is still too. One that answers a key, and has nothing new, is idle.
+        # A process that gets no CPU is still too. One that answers a key, and has nothing new, is
+        # idle.
         before = self._view.conversation
         self._round_trip()
         return self._view.conversation == before and not self._events and not self._is_busy()
@@ -256,7 +263,9 @@ class TerminalSession:
         return True
 
     def _wait_for_echo(self, sent: str) -> bool:
-        """False: keys were lost, as they are just after the start, or something else was in the box."""
+        """False: keys were lost, as they are just after the start, or something else was
+        in the box.
+        """
 
         def shows() -> bool:
             shown = squeezed(self._view.typed or "")
@@ -298,7 +307,7 @@ class TerminalSession:
         elif opened_by_command and not calls and self._still_for() > _STILL_SECONDS:
             self._terminal.press(_ESCAPE)
             self._wait(lambda: self._view.typed is not None, _KEY_SECONDS)
-        elif dialog and self._still_for() > _QUESTION_SECONDS:
+        elif (dialog or self._status() == "waiting") and self._still_for() > _QUESTION_SECONDS:
             raise self._unanswered()
 
     def _answer(self, dialog: Dialog, call: Call) -> None:
@@ -332,7 +341,9 @@ class TerminalSession:
         return self._view.dialog.choices
 
     def _select(self, question: str, choice: int) -> bool:
-        """A new dialog ignores keys for a moment, so the cursor must be seen to move, also to stay."""
+        """A new dialog ignores keys for a moment, so the cursor must be seen to move,
+        also to stay.
+        """
         moved = False
         while (dialog := self._view.dialog) and dialog.text == question:
             if moved and dialog.selected == choice:
@@ -350,7 +361,8 @@ class TerminalSession:
             # The next dialog can look the same.
             return call is not None and call.id not in self._transcripts.waiting_calls
 
-        # If it was ignored, the caller comes round again. A second Enter could answer the next dialog.
+        # If it was ignored, the caller comes round again. A second Enter could answer the next
+        # dialog.
         self._terminal.press(key)
         self._wait(gone, _KEY_SECONDS)
 
@@ -401,6 +413,21 @@ def _likeness(call: Call, dialog: Dialog) -> _Likeness:
     return _Likeness(len(found) / len(words), sum(map(len, found)))
 
 
+def mode_arguments(args: Sequence[str], cwd: Path, env: Mapping[str, str]) -> list[str]:
+    """Left alone, 2.1.358 starts a terminal in auto mode, whose check only Anthropic's
+    servers can make.
+    """
+    if any(word.startswith(_MODE_FLAGS) for word in args):
+        return []
+    folder = sandbox.configuration_folder(env)
+    paths = [folder / "settings.json", *cwd.glob(".claude/settings*.json")]
+    for settings in (sandbox.given_settings(args, cwd), *map(terminal_records.read_object, paths)):
+        permissions = settings.get("permissions")
+        if isinstance(permissions, dict) and "defaultMode" in permissions:
+            return []
+    return ["--permission-mode", "default"]
+
+
 @contextmanager
 def conversation(
     executable: Path,
@@ -416,7 +443,13 @@ def conversation(
     env = {**ENVIRONMENT, **env}
     sandbox.answer_first_questions(sandbox.state_file(env), cwd)
     settings = {**NO_LINK_HANDLER, **NO_QUESTIONS, **sandbox.given_settings(args, cwd)}
-    argv = [str(executable), *args, "--settings", json.dumps(settings)]
+    argv = [
+        str(executable),
+        *args,
+        *mode_arguments(args, cwd, env),
+        "--settings",
+        json.dumps(settings),
+    ]
     transcripts = terminal_records.Transcripts(sandbox.configuration_folder(env))
     server_logs = terminal_records.server_logs(Path(env["HOME"]))
     with pseudo_terminal.started(argv, env=env, cwd=cwd) as terminal:

@@ -72,7 +72,7 @@ class Transcripts:
 
     def totals(self, state_file: Path) -> Event:
         """What the session had used, as Claude Code notes it on its way out."""
-        for noted in _read_object(state_file).get("projects", {}).values():
+        for noted in read_object(state_file).get("projects", {}).values():
             if noted.get("lastSessionId") == self.session_id:
                 return {
                     "usage": self._usage,
@@ -136,7 +136,12 @@ class Transcripts:
         if not self.session_id or (model and not self._model_named):
             self._model_named = bool(model)
             version = record.get("version")
-            yield {"type": "system", "subtype": "init", "claude_code_version": version, "model": model}
+            yield {
+                "type": "system",
+                "subtype": "init",
+                "claude_code_version": version,
+                "model": model,
+            }
         self.session_id = record.get("sessionId", self.session_id)
 
     def _follow_turn(self, record: Record) -> None:
@@ -187,7 +192,9 @@ class Transcripts:
                     self._usage[name] = self._usage.get(name, 0) + count
 
     def _follow_hook(self, attachment: Record) -> None:
-        """In 2.1.113 the result of a call that a hook denies holds nothing but the hook's reason."""
+        """In 2.1.113 the result of a call that a hook denies holds nothing but the hook's
+        reason.
+        """
         if attachment.get("type") == "hook_blocking_error" and attachment.get("hookEvent") == "PreToolUse":
             self._denied.append(str(attachment.get("toolUseID")))
 
@@ -204,7 +211,11 @@ class Transcripts:
                 if decision.refused is None and call.id not in self._denied:
                     yield {"type": "system", "subtype": UNDECIDED, "tool_use_id": call.id}
                 if decision.asked:
-                    request = {"subtype": "can_use_tool", "tool_name": call.name, "tool_use_id": call.id}
+                    request = {
+                        "subtype": "can_use_tool",
+                        "tool_name": call.name,
+                        "tool_use_id": call.id,
+                    }
                     yield {"type": "control_request", "request": request}
         outcome = record.get("toolUseResult")
         if not subagent and isinstance(outcome, dict) and outcome.get("status") == "async_launched":
@@ -235,7 +246,7 @@ def _decision(record: Record, result: Mapping[str, Any], approved: bool) -> _Dec
 
 def status(configuration: Path, pid: int) -> str | None:
     """Busy, waiting or idle, by Claude Code's own list of sessions. 2.1.113 gives none."""
-    return _read_object(configuration / "sessions" / f"{pid}.json").get("status")
+    return read_object(configuration / "sessions" / f"{pid}.json").get("status")
 
 
 def server_logs(home: Path) -> set[Path]:
@@ -258,7 +269,7 @@ def server_status(name: str, logs: Iterable[Path]) -> str | None:
     return "pending"
 
 
-def _read_object(path: Path) -> Record:
+def read_object(path: Path) -> Record:
     """Empty for a file that is missing or half written."""
     with suppress(OSError):
         return _object(path.read_bytes())

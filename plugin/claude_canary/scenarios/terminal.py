@@ -39,11 +39,13 @@ def _needs_a_script(scenario: Scenario) -> Iterator[tuple[str, str]]:
         yield "terminal", "Claude Code keeps no spending cap in a terminal"
     if scenario.resumes:
         yield "prompts", "a live run keeps no conversation to resume"
+    limits = scenario.limits
+    moves = scenario.regressions
     of_the_cache = {
-        "limits.min_cache_read_share": scenario.limits.min_cache_read_share,
-        "limits.max_uncached_tokens": scenario.limits.max_uncached_tokens,
-        "regressions.max_cache_read_share_decrease": scenario.regressions.max_cache_read_share_decrease,
-        "regressions.max_uncached_tokens_increase_pct": scenario.regressions.max_uncached_tokens_increase_pct,
+        "limits.min_cache_read_share": limits.min_cache_read_share,
+        "limits.max_uncached_tokens": limits.max_uncached_tokens,
+        "regressions.max_cache_read_share_decrease": moves.max_cache_read_share_decrease,
+        "regressions.max_uncached_tokens_increase_pct": moves.max_uncached_tokens_increase_pct,
     }
     for key, value in of_the_cache.items():
         if value is not None:

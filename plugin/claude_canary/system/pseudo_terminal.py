@@ -42,7 +42,10 @@ class Terminal:
         self._master = master
 
     def pump(self, seconds: float) -> bool:
-        """Wait for output or a key, and pass it on. Says whether a key came or anything was drawn."""
+        """Wait for output or a key, and pass it on.
+
+        Says whether a key came or anything was drawn.
+        """
         sources = [self._master]
         if self.joined:
             sources.append(_INPUT)
@@ -99,7 +102,10 @@ def user_is_present() -> bool:
 
 @contextmanager
 def started(argv: Sequence[str], *, env: Mapping[str, str], cwd: Path, joined: bool = False) -> Iterator[Terminal]:
-    """The program reads and draws on the terminal, and its stderr is kept apart. It is ended on the way out."""
+    """The program reads and draws on the terminal, and its stderr is kept apart.
+
+    It is ended on the way out.
+    """
     if reason := why_unavailable():
         raise CanaryError("UNSUPPORTED", reason, hint="use Linux, macOS or WSL", unmeasured=True)
     import termios

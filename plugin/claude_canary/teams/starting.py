@@ -15,9 +15,9 @@ from claude_canary.system import files, pseudo_terminal
 from claude_canary.teams import session as team_session
 from claude_canary.trials import launch
 from claude_canary.trials.trial import Trial, Workspace
+from claude_canary.trials.workspace import filled
 
 _USERS_OWN = ("settings.json", "CLAUDE.md", "agents", "commands", "skills", "rules", "plugins", "output-styles")
-_MODE_FLAGS = ("--permission-mode", "--dangerously-skip-permissions")
 
 
 class Start(NamedTuple):
@@ -31,7 +31,7 @@ def prepare(trial: Trial, workspace: Workspace, model_url: str | None, log: Path
     env = {**launch.environment(trial, workspace, model_url), **team_session.ENVIRONMENT}
     setup = discover_setup(workspace.root, launch.configuration_folder(env))
     joined = live and pseudo_terminal.user_is_present()
-    args = _arguments(trial, workspace, env, setup, log, joined)
+    args = _arguments(trial, workspace, env, log, joined)
     if live and _has_credential(env, setup):
         env["CLAUDE_CONFIG_DIR"] = str(_stand_in_configuration(setup, env, workspace))
     elif live and not joined:
@@ -41,9 +41,7 @@ def prepare(trial: Trial, workspace: Workspace, model_url: str | None, log: Path
     return Start(args, env, joined)
 
 
-def _arguments(
-    trial: Trial, workspace: Workspace, env: Mapping[str, str], setup: Setup, log: Path, joined: bool
-) -> list[str]:
+def _arguments(trial: Trial, workspace: Workspace, env: Mapping[str, str], log: Path, joined: bool) -> list[str]:
     scenario, claude = trial.scenario, trial.scenario.claude
     settings = {
         **team_session.recording_settings(log, with_cost=scenario.model == "live"),
@@ -53,11 +51,10 @@ def _arguments(
         settings.update(terminal.NO_QUESTIONS)
     path = workspace.scratch / "team-settings.json"
     files.write_json(path, settings)
-    chosen = "defaultMode" in setup.setting("permissions") or any(arg.startswith(_MODE_FLAGS) for arg in claude.args)
-    # Left alone, 2.1.358 starts a terminal in auto mode, and earlier releases do not.
-    mode = claude.permission_mode or (None if chosen else "default")
-    interactive = scenario._replace(claude=claude._replace(permission_mode=mode, max_budget_usd=None))
+    interactive = scenario._replace(claude=claude._replace(max_budget_usd=None))
     ours = ["--teammate-mode", "in-process", "--settings", str(path)]
+    if not claude.permission_mode:
+        ours += terminal.mode_arguments(filled(list(claude.args), workspace), workspace.root, env)
     args = launch.arguments(replace(trial, scenario=interactive, args=ours), workspace, env)
     prompt = f"{scenario.prompts[0]} "  # even after "--", 2.1.358 takes a bare "update" for its subcommand
     return [*(arg for arg in args if arg != "--no-session-persistence"), "--", prompt]

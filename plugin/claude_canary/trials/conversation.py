@@ -139,7 +139,9 @@ def _take_turn(prompt: str, claude: Driver, script: Script | None, talk: Convers
 
 
 def _wait_for_servers(scenario: Scenario, claude: Driver, talk: Conversation) -> None:
-    """A model takes seconds to call a tool, and a script none, so it would find the server not ready."""
+    """A model takes seconds to call a tool, and a script none, so it would find the
+    server not ready.
+    """
     judged = {server_key(name): name for name in scenario.expect.mcp_connected}
     called = _called_servers(scenario)
     if scenario.terminal:  # nothing else says there whether they have connected
