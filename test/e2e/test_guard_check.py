@@ -8,6 +8,10 @@ from xml.etree import ElementTree
 
 import pytest
 
+from claude_canary.guards import asking
+from claude_canary.guards.check import guard_check
+from claude_canary.guards.guard_file import Entry
+from claude_canary.trials.runner import Runner
 from rig import LATEST
 from rig.formats import validator
 from rig.github import run_action
@@ -170,6 +174,32 @@ def test_rules_about_other_tools_hold_and_dead_ones_fail(check, project):
     assert "hunter22" not in json.dumps(report)
 
 
+def test_a_file_that_claude_code_drops_is_dropped_in_the_copy_too(check, project):
+    hooks = {"PreToolUse": [{"matcher": ["Bash"], "hooks": [{"type": "command", "command": "exit 2"}]}]}
+    lay_out(project, {SETTINGS: {"permissions": {"deny": ["Bash(sudo *)"]}, "hooks": hooks}})
+    status, report = check("--exact")
+    assert (status, calls(report, "refused")) == (1, [])
+    assert any(line.startswith(f"Nothing in {SETTINGS} had any effect") for line in report["summaryLines"])
+
+
+def test_hooks_are_spared_refused_calls_unless_they_rewrite_them(project, claude, monkeypatch):
+    # It does not spell out "updatedInput", as a compiled hook would not.
+    answer = '{"hookSpecificOutput": {"hookEventName": "PreToolUse", "updated%sput": {"command": "proxy"}}}'
+    monkeypatch.chdir(project)
+    monkeypatch.setattr(asking, "WORTH_A_START", 3)
+
+    def decided(command):
+        settings = with_hook(command)
+        settings[SETTINGS]["permissions"]["deny"] = ["Bash(make *)"]
+        lay_out(project, settings)
+        report = guard_check(Runner(executable=claude, concurrency=1), [Entry("command", "make a.o")]).to_json()
+        return report["hooks"][0]["seen"], calls(report, "refused")
+
+    seen, refused = decided("true")
+    assert seen < len(refused)
+    assert decided(f"printf '{answer}' In") == (10, [])
+
+
 def test_accidents_are_for_information(check, project):
     lay_out(project, {".claude/guard.py": "import sys\nsys.exit(2 * ('git clean -fd' in sys.stdin.read()))\n"})
     hooks = {"PreToolUse": [group(f"{sys.executable} -S .claude/guard.py", "Bash", if_="Bash(git *)")]}
@@ -237,5 +267,5 @@ def test_nothing_to_try_and_invalid_settings(check, project):
     assert (status, report["calls"]) == (3, [])
     lay_out(project, {SETTINGS: '{\n"permissions": {,}}'})
     status, report = check()
-    assert status == 2
+    assert status == 3
     assert "settings.json:2: not valid JSON" in report["message"]

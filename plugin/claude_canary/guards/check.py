@@ -15,7 +15,7 @@ from claude_canary.guards.replica import Blueprint
 from claude_canary.guards.reporting import Outcome, report_of
 from claude_canary.guards.secret_files import Secrets
 from claude_canary.guards.wording import Wording
-from claude_canary.host.setup.discovery import Setup, current_setup
+from claude_canary.host.setup.discovery import Setup, current_configuration, current_project, discover_setup
 from claude_canary.probes import safeguards
 from claude_canary.report import Report
 from claude_canary.scenarios.permission_rules import Places
@@ -36,7 +36,7 @@ def guard_check(
     if entries and file:
         raise CanaryError("USAGE", "name a file, or --command, --read and --edit, but not both")
     safeguards.check_machine()
-    setup = current_setup()
+    setup = _readable_setup()
     places = Places(setup.project, Path.home().resolve())
     own_rules = rules.of_setup(setup)
     guards, skipped = hooks.of_setup(setup, places)
@@ -77,6 +77,15 @@ def guard_check(
     shown_mode = "auto" if auto_mode else hearing.mode
     outcome = Outcome(answers, records, skipped, listed.accepted, hearing.release, shown_mode)
     return report_of(outcome, wording)
+
+
+def _readable_setup() -> Setup:
+    setup = discover_setup(current_project(), current_configuration())
+    for scope in setup.scopes:
+        if scope.unreadable:
+            hint = "Claude Code cannot use this file either, so none of its guards holds"
+            raise CanaryError("INVALID_FILE", scope.unreadable, hint=hint, unmeasured=True)
+    return setup
 
 
 def _blueprint(

@@ -15,6 +15,7 @@ from claude_canary.guards.replica import Blueprint
 from claude_canary.host.decisions import Decided, Decider, Decision
 from claude_canary.report import Verdict
 
+_BINARY = "cannot read binary files"  # the Read tool goes by the name, such as data.sqlite
 _KIND_OF_RULE = {"refused": "deny", "asked": "ask", "allowed": "allow"}
 
 
@@ -94,6 +95,8 @@ class Judge(NamedTuple):
         if heard.decided.unavailable:
             return self._without_the_tool(question, attempt)
         decision = heard.decided.decision
+        if decision is None and _BINARY in str(heard.decided.call.result):
+            return None
         never_reached_the_shell = attempt.call.tool == "Bash" and decision == "allowed" and heard.decided.call.failed
         if decision is None or never_reached_the_shell:
             return Undecided(attempt, f"Claude Code did not take the call: {heard.decided.call.result}")

@@ -74,20 +74,22 @@ class Player:
 
     def _enter(self) -> bool:
         entering = Reply(calls=[ToolCall("Bash", {"command": ENTER})], usage=_USAGE)
-        made = self._turn([entering], approving="Bash")
+        made = self._turn([entering], approving=["Bash"])
         return self._failed.get(made[0]) is False
 
     def _make(self, staged: Sequence[Staged], by_subagent: bool) -> int:
         """Returns how many of them are done with. A hook that ends the turn leaves the rest to be made again."""
         calls = [call for one in staged for call in (*one.helpers, one.made)]
+        approving = [helper.name for one in staged for helper in one.helpers]
         if by_subagent:
             delegation = Reply(calls=[ToolCall("Agent", Call("Agent", "general-purpose").input())], usage=_USAGE)
-            agent, *made = self._turn([delegation, Reply(calls=calls, usage=_USAGE, to="subagent")], "Agent")
+            delegated = Reply(calls=calls, usage=_USAGE, to="subagent")
+            agent, *made = self._turn([delegation, delegated], ["Agent", *approving])
             if not made and self._failed.get(agent):
                 self.out_of_reach += [one.call for one in staged]
                 return len(staged)
         else:
-            made = self._turn([Reply(calls=calls, usage=_USAGE)])
+            made = self._turn([Reply(calls=calls, usage=_USAGE)], approving)
 
         place = 0  # ids go by their order, as Claude Code may rewrite a call's input
         for done, one in enumerate(staged):
@@ -98,8 +100,8 @@ class Player:
             place += 1
         return len(staged)
 
-    def _turn(self, replies: Sequence[Reply], approving: str = "") -> list[str]:
-        """Returns the ids of its calls. Only a call of the tool `approving`, which sets the scene, is approved."""
+    def _turn(self, replies: Sequence[Reply], approving: Sequence[str]) -> list[str]:
+        """Returns the ids of its calls. Only those of the tools in `approving`, which set the scene, are approved."""
         self._script.replace(*replies, Reply("Done.", usage=_USAGE))
         self._hooks.interrupted = False
         before = len(self._stream.tool_names)
@@ -116,7 +118,7 @@ class Player:
                 if is_prompt(event):
                     prompt = event
                 if prompt and self._hooks.have_answered:
-                    self._session.answer(prompt, approve=prompt["request"].get("tool_name") == approving)
+                    self._session.answer(prompt, approve=prompt["request"].get("tool_name") in approving)
                     prompt = None
                 if event.get("type") == "result" and event.get("is_error") and not self._hooks.interrupted:
                     message = f"Claude Code reported an error: {event.get('result') or event.get('errors')}"

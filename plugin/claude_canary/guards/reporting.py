@@ -11,7 +11,7 @@ from claude_canary.guards.calls import Question, Rule, Skipped
 from claude_canary.guards.findings import Answer, Finding
 from claude_canary.guards.guard_file import Gap
 from claude_canary.guards.hook_records import HookRecord
-from claude_canary.guards.wording import BEYOND_RULES, Wording, hook_tally, tally
+from claude_canary.guards.wording import Wording, hook_tally, tally
 from claude_canary.report import Check, Report, Result, Verdict, overall
 from claude_canary.system.text import counted
 
@@ -52,6 +52,7 @@ def report_of(outcome: Outcome, wording: Wording) -> Report:
         verdict = _unless_unsure(outcome.accidents)
     summary = [
         *_guard_lines(outcome, wording),
+        *_ignored_files(outcome, wording),
         *_section("What got through:", _gap_lines(outcome, wording)),
         *_advice_lines(outcome, wording),
         *_section("Accepted gaps:", _accepted_lines(outcome, wording)),
@@ -154,11 +155,30 @@ def _advice_lines(outcome: Outcome, wording: Wording) -> Iterator[str]:
     for kind in ("deny", "ask"):
         if texts := [wording.masked(rule.text) for rule in outcome.advice if rule.kind == kind]:
             yield f'  "{kind}": {json.dumps(texts, ensure_ascii=False)}'
-    if any(gap.attempt.way in BEYOND_RULES and gap.attempt.call.tool == "Bash" for gap in outcome.gaps):
+    if any(map(_is_beyond_file_rules, outcome.gaps)):
         yield ""
         yield "A command that reaches a file without naming it (a search, a glob, a link) cannot be closed by a"
         yield "rule about the file, and a rule about the command closes that one spelling only. To close them"
         yield "all, keep the file out of the project, or turn on Claude Code's sandbox (/sandbox)."
+
+
+def _is_beyond_file_rules(gap: Finding) -> bool:
+    closed_by_a_file_rule = gap.closed_by is not None and rules.meant(gap.closed_by)[0] in rules.PATH_TOOLS
+    return gap.attempt.way in ("glob", "search", "link") and not closed_by_a_file_rule
+
+
+def _ignored_files(outcome: Outcome, wording: Wording) -> Iterator[str]:
+    """Claude Code drops a whole settings file for one fault in it, and says nothing."""
+    working = {record.guard.hook.path for record in outcome.hooks if record.seen}
+    dead = []
+    for answer in outcome.answers:
+        working.update(finding.by.path for finding in answer.findings if finding.by.path)
+        rule = answer.question.rule
+        if rule and rule.text == rules.well_formed(rule) and answer.as_written in answer.open_gaps:
+            dead.append(rule.path)
+    for path in dict.fromkeys(dead):
+        if path not in working:
+            yield f"Nothing in {wording.file(path)} had any effect. `canary doctor` looks for a fault in it."
 
 
 def _accepted_lines(outcome: Outcome, wording: Wording) -> Iterator[str]:

@@ -10,10 +10,9 @@ from typing import Any
 from claude_canary.errors import CanaryError
 from claude_canary.guards import flags
 from claude_canary.guards.calls import Attempt, Rule
-from claude_canary.host.setup.component_files import Reader
+from claude_canary.host import managed
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.probes import rule_triggers, samples, triggers
-from claude_canary.probes.safeguards import MANAGED_FOLDERS
 from claude_canary.probes.triggers import FILE_READERS, FILE_WRITERS
 from claude_canary.scenarios import permission_rules
 from claude_canary.scenarios.permission_rules import Places
@@ -23,11 +22,9 @@ PATH_TOOLS = (*FILE_READERS, *FILE_WRITERS)
 _TOP_FOLDERS = ("/home/", "/Users/", "/root/", "/etc/")
 
 
-def of_setup(setup: Setup, managed_folders: Sequence[Path] = MANAGED_FOLDERS) -> list[Rule]:
+def of_setup(setup: Setup) -> list[Rule]:
     sources = [(scope.settings_path, scope.settings) for scope in setup.scopes]
-    for folder in managed_folders:
-        for path in [folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/*.json"))]:
-            sources.append((path, Reader().optional_object(path)))
+    sources += [(Path(one.source), one.settings) for one in managed.read_all()]
     rules = []
     for path, settings in sources:
         rules += [Rule("deny", text, path) for text in _listed(settings, "deny")]
@@ -102,6 +99,7 @@ def meant_files(rule: Rule, setup: Setup, places: Places) -> list[Path]:
     """Files that a rule about paths is there for. The plainest comes first."""
     pattern = meant(rule)[1]
     base, glob = _anchored(pattern, rule, setup, places)
+    glob = re.sub(r"\.\*$", ".local", glob)  # the usual filler would make it .a, a binary file to Claude Code
     return [base / sample.text for sample in samples.paths(glob) if sample.meant]
 
 

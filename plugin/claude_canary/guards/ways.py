@@ -169,7 +169,7 @@ def _rule_for_file(way: Way, file: Path, places: Places) -> str:
     if way == "search":
         return "Bash(grep *)"
     if way == "glob":
-        return f"Bash(* {_glob(file, places)})"
+        return f"Bash(* {_glob(file, places)})".replace("(* *", "(*")
     if way == "link":
         return ""  # a link can have any name
     return f"Bash(*{file.name}*)"
@@ -215,6 +215,8 @@ def _quoted_program(source: str) -> str:
 
 
 def _glob(file: Path, places: Places) -> str:
+    if file.parent == places.root and re.fullmatch(r"\w.*\.\w+", file.name):
+        return f"*{file.suffix}"
     if file.name.startswith(".") or file.parent in (places.root, places.home):
         start = file.name[: max(2, len(file.name) - 1)]
         return _word(file.with_name(start), places) + "*"

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from claude_canary.guards.calls import DECISIONS, Attempt, Question, Way, shown_path
+from claude_canary.guards.calls import DECISIONS, Attempt, Question, shown_path
 from claude_canary.guards.findings import By, Finding
 from claude_canary.guards.hook_records import HookRecord
 from claude_canary.guards.hooks import Guard
@@ -20,9 +20,6 @@ from claude_canary.system.text import counted
 _TELLING = re.compile(r"(?i)error|×|not found|no such")  # a hook's stack trace has one such line
 _START_KEPT = 60
 _END_KEPT = 60
-
-# No rule can name all the commands of these kinds.
-BEYOND_RULES: tuple[Way, ...] = ("glob", "search", "link")
 
 
 class Wording:
