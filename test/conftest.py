@@ -1,21 +1,33 @@
-"""Fixtures for every test. Run the tests with test/run, which isolates them."""
+"""Fixtures for every test. test/run runs all tests; plain `pytest` runs those that need nothing downloaded."""
 
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from rig import LATEST, ROOT, git
+from rig import LATEST, ROOT, downloads, git, isolation
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")
 
 
 def pytest_configure():
-    if "CANARY_TEST_CACHE" not in os.environ:
-        raise pytest.UsageError("run the tests with test/run, which keeps them away from your home and the network")
+    if not isolation.is_isolated():
+        isolation.isolate_this_process()
+
+
+def pytest_collection_modifyitems(config, items):
+    if downloads.are_possible():
+        return
+    needy = [item for item in items if {"claude", "releases", "tools"} & set(item.fixturenames)]
+    config.hook.pytest_deselected(items=needy)
+    items[:] = [item for item in items if item not in needy]
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not downloads.are_possible():
+        terminalreporter.write_line("Tests that need Claude Code or another download were left out: test/run has them.")
 
 
 @pytest.fixture(autouse=True)
@@ -29,21 +41,24 @@ def home(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def releases():
-    """The releases of test/releases.txt, laid out for CANARY_RELEASES."""
-    return Path(os.environ["CANARY_TEST_CACHE"]) / "releases"
+def releases(tmp_path_factory):
+    """The releases of test/releases.txt and no others, laid out for CANARY_RELEASES."""
+    folder = tmp_path_factory.mktemp("releases")
+    for version in (ROOT / "test" / "releases.txt").read_text().split():
+        (folder / version).symlink_to(downloads.release(version).parent)
+    return folder
 
 
 @pytest.fixture(scope="session")
-def claude(releases):
+def claude():
     """The newest real Claude Code."""
-    return releases / LATEST / "claude"
+    return downloads.release(LATEST)
 
 
 @pytest.fixture(scope="session")
 def tools():
-    """Where each folder of test/tools is installed."""
-    return Path(os.environ["CANARY_TEST_CACHE"]) / "tools"
+    """`tools / "peer"` is where test/tools/peer is installed."""
+    return downloads.Tools()
 
 
 @pytest.fixture(scope="session")

@@ -26,9 +26,8 @@ def test_every_command_has_help_with_an_example(name):
 def test_only_the_chosen_commands_module_is_imported():
     code = "import sys; from claude_canary.cli.main import parser_for; parser_for('versions'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT / "plugin", text=True).split()
-    assert {module for module, _ in COMMANDS.values() if f"claude_canary.cli.commands.{module}" in loaded} == {
-        "versions"
-    }
+    commands = [name for name in loaded if name.startswith("claude_canary.cli.commands.")]
+    assert commands == ["claude_canary.cli.commands.versions"]
 
 
 def test_wrong_usage(canary):
