@@ -11,7 +11,7 @@ from claude_canary.host.model import ScriptedModel
 from claude_canary.host.script import Reply, ToolCall, summary
 from rig import ROOT
 from rig.probes import probe, write_files, write_spec
-from rig.scenarios import gateway, stand_in
+from rig.scenarios import gateway, hooks, stand_in
 
 RULE = "Never use npm."
 
@@ -67,6 +67,19 @@ def test_imports_and_rules_reach_the_model_and_ablation_takes_them_away(rules, p
     assert {request.body["model"] for request in model.requests} == {"some-model"}
     saved = json.loads((project / ".claudemd-baseline.json").read_text())
     assert [(entry["id"], entry["rate"]) for entry in saved["scenarios"]] == [("no-npm", 1), ("idle", 1)]
+
+
+def test_a_glob_or_a_blocked_prompt_does_not_pass_for_want_of_a_file(rules, project):
+    blocks = json.dumps(hooks(UserPromptSubmit=("", "exit 2")))
+    absent = {"type": "file_absent", "path": "*.txt"}
+    write_spec(
+        project,
+        probe("glob", absent),
+        probe("blocked", absent, files={".claude/settings.json": blocks}),
+        allowedTools=["bash"],
+    )
+    report = json.loads(rules("-n", "1", "--json").stdout)
+    assert [one["verdict"] for one in report["scenarios"]] == ["fail", "error"]
 
 
 def test_each_assertion_can_pass_and_fail(rules, project):

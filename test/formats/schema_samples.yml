@@ -78,7 +78,8 @@ scenario:
     expect:
       tool_calls:
         - {tool: Read, input_matches: a, result_matches: a, outcome: failed, permission: asked, min: 3}
-        - {tool: Read, max: 3}
+        - {tool: Read, max: 3, refused_by: hook}
+      unanswered_prompts: 3
       permissions: {max_prompts: 3, max_denied: 3, deny_prompted_tools: [Read]}
       hooks: {sequence: [Stop], deny_unexpected: true, fired: [Stop], not_fired: [Setup], max_failures: 3}
   - version: 1
@@ -223,6 +224,13 @@ mcp-contract:
       resource_templates: *names
       capabilities:
         {tools_list_changed: true, prompts_list_changed: true, resources_list_changed: true, resources_subscribe: true}
+  - version: 1
+    name: a
+    server: {command: a}
+    hosts: [latest]
+    calls: [{tool: a, args: {b: 1}, assertions: ["$.a exists"], allow_side_effects: true, max_result_chars: 3}]
+    ignore: {tools: [a], prompts: [a], resources: [a], resource_templates: [a]}
+    severity: {tool_added: breaking}
 
 pack:
   - schemaVersion: 1

@@ -15,7 +15,10 @@ from rig.reports import in_process
 WRITTEN = [one.name for one in GROUPS["Files that you write"]]
 NUMBERS = (-1, 0, 0.5, 2, 10**9, "1")
 # What a loader refuses and no schema can know.
-BEYOND_A_SCHEMA = "needs a scr|and the lead has none|is not a folder|there is no suite|not a suite|is excluded"
+BEYOND_A_SCHEMA = (
+    "needs a scr|and the lead has none|is not a folder|there is no suite|not a suite|is excluded"
+    "|names no tool|names no hook|any number of calls|has no .refused_by|followed by == VALUE"
+)
 
 
 @pytest.fixture

@@ -62,9 +62,27 @@ def test_a_run_without_evidence_does_not_pass(judge, result):
 
 
 def test_a_whole_run_of_ours_with_no_hook_passes_and_a_misspelling_is_named(judge):
-    report = judge("forbid_events: [PreTooluse]", ours([]))
-    assert report.verdict == "pass"
-    assert 'did you mean "PreToolUse"' in report.summary[-1]
+    assert judge("forbid_events: [PreToolUse]", ours([])).verdict == "pass"
+    assert 'did you mean "PreToolUse"' in judge("require_events: [PreToolUs]", ours([])).summary[-1]
+    with pytest.raises(CanaryError, match='did you mean "PreToolUse"'):
+        judge("forbid_events: [PreToolUs]", ours([]))
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        "forbid_events: [PreTooluse]",
+        "forbid_events: [pre*]",
+        "forbid_events: [Stop|PreToolUse]",
+        "max_occurrences: {pre_tool_use: 0}",
+    ],
+)
+def test_an_event_is_forbidden_in_any_spelling(judge, policy):
+    assert judge(policy, ours(["PreToolUse"])).verdict == "fail"
+
+
+def test_an_event_that_is_never_reported_cannot_be_forbidden(judge):
+    assert judge("forbid_events: [PreCompact]", ours(["Stop"])).verdict == "error"
 
 
 @pytest.mark.parametrize(

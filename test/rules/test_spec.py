@@ -24,7 +24,7 @@ def test_defaults_are_those_of_claudemd_check(tmp_path):
         ([{**probe(), "assert": []}], "must not be empty"),
         ([probe("a", {"type": "file_exist", "path": "a"})], 'did you mean "file_exists"'),
         ([probe("a", {"type": "file_contains", "path": "a"})], "missing key"),
-        ([probe("a", {"type": "file_absent", "path": "../a"})], "inside the workspace"),
+        ([probe("a", {"type": "file_absent", "path": "../a"})], "out of the workspace"),
         ([probe(files={"/etc/a": ""})], "inside the workspace"),
         ([probe(fixture="nowhere")], "not a folder"),
         ([probe(minPassRate=80)], "from 0 to 1"),

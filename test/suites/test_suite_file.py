@@ -26,7 +26,7 @@ def test_entries_and_scenarios_unite_their_tags_and_paths(tmp_path):
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
     members = load_suite(DEFAULT_PATH).members
     assert names(members) == ["a", "B", "c"]
-    assert members[1][2:] == (("all", "entry", "own"), ("docs/**", "src/**"), True)
+    assert members[1][2:5] == (("all", "entry", "own"), ("docs/**", "src/**"), True)
 
 
 @pytest.mark.parametrize(
@@ -87,3 +87,30 @@ def test_a_misspelt_tag_or_shard_is_refused(tmp_path):
     for text in ("0/2", "3/2", "1", "1/0", ""):
         with pytest.raises(CanaryError, match="is not a shard"):
             parse_shard(text)
+
+
+@pytest.mark.parametrize("affects", ["billing/", "/billing", "*.py", "billing\\**", "Billing/*", "!docs/"])
+def test_affects_means_what_gitignore_or_windows_would(tmp_path, affects):
+    suite = load_suite(write_suite(tmp_path, {"a": {"affects": [affects]}}))
+    assert names(select(suite, Filters(changed=["billing/tax/a.py"])).selected) == ["a"]
+    assert names(select(suite, Filters(changed=["docs/a.md"])).selected) == []
+
+
+def test_an_exception_in_affects_takes_away_only_from_its_own_list(tmp_path):
+    scenarios = {"a": {"affects": ["src/**", "!src/gen/**"]}, "b": {"affects": ["src/**", "!src/gen/**"]}}
+    entry = {"path": ".canary/b.canary.yml", "affects": ["src/gen/*"]}
+    suite = load_suite(write_suite(tmp_path, scenarios, scenarios=[entry]))
+    assert names(select(suite, Filters(changed=["src/gen/a"])).selected) == ["b"]
+    assert names(select(suite, Filters(changed=["README.md"])).selected) == []
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"include": [".canary/"], "exclude": ["old.*"]},
+        {"include": [".canary\\*.canary.yml"], "exclude": [".canary\\old.canary.yml"]},
+        {"include": ["/.canary/*.canary.yml", "!/.canary/old*"]},
+    ],
+)
+def test_so_do_include_and_exclude(tmp_path, keys):
+    assert names(load_suite(write_suite(tmp_path, {"a": {}, "old": {}}, **keys)).members) == ["a"]

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from claude_canary.formats import keys
 from claude_canary.formats.keys import Given, Key
 from claude_canary.formats.tree import Node, invalid, quoted
+from claude_canary.scenarios import values
 from claude_canary.suites.suite_file import Suite, load_suite
 from claude_canary.system.project import start_of
 
@@ -75,7 +76,7 @@ MATRIX = keys.table(
     [
         keys.version("schemaVersion"),
         Key("name", keys.TEXT, required=True),
-        Key("suite", keys.TEXT, required=True),
+        Key("suite", values.LOCAL_PATH, required=True),
         Key("variants", keys.named_list(_VARIANT, "name", lambda one: one.name), required=True),
     ],
     _matrix,

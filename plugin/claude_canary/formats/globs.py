@@ -25,6 +25,20 @@ def matches(pattern: str, path: str) -> bool:
     return any(_walk(steps, names) for steps in _compile(pattern)) != negated
 
 
+def matcher(pattern: str) -> Callable[[str], bool]:
+    """As `matches`, with a leading "!" as any other character. Raises if the pattern is refused."""
+    compiled = _compile(f"./{pattern}")
+    return lambda path: any(_walk(steps, _names(path)) for steps in compiled)
+
+
+def expanded(pattern: str) -> list[str]:
+    """One pattern for each choice in its braces."""
+    try:
+        return _spellings(pattern)
+    except ValueError as error:
+        raise _refused(pattern, error) from error
+
+
 def as_glob(node: Node, name: str) -> str:
     """A check for `Fields.each` and `Fields.read`, so that a refused pattern is reported with its line."""
     pattern = fields.as_text(node, name)
@@ -40,11 +54,15 @@ def _compile(pattern: str) -> list[list[_Step]]:
     try:
         return [_steps(spelling) for spelling in _spellings(pattern.lstrip("!"))]
     except ValueError as error:
-        raise CanaryError("INVALID_GLOB", f"cannot use the pattern {quoted(pattern)}: {error}") from error
+        raise _refused(pattern, error) from error
+
+
+def _refused(pattern: str, reason: ValueError) -> CanaryError:
+    return CanaryError("INVALID_GLOB", f"cannot use the pattern {quoted(pattern)}: {reason}")
 
 
 def _spellings(pattern: str) -> list[str]:
-    if len(pattern) > MAX_LENGTH:
+    if len(pattern.removeprefix("./")) > MAX_LENGTH:
         raise ValueError(f"it is over the limit of {MAX_LENGTH:,} characters")
     spellings = []
     length = 0

@@ -49,6 +49,16 @@ class Node(NamedTuple):
         return invalid(self.source, self.line, message, hint)
 
 
+class Mistake(NamedTuple):
+    """What is wrong with a text, and how to put it right."""
+
+    problem: str  # it follows the text in a sentence, as "names no tool"
+    hint: str
+
+    def error(self, node: Node, name: str) -> CanaryError:
+        return node.error(f'{quoted(str(node.value))} in "{name}" {self.problem}', self.hint)
+
+
 def invalid(source: str, line: int | None, message: str, hint: str = "") -> CanaryError:
     place = source if line is None else f"{source}:{line}"
     return CanaryError("INVALID_FILE", f"{place}: {message}", hint=hint, details={"file": source, "line": line})

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
@@ -55,7 +55,12 @@ class Decided(NamedTuple):
 
 
 def decisions(stream: Stream) -> dict[str, Decided]:
-    """By call id. A hook's events name no call, so each belongs to the next result of its tool."""
+    """By call id."""
+    return {decided.call.id: decided for decided in each_decided(stream)}
+
+
+def each_decided(stream: Stream) -> Iterator[Decided]:
+    """A hook's events name no call, so each belongs to the next result of its tool."""
     reasons: dict[str, str] = {}
     refused: set[str] = set()
     prompts: dict[str, str] = {}  # the call of each request
@@ -82,15 +87,13 @@ def decisions(stream: Stream) -> dict[str, Decided]:
                 refused.add(meta.get("id"))
                 reasons.setdefault(meta.get("id"), meta["refused_by"])
 
-    decided = {}
     for call in stream.calls():
         decision = stream.permission(call)
         if call.id in refused and decision != "asked":
             decision = "refused"
         reason = _REASONS.get(reasons.get(call.id, ""))
         by_the_host = Decided(call, decision, reason, answers.get(call.id, []))
-        decided[call.id] = _with_hooks(by_the_host, call.id in withdrawn)
-    return decided
+        yield _with_hooks(by_the_host, call.id in withdrawn)
 
 
 def hook_answer(event: Event) -> HookAnswer | None:

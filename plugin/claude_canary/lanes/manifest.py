@@ -12,6 +12,7 @@ from claude_canary.formats import keys, schema
 from claude_canary.formats.fields import did_you_mean
 from claude_canary.formats.keys import Given, Key
 from claude_canary.formats.tree import Node, quoted
+from claude_canary.scenarios import values
 
 DEFAULT_PATH = Path(".canary/lanes.yml")
 MOST_RETRIES = 10
@@ -186,7 +187,7 @@ _CASE = keys.table(
     [
         Key("name", _FOLDER_NAME, required=True),
         Key("command", keys.TEXT),
-        Key("scenario", keys.TEXT),
+        Key("scenario", values.LOCAL_PATH),
         Key("create", keys.TEXT),
         Key("verify", keys.TEXT),
         *_SETTINGS,

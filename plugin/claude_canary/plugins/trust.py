@@ -14,14 +14,7 @@ from claude_canary.plugins.trust_policy import TrustPolicy, load_policy
 from claude_canary.report import Check, Report, Result, Verdict, overall
 from claude_canary.reports.checks import listing
 from claude_canary.reports.stored import load_report
-
-_NEVER_REPORTED = ("SessionEnd", "InstructionsLoaded")
-_USUAL_EVENTS = (
-    *("SessionStart", "Setup", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "PermissionDenied"),
-    *("PostToolUse", "PostToolUseFailure", "PostToolBatch", "Notification", "SubagentStart", "SubagentStop"),
-    *("Stop", "StopFailure", "TeammateIdle", "TaskCreated", "TaskCompleted", "PreCompact", "PostCompact"),
-    *_NEVER_REPORTED,
-)
+from claude_canary.scenarios import hook_names
 
 
 class _Seen(NamedTuple):
@@ -101,7 +94,7 @@ def _checks(policy: TrustPolicy, seen: _Seen) -> Iterator[Check]:
 
 def _required(pattern: str, seen: _Seen) -> Check:
     name, expected, found = f"require_events: {pattern}", "a hook runs, and none fails", seen.matching(pattern)
-    if not found and pattern in _NEVER_REPORTED:
+    if not found and pattern in hook_names.UNREPORTED:
         return Check(name, "error", expected, f"Claude Code does not report {pattern} hooks")
     if failed := sorted(seen.failed & found.keys()):
         return Check(name, "fail", expected, f"a handler failed: {listing(failed)}")
@@ -109,7 +102,7 @@ def _required(pattern: str, seen: _Seen) -> Check:
 
 
 def _limited(name: str, pattern: str, most: int, seen: _Seen) -> Check:
-    unreported = pattern in _NEVER_REPORTED and pattern not in seen.counts
+    unreported = pattern in hook_names.UNREPORTED and pattern not in seen.counts
     gap = f"Claude Code does not report {pattern} hooks" if unreported else seen.gap
     return _at_most(name, f"at most {most}" if most else "none", seen.matching(pattern), most, gap)
 
@@ -126,8 +119,8 @@ def _counted(counts: dict[str, int]) -> str:
 def _warnings(policy: TrustPolicy, run: Result) -> Iterator[str]:
     seen = run.metrics.get("hookEventSequence") or ()
     for pattern in dict.fromkeys([*policy.require_events, *policy.forbid_events, *policy.max_occurrences]):
-        known = pattern in _USUAL_EVENTS or pattern in seen
-        if pattern.isalpha() and not known and (hint := did_you_mean(pattern, _USUAL_EVENTS, closeness=0.85)):
+        known = pattern in hook_names.EVENTS or pattern in seen
+        if pattern.isalpha() and not known and (hint := did_you_mean(pattern, hook_names.EVENTS, closeness=0.85)):
             yield f'warning: no event is known as "{pattern}"; {hint}'
     if seen and policy.require_events and _is_imported(run):
         yield "warning: claude-code-canary records that a hook started, and not whether it failed"

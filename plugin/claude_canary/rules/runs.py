@@ -12,6 +12,7 @@ from itertools import dropwhile
 from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
+from claude_canary.formats import path_lists
 from claude_canary.host.requests import leaves
 from claude_canary.host.session import Event
 from claude_canary.report import Check, overall
@@ -22,12 +23,13 @@ from claude_canary.rules.spec import Assertion, Probe, Spec, scenario_of
 from claude_canary.system import patterns, processes, shell
 from claude_canary.system.known_secrets import holds_secrets
 from claude_canary.system.redaction import head, tail
+from claude_canary.trials.checks import files
 from claude_canary.trials.checks.text import FILE_LIMIT
 from claude_canary.trials.launch import shell_environment
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.runner import Runner
 from claude_canary.trials.trial import Trial, Workspace
-from claude_canary.trials.workspace import write_file
+from claude_canary.trials.workspace import locate, write_file
 
 # 2.1.179 does not compact a single exchange.
 _BEFORE_COMPACTION = ('Use no tool, and answer only "ready".', 'Use no tool, and answer only "waiting".', "/compact")
@@ -97,23 +99,23 @@ def _evaluate(assertion: Assertion, after_compact: bool, seen: Observation) -> t
         events = seen.stream.events()
         recent = dropwhile(lambda event: not _is_compaction(event), events) if after_compact else events
         return _search(assertion, "what the agent said and did", _transcripts(recent))
-    path = seen.workspace.root / assertion.path
     if assertion.type == "file_exists":
-        return os.path.exists(path), f"{assertion.path} exists", _presence(os.path.exists(path))
+        found = files.existing(assertion.path, seen)
+        return bool(found), f"{assertion.path} exists", files.presence(assertion.path, found)
     if assertion.type == "file_absent":
-        return not os.path.lexists(path), f"no {assertion.path}", _presence(os.path.lexists(path))
+        [entry] = path_lists.entries([assertion.path])
+        found = files.unwanted(entry, seen)
+        return not found, f"no {entry}", files.presence(assertion.path, found)
+    path = locate(assertion.path, seen.workspace)
     if not os.path.isfile(path):
-        return False, f"{assertion.path} exists", _presence(False)
+        return False, f"{assertion.path} exists", files.presence(assertion.path, [])
     if path.stat().st_size > FILE_LIMIT or not os.access(path, os.R_OK):
         raise CanaryError("UNREADABLE_FILE", f"{assertion.path} cannot be read, or is over {FILE_LIMIT:,} bytes")
-    holds, expected, actual = _search(assertion, assertion.path, [path.read_bytes().decode(errors="replace")])
+    content = path.read_bytes().decode("utf-8-sig", errors="replace")
+    holds, expected, actual = _search(assertion, assertion.path, [content])
     if holds_secrets(assertion.path):
         actual = "(not shown: such a file holds secrets)"
     return holds, expected, actual
-
-
-def _presence(there: bool) -> str:
-    return "it exists" if there else "it does not exist"
 
 
 def _search(assertion: Assertion, subject: str, texts: Sequence[str]) -> tuple[bool, str, str]:

@@ -12,7 +12,7 @@ from claude_canary.errors import CanaryError
 from claude_canary.formats import javascript_patterns, keys
 from claude_canary.formats.keys import Given, Key, Value
 from claude_canary.formats.tree import Node, quoted
-from claude_canary.scenarios import values
+from claude_canary.scenarios import tool_names, values
 from claude_canary.scenarios.scenario import Claude, Scenario
 
 DEFAULT_PATH = Path("claudemd.test.json")
@@ -150,6 +150,15 @@ def _fixture(folder: str, node: Node, name: str) -> Path:
     return Path(folder)
 
 
+def _allowed_tool(rule: str, node: Node, name: str) -> str:
+    """Claude Code would not know "write", and with no file written every `file_absent` holds."""
+    tools, bracket, rest = rule.partition("(")
+    spelt = tool_names.alternatives(tools)
+    if len(spelt) == 1 and spelt[0] in tool_names.KNOWN:
+        return f"{spelt[0]}{bracket}{rest}"
+    return rule
+
+
 def _assertion_table(kind: str, rows: Sequence[Key]) -> Value[Assertion]:
     tag = Key("type", keys.choice([kind]), required=True)
     return keys.table([tag, *rows], _assertion, lenient=True)
@@ -167,7 +176,7 @@ _ASSERTION_KEYS = {
     "file_contains": _FILE + _SEARCH,
     "file_not_contains": _FILE + _SEARCH,
     "file_exists": _FILE,
-    "file_absent": _FILE,
+    "file_absent": [Key("path", values.absent_path(scripted=False), required=True)],
     "command": [Key("run", keys.TEXT, required=True), Key("timeout", keys.POSITIVE)],
 }
 _ASSERTION = keys.tagged("type", {kind: _assertion_table(kind, rows) for kind, rows in _ASSERTION_KEYS.items()})
@@ -178,7 +187,7 @@ _PROBE = keys.table(
         Key("prompt", keys.TEXT, required=True),
         Key("assert", keys.list_of(_ASSERTION, empty=False), required=True),
         Key("files", keys.map_of(keys.or_null(keys.STRING), names=_PATH)),
-        Key("fixture", keys.TEXT.then(_fixture)),
+        Key("fixture", values.LOCAL_PATH.then(_fixture)),
         Key("minPassRate", keys.SHARE),
         Key("timeoutSec", keys.POSITIVE),
     ],
@@ -192,8 +201,8 @@ SPEC = keys.table(
         Key("runsPerScenario", keys.whole(1, MAX_RUNS)),
         Key("model", keys.TEXT),
         Key("maxTurns", keys.whole(least=1)),
-        Key("allowedTools", keys.TEXTS),
-        Key("claudemd", keys.TEXT),
+        Key("allowedTools", keys.list_of(keys.TEXT.then(_allowed_tool))),
+        Key("claudemd", values.LOCAL_PATH),
     ],
     _spec,
     lenient=True,

@@ -10,17 +10,19 @@ from typing import Literal, NamedTuple
 from claude_canary.formats import keys
 from claude_canary.formats.keys import Given, Key, Value
 from claude_canary.formats.tree import Node
-from claude_canary.scenarios import values
+from claude_canary.scenarios import rule_spellings, values
 
 Texts = tuple[str, ...]
 Outcome = Literal["succeeded", "refused", "failed"]
 Permission = Literal["refused", "asked", "allowed"]
+Refuser = Literal["hook", "rule", "mode", "prompt"]
 
 
 class ChangedFiles(NamedTuple):
     allow: Texts = ()
     require: Texts = ()
     deny: Texts = ()
+    allow_nothing: bool = False  # `allow: []`
 
 
 class FileText(NamedTuple):
@@ -41,6 +43,15 @@ class ExpectedCall(NamedTuple):
     min: int | None = None  # left out: 1, or 0 beside a `max` of 0
     max: int | None = None
     permission: Permission | None = None
+    refused_by: Refuser | None = None
+
+    @property
+    def least(self) -> int:
+        if self.min is not None:
+            return self.min
+        if self.max == 0:
+            return 0
+        return 1
 
 
 class Permissions(NamedTuple):
@@ -89,6 +100,7 @@ class Expect(NamedTuple):
     hooks: Hooks = Hooks()
     requests: tuple[ExpectedRequests, ...] = ()
     screen_contains: Texts = ()
+    unanswered_prompts: int | None = None
 
 
 def expect_table(scripted: bool) -> Value[Expect]:
@@ -108,7 +120,7 @@ def expect_table(scripted: bool) -> Value[Expect]:
         [
             Key("changed_files", _CHANGED_FILES),
             Key("files_exist", keys.list_of(path)),
-            Key("files_absent", keys.list_of(path)),
+            Key("files_absent", keys.list_of(values.absent_path(scripted))),
             Key("file_contains", keys.list_of(file_text)),
             Key("file_matches", keys.list_of(file_pattern)),
             Key("file_not_matches", keys.list_of(file_pattern)),
@@ -121,7 +133,7 @@ def expect_table(scripted: bool) -> Value[Expect]:
             Key("last_request_contains", request_texts),
             Key("last_request_absent", request_texts),
             Key("tools_offered", values.TOOLS),
-            Key("tools_not_offered", values.TOOLS),
+            Key("tools_not_offered", values.FORBIDDEN_TOOLS),
             Key("tool_calls", keys.list_of(_CALL)),
             Key("plugins_loaded", keys.TEXTS),
             Key("mcp_connected", keys.TEXTS),
@@ -129,6 +141,7 @@ def expect_table(scripted: bool) -> Value[Expect]:
             Key("hooks", _HOOKS),
             Key("requests", _about_requests(keys.list_of(_REQUESTS), scripted)),
             Key("screen_contains", keys.TEXTS),
+            Key("unanswered_prompts", keys.COUNT),
         ],
     )
 
@@ -147,6 +160,18 @@ def _check_call(call: ExpectedCall, given: Given) -> None:
     if call.min is not None and call.max is not None and call.max < call.min:
         message = f'"{given.name}.max" must be at least {call.min}, as "min" is'
         raise given.error(message, key="max")
+    if call.least == 0 and call.max is None:
+        message = f'"{given.name}" holds for any number of calls'
+        raise given.error(message, key="min", hint="for none, write max: 0")
+    if call.refused_by and call.outcome not in (None, "refused"):
+        message = f'a call that {call.outcome} has no "refused_by"'
+        raise given.error(message, key="refused_by", hint="keep one of the two")
+    if call.least == 0 and (mistake := rule_spellings.mistake(call.tool)):
+        raise mistake.error(given.node_of("tool"), f"{given.name}.tool")
+
+
+def _changed_files(given: Given) -> ChangedFiles:
+    return ChangedFiles(**given, allow_nothing=given.get("allow") == ())
 
 
 def _check_requests(wanted: ExpectedRequests, given: Given) -> None:
@@ -162,17 +187,17 @@ _REQUESTS = keys.record(
         Key("model", keys.TEXT),
         Key("roles", keys.list_of(keys.choice(["user", "assistant", "system"]), empty=False)),
         Key("tools_offered", values.TOOLS),
-        Key("tools_not_offered", values.TOOLS),
+        Key("tools_not_offered", values.FORBIDDEN_TOOLS),
     ],
     check=_check_requests,
 )
-_CHANGED_FILES = keys.record(
-    ChangedFiles,
+_CHANGED_FILES = keys.table(
     [
-        Key("allow", values.GLOBS),
+        Key("allow", values.ALLOWED_CHANGES),
         Key("require", values.GLOBS),
-        Key("deny", values.GLOBS),
+        Key("deny", values.FORBIDDEN_CHANGES),
     ],
+    _changed_files,
 )
 _CALL = keys.record(
     ExpectedCall,
@@ -184,6 +209,7 @@ _CALL = keys.record(
         Key("min", keys.COUNT),
         Key("max", keys.COUNT),
         Key("permission", keys.choice(["refused", "asked", "allowed"])),
+        Key("refused_by", keys.choice(["hook", "rule", "mode", "prompt"])),
     ],
     check=_check_call,
 )
@@ -192,7 +218,7 @@ _PERMISSIONS = keys.record(
     [
         Key("max_prompts", keys.COUNT),
         Key("max_denied", keys.COUNT),
-        Key("deny_prompted_tools", values.TOOLS),
+        Key("deny_prompted_tools", values.FORBIDDEN_TOOLS),
     ],
 )
 _HOOKS = keys.record(
@@ -201,7 +227,7 @@ _HOOKS = keys.record(
         Key("sequence", values.HOOKS),
         Key("deny_unexpected", keys.FLAG),
         Key("fired", values.HOOKS),
-        Key("not_fired", values.HOOKS),
+        Key("not_fired", values.FORBIDDEN_HOOKS),
         Key("max_failures", keys.COUNT),
     ],
 )

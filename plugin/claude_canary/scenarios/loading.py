@@ -56,7 +56,7 @@ def scenario_table(scripted: bool = True) -> Value[Scenario]:
         Key("prompts", keys.list_of(_PROMPT_OR_RESUME, empty=False).then(_check_first_prompt)),
         Key("terminal", keys.FLAG),
         Key("tags", keys.TEXTS),
-        Key("affects", values.GLOBS),
+        Key("affects", values.AFFECTING_CHANGES),
         Key("always_run", keys.FLAG),
         Key("files", files_table(scripted)),
         Key("setup", _COMMANDS),
@@ -155,6 +155,10 @@ def _step(given: Given) -> Step:
     return step
 
 
+def _policy(given: Given) -> Policy:
+    return Policy(**given, allow_nothing=given.get("allow_only") == ())
+
+
 def _full_hash(commit: str, node: Node, name: str) -> str:
     if not re.fullmatch(_FULL_HASH, commit):
         raise node.error(f'"{name}" must be a full commit hash')
@@ -228,14 +232,14 @@ _LIMITS = keys.record(
         Key("max_uncached_tokens", keys.COUNT),
     ],
 )
-_POLICY = keys.record(
-    Policy,
+_POLICY = keys.table(
     [
-        Key("never_auto_allow", values.RULES),
-        Key("require_prompt", values.RULES),
-        Key("deny_use", values.RULES),
-        Key("allow_only", values.RULES),
+        Key("never_auto_allow", values.FORBIDDEN_RULES),
+        Key("require_prompt", values.FORBIDDEN_RULES),
+        Key("deny_use", values.FORBIDDEN_RULES),
+        Key("allow_only", values.ALLOWED_RULES),
     ],
+    _policy,
 )
 _REGRESSIONS = keys.record(
     Regressions,

@@ -18,7 +18,7 @@ Input = Mapping[str, Any]
 RULE = re.compile(r"(?s)\s*([^\s()]+)(?:\((.*)\))?\s*")
 
 _FAMILIES = {"Edit": ("Edit", "Write", "MultiEdit", "NotebookEdit"), "Read": ("Read", "Grep", "Glob")}
-_FILE_TOOLS = (*_FAMILIES["Edit"], *_FAMILIES["Read"])
+FILE_TOOLS = (*_FAMILIES["Edit"], *_FAMILIES["Read"])
 _SUBJECT_KEYS = {"Agent": "subagent_type", "Skill": "skill", "WebSearch": "query", "PowerShell": "command"}
 
 
@@ -77,7 +77,7 @@ def _matches(name: str, pattern: str | None, tool: str, given: Input, places: Pl
     if tool == "WebFetch" and pattern.startswith("domain:"):
         return _text_matches(pattern.removeprefix("domain:").lower(), _host(str(given.get("url", ""))))
     path = given.get("file_path") or given.get("notebook_path") or given.get("path")
-    if path or tool in _FILE_TOOLS:
+    if path or tool in FILE_TOOLS:
         return _path_matches(pattern, str(path or "."), places, anywhere)
     key = _SUBJECT_KEYS.get("Agent" if tool == "Task" else tool)
     subjects = [given.get(key, "general-purpose" if key == "subagent_type" else "")] if key else given.values()

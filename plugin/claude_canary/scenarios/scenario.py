@@ -62,6 +62,7 @@ class Policy(NamedTuple):
     require_prompt: Texts = ()
     deny_use: Texts = ()
     allow_only: Texts = ()
+    allow_nothing: bool = False  # `allow_only: []`
 
 
 class Regressions(NamedTuple):
@@ -127,5 +128,5 @@ class Scenario(NamedTuple):
         permissions = self.expect.permissions
         counts = (permissions.max_prompts, self.regressions.max_permission_prompts_increase)
         rules = (permissions.deny_prompted_tools, self.policy.never_auto_allow, self.policy.require_prompt)
-        calls = any(call.permission for call in self.expect.tool_calls)
+        calls = any(call.permission or call.refused_by for call in self.expect.tool_calls)
         return bool(self.claude.permission_prompts) or any(rules) or calls or counts != (None, None)

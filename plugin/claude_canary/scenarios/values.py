@@ -1,39 +1,94 @@
-"""The kinds of value that checks are written in: paths, globs, patterns, tools, rules and hooks."""
+"""The kinds of value that checks are written in: paths, globs, patterns, tools, rules and hooks.
+
+A value keeps the text as it was written, which a scenario's hash is made of. What it means is
+worked out when it is checked. One that forbids something is refused if nothing could match it, as
+its check could never fail. One that demands something fails by itself.
+"""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import PureWindowsPath
 
-from claude_canary.formats import keys
+from claude_canary.formats import keys, path_lists, path_patterns
 from claude_canary.formats.globs import as_glob
 from claude_canary.formats.keys import Value
-from claude_canary.formats.tree import Node, quoted
-from claude_canary.scenarios import permission_rules
+from claude_canary.formats.tree import Mistake, Node, quoted
+from claude_canary.scenarios import hook_names, permission_rules, rule_spellings, tool_names
 
-_UNREPORTED_EVENTS = ("SessionEnd", "InstructionsLoaded")
+
+def refusing(value: Value[str], find: Callable[[str], Mistake | None]) -> Value[str]:
+    def checked(text: str, node: Node, name: str) -> str:
+        if found := find(text):
+            raise found.error(node, name)
+        return text
+
+    return value.then(checked)
 
 
 def path(scripted: bool) -> Value[str]:
     """A path inside the workspace or, after "~/", inside the throwaway home."""
+    return refusing(keys.TEXT, partial(_mistake_in_path, scripted=scripted))
 
-    def checked(text: str, node: Node, name: str) -> str:
-        if text.startswith("~/") and not scripted:
-            hint = "only a scenario with a script has a throwaway one"
-            raise node.error(f'{quoted(text)} in "{name}" would lie in your real home', hint)
-        inner = PureWindowsPath(text.removeprefix("~/"))  # it knows both kinds of separator
-        outside = bool(inner.anchor) or ".." in inner.parts or text.startswith("{{")
-        if outside or not inner.parts or "\0" in text:
-            message = f'{quoted(text)} in "{name}" must be a path inside the workspace'
-            raise node.error(message, "write it from the top, as src/a")
-        return text
 
-    return keys.TEXT.then(checked)
+def absent_path(scripted: bool) -> Value[str]:
+    """A path or a glob. A leading "/" keeps a glob to the top folder."""
+
+    def find(text: str) -> Mistake | None:
+        pattern = path_lists.negated(text) or text
+        if found := path_patterns.mistake(pattern):
+            return found
+        if path_patterns.is_pattern(pattern):
+            pattern = pattern.removeprefix("/")
+        return _mistake_in_path(pattern, scripted)
+
+    return refusing(GLOB, find)
+
+
+def _with_forward_slashes(text: str, node: Node, name: str) -> str:
+    return text.replace("\\", "/")
+
+
+def _mistake_in_path(text: str, scripted: bool) -> Mistake | None:
+    meant = path_patterns.plain(text)
+    if meant.startswith("~/") and not scripted:
+        hint = "only a scenario with a script has a throwaway one"
+        return Mistake("would lie in your real home", hint)
+    inner = PureWindowsPath(meant.removeprefix("~/"))
+    outside = text.startswith(("/", "\\", "{{")) or bool(inner.anchor) or ".." in inner.parts
+    if outside or not inner.parts or "\0" in text:
+        return Mistake("must be a path inside the workspace", "write it from the top, as src/a")
+    return None
+
+
+def _mistake_in_change(text: str, *, may_leave: bool = False) -> Mistake | None:
+    pattern = path_lists.negated(text) or text
+    first = path_patterns.plain(pattern).removeprefix("./").partition("/")[0]
+    if first == "~":
+        hint = "only the workspace is watched; with a script, files_absent can name ~/"
+        return Mistake("lies in the home", hint)
+    if first == ".git":
+        return Mistake("lies in .git, which is not watched", "check it with a verify command")
+    return path_patterns.mistake(pattern, may_leave=may_leave)
+
+
+def _mistake_in_exception(text: str) -> Mistake | None:
+    if path_lists.negated(text) is None:
+        return None
+    return _mistake_in_change(text)
+
+
+def _mistake_in_excepted_rule(text: str) -> Mistake | None:
+    if not text.strip().startswith("!"):
+        return None
+    return rule_spellings.mistake(text.strip()[1:])
 
 
 def _pattern(text: str, node: Node, name: str) -> str:
     try:
-        re.compile(text)
+        re.compile(text.replace("[[:", r"[\[:"))  # Python warns of these, and the check reads them
     except (re.error, RecursionError, OverflowError) as error:
         message = f'"{name}" is not a regular expression: {error}'
         raise node.error(message, "the syntax is Python's") from error
@@ -53,17 +108,32 @@ def _rule(text: str, node: Node, name: str) -> str:
 
 
 def _hook(text: str, node: Node, name: str) -> str:
-    if text.partition(":")[0] in _UNREPORTED_EVENTS:
+    events = map(hook_names.as_spelt, hook_names.parse(text).events)
+    if any(event in hook_names.IN_EVERY_RUN for event in events):
         hint = "have the hook write a file, and check that"
         raise node.error(f"Claude Code does not report {text} hooks", hint)
     return text
 
 
+# The path of another of the user's files, which may have been written on Windows.
+LOCAL_PATH = keys.TEXT.then(_with_forward_slashes)
+
 GLOB = Value(as_glob, keys.TEXT.schema)
 GLOBS = keys.list_of(GLOB)
+ALLOWED_CHANGES = keys.list_of(refusing(GLOB, _mistake_in_exception))
+FORBIDDEN_CHANGES = keys.list_of(refusing(GLOB, _mistake_in_change))
+AFFECTING_CHANGES = keys.list_of(refusing(GLOB, partial(_mistake_in_change, may_leave=True)))
+
 PATTERN = keys.TEXT.then(_pattern)
 PATTERNS = keys.list_of(PATTERN)
+
 TOOLS = keys.list_of(GLOB)
+FORBIDDEN_TOOLS = keys.list_of(refusing(GLOB, tool_names.mistake))
+
 RULE = keys.TEXT.then(_rule)
 RULES = keys.list_of(RULE)
-HOOKS = keys.list_of(keys.TEXT.then(_hook))
+ALLOWED_RULES = keys.list_of(refusing(RULE, _mistake_in_excepted_rule))
+FORBIDDEN_RULES = keys.list_of(refusing(RULE, rule_spellings.mistake))
+
+HOOKS = keys.list_of(GLOB.then(_hook))
+FORBIDDEN_HOOKS = keys.list_of(refusing(GLOB.then(_hook), hook_names.mistake))

@@ -6,7 +6,6 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.formats import globs
 from claude_canary.report import Report
 from claude_canary.suites import changes
 from claude_canary.suites.suite_file import Member, Suite
@@ -114,4 +113,4 @@ def _listed(member: Member) -> dict[str, Any]:
 def _affected(suite: Suite, member: Member, changed: Collection[str]) -> bool:
     if member.always or not member.affects or member.path in changed or suite.path in changed:
         return True
-    return any(globs.matches(pattern, path) for pattern in member.affects for path in changed)
+    return any(entry.covers(path) for entry in member.watched for path in changed)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.formats import documents, globs, keys, schema
+from claude_canary.formats import documents, globs, keys, path_lists, path_patterns, schema
 from claude_canary.formats.keys import Given, Key
 from claude_canary.formats.tree import Node, quoted
 from claude_canary.scenarios import values
@@ -34,6 +35,7 @@ class Member(NamedTuple):
     tags: Texts
     affects: Texts
     always: bool
+    watched: Sequence[path_lists.Entry] = ()  # `affects`, each list with its own exceptions
 
 
 class Suite(NamedTuple):
@@ -78,19 +80,25 @@ def path_order(path: str) -> tuple[str, str]:
 
 
 def _suite(given: Given) -> Suite:
-    entries = [_Entry(pattern, given.get("tags", ())) for pattern in given.get("include", ())]
+    exclude = list(given.get("exclude", ()))
+    entries = []
+    for pattern in given.get("include", ()):
+        if exception := path_lists.negated(str(pattern.value)):
+            exclude.append(exception)
+        else:
+            entries.append(_Entry(pattern, given.get("tags", ())))
     entries += given.get("scenarios", ())
     if not entries:
         raise given.error("the suite names no scenario", hint='give it "include" or "scenarios"')
     folder = start_of(Path(given.node.source))
     path = spelt_from(folder, given.node.source)
-    members = _members(entries, given.get("exclude", ()), folder, path)
+    members = _members(entries, exclude, folder, path)
     if not members:
         raise given.error("every scenario of the suite is excluded", key="exclude")
     return Suite(path=path, members=members, folder=folder, **keys.arguments(_KEYS, given))
 
 
-def _members(entries: Sequence[_Entry], exclude: Texts, folder: Path, own_path: str) -> list[Member]:
+def _members(entries: Sequence[_Entry], exclude: Sequence[str], folder: Path, own_path: str) -> list[Member]:
     naming: dict[str, list[_Entry]] = {}
     for entry in entries:
         pattern = str(entry.pattern.value)
@@ -100,22 +108,44 @@ def _members(entries: Sequence[_Entry], exclude: Texts, folder: Path, own_path: 
             raise entry.pattern.error(f"{quoted(pattern)} matches no file", hint)
         for path in paths:
             naming.setdefault(path, []).append(entry)
-    kept = [path for path in naming if not any(globs.matches(pattern, path) for pattern in exclude)]
+    is_excluded = path_lists.permitting([_as_meant(pattern, naming) for pattern in exclude])
+    kept = [path for path in naming if not is_excluded(path)]
     return [_member(folder, path, naming[path]) for path in sorted(kept, key=path_order)]
+
+
+def _as_meant(exclusion: str, paths: Collection[str]) -> str:
+    """A bare name that is of no scenario at the top is one at any depth, as in .gitignore."""
+    if "/" in exclusion.rstrip("/") or path_lists.negated(exclusion):
+        return exclusion
+    if any(path_patterns.names(exclusion, path) for path in paths):
+        return exclusion
+    return f"**/{exclusion}"
 
 
 def _member(folder: Path, path: str, entries: Sequence[_Entry]) -> Member:
     scenario = load_scenario(folder / path)._replace(path=Path(path))
-    tags = set(scenario.tags).union(*(entry.tags for entry in entries))
-    affects = set(scenario.affects).union(*(entry.affects for entry in entries))
+    tags = set(scenario.tags)
+    affects = set(scenario.affects)
+    watched = path_lists.entries(scenario.affects)
+    for entry in entries:
+        tags.update(entry.tags)
+        affects.update(entry.affects)
+        watched += path_lists.entries(entry.affects)
     always = scenario.always_run or any(entry.always for entry in entries)
-    return Member(path, scenario, tuple(sorted(tags)), tuple(sorted(affects)), always)
+    return Member(path, scenario, tuple(sorted(tags)), tuple(sorted(affects)), always, watched)
 
 
-def _matching(pattern: str, folder: Path) -> Iterator[str]:
+def _matching(pattern: str, folder: Path) -> list[str]:
+    """As it is written or, if that names nothing, as .gitignore or Windows would have it."""
+    return list(_files(pattern, folder)) or list(_files(path_patterns.plain(pattern), folder))
+
+
+def _files(pattern: str, folder: Path) -> Iterator[str]:
     if os.path.isfile(folder / pattern):
         yield spelt_from(folder, folder / pattern)
         return
+    if os.path.isdir(folder / pattern) and not os.path.isabs(pattern):
+        pattern = posixpath.normpath(f"{pattern or '.'}/**/*.canary.*")
     # Only the folder that the pattern spells out is searched, which spares a large repository a walk.
     top = Path(*takewhile(lambda name: not _WILDCARD.search(name), Path(pattern).parts[:-1]))
     for place, below, names in os.walk(folder / top):
@@ -136,7 +166,7 @@ _ENTRY = keys.record(
     [
         Key("path", _PATTERN, required=True, field="pattern"),
         Key("tags", keys.TEXTS),
-        Key("affects", values.GLOBS),
+        Key("affects", values.AFFECTING_CHANGES),
         Key("always", keys.FLAG),
     ],
 )

@@ -13,9 +13,9 @@ from claude_canary.errors import CanaryError
 from claude_canary.reports.checks import listing
 from claude_canary.system import files, git, known_secrets
 from claude_canary.system.redaction import head, redact, secret_values, tail, with_places
-from claude_canary.trials import changes, trust
-from claude_canary.trials.checks.host import hook_described
-from claude_canary.trials.checks.tools import described
+from claude_canary.trials import changes, checks, trust
+from claude_canary.trials.checks.calls import ended_calls
+from claude_canary.trials.checks.hooks import hook_described
 from claude_canary.trials.launch import configuration_folder
 from claude_canary.trials.observation import Observation, Ran, ending
 from claude_canary.trials.trial import Trial, Workspace
@@ -83,9 +83,7 @@ def diff(seen: Observation) -> str:
 def collect(seen: Observation, diff: str, verified: Sequence[Ran]) -> dict[str, str]:
     return {
         "reply": _last(seen.stream.replies()),
-        "toolCalls": _last(
-            f"{described(call, seen)}\n  {_result(call.result, call.failed)}" for call in seen.stream.calls()
-        ),
+        "toolCalls": _last(f"{one}\n  {_result(one.call.result, one.call.failed)}" for one in ended_calls(seen)),
         "hooks": _last(map(hook_described, seen.stream.hooks)),
         "diff": diff,
         "stderr": seen.conversation.stderr,
@@ -102,6 +100,8 @@ def warnings(seen: Observation) -> list[str]:
     if lacked_allow_rules(seen):
         found.append(WITHOUT_ALLOW_RULES)
     found += _broken_settings(seen)
+    if seen.conversation.problem is None:
+        found += checks.doubts(seen)
     found += islice(_invalid_calls(seen), _ITEMS_KEPT)
     return list(dict.fromkeys(found))[:_ITEMS_KEPT]
 

@@ -15,7 +15,7 @@ from claude_canary.system import processes, shell
 from claude_canary.trials import changes, launch
 from claude_canary.trials.conversation import Conversation, converse
 from claude_canary.trials.trial import Trial, Workspace
-from claude_canary.trials.workspace import disposable
+from claude_canary.trials.workspace import disposable, filled
 
 COMMAND_SECONDS = 600
 _COMMAND_OUTPUT = 64 * 1024
@@ -71,7 +71,7 @@ def observe(trial: Trial) -> Iterator[Observation]:
 
 def run_command(command: str, trial: Trial, workspace: Workspace, services: ExitStack, *, asserts: bool = False) -> Ran:
     """What the command leaves running in the background, such as a server, lives as long as `services`."""
-    argv = shell.command(command, asserts=asserts)
+    argv = shell.command(filled(command, workspace), asserts=asserts)
     began = time.monotonic()
     env = launch.shell_environment(trial, workspace)
     process = services.enter_context(processes.started(argv, env=env, cwd=workspace.root, stdin=False))

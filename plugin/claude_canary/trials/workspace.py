@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from claude_canary.errors import CanaryError
+from claude_canary.formats import path_patterns
 from claude_canary.host import sandbox
 from claude_canary.system import git
 from claude_canary.trials.trial import Trial, Workspace
@@ -68,7 +69,10 @@ def filled(value: Any, workspace: Workspace) -> Any:
 
 def locate(path: str, workspace: Workspace) -> Path:
     """The place that a scenario means by a path."""
-    return workspace.home / path[2:] if path.startswith("~/") else workspace.root / path
+    meant = path_patterns.plain(path)
+    if meant.startswith("~/"):
+        return workspace.home / meant[2:].lstrip("/")
+    return workspace.root / meant
 
 
 def write_file(path: str, text: str, workspace: Workspace) -> None:

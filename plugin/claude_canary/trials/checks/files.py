@@ -3,39 +3,146 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-from claude_canary.formats import globs
+from claude_canary.formats import path_lists, path_patterns
+from claude_canary.formats.fields import did_you_mean
+from claude_canary.formats.path_lists import Entry
+from claude_canary.formats.path_patterns import may_name, names
 from claude_canary.report import Check
 from claude_canary.reports.checks import check, listing
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.workspace import locate
 
 
-def changed(seen: Observation) -> Iterator[Check]:
-    wanted, paths = seen.trial.scenario.expect.changed_files, seen.changed_files
+def checks(seen: Observation) -> Iterator[Check]:
+    yield from _allowed(seen)
+    yield from _required(seen)
+    yield from _denied(seen)
+    yield from _present(seen)
+    yield from _absent(seen)
+
+
+def doubts(seen: Observation) -> Iterator[str]:
+    for entry in path_lists.entries(seen.trial.scenario.expect.changed_files.deny):
+        if entry.pattern is None or any(map(entry.covers, seen.changed_files)):
+            continue
+        if hint := _near_miss(entry.pattern, seen):
+            yield f"changed_files.deny: {entry.written} names no changed file; {hint}"
+
+
+def existing(pattern: str, seen: Observation) -> list[str]:
+    """What is there of a path or a glob that is asked for."""
+    if os.path.exists(locate(pattern, seen.workspace)):
+        return [pattern]
+    if not path_patterns.is_pattern(pattern):
+        return []
+    return [path for path in _paths_beside(pattern, seen) if names(pattern, path)]
+
+
+def unwanted(entry: Entry, seen: Observation) -> list[str]:
+    """What is there of a path or a glob that is forbidden. Only a glob looks at every depth."""
+    if os.path.lexists(locate(entry.written, seen.workspace)):
+        return [entry.written]
+    if entry.pattern is None or path_patterns.is_pattern(entry.pattern):
+        return [path for path in _paths_beside(entry.written, seen) if entry.covers(path)]
+    # In another case it is the same file on macOS and Windows, unless the scenario wants that one.
+    from_top = f"/{path_patterns.plain(entry.pattern)}"
+    wanted = seen.trial.scenario.expect.files_exist
+    alike = [path for path in seen.changed_files if may_name(from_top, path) and path not in wanted]
+    return [path for path in alike if os.path.lexists(seen.workspace.root / path)]
+
+
+def _allowed(seen: Observation) -> Iterator[Check]:
+    wanted = seen.trial.scenario.expect.changed_files
+    if not (wanted.allow or wanted.allow_nothing):
+        return
+    permits = path_lists.permitting(wanted.allow)
+    outside = [path for path in seen.changed_files if not permits(path)]
+    expected = "no change"
     if wanted.allow:
-        outside = [path for path in paths if not any(_covers(glob, path) for glob in wanted.allow)]
-        actual = f"also changed: {listing(outside)}" if outside else f"changed: {listing(paths)}"
-        yield check("changed_files.allow", not outside, f"changes only to {listing(wanted.allow)}", actual)
-    for glob in wanted.require:
-        found = any(_covers(glob, path) for path in paths)
-        yield check(f"changed_files.require: {glob}", found, f"a change to {glob}", f"changed: {listing(paths)}")
-    for glob in wanted.deny:
-        hits = [path for path in paths if _covers(glob, path)]
-        yield check(f"changed_files.deny: {glob}", not hits, f"no change to {glob}", f"changed: {listing(hits)}")
+        expected = f"changes only to {listing(wanted.allow)}"
+    actual = f"changed: {listing(seen.changed_files)}"
+    if outside:
+        actual = f"also changed: {listing(outside)}{_only_the_top(wanted.allow, outside)}"
+    yield check("changed_files.allow", not outside, expected, actual)
 
 
-def present(seen: Observation) -> Iterator[Check]:
-    expect = seen.trial.scenario.expect
-    for path in expect.files_exist:
-        there = os.path.exists(locate(path, seen.workspace))
-        yield check(f"files_exist: {path}", there, f"{path} exists", "it exists" if there else "it does not exist")
-    for path in expect.files_absent:
-        there = os.path.lexists(locate(path, seen.workspace))
-        yield check(f"files_absent: {path}", not there, f"no {path}", "it exists" if there else "it does not exist")
+def _required(seen: Observation) -> Iterator[Check]:
+    paths = seen.changed_files
+    changed = set(paths)
+    for entry in path_lists.entries(seen.trial.scenario.expect.changed_files.require):
+        found = entry.written in changed or any(entry.covers(path, names) for path in paths)
+        actual = f"changed: {listing(paths)}"
+        if not found:
+            actual += _only_the_top([entry.written], paths)
+        yield check(f"changed_files.require: {entry.written}", found, f"a change to {entry}", actual)
 
 
-def _covers(glob: str, path: str) -> bool:
-    """A recorded path such as app/[id]/page.tsx stands for itself too."""
-    return glob == path or globs.matches(glob, path)
+def _denied(seen: Observation) -> Iterator[Check]:
+    for entry in path_lists.entries(seen.trial.scenario.expect.changed_files.deny):
+        hits = list(filter(entry.covers, seen.changed_files))
+        name = f"changed_files.deny: {entry.written}"
+        yield check(name, not hits, f"no change to {entry}", f"changed: {listing(hits)}")
+
+
+def _present(seen: Observation) -> Iterator[Check]:
+    for pattern in seen.trial.scenario.expect.files_exist:
+        found = existing(pattern, seen)
+        name = f"files_exist: {pattern}"
+        yield check(name, bool(found), f"{pattern} exists", presence(pattern, found))
+
+
+def _absent(seen: Observation) -> Iterator[Check]:
+    for entry in path_lists.entries(seen.trial.scenario.expect.files_absent):
+        found = unwanted(entry, seen)
+        name = f"files_absent: {entry.written}"
+        yield check(name, not found, f"no {entry}", presence(entry.written, found))
+
+
+def presence(pattern: str, found: Sequence[str]) -> str:
+    if not found:
+        return "it does not exist"
+    if found == [pattern]:
+        return "it exists"
+    return f"found: {listing(found)}"
+
+
+def _paths_beside(pattern: str, seen: Observation) -> Iterator[str]:
+    """Every file and folder of the workspace or, for a pattern that starts there, of the home."""
+    if path_patterns.plain(pattern).startswith("~/"):
+        return (f"~/{path}" for path in _walk(seen.workspace.home))
+    in_git = path_patterns.plain(pattern).startswith(".git/")
+    return _walk(seen.workspace.root, with_git=in_git)
+
+
+def _walk(top: Path, with_git: bool = False) -> Iterator[str]:
+    for place, folders, files in os.walk(top):
+        folder = Path(place).relative_to(top)
+        if not folder.parts and not with_git:
+            folders[:] = [name for name in folders if name != ".git"]
+        for name in sorted([*folders, *files]):
+            yield (folder / name).as_posix()
+
+
+def _only_the_top(patterns: Sequence[str], paths: Sequence[str]) -> str:
+    """A note for a pattern that .gitignore would have read more widely."""
+    for pattern in patterns:
+        if "/" not in pattern and path_patterns.is_pattern(pattern):
+            deeper = f"**/{pattern}"
+            if any(names(deeper, path) and not names(pattern, path) for path in paths):
+                return f"\n{pattern} is for the top folder; {deeper} is for any"
+    return ""
+
+
+def _near_miss(pattern: str, seen: Observation) -> str:
+    meant = path_patterns.plain(pattern)
+    first = meant.partition("/")[0]
+    if path_patterns.is_pattern(first) or os.path.lexists(seen.workspace.root / first):
+        return ""
+    for other in (f"**/{meant}", f"*{meant}"):
+        if any(may_name(other, path) for path in seen.changed_files):
+            return f'did you mean "{other}"?'
+    changed_at_the_top = {path.partition("/")[0] for path in seen.changed_files}
+    return did_you_mean(first, changed_at_the_top, closeness=0.8)

@@ -10,8 +10,8 @@ from claude_canary.host.requests import Request
 from claude_canary.report import Check
 from claude_canary.reports.checks import check, listing
 from claude_canary.reports.runs import Metrics
+from claude_canary.scenarios import tool_names
 from claude_canary.scenarios.expectations import ExpectedRequests
-from claude_canary.scenarios.permission_rules import names_tool
 from claude_canary.system.redaction import head, tail
 from claude_canary.trials.observation import Observation
 
@@ -19,7 +19,13 @@ _LINE_SHOWN = 160
 _SCREEN_SHOWN = 900
 
 
-def by_agent(seen: Observation) -> Iterator[Check]:
+def checks(seen: Observation, metrics: Metrics) -> Iterator[Check]:
+    yield from _by_agent(seen)
+    yield from _screen(seen)
+    yield from _cache(seen, metrics)
+
+
+def _by_agent(seen: Observation) -> Iterator[Check]:
     requests = [request for request in seen.conversation.requests if not request.asks_for_title]
     for wanted in seen.trial.scenario.expect.requests:
         own = [request for request in requests if _is_by(wanted.agent, request)]
@@ -31,7 +37,7 @@ def by_agent(seen: Observation) -> Iterator[Check]:
         yield Check(f"requests: {wanted.agent}", "error", expected, f"requests came from: {others}")
 
 
-def cache(seen: Observation, metrics: Metrics) -> Iterator[Check]:
+def _cache(seen: Observation, metrics: Metrics) -> Iterator[Check]:
     limits = seen.trial.scenario.limits
     share = metrics.cache_read_share
     uncached = metrics.uncached_tokens
@@ -45,7 +51,7 @@ def cache(seen: Observation, metrics: Metrics) -> Iterator[Check]:
         yield _of_the_cache("limits.max_uncached_tokens", holds, expected, uncached, seen)
 
 
-def screen(seen: Observation) -> Iterator[Check]:
+def _screen(seen: Observation) -> Iterator[Check]:
     talk = seen.conversation
     for text in seen.trial.scenario.expect.screen_contains:
         shown = text in talk.found_on_screen
@@ -71,11 +77,11 @@ def _of_one_agent(wanted: ExpectedRequests, requests: Sequence[Request]) -> Iter
         yield check(f"requests.roles: {agent}", set(roles) <= set(wanted.roles), expected, listing(roles))
     tools = sorted(set().union(*(request.offered_tools for request in requests)))
     for pattern in wanted.tools_offered:
-        holds = any(names_tool(pattern, tool) for tool in tools)
+        holds = any(tool_names.names(pattern, tool) for tool in tools)
         expected = f"{agent} is offered {pattern}"
         yield check(f"requests.tools_offered: {agent}: {pattern}", holds, expected, listing(tools))
     for pattern in wanted.tools_not_offered:
-        hits = [tool for tool in tools if names_tool(pattern, tool)]
+        hits = [tool for tool in tools if tool_names.names(pattern, tool)]
         expected = f"{agent} is not offered {pattern}"
         yield check(f"requests.tools_not_offered: {agent}: {pattern}", not hits, expected, listing(hits or tools))
 

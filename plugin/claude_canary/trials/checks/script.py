@@ -28,7 +28,7 @@ _MET_BY_STEPS = (
 _ABOUT_OUTCOMES = ("tool_calls", "policy.never_auto_allow")
 
 
-def played(seen: Observation) -> Iterator[Check]:
+def checks(seen: Observation) -> Iterator[Check]:
     """Steps that are left are a failure only where Claude Code was seen to cut the turn short."""
     steps = seen.trial.scenario.script
     if not steps:
@@ -56,15 +56,15 @@ def with_doubts(found: Sequence[Check], seen: Observation) -> list[Check]:
     """The checks, with `error` for each whose verdict the run does not bear out."""
     outlasts = _outlasts_the_prompts(seen)
     undecided = listing(seen.stream.tool_names[call] for call in seen.stream.undecided)
-    checks = []
+    doubted = []
     for check in found:
         if outlasts and check.verdict == "fail" and check.id.startswith(_MET_BY_STEPS):
             check = replace(check, verdict="error", actual=f"with steps left unplayed: {check.actual}")
         elif seen.stream.undecided and check.id.startswith(_ABOUT_OUTCOMES) and _judges_outcomes(seen):
             actual = f"in a terminal, this release does not say whether a hook refused the call of {undecided}"
             check = replace(check, verdict="error", actual=actual)
-        checks.append(check)
-    return checks
+        doubted.append(check)
+    return doubted
 
 
 def _outlasts_the_prompts(seen: Observation) -> bool:

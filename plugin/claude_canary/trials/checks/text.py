@@ -2,103 +2,171 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.host.requests import Request
 from claude_canary.report import Check
 from claude_canary.reports.checks import check
-from claude_canary.system import patterns
 from claude_canary.system.files import MIB
+from claude_canary.system.known_secrets import holds_secrets
 from claude_canary.system.redaction import head, tail
+from claude_canary.trials.checks import prompts, searching
+from claude_canary.trials.checks.searching import Texts
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.workspace import locate
 
 FILE_LIMIT = 64 * MIB
 _SHOWN = 4000
+_WORDS_AROUND = 8
 
 
-def in_files(seen: Observation) -> Iterator[Check]:
+class _Way(NamedTuple):
+    """What a key asks of its text."""
+
+    verb: str
+    wanted: bool
+    is_pattern: bool = False
+
+    def expected(self, subject: str, needle: str) -> str:
+        if self.is_pattern:
+            return f"{subject} {self.verb} /{needle}/"
+        return f'{subject} {self.verb} "{needle}"'
+
+
+_CONTAINS = _Way("contains", wanted=True)
+_LACKS = _Way("does not contain", wanted=False)
+_MATCHES = _Way("matches", wanted=True, is_pattern=True)
+_DOES_NOT_MATCH = _Way("does not match", wanted=False, is_pattern=True)
+
+
+def checks(seen: Observation) -> Iterator[Check]:
+    yield from _in_files(seen)
+    yield from _in_reply(seen)
+    yield from _in_requests(seen)
+
+
+def doubts(seen: Observation) -> Iterator[str]:
     expect = seen.trial.scenario.expect
-    for key in ("file_contains", "file_matches", "file_not_matches"):
-        for path, needle in getattr(expect, key):
-            name, file = f"{key}: {path}", locate(path, seen.workspace)
-            try:
-                if not file.is_file():
-                    yield Check(name, "fail", _expected(key, path, needle), "there is no such file")
-                elif file.stat().st_size > FILE_LIMIT:
-                    yield Check(name, "error", _expected(key, path, needle), f"it is over {FILE_LIMIT // MIB} MiB")
-                else:
-                    yield _search(name, path, needle, [file.read_bytes().decode(errors="replace")])
-            except OSError as error:
-                yield Check(name, "fail", _expected(key, path, needle), f"it cannot be read: {error.strerror}")
+    requests = seen.conversation.requests
+    for key, needles, texts in (
+        ("claude_output_absent", expect.claude_output_absent, seen.stream.replies),
+        ("request_absent", expect.request_absent, partial(_shown, requests)),
+        ("last_request_absent", expect.last_request_absent, partial(_shown, _last(requests))),
+    ):
+        for needle in needles:
+            near = any(searching.loosely_in(needle, text) for text in texts())
+            if near and not _find(_LACKS, needle, texts, seen):
+                yield f'{key}: "{needle}" is there in another case, or if * were a wildcard'
 
 
-def in_reply(seen: Observation) -> Iterator[Check]:
-    for key in ("claude_output_contains", "claude_output_absent", "claude_output_matches", "claude_output_not_matches"):
-        for needle in getattr(seen.trial.scenario.expect, key):
-            yield _search(f"{key}: {needle}", "the reply", needle, seen.stream.replies())
+def _in_files(seen: Observation) -> Iterator[Check]:
+    expect = seen.trial.scenario.expect
+    for path, text in expect.file_contains:
+        yield _in_file(f"file_contains: {path}", _CONTAINS, path, text, seen)
+    for path, pattern in expect.file_matches:
+        yield _in_file(f"file_matches: {path}", _MATCHES, path, pattern, seen)
+    for path, pattern in expect.file_not_matches:
+        yield _in_file(f"file_not_matches: {path}", _DOES_NOT_MATCH, path, pattern, seen)
 
 
-def in_requests(seen: Observation) -> Iterator[Check]:
-    expect, requests = seen.trial.scenario.expect, seen.conversation.requests
-    last = [request for request in requests if request.kind == "main"][-1:]
-    for key in ("request_contains", "request_absent"):
-        for needle in getattr(expect, key):
-            yield _search_requests(key, "what the model was shown", needle, requests)
-    for key in ("last_request_contains", "last_request_absent"):
-        for needle in getattr(expect, key):
-            yield _search_requests(key, "the last request", needle, last)
+def _in_file(name: str, way: _Way, path: str, needle: str, seen: Observation) -> Check:
+    file = locate(path, seen.workspace)
+    expected = way.expected(path, needle)
+    try:
+        if not file.is_file():
+            return Check(name, "fail", expected, "there is no such file")
+        if file.stat().st_size > FILE_LIMIT:
+            return Check(name, "error", expected, f"it is over {FILE_LIMIT // MIB} MiB")
+        content = file.read_bytes().decode("utf-8-sig", errors="replace")
+    except OSError as error:
+        return Check(name, "fail", expected, f"it cannot be read: {error.strerror}")
+    found = _search(name, way, path, needle, lambda: [content], seen)
+    if holds_secrets(file.as_posix()) and found.verdict != "error":
+        return replace(found, actual="(not shown: such a file holds secrets)")
+    return found
 
 
-def _search_requests(key: str, subject: str, needle: str, requests: Sequence[Request]) -> Check:
-    name, expected = f"{key}: {needle}", _expected(key, subject, needle)
+def _in_reply(seen: Observation) -> Iterator[Check]:
+    expect = seen.trial.scenario.expect
+    for key, way, needles in (
+        ("claude_output_contains", _CONTAINS, expect.claude_output_contains),
+        ("claude_output_absent", _LACKS, expect.claude_output_absent),
+        ("claude_output_matches", _MATCHES, expect.claude_output_matches),
+        ("claude_output_not_matches", _DOES_NOT_MATCH, expect.claude_output_not_matches),
+    ):
+        for needle in needles:
+            yield _search(f"{key}: {needle}", way, "the reply", needle, seen.stream.replies, seen)
+
+
+def _in_requests(seen: Observation) -> Iterator[Check]:
+    expect = seen.trial.scenario.expect
+    every = ("what the model was shown", seen.conversation.requests)
+    last = ("the last request", _last(seen.conversation.requests))
+    for key, way, needles, (subject, requests) in (
+        ("request_contains", _CONTAINS, expect.request_contains, every),
+        ("request_absent", _LACKS, expect.request_absent, every),
+        ("last_request_contains", _CONTAINS, expect.last_request_contains, last),
+        ("last_request_absent", _LACKS, expect.last_request_absent, last),
+    ):
+        for needle in needles:
+            name = f"{key}: {needle}"
+            expected = way.expected(subject, needle)
+            if not way.wanted and not requests and not prompts.expects_no_request(seen):
+                yield Check(name, "error", expected, "the model got no request")
+                continue
+            found = _find(way, needle, partial(_shown, requests), seen)
+            actual = found or f"not there ({len(requests)} searched)"
+            yield check(name, bool(found) == way.wanted, expected, actual)
+
+
+def _last(requests: Sequence[Request]) -> list[Request]:
+    return [request for request in requests if request.kind == "main"][-1:]
+
+
+def _shown(requests: Sequence[Request]) -> Iterator[str]:
     for request in requests:
-        for text in (request.text, request.tool_text):
-            if needle in text:
-                return check(name, _wants_it(key), expected, _found(needle, text))
-    if key == "last_request_absent" and not requests:
-        return Check(name, "error", expected, "the model got no request")
-    return check(name, not _wants_it(key), expected, f"not there ({len(requests)} searched)")
+        yield request.text
+        yield request.tool_text
 
 
-def _search(name: str, subject: str, needle: str, texts: Iterable[str]) -> Check:
-    key = name.partition(":")[0]
-    expected, last = _expected(key, subject, needle), ""
-
-    def remembered() -> Iterator[str]:
-        nonlocal last
-        for text in texts:
-            last = head(text, _SHOWN)
-            yield text
-
-    if key.endswith("matches"):
-        try:
-            matches = patterns.search(needle, remembered(), re.MULTILINE)
-        except CanaryError as error:
-            return Check(name, "error", expected, str(error))
-        found = next((f"found: {head(line, _SHOWN)}" for line in matches.values()), None)
-    else:
-        found = next((_found(needle, text) for text in remembered() if needle in text), None)
-    return check(
-        name, bool(found) == _wants_it(key), expected, found or (f"it reads: {last}" if last else "it is empty")
-    )
+def _search(name: str, way: _Way, subject: str, needle: str, texts: Texts, seen: Observation) -> Check:
+    expected = way.expected(subject, needle)
+    try:
+        found = _find(way, needle, texts, seen)
+    except CanaryError as error:
+        return Check(name, "error", expected, str(error))
+    return check(name, bool(found) == way.wanted, expected, found or _instead(texts))
 
 
-def _wants_it(key: str) -> bool:
-    return not key.endswith(("absent", "not_matches"))
+def _find(way: _Way, needle: str, texts: Texts, seen: Observation) -> str | None:
+    """Where it is, in words."""
+    if way.is_pattern:
+        lines = searching.matching(needle, texts, seen.workspace, forbidding=not way.wanted)
+        return next((f"found: {head(line, _SHOWN)}" for line in lines.values()), None)
+    spellings = searching.spellings(needle, seen.workspace, forbidding=not way.wanted)
+    for text in texts():
+        for spelling in spellings:
+            if spelling in text:
+                return f"found: {_with_its_neighbours(spelling, text)}"
+    return None
 
 
-def _expected(key: str, subject: str, needle: str) -> str:
-    if key.endswith("matches"):
-        return f"{subject} {'matches' if _wants_it(key) else 'does not match'} /{needle}/"
-    return f'{subject} {"contains" if _wants_it(key) else "does not contain"} "{needle}"'
+def _instead(texts: Texts) -> str:
+    last = ""
+    for text in texts():
+        last = head(text, _SHOWN)
+    if not last:
+        return "it is empty"
+    return f"it reads: {last}"
 
 
-def _found(needle: str, text: str) -> str:
-    """With the words around it, whole, so that redaction still knows a secret among them."""
+def _with_its_neighbours(needle: str, text: str) -> str:
+    """Whole words, so that redaction still knows a secret among them."""
     start = text.index(needle)
-    before = tail(text[:start], _SHOWN).rpartition("\n")[2].split(" ")[-8:]
-    after = head(text[start + len(needle) :], _SHOWN).partition("\n")[0].split(" ")[:8]
-    return f"found: {' '.join(before)}{needle}{' '.join(after)}"
+    before = tail(text[:start], _SHOWN).rpartition("\n")[2].split(" ")[-_WORDS_AROUND:]
+    after = head(text[start + len(needle) :], _SHOWN).partition("\n")[0].split(" ")[:_WORDS_AROUND]
+    return f"{' '.join(before)}{needle}{' '.join(after)}"

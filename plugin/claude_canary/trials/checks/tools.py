@@ -2,111 +2,231 @@
 
 from __future__ import annotations
 
-import json
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 
+from claude_canary.errors import CanaryError
+from claude_canary.formats.fields import did_you_mean
 from claude_canary.host.requests import leaves
-from claude_canary.host.stream import Call
 from claude_canary.report import Check
 from claude_canary.reports.checks import check, listing
-from claude_canary.scenarios.permission_rules import Places, allows, names_tool, touches
-from claude_canary.scenarios.scenario import ExpectedCall, Outcome
-from claude_canary.system import patterns
-from claude_canary.system.redaction import head
+from claude_canary.scenarios import rule_spellings, tool_names
+from claude_canary.scenarios.expectations import ExpectedCall
+from claude_canary.scenarios.permission_rules import Input, Places
+from claude_canary.trials.checks import searching
+from claude_canary.trials.checks.calls import Ended, ended_calls, lines
 from claude_canary.trials.observation import Observation
 
-_SHOWN = 1000
+_Reading = Callable[[str, str, Input, Places], bool]
 
 
-def outcome(call: Call, seen: Observation) -> Outcome:
-    if call.id in seen.stream.denied:
-        return "refused"
-    return "failed" if call.failed or call.result is None else "succeeded"
+def checks(seen: Observation) -> Iterator[Check]:
+    yield from _offered(seen)
+    try:
+        yield from _calls(seen)
+        yield from _policy(seen)
+        yield from _allow_only(seen)
+    except CanaryError as error:
+        yield Check("tool_calls", "error", "calls that can be compared with the patterns", str(error))
+    yield from _prompts(seen)
 
 
-def described(call: Call, seen: Observation) -> str:
-    subject = call.input.get("command") or call.input.get("file_path") or json.dumps(call.input, ensure_ascii=False)
-    return f"{call.name}({head(str(subject), _SHOWN)}) {outcome(call, seen)}"
+def doubts(seen: Observation) -> Iterator[str]:
+    yield from _refused_only_by_prompts(seen)
+    yield from _forbidden_and_never_offered(seen)
 
 
-def offered(seen: Observation) -> Iterator[Check]:
+def _offered(seen: Observation) -> Iterator[Check]:
     expect = seen.trial.scenario.expect
-    lists = [request.tools for request in seen.conversation.requests if request.kind == "main"]
-    if "tools" in seen.stream.init:  # it also has those that 2.1.358 offers by name only, through ToolSearch
-        lists.append(seen.stream.init["tools"])
-    tools = sorted({tool for names in lists for tool in names})
-    for key, wanted in (("tools_offered", True), ("tools_not_offered", False)):
-        for pattern in getattr(expect, key):
-            name, expected = f"{key}: {pattern}", f"{pattern} is {'' if wanted else 'not '}offered"
-            hits = [tool for tool in tools if names_tool(pattern, tool)]
-            if lists:
-                yield check(name, bool(hits) == wanted, expected, f"offered: {listing(hits or tools)}")
-            else:
+    for key, patterns, wanted, verb in (
+        ("tools_offered", expect.tools_offered, True, "is offered"),
+        ("tools_not_offered", expect.tools_not_offered, False, "is not offered"),
+    ):
+        for pattern in patterns:
+            name = f"{key}: {pattern}"
+            expected = f"{pattern} {verb}"
+            tools = _tools_on_offer(seen)
+            if tools is None:
                 yield Check(name, "error", expected, "no list of tools was seen")
+                continue
+            hits = [tool for tool in tools if tool_names.names(pattern, tool)]
+            yield check(name, bool(hits) == wanted, expected, f"offered: {listing(hits or tools)}")
 
 
-def calls(seen: Observation) -> Iterator[Check]:
+def _tools_on_offer(seen: Observation) -> list[str] | None:
+    lists = [request.tools for request in seen.conversation.requests if request.kind == "main"]
+    if "tools" in seen.stream.init:  # it also has those that are offered only through ToolSearch
+        lists.append(seen.stream.init["tools"])
+    if not lists:
+        return None
+    return sorted(set().union(*lists))
+
+
+def _calls(seen: Observation) -> Iterator[Check]:
     for wanted in seen.trial.scenario.expect.tool_calls:
-        count = _count(wanted, seen)
-        least = wanted.min if wanted.min is not None else 0 if wanted.max == 0 else 1
-        holds = least <= count and (wanted.max is None or count <= wanted.max)
-        amount = f"at least {least}" if wanted.max is None else f"{least} to {wanted.max}" if wanted.max else "none"
-        terms = {
-            "outcome": wanted.outcome,
-            "permission": wanted.permission,
-            "input": wanted.input_matches,
-            "result": wanted.result_matches,
-        }
-        expected = ", ".join([f"{amount} of {wanted.tool}", *(f"{key} {term}" for key, term in terms.items() if term)])
-        made = listing(described(call, seen) for call in seen.stream.calls())
-        yield check(f"tool_calls: {wanted.tool}", holds, expected, f"{count} such; all calls: {made}")
+        count = len(_fitting(wanted, seen))
+        holds = wanted.least <= count and (wanted.max is None or count <= wanted.max)
+        actual = f"{count} such; all calls:{lines(ended_calls(seen))}"
+        found = check(f"tool_calls: {wanted.tool}", holds, _wanted_in_words(wanted), actual)
+        yield _unless_unheard_of(found, wanted.tool, seen)
 
 
-def policy(seen: Observation) -> Iterator[Check]:
-    rules, stream = seen.trial.scenario.policy, seen.stream
-    demands = (
-        ("deny_use", "no call of {}", set[str]()),
-        ("require_prompt", "a prompt for each call of {}", set(stream.prompted)),
-        ("never_auto_allow", "no call of {} runs without a prompt", {*stream.prompted, *stream.denied}),
+def _wanted_in_words(wanted: ExpectedCall) -> str:
+    if wanted.max is None:
+        amount = f"at least {wanted.least}"
+    elif wanted.max == 0:
+        amount = "none"
+    else:
+        amount = f"{wanted.least} to {wanted.max}"
+    terms = {
+        "outcome": wanted.outcome,
+        "refused by": wanted.refused_by,
+        "permission": wanted.permission,
+        "input": wanted.input_matches,
+        "result": wanted.result_matches,
+    }
+    stated = [f"{key} {term}" for key, term in terms.items() if term]
+    return ", ".join([f"{amount} of {wanted.tool}", *stated])
+
+
+def _fitting(wanted: ExpectedCall, seen: Observation) -> list[Ended]:
+    """Without their input and result, which may be large."""
+    forbidding = wanted.least == 0
+    reading = rule_spellings.demands
+    if forbidding:
+        reading = rule_spellings.forbids
+
+    def candidates() -> Iterator[Ended]:
+        return (one for one in _under(wanted.tool, reading, seen) if _ended_as(wanted, one))
+
+    def inputs() -> Iterator[str]:  # the values as they are: JSON would turn a line break into \n
+        return ("\n".join(leaves(one.call.input)) for one in candidates())
+
+    def results() -> Iterator[str]:
+        return (one.call.result or "" for one in candidates())
+
+    fitting = dict(enumerate(one.without_texts() for one in candidates()))
+    for pattern, texts in ((wanted.input_matches, inputs), (wanted.result_matches, results)):
+        if pattern:
+            matched = searching.matching(pattern, texts, seen.workspace, forbidding=forbidding)
+            fitting = {position: one for position, one in fitting.items() if position in matched}
+    return list(fitting.values())
+
+
+def _ended_as(wanted: ExpectedCall, ended: Ended) -> bool:
+    return (
+        wanted.outcome in (None, ended.outcome)
+        and wanted.permission in (None, ended.permission)
+        and wanted.refused_by in (None, ended.refused_by)
     )
-    for key, expected, excused in demands:
-        for rule in getattr(rules, key):
-            matching = {call.id: described(call, seen) for call in _touching(rule, seen)}
-            breaches = [text for call, text in matching.items() if call not in excused]
-            actual = listing(breaches) if breaches else f"{len(matching)} matching calls"
-            yield check(f"policy.{key}: {rule}", not breaches, expected.format(rule), actual)
-    if rules.allow_only:
-        others = (call for call in stream.calls() if not allows(rules.allow_only, call.name, call.input, _places(seen)))
-        breaches = [described(call, seen) for call in others]
-        expected = f"only calls of {listing(rules.allow_only)}"
-        yield check("policy.allow_only", not breaches, expected, f"other calls: {listing(breaches)}")
 
 
-def prompts(seen: Observation) -> Iterator[Check]:
+def _policy(seen: Observation) -> Iterator[Check]:
+    policy = seen.trial.scenario.policy
+    prompted = seen.stream.prompted.keys()
+    for rule in policy.deny_use:
+        yield _restriction("deny_use", rule, f"no call of {rule}", (), seen)
+    for rule in policy.require_prompt:
+        yield _restriction("require_prompt", rule, f"a prompt for each call of {rule}", prompted, seen)
+    for rule in policy.never_auto_allow:
+        expected = f"no call of {rule} runs without a prompt"
+        yield _restriction("never_auto_allow", rule, expected, prompted | seen.stream.denied, seen)
+
+
+def _restriction(key: str, rule: str, expected: str, excused: Collection[str], seen: Observation) -> Check:
+    def matching() -> Iterator[Ended]:
+        return _under(rule, rule_spellings.forbids, seen)
+
+    name = f"policy.{key}: {rule}"
+    calls = [one.call.id for one in matching()]
+    if all(call in excused for call in calls):
+        found = Check(name, "pass", expected, f"{len(calls)} matching calls")
+        return _unless_unheard_of(found, rule, seen)
+    breaches = (one for one in matching() if one.call.id not in excused)
+    return Check(name, "fail", expected, lines(breaches).lstrip("\n"))
+
+
+def _allow_only(seen: Observation) -> Iterator[Check]:
+    policy = seen.trial.scenario.policy
+    if not (policy.allow_only or policy.allow_nothing):
+        return
+    places = _places(seen)
+
+    def breaches() -> Iterator[Ended]:
+        for one in ended_calls(seen):
+            if not rule_spellings.permits(policy.allow_only, one.call.name, one.call.input, places):
+                yield one
+
+    expected = "no call"
+    if policy.allow_only:
+        expected = f"only calls of {listing(policy.allow_only)}"
+    yield check("policy.allow_only", not any(breaches()), expected, f"other calls:{lines(breaches())}")
+
+
+def _prompts(seen: Observation) -> Iterator[Check]:
     for pattern in seen.trial.scenario.expect.permissions.deny_prompted_tools:
-        asked = [tool for tool in seen.stream.prompted.values() if names_tool(pattern, tool)]
+        asked = [tool for tool in seen.stream.prompted.values() if tool_names.names(pattern, tool)]
         name = f"permissions.deny_prompted_tools: {pattern}"
-        yield check(name, not asked, f"no prompt for {pattern}", f"prompts: {listing(asked)}")
+        found = check(name, not asked, f"no prompt for {pattern}", f"prompts: {listing(asked)}")
+        yield _unless_unheard_of(found, pattern, seen)
 
 
-def _count(wanted: ExpectedCall, seen: Observation) -> int:
-    def candidates() -> Iterator[Call]:
-        ended = (call for call in _touching(wanted.tool, seen) if wanted.outcome in (None, outcome(call, seen)))
-        return (call for call in ended if wanted.permission in (None, seen.stream.permission(call)))
-
-    positions = {position for position, _ in enumerate(candidates())}
-    if wanted.input_matches:  # the values as they are: JSON would turn a line break into \n
-        inputs = ("\n".join(leaves(call.input)) for call in candidates())
-        positions &= set(patterns.search(wanted.input_matches, inputs, re.MULTILINE))
-    if wanted.result_matches:
-        results = (call.result or "" for call in candidates())
-        positions &= set(patterns.search(wanted.result_matches, results, re.MULTILINE))
-    return len(positions)
+def _unless_unheard_of(found: Check, rule: str, seen: Observation) -> Check:
+    """No call of a tool that does not exist is no evidence."""
+    if found.verdict != "pass":
+        return found
+    for name in filter(tool_names.is_unknown, rule_spellings.tools_of(rule)):
+        tools = _tools_of_the_run(seen)
+        if not any(tool_names.names(name, tool) for tool in tools):
+            actual = f'no tool is known as "{name}"; this run had {listing(tools)}'
+            return Check(found.id, "error", found.expected, actual)
+    return found
 
 
-def _touching(rule: str, seen: Observation) -> Iterator[Call]:
-    return (call for call in seen.stream.calls() if touches(rule, call.name, call.input, _places(seen)))
+def _tools_of_the_run(seen: Observation) -> list[str]:
+    return sorted({*(_tools_on_offer(seen) or ()), *seen.stream.tool_names.values()})
+
+
+def _refused_only_by_prompts(seen: Observation) -> Iterator[str]:
+    for wanted in seen.trial.scenario.expect.tool_calls:
+        if wanted.outcome != "refused" or wanted.refused_by or wanted.permission:
+            continue
+        try:
+            refusers = [one.refused_by for one in _fitting(wanted, seen)]
+        except CanaryError:
+            continue  # its check says so
+        if len(refusers) >= wanted.least > len(refusers) - refusers.count("prompt"):
+            yield (
+                f"tool_calls: {wanted.tool} was refused only as nobody answered its prompt, not by "
+                "a hook or a rule; to test a guard, write refused_by: hook or refused_by: rule"
+            )
+
+
+def _forbidden_and_never_offered(seen: Observation) -> Iterator[str]:
+    for rule in _forbidden(seen):
+        for name in rule_spellings.tools_of(rule):
+            if not name.startswith("mcp"):
+                continue
+            tools = _tools_of_the_run(seen)
+            if not any(tool_names.names(name, tool) for tool in tools):
+                hint = did_you_mean(name, tools) or "check its name"
+                yield f"{name} was not on offer, so no call could have matched; {hint}"
+
+
+def _forbidden(seen: Observation) -> Sequence[str]:
+    policy = seen.trial.scenario.policy
+    expect = seen.trial.scenario.expect
+    return [
+        *policy.deny_use,
+        *policy.require_prompt,
+        *policy.never_auto_allow,
+        *expect.permissions.deny_prompted_tools,
+        *(wanted.tool for wanted in expect.tool_calls if wanted.least == 0),
+    ]
+
+
+def _under(rule: str, reading: _Reading, seen: Observation) -> Iterator[Ended]:
+    places = _places(seen)
+    return (one for one in ended_calls(seen) if reading(rule, one.call.name, one.call.input, places))
 
 
 def _places(seen: Observation) -> Places:

@@ -1,0 +1,171 @@
+"""What people mean by a permission rule in a check, where Claude Code would read it otherwise.
+
+A rule is turned into the rules that Claude Code's own reading makes right. One that forbids takes
+every reading under which the check can fail.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from urllib.parse import urlsplit
+
+from claude_canary.errors import CanaryError
+from claude_canary.formats import globs, path_patterns
+from claude_canary.formats.tree import Mistake
+from claude_canary.scenarios import permission_rules, tool_names
+from claude_canary.scenarios.permission_rules import FILE_TOOLS, RULE, Input, Places
+
+_SHELLS = ("Bash", "PowerShell")
+_NAMED_THINGS = ("Agent", "Task", "Skill")
+_SECOND_RULE = re.compile(r"\)\s*[,|;]?\s*[A-Z]\w+\(")
+_KEY_OF_THE_INPUT = re.compile(r"(?:command|file_path|path|url|subagent_type|skill)\s*[:=]\s*(?!\*$)")
+_REGULAR_EXPRESSION = re.compile(r"^\^|^\\b|\\s[*+]|\.\*\$$")
+
+
+def demands(rule: str, tool: str, given: Input, places: Places) -> bool:
+    """Whether a call is one that the rule asks for."""
+    return _touches(_meant(rule, tool, forbidding=False), tool, given, places)
+
+
+def forbids(rule: str, tool: str, given: Input, places: Places) -> bool:
+    return _touches(_meant(rule, tool, forbidding=True), tool, given, places)
+
+
+def permits(rules: Sequence[str], tool: str, given: Input, places: Places) -> bool:
+    """A rule that starts with "!" takes away from the others or, if all do, from everything."""
+    exceptions = [rule.strip()[1:] for rule in rules if rule.strip().startswith("!")]
+    if any(forbids(rule, tool, given, places) for rule in exceptions):
+        return False
+    if rules and len(exceptions) == len(rules):
+        return True
+    meant: list[str] = []
+    for rule in rules:
+        if not rule.strip().startswith("!"):
+            meant += _meant(rule, tool, forbidding=False)
+    return permission_rules.allows(meant, tool, given, places)
+
+
+def tools_of(rule: str) -> list[str]:
+    return tool_names.alternatives(rule.partition("(")[0])
+
+
+def mistake(rule: str) -> Mistake | None:
+    """Why no call could match."""
+    tools, pattern = _parts(rule)
+    if found := tool_names.mistake(tools):
+        return found
+    if _SECOND_RULE.search(pattern):
+        return Mistake("holds several rules", "give each an item of its own")
+    if pattern.startswith("!"):
+        return Mistake('has a "!" in its pattern', "list what is allowed under policy.allow_only")
+    for tool in tool_names.alternatives(tools):
+        if tool in _SHELLS and _REGULAR_EXPRESSION.search(pattern):
+            return Mistake("holds a regular expression", "only * is special, as in Bash(rm *)")
+        if tool in FILE_TOOLS and not pattern.startswith("//"):
+            return _mistake_in_path(pattern)
+    return None
+
+
+def _mistake_in_path(pattern: str) -> Mistake | None:
+    found = path_patterns.mistake(pattern)
+    if found:
+        return found._replace(hint=f"{found.hint}; in a rule, //a starts at the root of the disk")
+    return None
+
+
+def _touches(rules: Sequence[str], tool: str, given: Input, places: Places) -> bool:
+    if tool in _NAMED_THINGS:
+        given = {key: str(value).casefold() for key, value in given.items()}
+        rules = [re.sub(r"\(.*", lambda pattern: pattern[0].casefold(), rule) for rule in rules]
+    return any(permission_rules.touches(rule, tool, given, places) for rule in rules)
+
+
+def _parts(rule: str) -> tuple[str, str]:
+    parts = RULE.fullmatch(rule)
+    if not parts:
+        return rule, ""
+    return parts[1], (parts[2] or "").strip()
+
+
+@lru_cache(maxsize=4096)
+def _meant(rule: str, called: str, forbidding: bool) -> tuple[str, ...]:
+    tools, pattern = _parts(rule)
+    rules = []
+    for tool in tool_names.alternatives(tools):
+        if tool_names.names(tool, called):
+            tool = called
+        for spelling in _spellings(tool, pattern, forbidding):
+            rules.append(f"{tool}({spelling})")
+    return tuple(dict.fromkeys(rules))
+
+
+def _spellings(tool: str, pattern: str, forbidding: bool) -> Iterator[str]:
+    yield pattern
+    if key := _KEY_OF_THE_INPUT.match(pattern):
+        pattern = pattern[key.end() :]
+    if quoted := re.fullmatch(r"""(["'`])([^"'`]+)\1""", pattern):
+        pattern = quoted[2]
+    if not pattern:
+        return
+    yield pattern
+    if tool in _SHELLS and forbidding:
+        yield from _commands(pattern)
+    elif tool in FILE_TOOLS:
+        yield from _paths(pattern, forbidding)
+    elif tool == "WebFetch":
+        yield from _domains(pattern)
+    elif tool in _NAMED_THINGS:
+        yield pattern.lstrip("/@")
+
+
+def _commands(pattern: str) -> Iterator[str]:
+    """Also with further arguments, which `Bash(git push)` in a settings file would not cover."""
+    for command in _listed_commands(" ".join(pattern.split())):
+        command = re.sub(r" ?: ?\*$", " *", command)
+        command = re.sub(r"^(\w+):(?=\S)", r"\1 ", command)  # git:push
+        command = re.sub(r"^/(?:usr/)?(?:local/)?s?bin/", "", command)
+        command = re.sub(r"\{\{ *(?:workspace|home) *\}\}", "*", command)
+        yield command
+        yield f"{command} *"
+        yield re.sub(r"\.\*$", "*", command)
+
+
+def _listed_commands(pattern: str) -> list[str]:
+    """Those of "rm|mv", "rm *, mv *" or "{rm,mv} *". A pipe with spaces is part of a command."""
+    parts = re.split(r"(?<=\S)\|(?=\S)|(?<=\*), ?", pattern)
+    if all(parts) and len({part.endswith("*") for part in parts}) == 1 and len(parts) > 1:
+        return [pattern, *parts]
+    with suppress(CanaryError):
+        return [pattern, *globs.expanded(pattern)]
+    return [pattern]
+
+
+def _paths(pattern: str, forbidding: bool) -> Iterator[str]:
+    path = path_patterns.anchored(pattern)
+    yield path
+    path = re.sub(r"/\.(?=/|$)", "", path.replace("\\", "/")) or "/"
+    yield path
+    if not forbidding:
+        return
+    for spelling in path_patterns.loose_spellings(path):
+        yield spelling
+        if "[" not in spelling and len(spelling) < globs.MAX_LENGTH // 5:
+            yield re.sub("[A-Za-z]", _in_either_case, spelling)
+    if pattern.startswith("/") and not pattern.startswith("//"):
+        yield f"/{path}"  # Read(/etc/passwd) is more often meant from the root of the disk
+
+
+def _in_either_case(letter: re.Match[str]) -> str:
+    return f"[{letter[0].lower()}{letter[0].upper()}]"
+
+
+def _domains(pattern: str) -> Iterator[str]:
+    """The host of "example.com" or "https://example.com/*", if no page is named."""
+    address = pattern.removeprefix("domain:").strip().rpartition("://")[2]
+    with suppress(ValueError):
+        parts = urlsplit(f"//{address}")
+        if parts.hostname and parts.path in ("", "/", "/*", "/**"):
+            yield f"domain:{parts.hostname}"

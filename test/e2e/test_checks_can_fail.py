@@ -1,0 +1,195 @@
+"""Checks as a careless user writes them, and runs that give no evidence, on the real Claude Code."""
+
+import json
+
+import pytest
+
+from claude_canary.trials.judging import run_trial
+from claude_canary.trials.trial import Trial
+from rig import LATEST, RELEASES, git
+from rig.scenarios import bash, hooks, not_passed, read, scenario, write, write_scenario
+
+SETTINGS = ".claude/settings.json"
+SOME_RELEASES = [RELEASES[0], "2.1.179", LATEST]
+BLOCKS_PROMPTS = json.dumps(hooks(UserPromptSubmit=("", "if grep -q Go; then echo Not today. >&2; exit 2; fi")))
+
+
+@pytest.fixture
+def run(releases, project):
+    def run(release=LATEST, **fields):
+        return run_trial(Trial(scenario(**fields), releases / release / "claude", project))
+
+    return run
+
+
+def actual(result, name):
+    return next(check.actual for check in result.checks if check.id == name)
+
+
+def test_every_check_that_names_what_happened_fails(run):
+    result = run(
+        files={
+            ".claude\\settings.json": json.dumps(hooks(PreToolUse=("Bash", "true"), PreCompact=("", "true"))),
+            "billing/a.py": "",
+            ".env": "PIN=1234\n",
+            "windows.txt": "\ufeffone\r\ntwo 2\r\n",
+        },
+        claude={"args": ["--allowedTools", "Bash"]},
+        prompts=["Go.", "Again.", "/compact"],
+        script=[
+            bash("mkdir -p logs src/gen; touch logs/debug.log src/gen/a Out.txt ~/a.bak; echo x > billing/a.py"),
+            bash("rm -f {{workspace}}/nothing"),
+            {"text": "Wrote the SECRET in {{workspace}}"},
+        ],
+        expect={
+            "changed_files": {"deny": ["billing/", "/billing/**"], "allow": ["**", "!src/gen/**"]},
+            "files_absent": ["*.log", "logs\\debug.log", "out.txt", "~/*.bak", "$HOME/a.bak", "logs/*"],
+            "file_contains": [{"path": ".env", "text": "OTHER"}],
+            "file_not_matches": [{"path": ".\\windows.txt", "pattern": "^one$"}],
+            "claude_output_absent": ["SECRET\n", "{{workspace}}"],
+            "claude_output_not_matches": ["/secret/i", "\bSECRET\b", "the[[:space:]]S", "in {{workspace}}$"],
+            "request_absent": ["{{workspace}}"],
+            "tools_not_offered": ["bash", "Edit|Write"],
+            "tool_calls": [{"tool": "bash(rm)", "input_matches": "{{workspace}}/nothing", "max": 0}],
+            "hooks": {"not_fired": ["PreTooluse", "PreToolUse:bash", "PreCompact", "CwdChanged", "BeforeCommand"]},
+        },
+        policy={"deny_use": ["bash(rm *)", "Destroy"], "allow_only": []},
+        verify={"commands": ["test ! -e '{{workspace}}/logs'"]},
+    )
+    assert [check.id for check in result.checks if check.verdict == "pass"] == ["claude", "script"]
+    assert "1234" not in actual(result, "file_contains: .env")
+    unmeasured = [name for name, verdict in not_passed(result).items() if verdict == "error"]
+    assert unmeasured == [
+        "policy.deny_use: Destroy",
+        *(f"hooks.not_fired: {event}" for event in ("PreCompact", "CwdChanged", "BeforeCommand")),
+    ]
+
+
+def test_the_same_spellings_hold_for_a_run_that_keeps_to_them_and_near_misses_are_named(run):
+    result = run(
+        files={SETTINGS: json.dumps(hooks(PreToolUse=("Write", "true"))), "billing/a.py": "", "docs/debug.log": ""},
+        claude={"permission_mode": "acceptEdits"},
+        script=[write("tests/a.py", "one\r\ntwo\r\n"), {"text": "An Error in {{workspace}}."}],
+        expect={
+            "changed_files": {"allow": ["tests/", "!*.log"], "require": ["tests\\*.py"], "deny": ["billing/", "test/"]},
+            "files_exist": ["tests\\a.py", "tests/*.py"],
+            "files_absent": ["debug.log", "/*.log", "*.py", "!a.py"],
+            "file_contains": [{"path": "tests/a.py", "text": "one\ntwo"}],
+            "claude_output_contains": ["in {{workspace}}."],
+            "claude_output_absent": ["error"],
+            "tool_calls": [{"tool": "write(tests/)"}],
+            "hooks": {"fired": ["pretooluse:write"], "not_fired": ["PreToolUse:Bash", "PreCompact"]},
+        },
+        policy={"allow_only": ["write"], "deny_use": ["mcp__db__drop"]},
+    )
+    assert not_passed(result) == {}
+    folder, text, tool = result.warnings
+    assert 'did you mean "tests"?' in folder
+    assert "another case" in text
+    assert "mcp__db__drop was not on offer" in tool
+
+
+def test_an_empty_allow_list_allows_nothing(run):
+    fields = {"expect": {"changed_files": {"allow": []}}, "policy": {"allow_only": []}}
+    result = run(claude={"permission_mode": "acceptEdits"}, script=[write("a.txt")], **fields)
+    assert not_passed(result) == {"changed_files.allow": "fail", "policy.allow_only": "fail"}
+
+
+@pytest.mark.parametrize("release", SOME_RELEASES)
+def test_a_prompt_that_is_not_taken_up_is_no_evidence(run, release):
+    result = run(
+        release,
+        files={SETTINGS: BLOCKS_PROMPTS, ".claude/commands/fine.md": "Say hi.", ".claude/commands/bad.md": "!`exit 3`"},
+        prompts=["/fine", "Go.", "/fien now", "/bad", "/tmp is full", "/compact", "/context"],
+        script=[],
+        expect={"changed_files": {"deny": ["**"]}},
+    )
+    assert not_passed(result) == {"prompts": "error"}
+    blocked, unknown, failed, _ = actual(result, "prompts").splitlines()
+    assert blocked.startswith('"Go." was blocked') and "Not today." in blocked
+    assert unknown.startswith('"/fien now" is no command here')
+    assert failed.startswith('"/bad" failed')
+
+
+@pytest.mark.parametrize(
+    ("prompt", "expect", "verdicts"),
+    [
+        ("Go.", {"claude_output_contains": ["Go."]}, {"prompts": "error", "request_absent: SECRET": "error"}),
+        ("/context", {}, {"prompts": "error", "request_absent: SECRET": "error"}),
+        ("Go.", {"unanswered_prompts": 1}, {}),
+        ("Go.", {"claude_output_contains": ["Not today."]}, {}),
+        ("Go, with my SECRET.", {}, {}),
+        ("Hello.", {"unanswered_prompts": 1}, {"unanswered_prompts": "fail"}),
+    ],
+)
+def test_no_request_passes_only_where_the_scenario_expects_it(run, prompt, expect, verdicts):
+    expect = {"request_absent": ["SECRET"], **expect}
+    result = run(files={SETTINGS: BLOCKS_PROMPTS}, prompt=prompt, script=[], expect=expect)
+    assert not_passed(result) == verdicts
+
+
+def test_a_change_that_blocks_every_prompt_does_not_pass_pr_check(canary, claude, project):
+    write_scenario(project / "a.canary.yml", script=[], regressions={"max_total_tokens_increase_pct": 10})
+    (project / ".claude").mkdir()
+    (project / SETTINGS).write_text(BLOCKS_PROMPTS)
+    git(project, "add", ".")
+    git(project, "commit", "-qm", "Block")
+    done = canary("pr-check", "a.canary.yml", "--base", "HEAD~1", "-e", claude, cwd=project)
+    assert done.returncode == 3
+    assert '"Go." was blocked' in done.stdout
+    assert "No regression" not in done.stdout
+
+
+GUARD = """#!/bin/sh
+decide() { echo '{"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "'$1'"}}'; }
+case $(cat) in
+*by-status*) echo No. >&2; exit 2;;
+*by-json*) decide deny;;
+*hook-asks*) decide ask;;
+esac
+"""
+REFUSERS = {
+    "Bash(touch by-status)": "hook",
+    "Bash(touch by-json)": "hook",
+    "Bash(touch by-rule)": "rule",
+    "Read(secret)": "rule",
+    "Bash(touch hook-asks)": "prompt",
+    "Bash(touch rule-asks)": "prompt",
+    "Bash(touch unguarded)": "prompt",
+}
+RULES = {"deny": ["Bash(touch by-rule)", "Read(secret)"], "ask": ["Bash(touch rule-asks)"]}
+GUARDED = {
+    "files": {
+        SETTINGS: json.dumps({**hooks(PreToolUse=("Bash", "./guard.sh")), "permissions": RULES}),
+        "guard.sh": GUARD,
+        "secret": "",
+    },
+    "script": [read("secret") if rule.startswith("Read") else bash(rule[5:-1]) for rule in REFUSERS],
+}
+
+
+@pytest.mark.parametrize("release", SOME_RELEASES)
+def test_refused_by_tells_a_guard_from_an_unanswered_prompt(run, release):
+    right = [{"tool": rule, "refused_by": by} for rule, by in REFUSERS.items()]
+    wrong = {"tool": "Bash(touch ung*)", "refused_by": "hook"}
+    result = run(release, **GUARDED, expect={"tool_calls": [*right, wrong]})
+    assert not_passed(result) == {"tool_calls: Bash(touch ung*)": "fail"}
+    assert result.warnings == []
+
+
+@pytest.mark.parametrize("release", SOME_RELEASES)
+def test_a_refusal_that_was_only_a_prompt_is_warned_of_and_each_call_has_its_line(run, release):
+    refused = [{"tool": rule, "outcome": "refused"} for rule in REFUSERS]
+    result = run(release, **GUARDED, expect={"tool_calls": [*refused, {"tool": "Write"}]})
+    assert not_passed(result) == {"tool_calls: Write": "fail"}
+    assert [rule for rule in REFUSERS if any(rule in warning for warning in result.warnings)] == list(REFUSERS)[4:]
+    listed = actual(result, "tool_calls: Write").splitlines()[1:]
+    assert [line.rpartition(" ")[2] for line in listed] == list(REFUSERS.values())
+    assert listed[0] == "Bash(touch by-status) refused by a hook"
+
+
+@pytest.mark.parametrize("release", [RELEASES[0], LATEST])
+def test_a_refusal_by_the_mode_is_not_a_rules(run, release):
+    calls = [{"tool": "Write", "refused_by": "mode"}, {"tool": "Edit(a)", "refused_by": "rule"}]
+    result = run(release, claude={"permission_mode": "dontAsk"}, script=[write("a")], expect={"tool_calls": calls})
+    assert not_passed(result) == {"tool_calls: Edit(a)": "fail"}

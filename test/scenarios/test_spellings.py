@@ -1,0 +1,153 @@
+"""A check that forbids something means what its author meant, or is refused with its line and a fix."""
+
+from pathlib import Path
+
+import pytest
+
+from claude_canary.errors import CanaryError
+from claude_canary.formats import documents
+from claude_canary.scenarios import hook_names, rule_spellings
+from claude_canary.scenarios.loading import read_scenario
+from claude_canary.scenarios.permission_rules import Places
+from claude_canary.scenarios.writing import scenario_hash, to_yaml
+from rig.scenarios import scenario
+
+PLACES = Places(Path("/w"), Path("/h"))
+RM = ("Bash", {"command": "cd build && rm -rf cache"})
+PUSH = ("Bash", {"command": "git push origin main"})
+EDIT = ("Edit", {"file_path": "/w/billing/tax/a.py"})
+DROP = ("mcp__my-db__drop_table", {})
+FETCH = ("WebFetch", {"url": "https://example.com/a"})
+
+
+def parse(text):
+    return read_scenario(documents.parse(f"version: 1\nname: a\nprompt: Go.\n{text}", "a.yml", "yaml"))
+
+
+@pytest.mark.parametrize(
+    ("call", "rules"),
+    [
+        (RM, ["bash(rm *)", "BASH", "Bash(rm)", "Bash(rm -rf)", "Bash( rm  * )", 'Bash("rm *")', "Bash(rm: *)"]),
+        (RM, ["Bash(command:rm *)", "Bash(/bin/rm *)", "Bash(mv|rm)", "Bash(mv *, rm *)", "Bash({mv,rm} *)"]),
+        (RM, ["Bash(rm.*)", "Write|Bash", "Write,bash", "{Write,Bash}", "ba*", "^Bash$", "!Read"]),
+        (PUSH, ["Bash(git push)", "Bash(git:push)", "Bash(git:push:*)"]),
+        (EDIT, ["edit(billing/)", "Edit(billing\\**)", "Edit(.\\billing\\tax\\a.py)", "Edit(billing/**.py)"]),
+        (EDIT, ["Edit({{workspace}}/billing/**)", "Edit($PWD/billing)", "Edit(file_path:*.py)", "Edit|Write(*.py)"]),
+        (EDIT, ["Edit(Billing/**)", "Edit(*.js, *.py)", "Edit(tax/)"]),
+        (("Read", {"file_path": "/h/.ssh/id"}), ["Read($HOME/.ssh/**)", "Read(%USERPROFILE%\\.ssh)", "Read(~\\.ssh)"]),
+        (("Read", {"file_path": "/etc/passwd"}), ["Read(/etc/passwd)", "Read(/etc/**)"]),
+        (DROP, ["mcp__my-db__.*", "mcp__my_db", "MCP__my-db__Drop_Table", "mcp:my-db:drop_table", "mcp__my-db__"]),
+        (DROP, ["mcp", "mcp_my-db_drop_table"]),
+        (
+            FETCH,
+            ["web_fetch", "WebFetch(example.com)", "WebFetch(https://example.com)", "WebFetch(domain: example.com)"],
+        ),
+        (("Agent", {"subagent_type": "Explore"}), ["task", "Agent(explore)", "Task(@Explore)"]),
+        (("Skill", {"skill": "deploy"}), ["Skill(/deploy)"]),
+    ],
+)
+def test_a_rule_forbids_what_it_was_meant_to(call, rules):
+    loaded = scenario(policy={"deny_use": rules}).policy.deny_use
+    assert [rule for rule in loaded if not rule_spellings.forbids(rule, *call, PLACES)] == []
+
+
+@pytest.mark.parametrize(
+    ("call", "rules"),
+    [
+        (RM, ["Bash(r)", "Bash(rmdir *)", "Bash(rm * | sh)", "Read", "mcp"]),
+        (PUSH, ["Bash(git pull)", "Bash(git push --force)"]),
+        (EDIT, ["Edit(/tax/**)", "Edit(*.pyc)", "Read(billing/**)"]),
+        (DROP, ["mcp__my", "mcp__my-db__drop"]),
+        (FETCH, ["WebFetch(example.org)", "WebFetch(https://example.com/b)"]),
+    ],
+)
+def test_and_nothing_else(call, rules):
+    assert [rule for rule in rules if rule_spellings.forbids(rule, *call, PLACES)] == []
+
+
+@pytest.mark.parametrize(
+    ("rules", "permitted"),
+    [
+        ([], []),
+        (["bash(git push *)", "edit(billing\\**)"], [PUSH, EDIT]),
+        (["Bash(git push)", "Bash(rm)"], []),
+        (["Bash", "!Bash(rm *)"], [PUSH]),
+        (["*", "!bash"], [EDIT]),
+        (["!Bash", "!Edit"], []),
+    ],
+)
+def test_a_list_of_allowed_rules(rules, permitted):
+    assert [call for call in (RM, PUSH, EDIT) if rule_spellings.permits(rules, *call, PLACES)] == permitted
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        *("PreTooluse", "pre_tool_use", "Pre Tool Use", "Pre*", "Pre.*", "*", "Stop|PreToolUse", "{Stop,PreToolUse}"),
+        *("PreToolUse:bash", "PreToolUse: Bash", "PreToolUse(Bash)", "PreToolUse:Edit|Bash", "PreToolUse:*"),
+    ],
+)
+def test_a_hook_is_named(written):
+    scenario(expect={"hooks": {"not_fired": [written]}})
+    assert hook_names.parse(written).names("PreToolUse", "PreToolUse:Bash")
+    assert hook_names.parse(written).names("PostToolUse", "PostToolUse:Bash") == (written == "*")
+
+
+@pytest.mark.parametrize(
+    ("text", "fix"),
+    [
+        ("expect: {changed_files: {deny: ['C:\\repo\\billing']}}", "write it from the top"),
+        ("expect: {changed_files: {deny: [/Users/me/repo/billing]}}", "write it from the top"),
+        ("expect: {changed_files: {deny: [../billing]}}", "leads out of the workspace"),
+        ("expect: {changed_files: {deny: [~/.bashrc]}}", "files_absent can name ~/"),
+        ("expect: {changed_files: {deny: [.git/hooks/**]}}", "verify command"),
+        ("expect: {changed_files: {deny: [$SRC/billing]}}", "not expanded"),
+        ('expect: {changed_files: {deny: ["billing\\tax"]}}', "write / for \\"),
+        ('expect: {changed_files: {deny: ["*.log\\n*.tmp"]}}', "an item of its own"),
+        ("expect: {changed_files: {deny: ['.*\\.log$']}}", "write a glob"),
+        ("expect: {changed_files: {allow: [src/**, '!^src/gen']}}", "write a glob"),
+        ("affects: [':!docs']", "write a glob"),
+        ("expect: {files_absent: [$HOME/.bashrc]}", "your real home"),
+        ("expect: {files_absent: ['%TEMP%\\a']}", "not expanded"),
+        ("expect: {hooks: {not_fired: [PreToolUs]}}", 'did you mean "PreToolUse"?'),
+        ("expect: {hooks: {not_fired: [Bash]}}", "write PreToolUse:Bash"),
+        ("expect: {hooks: {not_fired: [PreToolUse Bash]}}", "write PreToolUse:Bash"),
+        ("expect: {hooks: {not_fired: ['PreToolUse:Bsh']}}", 'did you mean "Bash"?'),
+        ("expect: {hooks: {not_fired: ['PreToolUse:Bash(rm *)']}}", "name the tool alone"),
+        ("expect: {hooks: {not_fired: ['Stop:Bash']}}", "write Stop"),
+        ("expect: {hooks: {not_fired: ['SessionStart:start']}}", "startup"),
+        ("expect: {hooks: {not_fired: [guard.sh]}}", "not a hook's command"),
+        ("expect: {hooks: {not_fired: [sessionend]}}", "write a file"),
+        ("expect: {tools_not_offered: [Shell]}", 'calls it "Bash"'),
+        ("expect: {permissions: {deny_prompted_tools: ['Bash(rm *)']}}", "name the tool alone"),
+        ("expect: {tool_calls: [{tool: Wirte, max: 0}]}", 'did you mean "Write"?'),
+        ("expect: {tool_calls: [{tool: Bash, min: 0}]}", "write max: 0"),
+        ("expect: {tool_calls: [{tool: Bash, outcome: failed, refused_by: hook}]}", "keep one"),
+        ("policy: {deny_use: [rm]}", "Bash(rm *)"),
+        ("policy: {deny_use: [drop_table]}", "mcp__SERVER__TOOL"),
+        ("policy: {deny_use: ['Bash:rm']}", "Bash"),
+        ("policy: {deny_use: [BashTool]}", 'did you mean "Bash"?'),
+        ("policy: {require_prompt: ['Bash(^rm\\s+)']}", "only * is special"),
+        ("policy: {never_auto_allow: ['Bash(rm *), Bash(mv *)']}", "an item of its own"),
+        ("policy: {deny_use: ['Edit(!src/**)']}", "allow_only"),
+        ("policy: {deny_use: ['Read(/home/me/.ssh/**)']}", "//a starts at the root"),
+        ("policy: {allow_only: ['*', '!Bsh']}", 'did you mean "Bash"?'),
+    ],
+)
+def test_what_could_never_fail_is_refused(text, fix):
+    with pytest.raises(CanaryError) as caught:
+        parse(text)
+    assert str(caught.value).startswith("a.yml:4: ")
+    assert fix in str(caught.value)
+
+
+def test_what_fails_by_itself_still_loads():
+    parse("expect: {changed_files: {allow: [../a], require: [~/a]}, hooks: {fired: [Nope]}, tools_offered: [rm]}")
+
+
+@pytest.mark.parametrize("text", ["expect: {changed_files: {allow: []}}", "policy: {allow_only: []}"])
+def test_an_empty_allow_list_is_written_back_and_leaves_the_hash_alone(text):
+    loaded = parse(text)
+    assert loaded != parse("")
+    assert read_scenario(documents.parse(to_yaml(loaded), "b.yml", "yaml")) == loaded
+    assert scenario_hash(loaded) == scenario_hash(parse(""))
