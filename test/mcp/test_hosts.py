@@ -52,7 +52,7 @@ def test_a_contract_asks_its_hosts_and_they_give_their_reasons(canary, tmp_path,
     }
     assert 1024 < host["estimatedTokens"] < 1250
     lines = "\n".join(report["summaryLines"])
-    for said in ('property key "ids[]" does not match', "from 5,000 to 4,096 characters", "b[] removed"):
+    for said in ('property key "ids[]" does not match', "from 5,000 to 4,096 characters", "not told of b[]"):
         assert said in lines
 
 

@@ -65,6 +65,9 @@ def test_claude_code_loses_what_the_lint_says_and_no_more(release, releases, con
             assert {pair for pair in seen if pair[0] == code} <= said
             if release == OLDER:  # whose limit is the lower
                 assert {pair for pair in said if pair[0] == code} <= seen
+        if release == LATEST:
+            is_filled_in = any("omits required fields" in entry.text for entry in received[name].log)
+            assert is_filled_in == (("list_incomplete", None) in said)
         assert not {code for code, _ in seen} & {"description_rewritten", "instructions_rewritten"}
     assert "Adds." in [sent["description"] for sent in received["tools"].tools.values()]
 

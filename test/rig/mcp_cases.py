@@ -105,6 +105,7 @@ SERVERS = [
     ("", {"greeting": {"serverInfo": {"name": "", "version": ""}}}),
     ("handshake_missing", {"version": MODERN}),
     ("", {"version": MODERN, "both_eras": True}),
+    ("list_incomplete", {"version": MODERN, "both_eras": True, "page": {}}),
     ("", {"discover_status": 500}),
     ("tools_undeclared", {"greeting": {"capabilities": {}}}),
     ("list_malformed", {"page": {"_meta": None}}),
@@ -127,6 +128,8 @@ def handle(request, offer):
         return request.reply(405)
     if request.method == "server/discover" and "discover_status" in offer:
         return request.reply(offer["discover_status"])
+    if offer.get("version") == MODERN:
+        offer = {"page": {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}, **offer}
     served = {"tools": [SOUND], **offer}
     if request.method == "initialize" and offer.get("both_eras"):
         del served["version"]

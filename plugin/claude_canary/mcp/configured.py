@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from claude_canary.errors import CanaryError
 from claude_canary.formats.fields import Fields
 from claude_canary.formats.tree import Node
-from claude_canary.host.setup.components import Entry
+from claude_canary.host.setup.components import Entry, tool_prefix
 from claude_canary.host.setup.discovery import Setup, current_setup
 from claude_canary.mcp.contracts import Contract
 from claude_canary.mcp.project import read_entry
@@ -57,7 +57,16 @@ def configured_servers() -> Configured:
             contracts.append(_contract(listed, setup))
         except CanaryError as error:
             unusable.append(Unusable(Contract(listed.name, Local(()), listed.entry.path), error))
-    return Configured(contracts, unusable, disabled, setup.warnings)
+    return Configured(contracts, unusable, disabled, [*setup.warnings, *_clashes(contracts)])
+
+
+def _clashes(contracts: Sequence[Contract]) -> Iterator[str]:
+    first_with: dict[str, str] = {}
+    for contract in contracts:
+        prefix = tool_prefix(contract.name)
+        first = first_with.setdefault(prefix, contract.name)
+        if first != contract.name:
+            yield f"the tools of {first} and {contract.name} all start with {prefix}, and may clash"
 
 
 def _listed(setup: Setup) -> Iterator[_Listed]:

@@ -1,4 +1,4 @@
-"""An MCP test server over stdio. It needs only Python, uses no network and writes only `state.txt` beside itself."""
+"""An MCP test server over stdio. It needs only Python, and writes only `state.txt` beside it."""
 
 from __future__ import annotations
 
@@ -23,18 +23,29 @@ def tool(name: str, description: str, schema: Any = NOTHING, **hints: bool) -> J
 
 READ = tool("read_state", "Returns the stored text.", readOnlyHint=True, openWorldHint=False)
 DYNAMIC = tool("dynamic", "Is offered once the tools have been listed.", readOnlyHint=True)
+WRITE = tool("write_state", "Stores a text.", A_VALUE, destructiveHint=False)
+SLOW = tool("slow", "Never answers.", readOnlyHint=True)
+BROKEN = tool("broken", "Has a text where its input schema belongs.", "a text")
+DISCONNECT = tool("disconnect", "Makes the server exit without an answer.", readOnlyHint=True)
+LATER = [tool(f"page_{n}", "Is on a later page.", readOnlyHint=True) for n in range(2, PAGES + 1)]
+HINTED = [
+    tool(
+        "safe_write",
+        "Stores a text, and claims no harm.",
+        A_VALUE,
+        destructiveHint=False,
+        idempotentHint=True,
+    ),
+    tool("declared_mutation", "Stores a text, and admits harm.", A_VALUE, destructiveHint=True),
+    {"name": "unannotated", "description": "Claims nothing.", "inputSchema": NOTHING},
+]
 TOOLS = {
-    "write": [READ, tool("write_state", "Stores a text.", A_VALUE, destructiveHint=False)],
-    "timeout": [READ, tool("slow", "Never answers.", readOnlyHint=True)],
-    "malformed-schema": [tool("broken", "Has a text where its input schema belongs.", "a text")],
-    "disconnect": [READ, tool("disconnect", "Makes the server exit without an answer.", readOnlyHint=True)],
-    "pagination": [READ, *(tool(f"page_{n}", "Is on a later page.", readOnlyHint=True) for n in range(2, PAGES + 1))],
-    "annotations": [
-        READ,
-        tool("safe_write", "Stores a text, and claims no harm.", A_VALUE, destructiveHint=False, idempotentHint=True),
-        tool("declared_mutation", "Stores a text, and admits harm.", A_VALUE, destructiveHint=True),
-        {"name": "unannotated", "description": "Claims nothing.", "inputSchema": NOTHING},
-    ],
+    "write": [READ, WRITE],
+    "timeout": [READ, SLOW],
+    "malformed-schema": [BROKEN],
+    "disconnect": [READ, DISCONNECT],
+    "pagination": [READ, *LATER],
+    "annotations": [READ, *HINTED],
 }.get(KIND, [READ])
 RESOURCES = [{"uri": f"fixture://page/{n}", "name": f"page-{n}"} for n in range(1, PAGES + 1)]
 
@@ -44,11 +55,15 @@ def send(**message: Any) -> None:
 
 
 def initialize(params: Json) -> Json:
-    asked = params.get("protocolVersion")
-    resources: Json = {"resources": {}} if KIND == "pagination" else {}
+    version = params.get("protocolVersion")
+    if version not in VERSIONS:
+        version = VERSIONS[-1]
+    capabilities: Json = {"tools": {"listChanged": KIND == "dynamic-tools"}}
+    if KIND == "pagination":
+        capabilities["resources"] = {}
     return {
-        "protocolVersion": asked if asked in VERSIONS else VERSIONS[-1],
-        "capabilities": {"tools": {"listChanged": KIND == "dynamic-tools"}, **resources},
+        "protocolVersion": version,
+        "capabilities": capabilities,
         "serverInfo": {"name": f"fixture-{KIND}", "version": "1"},
     }
 
@@ -57,7 +72,9 @@ def page(field: str, items: list[Json], params: Json) -> Json:
     if KIND != "pagination":
         return {field: items}
     at = ["", *map(str, range(1, PAGES))].index(params.get("cursor") or "")
-    return {field: [items[at]], **({"nextCursor": str(at + 1)} if at + 1 < PAGES else {})}
+    if at + 1 == PAGES:
+        return {field: [items[at]]}
+    return {field: [items[at]], "nextCursor": str(at + 1)}
 
 
 def call(params: Json) -> Json | None:
@@ -71,7 +88,10 @@ def call(params: Json) -> Json | None:
         return None
     if schemas == [A_VALUE]:
         STATE.write_text(params["arguments"]["value"], encoding="utf-8")
-    return {"content": [{"type": "text", "text": STATE.read_text(encoding="utf-8") if STATE.exists() else ""}]}
+    text = ""
+    if STATE.exists():
+        text = STATE.read_text(encoding="utf-8")
+    return {"content": [{"type": "text", "text": text}]}
 
 
 METHODS = {

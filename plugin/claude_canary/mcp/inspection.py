@@ -50,7 +50,8 @@ def inspect(target: str | None, options: Options, hosts: Hosts) -> Report:
         return lost_server(KIND, found)
     rows = [_row(tool) for tool in found.inventory.snapshot["tools"]]
     data = {**found.to_json(), **_offer(found.inventory, rows)}
-    summary = [lines.heading(found.inventory), *_table(rows), *_remarks_and_views(found, found.inventory)]
+    summary = [lines.heading(found.inventory), *_table(rows)]
+    summary += _remarks_and_views(found, found.inventory)
     if not found.views:
         return Report(KIND, "pass", summary, data=data)
     result = found.result(found.host_checks)
@@ -88,7 +89,8 @@ def _inspect_configured(options: Options, hosts: Hosts) -> Report | None:
         summary.append(f"note: turned off, so not checked: {', '.join(configured.disabled)}")
     verdict = overall(result.verdict for result in results)
     passed = sum(result.passed for result in results)
-    summary.append(f"{verdict.upper()} {passed} of {counted(len(results), 'server')} seen to lose no tool")
+    servers = counted(len(results), "server")
+    summary.append(f"{verdict.upper()} {passed} of {servers} seen to lose no tool")
     data = {"servers": [one.to_json() for one in visits], "disabled": list(configured.disabled)}
     return Report(KIND, verdict, summary, results, data, list_results=False)
 

@@ -1,4 +1,4 @@
-"""A contract's `ignore` and `severity`: what is left out of a comparison, and what changes weigh."""
+"""A contract's `ignore` and `severity`: what is not compared, and what each change weighs."""
 
 from __future__ import annotations
 

@@ -70,7 +70,8 @@ def capture(
     found["tools"] = client.tools()  # again, for a change signalled in the meantime
     if _depth(found) > DEPTH_LIMIT:
         raise unavailable(f"the server's lists nest deeper than the limit of {DEPTH_LIMIT} levels")
-    found["problems"] = [problem._asdict() for problem in _in_order(server_problems(client, server))]
+    linted = _in_order(server_problems(client, server))
+    found["problems"] = [problem._asdict() for problem in linted]
     if failures:
         found["unread"] = failures
     head: Json = {"schemaVersion": SCHEMA_VERSION, "kind": KIND}
@@ -125,8 +126,9 @@ def load(path: Path) -> Json:
         raise _invalid(path, "holds too deep a nesting or too long a number") from error
     version = value.get("schemaVersion")
     if isinstance(version, int) and version > SCHEMA_VERSION:
-        message = f"schemaVersion {version} is newer than this Canary reads (up to {SCHEMA_VERSION})"
-        raise CanaryError("INVALID_FILE", f"{path}: {message}", hint="update Canary")
+        newer = f"is newer than this Canary reads (up to {SCHEMA_VERSION})"
+        message = f"{path}: schemaVersion {version} {newer}"
+        raise CanaryError("INVALID_FILE", message, hint="update Canary")
     has_protocol = isinstance(value.get("protocolVersion"), str)
     if version != SCHEMA_VERSION or not has_protocol or _depth(value) > DEPTH_LIMIT:
         raise _invalid(path, "not an MCP snapshot")

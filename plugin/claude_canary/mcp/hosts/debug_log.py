@@ -15,6 +15,7 @@ from claude_canary.mcp.wire import mapping, sequence
 _LINE = re.compile(r"\S+ \[(?P<level>[A-Z]+)\] (?P<text>.*)")
 _ABOUT_SERVER = re.compile(r'(?s)MCP server "(?P<server>.*?)":? (?P<text>.*)')
 _ABOUT_ENTRY = re.compile(r"(?s)--mcp-config: .*?mcpServers\.(?P<server>.*?): (?P<text>.*)")
+_ABOUT_LIST = ("Failed to fetch tools", "tools/list still", "tools/list failed")
 _FILLER = " Other tools from this server remain available."
 
 
@@ -57,7 +58,7 @@ def skipped_tools(entries: Sequence[Entry]) -> list[str]:
 def about_list(entries: Sequence[Entry]) -> str | None:
     """Why the list of tools was refused or not read to its end."""
     for entry in reversed(entries):
-        if entry.text.startswith(("Failed to fetch tools", "tools/list still", "tools/list failed")):
+        if entry.text.startswith(_ABOUT_LIST):
             return condensed(entry.text)
     return None
 

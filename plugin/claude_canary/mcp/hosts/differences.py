@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from claude_canary.host.setup.components import tool_prefix
@@ -14,13 +15,13 @@ from claude_canary.mcp.inventory import Inventory
 from claude_canary.mcp.lint import text
 from claude_canary.mcp.lint.problems import Problem
 from claude_canary.mcp.lint.tools import without_nulls
-from claude_canary.mcp.schemas.comparison import input_changes
+from claude_canary.mcp.schemas.document import TooComplex
 from claude_canary.mcp.schemas.keywords import COMBINATORS, are_equal
+from claude_canary.mcp.schemas.values import Values
 from claude_canary.mcp.wire import Json, mapping
 from claude_canary.system.text import counted
 
 _CUT_MARK = "… [truncated]"
-_MOST_CHANGES_NAMED = 3
 _NO_REASON = "Claude Code gives no reason"
 
 
@@ -103,23 +104,27 @@ def _of_tools(contract: Contract, inventory: Inventory, received: Received) -> I
 
     namesakes: dict[str, list[Json]] = {}
     for tool in inventory.raw_tools:
-        namesakes.setdefault(text.name_for_model(contract.name_in_host, tool["name"]), []).append(tool)
+        full_name = text.name_for_model(contract.name_in_host, tool["name"])
+        namesakes.setdefault(full_name, []).append(tool)
+    skipped = debug_log.skipped_tools(received.log)
     for full_name, tools in namesakes.items():
         sent = received.tools.get(full_name)
         if sent is None:
             for tool in tools:
                 yield _dropped(tool["name"], full_name, contract, received, problems)
             continue
-        kept = max(tools, key=lambda tool: _likeness(tool, sent))
+        kept = max(tools, key=lambda tool: (*_likeness(tool, sent), tool["name"] not in skipped))
         yield from _of_sent_tool(kept, sent, contract, received)
         for tool in tools:
-            if tool is not kept:
+            if tool["name"] in skipped and tool["name"] != kept["name"]:
+                yield _dropped(tool["name"], full_name, contract, received, problems)
+            elif tool is not kept:
                 message = f"dropped: {kept['name']} has the same name for the model, {full_name}"
                 yield Difference("tool_collides", "fail", tool["name"], message)
 
     # The protocol made Canary leave these out, or the server offers them only to Claude Code.
     unlisted = [one.tool for one in problems if one.tool and one.code == "header_mark_invalid"]
-    for name in dict.fromkeys([*unlisted, *debug_log.skipped_tools(received.log)]):
+    for name in dict.fromkeys([*unlisted, *skipped]):
         full_name = text.name_for_model(contract.name_in_host, name)
         if full_name not in namesakes and full_name not in received.tools:
             yield _dropped(name, full_name, contract, received, problems)
@@ -184,13 +189,17 @@ def _of_sent_tool(
 
 
 def _rewriting(listed: Json, sent: Json) -> str:
-    notes = [f"{keyword} flattened" for keyword in COMBINATORS if keyword in listed.keys() - sent]
-    for change in input_changes("", listed, sent):
-        if change.kind == "breaking" or not notes:
-            notes.append(f"{change.path.removeprefix('.') or 'the input'} {change.message}")
-    if len(notes) > _MOST_CHANGES_NAMED:
-        notes[_MOST_CHANGES_NAMED:] = [f"{len(notes) - _MOST_CHANGES_NAMED} more"]
-    return f"input schema rewritten: {'; '.join(notes) or 'it accepts the same values'}"
+    message = "input schema rewritten"
+    for keyword in COMBINATORS:
+        if keyword in listed and keyword not in sent:
+            message += f", with {keyword} flattened"
+    arguments: set[str] = set()
+    with suppress(TooComplex, RecursionError):
+        for branch in Values(listed).rough((listed,)):
+            arguments.update(branch.named)
+    if lost := sorted(arguments - mapping(sent.get("properties")).keys()):
+        message += f"; the model is not told of {', '.join(lost)}"
+    return message
 
 
 def _of_instructions(listed: str, sent: str | None) -> Iterator[Difference]:

@@ -45,7 +45,7 @@ class View(NamedTuple):
         if self.listed is not None:
             tools = f"{self.sent - self.extra:,} of {counted(self.listed, 'tool')}"
         if self.extra:
-            tools += f" and {self.extra:,} that it alone is offered"
+            tools += f" and {self.extra:,} that Canary was not offered"
         return f"{name} sends the model {tools}, about {self.estimated_tokens:,} tokens"
 
     def to_json(self) -> Json:

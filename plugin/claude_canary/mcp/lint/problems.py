@@ -44,6 +44,7 @@ RULES = {
     "tool_name_collides": Rule("tool", "tool"),
     "visibility_invalid": Rule("tool", "nothing"),
     "tool_hidden": Rule("tool", "nothing", is_intended=True),
+    "list_incomplete": Rule("nothing", "nothing"),
     "tool_renamed": Rule("nothing", "nothing"),
     "description_cut": Rule("nothing", "nothing"),
     "instructions_cut": Rule("nothing", "nothing"),

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from claude_canary.mcp.client import Client
 
 _MOST_PAGES = 20
+_MODERN_FIELDS = ("resultType", "ttlMs", "cacheScope")
 
 
 def server_problems(client: Client, server: str) -> list[Problem]:
@@ -69,8 +70,18 @@ def _page_problems(pages: list[Message], is_modern: bool) -> Iterator[Problem]:
     faults = [_fault(page, shape) for page in results]
     if fault := next(filter(None, faults), None):
         yield Problem("list_malformed", None, f"in the answer to tools/list, {fault}")
+    if is_modern and results:
+        yield from _incomplete(results[0])
     if any(page.result.get("nextCursor", "") is None for page in results):
         yield Problem("cursor_null", None, "the last page of tools/list has nextCursor: null")
+
+
+def _incomplete(page: Message) -> Iterator[Problem]:
+    """Claude Code 2.1.358 fills these fields in."""
+    if missing := [field for field in _MODERN_FIELDS if field not in page.result]:
+        fields = ", ".join(missing)
+        message = f"the answer to tools/list lacks {fields}, so strict clients refuse it"
+        yield Problem("list_incomplete", None, message)
 
 
 def _unread_tools(pages: list[Message]) -> Iterator[Problem]:

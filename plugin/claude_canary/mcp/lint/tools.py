@@ -111,7 +111,8 @@ def _input_faults(schema: Json) -> Iterator[tuple[str, str]]:
         schema = input_schemas.flattened(schema)
     if names := input_schemas.bad_argument_names(schema):
         rule = "1 to 64 ASCII letters, digits, _, . or -"
-        yield "argument_name_invalid", f"the argument name {_first([*map(shown, names)])} is not {rule}"
+        quoted = [shown(name) for name in names]
+        yield "argument_name_invalid", f"the argument name {_first(quoted)} is not {rule}"
     if faults := input_schemas.keyword_faults(schema):
         yield "keyword_invalid", _first(faults)
 

@@ -7,7 +7,14 @@ from itertools import combinations, product
 from typing import Any
 
 from claude_canary.mcp.schemas.branches import Branch, branches_of
-from claude_canary.mcp.schemas.document import Alternative, Document, Opaque, Shape, TooComplex, identity
+from claude_canary.mcp.schemas.document import (
+    Alternative,
+    Document,
+    Opaque,
+    Shape,
+    TooComplex,
+    identity,
+)
 
 STEP_LIMIT = 200_000
 _LOOK_AHEAD = 3  # levels searched for a difference that tells two objects apart
