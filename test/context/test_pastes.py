@@ -32,6 +32,7 @@ from claude_canary.context.words import own_words
         "Project rules\n~~~~~~\nNever touch billing/.",
         "<hard_rules>\nNo new packages.\n</hard_rules>",
         "It says:\nTraceback (most recent call last):\nValueError: no\nexit status 1",
+        "Goals\n" + "".join(f"  Page {number} loads fast\n  Soon\n" for number in range(50)).strip(),
         "Settings:\n" + "\n".join(f"SHOP_LIMIT_{number}={number * 7}" for number in range(50)),
         "Before each commit:\n" + "\n".join(f"$ make check-part-{number}" for number in range(50)),
         "```\n" + "\n".join(f"Never edit part {number} of the shop" for number in range(50)) + "\n```",
@@ -56,6 +57,8 @@ def test_what_people_write_stays_whole(message):
         "web-1  | you must always run the migration",
         "NAME    READY   STATUS    AGE\nweb-1   1/1     Running   2d",
         "a.c:3:5: error: unknown type\n    3 |     strng s;\n      ^~~~~~",
+        "Name:      api-1\nEvents so far are these\n  Image:     shop:1.22\n  Ready:     False",
+        "==402== Invalid write of size 2\n==402==    at 0x10A4F2: copy (a.c:88)",
         "--- FAIL: TestCart (0.00s)\n    cart_test.go:9: got 2\nFAIL\nexit status 1",
     ],
 )
@@ -63,6 +66,14 @@ def test_what_people_write_stays_whole(message):
 def test_a_long_paste_is_cut_whole_and_marked(paste, fence):
     lines = ["Look at this:", fence, *[paste] * 40, "exit status 1", fence, "Fix it without mocks."]
     assert own_words("\n".join(filter(None, lines))) == f"Look at this:\n{CUT}\nFix it without mocks."
+
+
+def test_words_between_two_pastes_stay():
+    log = "2026-01-02 10:00:00 retry\n" * 30
+    between = "The second server shows the same thing."
+    assert own_words(f"{log}\n{between}\n\n{log}and I want no mocks\n{log}").split() == (
+        f"{CUT} {between} {CUT} and I want no mocks {CUT}".split()
+    )
 
 
 def test_words_on_the_line_of_a_paste_stay():

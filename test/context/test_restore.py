@@ -48,7 +48,7 @@ def test_quoted_text_cannot_break_out(said, asked, pinned):
     words = Words([Message(1, "prompt", said, about=asked)], {"1": pinned})
     text = restore.block(words, Config()).text
     tags = ["<you-asked>", "</you-asked>", "<said n=1>", "</said>", "<pinned n=1>", "</pinned>"]
-    assert re.findall("<[^<>]*>", text.partition("refers to.")[2]) == [*tags, marks.WORDS_CLOSE]
+    assert re.findall("<[^<>]*>", text.partition("answered.")[2]) == [*tags, marks.WORDS_CLOSE]
     assert marks.count_quoted(text) == 2
 
 
@@ -57,12 +57,13 @@ def test_a_block_that_the_host_cut_short_is_not_delivered(chat):
     assert marks.count_quoted(chat.block().text[:-10]) is None
 
 
-def test_on_overflow_a_hold_never_comes_back_without_its_release(chat):
-    chat.turn("Never write code until I approve.", "Looks right to me, so go ahead with the cart page.")
+@pytest.mark.parametrize("release", ["Looks right to me, so go ahead with the cart page.", "read, start coding"])
+def test_on_overflow_a_hold_never_comes_back_without_its_release(chat, release):
+    chat.turn("Never start on the code until I approve.", release)
     chat.turn(*(f"Keep column {number} of the table narrow." for number in range(299)))
     text = chat.block().text
     assert "until I approve" in text
-    assert "go ahead with the cart page" in text
+    assert release in text
     assert "left out for lack of room: numbers 3-" in text
 
 

@@ -139,7 +139,9 @@ def test_anchors_of_the_first_release_raise_no_alarm(chat):
         "3. Prices must be in pence",
         "we use pnpm here",
         "run the linter before every commit",
-        "WRITE TESTS",
+        "in a subagent - also WRITE TESTS",
+        "why is that there, we don't use docker here",
+        "all money is in whole pence in this codebase",
         "Können wir billing/ bitte nicht ändern?",
         "不要修改 billing/ 目录",
     ],
@@ -150,7 +152,12 @@ def test_rules(sentence):
 
 @pytest.mark.parametrize(
     "sentence",
-    ["why does it never return?", "it always fails on CI", "no problem, that works", "ok now add a footer"],
+    [
+        "why does it never return?",
+        "it always fails on CI",
+        "no problem, that works",
+        "ok now add a footer",
+    ],
 )
 def test_what_is_of_the_moment(sentence):
     assert rules.score(sentence) < 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 
 _SHORT = 80
 _GO_AHEAD = re.compile(
@@ -20,16 +21,23 @@ _ACKNOWLEDGEMENT = re.compile(
     r"|thanks?|thx|you)(?:\W+|$))*"
 )
 _HOLD = re.compile(
-    r"\b(?:(?:until|till|unless|before|once|when) (?:i|we)\b|(?:until|till) \w+|wait (?:for|until)"
-    r"|(?:without|for|after|get|need|needs) (?:my|our) (?:\w+ )?(?:approval|ok|okay|go|say|review"
-    r"|sign.?off|permission|confirmation|consent)|without (?:asking|checking|approval|permission)"
-    r"|(?:not|don'?t|no|nothing|never)\b[^.\n]{0,80}\b(?:yet|for now)|hold (?:off|on)|on hold"
-    r"|(?:ask|show|tell|check with) me (?:\w+ ){0,4}(?:first|before)|(?:only|just) (?:a )?plan"
+    r"\b(?:(?:un)?till?|(?:unless|before|once|when|after) (?:i|ive|we)|wait (?:for|with)"
+    r"|hang on|hold (?:off|on)|on hold|i'?ll (?:tell|ping|say|let you|confirm)|sign.?off"
+    r"|let me \w+ (?:\w+ ){0,4}(?:first|before)"
+    r"|(?:my|our) (?:\w+ )?(?:approval|ok|okay|go|say|review|permission|confirmation|consent)"
+    r"|without (?:asking|checking|approval|permission)|(?:ask|check with) me"
+    r"|(?:not|don'?t|no|nothing|never)\b[^.\n]{0,80}\b(?:yet|for now)"
+    r"|(?:show|tell) me (?:\w+ ){0,4}(?:first|before)|(?:only|just) (?:a )?plan"
     r"|plan (?:only|first)|read.only|do(?:n'?t| not) (?:start|implement|proceed|begin)"
     r"|bis ich|bevor|noch (?:nicht|kein\w*)|warte|avant|tant que|pas encore|attends"
     r"|hasta que|todavía no|aún no|espera|até que|ainda não|пока|подожди)\b"
     r"|まで|まだ|之前|先不|先别|等我|전까지|아직"
 )
+_LETS_GO = re.compile(
+    r"\b(?:go|ok|okay|yes|yep|yeah|fine|good|right|well|now|done|clear\w*|ready|you can|carry on"
+    r"|away|it|them|em)\b|👍"
+)
+_COMMON = frozenset(("the", "and", "you", "for", "that", "this", "with", "can", "not", "are"))
 _APPROVAL = re.compile(
     r"\b(?:approved|i approve|go ahead|go for it|green light|proceed|lgtm|ship it|do it"
     r"|(?:you|we) (?:can|may) now|now you (?:can|may)|you (?:can|may) (?:start|begin|go)"
@@ -67,6 +75,21 @@ def is_approval(message: str) -> bool:
     if not match or _NEGATED.search(text[max(0, match.start() - 30) : match.start()]):
         return False
     return not _HOLD.search(text[: match.end()])
+
+
+def may_release(message: str, hold: str) -> bool:
+    """People lift "don't push yet" with "looked, push it" more often than with "approved"."""
+    if len(message) >= _SHORT or message.endswith(("?", "？")):
+        return False
+    if is_go_ahead(message):
+        return continues(message)
+    return bool(_LETS_GO.search(_plain(message)) or _stems(message) & _stems(hold))
+
+
+@cache
+def _stems(text: str) -> frozenset[str]:
+    words = re.findall(r"\w{3,}", _plain(text))
+    return frozenset(word[:4] for word in words if word not in _COMMON)
 
 
 def _plain(message: str) -> str:

@@ -10,7 +10,7 @@ up again when a second record names it.
 import os
 
 from claude_canary.context import marks, transcript
-from claude_canary.context.events import Event, Heard, Rewound
+from claude_canary.context.events import Compacted, Event, Heard, Rewound
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -139,6 +139,8 @@ class Branch:
             else:
                 self._forks.setdefault(parent, None)
         if event := marks.pick(record, path, offset):
+            if isinstance(event, Compacted):
+                event.has_history = bool(self._last or self.tip)
             self.add(event)
         elif kind in ("user", "attachment", "queue-operation") and not record.get("isCompactSummary"):
             self.add(Heard(path, offset))

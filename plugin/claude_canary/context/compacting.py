@@ -37,7 +37,7 @@ def before(state: State, config: Config, trigger: object) -> str:
 
 def during(state: State, config: Config) -> list[str]:
     """Gives the context to add, as no later hook can reach the model in mid-turn."""
-    from claude_canary.context import restore, tracking, words
+    from claude_canary.context import fates, restore, tracking, words
 
     if state.subagent_compacting:
         return subagents.pins_for(state, config)
@@ -62,7 +62,7 @@ def during(state: State, config: Config) -> list[str]:
     context += _withdrawals(state)
     awaited.delivered = bool(context)
     tracked = tracking.tracked_in(said, config.restore)
-    awaited.missing = tracking.Request(block=block).lacks(tracked)
+    awaited.missing = fates.Request(block=block).lacks(tracked)
     tracking.date_losses(awaited.missing, awaited.number, history, state.transcript)
     state.awaited_since = time.time()
     return context
@@ -79,7 +79,7 @@ def after(state: State, reply: str) -> None:
     summary = summary_in(reply)
     awaited.lost = [anchor for anchor in awaited.anchors if anchor not in summary]
     if awaited.missing:
-        from claude_canary.context.tracking import Request
+        from claude_canary.context.fates import Request
 
         awaited.missing = Request(summary).lacks(awaited.missing)
     state.awaited_since = time.time()

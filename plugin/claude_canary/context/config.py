@@ -84,20 +84,31 @@ def _apply(config: Config, path: str, sources: dict[str, str]) -> None:
         config.problems.append(f"{path}: {error}; the file is ignored")
         return
     for key, value in values.items():
+        problem = ""
         if key in KEYS:
-            attribute, span = KEYS[key]
-            default = getattr(Config, attribute)
-            if not (type(value) is bool if span is None else type(value) is int and span[0] <= value <= span[1]):
-                wanted = f"a whole number from {span[0]} to {span[1]}" if span else "true or false"
-                found = json.dumps(value)[:40]
-                problem = f"{key} must be {wanted}, not {found}; using {json.dumps(default)}"
-                config.problems.append(f"{_place(path, data, key)}: {problem}")
-                value = default
-            setattr(config, attribute, value)
+            problem = _set(config, key, value)
             sources[key] = path
-        elif not path.endswith(_EARLIER_NAME):  # that file may hold keys that only the earlier plugin has
+        elif not path.endswith(_EARLIER_NAME):  # the earlier plugin may have more keys
             problem = f"unknown key {json.dumps(key[:40])}; the keys are {', '.join(KEYS)}"
+        if problem:
             config.problems.append(f"{_place(path, data, key)}: {problem}")
+
+
+def _set(config: Config, key: str, value: object) -> str:
+    """A wrong value gives way to the default, and the problem is returned."""
+    attribute, span = KEYS[key]
+    wanted = "true or false"
+    valid = type(value) is bool
+    if span:
+        least, greatest = span
+        wanted = f"a whole number from {least} to {greatest}"
+        valid = type(value) is int and least <= value <= greatest
+    if valid:
+        setattr(config, attribute, value)
+        return ""
+    default = getattr(Config, attribute)
+    setattr(config, attribute, default)
+    return f"{key} must be {wanted}, not {json.dumps(value)[:40]}; using {json.dumps(default)}"
 
 
 def _place(path: str, data: bytes, key: str) -> str:
@@ -106,7 +117,8 @@ def _place(path: str, data: bytes, key: str) -> str:
 
 
 def _keep_in_order(config: Config, low_key: str, high_key: str, sources: dict[str, str]) -> None:
-    low, high = KEYS[low_key][0], KEYS[high_key][0]
+    low, _ = KEYS[low_key]
+    high, _ = KEYS[high_key]
     if getattr(config, low) <= getattr(config, high):
         return
     if low_key not in sources:  # a default gives way to what the user set
@@ -114,6 +126,7 @@ def _keep_in_order(config: Config, low_key: str, high_key: str, sources: dict[st
     elif high_key not in sources:
         setattr(config, high, getattr(config, low))
     else:
-        config.problems.append(f"{sources[low_key]}: {low_key} is above {high_key}; using the defaults of both")
+        problem = f"{low_key} is above {high_key}; using the defaults of both"
+        config.problems.append(f"{sources[low_key]}: {problem}")
         delattr(config, low)
         delattr(config, high)

@@ -21,6 +21,7 @@ class Compacted(Event):
         self.offset = offset
         self.trigger = trigger
         self.tokens = tokens
+        self.has_history = True  # False in a fork whose original is gone
 
 
 class Carried:

@@ -6,6 +6,7 @@ import os
 from claude_canary.context import config as configuration
 from claude_canary.context import marks, transcript
 from claude_canary.context import state as states
+from claude_canary.context.ledger import STATEMENT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,7 +64,7 @@ def _before_a_skill(given: "Record", config: "Config") -> str:
 
 
 def _for_a_subagent(state: "State", config: "Config", given: "Record") -> str:
-    """At its start and after its own compaction. The state is the conversation's, and is not saved."""
+    """At its start and after its own compaction. The conversation's state is not saved."""
     from claude_canary.context import subagents
 
     event = given["hook_event_name"]
@@ -81,7 +82,7 @@ def _at_end(config: "Config", given: "Record") -> str:
 
 
 def _carry(argument: str, state: "State", config: "Config") -> str:
-    """What else is due waits for the next prompt, as both might not fit into one piece of context."""
+    """What else is due waits for the next prompt, as both might not fit into one hook's text."""
     from claude_canary.context import carrying
 
     handover = carrying.on_command(argument, state, config)
@@ -186,14 +187,16 @@ def _anchors_wanted(state: "State", config: "Config") -> int:
 
 
 def _words_delivered_late(state: "State", config: "Config") -> str:
-    from claude_canary.context import restore, tracking, words
+    from claude_canary.context import fates, restore, words
 
     last = state.ledger.last
     assert last
     said = words.read(state.transcript, state.ledger).before(last.number)
     block = restore.block(said._replace(running=frozenset()), config, last.after_rewind).text
     if last.missing:
-        last.missing = tracking.Request(block=block).lacks(last.missing)
+        last.missing = fates.Request(block=block).lacks(last.missing)
+        for each in last.missing:
+            each.matters &= each.kind != STATEMENT  # as in any block that overflows
     return block
 
 

@@ -37,7 +37,7 @@ class Compaction:
         self.offset = 0
         self.trigger: str | None = None
         self.tokens: int | None = None
-        self.has_history = True  # False in a fork whose original is gone
+        self.has_history = True
         self.lost: list[str] | None = None  # of the anchors; None until the summary is known
         self.final = False  # the conversation has gone on, so the next request is known in full
         self.missing: list[Tracked] | None = None  # None until it is worked out
@@ -79,7 +79,6 @@ class Ledger:
         self.ending = ""  # the bytes before `offset`, which show that it is still the same file
         self.tip = ""
         self.reply = -1  # the offset of the last reply since the last compaction
-        self.heard = False
         self.watched = False
         self.planted: list[str] = []  # since the last compaction
         self.asked = True  # whether the newest planting asked to be carried
@@ -134,9 +133,7 @@ class Ledger:
         compactions = []
         previous = None
         for event in happened:
-            if isinstance(event, events.Heard):
-                self.heard = True
-            elif isinstance(event, events.Compacted):
+            if isinstance(event, events.Compacted):
                 compactions.append(self._compact(event, isinstance(previous, events.Rewound)))
             elif isinstance(event, events.Delivered):
                 self._receive(event)
@@ -162,7 +159,7 @@ class Ledger:
         compaction.trigger = event.trigger
         compaction.tokens = event.tokens
         compaction.after_rewind = after_rewind
-        compaction.has_history = self.heard or bool(self.pins)
+        compaction.has_history = event.has_history
         if self.last and self.last.asked and self.last.lost:
             self.anchors_lost_in = self.last.number
         self.last = compaction
@@ -180,7 +177,6 @@ class Ledger:
             self.unpinned = []
             self.dropped = []
         if event.carried:
-            self.heard = True
             self.carried.append(event.carried.session)
             for pin in event.carried.pins:
                 self._pin(pin)
@@ -194,7 +190,6 @@ class Ledger:
             self._forget_what_is_missing()
 
     def _pin(self, text: str) -> None:
-        self.heard = True
         self.pins_made += 1
         self.unpinned = [other for other in self.unpinned if other != text]
         if text not in self.pins.values():

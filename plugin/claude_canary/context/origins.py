@@ -1,4 +1,4 @@
-"""Finding transcripts: a project's latest, a conversation's own, and the one that a fork came from."""
+"""Finding transcripts: a project's latest, a conversation's own, and a fork's original."""
 
 import os
 import re
@@ -26,7 +26,8 @@ def latest_of_project(project: str) -> "str | None":
 
 
 def of_session(session: str) -> "str | None":
-    paths = (os.path.join(entry.path, f"{os.path.basename(session)}.jsonl") for entry in _projects())
+    name = f"{os.path.basename(session)}.jsonl"
+    paths = (os.path.join(entry.path, name) for entry in _projects())
     return next(filter(os.path.isfile, paths), None)
 
 
@@ -43,7 +44,7 @@ def near(path: str, session: str) -> str:
 
 
 def find_origin(path: str, compaction: str) -> "tuple[str, int] | None":
-    """The transcript beside `path` in which this compaction happened, and the offset of its record there."""
+    """The transcript beside `path` in which this compaction happened, and its offset there."""
     allowance = SEARCH_LIMIT
     for other in newest_first(os.path.dirname(path) or "."):
         if allowance > 0 and os.path.basename(other) != os.path.basename(path):
@@ -55,10 +56,12 @@ def find_origin(path: str, compaction: str) -> "tuple[str, int] | None":
 
 def _offset_after_history(path: str, compaction: str) -> "int | None":
     """Another fork holds the same record, but with no conversation before it."""
-    offset, history = 0, False
+    offset = 0
+    history = False
     with open(path, "rb", transcript.PIECE) as file:
         while line := file.readline(transcript.PIECE):
-            if line.find(b'"compact_boundary"', 0, 1024) > 0 and transcript.parse(line).get("uuid") == compaction:
+            is_boundary = line.find(b'"compact_boundary"', 0, 1024) > 0
+            if is_boundary and transcript.parse(line).get("uuid") == compaction:
                 return offset if history else None
             history = history or b'"parentUuid":' in line
             offset += len(line)

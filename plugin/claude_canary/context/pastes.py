@@ -10,7 +10,7 @@ from claude_canary.context.marks import ANCHOR, CUT
 LONG_PASTE = 600  # characters; a shorter one costs little and may well be typed
 
 _PASTE_TAG = re.compile(r"</?pasted_content\b[^<>]{0,200}>")  # 2.1.358 puts it around any paste
-_PLACEHOLDER = re.compile(rf"\[(?:Image:|Pasted text|\.\.\.Truncated text)[^\]\n]{{0,300}}\]|{ANCHOR}")
+_PLACEHOLDER = re.compile(rf"\[(?:Image:|Pasted text|\.+Truncated)[^\]\n]{{0,300}}\]|{ANCHOR}")
 _PICTURES = re.compile(r"(?:\[Image #\d+\]\s*)+")
 # What Claude Code, editors and agent front ends are known to add. Any other tag is the user's.
 _WRAPPER = re.compile(
@@ -52,6 +52,7 @@ _LIKE_OUTPUT = re.compile(
     | (?:ERROR|WARN|INFO|DEBUG|TRACE|FATAL|FAIL|FAILED|PASS|PASSED)\b
     | (?:Collecting|Downloading|Installing|Compiling|Requirement\ already|Successfully)\s
     | [^\s|]\S*\ {2,}(?:\S+\ {2,}){2}  # a table's columns
+    | [-=]{2}\S*[=>](?:\s|$) | [=_]{8} | [\d/-]{5,10}\ \d\d:\d\d  # a prefix, a banner or a time
     )""",
     re.X,
 )
@@ -67,7 +68,14 @@ _LIKE_CODE = re.compile(
     re.X,
 )
 # A list item, a table's row, a setting or a command: people type these, whatever they hold.
-_LISTED = re.compile(r"\s*(?:(?:[-*•●]|\w{1,2}[.)])\s+[^\W\d]|\||[A-Z][A-Z\d_]*=|\$\s)")
+_LISTED = re.compile(
+    r"""\s*(?:
+      (?:[-*•●]|\w{1,2}[.)])\ {1,3}(?:[^\W\d]|[`*\["]) | \|.*\|\s*$ | [A-Z][A-Z\d_]*= | \$\s
+    )""",
+    re.X,
+)
+_COLUMNS = re.compile(r"\S {4,}\S|\S {2,}[=:|] ")
+_PERSONAL = re.compile(r"^\W*(?:never|always|don't|do not)\b|\b(?:i|we|please|pls)\b|\?\s*$", re.I)
 _TALK = re.compile(
     r"\b(?:i|we|you|me|please|pls|fix|why|what|how|any|this|it|that|thanks|never|always|don't"
     r"|do not|use|keep)\b|\?\s*$|[^\W\x00-\x7f]",
@@ -78,13 +86,15 @@ _WORDS_BEFORE = re.compile(r"(?:[^\W\d_][\w'’]{0,30}[,.:!?]?\s)+")
 _WORDS_AFTER = re.compile(r"(?:\s[^\W\d_][\w'’/-]{0,30}[,.!?]?)+$")
 _QUOTED = re.compile(r"`[^`]*`|https?://\S+")
 _SYMBOLS = re.compile(r"[\d!-&(-+/:-@\[-`{-~]")
-_INDENTS = ("    ", "\t")
+_INDENTS = ("  ", "\t")
+_WORDED_LINES = 4
 _LINE_START = 500  # a line is judged by this many characters
 
 
 class _Line(Enum):
     BLANK = auto()
-    TYPED = auto()
+    TYPED = auto()  # surely
+    WORDS = auto()  # typed, unless it lies inside a paste
     UNCLEAR = auto()
     PASTED = auto()
 
@@ -142,8 +152,8 @@ def _is_pasted(fenced: str, longer_than: int) -> bool:
     """People put rules and commands into fences too."""
     if len(fenced) <= longer_than or ("\n" not in fenced and len(fenced) < 100):
         return False
-    typed = sum(len(line) for line in fenced.split("\n") if _kind(line) is _Line.TYPED)
-    return 2 * typed < len(fenced)
+    typed = [line for line in fenced.split("\n") if _kind(line) in (_Line.TYPED, _Line.WORDS)]
+    return 2 * sum(map(len, typed)) < len(fenced)
 
 
 def _without_pasted_lines(text: str, longer_than: int) -> str:
@@ -179,14 +189,28 @@ def _with_typed_ends(paste: str) -> str:
 
 
 def _end_of_paste(kinds: list[_Line], start: int) -> int:
-    """A paste has blank lines and lines that read like prose, and often ends in a few words."""
+    """A paste has blank lines and lines that read like prose, and often ends in a few words.
+
+    A paragraph of words with nothing pasted in it lies between two pastes.
+    """
     end = start + 1
+    worded = 0  # lines of words since the last pasted one
+    worded_paragraph = False
+    apart = False
     for at in range(start + 1, len(kinds)):
-        touches = at == end
-        goes_on = kinds[at + 1 : at + 2] == [_Line.PASTED]
-        if kinds[at] is _Line.PASTED or (kinds[at] is _Line.UNCLEAR and touches):
+        kind = kinds[at]
+        if kind is _Line.PASTED or (kind is _Line.UNCLEAR and at == end):
             end = at + 1
-        elif kinds[at] is _Line.TYPED and not (touches and goes_on):
+            worded = 0
+            worded_paragraph = apart = False
+        elif kind is _Line.WORDS:
+            worded += 1
+            worded_paragraph = apart
+        elif kind is _Line.BLANK and not worded_paragraph:
+            apart = True
+        elif kind is not _Line.UNCLEAR:
+            break
+        if worded > _WORDED_LINES:
             break
     return end
 
@@ -195,7 +219,8 @@ def _is_paste(stretch: str, kinds: list[_Line]) -> bool:
     pasted = kinds.count(_Line.PASTED)
     if pasted == 1:
         return _is_output(stretch.partition("\n")[0])
-    return pasted > 1
+    lines = len(kinds) - kinds.count(_Line.BLANK)
+    return pasted > max(1, kinds.count(_Line.WORDS)) and 3 * pasted >= lines
 
 
 def _kind(line: str) -> _Line:
@@ -210,18 +235,28 @@ def _kind(line: str) -> _Line:
     symbols = len(_SYMBOLS.findall(plain)) / max(len(plain), 1)
     words = len(_PLAIN_WORD.findall(plain))
     indented = start.startswith(_INDENTS)
-    if words >= 5 and symbols < 0.15 and not plain.startswith(("//", "#")):
-        return _Line.TYPED
-    if _LIKE_CODE.match(plain):
+    if _COLUMNS.search(plain):
         return _Line.PASTED
-    if indented and " " in plain and (words < 2 or plain.endswith(":") or symbols > 0.15):
+    comment = plain.startswith("//") or (indented and plain.startswith("#"))
+    if words >= 5 and symbols < 0.15 and not comment:
+        return _talk(start)
+    if comment or _LIKE_CODE.match(plain):
         return _Line.PASTED
-    if len(plain) > 30 and " " in plain and words < 3 and symbols > 0.3:
+    wordless = words < 2 or (words < 3 and symbols > 0.1) or symbols > 0.2
+    if indented and " " in plain and (wordless or plain.endswith(":")):
+        return _Line.PASTED
+    if len(plain) > 30 and " " in plain and words < 4 and symbols > 0.2:
         return _Line.PASTED
     like_a_sentence = words > 2 or (words > 1 and plain.endswith((".", "!", ":")))
-    if not indented and (like_a_sentence or _TALK.search(plain)):
-        return _Line.TYPED
+    if start[0].isspace() and symbols > 0.1:
+        like_a_sentence = False
+    if like_a_sentence or (_TALK.search(plain) and not indented):
+        return _talk(start)
     return _Line.UNCLEAR
+
+
+def _talk(line: str) -> _Line:
+    return _Line.TYPED if _PERSONAL.search(line) else _Line.WORDS
 
 
 def _is_output(line: str) -> bool:

@@ -19,10 +19,7 @@ _FRAMING = (
     "approvals do not carry over to other actions. Later ones override earlier ones. "
     "Their standing instructions, and all that is pinned, still hold."
 )
-ON_THE_MODELS_WORDS = (
-    "<you-asked> and <you-called> quote you, the model, not the user: each is only there to show "
-    "what the message after it refers to."
-)
+ON_THE_MODELS_WORDS = "<you-asked> and <you-called> are your own words, which the user then answered."
 _ON_PROGRESS = (
     'The exception is what is marked "in progress": you were working on that at the compaction, '
     "so finish what is left of it, with the approvals given for it."

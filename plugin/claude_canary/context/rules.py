@@ -46,31 +46,47 @@ _FORBIDS = re.compile(
 _SAYS_HOW = re.compile(
     _CLAUSE + r"(?:use|keep(?! going)|stick|follow|match|treat|assume|leave|only|be|ask|target"
     r"|(?:reply|respond|answer|speak|talk|write) (?:\w+ ){0,3}(?:in|first)|call (?:it|them|me)"
-    r"|(?:before|after|when|if) (?:you|each|every|any|\w+ing))\b"
+    r"|(?:before|after|when|if) (?:you|each|every|any|\w+ing)|one \w+(?: \w+)? per)\b"
     r"|\b(?:prefer\w*|i'?d rather|make sure|ensure|in mind|note (?:this|that)|for now|if possible"
-    r"|(?:we|you|claude|it|they|all|\w+s) (?:should|needs? to|ha(?:s|ve) to) (?:only|first|ask|stay)"
-    r"|(?:we|i) (?:only |always )?(?:use|follow|deploy|target|support)|as you go|one at a time"
-    r"|before (?:you|each|every|any|\w+ing)|after (?:each|every|any)|at (?:most|least)|until"
-    r"|unless|(?:is|are) (?:required|mandatory|frozen|read.only|deprecated))\b"
+    r"|should (?:only|first|ask|stay)|as you go|one at a time|at (?:most|least)|until|unless"
+    r"|(?:we|i) (?:only |always )?(?:use|follow|deploy|target|support)"
+    r"|before (?:you|each|every|any|\w+ing)|(?:after|with|for) (?:each|every|any))\b"
+)
+# How things are done here, said as a fact: "all money is in cents", "branches start with jk/".
+_GENERALISES = re.compile(
+    _CLAUSE + r"(?:all|every(?:thing|one)?|any(?:thing)?|each|nothing|nobody|our|fyi|heads up"
+    r"|we(?:'re| are) (?:a|on|in|pinned|stuck|using)|you(?:'re| are) an?)\b"
+    r"|\b(?:(?:needs?|has|have) to (?:be|stay|go|work|pass|have|fit|run|keep|use)"
+    r"|\w+s (?:go|goes|get|stay|live|belong|start with|end with|should)|stays|owns|belongs"
+    r"|goes (?:in|into|through|under)|required|requirement|mandatory|frozen|read.only|deprecated"
+    r"|source of truth|rule of thumb|convention|policy|not an option|nowhere else|so you know"
+    r"|(?:in|for|on) (?:this|our) (?:repo\w*|codebase|project|app|team|client|session))\b"
+    r"|\b(?:only|ever|is out)(?:[,.!]|$)"
 )
 _LEANS = re.compile(
     r"\b(?:use|using|should|only|instead|rather than|each|every|any|all|before|first|without|follow"
     r"|match|style|approach|workflow|important|we want|i'?d like|i want|no)\b"
 )
-# "It never returns" and "I always get this" report a fault.
+# "It never returns", "I always forget" and "that must be the cache" only look like rules.
 _REPORTS = re.compile(
-    r"\b(?:it|this|that|i|they|he|she|which|the \w+|is|was|it's|has|have|had)"
+    r"\b(?:it|this|that|they|he|she|which|the \w+|is|was|it's|has|have|had)"
     r" (?:is |was |has |have |just )?(?:always|never)"
-    r" (?:\w+(?:[^s]s|ed|ing)|get|got|see|saw|seen|been|said|ran|true|false|null|empty)\b"
+    r" (?:\w+(?:[^s]s|ed|ing)|get|got|seen|been|ran|true|false|null|empty)\b"
+    r"|\bi(?:'?ve)? (?:always|never) (?!want|use|like|prefer|need)|\bnever ?mind\b"
+    r"|\b(?:that|this|it) must be (?:the|a|it|why)\b|\bmust have \w+(?: \w+)?ed\b"
+    r"|\bno (?:[\w-]+ ){1,2}(?:was|were)\b"
 )
 _ASKS = re.compile(
     r"\W*(?:(?:and|so|but|also|ok|okay|hmm+|wait)\W+)*"
-    r"(?:what|why|where|which|who|how|is|are|was|were|does|did|has|have|do (?:we|you|i))\b"
+    r"(?:what'?s?|why|where|which|who|how|is|are|was|were|does|did|has|have|will|do (?:we|you|i))\b"
     r"(?! (?:we|you|it) (?:able|possible)| not| about)"
 )
+_SHOUTED = re.compile(r"\b[A-Z]{4,}(?: [A-Z]{2,})* [A-Z]{4,}\b")
+_CLAUSE_END = re.compile(r"[,;]\s|\s[-–—]\s")
 _TASK = re.compile(
-    _LEAD_IN + r"(?:add|address|apply|build|bump|change|check|clean|close|commit|compare|continue|convert"
-    r"|create|debug|delete|deploy|describe|do|draft|edit|execute|explain|extract|figure|find"
+    _LEAD_IN + r"(?:add|address|apply|build|bump|change|check|clean|close|commit|compare"
+    r"|continue|convert|create|debug|delete|deploy|describe|do|draft|edit|execute|explain"
+    r"|extract|figure|find"
     r"|finish|fix|generate|get|give|go|have|help|implement|install|investigate|list|look|make"
     r"|merge|move|open|plan|print|proceed|pull|push|put|raise|read|rebase|refactor|remove|rename"
     r"|replace|reply|rerun|resolve|restart|revert|review|run|search|see|send|set|show|start"
@@ -79,7 +95,8 @@ _TASK = re.compile(
 _PASSING = re.compile(
     r"\b(?:fail(?:s|ed|ing|ures?)|errors?|bro(?:ke|ken)|crash\w*|seems?|looks?|still|just now"
     r"|(?:is|does|did|was|are)(?:n'?t| not)|i (?:just|got|get|see|saw|ran|did|have|am|was|tried)"
-    r"|i'm|i've|here(?:'s| is| are)|there(?:'s| is| are)|thanks?|works|worked|done|merged)\b"
+    r"|i'm|i've|here(?:'s| is| are)|there(?:'s| is| are)|thanks?|works|worked|done|merged"
+    r"|again|oops|lol|wow|ugh|keeps \w+ing|i \w+ed)\b"
 )
 
 
@@ -87,23 +104,31 @@ _PASSING = re.compile(
 def score(sentence: str) -> float:
     """Below 0 it is plainly of the moment, and from RULE plainly meant to last."""
     text = " ".join(sentence[:_READ].lower().replace("’", "'").split())
-    if _ASKS.match(text):
-        return -2
-    points = 0.0
-    if _LASTS.search(text) and not _REPORTS.search(text):
-        points += 3
-    if _FORBIDS.search(text):
-        points += 2.5
-    elif _SAYS_HOW.search(text):
-        points += 2
-    if sentence.isupper() and " " in text and not re.search(r"[=_\d]", text):
-        points += 2
+    if _ASKS.match(text):  # a rule can follow a question
+        _, *rest = _CLAUSE_END.split(text, maxsplit=1)
+        points = score("".join(rest)) if rest else -2
+        return points if points >= RULE else -2
+    passing = bool(_PASSING.search(text))
+    points = _points(_REPORTS.sub("", text))
+    if not points and _GENERALISES.search(text):
+        points = 1 if passing else RULE
+    if _SHOUTED.search(sentence[:_READ]):
+        points += RULE
     if points:
         return points
     leans = bool(_LEANS.search(text))
-    if _TASK.match(text) or _PASSING.search(text) or text.endswith(("?", "？", ":")):
-        return 0.5 if leans and not _PASSING.search(text) else -1
+    if passing or _TASK.match(text) or text.endswith(("?", "？", ":")):
+        return 0.5 if leans and not passing else -1
     return 1 if leans else 0
+
+
+def _points(text: str) -> float:
+    points = 3 if _LASTS.search(text) else 0
+    if _FORBIDS.search(text):
+        return points + 2.5
+    if _SAYS_HOW.search(text):
+        return points + RULE
+    return points
 
 
 def says_it_lasts(text: str) -> bool:

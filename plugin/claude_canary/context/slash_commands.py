@@ -32,7 +32,7 @@ def answer(prompt: str, state: State, config: Config, project: str) -> str:
     if name == marks.PIN_COMMAND:
         text = _objection_to_pin(argument, words.read(state.transcript), config)
     elif new_fork:
-        text = "Canary: Claude Code writes a fork's transcript with its first message, so send one and try again."
+        text = "Canary: a fork is written with its first message, so send one and try again."
     elif name == "/canary:status":
         text = _status(state, config, project)
     elif name == "/canary:unpin":
@@ -64,7 +64,7 @@ def _status(state: State, config: Config, project: str) -> str:
 def _objection_to_pin(text: str, history: words.History, config: Config) -> str:
     """An accepted pin goes on to the model, which should hear it now."""
     if not (config.enabled and config.restore):
-        return 'Canary: nothing was pinned, because "enabled" or "restore" is false in the configuration.'
+        return 'Canary: nothing was pinned, as the setting "enabled" or "restore" is false.'
     if not text:
         return "Canary: say what to pin, as in /canary:pin Never touch billing/."
     pins = {**history.ledger.pins, str(history.ledger.pins_made + 1): text}
@@ -95,7 +95,7 @@ def _drop(argument: str, history: words.History, state: State) -> str:
         return _unpin(argument, history.ledger.pins, state)
     if similar := _containing(argument, messages):
         return _listing("Canary: several messages have those words, so give the number:", similar)
-    return "Canary: name a message by the number that /canary:status shows, or by its words, as in /canary:drop 3."
+    return "Canary: name a message by its words, or by the number that /canary:status shows."
 
 
 def _withdraw(opening: str, chosen: dict[str, str], state: State) -> str:

@@ -58,10 +58,15 @@ class State:
         last = self.ledger.last
         if self.awaited or not last or last.lost is None or last.missing_is_final:
             return
-        if last.missing != []:
+        if last.missing is None:
             from claude_canary.context import tracking
 
-            last.missing = tracking.judge(self.ledger, self.transcript)
+            last.missing = tracking.missing_since(last, self.ledger, self.transcript)
+        elif last.missing:  # the hooks left only these open
+            from claude_canary.context import fates
+
+            if request := fates.request_after(last, self.transcript):
+                last.missing = request.lacks(last.missing)
         last.missing_is_final = last.final
 
     def let_the_file_settle(self) -> None:
@@ -85,7 +90,7 @@ class State:
         places.write(_path(self.session), f"{_seal(text)}\n{text}")
 
     def _deadline(self, awaited: Compaction) -> float:
-        """Other plugins' hooks can hold a compaction up, so wait longer while there is no verdict."""
+        """Other hooks can hold a compaction up, so wait longer while there is no verdict."""
         now = time.time()
         if awaited.lost is None and 0 <= now - self.awaited_since < 60:
             return now + 8 * FLUSH_SECONDS

@@ -7,7 +7,6 @@ from functools import cache
 
 from claude_canary.context import approvals, channels, pastes, restore, rules
 from claude_canary.context.details import details_in
-from claude_canary.context.fates import Request as Request
 from claude_canary.context.fates import request_after
 from claude_canary.context.ledger import DETAIL, PIN, RULE, STATEMENT, Compaction, Ledger, Tracked
 from claude_canary.context.shortening import sentences
@@ -37,14 +36,11 @@ def tracked_into(compaction: Compaction, history: History) -> list[Tracked]:
     return tracked_in(history.before(compaction.number), compaction.handed_back is not None)
 
 
-def judge(ledger: Ledger, path: str) -> list[Tracked]:
-    """What is missing since the last compaction. What was left open by the hooks spares a read."""
-    last = ledger.last
-    request = last and request_after(last, path)
-    if not (last and request):
+def missing_since(last: Compaction, ledger: Ledger, path: str) -> list[Tracked]:
+    """What the last compaction left missing, from the transcript alone."""
+    request = request_after(last, path)
+    if not request:
         return []
-    if last.missing is not None:
-        return request.lacks(last.missing)
     history = read(path, ledger)
     missing = request.lacks(tracked_into(last, history))
     date_losses(missing, last.number, history, path)

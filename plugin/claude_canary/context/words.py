@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 READ_LIMIT = 200_000  # characters; of a longer message only the two ends are read
 MOST_CARRIED = 20  # conversations whose words one conversation goes on from
 _LONGEST_ABOUT = 200
-_WEAK_RELEASES = 3  # how many bare go-aheads after a hold are kept, while none is an approval
+_WEAK_RELEASES = 4  # of the messages that may have released a hold, this many stay with it
+_OPEN_HOLDS = 8
 
 
 class Message(NamedTuple):
@@ -44,7 +45,7 @@ class Words(NamedTuple):
 class Release(NamedTuple):
     hold: int
     by: int
-    certain: bool  # False for a bare "yes", which may have answered something else
+    certain: bool  # False for one such as "yes", which may have answered something else
 
 
 class History(NamedTuple):
@@ -332,14 +333,15 @@ def _goes_on_with_the_last(message: Message) -> bool:
 
 def _releases(messages: list[Message]) -> list[Release]:
     releases = []
-    holds: dict[int, int] = {}  # the open ones, each with its count of bare go-aheads
+    holds: dict[Message, int] = {}  # the open ones, each with its count of possible releases
     for message in messages:
-        if holds:
-            certain = message.channel == channels.PLAN or approvals.is_approval(message.text)
-            if certain or approvals.continues(message.text):
-                open_to_it = [hold for hold in holds if certain or holds[hold] < _WEAK_RELEASES]
-                releases += [Release(hold, message.number, certain) for hold in open_to_it]
-                holds = {hold: count + 1 for hold, count in holds.items() if not certain}
+        if holds and (message.channel == channels.PLAN or approvals.is_approval(message.text)):
+            releases += [Release(hold.number, message.number, certain=True) for hold in holds]
+            holds = {}
+        for hold in list(holds)[-_OPEN_HOLDS:]:
+            if holds[hold] < _WEAK_RELEASES and approvals.may_release(message.text, hold.text):
+                releases.append(Release(hold.number, message.number, certain=False))
+                holds[hold] += 1
         if approvals.is_hold(message.text):
-            holds[message.number] = 0
+            holds[message] = 0
     return releases
