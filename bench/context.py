@@ -148,7 +148,7 @@ def measure(conversation: Conversation, size: int) -> None:
         print(f"{size // 10**6:>4} MB  {name:<24}{times:5.2f} x {floor:<26}{mebibytes:5.1f} MiB", flush=True)
 
     conversation.grow(size)
-    assert " missing" in conversation.run(conversation.status_line)
+    assert "compaction" in conversation.run(conversation.status_line)
     for name, argv in (("prompt hook", conversation.hook), ("wired status line", conversation.status_line)):
         times = ratio(partial(after_a_turn, argv), bare, 41)
         show(name, times, "import json, os", conversation.mebibytes(argv))

@@ -1,6 +1,7 @@
 """What is missing after a compaction, and what the light does about it."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -95,7 +96,7 @@ def test_an_earlier_summary_that_stays_in_context_still_counts(chat, line):
     assert line() == "🟢 Context 95% · compaction 2: nothing missing"
 
 
-def test_on_overflow_only_a_rule_that_did_not_fit_is_an_alarm(chat):
+def test_on_overflow_only_a_rule_that_did_not_fit_is_an_alarm(chat, home):
     chat.configure(restoreCharacters=1_500)
     chat.start()
     chat.turn(RULE, *(f"The customers of shop {number} are teachers." for number in range(50)))
@@ -105,6 +106,9 @@ def test_on_overflow_only_a_rule_that_did_not_fit_is_an_alarm(chat):
     chat.summarise()
     assert chat.line().startswith("🔴")
     assert chat.say("Next.")["systemMessage"].count('"Never close shop') == 3
+    assert re.search(r"compaction 2: [3-4]\d rules missing", chat.line())
+    saved = (home / ".claude" / "canary" / "sessions" / "one").read_text()
+    assert saved.count("Never close shop") == 3
 
 
 def test_a_rule_after_a_sentence_that_ends_in_not_is_handed_back(chat):

@@ -218,7 +218,7 @@ def _loss_notice(state: "State") -> list[str]:
     known = max(ledger.told, ledger.looked)
     if not last or last.lost is None or last.number <= known:
         return []
-    last.missing_is_final = True  # with this prompt the conversation goes on
+    last.missing_is_final = not state.awaited  # with this prompt the conversation goes on
     if not (last.lost or last.missing or ledger.anchors_lost_in > known):
         return []
     from claude_canary.context.health import Losses

@@ -13,6 +13,7 @@ PIN = "pinned"
 RULE = "rule-like"
 STATEMENT = "statement"  # may be an instruction, though it has none of the known forms
 DETAIL = "detail"
+QUOTED = 3  # how many of the missing things a notice names
 _ENDING_BYTES = 512
 
 
@@ -62,7 +63,8 @@ class Compaction:
         return [anchor for anchor in self.anchors if anchor not in (self.lost or ())]
 
     def to_json(self) -> "Record":
-        return {**vars(self), "missing": self.missing and list(map(vars, self.missing))}
+        missing = self.missing and _folded(self.missing, self.missing_is_final)
+        return {**vars(self), "missing": missing}
 
 
 class Whole:
@@ -213,14 +215,27 @@ def compaction_from(saved: "Record | None") -> "Compaction | None":
     compaction = Compaction(0, [], {})
     vars(compaction).update(saved)
     if saved["missing"]:
-        compaction.missing = list(map(_tracked_from, saved["missing"]))
+        compaction.missing = []
+        for kind, text, first, matters, since, count in saved["missing"]:
+            tracked = Tracked(kind, text, first, matters)
+            tracked.since = since
+            compaction.missing += [tracked] * count
     return compaction
 
 
-def _tracked_from(saved: "Record") -> Tracked:
-    tracked = Tracked(saved["kind"], saved["text"], saved["first"], saved["matters"])
-    tracked.since = saved["since"]
-    return tracked
+def _folded(missing: list[Tracked], final: bool) -> list[list[object]]:
+    """Every prompt loads this. So in a final verdict, what is never quoted is only counted."""
+    rows: list[list[object]] = []
+    counts: dict[tuple[str, bool, int], int] = {}
+    for each in missing:
+        group = (each.kind, each.matters, each.since)
+        counts[group] = counts.get(group, 0) + 1
+        if not final or each.kind == PIN or counts[group] <= QUOTED:
+            rows.append([each.kind, each.text, each.first, each.matters, each.since, 1])
+    for (kind, matters, since), count in counts.items():
+        if final and kind != PIN and count > QUOTED:
+            rows.append([kind, "", 0, matters, since, count - QUOTED])
+    return rows
 
 
 def caught_up(ledger: Ledger, path: str) -> Ledger:

@@ -52,8 +52,10 @@ _SHAPES = (
 def mask(text: str) -> str:
     lower = text.lower()
     for cues, pattern in _SHAPES:
-        if any(cue in lower for cue in cues):
-            text = re.sub(pattern, _masked, text)
+        for cue in cues:
+            if cue in lower:
+                text = re.sub(pattern, _masked, text)
+                break
     return text
 
 

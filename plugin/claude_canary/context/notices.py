@@ -2,10 +2,9 @@
 
 from claude_canary.context import marks
 from claude_canary.context.health import Losses, anchors_lost, counted
-from claude_canary.context.ledger import Compaction, Ledger
+from claude_canary.context.ledger import QUOTED, Compaction, Ledger
 from claude_canary.context.statusline import excerpt
 
-_QUOTED = 3
 _QUOTE_COLUMNS = 80
 _WITHDRAWALS = 8
 _PINS_ROOM = 800  # with the largest block, this stays within what Claude Code takes of a hook
@@ -14,9 +13,9 @@ _PINS_ROOM = 800  # with the largest block, this stays within what Claude Code t
 def of_loss(last: Compaction, losses: Losses) -> str:
     ending = "/canary:status shows it all and resets the light."
     if losses.new:
-        quotes = [f'"{excerpt(each.text, _QUOTE_COLUMNS)}"' for each in losses.new[:_QUOTED]]
+        quotes = [f'"{excerpt(each.text, _QUOTE_COLUMNS)}"' for each in losses.new[:QUOTED]]
         lost = ", ".join(quotes)
-        if more := len(losses.new[_QUOTED:]):
+        if more := len(losses.new[QUOTED:]):
             lost += f" and {more} more"
         advice = "Say again or /canary:pin what still holds"
         return f"{marks.LOSS_NOTICE}{last.number} lost {lost}. {advice}; {ending}"

@@ -9,9 +9,7 @@ from claude_canary.context.config import Config
 from claude_canary.context.health import counted
 from claude_canary.context.marks import CUT, as_text, quote_pin
 from claude_canary.context.shortening import sentences, shortened
-from claude_canary.context.words import Message, Words
-
-RANKED = 300  # of more messages than this, an older one competes only if it has a rule's words
+from claude_canary.context.words import Message, Words, contenders
 
 _FRAMING = (
     "These are the user's past messages from before compaction, word for word and oldest first; "
@@ -81,13 +79,6 @@ def always_fit(pins: dict[str, str], config: Config) -> bool:
 def size(text: str) -> int:
     """In the UTF-16 units by which Claude Code limits hook context."""
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
-
-
-def contenders(messages: list[Message]) -> list[Message]:
-    """Those that are ranked, which bounds the work in a very long conversation."""
-    older = [each for each in messages[1:-RANKED] if rules.has_rule_words(each.text)]
-    first = messages[:-RANKED][:1]
-    return first + older + messages[-RANKED:]
 
 
 class _Packing:

@@ -11,7 +11,7 @@ from functools import cache
 
 RULE = 2.0  # from this score a sentence is taken for a rule
 _READ = 600  # characters of a sentence
-_PLAINEST = ("never", "always", "n't", "not ", "no ", "must", "use ", "only", "prefer", "now on")
+
 
 # A list marker, and the words that only lead into a clause.
 _LEAD_IN = (
@@ -133,9 +133,3 @@ def _points(text: str) -> float:
 
 def says_it_lasts(text: str) -> bool:
     return bool(_LASTS.search(text.lower()))
-
-
-def has_rule_words(text: str) -> bool:
-    """A rough test that is many times quicker than `score`."""
-    text = text.lower()
-    return not text.isascii() or any(word in text for word in _PLAINEST)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from functools import cache
 
-from claude_canary.context import approvals, channels, pastes, restore, rules
+from claude_canary.context import approvals, channels, pastes, rules
 from claude_canary.context.details import details_in
 from claude_canary.context.fates import request_after
 from claude_canary.context.ledger import DETAIL, PIN, RULE, STATEMENT, Compaction, Ledger, Tracked
 from claude_canary.context.shortening import sentences
-from claude_canary.context.words import History, Message, Words, gist, read
+from claude_canary.context.words import History, Message, Words, contenders, gist, read
 
 SENTENCE_LIMIT = 200  # the likeliest instructions first
 DETAIL_LIMIT = 100  # the newest first
@@ -25,7 +25,7 @@ def tracked_in(words: Words, restoring: bool = True) -> list[Tracked]:
     A statement is only maybe an instruction. Losing it is an alarm where nothing is handed back,
     and not where it merely ranked too low to fit.
     """
-    messages = restore.contenders(words.messages)
+    messages = contenders(words.messages)
     typed = {each.number: _typed_sentences(each.text) for each in messages}
     pins = [Tracked(PIN, text, 0) for text in words.pins.values()]
     instructions = _instructions(messages, typed, words, restoring)

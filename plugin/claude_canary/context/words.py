@@ -17,9 +17,11 @@ if TYPE_CHECKING:
 
 READ_LIMIT = 200_000  # characters; of a longer message only the two ends are read
 MOST_CARRIED = 20  # conversations whose words one conversation goes on from
+RANKED = 300  # of more messages than this, an older one competes only if it has a rule's words
 _LONGEST_ABOUT = 200
 _WEAK_RELEASES = 4  # of the messages that may have released a hold, this many stay with it
 _OPEN_HOLDS = 8
+_RULE_WORDS = ("never", "always", "dont", "n't", "not ", "no ", "must", "use ", "only", "prefer", "now on")
 
 
 class Message(NamedTuple):
@@ -96,6 +98,13 @@ def own_words(message: str) -> str:
     if len(message) > READ_LIMIT:
         message = f"{message[: READ_LIMIT // 2]} {CUT} {message[-READ_LIMIT // 2 :]}"
     return pastes.without_pastes(pastes.without_wrappers(mask(message)))
+
+
+def contenders(messages: list[Message]) -> list[Message]:
+    """Those that are ranked, which bounds the work in a very long conversation."""
+    older = [each for each in messages[1:-RANKED] if _has_rule_words(each.text)]
+    first = messages[:-RANKED][:1]
+    return first + older + messages[-RANKED:]
 
 
 def gist(text: str) -> str:
@@ -237,6 +246,11 @@ def _messages_of(carried: events.Carried, visited: set[str]) -> list[Message]:
     return _listen(branch.events(), visited).numbered()
 
 
+def _has_rule_words(text: str) -> bool:
+    """A rough test that is many times quicker than judging each sentence."""
+    return not text.isascii() or any(map(text.lower().__contains__, _RULE_WORDS))
+
+
 def _pin_in(waiting: _Waiting) -> str:
     return mask(channels.queued_pin(waiting.content))
 
@@ -334,6 +348,7 @@ def _goes_on_with_the_last(message: Message) -> bool:
 def _releases(messages: list[Message]) -> list[Release]:
     releases = []
     holds: dict[Message, int] = {}  # the open ones, each with its count of possible releases
+    may_be_quoted = {message.number for message in contenders(messages)}
     for message in messages:
         if holds and (message.channel == channels.PLAN or approvals.is_approval(message.text)):
             releases += [Release(hold.number, message.number, certain=True) for hold in holds]
@@ -342,6 +357,6 @@ def _releases(messages: list[Message]) -> list[Release]:
             if holds[hold] < _WEAK_RELEASES and approvals.may_release(message.text, hold.text):
                 releases.append(Release(hold.number, message.number, certain=False))
                 holds[hold] += 1
-        if approvals.is_hold(message.text):
+        if message.number in may_be_quoted and approvals.is_hold(message.text):
             holds[message] = 0
     return releases
