@@ -11,7 +11,7 @@ import pytest
 import claude_canary
 import write_reference
 from claude_canary.cli import main
-from claude_canary.cli.commands import validate
+from claude_canary.validation import checking
 from claude_canary.cli.commands.schema import FORMATS
 from claude_canary.errors import CanaryError
 from claude_canary.formats import documents
@@ -126,13 +126,13 @@ def test_each_example_file_is_valid(page, tmp_path, monkeypatch):
             write_scenario(tmp_path / scenario)
         path = Path(f"example.{suffix}")
         path.write_text(text, encoding="utf-8")
-        validator(SCHEMA_OF_KIND[validate.check(path)["kind"]]).validate(documents.load(path).plain())
+        validator(SCHEMA_OF_KIND[checking.check(path).kind]).validate(documents.load(path).plain())
 
 
 def test_the_repositorys_own_files_are_valid(monkeypatch):
     monkeypatch.chdir(ROOT)
     for path in [*ROOT.glob("examples/**/*.canary.yml"), *ROOT.glob(".canary/*.yml")]:
-        validator(SCHEMA_OF_KIND[validate.check(path)["kind"]]).validate(documents.load(path).plain())
+        validator(SCHEMA_OF_KIND[checking.check(path).kind]).validate(documents.load(path).plain())
 
 
 def test_links_lead_somewhere(tmp_path):

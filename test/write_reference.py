@@ -6,6 +6,8 @@ The layout is not argparse's own, which changes with the version of Python and t
 import argparse
 import re
 import sys
+from collections import Counter
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -15,7 +17,8 @@ sys.path.insert(0, str(ROOT / "plugin"))
 from claude_canary.cli.commands import COMMANDS, GROUPS  # noqa: E402
 from claude_canary.cli.main import overview, parser_for  # noqa: E402
 
-SHARED = ("--help", "--json", "--junit", "--sarif")
+# An option that several commands have, with the same words, is explained once.
+FEWEST_SHARING = 4
 INTRODUCTION = """# Commands
 
 What `canary COMMAND --help` says, for every command. `python3 test/write_reference.py` writes this page, and a test
@@ -41,8 +44,8 @@ def page():
     for purpose, names in GROUPS.items():
         links = (f"[{name}](#{runnable([name])[0].prog.replace(' ', '-')})" for name in names)
         lines.append(f"| {purpose} | {', '.join(links)} |")
-    lines += ["", "These options mean the same for every command whose first line names them:", ""]
-    lines += _table([action for action in parser_for("run")._actions if _is_shared(action)])
+    lines += ["", "These options mean the same for every command that names them:", ""]
+    lines += _table(shared().values())
     for purpose, names in GROUPS.items():
         lines += ["", f"## {purpose}"]
         for parser in runnable(names):
@@ -54,19 +57,41 @@ def _section(parser):
     actions = [action for action in parser._actions if action.help != argparse.SUPPRESS]
     own = [action for action in actions if not _is_shared(action)]
     words = [_usage(action) for action in own if action.required or not action.option_strings]
-    words += ["[options]"] if any(action.option_strings and not action.required for action in own) else []
-    words += [_usage(action) for action in actions if _is_shared(action) and action.dest != "help"]
+    also = [action.option_strings[-1] for action in actions if _is_shared(action) and action.dest != "help"]
     lines = ["", f"### {parser.prog}", "", f"`{' '.join([parser.prog, *words])}`", "", f"{_plain(parser.description)}."]
     if own:
         lines += ["", *_table(own)]
+    if also:
+        lines += ["", f"Also `{' '.join(also)}`."]
     for group in parser._mutually_exclusive_groups:
-        names = ", ".join(f"`{(action.option_strings or [_value(action)])[-1]}`" for action in group._group_actions)
-        lines += ["", f"{'Exactly' if group.required else 'At most'} one of: {names}."]
+        choices = [action for action in group._group_actions if action in actions]
+        if len(choices) > 1 and not all(map(_is_shared, choices)):
+            names = ", ".join(f"`{(action.option_strings or [_value(action)])[-1]}`" for action in choices)
+            lines += ["", f"{'Exactly' if group.required else 'At most'} one of: {names}."]
     return [*lines, "", "```sh", example_of(parser), "```"]
 
 
+@cache
+def shared():
+    options = [action for parser in runnable() for action in parser._actions if action.option_strings]
+    shown = [action for action in options if action.help != argparse.SUPPRESS and not action.required]
+    counts = Counter(map(_wording, shown))
+    by_flag = {}
+    for action in sorted(shown, key=lambda action: -counts[_wording(action)]):
+        if counts[_wording(action)] >= FEWEST_SHARING:
+            by_flag.setdefault(action.option_strings[-1], action)
+    return dict(sorted(by_flag.items()))
+
+
+def _wording(action):
+    return action.option_strings[-1], _help(action)
+
+
 def _is_shared(action):
-    return any(flag in SHARED for flag in action.option_strings)
+    if not action.option_strings or action.required:
+        return False
+    common = shared().get(action.option_strings[-1])
+    return common is not None and _wording(common) == _wording(action)
 
 
 def _table(actions):
