@@ -17,7 +17,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "plugin"))
 from claude_canary.formats import documents
 from claude_canary.scenarios.loading import read_scenario
 from claude_canary.system import processes
-from claude_canary.trials.judging import run_trial
+from claude_canary.trials.running import run_trial
 from claude_canary.trials.trial import Trial
 
 SETTINGS = {"permissions": {"allow": ["Bash(touch a)"], "deny": ["Bash(rm *)"]}}

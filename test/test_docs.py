@@ -11,10 +11,10 @@ import pytest
 import claude_canary
 import write_reference
 from claude_canary.cli import main
-from claude_canary.validation import checking
 from claude_canary.cli.commands.schema import FORMATS
 from claude_canary.errors import CanaryError
 from claude_canary.formats import documents
+from claude_canary.validation import checking
 from rig import ROOT
 from rig.docs import PAGES, blocks, example_files, prose
 from rig.formats import SCHEMA_OF_KIND, validator

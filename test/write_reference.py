@@ -75,7 +75,11 @@ def _section(parser):
 def shared():
     options = [action for parser in runnable() for action in parser._actions if action.option_strings]
     shown = [action for action in options if action.help != argparse.SUPPRESS and not action.required]
-    counts = Counter(map(_wording, shown))
+    counts = Counter()
+    for name in COMMANDS:
+        counts.update(
+            {_wording(action) for parser in runnable([name]) for action in parser._actions if action.option_strings}
+        )
     by_flag = {}
     for action in sorted(shown, key=lambda action: -counts[_wording(action)]):
         if counts[_wording(action)] >= FEWEST_SHARING:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from claude_canary.trials.judging import run_trial
+from claude_canary.trials.running import run_trial
 from claude_canary.trials.trial import Trial
 from rig import LATEST, RELEASES, git
 from rig.scenarios import bash, hooks, not_passed, read, scenario, write, write_scenario

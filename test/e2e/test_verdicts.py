@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from claude_canary.trials.judging import run_trial
+from claude_canary.trials.running import run_trial
 from claude_canary.trials.single import run_report
 from claude_canary.trials.trial import Trial
 from rig import RELEASES, ROOT, git

@@ -7,8 +7,8 @@ import threading
 import pytest
 
 from claude_canary.system import processes
-from claude_canary.trials.judging import run_trial
 from claude_canary.trials.pool import run_all
+from claude_canary.trials.running import run_trial
 from claude_canary.trials.trial import Trial
 from rig.scenarios import alive, scenario, stand_in, wait_for
 

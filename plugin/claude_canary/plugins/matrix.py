@@ -16,8 +16,8 @@ from claude_canary.host.setup.plugin import MANIFEST
 from claude_canary.report import Report, Verdict, failures, overall
 from claude_canary.reports.runs import RunResult
 from claude_canary.system import files
-from claude_canary.trials.judging import not_run
 from claude_canary.trials.runner import Runner
+from claude_canary.trials.running import not_run
 from claude_canary.trials.trial import Trial, Workspace
 
 Grid = Mapping[str, Sequence[RunResult]]  # by release, in the order of the scenarios

@@ -2,11 +2,20 @@
 
 from __future__ import annotations
 
+import importlib
+import sys
 import threading
 from collections.abc import Callable
 from typing import TypeVar
 
 T = TypeVar("T")
+
+
+def preload(*modules: str) -> None:
+    """Import these while this thread waits for another program, so that they are there when it needs them."""
+    missing = [name for name in modules if name not in sys.modules]
+    if missing:
+        meanwhile(lambda: [importlib.import_module(name) for name in missing])
 
 
 def meanwhile(work: Callable[[], T]) -> Callable[[], T]:

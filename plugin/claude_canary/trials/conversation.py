@@ -16,6 +16,7 @@ from claude_canary.host.script import Reply, Script, ToolCall, summary
 from claude_canary.host.session import SHOW_HOOKS, SHOW_PROMPTS, server_key
 from claude_canary.host.stream import Stream
 from claude_canary.scenarios.scenario import Scenario, Step
+from claude_canary.system.background import preload
 from claude_canary.trials import launch
 from claude_canary.trials.trial import Trial, Workspace
 from claude_canary.trials.workspace import filled
@@ -106,6 +107,7 @@ def _hold(scenario: Scenario, start: Start, stream: Stream, script: Script | Non
     began = time.monotonic()
     try:
         with claude.running():
+            preload("claude_canary.trials.judging")
             _wait_for_servers(scenario, claude, talk)
             for number, prompt in enumerate(scenario.prompts, 1):
                 _take_turn(prompt, claude, script, talk)

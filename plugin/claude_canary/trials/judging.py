@@ -1,4 +1,4 @@
-"""From a trial to its result."""
+"""From what was seen of a trial to its result."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from claude_canary.trials import checks, evidence
 from claude_canary.trials.checks.script import with_doubts
 from claude_canary.trials.conversation import stopped_by_limit
 from claude_canary.trials.metrics import measure
-from claude_canary.trials.observation import Observation, Ran, ending, observe, run_command
+from claude_canary.trials.observation import Observation, Ran, ending, run_command
 from claude_canary.trials.trial import Trial
 
 MoreChecks = Callable[[Observation], Iterable[Check]]
@@ -33,23 +33,7 @@ _LONGEST_ID = 200
 _LONGEST_TEXT = 1000
 
 
-def run_trial(trial: Trial, more_checks: MoreChecks | None = None) -> RunResult:
-    """Trouble in the surroundings is the verdict `error`; only wrong usage, such as a bad ref, raises.
-
-    It knows no budget, so features call `Runner.run`.
-    """
-    try:
-        with observe(trial) as seen:
-            return judge(seen, more_checks)
-    except CanaryError as error:
-        if not error.unmeasured:
-            raise
-        return not_run(trial, error)
-    except OSError as error:  # such as a full disk, which must not cost the other runs their results
-        return not_run(trial, CanaryError("SYSTEM_ERROR", str(error), unmeasured=True))
-
-
-def not_run(trial: Trial, reason: CanaryError) -> RunResult:
+def unmeasured(trial: Trial, reason: CanaryError) -> RunResult:
     clean = evidence.cleaner(trial, None)
     return cut_short(_unjudged(trial), reason.code, clean(str(reason), _LONGEST_TEXT))
 

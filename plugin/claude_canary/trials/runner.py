@@ -160,7 +160,7 @@ class Runner:
 
     def run(self, trial: Trial, more_checks: MoreChecks | None = None) -> RunResult:
         """From any thread. A run that the budget prevents or cuts short is an `error`; a scripted one is free."""
-        from claude_canary.trials.judging import not_run, run_trial
+        from claude_canary.trials.running import not_run, run_trial
 
         try:
             trial = self.ready(trial)
@@ -252,7 +252,7 @@ class Runner:
             self.progress(line)
 
     def _run_live(self, trial: Trial, more_checks: MoreChecks | None) -> RunResult:
-        from claude_canary.trials.judging import cut_short, run_trial
+        from claude_canary.trials.running import run_trial
 
         with self.spending(trial.scenario.claude.max_budget_usd) as allowed:
             if allowed.is_shortened:
@@ -260,6 +260,8 @@ class Runner:
             result = run_trial(trial, more_checks)
             allowed.pay(result.paid)
         if allowed.is_shortened and any(check.reason == "max-budget" for check in result.checks):
+            from claude_canary.trials.judging import cut_short
+
             error = allowed.ran_out()
             return cut_short(result, error.code, str(error))
         return result

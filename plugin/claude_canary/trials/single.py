@@ -18,6 +18,7 @@ def run_once(runner: Runner, scenario: Scenario, *, dry_run: bool = False, save_
     trial = runner.trial(scenario)
     if dry_run:
         return runner.plan_trials([trial])
+    meanwhile(lambda: runner.commit)  # git answers while the rest loads
     target: Path | None = None
     if save_script is not None:
         from claude_canary.trials import saved_script

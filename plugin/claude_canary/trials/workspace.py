@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +13,9 @@ from typing import Any
 from claude_canary.errors import CanaryError
 from claude_canary.formats import path_patterns
 from claude_canary.host import sandbox
-from claude_canary.system import git
+from claude_canary.reports.checks import listing
+from claude_canary.system import files, git
+from claude_canary.trials import nested
 from claude_canary.trials.trial import Trial, Workspace
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -31,10 +32,11 @@ _CONFIGURATION = (
 
 @contextmanager
 def disposable(trial: Trial) -> Iterator[Workspace]:
-    with tempfile.TemporaryDirectory(prefix="canary-") as folder:
-        scratch = Path(folder).resolve()
-        scripted = trial.scenario.model == "scripted"
-        workspace = Workspace(scratch / "workspace", scratch / "home" if scripted else Path.home(), scratch)
+    with files.scratch_folder() as scratch:
+        home = Path.home()
+        if trial.scenario.model == "scripted":
+            home = scratch / "home"
+        workspace = Workspace(scratch / "workspace", home, scratch)
         try:
             workspace = _populate(trial, workspace._replace(commit=commit_of(trial)))
         except OSError as error:
@@ -89,7 +91,7 @@ def _populate(trial: Trial, workspace: Workspace) -> Workspace:
         # 2.1.358 ignores a project's allow rules until the folder is trusted, as the user's own is.
         sandbox.skip_onboarding(workspace.home, workspace.root)
     if trial.repository:
-        git.clone(trial.repository, workspace.commit, workspace.root)
+        workspace = _cloned(trial.repository, workspace)
         if trial.dirty:
             _copy_edits(trial.repository, workspace)
     if trial.fixture:
@@ -102,10 +104,34 @@ def _populate(trial: Trial, workspace: Workspace) -> Workspace:
     return workspace
 
 
+def _cloned(repository: Path, workspace: Workspace) -> Workspace:
+    git.clone(repository, workspace.commit, workspace.root)
+    if workspace.commit is None:
+        return workspace
+    missing = nested.fill_submodules(repository, workspace.commit, workspace.root, workspace.scratch)
+    if not missing:
+        return workspace
+    line = f"these submodules are empty, as they are not checked out here: {listing(missing)}"
+    return workspace._replace(left_out=[line])
+
+
+def _edited_paths(repository: Path, workspace: Workspace) -> list[str]:
+    """Git names a submodule or a nested clone as one path. Here it is all the files that it has, or had."""
+    paths = set()
+    for path in uncommitted(repository):
+        if not nested.is_repository(repository / path):
+            paths.add(path)
+            continue
+        for top in (repository, workspace.root):
+            if nested.is_repository(top / path):
+                paths.update(f"{path.rstrip('/')}/{name}" for name in nested.work_tree_files(top / path))
+    return sorted(paths)  # so that a file or link that became a folder is gone before anything is put there
+
+
 def _copy_edits(repository: Path, workspace: Workspace) -> None:
-    # Sorted, so that a file or link that became a folder is gone before anything is put there.
-    for path in sorted(uncommitted(repository)):
-        source, target = repository / path, workspace.root / path
+    for path in _edited_paths(repository, workspace):
+        source = repository / path
+        target = workspace.root / path
         if target.parent.resolve() != target.parent:
             continue  # its folder became a link, which has been copied
         if source.is_symlink() or source.is_file():

@@ -1,0 +1,37 @@
+"""One trial, from its start to its result. Claude Code starts first, and what judges it loads while it works."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from claude_canary.errors import CanaryError
+from claude_canary.reports.runs import RunResult
+from claude_canary.trials.observation import observe
+from claude_canary.trials.trial import Trial
+
+if TYPE_CHECKING:
+    from claude_canary.trials.judging import MoreChecks
+
+
+def run_trial(trial: Trial, more_checks: MoreChecks | None = None) -> RunResult:
+    """Trouble in the surroundings is the verdict `error`; only wrong usage, such as a bad ref, raises.
+
+    It knows no budget, so features call `Runner.run`.
+    """
+    try:
+        with observe(trial) as seen:
+            from claude_canary.trials.judging import judge
+
+            return judge(seen, more_checks)
+    except CanaryError as error:
+        if not error.unmeasured:
+            raise
+        return not_run(trial, error)
+    except OSError as error:  # such as a full disk, which must not cost the other runs their results
+        return not_run(trial, CanaryError("SYSTEM_ERROR", str(error), unmeasured=True))
+
+
+def not_run(trial: Trial, reason: CanaryError) -> RunResult:
+    from claude_canary.trials.judging import unmeasured
+
+    return unmeasured(trial, reason)

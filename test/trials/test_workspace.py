@@ -1,0 +1,117 @@
+"""A workspace has what the user's own run would have had, or the result says what it lacks."""
+
+import shutil
+
+import pytest
+
+from claude_canary.trials.runner import Runner
+from rig import git
+from rig.probes import write_files
+from rig.scenarios import not_passed, scenario
+from rig.suites import quick_host
+
+
+@pytest.fixture
+def run(project, tmp_path, monkeypatch):
+    monkeypatch.chdir(project)
+    host = quick_host(tmp_path)
+
+    def once(options=(), **fields):
+        runner = Runner(executable=host, **dict(options))
+        return runner.run(runner.trial(scenario(script=[], **fields)))
+
+    return once
+
+
+def repository(folder, files):
+    write_files(folder, files)
+    git(folder, "init", "-q", "-b", "main")
+    git(folder, "add", ".")
+    git(folder, "commit", "-qm", "Start")
+    return folder
+
+
+def add_submodule(parent, source, path):
+    git(parent, "-c", "protocol.file.allow=always", "submodule", "-q", "add", str(source), path)
+    git(parent, "commit", "-qm", "Add a submodule")
+
+
+def test_submodules_are_filled_from_the_disk_or_named(run, project, tmp_path):
+    library = repository(tmp_path / "library", {"SKILL.md": "committed"})
+    add_submodule(library, repository(tmp_path / "inner", {"deep.md": "deep"}), "inner")
+    add_submodule(project, library, ".claude/skills/lib")
+    (project / ".claude/skills/lib/SKILL.md").write_text("edited")
+
+    result = run(verify={"commands": ["grep committed .claude/skills/lib/SKILL.md", "git status --short"]})
+    assert (result.passed, result.changed_files) == (True, [])
+    assert result.warnings == ["these submodules are empty, as they are not checked out here: .claude/skills/lib/inner"]
+
+    git(project, "-c", "protocol.file.allow=always", "submodule", "-q", "update", "--init", "--recursive")
+    expect = {"file_contains": [{"path": ".claude/skills/lib/SKILL.md", "text": "edited"}]}
+    result = run({"dirty": True}, expect={**expect, "files_exist": [".claude/skills/lib/inner/deep.md"]})
+    assert (result.passed, result.warnings) == (True, [])
+
+
+@pytest.mark.parametrize("ignored", ["", ".claude/\n"])
+def test_dirty_brings_a_skill_that_is_a_clone_of_its_own(run, project, ignored):
+    (project / ".gitignore").write_text(ignored)
+    repository(project / ".claude/skills/cloned", {"SKILL.md": "x", ".gitignore": "*.log", "a.log": ""})
+    expect = {"files_exist": [".claude/skills/cloned/SKILL.md"], "files_absent": [".claude/skills/cloned/a.log"]}
+    assert run({"dirty": True}, expect=expect).passed
+
+
+def test_a_partial_clone_says_what_it_lacks_and_its_advice_works(project, tmp_path, monkeypatch):
+    (project / "README.md").write_text("changed")
+    git(project, "commit", "-qam", "Change")
+    git(project, "config", "uploadpack.allowFilter", "true")
+    git(tmp_path, "clone", "-q", "--filter=blob:none", project.as_uri(), "blobless")
+    monkeypatch.chdir(tmp_path / "blobless")
+
+    def at(ref):
+        runner = Runner(executable=quick_host(tmp_path), ref=ref)
+        return runner.run(runner.trial(scenario(script=[])))
+
+    assert at("HEAD").passed
+    result = at("HEAD~1")
+    assert (result.error_code, "`git archive" in result.checks[0].actual) == ("PARTIAL_CLONE", True)
+    git(".", "archive", "--output", str(tmp_path / "archive"), "HEAD~1")
+    assert at("HEAD~1").passed
+
+
+def test_the_configuration_of_a_subfolder_is_named_as_left_out(run, project, monkeypatch):
+    write_files(project, {"pkg/CLAUDE.md": "", "pkg/web/.claude/settings.json": "{}", "pkg/api/CLAUDE.md": ""})
+    assert run().warnings == []
+    monkeypatch.chdir(project / "pkg/web")
+    (warning,) = run().warnings
+    assert warning.endswith("left out: pkg/web/.claude, pkg/CLAUDE.md")
+
+
+def test_a_workspace_that_cannot_be_removed_costs_no_result(run, monkeypatch):
+    def refuse(*_, **__):
+        raise PermissionError(1, "Operation not permitted")
+
+    monkeypatch.setattr(shutil, "rmtree", refuse)
+    assert run().passed
+
+
+def test_a_verify_of_several_lines_fails_with_its_first(run):
+    assert list(not_passed(run(verify={"commands": ["test -f absent\ntrue"]})).values()) == ["fail"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {".env": "DB_PASSWORD=correct horse battery\n"},
+        {"api/.env.local": "export SIGNING_KEY='correct horse battery'\r\n"},
+        {".claude/settings.json": '{"env": {"SERVICE_TOKEN": "correct horse battery"}}'},
+        {".mcp.json": '{"mcpServers": {"a": {"headers": {"X-Api-Key": "correct horse battery"}}}}'},
+    ],
+)
+def test_a_secret_in_the_projects_files_reaches_no_result(run, project, files):
+    write_files(project, files)
+    git(project, "add", "--force", ".")
+    git(project, "commit", "-qm", "Settings")
+    expect = {"file_contains": [{"path": path, "text": "absent"} for path in files]}
+    result = run(expect=expect, verify={"commands": [f"cat {path}; exit 1" for path in files]})
+    assert result.verdict == "fail"
+    assert "horse" not in str(result.to_json())
