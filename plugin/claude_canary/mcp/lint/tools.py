@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Sequence
+from hashlib import sha256
 from typing import Any
 
 from claude_canary.host.setup.components import tool_prefix
@@ -17,6 +19,10 @@ _LONGEST_NAME = 128
 _LONGEST_TEXT = {NEWER: 4096, OLDER: 2048}
 _MOST_CHARACTERS_SHOWN = 5
 _OBJECTS_WITHOUT_NULLS = ("inputSchema", "outputSchema", "annotations", "execution")
+_MOST_REMEMBERED = 20_000
+
+_Fault = tuple[str, str]  # a code and a message
+_remembered: dict[bytes, list[_Fault]] = {}
 
 
 def tool_problems(tools: Sequence[Json], server: str, is_modern: bool) -> list[Problem]:
@@ -25,7 +31,7 @@ def tool_problems(tools: Sequence[Json], server: str, is_modern: bool) -> list[P
     kept: dict[str, str] = {}  # the model's name -> the server's
     for tool in tools:
         name = tool["name"]
-        found = [Problem(code, name, message) for code, message in _faults(tool, is_modern)]
+        found = [Problem(code, name, message) for code, message in _known_faults(tool, is_modern)]
         full_name = text.name_for_model(server, name)
         short_name = full_name.removeprefix(tool_prefix(server))
         if len(full_name) > _LONGEST_NAME:
@@ -88,8 +94,19 @@ def _present(value: Any) -> Any:
     return value
 
 
-def _faults(listed: Json, is_modern: bool) -> Iterator[tuple[str, str]]:
-    """Each as its code and its message."""
+def _known_faults(tool: Json, is_modern: bool) -> list[_Fault]:
+    """A monitor sees the same tools at every check, and would spend most of its time here."""
+    digest = sha256(json.dumps([tool, is_modern]).encode()).digest()
+    faults = _remembered.get(digest)
+    if faults is None:
+        faults = list(_faults(tool, is_modern))
+        if len(_remembered) >= _MOST_REMEMBERED:
+            _remembered.clear()
+        _remembered[digest] = faults
+    return faults
+
+
+def _faults(listed: Json, is_modern: bool) -> Iterator[_Fault]:
     if hidden := invisible_text(listed):
         yield "invisible_characters", hidden
     tool = text.cleaned(without_nulls(listed))
@@ -105,7 +122,7 @@ def _faults(listed: Json, is_modern: bool) -> Iterator[tuple[str, str]]:
         yield from _faults_for_older_releases(listed, is_modern)
 
 
-def _input_faults(schema: Json) -> Iterator[tuple[str, str]]:
+def _input_faults(schema: Json) -> Iterator[_Fault]:
     if unions := [keyword for keyword in COMBINATORS if keyword in schema]:
         yield "input_is_union", f"its input schema has {unions[0]} at the top ({NEWER} flattens it)"
         schema = input_schemas.flattened(schema)
@@ -117,7 +134,7 @@ def _input_faults(schema: Json) -> Iterator[tuple[str, str]]:
         yield "keyword_invalid", _first(faults)
 
 
-def _visibility_faults(meta: Json) -> Iterator[tuple[str, str]]:
+def _visibility_faults(meta: Json) -> Iterator[_Fault]:
     visibility = mapping(meta.get("ui")).get("visibility")
     if mismatch := first_mismatch(shapes.VISIBILITY, meta):
         yield "visibility_invalid", f"_meta{mismatch.path} {mismatch.message}"
@@ -125,8 +142,8 @@ def _visibility_faults(meta: Json) -> Iterator[tuple[str, str]]:
         yield "tool_hidden", '_meta.ui.visibility leaves out "model"'
 
 
-def _faults_for_older_releases(tool: Json, is_modern: bool) -> Iterator[tuple[str, str]]:
-    if mismatch := first_mismatch(shapes.TOOL, tool):
+def _faults_for_older_releases(tool: Json, is_modern: bool) -> Iterator[_Fault]:
+    if tool != without_nulls(tool) and (mismatch := first_mismatch(shapes.TOOL, tool)):
         yield "field_null", mismatch.sentence("the tool")
     arguments = mapping(tool["inputSchema"].get("properties"))
     if names := sorted(name for name, schema in arguments.items() if isinstance(schema, bool)):

@@ -65,6 +65,8 @@ class _Validation:
         rules = self._understood[id(schema)]
         for message in self._own_faults(rules, value):
             yield Mismatch(path, message)
+        if len(schema) == 1 and "type" in schema:  # as most leaves are
+            return
         if isinstance(value, dict):
             yield from self._of_object(schema, rules, value, path)
         if isinstance(value, list):
