@@ -6,7 +6,10 @@ import re
 from collections.abc import Iterable, Iterator
 
 _TOKEN = re.compile(r"\\.|[{},]", re.DOTALL)
-_RANGE = re.compile(r"(?:(-?[0-9]{1,15})\.\.(-?[0-9]{1,15})|([a-zA-Z])\.\.([a-zA-Z]))(?:\.\.-?([0-9]{1,15}))?")
+_NUMBERS = r"(-?[0-9]{1,15})\.\.(-?[0-9]{1,15})"
+_LETTERS = r"([a-zA-Z])\.\.([a-zA-Z])"
+_STEP = r"\.\.-?([0-9]{1,15})"
+_RANGE = re.compile(f"(?:{_NUMBERS}|{_LETTERS})(?:{_STEP})?")
 
 
 def expand(pattern: str) -> Iterator[str]:
@@ -33,10 +36,10 @@ def _expand_one(text: str) -> Iterator[str] | None:
             open_braces[-1].append(token.start())
         elif token[0] == "}" and open_braces:
             cuts = [*open_braces.pop(), token.start()]
-            options = None if text.endswith("$", 0, cuts[0]) else _options(text, cuts)
-            if options is not None:
+            options = _options(text, cuts)
+            if options is not None and not text.endswith("$", 0, cuts[0]):
                 found = (cuts[0], token.end(), options)
-            if found and not open_braces:  # outermost first, or nested choices would be counted many times
+            if found and not open_braces:  # outermost first, or inner choices would be repeated
                 break
     if found is None:
         return None
@@ -53,10 +56,14 @@ def _options(text: str, cuts: list[int]) -> Iterable[str] | None:
     step = int(match[5] or 1) or 1
     if match[3]:
         return map(chr, _inclusive(ord(match[3]), ord(match[4]), step))
-    ends = match[1], match[2]
-    width = max(map(len, ends)) if any(re.match("-?0[0-9]", end) for end in ends) else 0
+    ends = match.group(1, 2)
+    width = 0
+    if any(re.match("-?0[0-9]", end) for end in ends):
+        width = max(map(len, ends))
     return (str(number).zfill(width) for number in _inclusive(int(ends[0]), int(ends[1]), step))
 
 
 def _inclusive(first: int, last: int, step: int) -> range:
-    return range(first, last + 1, step) if first <= last else range(first, last - 1, -step)
+    if first <= last:
+        return range(first, last + 1, step)
+    return range(first, last - 1, -step)

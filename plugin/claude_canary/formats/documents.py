@@ -60,10 +60,13 @@ def _grow(root: Any, source: str, lines: Mapping[KeyPath, int]) -> Node:
         if next(counter) > tree.MAX_VALUES:
             raise tree.invalid(source, line, tree.TOO_MANY)
         if isinstance(value, Mapping):
-            return Node({key: grow(item, (*path, key), line) for key, item in value.items()}, source, line)
+            entries = {key: grow(item, (*path, key), line) for key, item in value.items()}
+            return Node(entries, source, line)
         if isinstance(value, (list, tuple)):
-            return Node([grow(item, (*path, index), line) for index, item in enumerate(value)], source, line)
-        # TOML has dates and times; in the other formats they are text.
-        return Node(value.isoformat() if isinstance(value, (date, time)) else value, source, line)
+            items = [grow(item, (*path, index), line) for index, item in enumerate(value)]
+            return Node(items, source, line)
+        if isinstance(value, (date, time)):  # TOML has them; in the other formats they are text
+            return Node(value.isoformat(), source, line)
+        return Node(value, source, line)
 
     return grow(root, (), None)

@@ -1,9 +1,11 @@
 """Checking a document's mappings, key by key, with no coercion.
 
+Files that users write are read through the tables of `keys`, which build on this. Those that
+Canary stores are read with it directly:
+
     with Fields(documents.load(path)) as fields:
         name = fields.text("name")  # required
         tags = fields.strings("tags", ())  # optional, as it has a default
-        turns = fields.mapping("claude").integer("max_turns", None, least=1)
 
 Leaving the block refuses every key that nothing asked for, in nested mappings too.
 """
@@ -34,7 +36,7 @@ _REQUIRED = _Absent.REQUIRED
 class Fields:
     """One mapping. A getter that is given no default requires its key.
 
-    `name` is the mapping's path in messages. With `skip_nulls`, as programs write JSON, a null is an absent key.
+    `name` is the mapping's path in messages. With `skip_nulls`, a null is an absent key.
     """
 
     def __init__(self, node: Node, name: str = "", *, skip_nulls: bool = False) -> None:
@@ -64,7 +66,9 @@ class Fields:
     def get(self, key: str) -> Node | None:
         """The unchecked value, for a key that takes several shapes."""
         self._asked.add(key)
-        return self._values[key] if key in self else None
+        if key not in self:
+            return None
+        return self._values[key]
 
     def ignore(self, *keys: str) -> None:
         """Accept these keys whatever they hold."""
@@ -134,7 +138,9 @@ class Fields:
 
     def mappings(self, key: str, *, required: bool = False) -> tuple[Fields, ...]:
         """A list of mappings."""
-        return self.each(key, self.nested, _REQUIRED if required else ())
+        if required:
+            return self.each(key, self.nested)
+        return self.each(key, self.nested, ())
 
     def nested(self, node: Node, name: str) -> Fields:
         """A mapping further down, whose unknown keys are refused along with this one's."""
@@ -149,12 +155,14 @@ class Fields:
     def error(self, message: str, *, key: str | None = None, hint: str = "") -> CanaryError:
         """An error at the line of `key`, or about the mapping as a whole.
 
-        The latter mostly means that a key is missing, so a misspelling of one that was asked for is named instead.
+        The latter mostly means that a key is missing, so a misspelling of one is named instead.
         """
         if key is not None and key in self._values:
-            return invalid(self.node.source, self.node.key_lines.get(key, self._values[key].line), message, hint)
+            line = self.node.key_lines.get(key, self._values[key].line)
+            return invalid(self.node.source, line, message, hint)
+        absent = self._asked - self._values.keys()
         for unread in self._unread():
-            if suggestion := did_you_mean(unread, self._asked - self._values.keys(), closeness=0.75):
+            if suggestion := did_you_mean(unread, absent, closeness=0.75):
                 return self._unknown(unread, suggestion)
         return self.node.error(message, hint)
 
@@ -179,11 +187,15 @@ class Fields:
         return [key for key in self._values if key not in self._asked]
 
     def _unknown(self, key: str, hint: str) -> CanaryError:
-        inside = f' in "{self.name}"' if self.name else ""
-        return self.error(f"unknown key {quoted(key)}{inside}", key=key, hint=hint)
+        message = f"unknown key {quoted(key)}"
+        if self.name:
+            message += f' in "{self.name}"'
+        return self.error(message, key=key, hint=hint)
 
     def _path(self, key: str) -> str:
-        return f"{self.name}.{key}" if self.name else key
+        if not self.name:
+            return key
+        return f"{self.name}.{key}"
 
 
 def as_text(node: Node, name: str, *, empty: bool = False) -> str:
@@ -199,8 +211,10 @@ def as_text(node: Node, name: str, *, empty: bool = False) -> str:
 
 
 def as_boolean(node: Node, name: str) -> bool:
+    if node.value in ("true", "false"):
+        raise _wrong(node, name, "true or false", "remove the quotes")
     if not isinstance(node.value, bool):
-        raise _wrong(node, name, "true or false", "remove the quotes" if node.value in ("true", "false") else "")
+        raise _wrong(node, name, "true or false")
     return node.value
 
 
@@ -215,7 +229,10 @@ def as_integer(node: Node, name: str, least: int | None = None, most: int | None
 def as_number(
     node: Node, name: str, least: float | None = None, most: float | None = None, above: float | None = None
 ) -> float:
-    wanted = "a number" + ("" if above is None else f" above {above}") + _range(least, most)
+    wanted = "a number"
+    if above is not None:
+        wanted += f" above {above}"
+    wanted += _range(least, most)
     value = _within(node, name, wanted, least, most)
     if above is not None and value <= above:
         raise _wrong(node, name, wanted)
@@ -236,7 +253,9 @@ def as_choice(node: Node, name: str, options: Sequence[Option]) -> Option:
     for option in options:
         if node.value == option:
             return option
-    hint = did_you_mean(node.value, options) if isinstance(node.value, str) else ""
+    hint = ""
+    if isinstance(node.value, str):
+        hint = did_you_mean(node.value, options)
     raise _wrong(node, name, f"one of {', '.join(options)}", hint)
 
 
@@ -252,7 +271,9 @@ def did_you_mean(word: str, known: Iterable[str], closeness: float = 0.6) -> str
 
     spellings = {name.lower(): name for name in sorted(known)}
     matches = get_close_matches(word[:100].lower(), spellings, 1, closeness)
-    return f'did you mean "{spellings[matches[0]]}"?' if matches else ""
+    if not matches:
+        return ""
+    return f'did you mean "{spellings[matches[0]]}"?'
 
 
 def _within(node: Node, name: str, wanted: str, least: float | None, most: float | None) -> float:
@@ -261,24 +282,32 @@ def _within(node: Node, name: str, wanted: str, least: float | None, most: float
         raise _wrong(node, name, wanted, "write it in digits, with no quotes, units or separators")
     if isinstance(value, bool) or not isinstance(value, (int, float)):
         raise _wrong(node, name, wanted)
-    lowest = -sys.float_info.max if least is None else least
-    highest = sys.float_info.max if most is None else most
-    if not lowest <= value <= highest:  # nor does NaN pass
+    if not abs(value) <= sys.float_info.max:  # nor does NaN pass
+        raise _wrong(node, name, wanted)
+    if (least is not None and value < least) or (most is not None and value > most):
         raise _wrong(node, name, wanted)
     return value
 
 
 def _range(least: float | None, most: float | None) -> str:
-    if least is None:
-        return "" if most is None else f" up to {most}"
-    return f" of at least {least}" if most is None else f" from {least} to {most}"
+    if least is not None and most is not None:
+        return f" from {least} to {most}"
+    if least is not None:
+        return f" of at least {least}"
+    if most is not None:
+        return f" up to {most}"
+    return ""
 
 
 def _wrong(node: Node, name: str, wanted: str, hint: str = "") -> CanaryError:
-    subject = f'"{name}"' if name else "the document"
-    if node.value is None:
-        return node.error(f"{subject} must be {wanted}, but is empty", "give it a value or remove it" if name else "")
-    return node.error(f"{subject} must be {wanted}, not {_described(node)}", hint)
+    demand = f"the document must be {wanted}"
+    if name:
+        demand = f'"{name}" must be {wanted}'
+    if node.value is not None:
+        return node.error(f"{demand}, not {_described(node)}", hint)
+    if name:
+        return node.error(f"{demand}, but is empty", "give it a value or remove it")
+    return node.error(f"{demand}, but is empty")
 
 
 def _described(node: Node) -> str:
@@ -286,4 +315,6 @@ def _described(node: Node) -> str:
         return "a mapping"
     if isinstance(node.value, list):
         return "a list"
-    return f"the text {quoted(node.value)}" if isinstance(node.value, str) else json.dumps(node.value)
+    if isinstance(node.value, str):
+        return f"the text {quoted(node.value)}"
+    return json.dumps(node.value)

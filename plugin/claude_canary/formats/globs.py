@@ -40,7 +40,7 @@ def expanded(pattern: str) -> list[str]:
 
 
 def as_glob(node: Node, name: str) -> str:
-    """A check for `Fields.each` and `Fields.read`, so that a refused pattern is reported with its line."""
+    """Checked now, so that a refused pattern is reported with its line."""
     pattern = fields.as_text(node, name)
     try:
         _compile(pattern)
@@ -76,14 +76,20 @@ def _spellings(pattern: str) -> list[str]:
 
 
 def _names(path: str) -> list[str]:
-    # minimatch keeps a leading "./", with which a pattern that denies files would silently match none.
+    # minimatch keeps a leading "./", with which a pattern would silently match nothing.
     return re.split("/+", path.removeprefix("./"))
 
 
 def _steps(pattern: str) -> list[_Step]:
-    steps: list[_Step] = [None if name == "**" else wildcards.matcher(name) for name in _names(pattern)]
-    # "a/**" is what lies in a, not a itself.
-    return [*steps, _may_cross] if steps[-1] is None else steps
+    steps: list[_Step] = []
+    for name in _names(pattern):
+        if name == "**":
+            steps.append(None)
+        else:
+            steps.append(wildcards.matcher(name))
+    if steps[-1] is None:  # "a/**" is what lies in a, not a itself
+        steps.append(_may_cross)
+    return steps
 
 
 def _may_cross(name: str) -> bool:

@@ -9,7 +9,11 @@ from collections.abc import Iterator
 FLAGS = "dgimsuvy"
 
 _TOKEN = re.compile(
-    r"(?s)\[(?:\\.|[^\]\\])*\]|\(\?<(?![=!])|\{,\d*\}|\\(?:k<\w+>|u\{\w+\}|u\w{4}(?:\\u[dD][c-fC-F]\w\w)?|c[A-Za-z]|.)|."
+    r"(?s)\[(?:\\.|[^\]\\])*\]"  # a class
+    r"|\(\?<(?![=!])"  # the start of a named group
+    r"|\{,\d*\}"  # which is a repeat only in Python
+    r"|\\(?:k<\w+>|u\{\w+\}|u\w{4}(?:\\u[dD][c-fC-F]\w\w)?|c[A-Za-z]|.)"
+    r"|."
 )
 _IN_CLASS = re.compile(r"(?s)\\(?:u\{\w+\}|c[A-Za-z]|.)|.")
 _PLAIN_LOOKBEHIND = re.compile(r"(?<!\\)\(\?<([=!])((?:\\[^|]|[^()\[\\])*)\)")
@@ -18,10 +22,13 @@ _ASCII_RANGES = {r"\d": "0-9", r"\w": "0-9A-Za-z_"}
 
 
 def translate(pattern: str, flags: str) -> str:
-    """A Python pattern that carries its flags. Raises ValueError or re.error for what has no equal."""
-    body = "".join(_token(token, flags) for token in _TOKEN.findall(_PLAIN_LOOKBEHIND.sub(_lookbehinds, pattern)))
-    inline = "".join(flag for flag in "ims" if flag in flags)
-    translated = (f"(?{inline})" if inline else "") + (rf"\A(?:{body})" if "y" in flags else body)
+    """A Python pattern with its flags. Raises ValueError or re.error for what has no equal."""
+    tokens = _TOKEN.findall(_PLAIN_LOOKBEHIND.sub(_lookbehinds, pattern))
+    translated = "".join(_token(token, flags) for token in tokens)
+    if "y" in flags:
+        translated = rf"\A(?:{translated})"
+    if inline := "".join(flag for flag in "ims" if flag in flags):
+        translated = f"(?{inline}){translated}"
     re.compile(translated)
     return translated
 
@@ -30,7 +37,9 @@ def _lookbehinds(match: re.Match[str]) -> str:
     """Python wants one width in a lookbehind, so each alternative gets its own."""
     sign, alternatives = match.groups()
     each = [f"(?<{sign}{alternative})" for alternative in alternatives.split("|")]
-    return f"(?:{('|' if sign == '=' else '').join(each)})"
+    if sign == "=":
+        return f"(?:{'|'.join(each)})"
+    return f"(?:{''.join(each)})"
 
 
 def _token(token: str, flags: str) -> str:
@@ -42,14 +51,11 @@ def _token(token: str, flags: str) -> str:
         return _escape(token, flags)
     if token.startswith("{,"):
         return re.escape(token)
-    fixed = {
-        "[]": "(?!)",
-        "[^]": "(?s:.)",
-        "(?<": "(?P<",
-        "^": r"(?<![^\r\n])" if "m" in flags else "^",
-        "$": r"(?![^\r\n])" if "m" in flags else r"\Z",
-        ".": "." if "s" in flags else r"[^\r\n]",
-    }
+    fixed = {"[]": "(?!)", "[^]": "(?s:.)", "(?<": "(?P<", "$": r"\Z"}
+    if "m" in flags:
+        fixed |= {"^": r"(?<![^\r\n])", "$": r"(?![^\r\n])"}
+    if "s" not in flags:
+        fixed["."] = r"[^\r\n]"
     if token.startswith("[") and token.endswith("]") and token not in fixed:
         return f"[{''.join(_members(token[1:-1], flags))}]"
     return fixed.get(token, token)
@@ -61,8 +67,10 @@ def _members(inside: str, flags: str) -> Iterator[str]:
         beside_a_set = {before.lower(), after.lower()} & {r"\d", r"\s", r"\w"}
         if token in "[&~|" or (token == "-" and (beside_a_set or before == "-")):
             yield f"\\{token}"
+        elif token.startswith("\\"):
+            yield _ASCII_RANGES.get(token) or _escape(token, flags)
         else:
-            yield _ASCII_RANGES.get(token) or (_escape(token, flags) if token.startswith("\\") else token)
+            yield token
 
 
 def _escape(token: str, flags: str) -> str:
@@ -75,4 +83,6 @@ def _escape(token: str, flags: str) -> str:
         return re.escape(bytes.fromhex(token.replace(r"\u", "")).decode("utf-16-be"))
     if letter == "c" and token[2:]:
         return re.escape(chr(ord(token[2]) % 32))
-    return letter if letter and letter in string.ascii_letters and letter not in _SAME_ESCAPES else token
+    if letter and letter in string.ascii_letters and letter not in _SAME_ESCAPES:
+        return letter
+    return token

@@ -44,11 +44,14 @@ class _Reader:
 
     def expected(self, what: str) -> CanaryError:
         found = self.peek()
-        shown = repr(found) if found else "the end of the file"
+        shown = "the end of the file"
+        if found:
+            shown = repr(found)
         return self.error(f"invalid JSON: expected {what}, found {shown}", _HINTS.get(found, ""))
 
     def value(self, depth: int) -> Node:
-        first, line = self.peek(), self.line
+        first = self.peek()
+        line = self.line
         self.values += 1
         if self.values > tree.MAX_VALUES:
             raise self.error(tree.TOO_MANY)
@@ -97,7 +100,8 @@ class _Reader:
             self.position += 1
             comma_line = self.line
             if self.peek() == closer:
-                raise tree.invalid(self.source, comma_line, f"invalid JSON: a comma before '{closer}'", "remove it")
+                message = f"invalid JSON: a comma before '{closer}'"
+                raise tree.invalid(self.source, comma_line, message, "remove it")
         self.position += 1
 
     def string(self) -> str:
@@ -105,7 +109,9 @@ class _Reader:
             text, self.position = _DECODER.raw_decode(self.text, self.position)
         except json.JSONDecodeError as error:
             if "escape" in error.msg:
-                raise self.error("invalid JSON: unknown escape", "write a backslash as \\\\") from error
+                hint = "write a backslash as \\\\"
+                raise self.error("invalid JSON: unknown escape", hint) from error
             hint = "close it on the same line, and write a line break as \\n and a tab as \\t"
-            raise self.error("invalid JSON: a string is not closed or holds a control character", hint) from error
+            message = "invalid JSON: a string is not closed or holds a control character"
+            raise self.error(message, hint) from error
         return str(text)

@@ -12,6 +12,7 @@ from claude_canary.formats import tree
 
 KeyPath = tuple[Union[str, int], ...]
 
+_PARSER = "tomllib" if sys.version_info >= (3, 11) else "tomli"
 _PART = r"""[\w-]+|"[^"\n]*"|'[^'\n]*'"""
 _KEY = rf"(?:{_PART})(?:[ \t]*\.[ \t]*(?:{_PART}))*"
 _HEADER = re.compile(rf"[ \t]*\[(?P<array>\[)?[ \t]*(?P<key>{_KEY})[ \t]*\]\]?[ \t]*(?:#.*)?$")
@@ -22,7 +23,7 @@ _PLACE = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)$")
 
 def parse(text: str, source: str) -> dict[str, Any]:
     try:
-        toml = importlib.import_module("tomllib" if sys.version_info >= (3, 11) else "tomli")
+        toml = importlib.import_module(_PARSER)
     except ImportError as error:
         message = f"{source}: reading TOML needs Python 3.11 or the tomli package"
         hint = "run `python3 -m pip install tomli`, or write the file as YAML or JSON"
@@ -35,7 +36,9 @@ def parse(text: str, source: str) -> dict[str, Any]:
         raise tree.invalid(source, None, tree.TOO_DEEP) from error
     except ValueError as error:
         place = _PLACE.search(str(error))
-        line = int(place[1]) if place and place[1] else text.rstrip("\n").count("\n") + 1
+        line = text.rstrip("\n").count("\n") + 1
+        if place and place[1]:
+            line = int(place[1])
         raise tree.invalid(source, line, f"invalid TOML: {_PLACE.sub('', str(error))}") from error
 
 

@@ -60,14 +60,20 @@ class Mistake(NamedTuple):
 
 
 def invalid(source: str, line: int | None, message: str, hint: str = "") -> CanaryError:
-    place = source if line is None else f"{source}:{line}"
-    return CanaryError("INVALID_FILE", f"{place}: {message}", hint=hint, details={"file": source, "line": line})
+    place = source
+    if line is not None:
+        place = f"{source}:{line}"
+    details = {"file": source, "line": line}
+    return CanaryError("INVALID_FILE", f"{place}: {message}", hint=hint, details=details)
 
 
 def quoted(text: str) -> str:
     """A user's text, short enough for a message."""
-    return f'"{text}"' if len(text) <= 60 else f'"{text[:57]}..."'
+    if len(text) > 60:
+        return f'"{text[:57]}..."'
+    return f'"{text}"'
 
 
 def duplicate_key(source: str, line: int, key: str, first_line: int) -> CanaryError:
-    return invalid(source, line, f"duplicate key {quoted(key)}", f"it is already set on line {first_line}")
+    hint = f"it is already set on line {first_line}"
+    return invalid(source, line, f"duplicate key {quoted(key)}", hint)

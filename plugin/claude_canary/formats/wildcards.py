@@ -47,7 +47,14 @@ def matcher(pattern: str) -> Callable[[str], bool]:
     if all(isinstance(token, str) and token not in "*?" and not _opens(token) for token in tokens):
         return re.sub(r"(?s)\\(.)", r"\1", pattern).__eq__
     items = _parse(tokens)
-    return lambda name: name not in ("", ".", "..") and bool(_Match(name).starts(items, 1 << len(name)) & 1)
+
+    def matches(name: str) -> bool:
+        if name in ("", ".", ".."):
+            return False
+        at_the_end = 1 << len(name)
+        return bool(_Match(name).starts(items, at_the_end) & 1)
+
+    return matches
 
 
 def _opens(token: str) -> bool:
@@ -74,7 +81,10 @@ def _char_class(pattern: str, position: int) -> tuple[Callable[[str], bool], int
     while member := _MEMBER.match(pattern, position):
         if tests and pattern[position] == "]":
             return (lambda char: any(test(char) for test in tests) != negated), position + 1
-        tests.append(_POSIX_CLASSES[member[1]] if member[1] else _between(member[2], member[3] or member[2]))
+        if member[1]:
+            tests.append(_POSIX_CLASSES[member[1]])
+        else:
+            tests.append(_between(member[2], member[3] or member[2]))
         position = member.end()
     return None
 
@@ -98,8 +108,10 @@ def _parse(tokens: list[_Token]) -> list[_Item]:
             groups[-1].options.append([])
         elif token == ")" and len(groups) > 1:
             groups.pop()
+        elif _opens(token):
+            items.extend(map(_single, token))
         else:
-            items.extend(map(_single, token) if _opens(token) else [_single(token)])
+            items.append(_single(token))
     return groups[0].options[0]
 
 
@@ -123,7 +135,9 @@ def _check_nesting(kind: str, outer: list[_Group]) -> None:
 def _single(token: str) -> _Item:
     if token == "*":
         return "*"
-    return bool if token == "?" else token[-1].__eq__
+    if token == "?":
+        return bool
+    return token[-1].__eq__
 
 
 class _Match:
@@ -148,8 +162,13 @@ class _Match:
     def _group(self, group: _Group, rest: int) -> int:
         if group.kind == "!":
             return _at_or_before(rest) & ~self._once(group, rest)
-        starts = self._repeatedly(group, rest) if group.kind in "*+" else self._once(group, rest)
-        return starts | rest if group.kind in "?*" else starts
+        if group.kind in "*+":
+            starts = self._repeatedly(group, rest)
+        else:
+            starts = self._once(group, rest)
+        if group.kind in "?*":
+            return starts | rest
+        return starts
 
     def _once(self, group: _Group, rest: int) -> int:
         starts = 0

@@ -61,7 +61,9 @@ class Case(NamedTuple):
 
     @property
     def most_attempts(self) -> int:
-        return 1 if self.settings.retry_policy == "never" else 1 + self.settings.retries
+        if self.settings.retry_policy == "never":
+            return 1
+        return 1 + self.settings.retries
 
 
 class Lane(NamedTuple):

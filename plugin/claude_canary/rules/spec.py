@@ -64,8 +64,11 @@ def load_spec(path: Path) -> Spec:
 
 def scenario_of(probe: Probe, spec: Spec, earlier_prompts: Sequence[str] = ()) -> Scenario:
     """Without the probe's files, which hold no {{placeholders}} and are written as they are."""
+    args: tuple[str, ...] = ()
+    if spec.allowed_tools:
+        args = ("--allowedTools", ",".join(spec.allowed_tools))
     claude = Claude(
-        args=("--allowedTools", ",".join(spec.allowed_tools)) if spec.allowed_tools else (),
+        args=args,
         model=spec.model,
         max_turns=spec.max_turns,
         timeout_seconds=probe.timeout_seconds,

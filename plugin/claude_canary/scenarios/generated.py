@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
+from fnmatch import fnmatch
 from pathlib import Path
 
 from claude_canary.errors import CanaryError
@@ -18,6 +19,8 @@ PLUGIN_MARKER = ".claude-canary-plugin-init"  # as claude-code-canary names it, 
 UPGRADE_MARKER = ".canary-upgrade-check"
 
 _EARLIER_FILES = (
+    "README.md",
+    "discovery.json",
     "load.canary.yml",
     *(f"{kind}-*.canary.yml" for kind in ("command", "agent", "skill", "hook", "mcp", "lsp")),
 )
@@ -58,20 +61,16 @@ def replaceable(folder: Path, marker: str, force: bool) -> set[str]:
     _refuse_links(folder)
     if folder.exists() and not folder.is_dir():
         raise CanaryError("FILE_EXISTS", f"{folder} is not a folder", hint="choose another place")
-    present = set(os.listdir(folder)) if folder.exists() else set()
-    if not present:
+    if not folder.exists() or not os.listdir(folder):
         return set()
+    present = set(os.listdir(folder))
     if marker not in present or (folder / marker).is_symlink():
         raise CanaryError("FILE_EXISTS", f"{folder} holds files that were not generated", hint="choose another folder")
     if not force:
         raise CanaryError("FILE_EXISTS", f"{folder} exists", hint="replace its generated files with --force")
     listed = written(folder, marker)
     if listed is None:
-        return {
-            "README.md",
-            "discovery.json",
-            *(path.name for one in _EARLIER_FILES for path in folder.glob(one)),
-        } & present
+        return {name for name in present if any(fnmatch(name, glob) for glob in _EARLIER_FILES)}
     return present & listed.keys()
 
 

@@ -26,11 +26,15 @@ def as_written(line: str) -> Iterator[list[str]]:
     """For each simple command, the spellings of which a rule that allows it must match one."""
     for command in shell.commands(line):
         start = _start(command.words)
-        if start < len(command.words):
-            behind = start
-            while command.words[behind:] and _is_neutral(command.words[behind]):
-                behind = _past_options(command.words, behind + 1)
-            yield [" ".join(words[index:]) for words in (command.words, command.spelt) for index in (start, behind)]
+        if start == len(command.words):
+            continue
+        behind = start
+        while command.words[behind:] and _is_neutral(command.words[behind]):
+            behind = _past_options(command.words, behind + 1)
+        spellings = []
+        for words in (command.words, command.spelt):
+            spellings += [" ".join(words[start:]), " ".join(words[behind:])]
+        yield spellings
 
 
 def every_form(line: str, depth: int = 0) -> Iterator[Command]:
@@ -44,7 +48,8 @@ def every_form(line: str, depth: int = 0) -> Iterator[Command]:
                 start += 1
             if start >= len(words):
                 break
-            program, rest = words[start].rpartition("/")[2], words[start + 1 :]
+            program = words[start].rpartition("/")[2]
+            rest = words[start + 1 :]
             yield Command([program, *rest], command.spelt[start:])
             for script in _scripts(program, rest):
                 yield from every_form(script, depth + 1)
@@ -58,14 +63,22 @@ def every_form(line: str, depth: int = 0) -> Iterator[Command]:
 
 def files_read(command: Command) -> list[str]:
     program, operands = _operands(command)
-    return command.reads + (operands if program in _READERS else operands[1:] if program in _SEARCHERS else [])
+    if program in _READERS:
+        return command.reads + operands
+    if program in _SEARCHERS:
+        return command.reads + operands[1:]
+    return command.reads
 
 
 def files_written(command: Command) -> list[str]:
     program, operands = _operands(command)
     if program == "sed" and any(word.startswith(("-i", "--in-place")) for word in command.words):
         return command.writes + operands[1:]
-    return command.writes + (operands if program in _WRITERS else operands[-1:] if program == "cp" else [])
+    if program in _WRITERS:
+        return command.writes + operands
+    if program == "cp":
+        return command.writes + operands[-1:]
+    return command.writes
 
 
 def _is_neutral(word: str) -> bool:
@@ -73,25 +86,32 @@ def _is_neutral(word: str) -> bool:
 
 
 def _operands(command: Command) -> tuple[str, list[str]]:
-    return "".join(command.words[:1]), [word for word in command.words[1:] if not word.startswith("-")]
+    program = "".join(command.words[:1])
+    return program, [word for word in command.words[1:] if not word.startswith("-")]
 
 
 def _scripts(program: str, arguments: Sequence[str]) -> list[str]:
     if program == "eval":
         return [" ".join(arguments)]
-    pairs = zip(arguments, arguments[1:]) if program in _SHELLS else ()
+    if program not in _SHELLS:
+        return []
+    pairs = zip(arguments, arguments[1:])
     return [script for option, script in pairs if re.fullmatch("-[a-z]*c", option)]
 
 
 def _start(words: Sequence[str]) -> int:
     """Where the command begins, after the shell's own words."""
     start = next((index for index, word in enumerate(words) if word not in _KEYWORDS), len(words))
-    if start < len(words) and words[start] in _HEADINGS:
-        return words.index("{", start) + 1 if "{" in words[start:] else len(words)
-    return start
+    if start == len(words) or words[start] not in _HEADINGS:
+        return start
+    if "{" in words[start:]:
+        return words.index("{", start) + 1
+    return len(words)
 
 
 def _past_options(words: Sequence[str], index: int) -> int:
     while index < len(words) and re.match(r"[-\d]", words[index]):
-        index += 2 if words[index] in _OPTIONS_WITH_VALUE else 1
+        if words[index] in _OPTIONS_WITH_VALUE:
+            index += 1
+        index += 1
     return index

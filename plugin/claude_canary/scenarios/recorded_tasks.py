@@ -32,7 +32,10 @@ def save(name: str, *, setup: Texts, verify: Texts, output: str | None, force: b
     if repository not in target.resolve().parents:
         raise CanaryError("USAGE", f"{output} is outside the repository", hint="save it inside, then move it")
     path = Path(os.path.relpath(target))
-    saving.check_target(path, None if force else "name another with -o, or replace it with --force")
+    if_it_exists = None
+    if not force:
+        if_it_exists = "name another with -o, or replace it with --force"
+    saving.check_target(path, if_it_exists)
     saving.save_scenario(scenario, path)
     recording.forget(repository, name)
 

@@ -48,11 +48,14 @@ class Pending(NamedTuple):
 
 
 def start(repository: Path, task: Task, force: bool = False) -> Pending:
-    path, commit = _pending_path(repository, task.name), git.head(repository)
+    path = _pending_path(repository, task.name)
+    commit = git.head(repository)
     if commit is None:
-        raise CanaryError("NO_COMMIT", "a recording starts at a commit, and there is none yet", hint="commit first")
+        message = "a recording starts at a commit, and there is none yet"
+        raise CanaryError("NO_COMMIT", message, hint="commit first")
     if path.exists() and not force:
-        raise CanaryError("FILE_EXISTS", f'"{task.name}" is being recorded', hint="save it, or restart with --force")
+        hint = "save it, or restart with --force"
+        raise CanaryError("FILE_EXISTS", f'"{task.name}" is being recorded', hint=hint)
     if edits := [name for name in git.uncommitted(repository) if not name.startswith(_OURS)]:
         message = f"a recording starts at a commit, and these differ from it: {', '.join(edits[:20])}"
         raise CanaryError("UNCOMMITTED", message, hint="commit or stash them")
@@ -60,7 +63,9 @@ def start(repository: Path, task: Task, force: bool = False) -> Pending:
         raise CanaryError("USAGE", "the prompt is empty")
     _check_commands([*task.setup, *task.verify], repository)
     prompt = _portable(task.prompt, repository)
-    executable = Path(task.executable).name if Path(task.executable).is_absolute() else task.executable
+    executable = task.executable
+    if Path(executable).is_absolute():
+        executable = Path(executable).name
     pending = Pending(
         task=task._replace(prompt=prompt, executable=executable),
         commit=commit,
@@ -120,7 +125,8 @@ def _release(executable: str) -> str | None:
 def _portable(text: str, repository: Path) -> str:
     """A path into the user's repository would lead a replay out of its clone."""
     top = rf"(?<![\w.-]){re.escape(str(repository))}"
-    text = re.sub(rf"{top}(?![\w-])", ".", re.sub(rf"{top}/(?=[\w.])", "", text))
+    text = re.sub(rf"{top}/(?=[\w.])", "", text)
+    text = re.sub(rf"{top}(?![\w-])", ".", text)
     text = re.sub(rf"(?<![\w.-]){re.escape(str(Path.home()))}(?=/)", "~", text)
     return redact(text, secret_values(os.environ))
 
@@ -155,7 +161,7 @@ def _by_products(repository: Path, since: Path) -> Iterator[str]:
         if entry.startswith("!!") and not name.startswith(_OURS):
             places = [repository / name, *(repository / name).rglob("*")]
             if any(place.lstat().st_mtime_ns > began for place in places):
-                yield _literal(name) + ("**" if name.endswith("/") else "")
+                yield re.sub("/$", "/**", _literal(name))
 
 
 def _literal(path: str) -> str:
@@ -191,7 +197,9 @@ def _write(pending: Pending, path: Path) -> None:
 def _read(path: Path, name: str) -> Pending:
     if not path.exists():
         others = ", ".join(sorted(other.stem for other in path.parent.glob("*.json")))
-        hint = f"these are: {others}" if others else "start with `canary record`"
+        hint = "start with `canary record`"
+        if others:
+            hint = f"these are: {others}"
         raise CanaryError("NO_RECORDING", f'"{name}" is not being recorded', hint=hint)
     fields = Fields(documents.load(path), skip_nulls=True)
     fields.version("schemaVersion")
@@ -204,5 +212,10 @@ def _read(path: Path, name: str) -> Pending:
         executable=claude.text("executable", "claude"),
         model=claude.text("model", None),
     )
-    notes = claude.text("version", None), fields.strings("configFiles", ()), fields.boolean("promptRedacted", False)
-    return Pending(task, fields.text("startCommit"), *notes)
+    return Pending(
+        task,
+        commit=fields.text("startCommit"),
+        release=claude.text("version", None),
+        config_files=fields.strings("configFiles", ()),
+        prompt_redacted=fields.boolean("promptRedacted", False),
+    )

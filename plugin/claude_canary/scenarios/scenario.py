@@ -120,13 +120,21 @@ class Scenario(NamedTuple):
 
     @property
     def model(self) -> Literal["scripted", "live"]:
-        return "live" if self.script is None else "scripted"
+        if self.script is None:
+            return "live"
+        return "scripted"
 
     @property
     def watches_prompts(self) -> bool:
-        """Watching changes which tools Claude Code offers, so it is done only for a scenario that needs it."""
+        """Watching changes which tools Claude Code offers, so it is done only where needed."""
         permissions = self.expect.permissions
-        counts = (permissions.max_prompts, self.regressions.max_permission_prompts_increase)
-        rules = (permissions.deny_prompted_tools, self.policy.never_auto_allow, self.policy.require_prompt)
-        calls = any(call.permission or call.refused_by for call in self.expect.tool_calls)
-        return bool(self.claude.permission_prompts) or any(rules) or calls or counts != (None, None)
+        needs = (
+            self.claude.permission_prompts,
+            permissions.max_prompts is not None,
+            permissions.deny_prompted_tools,
+            self.policy.never_auto_allow,
+            self.policy.require_prompt,
+            self.regressions.max_permission_prompts_increase is not None,
+            any(call.permission or call.refused_by for call in self.expect.tool_calls),
+        )
+        return any(needs)

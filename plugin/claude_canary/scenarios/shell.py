@@ -32,13 +32,17 @@ def commands(line: str, depth: int = 0) -> list[Command]:
 class _Scanner:
     def __init__(self, line: str, depth: int) -> None:
         self.found: list[Command] = []
-        self._line, self._at, self._depth = line, 0, depth
-        self._documents: list[tuple[str, bool]] = []  # here-documents: the end marker, and whether it was quoted
+        self._line = line
+        self._at = 0
+        self._depth = depth
+        # The here-documents to come: the end marker of each, and whether it was quoted.
+        self._documents: list[tuple[str, bool]] = []
 
     def list_until(self, closer: str) -> None:
         self._depth += 1
         if self._depth > MAX_DEPTH:
-            raise CanaryError("TOO_DEEP", f"a command is nested deeper than {MAX_DEPTH} levels", unmeasured=True)
+            message = f"a command is nested deeper than {MAX_DEPTH} levels"
+            raise CanaryError("TOO_DEEP", message, unmeasured=True)
         command = self._begin()
         while (character := self._peek()) and character != closer:
             if character == "#":
@@ -94,9 +98,12 @@ class _Scanner:
             if plain := _PLAIN.match(self._line, self._at):
                 self._at = plain.end()
                 parts.append(plain[0])
-            elif character in "'\"":
+            elif character == "'":
                 self._at += 1
-                parts.append(self._through("'") if character == "'" else self._quoted('"'))
+                parts.append(self._through("'"))
+            elif character == '"':
+                self._at += 1
+                parts.append(self._quoted('"'))
             elif character in "$`\\" or self._peek(2) in ("<(", ">("):
                 parts.append(self._special())
             else:
@@ -116,7 +123,8 @@ class _Scanner:
 
     def _special(self) -> str:
         """An escape, a substitution (as it was written), or a character that only looked like one."""
-        start, pair = self._at, self._peek(2)
+        start = self._at
+        pair = self._peek(2)
         self._at += 1
         if pair[0] == "\\":
             self._at += 1
@@ -131,9 +139,13 @@ class _Scanner:
         return self._line[start : self._at]
 
     def _through(self, end: str, keep_end: bool = False) -> str:
-        start, stop = self._at, self._line.find(end, self._at)
-        stop = len(self._line) if stop < 0 else stop
-        self._at = stop if keep_end else stop + len(end)
+        start = self._at
+        stop = self._line.find(end, start)
+        if stop < 0:
+            stop = len(self._line)
+        self._at = stop
+        if not keep_end:
+            self._at += len(end)
         return self._line[start:stop]
 
     def _peek(self, count: int = 1) -> str:

@@ -44,11 +44,18 @@ class Anchors:
         if self._cursor.char in "[{":
             raise self._cursor.error(f"a space must follow the anchor {tree.quoted(name)}", QUOTE_IT)
         self._known.pop(name, None)  # so that a value cannot hold itself
-        values, characters, deepest = self._values, self._characters(), self._deepest
+        values = self._values
+        characters = self._characters()
+        deepest = self._deepest
         self._deepest = depth
         node = read()
-        anchored = _Anchored(node, self._values - values, self._characters() - characters, self._deepest - depth)
-        self._known.setdefault(name, anchored)  # an anchor of the same name inside it came later, and wins
+        anchored = _Anchored(
+            node,
+            values=self._values - values,
+            characters=self._characters() - characters,
+            height=self._deepest - depth,
+        )
+        self._known.setdefault(name, anchored)  # one of the same name inside it is later, and wins
         self._deepest = max(deepest, self._deepest)
         return node
 
@@ -56,7 +63,8 @@ class Anchors:
         """At "*name": the value that it repeats."""
         name = self._name()
         if name not in self._known:
-            raise self._cursor.error(f"the alias {tree.quoted('*' + name)} has no finished anchor before it", QUOTE_IT)
+            message = f"the alias {tree.quoted('*' + name)} has no finished anchor before it"
+            raise self._cursor.error(message, QUOTE_IT)
         anchored = self._known[name]
         self._values += anchored.values - 1
         self._repeated_characters += anchored.characters

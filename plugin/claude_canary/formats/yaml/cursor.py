@@ -21,14 +21,16 @@ class Cursor:
         self.text = "\n" + text.removesuffix("\n") + "\n"
         self.source = source
         self.position = 0
-        self.indent: int | None = None  # after `skip`: the spaces before the token, if it is the first on its line
-        self.after_tab = False  # after `skip`: whether a tab is in the white space before the token, on its line
+        # What `skip` found before the token, on its line.
+        self.indent: int | None = None  # the spaces, if the token is the first there
+        self.after_tab = False
         self._skipped_to = -1
         self._counted_to = 0
         self._line = 0
         if control := _CONTROL.search(self.text):
             self.position = control.start()
-            raise self.error(f"the control character {control[0]!r} must be written as an escape in double quotes")
+            demand = "must be written as an escape in double quotes"
+            raise self.error(f"the control character {control[0]!r} {demand}")
 
     @property
     def char(self) -> str:
@@ -47,7 +49,9 @@ class Cursor:
         return self.position - self.text.rfind("\n", 0, self.position) - 1
 
     def at(self, indicator: str, followers: str = BLANK) -> bool:
-        return self.text.startswith(indicator, self.position) and self.text[self.position + len(indicator)] in followers
+        if not self.text.startswith(indicator, self.position):
+            return False
+        return self.text[self.position + len(indicator)] in followers
 
     def at_marker(self, marker: str) -> bool:
         return self.text[self.position - 1] == "\n" and self.at(marker)
@@ -58,9 +62,9 @@ class Cursor:
     def skip_blanks(self) -> str:
         """Pass over spaces, tabs and line breaks, and return them."""
         match = _BLANKS.match(self.text, self.position)
-        blanks = match[0] if match else ""
-        self.position += len(blanks)
-        return blanks
+        assert match
+        self.position = match.end()
+        return match[0]
 
     def skip(self) -> None:
         """Move to the next token."""
@@ -81,4 +85,6 @@ class Cursor:
 def indent_after(blanks: str) -> int | None:
     """The spaces that follow the last line break, if there is one."""
     _, line_break, last = blanks.rpartition("\n")
-    return len(last) - len(last.lstrip(" ")) if line_break else None
+    if not line_break:
+        return None
+    return len(last) - len(last.lstrip(" "))

@@ -10,7 +10,6 @@ from claude_canary.formats.tree import Node
 from claude_canary.formats.yaml import scalars
 from claude_canary.formats.yaml.anchors import Anchors
 from claude_canary.formats.yaml.cursor import QUOTE_IT, Cursor
-from claude_canary.formats.yaml.scalars import FLOW_BLANK
 
 COMPLEX_KEY = "complex keys (a list, a mapping or anything else but text as a key) are not supported"
 ONE_ANCHOR = "an anchor cannot be put on an alias or on another anchor"
@@ -48,14 +47,15 @@ class FlowReader:
 
     def value(self, parent: int, depth: int, *, in_flow: bool = False, is_key: bool = False) -> Node:
         cursor = self._cursor
-        first, line = cursor.char, cursor.line
+        first = cursor.char
+        line = cursor.line
         if first == "!":
             raise cursor.error('tags (a value that starts with "!") are not supported', QUOTE_IT)
         if first == "&":
             return self._anchors.define(depth, lambda: self._anchored(parent, depth, in_flow, is_key))
         if first == "*":
             return self._anchors.resolve(depth)
-        if cursor.at(":", FLOW_BLANK if in_flow else " \t\n"):
+        if cursor.at(":", scalars.separators(in_flow)):
             raise cursor.error("empty keys are not supported", QUOTE_IT)
         self._anchors.count(depth)
         if first == "[":
@@ -68,7 +68,8 @@ class FlowReader:
         if not is_key and not _COLON.match(cursor.text, cursor.position):
             return Node(scalars.typed(plain, cursor), cursor.source, line)
         if plain == "<<":
-            raise cursor.error("merge keys (<<) are not supported", "write the keys out, or alias the whole value")
+            hint = "write the keys out, or alias the whole value"
+            raise cursor.error("merge keys (<<) are not supported", hint)
         return Node(plain, cursor.source, line)
 
     def _anchored(self, parent: int, depth: int, in_flow: bool, is_key: bool) -> Node:
@@ -137,8 +138,9 @@ class FlowReader:
         cursor = self._cursor
         line = cursor.line
         cursor.skip()
-        # The specification wants a closing bracket indented too, but people align it with its key and parsers agree.
-        least = parent if cursor.char in ("]", "}") else parent + 1
+        least = parent + 1
+        if cursor.char in ("]", "}"):  # against the specification, people align it with its key
+            least = parent
         if cursor.at_document_end() or (cursor.indent is not None and cursor.indent < least):
             raise self._unclosed(line)
         return cursor.char

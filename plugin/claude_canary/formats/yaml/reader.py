@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 
 from claude_canary.errors import CanaryError
 from claude_canary.formats.tree import Node, quoted
@@ -23,7 +24,8 @@ def parse(text: str, source: str) -> Node:
     cursor = Cursor(text, source)
     cursor.skip()
     if cursor.char == "%" and cursor.column == 0:
-        raise cursor.error('directives (a line that starts with "%") are not supported', "remove the line")
+        message = 'directives (a line that starts with "%") are not supported'
+        raise cursor.error(message, "remove the line")
     if cursor.at_marker("---"):
         cursor.position += 3
     reader = _BlockReader(cursor)
@@ -35,7 +37,8 @@ def parse(text: str, source: str) -> Node:
         cursor.position += 3
         reader.end_line()
     if cursor.char:
-        raise cursor.error("multiple documents in one file are not supported", "give each its own file")
+        message = "multiple documents in one file are not supported"
+        raise cursor.error(message, "give each its own file")
     return root
 
 
@@ -54,7 +57,9 @@ class _BlockReader:
         cursor = self._cursor
         line = max(cursor.line, 1)
         cursor.skip()
-        least = parent if under_key and cursor.at("-") else parent + 1
+        least = parent + 1
+        if under_key and cursor.at("-"):
+            least = parent
         if cursor.at_document_end() or (cursor.indent is not None and cursor.indent < least):
             return self._flow.empty(depth, line)
         if compact or cursor.indent is not None:
@@ -65,7 +70,8 @@ class _BlockReader:
         if anchored and cursor.char in "&*":
             raise cursor.error(ONE_ANCHOR, QUOTE_IT)
         if cursor.char == "&":
-            return self._anchors.define(depth, lambda: self.value(parent, depth, under_key=under_key, anchored=True))
+            read = partial(self.value, parent, depth, under_key=under_key, anchored=True)
+            return self._anchors.define(depth, read)
         if cursor.char in "|>":
             self._anchors.count(depth)
             line = cursor.line
@@ -81,7 +87,8 @@ class _BlockReader:
             return
         if cursor.char != ":":
             rest = cursor.text[cursor.position : cursor.text.index("\n", cursor.position)]
-            raise cursor.error(f"unexpected {quoted(rest)} after the value", "put the whole value in quotes")
+            message = f"unexpected {quoted(rest)} after the value"
+            raise cursor.error(message, "put the whole value in quotes")
         if last in "]}":
             raise cursor.error(COMPLEX_KEY, QUOTE_IT)
         _refuse_no_break_space(cursor)
@@ -105,7 +112,10 @@ class _BlockReader:
         indent = cursor.column
         while True:
             line = cursor.line
-            key, value = (self._explicit_entry if cursor.at("?") else self._entry)(indent, depth + 1)
+            if cursor.at("?"):
+                key, value = self._explicit_entry(indent, depth + 1)
+            else:
+                key, value = self._entry(indent, depth + 1)
             entries.add(key, line, value)
             if not self._goes_on(indent):
                 return entries.node
@@ -119,7 +129,8 @@ class _BlockReader:
             raise cursor.error(COMPLEX_KEY, QUOTE_IT)
         if cursor.char != "!" and not self._at_key():
             _refuse_no_break_space(cursor)
-            raise cursor.error('expected "key: value"', "put a space after the colon, or indent text that continues")
+            hint = "put a space after the colon, or indent text that continues"
+            raise cursor.error('expected "key: value"', hint)
         key = self._flow.value(indent, depth, is_key=True)
         cursor.skip()
         cursor.position += 1
@@ -166,9 +177,11 @@ def _refuse_tab(cursor: Cursor) -> None:
 def _refuse_no_break_space(cursor: Cursor) -> None:
     """Text pasted from a web page can fail, on this line or the one before, for a reason that nobody can see."""
     previous_line = cursor.text.rfind("\n", 0, cursor.position - cursor.column - 1) + 1
-    if space := _NO_BREAK_SPACE.search(cursor.text, previous_line, cursor.text.index("\n", cursor.position)):
+    line_end = cursor.text.index("\n", cursor.position)
+    if space := _NO_BREAK_SPACE.search(cursor.text, previous_line, line_end):
         cursor.position = space.start()
-        raise cursor.error("a no-break space (U+00A0) is not white space in YAML", "replace it with a plain space")
+        message = "a no-break space (U+00A0) is not white space in YAML"
+        raise cursor.error(message, "replace it with a plain space")
 
 
 def _misplaced(cursor: Cursor) -> CanaryError:

@@ -29,6 +29,13 @@ _NUMBER = re.compile(
 )
 
 
+def separators(in_flow: bool) -> str:
+    """What makes the "-", "?" or ":" before it an indicator."""
+    if in_flow:
+        return FLOW_BLANK
+    return BLANK
+
+
 def means_text(plain: str) -> bool:
     return plain not in _WORDS and not _NUMBER.fullmatch(plain)
 
@@ -40,22 +47,28 @@ def typed(plain: str, cursor: Cursor) -> bool | int | float | str | None:
         return _WORDS.get(plain, plain)
     if len(plain) > tree.MAX_DIGITS:
         raise cursor.error(tree.TOO_MANY_DIGITS, QUOTE_IT)
-    if number["decimal"] or number["prefixed"]:
-        return int(plain, 0 if number["prefixed"] else 10)
-    return float(plain if number["fraction"] else plain.replace(".", ""))
+    if number["decimal"]:
+        return int(plain)
+    if number["prefixed"]:
+        return int(plain, 0)
+    if number["fraction"]:
+        return float(plain)
+    return float(plain.replace(".", ""))  # .inf and .nan
 
 
 def read_plain(cursor: Cursor, parent: int, in_flow: bool) -> str:
     first = cursor.char
-    if first in INDICATORS or (first in "-?:" and cursor.at(first, FLOW_BLANK if in_flow else BLANK)):
+    if first in INDICATORS or (first in "-?:" and cursor.at(first, separators(in_flow))):
         raise cursor.error(f"a value cannot start with {first!r} here", QUOTE_IT)
     parts = [_plain_line(cursor, in_flow)]
     while True:
         end = cursor.position
         blanks = cursor.skip_blanks()
         indent = indent_after(blanks)
-        goes_on = indent is not None and indent > parent and cursor.char != "#" and not cursor.at_document_end()
-        line = _plain_line(cursor, in_flow) if goes_on else ""
+        is_indented = indent is not None and indent > parent
+        line = ""
+        if is_indented and cursor.char != "#" and not cursor.at_document_end():
+            line = _plain_line(cursor, in_flow)
         if not line:
             cursor.position = end
             return "".join(parts)
@@ -63,8 +76,13 @@ def read_plain(cursor: Cursor, parent: int, in_flow: bool) -> str:
 
 
 def _plain_line(cursor: Cursor, in_flow: bool) -> str:
-    end = (_FLOW_PLAIN_END if in_flow else PLAIN_END).search(cursor.text, cursor.position)
-    line = cursor.text[cursor.position : end.start() if end else None].rstrip(" \t")
+    ending = PLAIN_END
+    if in_flow:
+        ending = _FLOW_PLAIN_END
+    end = len(cursor.text)
+    if found := ending.search(cursor.text, cursor.position):
+        end = found.start()
+    line = cursor.text[cursor.position : end].rstrip(" \t")
     cursor.position += len(line)
     return line
 
@@ -76,7 +94,8 @@ def _folded(blanks: str) -> str:
 
 def read_quoted(cursor: Cursor, parent: int) -> str:
     quote = cursor.char
-    unclosed = cursor.error(f"this {quote} is not closed", "close it, or indent the lines that continue the text")
+    hint = "close it, or indent the lines that continue the text"
+    unclosed = cursor.error(f"this {quote} is not closed", hint)
     cursor.position += 1
     parts = []
     while stop := _QUOTED_STOP[quote].search(cursor.text, cursor.position):
@@ -88,7 +107,10 @@ def read_quoted(cursor: Cursor, parent: int) -> str:
             blanks = cursor.skip_blanks()
             if cursor.at_document_end() or (indent_after(blanks) or 0) <= parent:
                 break
-            parts += [chunk, _folded(blanks).strip(" ")] if escaped else [chunk.rstrip(" \t"), _folded(blanks)]
+            if escaped:
+                parts += [chunk, _folded(blanks).strip(" ")]
+            else:
+                parts += [chunk.rstrip(" \t"), _folded(blanks)]
         elif stop[0] == "\\":
             parts += [chunk, _escape(cursor)]
         elif cursor.text.startswith("''", cursor.position):
@@ -96,9 +118,13 @@ def read_quoted(cursor: Cursor, parent: int) -> str:
             cursor.position += 2
         else:
             cursor.position += 1
-            # JSON spells a character above U+FFFF as two escapes, which this joins.
-            return "".join([*parts, chunk]).encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
+            return _with_pairs_joined("".join([*parts, chunk]))
     raise unclosed
+
+
+def _with_pairs_joined(text: str) -> str:
+    """JSON spells a character above U+FFFF as two escapes."""
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
 
 
 def _escape(cursor: Cursor) -> str:
@@ -119,13 +145,20 @@ def read_block(cursor: Cursor, parent: int) -> str:
     folds = cursor.char == ">"
     options = header[1]
     cursor.position = header.end()
-    stated = options.strip("+-")
-    indent = max(parent, 0) + int(stated) if stated else _detect_indent(cursor, parent)
-    lines = _block_lines(cursor, indent)
-    text = "".join(line + "\n" for line in lines)
+    if stated := options.strip("+-"):
+        indent = max(parent, 0) + int(stated)
+    else:
+        indent = _detect_indent(cursor, parent)
+    text = "".join(line + "\n" for line in _block_lines(cursor, indent))
     body = text.rstrip("\n")
-    ending = text[len(body) :] if "+" in options else "\n" if body and "-" not in options else ""
-    return (_fold_block(body) if folds else body) + ending
+    ending = ""
+    if "+" in options:
+        ending = text[len(body) :]
+    elif body and "-" not in options:
+        ending = "\n"
+    if folds:
+        body = _fold_block(body)
+    return body + ending
 
 
 def _detect_indent(cursor: Cursor, parent: int) -> int:
@@ -137,7 +170,9 @@ def _detect_indent(cursor: Cursor, parent: int) -> int:
     if has_text and max(widths[: leading + 1]) > widths[leading]:
         raise cursor.error("an empty line at the start of this block is indented more than its text")
     cursor.position = start
-    return widths[leading] if has_text else max(parent + 1, *widths[: leading + 1])
+    if has_text:
+        return widths[leading]
+    return max(parent + 1, *widths[: leading + 1])
 
 
 def _block_lines(cursor: Cursor, indent: int) -> list[str]:
@@ -159,7 +194,8 @@ def _fold_block(body: str) -> str:
     """Line breaks fold only between two lines that are not indented further."""
     parts = re.split(r"(\n+)", body)
     for index in range(1, len(parts), 2):
-        before, after = parts[index - 1], parts[index + 1]
+        before = parts[index - 1]
+        after = parts[index + 1]
         if before and before[0] not in BLANK and after[0] not in BLANK:
             parts[index] = _folded(parts[index])
     return "".join(parts)

@@ -37,11 +37,17 @@ def _lines(value: Any) -> Iterator[str]:
 
 def _entry(lead: str, value: Any) -> Iterator[str]:
     if isinstance(value, str) and _fits_literal(value):
-        yield f"{lead} |" if value.endswith("\n") else f"{lead} |-"
+        if value.endswith("\n"):
+            yield f"{lead} |"
+        else:
+            yield f"{lead} |-"
         lines = iter(value.removesuffix("\n").split("\n"))
+    elif _is_block(value) and lead != "-":
+        yield lead
+        lines = _lines(value)
     else:
         lines = _lines(value)
-        yield lead if _is_block(value) and lead != "-" else f"{lead} {next(lines)}"
+        yield f"{lead} {next(lines)}"
     for line in lines:
         yield line and f"  {line}"
 
@@ -58,21 +64,34 @@ def _fits_literal(text: str) -> bool:
 
 
 def _inline(value: Any) -> str:
+    if isinstance(value, str) and _fits_plain(value):
+        return value
     if isinstance(value, str):
-        return value if _fits_plain(value) else _double_quoted(value)
+        return _double_quoted(value)
     if isinstance(value, float) and not math.isfinite(value):
         return str(value).replace("inf", ".inf").replace("nan", ".nan")
-    return "{}" if isinstance(value, Mapping) else json.dumps(value)
+    if isinstance(value, Mapping):
+        return "{}"
+    return json.dumps(value)
 
 
 def _fits_plain(text: str) -> bool:
-    if not text or not text.isprintable() or text != text.strip() or text.startswith(("---", "...")):
+    if not text or not text.isprintable() or text != text.strip():
         return False
-    if text[0] in scalars.INDICATORS or f"{text} ".startswith(("- ", "? ")) or scalars.PLAIN_END.search(f"{text} "):
+    followed = f"{text} "
+    if text[0] in scalars.INDICATORS or followed.startswith(("- ", "? ", "---", "...")):
+        return False
+    if scalars.PLAIN_END.search(followed):
         return False
     return scalars.means_text(text) and not _OLDER_TYPES.fullmatch(text)
 
 
 def _double_quoted(text: str) -> str:
     spelled = json.dumps(text, ensure_ascii=False)
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in spelled)
+    return "".join(map(_printable, spelled))
+
+
+def _printable(char: str) -> str:
+    if char.isprintable():
+        return char
+    return ascii(char)[1:-1]

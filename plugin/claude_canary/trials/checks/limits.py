@@ -12,19 +12,35 @@ from claude_canary.trials.observation import Observation
 
 
 def checks(seen: Observation, metrics: Metrics) -> Iterator[Check]:
-    scenario = seen.trial.scenario
-    permissions = scenario.expect.permissions
-    limits = scenario.limits
-    stream = seen.stream
-    prompted = list(stream.prompted.values())
-    denied = sorted(stream.tool_names.get(call, "unknown") for call in stream.denied)
-    failed = [hook_described(hook) for hook in stream.hooks if hook.failed]
-    yield from _at_most("permissions.max_prompts", permissions.max_prompts, metrics.permission_prompts, prompted)
-    yield from _at_most("permissions.max_denied", permissions.max_denied, metrics.permission_denied, denied)
-    yield from _at_most("hooks.max_failures", scenario.expect.hooks.max_failures, metrics.hook_failures, failed)
+    limits = seen.trial.scenario.limits
+    yield from _permissions(seen, metrics)
+    yield from _hook_failures(seen, metrics)
     yield from _at_most("limits.max_tool_calls", limits.max_tool_calls, metrics.tool_calls)
     yield from _at_most("limits.max_total_tokens", limits.max_total_tokens, metrics.total_tokens)
     yield from _at_most("limits.max_cost_usd", limits.max_cost_usd, metrics.cost_usd)
+
+
+def _permissions(seen: Observation, metrics: Metrics) -> Iterator[Check]:
+    wanted = seen.trial.scenario.expect.permissions
+    stream = seen.stream
+    yield from _at_most(
+        "permissions.max_prompts",
+        wanted.max_prompts,
+        metrics.permission_prompts,
+        list(stream.prompted.values()),
+    )
+    yield from _at_most(
+        "permissions.max_denied",
+        wanted.max_denied,
+        metrics.permission_denied,
+        sorted(stream.tool_names.get(call, "unknown") for call in stream.denied),
+    )
+
+
+def _hook_failures(seen: Observation, metrics: Metrics) -> Iterator[Check]:
+    most = seen.trial.scenario.expect.hooks.max_failures
+    failed = [hook_described(hook) for hook in seen.stream.hooks if hook.failed]
+    yield from _at_most("hooks.max_failures", most, metrics.hook_failures, failed)
 
 
 def _at_most(
