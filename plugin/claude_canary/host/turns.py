@@ -20,7 +20,7 @@ _PROMPT_EVENTS = ("UserPromptSubmit", "UserPromptExpansion")
 _BLOCKING_OUTPUT = re.compile(r'"decision"\s*:\s*"block"|"continue"\s*:\s*false')
 # Up to 2.1.358 nothing but its words tells these from a command's own output.
 _UNKNOWN = re.compile(r"Unknown (?:slash )?(?:command|skill)|/\S+ isn't available in this environment")
-_BLOCKED = re.compile(r"\w+ operation blocked by hook")
+_BLOCKED = re.compile(r"\w+ operation blocked by hook|Operation stopped by hook")
 _COMMAND_ERROR = re.compile(r"(?s)<local-command-stderr>(.*?)</local-command-stderr>")
 _SHOWN = 2000
 
@@ -36,6 +36,7 @@ class _Signs:
     """What the events of one turn showed."""
 
     answered: bool = False
+    without_the_model: bool = False
     compacted: bool = False
     blocked_with: str | None = None
     command_error: str | None = None
@@ -64,9 +65,12 @@ def turns(prompts: Sequence[str | None], stream: Stream, requests: Sequence[Requ
 def _unanswered(prompt: str, signs: _Signs) -> Turn:
     if _UNKNOWN.match(signs.result):
         return Turn(prompt, "unknown command", signs.result)
-    by_hook = signs.blocked_with is not None or _BLOCKED.match(signs.result)
-    if by_hook or not prompt.lstrip().startswith("/"):
+    if signs.blocked_with is not None or _BLOCKED.match(signs.result):
         return Turn(prompt, "blocked", signs.result or signs.blocked_with or "")
+    if not prompt.lstrip().startswith("/"):
+        if signs.without_the_model:  # as after a prompt hook, which is not reported
+            return Turn(prompt, "blocked", signs.result)
+        return Turn(prompt, "answered", "")
     if signs.command_error is not None and not signs.compacted:  # a compaction replays older ones
         return Turn(prompt, "failed command", signs.command_error)
     return Turn(prompt, "local command", signs.result)
@@ -100,8 +104,16 @@ def _signs_by_turn(stream: Stream) -> Iterator[_Signs]:
         if "task-notification" not in str(event.get("origin")):
             signs.result = head(str(event.get("result") or ""), _SHOWN)
             signs.answered = signs.answered or event.get("subtype", "success") != "success"
+            signs.without_the_model = _without_the_model(event)
             yield signs
         signs = _Signs()
+
+
+def _without_the_model(result: Event) -> bool:
+    if result.get("num_turns") == 0:
+        return True
+    # 2.1.113 counts a turn for every message, and gives a reason only for the model's.
+    return result.get("stop_reason", "") is None and not result.get("result")
 
 
 def _note(event: Event, signs: _Signs) -> None:
