@@ -45,7 +45,7 @@ class Fields:
         self.node = node
         self.name = name
         self._skip_nulls = skip_nulls
-        self._values = node.value
+        self._values: dict[str, Node] = node.value
         self._asked: set[str] = set()
         self._nested: dict[str, Fields] = {}
 
