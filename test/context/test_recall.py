@@ -105,6 +105,16 @@ def test_a_rewind_takes_back_the_replies_the_output_and_the_compactions_too(talk
     ]
 
 
+def test_a_record_that_is_written_again_stays_where_it_was_said(talk, hits):
+    talk.turn("Go.")
+    talk.reply("heron")
+    old = talk.path.read_text()
+    talk.boundary("A summary.")
+    talk.path.write_text(talk.path.read_text() + old)
+    talk.boundary("Another summary.", trigger="auto")
+    assert [hit["beforeCompaction"] for hit in hits("heron")] == [1]
+
+
 def test_a_queued_message_counts_once_and_a_withdrawn_one_never(talk, texts, hits):
     talk.turn("Start.")
     talk.queue("enqueue", "heron, withdrawn")

@@ -13,7 +13,6 @@ from claude_canary.context.recall.quotes import Quote
 from claude_canary.context.recall.sieve import Sieve
 from claude_canary.errors import CanaryError
 from claude_canary.report import Report
-from claude_canary.system.redaction import redact, secret_values
 
 _KIND = "context-recall"
 _EXAMPLE = "canary context recall staging database"
@@ -142,4 +141,6 @@ def _transcript(session: str | None) -> str:
 
 
 def _hide(text: str) -> str:
+    from claude_canary.system.redaction import redact, secret_values
+
     return redact(masking.mask(text), secret_values(os.environ))

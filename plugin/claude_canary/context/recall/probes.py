@@ -8,19 +8,25 @@ from __future__ import annotations
 import json
 import re
 import unicodedata
+from bisect import bisect_right
 from typing import NamedTuple
 
 from claude_canary.context.recall import query
 from claude_canary.context.recall.query import Term
 
 _SPACE = rb"(?:[ \x80-\xff]|\\[nrtf]|\\u[0-9a-f]{4})+"
-_NOT_A_KEY = rb'(?![a-z_]*":)'
+# After no letter, an escape or a colour code; and in none of the keys and types of the JSON itself.
+_WORD_START = re.compile(
+    rb"(?:(?<![a-z])|(?<=\\[nrt])|(?<=[0-9\[]m)|(?<=\\u....))"
+    rb'(?![a-z_]*":)(?<!"type":")(?<!"type":"tool_)(?!toolu_)'
+)
+_CAPITALS = range(ord("A"), ord("Z") + 1)  # which start a word also inside a camelCase name
 _TELLING = 5  # letters from which a word is seldom the middle of another
 _JSON_WORDS = (
     "type text toolu_ tool_use_id tool_result is_error false content input name caller direct "
     "command description file_path old_string new_string timestamp session version message"
 )
-_ESCAPE = len(r"\u0000")
+_ESCAPE = b"\\u"
 _SAME_LETTER = {"σ": "ς", "'": "’"}
 _DOTTED_OR_NOT = "İı"
 _PLAIN_RUN = re.compile(r"[ !#-&(-\[\]-~]+")  # ASCII that has one spelling in JSON
@@ -31,7 +37,24 @@ class Probe(NamedTuple):
 
     cue: bytes  # far quicker to look for than the pattern, which cannot match without it
     pattern: re.Pattern[bytes] | None = None  # None where the cue says enough
-    hump: re.Pattern[bytes] | None = None  # the term inside a camelCase name, in the text as it is
+    anchored: bool = False  # the cue is the term, and the pattern tells whether a word starts there
+
+    def holders(self, batch: bytes, lowered: bytes, edges: list[int]) -> list[int]:
+        """Which of the texts that were joined into `batch`, between these edges, may hold the term."""
+        cue, pattern, anchored = self
+        if cue.startswith(_ESCAPE) and not batch.isascii():  # a writer escapes all letters, or none
+            return []
+        found = []
+        at = lowered.find(cue)
+        while at >= 0:
+            following = bisect_right(edges, at)
+            end = edges[following]
+            if anchored and pattern and batch[at] not in _CAPITALS and not pattern.match(lowered, at):
+                end = at + 1
+            elif anchored or not pattern or pattern.search(lowered, edges[following - 1], end):
+                found.append(following - 1)
+            at = lowered.find(cue, end)
+        return found
 
 
 def probes_for(term: Term) -> list[Probe]:
@@ -50,24 +73,13 @@ def probes_for(term: Term) -> list[Probe]:
 
 def _plain(spelling: str) -> Probe:
     words = spelling.encode().split()
-    pattern = _SPACE.join(map(re.escape, words))
     if len(words) > 1:
-        return Probe(max(words, key=len), re.compile(pattern))
-    in_every_record = spelling in _JSON_WORDS
-    if not in_every_record and len(spelling) > _TELLING:
+        return Probe(max(words, key=len), re.compile(_SPACE.join(map(re.escape, words))))
+    if spelling in _JSON_WORDS or (spelling.isalnum() and len(spelling) < _TELLING):
+        return Probe(words[0], _WORD_START, anchored=True)
+    if len(spelling) > _TELLING:
         return Probe(words[0].removeprefix(b"i"))  # which may be an İ, written as an escape
-    if not in_every_record and (len(spelling) >= _TELLING or not spelling.isalnum()):
-        return Probe(words[0])
-    # The word comes first and looks behind itself, because only a literal start is found quickly.
-    starts = rb"(?:(?<![a-z]W)|(?<=\\[nrt]W)|(?<=[0-9\[]mW)|(?<=\\u....W))"
-    if in_every_record:
-        starts += rb'(?<!"type":"W)(?<!"type":"tool_W)(?<!":"W(?=u_))'
-    hump = re.escape(words[0][:1].upper()) + b"(?i:" + re.escape(words[0][1:]) + b")"
-    return Probe(
-        words[0],
-        re.compile(pattern + starts.replace(b"W", pattern) + _NOT_A_KEY),
-        re.compile(hump + _NOT_A_KEY),
-    )
+    return Probe(words[0])
 
 
 def _in_any_encoding(spelling: str) -> list[Probe]:
@@ -81,10 +93,12 @@ def _in_any_encoding(spelling: str) -> list[Probe]:
 
 
 def _cue_of(form: bytes) -> bytes:
-    """One byte is found many times faster than two."""
-    if form.isascii():
-        return form[-_ESCAPE:]
-    return next(bytes([byte]) for byte in form if byte > 127)
+    """The start of a letter, which tells its script. One byte is found many times faster than two."""
+    if not form.isascii():
+        return next(bytes([byte]) for byte in form if byte > 127)
+    if _ESCAPE in form:
+        return form[form.index(_ESCAPE) :][:4]
+    return form
 
 
 def _encodings(spelling: str, turkish: bool = False) -> re.Pattern[bytes]:

@@ -16,7 +16,7 @@ AS_TYPED = 1.0
 LOOSELY = 0.8  # what a match counts with another ending, or from the middle of a camelCase name
 
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]")
+_UNSPACED = (("\u0e00", "\u0eff"), ("\u1000", "\u109f"), ("\u1780", "\u17ff"), ("\u3040", "\u9fff"))
 _TOKEN = re.compile(r'(?<!\S)["“„«]([^"“”«»]+)["”“»]|(\S+)')
 _BEFORE_A_WORD = "\"'`“‘([{¿¡"
 _AFTER_A_WORD = "\"'`”’)]},.;:?!，。？！、"
@@ -89,7 +89,9 @@ def spellings(word: str) -> list[str]:
 
 
 def _in_a_word(character: str) -> bool:
-    return character.isalnum() and not _UNSPACED.match(character)
+    if character.isascii() or not character.isalnum():
+        return character.isalnum()
+    return not any(first <= character <= last for first, last in _UNSPACED)
 
 
 class Finder:

@@ -17,10 +17,10 @@ from claude_canary.context.recall.ranking import Hit
 from claude_canary.context.recall.sieve import Sieve
 
 # How much is parsed for each hit that is asked for, and for at least `_FEWEST_HITS`.
-_RECORDS = 40
+_RECORDS = 30
 _CHARACTERS = 120_000
 _FEWEST_HITS = 5
-_CONTENDERS = 6  # passages that are kept for each hit
+_CONTENDERS = 4  # passages that are kept for each hit
 
 
 class _Group(NamedTuple):
@@ -86,9 +86,14 @@ def _score(groups: list[_Group], judge: Judge, wanted: int) -> list[Hit]:
         records -= bool(found)
         characters -= min(sum(len(quote.entry.text) for quote in found), _CHARACTERS)
         hit = max(_hits(found, judge, group.newness), key=attrgetter("rank"), default=None)
-        if hit and hit.quote.id not in hits:
-            hits[hit.quote.id] = hit
+        if not hit:
+            continue
+        known = hits.get(hit.quote.id)
+        if not known:
             heapq.heappushpop(best, hit.passage.score)
+        # 2.1.179 writes old records again ahead of a compaction. The first is where it was said.
+        if not known or (known.quote.place.path == place.path and place < known.quote.place):
+            hits[hit.quote.id] = hit
     return list(hits.values())
 
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import accumulate, compress
 
 from claude_canary.context.recall import long_lines
-from claude_canary.context.recall.probes import Probe, probes_for
+from claude_canary.context.recall.probes import probes_for
 from claude_canary.context.recall.query import Term
 
 # A bit for each term that a record may hold, how often its length doubles `_SHORT`, and whether
@@ -87,7 +86,7 @@ class Sieve:
         edges = list(accumulate(map(len, texts.values()), initial=0))
         held = [0] * len(texts)
         for bit, probe in self._probes:
-            for index in _holders(probe, batch, lowered, edges):
+            for index in probe.holders(batch, lowered, edges):
                 held[index] |= bit
         for offset, terms in compress(zip(texts, held), held):
             size = (len(texts[offset]) // _SHORT).bit_length()
@@ -102,21 +101,3 @@ def _says_more(line: bytes) -> bool:
 def _is_a_copy(line: bytes, start: int) -> bool:
     """Of a subagent's message, or of a request."""
     return line.startswith(b'{"type":"api-') or line.find(b'"type":"progress"', 0, start) >= 0
-
-
-def _holders(probe: Probe, batch: bytes, lowered: bytes, edges: list[int]) -> list[int]:
-    """Which of the texts that were joined into `batch` the probe finds its term in."""
-    cue, pattern, hump = probe
-    holders = []
-    at = lowered.find(cue)
-    while at >= 0:
-        following = bisect_right(edges, at)
-        end = edges[following]
-        if (
-            pattern is None
-            or pattern.search(lowered, at if hump else edges[following - 1], end)
-            or (hump and hump.search(batch, at, end))
-        ):
-            holders.append(following - 1)
-        at = lowered.find(cue, end)
-    return holders
