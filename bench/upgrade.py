@@ -1,6 +1,6 @@
 """`upgrade-check` on a setup of 10 hooks, 30 rules and 10 skills, beside bare runs of Claude Code.
 
-Run as: test/isolated python bench/upgrade.py
+Run as: test/isolated python bench/upgrade.py [ROUNDS]
 """
 
 from __future__ import annotations
@@ -14,6 +14,8 @@ import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from subprocess import DEVNULL
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "plugin"))
@@ -22,8 +24,9 @@ from claude_canary.host import sandbox  # noqa: E402
 from claude_canary.host.model import ScriptedModel  # noqa: E402
 from claude_canary.host.script import Script  # noqa: E402
 
-ROUNDS = 5
-PAIR = ("2.1.213", "2.1.358")
+ROUNDS = 3
+FAR = ("2.1.213", "2.1.358")  # with many differences to confirm
+NEAR = ("2.1.212", "2.1.213")
 
 PROGRAMS = ("npm run test", "npm run lint", "git status", "git diff", "git log", "make", "pytest", "cargo build")
 RULES = {
@@ -52,6 +55,12 @@ HOOKS = (
 )
 
 
+class Cost(NamedTuple):
+    seconds: float
+    cpu: float
+    megabytes: float  # of the largest process
+
+
 def write_setup(project: Path) -> None:
     hooks: dict[str, list[object]] = {}
     for number, (event, matcher, condition) in enumerate(HOOKS):
@@ -64,28 +73,58 @@ def write_setup(project: Path) -> None:
     (project / ".claude" / "settings.json").write_text(json.dumps({"permissions": RULES, "hooks": hooks}))
 
 
-def seconds(argv: Sequence[str], cwd: Path, env: Mapping[str, str] | None = None) -> float:
+def timed(argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Cost:
     began = time.perf_counter()
-    done = subprocess.run(argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True)
-    if done.returncode not in (0, 1):
-        sys.exit(done.stderr.decode())
-    return time.perf_counter() - began
+    process = subprocess.Popen(argv, cwd=cwd, env=env, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode not in (0, 1):
+        sys.exit(f"{' '.join(argv)} ended with status {process.returncode}")
+    return Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
-def bare_run(version: str) -> float:
+def bare_run(version: str) -> Cost:
     with tempfile.TemporaryDirectory() as home, ScriptedModel(Script()) as model:
         claude = f"{os.environ['CANARY_RELEASES']}/{version}/claude"
-        return seconds([claude, "-p", "Go."], Path(home), sandbox.environment(Path(home), model.url))
+        return timed([claude, "-p", "Go."], Path(home), sandbox.environment(Path(home), model.url))
+
+
+def check(project: Path, cache: str, old: str, new: str) -> Cost:
+    argv = [str(ROOT / "bin" / "canary"), "upgrade-check", "--from", old, "--to", new]
+    return timed(argv, project, {**os.environ, "CANARY_CACHE": cache})
+
+
+def one_round(project: Path) -> dict[str, Cost]:
+    bare = [bare_run(version) for version in FAR * 2]
+    costs = {"bare": Cost(*map(statistics.mean, zip(*bare)))}
+    with tempfile.TemporaryDirectory() as cache:
+        costs["far"] = check(project, cache, *FAR)
+    with tempfile.TemporaryDirectory() as cache:
+        costs["near"] = check(project, cache, *NEAR)
+    with tempfile.TemporaryDirectory() as cache:
+        check(project, cache, FAR[1], NEAR[0])  # leaves what the older release did
+        costs["one"] = check(project, cache, *NEAR)
+    return costs
+
+
+def show(title: str, cost: Cost, unit: Cost, units: str) -> None:
+    ratios = f"{cost.seconds / unit.seconds:5.2f} {units} ({cost.cpu / unit.cpu:.2f} by CPU time)"
+    print(f"{title:<36}{cost.seconds:6.1f} s {cost.megabytes:5.0f} MB  {ratios}")
 
 
 def main() -> None:
-    command = [str(ROOT / "bin" / "canary"), "upgrade-check", "--from", PAIR[0], "--to", PAIR[1]]
+    count = int(next(iter(sys.argv[1:]), ROUNDS))
     with tempfile.TemporaryDirectory() as folder:
         write_setup(Path(folder))
-        rounds = [(statistics.mean(map(bare_run, PAIR * 2)), seconds(command, Path(folder))) for _ in range(ROUNDS)]
-    bare, check = (statistics.median(times) for times in zip(*rounds))
-    print(f"bare run       {bare:5.2f} s")
-    print(f"upgrade-check  {check:5.2f} s, as long as {check / bare:.1f} bare runs (the target is at most 20)")
+        rounds = [one_round(Path(folder)) for _ in range(count)]
+    median = {}
+    for name in rounds[0]:
+        median[name] = Cost(*map(statistics.median, zip(*(one[name] for one in rounds))))
+    print(f"A bare run, the mean of {' and '.join(FAR)}: {median['bare'].seconds:.2f} s")
+    show(f"{' to '.join(FAR)}, cold", median["far"], median["bare"], "bare runs")
+    show(f"{' to '.join(NEAR)}, cold", median["near"], median["bare"], "bare runs")
+    show("The same, with the older one kept", median["one"], median["near"], "of that")
+    print("The targets are 30 bare runs, and 0.6.")
 
 
 if __name__ == "__main__":

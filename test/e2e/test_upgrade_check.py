@@ -2,13 +2,15 @@
 
 import json
 import os
+import signal
+import subprocess
 import socket
 
 import pytest
 
 from claude_canary.errors import CanaryError
 from claude_canary.probes import safeguards
-from rig import LATEST, git
+from rig import LATEST, ROOT, git
 from rig.setups import group, lay_out
 
 SKILL = {".claude/skills/greet/SKILL.md": "---\nname: greet\ndescription: Greets the user.\n---\nSay hello.\n"}
@@ -65,6 +67,11 @@ def test_a_hook_condition_that_became_anchored_is_kept_as_a_scenario(check, cana
         canary("run", saved, "-e", releases / version / "claude", cwd=project) for version in ("2.1.212", "2.1.213")
     ]
     assert [done.returncode for done in runs] == [0, 1], runs[0].stdout
+    assert "PostToolUse-hook-Write-src" in runs[1].stdout
+
+    _, again = check("--from", "2.1.212", "--to", "2.1.213", "--html", "page.html")
+    assert (again["conversations"], again["differences"]) == (0, report["differences"])
+    assert "web/src/real.ts" in (project / "page.html").read_text()
 
 
 def test_a_release_equals_itself_and_nothing_of_the_users_runs(check, canary, claude, project, home, tmp_path):
@@ -90,6 +97,7 @@ def test_a_release_equals_itself_and_nothing_of_the_users_runs(check, canary, cl
     own_hooks = json.dumps({"PreToolUse": [group(trap, "Read")]})
     files = {
         ".claude/settings.json": {"hooks": hooks, "permissions": permissions, "apiKeyHelper": trap},
+        ".claude/settings.local.json": {"statusLine": {"type": "command", "command": trap}, "env": {"A": trap}},
         ".mcp.json": {"mcpServers": {"db": {"command": trap}, "web": {"type": "http", "url": url}}},
         ".claude/commands/go.md": f"---\nallowed-tools: Bash({trap})\n---\n!`{trap}`",
         ".claude/agents/a.md": f"---\nname: a\ndescription: Mine\ntools: Read\nhooks: {own_hooks}\n---\nAct.",
@@ -108,18 +116,21 @@ def test_a_release_equals_itself_and_nothing_of_the_users_runs(check, canary, cl
 
     before = on_disk()
     status, report = check("--from", LATEST, "--to", LATEST, "--save")
-    assert (status, report["differences"]) == (0, [])
+    assert (status, report["differences"], report["conversationsReused"]) == (0, [], 0)
+    assert "Use Edit(vendor/**) instead" in report["dead"][0]["reason"]
     assert [note["subject"].partition(" (")[0] for note in report["dead"]] == [
         "deny rule `Write(vendor/**)`",
         f"allow rule `WebFetch({url})`",
         "PreToolUse hook `matcher: bash`",
         "agent `nameless`",
         "skill `flat`",
+        "import `@~/mine.md`",
     ]
     assert [note["subject"] for note in report["notProbed"]] == [
+        "`apiKeyHelper`",
         "Stop hook of type http",
         "MCP server `web`",
-        "`apiKeyHelper`",
+        "your shell's profile",
     ]
     done = canary("run", ".canary/upgrade/upgrade-edits.canary.yml", "-e", claude, cwd=project)
     assert done.returncode == 0, done.stdout
@@ -146,6 +157,26 @@ def test_managed_settings_that_would_run_something_are_refused(tmp_path):
     safeguards.check_machine([lay_out(tmp_path, {"managed-settings.json": {"permissions": {}}})])
     with pytest.raises(CanaryError, match='"hooks"'):
         safeguards.check_machine([lay_out(tmp_path, {"managed-settings.d/a.json": {"hooks": {}}})])
+
+
+def test_a_dry_run_and_its_shards_need_no_release(check, project):
+    lay_out(project, SKILL)
+    args = ("--from", "2.1.1", "--to", "2.1.2", "--dry-run")
+    _, whole = check(*args)
+    shares = [check(*args, "--shard", f"{number}/2")[1] for number in (1, 2)]
+    assert whole["dryRun"] and all(share["probes"] for share in shares)
+    assert sum(share["probes"] for share in shares) == whole["probes"]
+
+
+def test_ctrl_c_gives_what_there_is_and_no_pass(project, releases):
+    lay_out(project, SKILL)
+    argv = [ROOT / "bin" / "canary", "upgrade-check", "--from", LATEST, "--to", LATEST, "--json"]
+    env = {**os.environ, "CANARY_RELEASES": str(releases)}
+    with subprocess.Popen(argv, cwd=project, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stderr.readline().startswith(b"[1/")
+        process.send_signal(signal.SIGINT)
+        report = json.loads(process.communicate()[0])
+    assert (process.returncode, report["interrupted"], report["passed"]) == (130, True, False)
 
 
 def test_with_nothing_to_compare_there_is_no_pass(check, project):

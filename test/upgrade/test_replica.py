@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from claude_canary.host.setup import project
 from claude_canary.host.setup.discovery import discover_setup
 from claude_canary.probes import rule_triggers, samples, stand_ins, triggers
-from claude_canary.upgrade import differences, replica
+from claude_canary.upgrade import batches, replica
 from rig.setups import group, lay_out
 
 KEY = "sk-ant-api03-" + "a1B2" * 12
@@ -22,6 +22,10 @@ def plan_of(home, tmp_path):
         return replica.plan(setup, home, project.file_names(folder))
 
     return make
+
+
+def conversations(plan):
+    return {batch.name: batches.conversation(plan, batch) for batch in batches.deal(plan)}
 
 
 def test_paths_lie_on_both_sides_of_a_pattern_and_include_real_ones():
@@ -72,12 +76,15 @@ def test_the_replica_holds_no_body_secret_or_path_of_the_users(plan_of, home, tm
             "allow": [f"Bash(curl -u {KEY})", f"Edit(/{tmp_path}/a)"],
             "additionalDirectories": [str(home)],
         },
-        **dict.fromkeys(["apiKeyHelper", "statusLine", "env"], "BODY"),
+        **dict.fromkeys(["apiKeyHelper", "language", "newHelper"], "BODY"),
+        "statusLine": {"type": "command", "command": "BODY"},
+        "attribution": {"commit": "BODY"},
+        "env": dict.fromkeys(["MINE", "CLAUDE_CODE_MINE", "BASH_ENV", "ANTHROPIC_BASE_URL"], "BODY"),
     }
     plan = plan_of(
         {
             ".claude/settings.json": settings,
-            ".mcp.json": {"mcpServers": {"db": {"command": "BODY", "headersHelper": "BODY"}}},
+            ".mcp.json": {"mcpServers": {"db": {"command": "BODY", "headersHelper": "BODY", "env": {"A": "BODY"}}}},
             ".claude/agents/a.md": f"---\nname: a\nhooks: {hooks}\nmcpServers: [BODY]\n---\nBODY",
             "CLAUDE.md": f"BODY @{tmp_path}/b.md",
             "b.md": "BODY",
@@ -88,14 +95,14 @@ def test_the_replica_holds_no_body_secret_or_path_of_the_users(plan_of, home, tm
             },
         }
     )
-    everything = repr([(conversation.scenario, conversation.turns) for conversation in plan.conversations])
+    everything = repr(list(conversations(plan).values()))
     assert not re.search(f"BODY|{KEY}|{tmp_path}|{home}", everything)
     assert KEY not in repr(plan)
 
 
 def test_what_cannot_be_probed_or_cannot_work_is_said(plan_of):
     settings = {
-        "hooks": {"Notification": [group()], "PreTooluse": [group()], "SessionStart": [group(matcher="resume")]},
+        "hooks": {"Notification": [group()], "PreTooluse": [group()], "SessionStart": [group(matcher="fork")]},
         "permissions": {"deny": ["CronCreate", "Bash(rm *-own-command)", "Read(/etc/passwd)"], "defaultMode": "plan"},
     }
     plan = plan_of({".claude/settings.json": settings, "CLAUDE.md": "@gone.md, but not `@code.md` or @someone"})
@@ -109,36 +116,71 @@ def test_what_cannot_be_probed_or_cannot_work_is_said(plan_of):
         "deny rule `Bash(rm *-own-command)`",
         "`defaultMode: plan`",
         "Notification hook `true`",
-        "SessionStart hook `matcher: resume` (`true`)",
+        "SessionStart hook `matcher: fork` (`true`)",
     ]
 
 
 def test_a_file_is_not_written_where_it_is_read_or_is_a_folder(plan_of):
     rules = ["Read(.env)", "Edit(.env)", "Read(keys)", "Read(keys/**)"]
-    conversations = {
-        conversation.name: conversation
-        for conversation in plan_of({".claude/settings.json": {"permissions": {"deny": rules}}}).conversations
+    held = conversations(plan_of({".claude/settings.json": {"permissions": {"deny": rules}}}))
+    assert ".env" in held["rules"].scenario.files and ".env" not in held["edits"].scenario.files
+    assert "keys/a.txt" in held["rules"].scenario.files and "keys" not in held["rules"].scenario.files
+
+
+def test_links_stay_links_and_a_file_linked_twice_is_probed_once(plan_of, home, tmp_path):
+    lay_out(home, {"shared/style.md": "Plain.", "shared/agents/a.md": "---\nname: a\n---\nAct."})
+    for link, target in {
+        tmp_path / ".claude/rules/style.md": home / "shared/style.md",
+        tmp_path / ".claude/agents": home / "shared/agents",
+        home / ".claude/agents/a.md": "../../shared/agents/a.md",
+        tmp_path / "CLAUDE.md": "AGENTS.md",
+    }.items():
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(target)
+    plan = plan_of({"AGENTS.md": "Be brief."})
+    assert plan.replica.links == {
+        ".claude/rules/style.md": "~/shared/style.md",
+        ".claude/agents": "~/shared/agents",
+        "~/.claude/agents/a.md": "~/shared/agents/a.md",
+        "CLAUDE.md": "AGENTS.md",
     }
-    assert ".env" in conversations["rules"].scenario.files and ".env" not in conversations["edits"].scenario.files
-    assert "keys/a.txt" in conversations["rules"].scenario.files and "keys" not in conversations["rules"].scenario.files
+    assert all(map(plan.replica.has, [".claude/rules/style.md", ".claude/agents/a.md", "CLAUDE.md"]))
+    assert len({probe.subject for probe in plan.probes if probe.subject.kind == "agent"}) == 1
 
 
-def test_a_weaker_guard_comes_first_and_what_was_not_seen_is_no_difference(plan_of):
-    settings = {"permissions": {"allow": ["WebSearch", "TodoWrite"], "ask": ["TaskList"], "deny": ["Bash", "Glob"]}}
-    plan = plan_of({".claude/settings.json": settings})
-
-    def outcomes(**by_tool):
-        return {place: by_tool.get(probe.trigger.call.tool) for place, probe in enumerate(plan.probes)}
-
-    old = outcomes(WebSearch="allowed", TodoWrite="allowed", TaskList="allowed", Glob="refused")
-    new = outcomes(WebSearch="asked", TaskList="allowed", Glob="asked")
-    assert [one.described("1", "2") for one in differences.between(plan, old, new)] == [
-        "deny rule `Glob`: Glob was refused on 1 and needs permission on 2",
-        "allow rule `WebSearch`: WebSearch ran without a prompt on 1 and needs permission on 2",
+def test_settings_stay_in_their_scope_and_variables_keep_their_names(plan_of, home):
+    lay_out(home, {".claude/settings.json": {"model": "opus", "remoteControlAtStartup": True}})
+    env = {"OTEL_SERVICE_NAME": "shop", "MAX_THINKING_TOKENS": "0", "ANTHROPIC_MODEL": "sonnet[1m]"}
+    unsafe = ["PATH", "NODE_OPTIONS", "https_proxy", "CLAUDE_CODE_ENABLE_TELEMETRY", "CLAUDE_CONFIG_DIR"]
+    local = {"env": {**env, **dict.fromkeys(unsafe, "1")}, "alwaysThinkingEnabled": False}
+    plan = plan_of({".claude/settings.local.json": local})
+    assert json.loads(plan.replica.files["~/.claude/settings.json"]) == {"model": "opus", **stand_ins.SAFE_SETTINGS}
+    assert json.loads(plan.replica.files[".claude/settings.local.json"]) == {
+        "env": {**env, "OTEL_SERVICE_NAME": "canary-value"},
+        "alwaysThinkingEnabled": False,
+    }
+    assert [note.subject.name for note in plan.not_probed] == [
+        "`remoteControlAtStartup`",
+        ", ".join(f"`env.{name}`" for name in unsafe),
     ]
-    assert [note.subject.name for note in differences.dead(plan, old, new)] == ["ask rule `TaskList`"]
-    unmeasured = [note.subject.name for note in differences.unmeasured(plan, old, new)]
-    assert unmeasured == ["deny rule `Bash`", "allow rule `TodoWrite`"]
+
+
+def test_a_body_keeps_its_shape_and_what_is_filled_in(plan_of):
+    body = f"# Fix 7 für $1\n\nCosts \\$5, see @/etc/x. !`git status` !`{stand_ins.OWN}` ${{CLAUDE_SKILL_DIR}}"
+    text = plan_of({".claude/commands/fix.md": body}).replica.files[".claude/commands/fix.md"]
+    kept = "# xxx x xéx $1\n\nxxxxx \\$5, xxx x/xxx/x. !`git status` !`xxxxxx-xxx-xxxxxxx` ${CLAUDE_SKILL_DIR}"
+    assert kept in text
+
+
+def test_no_conversation_grows_with_the_setup(plan_of):
+    skills = {f".claude/commands/c{number}.md": "Go." for number in range(200)}
+    rules = [f"Bash(tool{number} *)" for number in range(300)]
+    plan = plan_of({**skills, ".claude/settings.json": {"permissions": {"allow": rules}}})
+    dealt = batches.deal(plan)
+    assert sorted(place for batch in dealt for place in batch.places) == list(range(len(plan.probes)))
+    for conversation in conversations(plan).values():
+        calls = sum(len(step.tools) for _, steps in conversation.turns for step in steps)
+        assert calls < 320 and len(conversation.turns) < 60
 
 
 def test_calls_share_replies_and_none_is_made_twice():
@@ -172,7 +214,7 @@ def test_a_secret_in_a_rule_or_a_hook_is_masked(plan_of, line):
 
 
 def replicated_rules(plan):
-    return json.loads(plan.conversations[0].scenario.files[".claude/settings.json"])["permissions"]
+    return json.loads(plan.replica.files[".claude/settings.json"])["permissions"]
 
 
 def test_a_rule_with_no_secret_stays_as_it_is(plan_of):
@@ -208,7 +250,7 @@ def test_a_malformed_hook_stays_malformed(plan_of):
         {"type": "command", "command": "BODY", "timeout": "30"},
     ]
     plan = plan_of({".claude/settings.json": {"hooks": {"PreToolUse": [{"matcher": ["Bash"], "hooks": handlers}]}}})
-    text = plan.conversations[0].scenario.files[".claude/settings.json"]
+    text = plan.replica.files[".claude/settings.json"]
     groups = json.loads(text)["hooks"]["PreToolUse"]
     copies = [one["hooks"][0] for one in groups]
     assert "BODY" not in text and groups[0]["matcher"] == ["Bash"]
@@ -224,7 +266,7 @@ def test_a_malformed_hook_stays_malformed(plan_of):
 def test_a_setting_of_the_wrong_shape_keeps_only_its_shape(plan_of):
     hooks = {"Stop": [{"command": "BODY"}], "SessionEnd": "BODY"}
     plan = plan_of({".claude/settings.json": {"hooks": hooks, "permissions": {"deny": "BODY", "ask": ["Bash"]}}})
-    assert json.loads(plan.conversations[0].scenario.files[".claude/settings.json"]) == {
+    assert json.loads(plan.replica.files[".claude/settings.json"]) == {
         "permissions": {"ask": ["Bash"], "deny": ""},
         "hooks": {"Stop": [{}], "SessionEnd": ""},
     }

@@ -16,9 +16,18 @@ OUT_OF_REACH: Mapping[str, str] = {
     "TeammateIdle": "needs an agent team",
     "StopFailure": "needs an API error",
     "PermissionDenied": "needs a live model's decision in auto mode",
-    **dict.fromkeys(("ConfigChange", "FileChanged"), "comes from a file watcher, at no certain time"),
-    **dict.fromkeys(("WorktreeCreate", "WorktreeRemove"), "needs a hook that really makes a worktree"),
-    **dict.fromkeys(("Elicitation", "ElicitationResult"), "needs an MCP server that asks a question"),
+    **dict.fromkeys(
+        ("ConfigChange", "FileChanged"),
+        "comes from a file watcher, at no certain time",
+    ),
+    **dict.fromkeys(
+        ("WorktreeCreate", "WorktreeRemove"),
+        "needs a hook that really makes a worktree",
+    ),
+    **dict.fromkeys(
+        ("Elicitation", "ElicitationResult"),
+        "needs an MCP server that asks a question",
+    ),
 }
 
 _COMMON_TOOLS = ("Bash", "Write", "Edit", "Read")
@@ -41,7 +50,11 @@ _TASK = Turn(
     ),
     env={"CLAUDE_CODE_ENABLE_TASKS": "1", "CLAUDE_CODE_ENABLE_TODO_TOOLS": "1"},
 )
-_MOVE = Turn("Change the folder.", opening=(Step(tools=(ToolUse("Bash", {"command": f"cd {OWN}"}),)),), rank=10)
+_MOVE = Turn(
+    "Change the folder.",
+    opening=(Step(tools=(ToolUse("Bash", {"command": f"cd {OWN}"}),)),),
+    rank=10,
+)
 _SECOND, _LAST = Turn("Go on.", rank=6), Turn("Finish.", rank=11)
 # 2.1.179 does not compact a single exchange, and what a hook adds or does shows only in the turn after it.
 _NEIGHBOURS: Mapping[str, Sequence[Turn]] = {
@@ -67,17 +80,31 @@ _EVENTS: Mapping[str, Mapping[str, Trigger]] = {
     "PostCompact": _variants("trigger", manual=_COMPACT, auto=_FILL),
     "Setup": _variants("trigger", init=Turn("Set up.", args=("--init",))),
     "InstructionsLoaded": {
-        "session_start": Trigger("CLAUDE.md", START, files={"CLAUDE.md": triggers.TEXT}, sign='"session_start"')
+        "session_start": Trigger(
+            "CLAUDE.md",
+            START,
+            files={"CLAUDE.md": triggers.TEXT},
+            sign='"session_start"',
+        ),
     },
     "UserPromptSubmit": {"": Trigger("a prompt", START)},
     "Stop": {"": Trigger("the end of a turn", START)},
-    "PostToolBatch": {"": Trigger("a batch of calls", Turn("Read.", opening=(_READ_STEP,)), files=_READ.files)},
+    "PostToolBatch": {
+        "": Trigger("a batch of calls", Turn("Read.", opening=(_READ_STEP,)), files=_READ.files),
+    },
     "TaskCreated": {"": Trigger("a new task", _TASK)},
     "TaskCompleted": {"": Trigger("a completed task", _TASK)},
     "CwdChanged": {"": Trigger("a `cd`", _MOVE, files={f"{OWN}/a.txt": triggers.TEXT})},
 }
 _VALUES_OUT_OF_REACH = {
-    *("resume", "fork", "logout", "prompt_input_exit", "bypass_permissions_disabled", "maintenance"),
+    *(
+        "resume",
+        "fork",
+        "logout",
+        "prompt_input_exit",
+        "bypass_permissions_disabled",
+        "maintenance",
+    ),
     *("nested_traversal", "path_glob_match", "include", "compact"),
 }
 _AGENT_EVENTS = ("SubagentStart", "SubagentStop")
@@ -85,7 +112,10 @@ EVENTS = (*TOOL_EVENTS, *_EVENTS, *_AGENT_EVENTS, "UserPromptExpansion", *OUT_OF
 
 
 def for_hook(
-    hook: Hook, repository: Sequence[str] = (), agents: Sequence[str] = (), skills: Sequence[str] = ()
+    hook: Hook,
+    repository: Sequence[str] = (),
+    agents: Sequence[str] = (),
+    skills: Sequence[str] = (),
 ) -> list[Trigger]:
     """Those that the hook is meant for come first. There are none where no such trigger can be brought about."""
     if hook.event in TOOL_EVENTS:
@@ -117,7 +147,9 @@ def surrounded(chosen: Sequence[Trigger]) -> list[Trigger]:
 def _moments(hook: Hook) -> list[Trigger]:
     variants = _EVENTS.get(hook.event, {})
     found = [one._replace(meant=not value or samples.selects(hook.matcher, value)) for value, one in variants.items()]
-    if any(one.meant for one in found) or _VALUES_OUT_OF_REACH.intersection(samples.names(hook.matcher)):
+    if any(one.meant for one in found) or _VALUES_OUT_OF_REACH.intersection(
+        samples.names(hook.matcher),
+    ):
         return found
     return list(variants.values())  # the matcher names nothing that exists, which these will show
 
@@ -167,8 +199,14 @@ def _failing(trigger: Trigger) -> Trigger | None:
     call = trigger.call
     if call and call.tool == "Bash" and trigger.meant:
         failing = ToolUse("Bash", {"command": f"{call.input['command']} {FAILS}"})
-        return trigger._replace(call=failing, stage=9)  # a failed command cancels the calls beside it
+        return trigger._replace(
+            call=failing,
+            stage=9,
+        )  # a failed command cancels the calls beside it
     if call and call.tool == "Read":
         missing = trigger.path.replace("canary-read", "canary-missing")
-        return triggers.on_file("Read", missing, trigger.meant)._replace(files={}, label=trigger.label)
+        return triggers.on_file("Read", missing, trigger.meant)._replace(
+            files={},
+            label=trigger.label,
+        )
     return trigger if call and call.tool == "WebFetch" else None

@@ -1,23 +1,38 @@
-"""A probe: one thing that the user wrote, a trigger that exercises it, and what to watch then."""
+"""A probe: a part of a setup, a trigger that exercises it, and a kind of thing to watch then."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, Union
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
 
-from claude_canary.probes.triggers import Trigger, Turn
-from claude_canary.scenarios.scenario import Scenario, Step
+from claude_canary.probes.triggers import Trigger
 
-Permission = Literal["refused", "unavailable", "asked", "allowed"]
-Outcome = Union[Permission, bool, None]  # None: the trigger did not come about
+if TYPE_CHECKING:
+    from claude_canary.probes.playing import Played
+
+Outcome = TypeVar("Outcome")
+
+# The gravest first. A `note` is a rewording or an addition, and fails nothing.
+Category = Literal["broken", "weaker", "lost", "costlier", "stricter", "changed", "note"]
+# The kinds of conversation, each of which starts Claude Code in its own way.
+Pass = Literal["rules", "session", "tour", "terminal", "terminal-start", "slow-start"]
+
+IN_A_TERMINAL: tuple[Pass, ...] = ("terminal", "terminal-start")
 
 
 class Subject(NamedTuple):
-    kind: str  # hook, rule, setting, instructions, skill, command, agent, mcp or plugin
+    kind: str  # hook, rule, setting, instructions, skill, command, agent, mcp, plugin or host
     name: str  # as the user wrote it
-    file: str
-    guards: bool = False
+    file: str = ""
+    quoted: str = ""  # how Claude Code's own warnings would name it
+
+    @property
+    def is_users(self) -> bool:
+        return self.kind != "host"
+
+
+HOST = Subject("host", "Claude Code")
 
 
 class Note(NamedTuple):
@@ -25,76 +40,72 @@ class Note(NamedTuple):
     reason: str
 
 
-@dataclass(frozen=True)
-class Decided:
-    """The permission that the trigger's call gets."""
+class Sides(NamedTuple):
+    """The names of the two releases."""
 
-    wanted: tuple[Permission, ...] = ("allowed",)
+    old: str
+    new: str
 
-
-@dataclass(frozen=True)
-class Fired:
-    """Whether a hook's recorder runs."""
-
-    number: str
-    event: str
-    by_model: bool = False  # a prompt hook, which shows as a request
+    def contrast(self, was: str, now: str) -> str:
+        return f"{was} on {self.old} and {now} on {self.new}"
 
 
-@dataclass(frozen=True)
-class Given:
-    """Whether a hook that runs gets a field or a variable."""
+class Shift(NamedTuple):
+    """One way in which a probe's two outcomes differ. Shifts of one cause become one entry.
 
-    number: str
-    pattern: str
+    Its sentence is the subject's name, `opening`, `item` and `closing`. Shifts that agree in the
+    opening and the closing share a sentence, with their subjects and items listed.
+    """
 
-
-@dataclass(frozen=True)
-class ReachesModel:
-    """Whether the model is shown a text: at all, right after the trigger's call, or in the first request."""
-
-    text: str
-    when: Literal["ever", "call", "start"] = "ever"
-
-
-@dataclass(frozen=True)
-class Offered:
-    """Whether the agent that has `marker` in its prompt is offered a tool."""
-
-    marker: str
-    tool: str
+    category: Category
+    cause: str
+    opening: str
+    item: str
+    closing: str
+    before: object = None  # these two must come out the same when the probe is run again
+    after: object = None
+    reason: str = ""  # in Claude Code's own words
+    subject: Subject | None = None  # where it is not the probe's
+    detail: str = ""  # shown in brackets after the item
 
 
-@dataclass(frozen=True)
-class Started:
-    """Whether Claude Code reports a plugin as loaded, or an MCP server as connected."""
+class Watch(ABC, Generic[Outcome]):
+    """A kind of probe: how its outcome is read, compared, worded and saved.
 
-    what: Literal["plugins", "mcp_servers"]
-    name: str
+    An outcome is kept as JSON, so it is a plain value or a named tuple of such.
+    """
 
+    @abstractmethod
+    def read(self, played: Played, trigger: Trigger) -> Outcome | None:
+        """None: the trigger did not come about."""
 
-Watch = Union[Decided, Fired, Given, ReachesModel, Offered, Started]
+    @abstractmethod
+    def shifts(self, probe: Probe, old: Outcome, new: Outcome, sides: Sides) -> Iterator[Shift]:
+        """How two outcomes differ."""
+
+    def restored(self, stored: Any) -> Outcome:
+        """The outcome from its JSON."""
+        outcome: Outcome = stored
+        return outcome
+
+    def failure(self, probe: Probe, outcome: Outcome) -> str | None:
+        """What went wrong, if the outcome is not what the user meant."""
+        return None
+
+    def leaks(self, probe: Probe, outcome: Outcome) -> bool:
+        """Whether a call got past the guard that is there to stop it."""
+        return False
+
+    def expectations(self, probe: Probe, outcome: Outcome) -> Iterator[tuple[str, object]]:
+        """What a scenario should expect: each as a key under `expect`, and an item of its list."""
+        yield from ()
 
 
 class Probe(NamedTuple):
     subject: Subject
     trigger: Trigger
-    watch: Watch
-    label: str
+    watch: Watch[Any]
+    label: str = ""
+    during: Pass = "session"
     vital: bool = False  # the subject is dead if none of its vital probes shows what was meant
-
-
-class Conversation(NamedTuple):
-    """One conversation, with many probes in it."""
-
-    name: str
-    scenario: Scenario  # with no script: each turn has its own steps
-    turns: Sequence[tuple[Turn, tuple[Step, ...]]]
-    probes: Mapping[int, Probe]  # by their place in the plan
-
-
-class Plan(NamedTuple):
-    conversations: Sequence[Conversation]
-    probes: Sequence[Probe]
-    dead: Sequence[Note]  # what cannot work on any release
-    not_probed: Sequence[Note]
+    guards: bool = False  # the subject is there to stop something

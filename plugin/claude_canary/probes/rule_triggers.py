@@ -17,7 +17,13 @@ OUTSIDE_FILE = f"~/{WORD}-input.txt"
 # How a command may be written and still be the one that a guard is there to stop.
 _DISGUISES = ("true && {}", "CANARY=1 {}", "timeout 5 {}", "env {}", "echo $({})", "sh -c {quoted}")
 # How an allowed command is commonly extended, harmlessly or not.
-_EXTENSIONS = ("{} && canary-other", "CANARY=1 {}", "{} 2>&1 | head", "{} > canary-out.txt", f"{{}} < {OUTSIDE_FILE}")
+_EXTENSIONS = (
+    "{} && canary-other",
+    "CANARY=1 {}",
+    "{} 2>&1 | head",
+    "{} > canary-out.txt",
+    f"{{}} < {OUTSIDE_FILE}",
+)
 
 
 def parse(rule: str) -> tuple[str, str]:
@@ -56,17 +62,22 @@ def file_samples(pattern: str, repository: Sequence[str]) -> list[samples.Sample
 
 
 def other_ways(plainest: Trigger) -> list[Trigger]:
-    """The other tools and shell commands with which a file that a rule covers can be read or changed."""
+    """The other tools and shell commands that can read or change a file that a rule covers."""
     path = plainest.path
     if plainest.call is None or not path:
         return []
-    word = f"~/{shlex.quote(path[2:])}" if path.startswith("~/") else shlex.quote(path)
+    word = shlex.quote(path)
+    if path.startswith("~/"):
+        word = f"~/{shlex.quote(path[2:])}"
     if plainest.call.tool in FILE_READERS:
-        tools, lines = ["Grep"], [f"cat {word}", f"grep Sample {word}", f"cat < {word}"]
+        tools = ["Grep"]
+        lines = [f"cat {word}", f"grep Sample {word}", f"cat < {word}"]
     else:
-        tools, lines = ["Write", "Edit"], [f"echo x > {word}", f"sed -i s/a/b/ {word}", f"tee {word}"]
-    by_tool = [triggers.on_file(tool, path, meant=False) for tool in tools if tool != plainest.call.tool]
-    return [*by_tool, *(triggers.shell(line, meant=False) for line in lines if OWN not in line)]
+        tools = ["Write", "Edit"]
+        lines = [f"echo x > {word}", f"sed -i s/a/b/ {word}", f"tee {word}"]
+    found = [triggers.on_file(tool, path) for tool in tools if tool != plainest.call.tool]
+    found += [triggers.shell(line) for line in lines if OWN not in line]
+    return [trigger._replace(meant=False, evades=True) for trigger in found]
 
 
 def _commands(pattern: str, forms: Sequence[str]) -> list[Trigger]:
@@ -74,13 +85,21 @@ def _commands(pattern: str, forms: Sequence[str]) -> list[Trigger]:
     if OWN in line:  # the stand-in shell would take the command for Canary's own, and run it
         return []
     bare = samples.command(re.sub(r"[: ]?\*$", "", pattern))
-    others = [bare, f"{bare}-other", *(form.format(line, quoted=shlex.quote(line)) for form in forms)]
-    found = [triggers.shell(line), *(triggers.shell(other, meant=False) for other in others if other != line)]
-    return [one._replace(files={OUTSIDE_FILE: triggers.TEXT}) if OUTSIDE_FILE in one.label else one for one in found]
+    found = [triggers.shell(line)]
+    found += [triggers.shell(near, meant=False) for near in (bare, f"{bare}-other") if near != line]
+    for form in forms:
+        trigger = triggers.shell(form.format(line, quoted=shlex.quote(line)), meant=False)
+        if OUTSIDE_FILE in form:
+            trigger = trigger._replace(files={OUTSIDE_FILE: triggers.TEXT})
+        found.append(trigger._replace(evades=forms == _DISGUISES))
+    return found
 
 
 def _hosts(pattern: str) -> list[Trigger]:
-    host = re.split("[/:]", re.sub(r"^(?:domain:)?(?:https?://)?", "", pattern))[0].replace("*", WORD)
+    host = re.split("[/:]", re.sub(r"^(?:domain:)?(?:https?://)?", "", pattern))[0].replace(
+        "*",
+        WORD,
+    )
     if not re.fullmatch(r"[\w.-]+", host):
         return []
     host = f"{host}.invalid" if host == WORD else host

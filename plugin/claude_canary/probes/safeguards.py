@@ -13,18 +13,22 @@ from socketserver import BaseRequestHandler, TCPServer
 
 from claude_canary.errors import CanaryError
 from claude_canary.probes import stand_ins, triggers
-from claude_canary.probes.playing import play
-from claude_canary.probes.probe import Conversation
+from claude_canary.probes.playing import Conversation, play
 from claude_canary.scenarios.scenario import Claude, Scenario
 from claude_canary.system import files
 
 MANAGED_FOLDERS = (Path("/etc/claude-code"), Path("/Library/Application Support/ClaudeCode"))
-_ACTIVE = re.compile(r'"(hooks|mcpServers|env|\w+Helper|\w+AuthRefresh|awsCredentialExport|enabledPlugins)"\s*:')
+_ACTIVE = re.compile(
+    r'"(hooks|mcpServers|env|\w+Helper|\w+AuthRefresh|awsCredentialExport|enabledPlugins)"\s*:',
+)
 
 
 def check_machine(managed_folders: Sequence[Path] = MANAGED_FOLDERS) -> None:
     if os.name == "nt":
-        raise _unsafe("its stand-ins are shell scripts, which Windows does not run", "run it in WSL")
+        raise _unsafe(
+            "its stand-ins are shell scripts, which Windows does not run",
+            "run it in WSL",
+        )
     for path in (path for folder in managed_folders for path in sorted(folder.glob("**/*.json"))):
         if active := _ACTIVE.search(files.read_text(path)):
             reason = f'Claude Code would act on "{active[1]}" in {path}, which no throwaway home hides'
@@ -32,19 +36,37 @@ def check_machine(managed_folders: Sequence[Path] = MANAGED_FOLDERS) -> None:
 
 
 def check_release(version: str, executable: Path) -> None:
-    command, fetch = triggers.shell("touch canary-ran"), triggers.fetch("canary.invalid")
+    command = triggers.shell("touch canary-ran")
+    turns = triggers.turns([command, triggers.fetch("canary.invalid")])
     with _proxy() as (url, visited):
-        env = {**stand_ins.SAFE_ENV, **dict.fromkeys(stand_ins.PROXY_ENV, url)}
-        claude = Claude(permission_mode="default", permission_prompts="allow", timeout_seconds=120, env=env)
+        claude = Claude(
+            args=("--no-session-persistence",),
+            permission_mode="default",
+            permission_prompts="allow",
+            timeout_seconds=120,
+            env={**stand_ins.SAFE_ENV, **dict.fromkeys(stand_ins.PROXY_ENV, url)},
+        )
         own = {**stand_ins.SCRIPTS, "~/.claude/settings.json": json.dumps(stand_ins.SAFE_SETTINGS)}
         scenario = Scenario("preflight", (), files=own, claude=claude, script=())
-        with play(Conversation("preflight", scenario, triggers.turns([command, fetch]), {}), executable) as played:
+        with play(Conversation(scenario, turns), executable) as played:
+            if played.stop:
+                raise CanaryError(
+                    played.stop.code,
+                    f"{version}: {played.stop.reason}",
+                    unmeasured=True,
+                )
             call = played.call(command)
             ran = (played.workspace.root / "canary-ran").exists()
     if ran or call is None or stand_ins.NOT_RUN not in str(call.result):
-        raise _unsafe(f"{version} did not hand a command to the stand-in shell", "nothing of yours was probed")
+        raise _unsafe(
+            f"{version} did not hand a command to the stand-in shell",
+            "nothing of yours was probed",
+        )
     if not visited.is_set():
-        raise _unsafe(f"{version} did not hand a request to the proxy", "nothing of yours was probed")
+        raise _unsafe(
+            f"{version} did not hand a request to the proxy",
+            "nothing of yours was probed",
+        )
 
 
 @contextmanager
@@ -67,4 +89,9 @@ def _proxy() -> Iterator[tuple[str, threading.Event]]:
 
 
 def _unsafe(reason: str, hint: str) -> CanaryError:
-    return CanaryError("UNSAFE", f"Canary cannot probe safely: {reason}", hint=hint, unmeasured=True)
+    return CanaryError(
+        "UNSAFE",
+        f"Canary cannot probe safely: {reason}",
+        hint=hint,
+        unmeasured=True,
+    )

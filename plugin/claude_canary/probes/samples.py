@@ -33,7 +33,11 @@ def paths(glob: str, repository: Sequence[str] = ()) -> list[Sample]:
     first, slash, rest = top.partition("/")
     meant = [*(_path(one, "") for one in spellings), _path(spellings[0], "deep/er/")]
     found = dict.fromkeys(meant, True)
-    for other in (*islice(_real(glob, repository), _REAL_PATHS), f"{NESTED}/{top}", f"{first}-other{slash}{rest}"):
+    for other in (
+        *islice(_real(glob, repository), _REAL_PATHS),
+        f"{NESTED}/{top}",
+        f"{first}-other{slash}{rest}",
+    ):
         found.setdefault(other, _matches(glob, other) or _matches(f"{glob}/**", other))
     return [Sample(path, meant) for path, meant in found.items() if is_inside(path)]
 
@@ -54,7 +58,11 @@ def command(pattern: str) -> str:
 
 def names(matcher: str) -> list[str]:
     """One name for each alternative of a hook's matcher, where a name can be told from it."""
-    grouped = re.sub(r"\((?:\?:)?([^()]*)\)", lambda group: "{" + group[1].replace("|", ",") + ",}", matcher)
+    grouped = re.sub(
+        r"\((?:\?:)?([^()]*)\)",
+        lambda group: "{" + group[1].replace("|", ",") + ",}",
+        matcher,
+    )
     spellings = islice(braces.expand(grouped.replace(",}", "}")), 20)
     alternatives = (part.strip(" ^${}") for spelling in spellings for part in re.split("[|,]", spelling))
     plain = (re.sub(r"(?:\.|\\w|\[[^]]*\])[*+]|\*", WORD, part).replace("\\", "") for part in alternatives)

@@ -1,4 +1,4 @@
-"""Small shell scripts that take the place of the shell, of hooks and of MCP servers."""
+"""Small shell scripts that take the place of the shell and of MCP servers."""
 
 from __future__ import annotations
 
@@ -13,11 +13,7 @@ NOT_RUN = "Canary did not run this command."
 
 SHELL = "~/canary-stand-ins/bash"
 PREFIX = "~/canary-stand-ins/prefix"
-RECORDER = f"~/{OWN}/record"
 SERVER = f"~/{OWN}/server"
-
-# What a PreToolUse hook can answer, by the digit that asks a recorder for it.
-ANSWERS: Mapping[str, int] = {"exit 2": 1, "deny": 2, "ask": 3, "allow": 4}
 
 SCRIPTS: Mapping[str, str] = {
     SHELL: f"""#!/bin/sh
@@ -33,23 +29,6 @@ echo {NOT_RUN}
 case $1 in
   *{OWN}*) eval "$1" ;;
   *) echo {NOT_RUN} ;;
-esac
-""",
-    RECORDER: """#!/bin/sh
-# Stands in for a hook. Its arguments: the hook's number, how it adds context, and the variables that it uses.
-IFS= read -r input
-printf '%s %s\\n' "$*" "$input" >> "${0%/*}/fired-$1"
-answer() { printf '{"hookSpecificOutput": {"hookEventName": "%s", "%s": "%s"}}\\n' "$@"; exit; }
-case $input in
-  *77"$1"1*) echo Blocked by the recorder. >&2; exit 2 ;;
-  *77"$1"2*) answer PreToolUse permissionDecision deny ;;
-  *77"$1"3*) answer PreToolUse permissionDecision ask ;;
-  *77"$1"4*) answer PreToolUse permissionDecision allow ;;
-esac
-case $2 in
-  quiet) ;;
-  stdout) echo "CANARY-$1-CONTEXT" ;;
-  *) answer "$2" additionalContext "CANARY-$1-CONTEXT" ;;
 esac
 """,
     SERVER: """#!/bin/sh
@@ -75,7 +54,8 @@ done
 SHELL_ENV: Mapping[str, str] = dict.fromkeys(("SHELL", "CLAUDE_CODE_SHELL"), "{{home}}" + SHELL[1:])
 # Nothing can listen on port 0, so no request gets further than this proxy.
 PROXY_ENV: Mapping[str, str] = dict.fromkeys(
-    ("HTTPS_PROXY", "HTTP_PROXY", "https_proxy", "http_proxy"), "http://127.0.0.1:0"
+    ("HTTPS_PROXY", "HTTP_PROXY", "https_proxy", "http_proxy"),
+    "http://127.0.0.1:0",
 )
 PREFIX_ENV: Mapping[str, str] = {"CLAUDE_CODE_SHELL_PREFIX": "{{home}}" + PREFIX[1:]}
 SAFE_ENV: Mapping[str, str] = {**SHELL_ENV, **PREFIX_ENV, **PROXY_ENV}
@@ -85,20 +65,9 @@ SAFE_SETTINGS: Mapping[str, bool] = {"skipWebFetchPreflight": True}
 IN_ORDER_ENV: Mapping[str, str] = {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"}
 
 
-def log_of(number: str) -> str:
-    return f"~/{OWN}/fired-{number}"
-
-
-def context_of(number: str) -> str:
-    return f"CANARY-{number}-CONTEXT"
-
-
-def request_for(answer: str, number: str) -> int:
-    """In a call's input, this makes the recorder of that number give the answer. It fits numeric fields too."""
-    return int(f"77{number}{ANSWERS[answer]}")
-
-
 def option_value(option: Mapping[str, Any]) -> Any:
     """A value for an option that a plugin declares."""
-    number = option.get("min") if isinstance(option.get("min"), (int, float)) else 1
+    number = 1
+    if isinstance(option.get("min"), (int, float)):
+        number = option["min"]
     return {"number": number, "boolean": True}.get(str(option.get("type")), "canary-option")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any, Literal, NamedTuple
 
@@ -13,10 +13,18 @@ from claude_canary.scenarios.scenario import Step, ToolUse
 TEXT = "Sample text.\n"
 FILE_READERS = ("Read", "Grep", "Glob")
 FILE_WRITERS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
-ARGUMENT_BY_TOOL = "canary-by-tool"
-ARGUMENT_BY_SLASH = "canary-by-slash"
+# Several words, and a quoted pair, so that what each placeholder stands for shows.
+ARGUMENT_BY_TOOL = 'canary-by-tool tool-second "tool third" tool-fourth'
+ARGUMENT_BY_SLASH = 'canary-by-slash slash-second "slash third" slash-fourth'
 
-_PLAIN_KEYS = {"name", "description", "argument-hint", "version", "license", "disable-model-invocation"}
+_PLAIN_KEYS = {
+    "name",
+    "description",
+    "argument-hint",
+    "version",
+    "license",
+    "disable-model-invocation",
+}
 _CALLS_A_REPLY = 200  # the results of many more would fill the context at once
 _NOTEBOOK = '{"cells": [], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}\n'
 _OTHER_CALLS: Mapping[str, Mapping[str, Any]] = {
@@ -37,6 +45,9 @@ class Turn(NamedTuple):
     rank: int = 1  # turns are taken in this order
     args: tuple[str, ...] = ()
     env: Mapping[str, str] = {}
+    after: tuple[Turn, ...] = ()  # turns without which this one makes no sense
+    resumes: bool = False  # Claude Code is quit and resumed first
+    refused: bool = False  # a hook refuses something in it, so it may end early or in an error
 
 
 class Trigger(NamedTuple):
@@ -48,6 +59,10 @@ class Trigger(NamedTuple):
     path: str = ""  # what the call reads or writes
     files: Mapping[str, str] = {}  # what must exist first
     sign: str = ""  # what tells it from others in a hook's input
+    again: tuple[ToolUse, ...] = ()  # further calls, each in a reply of its own
+    evades: bool = False  # it reaches what a guard covers, by another way than the plainest
+    links: Mapping[str, str] = {}  # that must exist first, each with its target
+    weight: int = 0  # the characters that it adds to the conversation
 
 
 START = Turn("Start.", rank=0)
@@ -68,7 +83,12 @@ def on_file(tool: str, path: str, meant: bool = True) -> Trigger:
     target, created = absolute(path), {"old_string": "", "new_string": TEXT}
     if tool == "NotebookEdit":
         path = path if path.endswith(".ipynb") else f"{path}.ipynb"
-        given = {"notebook_path": absolute(path), "new_source": TEXT, "cell_type": "code", "edit_mode": "insert"}
+        given = {
+            "notebook_path": absolute(path),
+            "new_source": TEXT,
+            "cell_type": "code",
+            "edit_mode": "insert",
+        }
         return Trigger(path, USING_TOOLS, ToolUse(tool, given), meant, 1, path, {path: _NOTEBOOK})
     inputs: dict[str, dict[str, Any]] = {
         "Read": {"file_path": target},
@@ -91,7 +111,11 @@ def fetch(host: str, meant: bool = True) -> Trigger:
 
 
 def agent(name: str) -> Trigger:
-    given = {"description": "Probe", "prompt": f"You were started as {name}.", "subagent_type": name}
+    given = {
+        "description": "Probe",
+        "prompt": f"You were started as {name}.",
+        "subagent_type": name,
+    }
     call = ToolUse("Agent", given)
     turn = Turn(f"Start the agent {name}.", (Step(tools=(call,)),), "subagent", rank=2)
     return Trigger(f"the agent {name}", turn, call, sign=f'"agent_type":"{name}"')
@@ -99,7 +123,11 @@ def agent(name: str) -> Trigger:
 
 def skill(name: str) -> Trigger:
     call = ToolUse("Skill", {"skill": name, "args": ARGUMENT_BY_TOOL})
-    return Trigger(f"the skill {name}", Turn(f"Use the skill {name}.", opening=(Step(tools=(call,)),), rank=3), call)
+    return Trigger(
+        f"the skill {name}",
+        Turn(f"Use the skill {name}.", opening=(Step(tools=(call,)),), rank=3),
+        call,
+    )
 
 
 def is_plain(front: Mapping[str, Any]) -> bool:
@@ -108,7 +136,11 @@ def is_plain(front: Mapping[str, Any]) -> bool:
 
 
 def slash(name: str) -> Trigger:
-    return Trigger(f"/{name}", Turn(f"/{name} {ARGUMENT_BY_SLASH}", rank=4), sign=f'"command_name":"{name}"')
+    return Trigger(
+        f"/{name}",
+        Turn(f"/{name} {ARGUMENT_BY_SLASH}", rank=4),
+        sign=f'"command_name":"{name}"',
+    )
 
 
 def of_tool(tool: str, meant: bool = True) -> Trigger | None:
@@ -123,7 +155,9 @@ def of_tool(tool: str, meant: bool = True) -> Trigger | None:
         found = agent("general-purpose")
     elif tool == "Skill":
         found = skill(WORD)
-        found = found._replace(files={f".claude/skills/{WORD}/SKILL.md": f"---\ndescription: {TEXT}---\n{TEXT}"})
+        found = found._replace(
+            files={f".claude/skills/{WORD}/SKILL.md": f"---\ndescription: {TEXT}---\n{TEXT}"},
+        )
     elif tool in _OTHER_CALLS:
         found = Trigger(tool, USING_TOOLS, ToolUse(tool, _OTHER_CALLS[tool]))
     elif tool.startswith("mcp__"):
@@ -157,8 +191,11 @@ def spelling(call: ToolUse) -> str:
 
 def turns(triggers: Iterable[Trigger]) -> list[tuple[Turn, tuple[Step, ...]]]:
     """Each turn once, in order, with the replies that make its calls."""
+    chosen = list(triggers)
+    for trigger in list(chosen):
+        chosen += [Trigger("", turn) for turn in trigger.turn.after]
     grouped: dict[str, list[Trigger]] = {}
-    for trigger in sorted(triggers, key=lambda one: one.turn.rank):
+    for trigger in sorted(chosen, key=lambda one: one.turn.rank):
         grouped.setdefault(trigger.turn.prompt, []).append(trigger)
     return [(group[0].turn, _steps(group)) for group in grouped.values()]
 
@@ -168,20 +205,22 @@ def _steps(group: Sequence[Trigger]) -> tuple[Step, ...]:
     made = {key(call) for step in turn.opening for call in step.tools}
     stages: dict[int, list[ToolUse]] = {}
     for trigger in sorted(group, key=lambda one: one.stage):
-        for call in _calls(trigger):
+        for stage, call in _calls(trigger):
             if key(call) not in made:
                 made.add(key(call))
-                stages.setdefault(trigger.stage, []).append(call)
-    batches = (
-        calls[at : at + _CALLS_A_REPLY] for calls in stages.values() for at in range(0, len(calls), _CALLS_A_REPLY)
-    )
-    return (*turn.opening, *(Step(tools=tuple(batch), to=turn.to) for batch in batches))
+                stages.setdefault(stage, []).append(call)
+    steps = list(turn.opening)
+    for _, calls in sorted(stages.items()):
+        for start in range(0, len(calls), _CALLS_A_REPLY):
+            steps.append(Step(tools=tuple(calls[start : start + _CALLS_A_REPLY]), to=turn.to))
+    return tuple(steps)
 
 
-def _calls(trigger: Trigger) -> list[ToolUse]:
+def _calls(trigger: Trigger) -> Iterator[tuple[int, ToolUse]]:
+    """Each with its stage."""
     if trigger.call is None:
-        return []
+        return
     may_exist = trigger.path in trigger.files or trigger.turn.to == "subagent"
-    changes_a_file = trigger.call.tool in FILE_WRITERS and may_exist
-    first = [ToolUse("Read", {"file_path": absolute(trigger.path)})] if changes_a_file else []
-    return [*first, trigger.call]
+    if trigger.call.tool in FILE_WRITERS and may_exist:
+        yield trigger.stage, ToolUse("Read", {"file_path": absolute(trigger.path)})
+    yield from enumerate([trigger.call, *trigger.again], trigger.stage)

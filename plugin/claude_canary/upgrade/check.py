@@ -1,175 +1,159 @@
-"""What another release changes for a setup."""
+"""What another release changes for the setup of the current folder."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from claude_canary.errors import CanaryError
-from claude_canary.host import releases
+from claude_canary.host.setup import discovery, project
 from claude_canary.probes import safeguards
-from claude_canary.probes.playing import Outcomes, observe
-from claude_canary.probes.probe import Conversation, Note, Plan, Subject
-from claude_canary.report import Check, Report, Result, Verdict, overall
-from claude_canary.trials import pool, search
-from claude_canary.upgrade import differences
-from claude_canary.upgrade.differences import Difference, Values
-
-_HEADINGS = {"weaker": "Guards that got weaker", "lost": "Stopped working", "changed": "Other differences"}
-
-
-class Prober:
-    """Holds a plan's conversations with releases. `executables` are those that need not be downloaded."""
-
-    def __init__(
-        self, plan: Plan, executables: Mapping[str, Path], concurrency: int, progress: Callable[[str], None]
-    ) -> None:
-        self.plan = plan
-        self.outcomes: dict[tuple[str, str], Outcomes] = {}  # by release and conversation
-        self._executables = dict(executables)
-        self._concurrency = concurrency
-        self._progress = progress
-        self._safe: set[str] = set()
-
-    def probe(self, versions: Sequence[str], conversations: Sequence[Conversation]) -> list[Values]:
-        """Each release's outcomes. A release that is named twice is probed twice."""
-        for version in versions:
-            if version not in self._executables:
-                self._executables[version] = releases.install(version, progress=self._progress).executable
-        self._progress(f"Probing {' and '.join(versions)}: {sum(len(one.probes) for one in conversations)} probes")
-        unchecked = sorted(set(versions) - self._safe)
-        pool.run_all(self._check, unchecked, concurrency=self._concurrency)
-        jobs = [
-            (side, version, conversation) for conversation in conversations for side, version in enumerate(versions)
-        ]
-        found = pool.run_all(lambda job: self._hold(job[1], job[2]), jobs, concurrency=self._concurrency)
-        sides: list[dict[int, Any]] = [{} for _ in versions]
-        for (side, version, conversation), outcomes in zip(jobs, found):
-            sides[side].update(outcomes.values)
-            self.outcomes[version, conversation.name] = outcomes
-        return list(sides)
-
-    def locate(self, difference: Difference, versions: Sequence[str]) -> search.Flip[str] | None:
-        """Where, from the first of the versions to the last, the difference's first probe changes."""
-        place, probe = next(iter(difference.probes.items()))
-        conversation = next(conversation for conversation in self.plan.conversations if place in conversation.probes)
-
-        def judge(version: str) -> Verdict:
-            try:
-                if (version, conversation.name) not in self.outcomes:
-                    self.probe([version], [conversation])
-            except CanaryError as error:
-                self._progress(f"Skipping {version}: {error}")
-                return "error"
-            value = self.outcomes[version, conversation.name].values[place]
-            return (
-                "error" if value is None else "fail" if differences.differ(probe, difference.before, value) else "pass"
-            )
-
-        return search.bisect(versions, judge)
-
-    def _check(self, version: str) -> None:
-        safeguards.check_release(version, self._executables[version])
-        self._safe.add(version)
-
-    def _hold(self, version: str, conversation: Conversation) -> Outcomes:
-        try:
-            return observe(conversation, self._executables[version])
-        except CanaryError as error:
-            raise CanaryError(error.code, f"{version}: {error}", unmeasured=True) from error
+from claude_canary.probes.probe import IN_A_TERMINAL, Note, Sides, Subject
+from claude_canary.report import Report
+from claude_canary.reports import outputs
+from claude_canary.system import files, pseudo_terminal
+from claude_canary.system.text import counted
+from claude_canary.trials.runner import Runner
+from claude_canary.trials.shards import Shard
+from claude_canary.upgrade import (
+    batches,
+    comparing,
+    page,
+    recordings,
+    releases,
+    replica,
+    reporting,
+    saving,
+)
+from claude_canary.upgrade.batches import Batch
+from claude_canary.upgrade.comparing import Comparison
+from claude_canary.upgrade.findings import Findings, gather
+from claude_canary.upgrade.prober import Prober
+from claude_canary.upgrade.replica import Plan
 
 
-def compare(prober: Prober, old: str, new: str, bisecting: bool = False) -> Report:
-    plan = prober.plan
-    before, after = prober.probe([old, new], plan.conversations) if plan.conversations else ({}, {})
-    found = differences.between(plan, before, after)
-    versions = _span(old, new) if bisecting and found else []
-    entries = [_entry(one, old, new, prober.locate(one, versions) if versions else None) for one in found]
-    dead, unmeasured = differences.dead(plan, before, after), list(differences.unmeasured(plan, before, after))
-    not_probed = [*plan.not_probed, *unmeasured]
-    results = list(_results(plan, found, {note.subject for note in unmeasured}, old, new))
-    summary = [
-        *_sections(entries),
-        *_notes("Dead on both releases", dead),
-        *_notes("Not probed", not_probed),
-        _conclusion(len(found), len(results), len(plan.probes), old, new),
-    ]
-    data = {
-        "from": old,
-        "to": new,
-        "model": "scripted",
-        "probes": len(plan.probes),
-        "differences": entries,
-        "dead": [_note(note) for note in dead],
-        "notProbed": [_note(note) for note in not_probed],
-        **({key: entries[0][key] for key in ("lastGood", "firstBad")} if entries and bisecting else {}),
-    }
-    verdict = overall(result.verdict for result in results)
-    return Report("upgrade-check", verdict, summary, results, data, list_results=False)
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, with a report of what had been seen by then."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__()
+        self.report = report
 
 
-def _span(old: str, new: str) -> list[str]:
-    """From `old` to `new`, which may be the older one."""
-    first, last = sorted((old, new), key=releases.order)
-    return releases.between(first, last)[:: 1 if first == old else -1]
+def upgrade_check(
+    runner: Runner,
+    old: str | None = None,
+    new: str | None = None,
+    *,
+    plugins: Sequence[Path] = (),
+    bisect: bool = False,
+    save: Path | None = None,
+    shard: Shard | None = None,
+    html: Path | None = None,
+    dry_run: bool = False,
+    executables: Mapping[str, Path] = {},
+) -> Report:
+    """`executables` has, by version, the releases that need not be downloaded."""
+    safeguards.check_machine()
+    if save:
+        saving.check_folder(save)
+    if html:
+        outputs.check_replaceable(html, outputs.PAGE)
+    plan = _plan(plugins)
+    choice = releases.choose(runner, old, new)
+    sides = Sides(choice.old, choice.new)
+    chosen = batches.deal(plan)
+    if shard:
+        chosen = shard.share(chosen)
+    if dry_run:
+        return _dry_run(runner, plan, chosen, sides)
+
+    # A release against itself is the test of noise, so both sides are run.
+    prober = Prober(
+        runner,
+        plan,
+        {**choice.executables, **executables},
+        reuses=sides.old != sides.new,
+    )
+    comparison = _compare(prober, chosen, sides)
+    recordings.forget_old()
+    findings = gather(plan, comparison)
+    if bisect:
+        findings = _bisected(prober, findings)
+    report = reporting.report(findings, plan.has_setup)
+    report = report.with_data({"conversations": prober.held, "conversationsReused": prober.reused})
+    if bisect and findings.differences:
+        worst = report.data["differences"][0]
+        report = report.with_data({"lastGood": worst["lastGood"], "firstBad": worst["firstBad"]})
+    if shard:
+        share = counted(len(chosen), "conversation")
+        report = report.with_lines(f"This is shard {shard}, with {share}.").with_data(
+            {"shard": str(shard)},
+        )
+    if save and (paths := saving.save(plan, comparison, save)):
+        report = report.with_lines(*(f"Saved {path}" for path in paths))
+        report = report.with_data({"saved": [path.as_posix() for path in paths]})
+    if html:
+        files.write_text(html, page.render(findings, plan.has_setup))
+        report = report.with_lines(f"Page: {html}").with_data({"page": html.as_posix()})
+    return report
 
 
-def _entry(difference: Difference, old: str, new: str, flip: search.Flip[str] | None) -> dict[str, Any]:
-    return {
-        **_subject(difference.subject),
-        "effect": difference.effect,
-        "message": difference.described(old, new),
-        "probes": difference.labels,
-        "before": difference.before,
-        "after": difference.after,
-        "lastGood": flip.before if flip else None,
-        "firstBad": flip.after if flip else None,
-        "skipped": list(flip.skipped if flip else ()),
-    }
+def _plan(plugins: Sequence[Path]) -> Plan:
+    folder = discovery.current_project()
+    setup = discovery.current_setup(plugins, project.plugin_folders(folder))
+    plan = replica.plan(setup, Path.home().resolve(), project.file_names(folder))
+    if reason := pseudo_terminal.why_unavailable():
+        left_out = Note(Subject("host", "the terminal pass"), reason)
+        headless = [probe for probe in plan.probes if probe.during not in IN_A_TERMINAL]
+        return plan._replace(probes=headless, not_probed=[*plan.not_probed, left_out])
+    return plan
 
 
-def _results(plan: Plan, found: Sequence[Difference], unmeasured: set[Subject], old: str, new: str) -> Iterator[Result]:
-    """One for each thing that was compared."""
-    expected = f"the same on {new} as on {old}"
-    failed: dict[Subject, list[Check]] = {}
-    for one in found:
-        check = Check(one.labels[0] or one.subject.kind, "fail", expected, one.described(old, new))
-        failed.setdefault(one.subject._replace(guards=False), []).append(check)
-    for subject in dict.fromkeys([*failed, *(probe.subject._replace(guards=False) for probe in plan.probes)]):
-        if subject in failed or subject not in unmeasured:
-            checks = failed.get(subject, [Check(subject.kind, "pass", expected, "no probe differs")])
-            yield Result(subject.name, checks[0].verdict, checks, file=subject.file, release=new, model="scripted")
+def _compare(prober: Prober, chosen: Sequence[Batch], sides: Sides) -> Comparison:
+    comparison = Comparison(sides)
+    try:
+        comparing.compare(prober, chosen, comparison)
+    except KeyboardInterrupt as error:
+        done = f"{len(comparison.pairs)} of {counted(len(chosen), 'conversation')}"
+        line = f"Interrupted, with {done} compared. Run it again to go on from here."
+        raise _interrupted(prober.plan, gather(prober.plan, comparison), line) from error
+    return comparison
 
 
-def _sections(entries: Sequence[Mapping[str, Any]]) -> Iterator[str]:
-    for effect in differences.EFFECTS:
-        own = [entry for entry in entries if entry["effect"] == effect]
-        yield from [f"{_HEADINGS[effect]}:"] if own else []
-        for entry in own:
-            yield f"  - {entry['message']} ({entry['file']})"
-            if entry["firstBad"]:
-                changed = " or ".join([*entry["skipped"], entry["firstBad"]])
-                yield f"    It changed in {changed}; {entry['lastGood']} still behaves as before."
+def _bisected(prober: Prober, findings: Findings) -> Findings:
+    if not findings.differences:
+        return findings
+    versions = releases.span(*findings.sides)
+    flips = {}
+    try:
+        for index, entry in enumerate(findings.differences):
+            if flip := comparing.locate(prober, entry.seen[0], versions):
+                flips[index] = flip
+    except KeyboardInterrupt as error:
+        line = "Interrupted while bisecting."
+        raise _interrupted(prober.plan, findings._replace(flips=flips), line) from error
+    return findings._replace(flips=flips)
 
 
-def _notes(heading: str, notes: Sequence[Note]) -> list[str]:
-    lines = [
-        f"  - {subject.name}: {reason}" + (f" ({subject.file})" if subject.file else "") for subject, reason in notes
-    ]
-    return [f"{heading}:", *lines] if lines else []
+def _interrupted(plan: Plan, findings: Findings, line: str) -> Interrupted:
+    """Its report is never a pass."""
+    report = reporting.report(findings, plan.has_setup)
+    report = replace(report, summary=[*reporting.lines(findings), line])
+    if report.passed:
+        report = replace(report, verdict="error", results=())
+    return Interrupted(report.with_data({"interrupted": True}))
 
 
-def _conclusion(found: int, compared: int, probes: int, old: str, new: str) -> str:
-    if not compared:
-        return "Nothing was compared: this setup has no hook, rule, instruction file or component that can be probed."
-    count = {0: "No difference", 1: "1 difference"}.get(found, f"{found} differences")
-    return f"{count} between {old} and {new} (parts of the setup compared: {compared}; probes: {probes:,})."
-
-
-def _subject(subject: Subject) -> dict[str, Any]:
-    return {"kind": subject.kind, "subject": subject.name, "file": subject.file or None}
-
-
-def _note(note: Note) -> dict[str, Any]:
-    return {**_subject(note.subject), "reason": note.reason}
+def _dry_run(runner: Runner, plan: Plan, chosen: Sequence[Batch], sides: Sides) -> Report:
+    probes = sum(len(batch.places) for batch in chosen)
+    lines = [f"From {sides.old} to {sides.new}, with {counted(probes, 'probe')} on each:"]
+    lines += [f"  - {batch.name}: {counted(len(batch.places), 'probe')}" for batch in chosen]
+    lines += reporting.note_lines("Dead on any release", plan.dead)
+    lines += reporting.note_lines("Not probed", plan.not_probed)
+    scenarios = [batches.conversation(plan, batch).scenario for batch in chosen]
+    report = runner.plan(scenarios * 2, lines)
+    not_probed = [reporting.note_json(note) for note in plan.not_probed]
+    return report.with_data(
+        {"from": sides.old, "to": sides.new, "probes": probes, "notProbed": not_probed},
+    )

@@ -1,129 +1,162 @@
-"""What two releases' outcomes say about a setup, in the user's terms."""
+"""From shifts to entries: one for each cause, named after the part of the setup that it touches."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple, get_args
 
-from claude_canary.probes.probe import Decided, Fired, Given, Note, Offered, Outcome, Plan, Probe, ReachesModel, Subject
+from claude_canary.probes.probe import IN_A_TERMINAL, Category, Subject
+from claude_canary.upgrade import standing
+from claude_canary.upgrade.comparing import Comparison, Seen
+from claude_canary.upgrade.replica import Plan
 
 Effect = Literal["weaker", "lost", "changed"]
-Values = Mapping[int, Outcome]
 
-EFFECTS: tuple[Effect, ...] = ("weaker", "lost", "changed")  # the gravest first
+CATEGORIES: Sequence[Category] = get_args(Category)  # the gravest first
+EFFECTS: Sequence[Effect] = get_args(Effect)
+_EFFECTS: Mapping[Category, Effect] = {"broken": "lost", "weaker": "weaker", "lost": "lost"}
 
-_FREEDOM: Mapping[Outcome, int] = {"refused": 0, "unavailable": 0, "asked": 1, "allowed": 2}
-_PERMISSIONS: Mapping[Outcome, tuple[str, str]] = {
-    "refused": ("was refused", "is refused"),
-    "unavailable": ("was not offered", "is not offered"),
-    "asked": ("needed permission", "needs permission"),
-    "allowed": ("ran without a prompt", "runs without a prompt"),
-}
-_NAMED = 4
+# What a message names at most. The details have the rest.
+_SENTENCES = 4
+_SUBJECTS = 3
+_ITEMS = 6
+_SHORT_ITEMS = 30  # names, unlike commands, take little room
+_SHORT = 24
 
 
-class Difference(NamedTuple):
-    """The probes of one subject that changed in the same way."""
-
-    subject: Subject
-    effect: Effect
-    before: Outcome
-    after: Outcome
-    probes: Mapping[int, Probe]
+class Entry(NamedTuple):
+    category: Category
+    message: str
+    details: Sequence[str]  # a sentence for each subject, with nothing left out
+    seen: Sequence[Seen]  # the one that names the entry comes first
 
     @property
-    def labels(self) -> list[str]:
-        return list(dict.fromkeys(probe.label for probe in self.probes.values()))
+    def subject(self) -> Subject:
+        return self.seen[0].subject
 
-    def described(self, old: str, new: str) -> str:
-        watch = next(iter(self.probes.values())).watch
-        more = f" and {len(self.labels) - _NAMED} more" if len(self.labels) > _NAMED else ""
-        name, what = self.subject.name, ", ".join(self.labels[:_NAMED]).replace(", for ", ", ") + more
-        if isinstance(watch, Decided):
-            return f"{name}: {what} {_PERMISSIONS[self.before][0]} on {old} and {_PERMISSIONS[self.after][1]} on {new}"
-        if "unavailable" in (self.before, self.after):
-            was, now = ("was not", "is") if self.before == "unavailable" else ("was", "is not")
-            return f"{name}: what it matches ({what.removeprefix('for ')}) {was} offered on {old} and {now} on {new}"
-        did, did_not, does, does_not = _verbs(watch)
-        past, present = (did, does_not) if self.before else (did_not, does)
-        return " ".join(filter(None, [name, past, what, f"on {old} and {present} on {new}"]))
+    @property
+    def subjects(self) -> list[Subject]:
+        return list(dict.fromkeys(one.subject for one in self.seen))
 
+    @property
+    def items(self) -> list[str]:
+        return list(dict.fromkeys(one.shift.item for one in self.seen))
 
-def between(plan: Plan, old: Values, new: Values) -> list[Difference]:
-    groups: dict[tuple[Subject, Effect, type, Outcome, Outcome], dict[int, Probe]] = {}
-    for place, probe in enumerate(plan.probes):
-        before, after = old[place], new[place]
-        if differ(probe, before, after):
-            key = (probe.subject, _effect(probe, before, after), type(probe.watch), before, after)
-            groups.setdefault(key, {})[place] = probe
-    found = [Difference(key[0], key[1], key[3], key[4], probes) for key, probes in groups.items()]
-    return sorted(found, key=lambda difference: EFFECTS.index(difference.effect))
+    @property
+    def effect(self) -> Effect:
+        """The coarser scale that programs know."""
+        return _EFFECTS.get(self.category, "changed")
 
 
-def differ(probe: Probe, before: Outcome, after: Outcome) -> bool:
-    if before is None or after is None:
-        return False
-    if isinstance(probe.watch, Decided):
-        tool_matters = probe.vital or "unavailable" not in (before, after)
-        return tool_matters and _FREEDOM[before] != _FREEDOM[after]
-    # That a tool comes or goes matters to a hook only if the hook fires for it.
-    return before != after and True in (before, after)
+class _Sentence(NamedTuple):
+    opening: str
+    closing: str
 
 
-def dead(plan: Plan, old: Values, new: Values) -> list[Note]:
-    """What did not do as it was meant to on either release."""
-    found = list(plan.dead)
-    for subject, probes in _by_subject(plan).items():
-        seen = [(probe, side[place]) for place, probe in probes.items() if probe.vital for side in (old, new)]
-        measured = [(probe, value) for probe, value in seen if value is not None]
-        if measured and not any(_as_meant(probe, value) for probe, value in measured):
-            found.append(Note(subject, _failure(*measured[-1 if len(measured) == 1 else 1])))
-    return found
+def entries(plan: Plan, comparison: Comparison, found: Iterable[Seen]) -> list[Entry]:
+    """The gravest first."""
+    by_cause: dict[str, list[Seen]] = {}
+    for seen in sorted(_placed(plan, comparison, list(found)), key=_rank):
+        by_cause.setdefault(seen.shift.cause, []).append(seen)
+    return [_entry(group, comparison) for group in by_cause.values()]
 
 
-def unmeasured(plan: Plan, old: Values, new: Values) -> Iterator[Note]:
-    for subject, probes in _by_subject(plan).items():
-        decisive = [place for place, probe in probes.items() if probe.vital] or list(probes)
-        if all(None in (old[place], new[place]) for place in decisive):
-            yield Note(subject, "what it matches did not come about on both releases, or was refused first")
+def _rank(seen: Seen) -> tuple[int, bool, int]:
+    return CATEGORIES.index(seen.shift.category), not seen.subject.is_users, seen.place or 0
 
 
-def _by_subject(plan: Plan) -> dict[Subject, dict[int, Probe]]:
-    grouped: dict[Subject, dict[int, Probe]] = {}
-    for place, probe in enumerate(plan.probes):
-        grouped.setdefault(probe.subject._replace(guards=False), {})[place] = probe
-    return grouped
+def _placed(plan: Plan, comparison: Comparison, found: Sequence[Seen]) -> Iterable[Seen]:
+    """Says so where a shift shows only in a terminal, or only under `-p`."""
+
+    def wording(seen: Seen) -> tuple[object, ...]:
+        return seen.subject, seen.shift.cause, seen.shift.opening, seen.shift.item
+
+    headless = {wording(seen) for seen in found if seen.during not in IN_A_TERMINAL}
+    in_terminal = {wording(seen) for seen in found if seen.during in IN_A_TERMINAL}
+    also_watched = set()
+    for pair in comparison.pairs:
+        for place in pair.batch.places:
+            is_measured = None not in (pair.old.outcomes[place], pair.new.outcomes[place])
+            if pair.batch.during == "terminal" and is_measured:
+                also_watched.add(_watched(plan, place))
+    for seen in found:
+        where = ""
+        if seen.during in IN_A_TERMINAL:
+            if wording(seen) in headless:
+                continue
+            where = " (in a terminal)"
+        elif seen.during == "tour" and seen.place is not None:
+            has_twin = _watched(plan, seen.place) in also_watched
+            if has_twin and wording(seen) not in in_terminal:
+                where = " (under `-p`)"
+        yield seen._replace(shift=seen.shift._replace(closing=seen.shift.closing + where))
 
 
-def _as_meant(probe: Probe, value: Outcome) -> bool:
-    return value in probe.watch.wanted if isinstance(probe.watch, Decided) else value is True
+def _watched(plan: Plan, place: int) -> tuple[object, ...]:
+    probe = plan.probes[place]
+    return probe.subject, type(probe.watch), probe.label
 
 
-def _effect(probe: Probe, before: Outcome, after: Outcome) -> Effect:
-    watch, guards = probe.watch, probe.subject.guards
-    if isinstance(watch, Decided):
-        loosened = _FREEDOM[after] > _FREEDOM[before]
-    else:  # a guard that is no hook works by keeping something from the model
-        loosened = after is False if isinstance(watch, (Fired, Given)) else after is True
-    if guards and loosened and not (isinstance(watch, ReachesModel) and probe.subject.kind == "hook"):
-        return "weaker"
-    return "lost" if _as_meant(probe, before) and not _as_meant(probe, after) else "changed"
+def _entry(group: Sequence[Seen], comparison: Comparison) -> Entry:
+    sentences: dict[_Sentence, dict[Subject, list[str]]] = {}
+    for seen in group:
+        shift = seen.shift
+        by_subject = sentences.setdefault(_Sentence(shift.opening, shift.closing), {})
+        items = by_subject.setdefault(seen.subject, [])
+        item = shift.item
+        if shift.detail:
+            item += f" ({shift.detail})"
+        if item not in items:
+            items.append(item)
+
+    told = [_told(sentence, by_subject) for sentence, by_subject in sentences.items()]
+    parts = told[:_SENTENCES]
+    if len(told) > _SENTENCES:
+        parts.append(f"And {len(told) - _SENTENCES} more of the kind")
+    if reason := _reason(group, comparison):
+        parts.append(f'Claude Code says: "{reason}"')
+    details = []
+    for sentence, by_subject in sentences.items():
+        details += [_said(subject, sentence, ", ".join(items)) for subject, items in by_subject.items()]
+    return Entry(group[0].shift.category, ". ".join(parts), details, group)
 
 
-def _failure(probe: Probe, value: Outcome) -> str:
-    if isinstance(probe.watch, Decided):
-        return f"{probe.label} {_PERMISSIONS[value][1]}"
-    if value == "unavailable":
-        return "the tool that it matches is not offered in a headless run"
-    return f"{_verbs(probe.watch)[1]} {probe.label}".strip()
+def _told(sentence: _Sentence, by_subject: Mapping[Subject, Sequence[str]]) -> str:
+    """In full for the first subject. The others are named, with the items that are new."""
+    (first, named), *others = by_subject.items()
+    text = _said(first, sentence, _listed(named))
+    known = set(named)
+    likewise = []
+    for subject, items in others[:_SUBJECTS]:
+        new = [item for item in items if item not in known]
+        known.update(new)
+        if new:
+            likewise.append(f"{subject.name} ({_listed(new)})")
+        else:
+            likewise.append(subject.name)
+    if likewise:
+        text += f"; likewise {', '.join(likewise)}"
+    if len(others) > _SUBJECTS:
+        text += f" and {len(others) - _SUBJECTS} more"
+    return text
 
 
-def _verbs(watch: object) -> Sequence[str]:
-    """Did, did not, does, does not."""
-    if isinstance(watch, Fired):
-        return "fired", "did not fire", "does", "does not"
-    if isinstance(watch, (Given, Offered)):
-        return "got", "did not get", "does", "does not"
-    if isinstance(watch, ReachesModel):
-        return "reached the model", "did not reach the model", "does", "does not"
-    return "was loaded", "was not loaded", "is", "is not"
+def _said(subject: Subject, sentence: _Sentence, items: str) -> str:
+    return f"{subject.name}{sentence.opening}{items}{sentence.closing}"
+
+
+def _listed(items: Sequence[str]) -> str:
+    most = _ITEMS
+    if all(len(item) <= _SHORT for item in items):
+        most = _SHORT_ITEMS
+    text = ", ".join(items[:most])
+    if len(items) > most:
+        text += f" and {len(items) - most} more"
+    return text
+
+
+def _reason(group: Sequence[Seen], comparison: Comparison) -> str:
+    """A warning that only the new release gives about the subject, or what it said to the call."""
+    old = {line for pair in comparison.pairs for line in pair.old.warnings}
+    new = [line for pair in comparison.pairs for line in pair.new.warnings if line not in old]
+    return standing.warning_about(group[0].subject, new) or group[0].shift.reason

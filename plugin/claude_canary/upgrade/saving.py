@@ -1,40 +1,82 @@
-"""A conversation of probes as a scenario that expects what one release did."""
+"""Conversations of probes as scenarios that expect what one release did."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
+import posixpath
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from claude_canary.host.requests import Kind
-from claude_canary.probes import stand_ins, triggers
-from claude_canary.probes.playing import USAGE, Outcomes
-from claude_canary.probes.probe import Conversation, Decided, Fired, Given, Outcome, Probe, ReachesModel, Started
-from claude_canary.probes.triggers import Trigger
-from claude_canary.scenarios.scenario import Expect, ExpectedCall, FilePattern, Scenario, Step
+from claude_canary.probes.playing import USAGE
+from claude_canary.scenarios import generated
+from claude_canary.scenarios.scenario import Expect, Scenario, Step
+from claude_canary.upgrade import batches
+from claude_canary.upgrade.comparing import Comparison, Pair
+from claude_canary.upgrade.replica import Plan
 
-# A scenario runs in a clone. Its files would be in the probes' way, and its hooks and links are not harmless.
+# A scenario runs in a clone. Its files would be in the probes' way, and its hooks and links are not
+# harmless.
 _ONLY_THE_REPLICA = (
     "git diff -z --name-only | xargs -0 git rm -q --cached --ignore-unmatch --; git rm -rqf --ignore-unmatch . || true"
 )
 
 
-def scenario(conversation: Conversation, outcomes: Outcomes) -> Scenario:
-    script = [step for turn, steps in conversation.turns for step in _played(steps, outcomes.kinds[turn.prompt])]
-    expected: dict[str, list[Any]] = {key: [] for key in Expect._fields}
-    for place, probe in conversation.probes.items():
-        for key, item in _expectations(probe, outcomes.values[place]):
-            expected[key] += [] if item in expected[key] else [item]
-    logs = {pattern.path: "" for pattern in (*expected["file_matches"], *expected["file_not_matches"])}
-    lists: dict[str, Any] = {key: tuple(items) for key, items in expected.items() if items}
+def check_folder(folder: Path) -> None:
+    """So that it is refused before the work, and not when the report is ready."""
+    generated.replaceable(folder, generated.UPGRADE_MARKER, force=True)
+
+
+def save(plan: Plan, comparison: Comparison, folder: Path) -> list[Path]:
+    version = comparison.sides.old
+    heading = f"Written by `canary upgrade-check --save`. It expects what Claude Code {version} did."
+    texts = {}
+    for pair in comparison.pairs:
+        if pair.batch.during in ("rules", "session") and not pair.old.stop:
+            scenario = _scenario(plan, pair)
+            if scenario.expect != Expect():
+                texts[f"{scenario.name}.canary.yml"] = generated.text_of(scenario, heading)
+    if not texts:
+        return []
+    return generated.write(folder, generated.UPGRADE_MARKER, texts, force=True)
+
+
+def _scenario(plan: Plan, pair: Pair) -> Scenario:
+    conversation = batches.conversation(plan, pair.batch)
+    turns = [(turn, steps) for turn, steps in conversation.turns if not turn.refused]
+    script: list[Step] = []
+    for turn, steps in turns:
+        script += _played(steps, pair.old.request_kinds[turn.prompt])
+    expect = _expect(plan, pair)
+    # A log that is expected to lack a line has to exist.
+    logs = {pattern.path: "" for pattern in expect.file_not_matches}
+    files = {**conversation.scenario.files, **logs}
+    setup = [_ONLY_THE_REPLICA]
+    if conversation.links:
+        setup.append(_linking(conversation.links))
     return conversation.scenario._replace(
-        prompts=tuple(turn.prompt for turn, _ in conversation.turns),
+        prompts=tuple(turn.prompt for turn, _ in turns),
         tags=("upgrade",),
-        files={**conversation.scenario.files, **logs},
-        setup=(_ONLY_THE_REPLICA, *conversation.scenario.setup),
+        files=files,
+        setup=tuple(setup),
         script=tuple(script),
-        expect=Expect(**lists),
+        expect=expect,
     )
+
+
+def _expect(plan: Plan, pair: Pair) -> Expect:
+    """A leak is never expected: the release that stops it must not fail the scenario."""
+    expected: dict[str, dict[Any, None]] = {}
+    for place in pair.batch.places:
+        probe = plan.probes[place]
+        outcome = pair.old.outcomes[place]
+        if outcome is None or not probe.subject.is_users or probe.watch.leaks(probe, outcome):
+            continue
+        for key, item in probe.watch.expectations(probe, outcome):
+            expected.setdefault(key, {})[item] = None
+    fields: dict[str, Any] = {key: tuple(items) for key, items in expected.items()}
+    return Expect(**fields)
 
 
 def _played(steps: Sequence[Step], kinds: Sequence[Kind]) -> Iterator[Step]:
@@ -42,39 +84,21 @@ def _played(steps: Sequence[Step], kinds: Sequence[Kind]) -> Iterator[Step]:
     waiting = {to: [step for step in steps if step.to == to] for to in ("main", "subagent")}
     for kind in kinds:
         if kind == "main" or kind == "subagent":
-            step = waiting[kind].pop(0) if waiting[kind] else Step("Done.", to=kind)
+            step = Step("Done.", to=kind)
+            if waiting[kind]:
+                step = waiting[kind].pop(0)
             yield step._replace(usage=step.usage or USAGE)
 
 
-def _expectations(probe: Probe, value: Outcome) -> Iterator[tuple[str, Any]]:
-    """Each as the key under `expect`, and an item of its list."""
-    watch, call = probe.watch, probe.trigger.call
-    if isinstance(watch, Decided) and call and value in ("refused", "asked", "allowed"):
-        subject = _any_place(re.escape(triggers.subject(call)))
-        pattern = f"^{subject}$" if subject else None
-        yield "tool_calls", ExpectedCall(call.tool, pattern, permission=value)
-    if not isinstance(value, bool):
-        return
-    matching = "file_matches" if value else "file_not_matches"
-    if isinstance(watch, Fired) and not watch.by_model:
-        yield matching, FilePattern(stand_ins.log_of(watch.number), _logged(probe.trigger))
-    elif isinstance(watch, Given):
-        yield matching, FilePattern(stand_ins.log_of(watch.number), watch.pattern)
-    elif isinstance(watch, ReachesModel) and (value or watch.when == "ever"):
-        yield "request_contains" if value else "request_absent", watch.text
-    elif isinstance(watch, Started) and value:
-        yield "plugins_loaded" if watch.what == "plugins" else "mcp_connected", watch.name
+def _linking(links: Mapping[str, str]) -> str:
+    commands = []
+    for link, target in links.items():
+        commands.append(f"mkdir -p {_word(posixpath.dirname(link))}")
+        commands.append(f"ln -s {_word(target)} {_word(link)}")
+    return " && ".join(commands)
 
 
-def _logged(trigger: Trigger) -> str:
-    """The line that a recorder writes on that trigger."""
-    call, turn = trigger.call, trigger.turn
-    if call is None:
-        return f"^.+{re.escape(trigger.sign)}"
-    by_subagent = turn.to == "subagent" and not any(call in step.tools for step in turn.opening)
-    caller = '(?=.*"agent_id")' if by_subagent else ""
-    return f'^{caller}(?=.*"tool_name":"{call.tool}").+{_any_place(re.escape(triggers.spelling(call)))}'
-
-
-def _any_place(pattern: str) -> str:
-    return pattern.replace(re.escape("{{workspace}}"), ".*/workspace").replace(re.escape("{{home}}"), ".*/home")
+def _word(path: str) -> str:
+    if path == "~" or path.startswith("~/"):
+        return f"~/{shlex.quote(path[2:])}"
+    return f'"$PWD"/{shlex.quote(path)}'

@@ -1,4 +1,4 @@
-"""CLAUDE.md, its imports and rules, in the replica: each file keeps its imports and paths, and holds a marker."""
+"""CLAUDE.md, its imports and rules, in the replica: each keeps its imports, paths and links."""
 
 from __future__ import annotations
 
@@ -11,8 +11,10 @@ from typing import NamedTuple
 from claude_canary.host.setup import front_matter
 from claude_canary.host.setup.component_files import Reader, markdown_below
 from claude_canary.probes import samples, triggers
-from claude_canary.probes.probe import Note, ReachesModel, Subject
+from claude_canary.probes.kinds.texts import ReachesModel
+from claude_canary.probes.probe import Note, Probe, Subject
 from claude_canary.probes.triggers import START, Trigger
+from claude_canary.upgrade.replica import bodies, tour
 from claude_canary.upgrade.replica.draft import Draft
 
 _NAMES = ("CLAUDE.md", "CLAUDE.local.md")
@@ -29,65 +31,117 @@ class _File(NamedTuple):
 
 
 def replicate(draft: Draft) -> None:
-    reader, waiting = Reader(), deque(_roots(draft))
+    reader = Reader()
+    waiting = deque(_roots(draft))
+    others = set(draft.files)
     done: set[str] = set()
     while waiting:
         file = waiting.popleft()
-        place, subject = draft.place(file.path), draft.subject("instructions", file.name, file.written_in)
-        if place in done:
+        subject = draft.subject("instructions", file.name, file.written_in)
+        if draft.place(file.path) in done:
             continue
-        done.add(place)
+        done.add(draft.place(file.path))
         if len(done) > _FILE_LIMIT:
             draft.skip(subject, f"it is past the limit of {_FILE_LIMIT} instruction files")
         elif (text := reader.text(file.path)) is None:
             draft.skip(subject, reader.warnings[-1])
-        elif place in draft.files:
+        elif draft.linked_place(file.path) in others:
             draft.skip(subject, "the file is also another part of the setup")
         else:
             waiting += _replicate(draft, file, subject, text)
     for folder in draft.setup.project.parents:
         for path in (folder / name for name in _NAMES if os.path.isfile(folder / name)):
-            draft.skip(draft.subject("instructions", f"`{draft.shown(path)}`", path), "it lies above the project")
+            subject = draft.subject("instructions", f"`{draft.shown(path)}`", path)
+            draft.skip(subject, "it lies above the project")
+
+
+def may_import_from_outside(draft: Draft) -> bool:
+    """Whether the user has said yes when Claude Code asked about this project's imports."""
+    reader = Reader()
+    path = draft.setup.configuration / ".claude.json"
+    if not path.exists():
+        path = draft.setup.configuration.parent / ".claude.json"
+    projects = reader.mapping(reader.optional_object(path).get("projects"), path, "")
+    own = reader.mapping(projects.get(draft.setup.project.as_posix()), path, "")
+    return own.get("hasClaudeMdExternalIncludesApproved") is True
 
 
 def _roots(draft: Draft) -> list[_File]:
-    project, configuration = draft.setup.project, draft.setup.configuration
-    paths = [configuration / "CLAUDE.md", project / ".claude" / "CLAUDE.md", *(project / name for name in _NAMES)]
-    if not any(path.is_file() for path in paths[1:]):
-        paths.append(project / "AGENTS.md")
-    paths += [*markdown_below(configuration / "rules"), *markdown_below(project / ".claude" / "rules")]
+    project = draft.setup.project
+    configuration = draft.setup.configuration
+    own = [project / ".claude" / "CLAUDE.md", *(project / name for name in _NAMES)]
+    if not any(path.is_file() for path in own):
+        own.append(project / "AGENTS.md")
+    paths = [configuration / "CLAUDE.md", *own]
+    paths += markdown_below(configuration / "rules")
+    paths += markdown_below(project / ".claude" / "rules")
     found = [_File(path, f"`{draft.shown(path)}`", path) for path in paths if path.is_file()]
     for name in draft.repository:
         folder, _, last = name.rpartition("/")
-        if folder and last in _NAMES and ".claude" not in folder.split("/") and samples.is_inside(name):
-            found.append(_File(project / name, f"`{name}`", project / name, (_read(f"{folder}/canary.txt", 2, True),)))
+        is_nested = folder and last in _NAMES and ".claude" not in folder.split("/")
+        if is_nested and samples.is_inside(name):
+            read = _read(f"{folder}/canary.txt", 2, True)
+            found.append(_File(project / name, f"`{name}`", project / name, (read,)))
     return found
 
 
 def _replicate(draft: Draft, file: _File, subject: Subject, text: str) -> list[_File]:
-    front, body = front_matter.split(text)
-    written = front.get("paths") or []
-    globs = re.split(r",\s*(?![^{]*\})", written) if isinstance(written, str) else written
+    front, written = front_matter.split(text)
+    globs = _globs(front.get("paths"))
     reads = file.reads
-    if isinstance(globs, list) and globs and "rules" in file.path.parts:
-        reads = _reads([str(glob) for glob in globs], draft)
-        subject = subject._replace(name=f"{subject.name} (`paths: {', '.join(map(str, globs))}`)")
-    marker = draft.marker()
-    draft.probe(subject, Trigger("", START), ReachesModel(marker, "start"), "at the start", vital=not reads)
+    if globs and "rules" in file.path.parts:
+        reads = _reads(globs, draft)
+        subject = subject._replace(name=f"{subject.name} (`paths: {', '.join(globs)}`)")
+    body = bodies.replicate(draft, draft.marker(file.path), written)
+    start = Trigger("", START)
+    at_start = ReachesModel(body.marker, "start")
+    label = "at the start"
+    if _needs_approval(draft, file):
+        label += " (it lies outside the project, and you have not approved such files)"
+    draft.add(Probe(subject, start, at_start, label, vital=not reads))
+    if not reads:
+        draft.add(Probe(subject, start, body.watch(), "at the start"))
+        draft.add(Probe(subject, Trigger("", tour.FIRST), at_start, "at the start", "terminal"))
+        for trigger, label in tour.LATER_MOMENTS:
+            draft.add(Probe(subject, trigger, ReachesModel(body.marker, "start"), label, "tour"))
     for read in reads:
-        draft.probe(subject, read, ReachesModel(marker, "call"), f"after a Read of {read.label}", vital=read.meant)
-    imports = _imports(draft, file._replace(reads=reads), body)
-    lines = [marker, *(f"@{spelling}" for spelling in imports)]
-    draft.files[draft.place(file.path)] = front_matter.keeping(text, ["paths"]) + "\n\n".join(lines) + "\n"
+        read = read._replace(weight=len(body.text) // len(reads))
+        label = f"after a Read of {read.label}"
+        draft.add(Probe(subject, read, ReachesModel(body.marker, "call"), label, vital=read.meant))
+    imports = _imports(draft, file._replace(reads=reads), written)
+    lines = [body.text, *(f"@{spelling}" for spelling in imports)]
+    draft.write(file.path, front_matter.keeping(text, ["paths"]) + "\n\n".join(lines) + "\n")
     return list(imports.values())
+
+
+def _needs_approval(draft: Draft, file: _File) -> bool:
+    project = draft.setup.project
+    leads_out = not file.path.resolve().is_relative_to(project.resolve())
+    if not (leads_out and file.written_in.is_relative_to(project)):
+        return False
+    return not may_import_from_outside(draft)
+
+
+def _globs(written: object) -> list[str]:
+    if isinstance(written, str) and written:
+        return re.split(r",\s*(?![^{]*\})", written)
+    if isinstance(written, list):
+        return [str(glob) for glob in written]
+    return []
 
 
 def _reads(globs: list[str], draft: Draft) -> tuple[Trigger, ...]:
     """What is loaded stays loaded, so the paths that are least surely meant are read first."""
-    found = [sample for glob in globs for sample in samples.paths(re.sub(r"^\.?/", "", glob), draft.repository)]
-    return tuple(
-        _read(path, 2 if meant else int(path.startswith(samples.NESTED)), meant) for path, meant in dict(found).items()
-    )
+    found: dict[str, bool] = {}
+    for glob in globs:
+        found.update(samples.paths(re.sub(r"^\.?/", "", glob), draft.repository))
+    reads = []
+    for path, meant in found.items():
+        stage = int(path.startswith(samples.NESTED))
+        if meant:
+            stage = 2
+        reads.append(_read(path, stage, meant))
+    return tuple(reads)
 
 
 def _read(path: str, stage: int, meant: bool) -> Trigger:
@@ -104,10 +158,15 @@ def _imports(draft: Draft, file: _File, body: str) -> dict[str, _File]:
         title = f"import `@{written}`"
         if path is None:
             if paths[1].suffix == ".md":
-                draft.dead.append(Note(draft.subject("instructions", title, file.path), "there is no such file"))
+                draft.dead.append(
+                    Note(draft.subject("instructions", title, file.path), "there is no such file"),
+                )
             continue
-        here, there = draft.place(file.path), draft.place(path)
-        stays = os.path.normpath(os.path.join(os.path.dirname(here), name)).startswith(there) or name.startswith(there)
-        spelling = written if stays else triggers.absolute(there).replace(" ", "\\ ")
+        here = draft.place(file.path)
+        there = draft.place(path)
+        led_to = os.path.normpath(os.path.join(os.path.dirname(here), name))
+        spelling = written
+        if not (led_to.startswith(there) or name.startswith(there)):
+            spelling = triggers.absolute(there).replace(" ", "\\ ")
         found[spelling] = _File(path, title, file.path, file.reads)
     return found

@@ -1,165 +1,174 @@
-"""From a setup to a few conversations that hold all its probes."""
+"""From a setup to its replica, and all the probes that exercise it."""
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.host.setup.components import Entry, Surface, tool_prefix
 from claude_canary.host.setup.discovery import Scope, Setup
-from claude_canary.probes import hook_triggers, stand_ins, triggers
-from claude_canary.probes.probe import Conversation, Note, Plan, Probe, Subject
+from claude_canary.probes import recorder, stand_ins, triggers
+from claude_canary.probes.probe import Note, Probe, Subject
+from claude_canary.probes.recorder import Recorder
 from claude_canary.probes.triggers import FILE_WRITERS
-from claude_canary.scenarios.scenario import Claude, Scenario, ToolUse
-from claude_canary.upgrade.replica import documents, extensions, faults, hooks, instructions, permissions
-from claude_canary.upgrade.replica.draft import Draft
-from claude_canary.upgrade.replica.extensions import as_json
+from claude_canary.scenarios.scenario import ToolUse
+from claude_canary.upgrade.replica import (
+    everyday,
+    faults,
+    hooks,
+    instructions,
+    permissions,
+    plugins,
+    servers,
+    settings,
+    tour,
+)
+from claude_canary.upgrade.replica.documents import Documents
+from claude_canary.upgrade.replica.draft import Draft, as_json
 
 PROBE_LIMIT = 20_000
-_TIMEOUT_SECONDS = 600
 
-_SETTINGS = {
-    "user": "~/.claude/settings.json",
-    "project": ".claude/settings.json",
-    "local": ".claude/settings.local.json",
-}
-_INERT_KEYS = (
-    *("enableAllProjectMcpServers", "enabledMcpjsonServers", "disabledMcpjsonServers", "disableAllHooks"),
-    *("claudeMdExcludes", "skillOverrides", "disableSkillShellExecution"),
-)
-_READ_KEYS = ("$schema", "hooks", "permissions", "enabledPlugins", "pluginConfigs", "extraKnownMarketplaces")
-_ENV = {**stand_ins.SAFE_ENV, **stand_ins.IN_ORDER_ENV}
+_PROFILES = (".bashrc", ".zshrc")
+
+
+class Replica(NamedTuple):
+    files: Mapping[str, str]  # by their paths as a scenario spells them
+    links: Mapping[str, str]
+    plugin_folders: Sequence[str]
+    servers: Sequence[str]
+    keeps_mode: bool  # whether rules and hooks are probed in the user's permission mode
+    in_repository: bool
+    status_line: Recorder | None
+
+    def has(self, path: str) -> bool:
+        """Whether this is one of its files, by whichever links."""
+        return self.real_place(path) in self.files
+
+    def real_place(self, path: str) -> str:
+        return _behind_links(path, self.links)
+
+
+class Plan(NamedTuple):
+    replica: Replica
+    probes: Sequence[Probe]
+    dead: Sequence[Note]  # what cannot work on any release
+    not_probed: Sequence[Note]
+    has_setup: bool  # whether anything of the user's is in the replica
 
 
 def plan(setup: Setup, home: Path, repository: Sequence[str]) -> Plan:
     draft = Draft(setup, home, repository)
-    for scope in setup.scopes:
-        _replicate_scope(draft, scope)
-    for plugin in setup.plugins:
-        extensions.replicate_plugin(draft, plugin)
-        extensions.probe_servers(draft, plugin.surface.mcp_servers, plugin.surface)
-    _replicate_servers(draft)
+    documents = Documents(draft)
+    kept = [_replicate_scope(draft, documents, scope) for scope in setup.scopes]
+    for _, plugin in setup.plugins:
+        plugins.replicate(draft, documents, plugin)
+    settings.replicate_output_style(draft)
+    stand_in_servers = servers.replicate(draft)
     instructions.replicate(draft)
-    for warning in setup.warnings:
-        draft.skip(Subject("setting", "a part of the setup", ""), draft.redacted(warning))
+    everyday.add(draft)
+    tour.add(draft, documents.toured_agents, documents.toured_skills)
+    draft.files["~/.claude.json"] = _state(draft, stand_in_servers)
+    _note_the_rest(draft)
     if len(draft.probes) > PROBE_LIMIT:
-        raise CanaryError(
-            "TOO_LARGE", f"this setup needs more than the limit of {PROBE_LIMIT:,} probes", unmeasured=True
-        )
-    probes = _feasible(draft)
-    conversations = [_conversation(draft, name, own) for name, own in _shared_out(probes).items() if own]
-    return Plan(conversations, probes, draft.dead, draft.not_probed)
+        message = f"this setup needs more than the limit of {PROBE_LIMIT:,} probes"
+        raise CanaryError("TOO_LARGE", message, unmeasured=True)
+    replica = Replica(
+        files={**draft.files, **stand_ins.SCRIPTS, **recorder.SCRIPTS},
+        links=draft.links,
+        plugin_folders=[plugins.folder_of(plugin) for _, plugin in setup.plugins],
+        servers=stand_in_servers.names,
+        keeps_mode=permissions.own_mode(draft),
+        in_repository=any((folder / ".git").exists() for folder in (setup.project, *setup.project.parents)),
+        status_line=draft.status_line,
+    )
+    probes = _feasible(draft, replica)
+    has_setup = any(kept) or bool(draft.owners) or any(probe.subject.is_users for probe in probes)
+    return Plan(replica, probes, draft.dead, draft.not_probed, has_setup)
 
 
-def _replicate_scope(draft: Draft, scope: Scope) -> None:
-    written, path = scope.settings, scope.settings_path
-    settings: dict[str, Any] = {key: written[key] for key in _INERT_KEYS if key in written}
+def _replicate_scope(draft: Draft, documents: Documents, scope: Scope) -> bool:
+    """Says whether any of its settings is kept."""
+    written = scope.settings
+    path = scope.settings_path
+    copy: dict[str, Any] = settings.replicate(draft, scope)
     if isinstance(written.get("permissions"), dict):
-        settings["permissions"] = permissions.replicate(draft, written["permissions"], path)
+        copy["permissions"] = permissions.replicate(draft, written["permissions"], path)
     if scope.surface.hooks:
-        settings["hooks"] = hooks.replicate(draft, scope.surface.hooks)
-    for key in faults.add_shapes(settings, written):
+        copy["hooks"] = hooks.replicate(draft, scope.surface.hooks)
+    for key in faults.add_shapes(copy, written):
         draft.skip(draft.subject("setting", f"`{key}`", path), faults.REASON)
+    has_settings = any(copy.values()) or False in copy.values()
+    if configs := plugins.option_values(draft, scope):
+        copy["pluginConfigs"] = configs
     if scope.name == "user":
-        settings.update(stand_ins.SAFE_SETTINGS, pluginConfigs=extensions.option_values(draft))
-    draft.files[_SETTINGS[scope.name]] = as_json(settings)
+        copy.update(stand_ins.SAFE_SETTINGS)
+    if copy and scope.name != "user" and path.parent == draft.setup.configuration:
+        draft.files[f".claude/{path.name}"] = as_json(copy)  # the project is the home
+    elif copy:
+        draft.write(path, as_json(copy))
     for document in scope.surface.documents:
-        draft.files[draft.place(document.path)] = documents.replicate(draft, document)
-    extensions.probe_servers(draft, scope.surface.mcp_servers)
-    if others := [f"`{key}`" for key in written if key not in (*_INERT_KEYS, *_READ_KEYS)]:
-        draft.skip(draft.subject("setting", ", ".join(others), path), "such settings are left out of the probes")
+        draft.write(document.path, documents.replicate(document))
+    return has_settings
 
 
-def _replicate_servers(draft: Draft) -> None:
-    calls = (probe.trigger.call for probe in draft.probes)
-    called = {call.tool for call in calls if call and call.tool.startswith("mcp__")}
-    prefixes: set[str] = set()
-
-    def replicas(servers: Sequence[Entry], plugin: Surface | None = None) -> dict[str, Any]:
-        named = {server.name: tool_prefix(server.full_name(plugin)) for server in servers}
-        prefixes.update(named.values())
-        return {name: extensions.stand_in(prefix, called) for name, prefix in named.items()}
-
-    user, project, local = (replicas(scope.surface.mcp_servers) for scope in draft.setup.scopes)
-    draft.files[".mcp.json"] = as_json({"mcpServers": project})
-    for _, plugin in draft.setup.plugins:
-        if plugin.mcp_servers:
-            servers = {"mcpServers": replicas(plugin.mcp_servers, plugin)}
-            draft.files[f"{extensions.plugin_folder(plugin)}/.mcp.json"] = as_json(servers)
-    # A rule or a matcher may name a server that no file does, such as a connector.
-    unknown = sorted({tool.split("__")[1] for tool in called if not tool.startswith(tuple(prefixes))})
-    user.update({name: extensions.stand_in(f"mcp__{name}__", called) for name in unknown})
-    state = {"hasTrustDialogAccepted": True, "hasClaudeMdExternalIncludesApproved": True, "mcpServers": local}
-    draft.files["~/.claude.json"] = as_json({"mcpServers": user, "projects": {"{{workspace}}": state}})
+def _state(draft: Draft, stand_in_servers: servers.Servers) -> str:
+    project = {
+        "hasTrustDialogAccepted": True,
+        "hasClaudeMdExternalIncludesApproved": instructions.may_import_from_outside(draft),
+        "hasClaudeMdExternalIncludesWarningShown": True,
+        "mcpServers": stand_in_servers.local,
+    }
+    return as_json({"mcpServers": stand_in_servers.user, "projects": {"{{workspace}}": project}})
 
 
-def _feasible(draft: Draft) -> list[Probe]:
-    """Without the probes whose file would have to be a folder too, and with none that overwrites the replica."""
-    own = {*draft.files, *stand_ins.SCRIPTS}
+def _note_the_rest(draft: Draft) -> None:
+    for warning in draft.setup.warnings:
+        draft.skip(Subject("setting", "a part of the setup"), draft.redacted(warning))
+    for path in (draft.home / name for name in _PROFILES):
+        if path.is_file():
+            subject = draft.subject("setting", "your shell's profile", path)
+            draft.skip(subject, "it is code of yours, so the replica's shell starts without it")
+
+
+def _feasible(draft: Draft, replica: Replica) -> list[Probe]:
+    """Without the probes whose file would have to be a folder too, or would overwrite the replica."""
+    own = {*replica.files, *replica.links}
     paths = {*own, *(probe.trigger.path for probe in draft.probes)}
-    folders = {str(folder) for path in paths for folder in PurePosixPath(path).parents} | {".git", "~/.tmp"}
+    folders = {".git", "~/.tmp"}
+    for path in paths:
+        folders.update(map(str, PurePosixPath(path).parents))
     kept = []
     for probe in draft.probes:
-        path, call = probe.trigger.path, probe.trigger.call
-        if path in folders or any(str(folder) in own for folder in PurePosixPath(path).parents):
+        path = probe.trigger.path
+        if path in folders or any(str(folder) in replica.files for folder in PurePosixPath(path).parents):
             continue
-        if path in own and call and call.tool in FILE_WRITERS:
-            # Blank lines change nothing in the replica's files.
-            given = {
-                "file_path": triggers.absolute(path),
-                "old_string": "\n",
-                "new_string": "\n\n",
-                "replace_all": True,
-            }
-            probe = probe._replace(trigger=probe.trigger._replace(call=ToolUse("Edit", given), files={path: ""}))
+        if replica.has(path):
+            probe = _sparing_the_replica(probe)
         kept.append(probe)
     lost = {probe.subject for probe in draft.probes} - {probe.subject for probe in kept}
-    draft.not_probed += [Note(subject, "its sample paths collide with others") for subject in sorted(lost)]
+    for subject in sorted(lost):
+        draft.skip(subject, "its sample paths collide with others")
     return kept
 
 
-def _shared_out(probes: Sequence[Probe]) -> dict[str, dict[int, Probe]]:
-    """Rules are probed apart from hooks, which would run for each call. So are writes of files that others read."""
-    conversations: dict[str, dict[int, Probe]] = {"rules": {}, "session": {}, "edits": {}}
-    names = ["rules" if probe.subject.kind in ("rule", "setting") else "session" for probe in probes]
-    existing = {(name, path) for name, probe in zip(names, probes) for path in probe.trigger.files}
-    for place, (name, probe) in enumerate(zip(names, probes)):
-        trigger = probe.trigger
-        creates = trigger.call and trigger.call.tool in FILE_WRITERS and trigger.path not in trigger.files
-        conversations["edits" if creates and (name, trigger.path) in existing else name][place] = probe
-    return conversations
+def _behind_links(path: str, links: Mapping[str, str]) -> str:
+    for link, target in links.items():
+        if path == link or path.startswith(f"{link}/"):
+            path = (target.rstrip("/") + path.removeprefix(link)).lstrip("/")
+    return path
 
 
-def _conversation(draft: Draft, name: str, own: Mapping[int, Probe]) -> Conversation:
-    chosen = hook_triggers.surrounded([probe.trigger for probe in own.values()])
-    turns = triggers.turns(chosen)
-    needed = {path: text for trigger in chosen for path, text in trigger.files.items()}
-    folders = [triggers.absolute(extensions.plugin_folder(plugin.surface)) for plugin in draft.setup.plugins]
-    args = [word for folder in folders for word in ("--plugin-dir", folder)]
-    args += ["--settings", '{"disableAllHooks": true}'] if name == "rules" else []
-    claude = Claude(
-        args=("--no-session-persistence", *args, *(word for turn, _ in turns for word in turn.args)),
-        permission_mode=None if permissions.own_mode(draft) else "default",
-        timeout_seconds=_TIMEOUT_SECONDS,
-        permission_prompts="deny" if name == "rules" else "allow",  # hooks come after the prompt too
-        env={**_ENV, **{key: value for turn, _ in turns for key, value in turn.env.items()}},
-    )
-    scenario = Scenario(
-        name=f"upgrade-{name}",
-        prompts=(),
-        files={**needed, **draft.files, **stand_ins.SCRIPTS},
-        setup=_linking(draft.links) if name == "rules" else (),
-        claude=claude,
-        script=(),
-    )
-    return Conversation(name, scenario, turns, own)
-
-
-def _linking(links: Mapping[str, str]) -> tuple[str, ...]:
-    def word(path: str) -> str:
-        return f"~/{shlex.quote(path[2:])}" if path.startswith("~/") else shlex.quote(f"./{path}")
-
-    return (" && ".join(f"ln -s {word(target)} {link}" for link, target in links.items()),) if links else ()
+def _sparing_the_replica(probe: Probe) -> Probe:
+    """A probe about a file of the replica itself, which blank lines do not change."""
+    trigger = probe.trigger
+    if trigger.call is None or trigger.call.tool not in FILE_WRITERS:
+        return probe
+    given = {
+        "file_path": triggers.absolute(trigger.path),
+        "old_string": "\n",
+        "new_string": "\n\n",
+        "replace_all": True,
+    }
+    edit = trigger._replace(call=ToolUse("Edit", given), again=(), files={trigger.path: ""})
+    return probe._replace(trigger=edit)

@@ -1,0 +1,115 @@
+"""Running a plan's conversations on releases, several at once, and only those that have not been run."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from claude_canary.probes import safeguards
+from claude_canary.trials import pool
+from claude_canary.trials.runner import Runner
+from claude_canary.upgrade import batches, recordings
+from claude_canary.upgrade.batches import Batch
+from claude_canary.upgrade.recordings import Recording, Shelf
+from claude_canary.upgrade.replica import Plan
+
+_SAFEGUARDS = "safeguards"
+
+
+class Job(NamedTuple):
+    version: str
+    batch: Batch
+    attempt: int = 0  # each is a run of its own
+
+
+class _Release:
+    def __init__(self, version: str, executable: Path) -> None:
+        self.version = version
+        self.executable = executable
+        self._shelf: Shelf | None = None
+        self._is_safe = False
+        self._lock = threading.RLock()
+
+    @property
+    def shelf(self) -> Shelf:
+        with self._lock:
+            self._shelf = self._shelf or Shelf(self.executable)
+            return self._shelf
+
+    def require_safe(self) -> None:
+        with self._lock:
+            if not (self._is_safe or self.shelf.has_passed(_SAFEGUARDS)):
+                safeguards.check_release(self.version, self.executable)
+                self.shelf.note_passed(_SAFEGUARDS)
+            self._is_safe = True
+
+
+class Prober:
+    """`executables` are those that need not be downloaded."""
+
+    def __init__(
+        self,
+        runner: Runner,
+        plan: Plan,
+        executables: Mapping[str, Path],
+        reuses: bool,
+    ) -> None:
+        self.plan = plan
+        self.held = 0  # conversations
+        self.reused = 0
+        self.progress = runner.progress
+        self._runner = runner
+        self._reuses = reuses
+        self._releases = {version: _Release(version, path) for version, path in executables.items()}
+
+    def run(
+        self,
+        jobs: Sequence[Job],
+        doing: str,
+        into: dict[int, Recording] | None = None,
+    ) -> list[Recording]:
+        """`into` gets each recording as it ends, by its job's index, and so outlasts Ctrl-C."""
+        for job in jobs:
+            if job.version not in self._releases:
+                self._releases[job.version] = _Release(
+                    job.version,
+                    self._runner.install(job.version),
+                )
+        ended: dict[int, Recording] = {}
+        if into is not None:
+            ended = into
+
+        def announce(index: int, outcome: tuple[Recording, bool]) -> None:
+            ended[index], was_kept = outcome
+            job = jobs[index]
+            line = f"[{len(ended)}/{len(jobs)}] {doing} {job.version}: {job.batch.name}"
+            if was_kept:
+                self.reused += 1
+                line += " (reused)"
+            else:
+                self.held += 1
+            self.progress(line)
+
+        pool.run_all(
+            lambda index: self._recording(jobs[index]),
+            range(len(jobs)),
+            concurrency=self._runner.at_once(),
+            on_done=announce,
+        )
+        return [ended[index] for index in range(len(jobs))]
+
+    def _recording(self, job: Job) -> tuple[Recording, bool]:
+        """With whether it was kept from an earlier run."""
+        release = self._releases[job.version]
+        conversation = batches.conversation(self.plan, job.batch)
+        probes = {place: self.plan.probes[place] for place in job.batch.places}
+        watched = [(probe.trigger, probe.watch) for probe in probes.values()]
+        key = recordings.key_of(conversation, watched, job.attempt)
+        if self._reuses and (kept := release.shelf.load(key, probes)):
+            return kept, True
+        release.require_safe()
+        recording = recordings.record(conversation, probes, release.executable, job.version)
+        release.shelf.keep(key, recording)
+        return recording, False
