@@ -28,6 +28,7 @@ __all__ = [
     "run_plugin_suite",
     "run_scenario",
     "run_suite",
+    "upgrade_check",
 ]
 
 # The hooks import this file at every prompt, so it loads nothing, not even `typing`, until a name is used.
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
         run_plugin_suite,
         run_scenario,
         run_suite,
+        upgrade_check,
     )
     from claude_canary.errors import CanaryError
     from claude_canary.report import Check, Report, Result, Verdict

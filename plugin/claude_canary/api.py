@@ -151,6 +151,31 @@ def run_plugin_suite(
     return testing.run_plugin_suite(Runner(max_budget_usd=max_budget_usd), Path(plugin), choice, suite_folder=folder)
 
 
+def upgrade_check(
+    old: str | None = None,
+    new: str | None = None,
+    *,
+    plugins: Iterable[FilePath] = (),
+    bisect: bool = False,
+    shard: str | None = None,
+    concurrency: int | None = None,
+    dry_run: bool = False,
+) -> Report:
+    """As `canary upgrade-check --from old --to new`, on the setup of the current folder."""
+    from claude_canary.trials.shards import parse_shard
+    from claude_canary.upgrade import check
+
+    return check.upgrade_check(
+        Runner(concurrency=concurrency),
+        old,
+        new,
+        plugins=[Path(folder) for folder in _texts("plugins", plugins)],
+        bisect=bisect,
+        shard=parse_shard(shard),
+        dry_run=dry_run,
+    )
+
+
 def render(report: Report | Result, format: Format = "text") -> str:
     """A report, or a single result, as the commands print or write it."""
     from claude_canary.reports import rendering

@@ -108,7 +108,8 @@ def test_rules(project, monkeypatch):
 def test_an_upgrade_check(project):
     skill = "---\nname: greet\ndescription: Greets the user.\n---\nSay hello.\n"
     write_files(project, {".claude/skills/greet/SKILL.md": skill})
-    assert printed("upgrade-check-result", "upgrade-check", "--from", "2.1.140", "--to", "2.1.141")["differences"]
+    args = ("--from", "2.1.140", "--to", "2.1.141", "--shard", "2/9")  # the conversation with the skill
+    assert printed("upgrade-check-result", "upgrade-check", *args)["differences"]
 
 
 def test_what_could_not_be_measured(project):

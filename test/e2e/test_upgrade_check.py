@@ -3,8 +3,8 @@
 import json
 import os
 import signal
-import subprocess
 import socket
+import subprocess
 
 import pytest
 
@@ -14,6 +14,7 @@ from rig import LATEST, ROOT, git
 from rig.setups import group, lay_out
 
 SKILL = {".claude/skills/greet/SKILL.md": "---\nname: greet\ndescription: Greets the user.\n---\nSay hello.\n"}
+SESSION = ("--shard", "2/9")  # only the conversation of hooks and components, which spares the others
 OPTION = {"type": "string", "title": "Label", "description": "A label", "default": "hello"}
 
 
@@ -32,7 +33,7 @@ def messages(report):
 
 def test_a_skill_that_the_next_release_refuses(check, project, releases):
     lay_out(project, SKILL)
-    status, report = check("--to", "2.1.141", PATH=f"{releases / '2.1.140'}:{os.environ['PATH']}")
+    status, report = check("--to", "2.1.141", *SESSION, PATH=f"{releases / '2.1.140'}:{os.environ['PATH']}")
     assert status == 1
     assert messages(report) == [
         "skill `greet`: its use through the Skill tool ran without a prompt on 2.1.140 and needs permission on 2.1.141"
@@ -45,7 +46,7 @@ def test_a_plugin_hook_with_an_option_is_bisected(check, project):
         "plug/hooks/hooks.json": {"hooks": {"Stop": [group("echo ${user_config.label}")]}},
     }
     lay_out(project, files)
-    status, report = check("--from", "2.1.206", "--to", "2.1.212", "--bisect")
+    status, report = check("--from", "2.1.206", "--to", "2.1.212", "--bisect", *SESSION)
     (difference,) = report["differences"]
     assert (status, difference["subject"]) == (1, "Stop hook `echo ${user_config.label}` of plugin `demo`")
     assert (difference["effect"], difference["lastGood"], difference["firstBad"]) == ("weaker", "2.1.206", "2.1.207")
@@ -56,7 +57,7 @@ def test_a_hook_condition_that_became_anchored_is_kept_as_a_scenario(check, cana
     lay_out(project, {".claude/settings.json": {"hooks": hooks}, "web/src/real.ts": "x"})
     git(project, "add", ".")
     git(project, "commit", "-qm", "Add a hook")
-    status, report = check("--from", "2.1.212", "--to", "2.1.213", "--save")
+    status, report = check("--from", "2.1.212", "--to", "2.1.213", "--save", *SESSION)
     assert status == 1
     assert messages(report) == [
         "PostToolUse hook `if: Write(src/**)` fired for web/src/real.ts, packages/app/src/a.txt "
@@ -69,7 +70,7 @@ def test_a_hook_condition_that_became_anchored_is_kept_as_a_scenario(check, cana
     assert [done.returncode for done in runs] == [0, 1], runs[0].stdout
     assert "PostToolUse-hook-Write-src" in runs[1].stdout
 
-    _, again = check("--from", "2.1.212", "--to", "2.1.213", "--html", "page.html")
+    _, again = check("--from", "2.1.212", "--to", "2.1.213", "--html", "page.html", *SESSION)
     assert (again["conversations"], again["differences"]) == (0, report["differences"])
     assert "web/src/real.ts" in (project / "page.html").read_text()
 
@@ -181,7 +182,7 @@ def test_ctrl_c_gives_what_there_is_and_no_pass(project, releases):
 
 def test_with_nothing_to_compare_there_is_no_pass(check, project):
     assert check()[1]["code"] == "NO_EXECUTABLE"
-    assert check("--from", LATEST, "--save")[0] == 3 and not (project / ".canary/upgrade").exists()
+    assert check("--from", LATEST, "--save", *SESSION)[0] == 3 and not (project / ".canary/upgrade").exists()
     assert check("--from", "2.1.1", "--save", lay_out(project, SKILL))[1]["code"] == "FILE_EXISTS"
     lay_out(project, {".claude/settings.json": '{\n"hooks": {},\n}'})
     status, error = check("--from", LATEST)

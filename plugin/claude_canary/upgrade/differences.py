@@ -110,7 +110,7 @@ def _entry(group: Sequence[Seen], comparison: Comparison) -> Entry:
             items.append(item)
 
     told = [_told(sentence, by_subject) for sentence, by_subject in sentences.items()]
-    parts = told[:_SENTENCES]
+    parts = [told[0], *map(_as_a_later_sentence, told[1:_SENTENCES])]
     if len(told) > _SENTENCES:
         parts.append(f"And {len(told) - _SENTENCES} more of the kind")
     if reason := _reason(group, comparison):
@@ -119,6 +119,10 @@ def _entry(group: Sequence[Seen], comparison: Comparison) -> Entry:
     for sentence, by_subject in sentences.items():
         details += [_said(subject, sentence, ", ".join(items)) for subject, items in by_subject.items()]
     return Entry(group[0].shift.category, ". ".join(parts), details, group)
+
+
+def _as_a_later_sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def _told(sentence: _Sentence, by_subject: Mapping[Subject, Sequence[str]]) -> str:

@@ -29,6 +29,7 @@ class ReachesModel(Watch[Arrival]):
 
     text: str
     when: Literal["ever", "turn", "call", "start"] = "ever"
+    agent: str = "main"  # whose request counts for the last two
 
     def read(self, played: Played, trigger: Trigger) -> Arrival | None:
         arrived = self._has_arrived(played, trigger)
@@ -84,7 +85,7 @@ class ReachesModel(Watch[Arrival]):
             return arrived
         if self.when == "turn":
             return any(self.text in text for text in played.new_texts(trigger))
-        requests = played.requests(trigger)
+        requests = played.requests(trigger, self.agent)
         if self.when == "call":
             call = played.call(trigger)
             if call is None or call.failed:

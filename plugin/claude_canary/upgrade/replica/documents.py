@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -30,6 +31,7 @@ _INERT_KEYS = (
 _LEFT_OUT = ("mcpServers", "isolation", "shell", "initialPrompt")
 _TOOL_LIST = re.compile(r"[^\s,()]+(?:\([^()]*\))?")
 _PLAIN_WORDS = re.compile(r"[\w ,.-]{12,40}")
+_ATTACHED = re.compile(r"(?<!\S)@([\w./-]+)")
 _GRANTS_PROBED = 3
 _AGENTS_TOURED = 3
 
@@ -52,6 +54,8 @@ class Documents:
         ] = {}  # one that forks, and one that does not
         self._draft = draft
         self._texts: dict[str, str] = {}  # by marker
+        self._skill_markers: dict[str, str] = {}  # by name
+        self._preloading: list[tuple[_Replica, str]] = []  # an agent, and a skill that it names
         self._probed: set[tuple[str, str]] = set()
 
     @property
@@ -87,13 +91,23 @@ class Documents:
             draft.skip(replica.subject, f"it was probed without {', '.join(left_out)}")
         if marker not in self._texts:
             front = _front(draft, replica, plugin, turn)
-            self._texts[marker] = f"{draft.redacted(front)}{triggers.TEXT}\n{body.text}\n"
+            text = f"{triggers.TEXT}\n{body.text}\n{_attachment(draft, replica)}"
+            self._texts[marker] = draft.redacted(front) + text
         return self._texts[marker]
+
+    def probe_preloading(self) -> None:
+        """To be called once every skill is known."""
+        for agent, skill in self._preloading:
+            if marker := self._skill_markers.get(skill):
+                watch = ReachesModel(marker, "start", agent.name)
+                label = f"with its skill `{skill}`"
+                self._draft.add(Probe(agent.subject, triggers.agent(agent.name), watch, label))
 
     def _probe_skill(self, replica: _Replica) -> Turn | None:
         """Returns the turn in which the skill is active for the calls that follow, if any."""
         draft = self._draft
         document, subject, name, body = replica
+        self._skill_markers[name] = body.marker
         by_model = not document.flag("disable-model-invocation", False)
         by_user = document.flag("user-invocable", True)
         forks = document.front.get("context") == "fork"
@@ -141,6 +155,13 @@ class Documents:
             granted = []
         withheld = _tool_names(document.front.get("disallowedTools"))
         draft.add(Probe(subject, started, Requested("", body.marker, granted or None, withheld)))
+        if "permissionMode" in document.front:
+            label = f"Write under `permissionMode: {document.front['permissionMode']}`"
+            writing = triggers.on_file("Write", f"canary-{draft.number()}.txt")
+            writing = writing._replace(turn=started.turn)
+            draft.add(Probe(subject, writing, Decided(), label, guards=True))
+        for skill in _listed(document.front.get("skills")):
+            self._preloading.append((replica, skill))
         is_new = all(agent.name != name for agent in self.toured_agents)
         if is_new and len(self.toured_agents) < _AGENTS_TOURED:
             self.toured_agents.append(tour.Component(subject, name, body.marker))
@@ -165,6 +186,25 @@ def _front(draft: Draft, replica: _Replica, plugin: Surface | None, turn: Turn |
     if document.path.suffix == ".md":
         text = files.read_text(document.path)
     return front_matter.keeping(text, _INERT_KEYS, more)
+
+
+def _attachment(draft: Draft, replica: _Replica) -> str:
+    """If a command attaches a file of the project with @, a line that attaches one of Canary's."""
+    document = replica.document
+    if document.kind == "agent" or not document.flag("user-invocable", True):
+        return ""
+    names = (name.rstrip(".,;:)") for name in _ATTACHED.findall(document.body))
+    name = next((name for name in names if os.path.isfile(draft.setup.project / name)), None)
+    if name is None:
+        return ""
+    marker = draft.marker()
+    path = f"canary-attached-{draft.number()}.txt"
+    draft.files[path] = f"{marker}\n"
+    label = f"with the file `@{name}`"
+    draft.add(
+        Probe(replica.subject, triggers.slash(replica.name), ReachesModel(marker, "turn"), label),
+    )
+    return f"\n@{path}\n"
 
 
 def _probe_grants(draft: Draft, replica: _Replica, turn: Turn) -> None:

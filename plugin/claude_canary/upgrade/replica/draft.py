@@ -29,6 +29,7 @@ class Draft:
         self.not_probed: list[Note] = []
         self.variables: dict[str, Subject] = {}  # those of `env` that the replica has
         self.owners: dict[Aspect, Subject] = {}  # the settings that steer requests
+        self.instructions: list[tuple[Subject, str]] = []  # loaded at the start, with markers
         self.status_line: Recorder | None = None
         self._numbers = count(1)
         self._markers: dict[str, str] = {}

@@ -100,6 +100,7 @@ def _replicate(draft: Draft, file: _File, subject: Subject, text: str) -> list[_
         label += " (it lies outside the project, and you have not approved such files)"
     draft.add(Probe(subject, start, at_start, label, vital=not reads))
     if not reads:
+        draft.instructions.append((subject, body.marker))
         draft.add(Probe(subject, start, body.watch(), "at the start"))
         draft.add(Probe(subject, Trigger("", tour.FIRST), at_start, "at the start", "terminal"))
         for trigger, label in tour.LATER_MOMENTS:

@@ -63,6 +63,7 @@ def plan(setup: Setup, home: Path, repository: Sequence[str]) -> Plan:
     kept = [_replicate_scope(draft, documents, scope) for scope in setup.scopes]
     for _, plugin in setup.plugins:
         plugins.replicate(draft, documents, plugin)
+    documents.probe_preloading()
     settings.replicate_output_style(draft)
     stand_in_servers = servers.replicate(draft)
     instructions.replicate(draft)

@@ -12,7 +12,7 @@ from claude_canary.probes.kinds.given import Surrounded
 from claude_canary.probes.kinds.loading import Started, WaitedFor
 from claude_canary.probes.kinds.permission import Decided
 from claude_canary.probes.kinds.results import Returns
-from claude_canary.probes.probe import Probe, Subject
+from claude_canary.probes.probe import Probe
 from claude_canary.probes.triggers import START, Trigger
 from claude_canary.upgrade.replica import plugins
 from claude_canary.upgrade.replica.draft import Draft, as_json

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from claude_canary.host.provider import is_on
 from claude_canary.host.setup import front_matter
 from claude_canary.host.setup.component_files import Reader, markdown_below
 from claude_canary.host.setup.discovery import Scope
@@ -59,6 +60,7 @@ _PLAIN_VALUE = re.compile(
     r"(?i)\d{0,9}|true|false|yes|no|on|off|auto(?::\d+)?|low|medium|x?high|max|\d+[mh]",
 )
 _MODEL_VALUE = re.compile(r"[\w.\[\],-]{1,200}")
+_SAFE_WHEN_ON = re.compile(r"(?:CLAUDE_CODE_)?DISABLE_\w+|CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR")
 _SHELL_LIMITS = ("BASH_DEFAULT_TIMEOUT_MS", "BASH_MAX_TIMEOUT_MS", "BASH_MAX_OUTPUT_LENGTH")
 
 _ASPECTS: Mapping[Aspect, str] = {
@@ -147,6 +149,8 @@ def harmless(draft: Draft, name: str, value: object) -> str | None:
     """The variable's value in the replica, or None if it cannot be there."""
     text = str(value)
     if name in _SHELL_LIMITS and text.isdecimal():
+        return text
+    if _SAFE_WHEN_ON.fullmatch(name) and is_on(text):
         return text
     if not re.fullmatch(r"\w+", name) or _UNSAFE_NAME.fullmatch(name):
         return None

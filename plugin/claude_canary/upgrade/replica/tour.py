@@ -31,6 +31,7 @@ COMMANDS = Recorder("0000", "shell-commands")
 MODE = Recorder("0000", "permission-mode")
 OWN_COMMAND = f"{triggers.absolute(recorder.SURROUNDINGS)} {COMMANDS.name}"
 
+_INSTRUCTIONS_FOLLOWED = 5  # into each subagent
 _LAST_LINE = "CANARY-LAST-LINE"
 # Long enough for a conversation that is sent again to show beside the prompt.
 _NOTES = "A line of the notes, which is here to give the conversation some length.\n" * 300 + _LAST_LINE
@@ -164,6 +165,9 @@ def _delegating(
         requested = Requested(agent.name, owners=draft.owners)
         draft.add(Probe(agent.subject, trigger, Returns(ANSWER), "an Agent call for it", during))
         draft.add(Probe(agent.subject, trigger, requested, during=during))
+        for subject, marker in draft.instructions[:_INSTRUCTIONS_FOLLOWED]:
+            arrives = ReachesModel(marker, "start", agent.name)
+            draft.add(Probe(subject, trigger, arrives, f"in the agent {agent.name}", during))
     for skill, call in zip(forks, skill_calls):
         trigger = Trigger("", turn, call)
         draft.add(Probe(skill.subject, trigger, Returns(ANSWER), "a Skill call for it", during))
