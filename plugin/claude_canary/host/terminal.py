@@ -45,11 +45,19 @@ _UP = b"\x1b[A"
 _DOWN = b"\x1b[B"
 _CLEAR_LINE = b"\x15"
 _BACKSPACE = b"\x7f"
+_ANY_KEY = b"z"  # one that means nothing wherever the focus is
 _TYPED_AT_ONCE = 200  # characters; many more would count as a paste
+_LONGEST_TYPED = 1000
+_MOST_LINES_TYPED = 10
+_PASTE_START = b"\x1b[200~"
+_PASTE_END = b"\x1b[201~"
+_PASTED = "[Pasted text"
 _TYPING_ATTEMPTS = 5
 
 _GLANCE_SECONDS = 0.02
 _KEY_SECONDS = 2  # after which a key counts as lost
+_ARROW_SECONDS = 0.3
+_PASTE_SECONDS = 20
 _STILL_SECONDS = 1  # for the few turns that end with no record
 _QUESTION_SECONDS = 5
 _SERVER_START_SECONDS = 10
@@ -79,6 +87,7 @@ class TerminalSession:
         self._approve = approve
         self._events: list[Event] = []
         self._view = terminal_view.read(terminal.screen)
+        self._read_up_to = 0
         self._stirred = time.monotonic()
         self._worked = False
         self._begin("starting")
@@ -102,7 +111,7 @@ class TerminalSession:
             if dialog and (choice := dialog.find("Continue")) is not None:
                 # It goes on without an invalid settings file, as a headless run does.
                 if self._select(dialog.text, choice):
-                    self._confirm(_ENTER, dialog.text)
+                    self._confirm(_number_key(choice), dialog.text)
             elif dialog and self._still_for() > _QUESTION_SECONDS:
                 raise self._unanswered()
 
@@ -170,12 +179,16 @@ class TerminalSession:
 
     def _look(self) -> None:
         """Take in what has happened since. Raises if Claude Code has gone or the time is up."""
-        drew = self._terminal.pump(_GLANCE_SECONDS)
+        screen = self._terminal.screen
+        self._terminal.pump(_GLANCE_SECONDS)
         status = self.exit_code
         events = self._transcripts.read()
-        drew = self._terminal.pump(0) or drew
-        view = terminal_view.read(self._terminal.screen)
-        if events or (drew and view[:3] != self._view[:3]):
+        self._terminal.pump(0)  # the screen must not be older than the transcripts
+        view = self._view
+        if screen.received != self._read_up_to:
+            self._read_up_to = screen.received
+            view = terminal_view.read(screen)
+        if events or view._replace(spinning=False) != self._view._replace(spinning=False):
             self._stirred = time.monotonic()
         self._events += events
         self._view = view
@@ -229,7 +242,7 @@ class TerminalSession:
 
     def _round_trip(self) -> None:
         typed = self._view.typed
-        self._terminal.press(b"x")
+        self._terminal.press(_ANY_KEY)
         self._wait(lambda: self._view.typed != typed)
         self._clear()
 
@@ -249,10 +262,19 @@ class TerminalSession:
     def _typed_whole(self, prompt: str) -> bool:
         self._wait(lambda: self._view.typed is not None)
         self._clear()
-        # The space closes the list of completions, from which Enter would take the first.
-        pieces = re.findall(rf"\n|[^\n]{{1,{_TYPED_AT_ONCE}}}", f"{prompt} ")
+        if len(prompt) <= _LONGEST_TYPED and prompt.count("\n") < _MOST_LINES_TYPED:
+            # The space closes the list of completions, from which Enter would take the first.
+            return self._type_in_pieces(f"{prompt} ")
+        # More would scroll the box, and a user would paste it too.
+        command = re.match(r"!|/\S+\s|", prompt)
+        assert command
+        if command[0] and not self._type_in_pieces(command[0].replace("\n", " ")):
+            return False
+        return self._paste(prompt[command.end() :])
+
+    def _type_in_pieces(self, text: str) -> bool:
         sent = ""
-        for piece in pieces:
+        for piece in re.findall(rf"\n|[^\n]{{1,{_TYPED_AT_ONCE}}}", text):
             if piece == "\n":
                 self._terminal.press(_NEW_LINE)
                 continue
@@ -262,20 +284,25 @@ class TerminalSession:
                 return False
         return True
 
+    def _paste(self, text: str) -> bool:
+        left = _PASTE_START + text.encode() + _PASTE_END
+        while left:
+            left = left[self._terminal.press(left) :]
+            self._look()
+        return self._wait(lambda: _PASTED in (self._view.typed or ""), _PASTE_SECONDS)
+
     def _wait_for_echo(self, sent: str) -> bool:
         """False: keys were lost, as they are just after the start, or something else was
         in the box.
         """
 
         def shows() -> bool:
-            shown = squeezed(self._view.typed or "")
-            whole = len(shown) >= min(len(sent), _TYPED_AT_ONCE)  # a full box scrolls
             # After a slash command comes a hint at its arguments.
-            return shown.startswith(sent) or (whole and sent.endswith(shown))
+            return squeezed(self._view.typed or "").startswith(sent)
 
         while not self._wait(shows, _KEY_SECONDS):
             typed = self._view.typed
-            self._terminal.press(b"x")
+            self._terminal.press(_ANY_KEY)
             if self._wait(lambda: self._view.typed != typed, _QUESTION_SECONDS):  # noqa: B023
                 return False
             if self._view.dialog:
@@ -311,29 +338,38 @@ class TerminalSession:
             raise self._unanswered()
 
     def _answer(self, dialog: Dialog, call: Call) -> None:
-        refusal = dialog.find(r"No\b")
-        choice = refusal
+        """An arrow that was sent twice may still move the cursor, so no answer relies on its place."""
         if self._approve:
-            choice = dialog.find("Yes$|Yes, manually")
-        if not self._select(dialog.text, choice or 0):
+            choice = dialog.find("Yes$|Yes, manually") or 0
+            if self._select(dialog.text, choice):
+                self._transcripts.approved.add(call.id)
+                self._confirm(_number_key(choice), dialog.text, call)
+            return
+        refusal = dialog.find("No$|No, and tell Claude what to do differently$|No, Permission")
+        if not self._select(dialog.text, refusal or 0):
             return  # a hook was quicker
-        if self._approve:
-            self._transcripts.approved.add(call.id)
-            self._confirm(_ENTER, dialog.text, call)
-        elif refusal is None:
+        if refusal is None:
             self._confirm(_ESCAPE, dialog.text, call)
-        else:
-            if dialog.choices[refusal] == "No":
-                self._give_reason()
+        elif self._give_reason(refusal):
             self._confirm(_ENTER, dialog.text, call)
 
-    def _give_reason(self) -> None:
+    def _give_reason(self, refusal: int) -> bool:
         """With one the model goes on, as in a headless run. A bare "No" ends the turn."""
         before = self._choices()
-        self._terminal.press(_TAB)
-        if self._wait(lambda: self._choices() != before, 2 * _QUESTION_SECONDS):
+        if before[refusal] == "No":
+            self._terminal.press(_TAB)
+            self._wait(lambda: self._choices() != before, 2 * _QUESTION_SECONDS)
+        if self._choices() == before and before[refusal] == "No":
+            return self._stands_on(refusal)  # this dialog takes none
+        if not self._stands_on(refusal):
+            return False
+        if NOT_GRANTED not in self._choices()[refusal]:
             self._terminal.press(NOT_GRANTED.encode())
-            self._wait(lambda: not self._choices() or NOT_GRANTED in "".join(self._choices()))
+            self._wait(lambda: not self._stands_on(refusal) or NOT_GRANTED in self._choices()[refusal])
+        return self._stands_on(refusal)
+
+    def _stands_on(self, choice: int) -> bool:
+        return self._view.dialog is not None and self._view.dialog.selected == choice
 
     def _choices(self) -> Sequence[str]:
         if self._view.dialog is None:
@@ -345,12 +381,15 @@ class TerminalSession:
         also to stay.
         """
         moved = False
+        patience = _ARROW_SECONDS
         while (dialog := self._view.dialog) and dialog.text == question:
             if moved and dialog.selected == choice:
                 return True
             is_last = dialog.selected == len(dialog.choices) - 1
             self._terminal.press(_UP if is_last or dialog.selected > choice else _DOWN)
-            moved = self._wait(lambda: self._view.dialog != dialog, _KEY_SECONDS)
+            moved = self._wait(lambda: self._view.dialog != dialog, patience)
+            if not moved:
+                patience *= 2
         return False
 
     def _confirm(self, key: bytes, question: str, call: Call | None = None) -> None:
@@ -395,6 +434,10 @@ class TerminalSession:
     def _excerpt(self) -> str:
         text = re.sub(r"([─╌ ])\1{3,}", r"\1\1\1", self._terminal.screen.text)
         return tail(re.sub(r"\n+", "\n", text), _SHOWN)
+
+
+def _number_key(choice: int) -> bytes:
+    return str(choice + 1).encode()
 
 
 class _Likeness(NamedTuple):

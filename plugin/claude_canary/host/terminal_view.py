@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from claude_canary.system.screen import Screen
 
-_RULE = re.compile(r"[╭╰]?─{20}")
+_RULE = re.compile(r"[╭╰]?(?:─+ .* )?─{20}")
 _FIRST_LINE = re.compile(r"(?:│ )?[❯>!](?: |$)")
 _CHOICE = re.compile(r"[│ ]*(?P<cursor>[❯>])? *(?P<number>\d+)\. +(?P<label>\S.*)")
 _SUGGESTION = re.compile(r'Try ".*')

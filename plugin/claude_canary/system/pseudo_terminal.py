@@ -60,9 +60,11 @@ class Terminal:
             self.screen.draw(output)
         return _INPUT in ready or bool(_TITLE.sub(b"", output))
 
-    def press(self, keys: bytes) -> None:
+    def press(self, keys: bytes) -> int:
+        """Gives the number of bytes that the terminal took: it holds only a few thousand."""
         with suppress(OSError):  # the program has stopped reading
-            os.write(self._master, keys)
+            return os.write(self._master, keys)
+        return 0
 
     def _read(self) -> bytes:
         """All that waits, as one frame can take several reads."""

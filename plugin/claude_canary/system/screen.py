@@ -23,6 +23,7 @@ _SCROLLBACK = 1000
 class Screen:
     def __init__(self, columns: int, rows: int) -> None:
         self.title = ""
+        self.received = 0  # bytes, by which a reader knows that nothing has changed
         self.scrolled_off: deque[str] = deque(maxlen=_SCROLLBACK)
         self._columns = columns
         self._height = rows
@@ -44,6 +45,7 @@ class Screen:
         return "\n".join(self.lines).strip("\n")
 
     def draw(self, output: bytes) -> None:
+        self.received += len(output)
         text = self._unfinished + self._decoder.decode(output)
         self._unfinished = ""
         position = 0
