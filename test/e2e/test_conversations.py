@@ -125,9 +125,11 @@ def test_a_step_that_is_never_taken_up_is_an_error_and_so_is_what_it_would_have_
     assert not_passed(result) == {"script": "error", "files_exist: a": "error", "verify: ls a": "error"}
 
 
-def test_a_blocked_prompt_proves_nothing(run):
+def test_a_blocked_prompt_proves_nothing_unless_it_is_expected(run):
     settings = hooks(UserPromptSubmit=("", "exit 2"))
-    result = run(files={".claude/settings.json": json.dumps(settings)}, script=[write("a")])
+    fields = {"files": {".claude/settings.json": json.dumps(settings)}, "script": [write("a")]}
+    assert run(**fields, expect={"unanswered_prompts": 1, "files_absent": ["a"]}).passed
+    result = run(**fields)
     assert result.verdict == "error"
     assert "No request came of: Go." in actual(result, "script")
 

@@ -13,6 +13,7 @@ import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,8 +44,8 @@ _ESCAPE = b"\x1b"
 _TAB = b"\t"
 _UP = b"\x1b[A"
 _DOWN = b"\x1b[B"
-_CLEAR_LINE = b"\x15"
-_BACKSPACE = b"\x7f"
+# To the line's start, to its end, and a line break on either side of the cursor.
+_ERASERS = (b"\x15", b"\x0b", b"\x7f", b"\x1b[3~")
 _ANY_KEY = b"z"  # one that means nothing wherever the focus is
 _TYPED_AT_ONCE = 200  # characters; many more would count as a paste
 _LONGEST_TYPED = 1000
@@ -57,7 +58,7 @@ _TYPING_ATTEMPTS = 5
 _GLANCE_SECONDS = 0.02
 _KEY_SECONDS = 2  # after which a key counts as lost
 _ARROW_SECONDS = 0.3
-_PASTE_SECONDS = 20
+_ECHO_SECONDS = 30
 _STILL_SECONDS = 1  # for the few turns that end with no record
 _QUESTION_SECONDS = 5
 _SERVER_START_SECONDS = 10
@@ -225,7 +226,9 @@ class TerminalSession:
     def _turn_is_over(self) -> bool:
         transcripts = self._transcripts
         status = self._status()
-        if self._view.typed is None or transcripts.background_agents or status == "busy":
+        if self._view.typed is None or transcripts.background_agents:
+            return False
+        if status == "busy" and not transcripts.closed:  # 2.1.140 stays busy for a background shell
             return False
         # A release that gives no status has no record for the end of a turn either.
         ended = transcripts.closed or (status is None and self._worked)
@@ -237,20 +240,26 @@ class TerminalSession:
         # A process that gets no CPU is still too. One that answers a key, and has nothing new, is
         # idle.
         before = self._view.conversation
-        self._round_trip()
-        return self._view.conversation == before and not self._events and not self._is_busy()
+        if not self._round_trip():
+            return False
+        unchanged = self._view.conversation == before and not self._events
+        return unchanged and (transcripts.closed or not self._is_busy())
 
-    def _round_trip(self) -> None:
+    def _round_trip(self) -> bool:
         typed = self._view.typed
         self._terminal.press(_ANY_KEY)
-        self._wait(lambda: self._view.typed != typed)
+        answered = self._wait(lambda: self._view.typed not in (typed, None), _ECHO_SECONDS)
         self._clear()
+        return answered
 
     def _clear(self) -> None:
-        """2.1.358 puts a prompt that a hook has blocked back into the box."""
+        """2.1.358 puts a blocked prompt back, and an arrow that missed its dialog recalls one."""
+        keys = cycle(_ERASERS)
+        key = next(keys)
         while typed := self._view.typed:
-            self._terminal.press(_CLEAR_LINE + _BACKSPACE)
-            self._wait(lambda: self._view.typed != typed, _KEY_SECONDS)
+            self._terminal.press(key)
+            if not self._wait(lambda: self._view.typed != typed, _ARROW_SECONDS):
+                key = next(keys)
 
     def _type(self, prompt: str) -> None:
         for _ in range(_TYPING_ATTEMPTS):
@@ -289,7 +298,7 @@ class TerminalSession:
         while left:
             left = left[self._terminal.press(left) :]
             self._look()
-        return self._wait(lambda: _PASTED in (self._view.typed or ""), _PASTE_SECONDS)
+        return self._wait(lambda: _PASTED in (self._view.typed or ""), _ECHO_SECONDS)
 
     def _wait_for_echo(self, sent: str) -> bool:
         """False: keys were lost, as they are just after the start, or something else was

@@ -8,6 +8,7 @@ from dataclasses import replace
 from claude_canary.host.script import Reply
 from claude_canary.report import Check
 from claude_canary.reports.checks import listing
+from claude_canary.trials.checks import prompts
 from claude_canary.trials.conversation import stopped_by_limit
 from claude_canary.trials.observation import Observation
 
@@ -43,8 +44,10 @@ def checks(seen: Observation) -> Iterator[Check]:
     elif seen.conversation.cut_turns:
         reason = "Claude Code ended a turn at a tool call, and never showed the model its result"
         yield Check("script", "fail", expected, f"{actual}. {reason}")
-    elif prompts := seen.conversation.unanswered_prompts:
-        yield Check("script", "error", expected, f"{actual}. No request came of: {listing(prompts)}")
+    elif prompts.expects_no_request(seen) and _stopped_at_the_end(seen):
+        yield Check("script", "pass", "the steps of a prompt that is to go unanswered are left", actual)
+    elif unanswered := seen.conversation.unanswered_prompts:
+        yield Check("script", "error", expected, f"{actual}. No request came of: {listing(unanswered)}")
     elif _outlasts_the_prompts(seen):
         reason = "A step that calls no tool ends its turn, and the next one waits for another prompt"
         yield Check("script", "error", expected, f"{actual}. {reason}")
@@ -73,6 +76,12 @@ def _outlasts_the_prompts(seen: Observation) -> bool:
     if talk.cut_turns or talk.unanswered_prompts or stopped_by_limit(seen.stream):
         return False
     return any(reply.to == "main" for reply in talk.unplayed)
+
+
+def _stopped_at_the_end(seen: Observation) -> bool:
+    """After an earlier prompt that went unanswered, a later one would have got its steps."""
+    unanswered = seen.conversation.unanswered_prompts
+    return bool(unanswered) and list(seen.trial.scenario.prompts[-len(unanswered) :]) == unanswered
 
 
 def _judges_outcomes(seen: Observation) -> bool:
