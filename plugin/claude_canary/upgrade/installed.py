@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import os
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -58,6 +59,11 @@ def at_hand(version: str) -> Path | None:
     if current and current.version == version:
         return current.executable
     return None
+
+
+def newest_before(version: str, others: Iterable[str]) -> str | None:
+    older = [other for other in others if releases.order(other) < releases.order(version)]
+    return max(older, key=releases.order, default=None)
 
 
 def _kept_folder() -> Path:
