@@ -7,7 +7,7 @@ import pytest
 
 from claude_canary.compare.thresholds import check_thresholds
 from claude_canary.scenarios.scenario import Regressions
-from claude_canary.trials.judging import run_trial
+from claude_canary.trials.running import run_trial
 from claude_canary.trials.trial import Trial
 from rig import LATEST
 from rig.scenarios import bash, hooks, not_passed, scenario, write

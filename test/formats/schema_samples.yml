@@ -243,4 +243,5 @@ pack:
 config:
   - {version: 1, enabled: true, canaryCount: 3, warningThreshold: 70, reinjectOnCompact: true, noticeTokens: 1000}
   - {criticalThreshold: 40, autoWireStatusline: true, warningTokens: 1000, restore: true, restoreCharacters: 2000}
+  - {checkAfterUpdate: true, downloadAfterUpdate: true}
   - {subagentPins: true, checkAfterUpdate: true, downloadAfterUpdate: true}
