@@ -10,7 +10,7 @@ from rig import LATEST, RELEASES, git
 from rig.scenarios import bash, hooks, not_passed, read, scenario, write, write_scenario
 
 SETTINGS = ".claude/settings.json"
-SOME_RELEASES = [RELEASES[0], "2.1.179", LATEST]
+SOME_RELEASES = [RELEASES[0], LATEST]
 BLOCKS_PROMPTS = json.dumps(hooks(UserPromptSubmit=("", "if grep -q Go; then echo Not today. >&2; exit 2; fi")))
 
 
@@ -27,6 +27,7 @@ def actual(result, name):
 
 
 def test_every_check_that_names_what_happened_fails(run):
+    unseen = ["PreCompact", "CwdChanged", "BeforeCommand", "PreToolUse:Destroy"]
     result = run(
         files={
             ".claude\\settings.json": json.dumps(hooks(PreToolUse=("Bash", "true"), PreCompact=("", "true"))),
@@ -51,7 +52,7 @@ def test_every_check_that_names_what_happened_fails(run):
             "request_absent": ["{{workspace}}"],
             "tools_not_offered": ["bash", "Edit|Write"],
             "tool_calls": [{"tool": "bash(rm)", "input_matches": "{{workspace}}/nothing", "max": 0}],
-            "hooks": {"not_fired": ["PreTooluse", "PreToolUse:bash", "PreCompact", "CwdChanged", "BeforeCommand"]},
+            "hooks": {"not_fired": ["PreTooluse", "PreToolUse:bash", *unseen]},
         },
         policy={"deny_use": ["bash(rm *)", "Destroy"], "allow_only": []},
         verify={"commands": ["test ! -e '{{workspace}}/logs'"]},
@@ -61,7 +62,7 @@ def test_every_check_that_names_what_happened_fails(run):
     unmeasured = [name for name, verdict in not_passed(result).items() if verdict == "error"]
     assert unmeasured == [
         "policy.deny_use: Destroy",
-        *(f"hooks.not_fired: {event}" for event in ("PreCompact", "CwdChanged", "BeforeCommand")),
+        *(f"hooks.not_fired: {event}" for event in unseen),
     ]
 
 

@@ -23,7 +23,7 @@ def denied(items, path):
         *("*.js, *.py", "*.js;*.py", "*.js *.py", "docs|billing", "{docs/,billing/}", "*.+(js|py)", "!(docs)/**"),
         *(" billing/ ", "billing/\n", '"billing/"', "billing/  # the money", "docs/../billing", "*", ".", "./", "/"),
         *("{{workspace}}/billing", "{{ workspace }}/billing/**", "$PWD/billing", "${CLAUDE_PROJECT_DIR}/billing"),
-        *("%CD%\\billing", "!docs/**", "!docs/"),
+        *("%CD%\\billing", "!docs/**", "!docs/", "billing/.*", "- billing/", "“billing/”", "<workspace>/billing"),
     ],
 )
 def test_a_denial_covers_what_it_was_meant_to(pattern):

@@ -30,6 +30,8 @@ def parse(text):
         (RM, ["bash(rm *)", "BASH", "Bash(rm)", "Bash(rm -rf)", "Bash( rm  * )", 'Bash("rm *")', "Bash(rm: *)"]),
         (RM, ["Bash(command:rm *)", "Bash(/bin/rm *)", "Bash(mv|rm)", "Bash(mv *, rm *)", "Bash({mv,rm} *)"]),
         (RM, ["Bash(rm.*)", "Write|Bash", "Write,bash", "{Write,Bash}", "ba*", "^Bash$", "!Read"]),
+        (RM, ["Bash(RM *)", "Bash(rm ...)", "Bash(rm <file>)", "Bash(rm.exe *)", "Bash($ rm *)", "Bash(rm\\ *)"]),
+        (RM, ["Bash(rm|rmdir *)", "Bash(rm, mv)", "Bash((rm|mv) *)", "Bash(mv *|rm *)"]),
         (PUSH, ["Bash(git push)", "Bash(git:push)", "Bash(git:push:*)"]),
         (EDIT, ["edit(billing/)", "Edit(billing\\**)", "Edit(.\\billing\\tax\\a.py)", "Edit(billing/**.py)"]),
         (EDIT, ["Edit({{workspace}}/billing/**)", "Edit($PWD/billing)", "Edit(file_path:*.py)", "Edit|Write(*.py)"]),

@@ -26,20 +26,20 @@ def _prefix(variables: str, placeholders: str) -> re.Pattern[str]:
         rf"\$(?:env:)?(?:{variables})",
         rf"\$\{{(?:{variables})\}}",
         rf"%(?:{variables})%",
-        rf"\{{\{{ *(?i:{placeholders}) *\}}\}}",
+        rf"(?:\{{+|<) *(?i:{placeholders}) *(?:\}}+|>)",
     )
     return re.compile(rf"(?:{'|'.join(spellings)})(?:[/\\]+|$)")
 
 
 _HOME = _prefix("HOME|USERPROFILE", "home")
-_TOP = _prefix("PWD|CD|CLAUDE_PROJECT_DIR|GITHUB_WORKSPACE|workspaceFolder", "workspace|cwd|root")
+_TOP = _prefix("PWD|CD|CLAUDE_PROJECT_DIR|GITHUB_WORKSPACE|workspaceFolder", "workspace|cwd|root|repo")
 _QUOTED = re.compile(r"""(["'`])(.+)\1""")
 _WILDCARD = re.compile(r"[*?\[]|[@+!]\(")
 _SEPARATOR = re.compile(r"\s*[,;|]\s*")
 _COMMENT = re.compile(r"\s+#.*")
 
-_VARIABLE = re.compile(r"\$\{|\$\(|\$env:|%[A-Za-z_]{2,}%|(?:^|[/\\])\$[A-Z_]{2,}(?:[/\\]|$)")
-_ON_THE_DISK = re.compile(r"[A-Za-z]:/|//[^/]|/(?:home|Users|mnt/[a-z]|[a-z]/Users)/[^/*]+/|file:/")
+_VARIABLE = re.compile(r"\$\{|\$\(|`\w+`/|\$env:|%[A-Za-z_]{2,}%|(?:^|[/\\])\$[A-Z_]{2,}(?:[/\\]|$)")
+_ON_THE_DISK = re.compile(r"(?i)[a-z]:/|//[^/]|/(?:home|users|mnt/[a-z]|[a-z]/users)/[^/*]+/|file:/")
 _REGULAR_EXPRESSION = re.compile(r"^\^|\w\$$|\.\*\\\.|\.\+(?!\()|\.\*\$$|^\(\?")
 
 
@@ -161,6 +161,8 @@ def loose_spellings(pattern: str) -> Iterator[str]:
     """The pattern, and the globs that it may be a slip for."""
     yield pattern
     text = _COMMENT.sub("", anchored(pattern))
+    text = text.strip("\ufeff\u200b“”‘’").removeprefix("- ")  # as it was pasted
+    text = re.sub(r"(?<=\w)/\.\*$", "/*", text)  # src/.*
     text = re.sub(r"(^|/)\*\*(?=[^/*])", r"\1**/*", text)  # src/**.py
     text = re.sub(r"(?<=[^/*\\])\*\*/", "*/**/", text)  # src**/a.py
     text = re.sub(r"(?<![@?*+!])(\([^()]*\|[^()]*\))", r"@\1", text)  # *.(log|tmp)

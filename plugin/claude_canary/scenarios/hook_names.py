@@ -10,7 +10,7 @@ from claude_canary.formats.fields import did_you_mean
 from claude_canary.formats.tree import Mistake
 from claude_canary.scenarios import tool_names
 
-_OF_A_TOOL = (
+OF_A_TOOL = (
     "PreToolUse",
     "PostToolUse",
     "PostToolUseFailure",
@@ -24,7 +24,7 @@ _WITH_NO_SUBJECT = (
 _SESSION_SOURCES = ("startup", "resume", "clear", "compact", "fork")
 
 # The events whose hooks show in Claude Code's stream. Up to 2.1.358 the others run unseen.
-REPORTED = (*_OF_A_TOOL, *_WITH_NO_SUBJECT, "SessionStart", "Setup", "SubagentStart")
+REPORTED = (*OF_A_TOOL, *_WITH_NO_SUBJECT, "SessionStart", "Setup", "SubagentStart")
 IN_EVERY_RUN = ("SessionEnd", "InstructionsLoaded")
 OF_A_COMPACTION = ("PreCompact", "PostCompact")
 UNREPORTED = (
@@ -96,7 +96,7 @@ def _unknown_event(event: str) -> Mistake | None:
 
 
 def _wrong_subject(event: str, subject: str) -> Mistake | None:
-    if event in _OF_A_TOOL:
+    if event in OF_A_TOOL:
         return tool_names.mistake(subject)
     if event in _WITH_NO_SUBJECT:
         return Mistake("has a subject, which Claude Code reports for no such hook", f"write {event}")

@@ -23,6 +23,17 @@ _NAMED_THINGS = ("Agent", "Task", "Skill")
 _SECOND_RULE = re.compile(r"\)\s*[,|;]?\s*[A-Z]\w+\(")
 _KEY_OF_THE_INPUT = re.compile(r"(?:command|file_path|path|url|subagent_type|skill)\s*[:=]\s*(?!\*$)")
 _REGULAR_EXPRESSION = re.compile(r"^\^|^\\b|\\s[*+]|\.\*\$$")
+_PROGRAMS = re.compile(r"@?\(?([\w-]+(?:(?:\||[,;] ?)[\w-]+)+)\)?([ :].*)?")
+_SLIPS_IN_A_COMMAND = (
+    (r"^\$ ", ""),  # a shell's prompt
+    (r"^(?:/usr)?(?:/local)?/s?bin/", ""),
+    (r"^(\w+)\.exe\b", r"\1"),
+    (r"\\ ", " "),
+    (r" ?: ?\*$", " *"),
+    (r"^(\w+):(?=\S)", r"\1 "),  # git:push
+    (r" (?:\.\.\.|…|<\w+>|\$[*@])$", " *"),
+    (r"\{\{ *(?:workspace|home) *\}\}", "*"),
+)
 
 
 def demands(rule: str, tool: str, given: Input, places: Places) -> bool:
@@ -124,23 +135,26 @@ def _spellings(tool: str, pattern: str, forbidding: bool) -> Iterator[str]:
 def _commands(pattern: str) -> Iterator[str]:
     """Also with further arguments, which `Bash(git push)` in a settings file would not cover."""
     for command in _listed_commands(" ".join(pattern.split())):
-        command = re.sub(r" ?: ?\*$", " *", command)
-        command = re.sub(r"^(\w+):(?=\S)", r"\1 ", command)  # git:push
-        command = re.sub(r"^/(?:usr/)?(?:local/)?s?bin/", "", command)
-        command = re.sub(r"\{\{ *(?:workspace|home) *\}\}", "*", command)
-        yield command
-        yield f"{command} *"
-        yield re.sub(r"\.\*$", "*", command)
+        for slip, meant in _SLIPS_IN_A_COMMAND:
+            command = re.sub(slip, meant, command)
+        program, space, arguments = command.partition(" ")
+        for spelling in (command, f"{program.lower()}{space}{arguments}"):
+            yield spelling
+            yield f"{spelling} *"
+            yield re.sub(r"\.\*$", "*", spelling)
 
 
 def _listed_commands(pattern: str) -> list[str]:
     """Those of "rm|mv", "rm *, mv *" or "{rm,mv} *". A pipe with spaces is part of a command."""
-    parts = re.split(r"(?<=\S)\|(?=\S)|(?<=\*), ?", pattern)
-    if all(parts) and len({part.endswith("*") for part in parts}) == 1 and len(parts) > 1:
-        return [pattern, *parts]
+    found = [pattern]
+    if listed := _PROGRAMS.fullmatch(pattern):
+        found += [f"{program}{listed[2] or ''}" for program in re.findall(r"[\w-]+", listed[1])]
+    parts = re.split(r"(?<=\*)(?:\|(?=\S)|[,;] ?)", pattern)
+    if all(part.endswith("*") for part in parts):
+        found += parts
     with suppress(CanaryError):
-        return [pattern, *globs.expanded(pattern)]
-    return [pattern]
+        found += globs.expanded(pattern)
+    return found
 
 
 def _paths(pattern: str, forbidding: bool) -> Iterator[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from claude_canary.host.stream import Hook
 from claude_canary.report import Check
 from claude_canary.reports.checks import check, listing
-from claude_canary.scenarios import hook_names
+from claude_canary.scenarios import hook_names, tool_names
 from claude_canary.scenarios.hook_names import HookName
 from claude_canary.trials.observation import Observation
 
@@ -57,7 +57,17 @@ def _not_fired(written: str, seen: Observation, actual: str) -> Check:
     for event in _unreported(hook_names.parse(written)):
         if event not in hook_names.OF_A_COMPACTION or _compacted(seen):
             return Check(name, "error", expected, _not_reported(event))
+    if unknown := _unheard_of_tools(hook_names.parse(written), seen):
+        return Check(name, "error", expected, f'no tool is known as "{unknown[0]}"')
     return Check(name, "pass", expected, actual)
+
+
+def _unheard_of_tools(name: HookName, seen: Observation) -> list[str]:
+    if not any(map(name.names_event, hook_names.OF_A_TOOL)):
+        return []
+    offered = {tool.casefold() for tool in seen.stream.init.get("tools", ())}
+    unknown = filter(tool_names.is_unknown, tool_names.alternatives(name.subject))
+    return [tool for tool in unknown if tool.casefold() not in offered]
 
 
 def _named(written: str, ran: Sequence[Hook]) -> list[Hook]:
