@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from claude_canary.report import failures
 from claude_canary.trials.runner import Runner
 from rig import git
 from rig.probes import write_files
@@ -43,7 +44,7 @@ def test_submodules_are_filled_from_the_disk_or_named(run, project, tmp_path):
     (project / ".claude/skills/lib/SKILL.md").write_text("edited")
 
     result = run(verify={"commands": ["grep committed .claude/skills/lib/SKILL.md", "git status --short"]})
-    assert (result.passed, result.changed_files) == (True, [])
+    assert (failures(result.checks), result.changed_files) == ([], [])
     assert result.warnings == ["these submodules are empty, as they are not checked out here: .claude/skills/lib/inner"]
 
     git(project, "-c", "protocol.file.allow=always", "submodule", "-q", "update", "--init", "--recursive")
