@@ -4,10 +4,13 @@ import ast
 import json
 import subprocess
 import sys
+from collections import defaultdict
+from graphlib import TopologicalSorter
 
 import pytest
 
 import claude_canary
+from claude_canary.cli.commands import COMMANDS
 from rig import ROOT
 from rig.transcripts import Chat
 
@@ -15,9 +18,23 @@ PACKAGE = ROOT / "plugin" / "claude_canary"
 CORE = {"errors", "report"}
 GROUND = CORE | {"system", "formats", "host"}
 ENGINE = GROUND | {"scenarios", "reports", "trials", "probes"}
+FEATURES = {  # each with the other features that it builds on
+    "bisect": {"compare", "suites", "upgrade"},
+    "compare": {"suites"},
+    "doctor": {"context", "mcp"},
+    "guards": set(),
+    "lanes": set(),
+    "mcp": set(),
+    "monitors": {"context", "mcp"},
+    "plugins": set(),
+    "rules": set(),
+    "sharing": {"lanes", "plugins"},
+    "suites": set(),
+    "teams": set(),
+    "upgrade": {"context"},
+}
 MAY_IMPORT = {
     # The ground, lowest first.
-    "context": set(),
     "system": {"errors"},
     "formats": {"errors", "system"},
     "host": GROUND,
@@ -26,27 +43,25 @@ MAY_IMPORT = {
     "reports": GROUND,
     "trials": GROUND | {"scenarios", "reports"},
     "probes": ENGINE,
-    # The features, each with the other features that it builds on.
-    "bisect": ENGINE | {"compare", "suites", "upgrade"},
-    "compare": ENGINE | {"suites"},
-    "doctor": ENGINE | {"context", "mcp"},
-    "lanes": ENGINE,
-    "mcp": ENGINE,
-    "monitors": ENGINE | {"context", "mcp"},
-    "plugins": ENGINE,
-    "rules": ENGINE | {"compare", "suites"},
-    "sharing": ENGINE | {"lanes", "plugins"},
-    "suites": ENGINE,
-    "teams": ENGINE,
-    "upgrade": ENGINE | {"context"},
-    "guards": ENGINE,
+    # The features.
+    "context": set(),
+    **{feature: ENGINE | others for feature, others in FEATURES.items()},
+    "validation": ENGINE | {"context", *FEATURES},  # it loads the files of every feature
+    # The top.
+    "cli": ENGINE | {"context", "validation", *FEATURES},
 }
-MAY_IMPORT["validation"] = ENGINE | set(MAY_IMPORT)  # it loads the files of every feature
 
 
-def imports(folder):
+def is_for_types(node):
+    return isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
+
+
+def imports(folder, with_types=True):
     for path in (PACKAGE / folder).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        tree = ast.parse(path.read_text(encoding="utf-8"))
+        if not with_types:
+            tree.body = [node for node in tree.body if not is_for_types(node)]
+        for node in ast.walk(tree):
             if isinstance(node, ast.ImportFrom):
                 assert not node.level, f"{path} has a relative import"
                 yield from ((path, f"{node.module}.{name.name}") for name in node.names)
@@ -59,6 +74,33 @@ def test_imports_point_one_way(folder):
     allowed = MAY_IMPORT[folder] | {folder, "__version__"}
     ours = [(path.name, name) for path, name in imports(folder) if name.startswith("claude_canary.")]
     assert [(file, name) for file, name in ours if name.split(".")[1] not in allowed] == []
+
+
+def test_every_folder_has_its_rule():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(MAY_IMPORT)
+
+
+def test_the_rules_allow_no_circle():
+    TopologicalSorter({folder: others - {folder} for folder, others in MAY_IMPORT.items()}).prepare()
+
+
+def module_name(path):
+    return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+
+
+def test_no_module_imports_itself_through_others():
+    """Imports inside functions count too. One that only names a type does not."""
+    modules = {module_name(path) for path in PACKAGE.rglob("*.py")}
+    needs = defaultdict(set)
+    for path, name in imports(".", with_types=False):
+        needs[module_name(path)] |= {name, name.rpartition(".")[0]} & modules
+    TopologicalSorter(needs).prepare()
+
+
+def test_each_command_has_a_file_of_its_name():
+    files = {path.stem.replace("_", "-") for path in (PACKAGE / "cli" / "commands").glob("[a-z]*.py")}
+    assert set(COMMANDS) <= files
+    assert [name for name in files - set(COMMANDS) if name.partition("-")[0] not in COMMANDS] == []
 
 
 @pytest.mark.skipif(sys.version_info < (3, 10), reason="the list of standard modules came with Python 3.10")

@@ -79,7 +79,7 @@ def _stand_in_configuration(setup: Setup, env: Mapping[str, str], workspace: Wor
     state: dict[str, Any] = {
         "hasCompletedOnboarding": True,
         "customApiKeyResponses": {"approved": [str(key).strip()[-20:] for key in keys if key], "rejected": []},
-        "projects": {str(workspace.root): {"hasTrustDialogAccepted": True}},
+        "projects": {workspace.root.as_posix(): {"hasTrustDialogAccepted": True}},
         "mcpServers": {server.name: server.config for server in setup.scopes[0].surface.mcp_servers},
     }
     files.write_json(folder / ".claude.json", state, 0o600)
