@@ -15,7 +15,7 @@ from claude_canary.mcp.contracts import HOST_NAME, OWN_HOST
 from claude_canary.mcp.inventory import Options
 from claude_canary.mcp.lookup import DEFAULT_CONTRACT
 from claude_canary.mcp.targets import header_variables
-from claude_canary.mcp.visits import Hosts
+from claude_canary.mcp.visiting import Hosts
 from claude_canary.mcp.wire import VERSIONS
 
 TARGET = "a URL, a contract file, or a server's name in Claude Code"

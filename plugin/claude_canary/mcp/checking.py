@@ -20,7 +20,8 @@ from claude_canary.mcp.inventory import Inventory, Options, stored_inventory, ta
 from claude_canary.mcp.lint.problems import Problem
 from claude_canary.mcp.lookup import baseline_path, find_contract, find_source
 from claude_canary.mcp.targets import Local
-from claude_canary.mcp.visits import Hosts, Visit, lost_server, visit
+from claude_canary.mcp.visiting import Hosts, visit
+from claude_canary.mcp.visits import Visit, lost_server
 from claude_canary.mcp.wire import MODERN_VERSION, Json
 from claude_canary.report import Check, Report, Verdict
 from claude_canary.reports import outputs

@@ -13,7 +13,8 @@ from claude_canary.mcp.inventory import Inventory, Options, take_inventory
 from claude_canary.mcp.lists import KINDS
 from claude_canary.mcp.lookup import default_contract, find_contract
 from claude_canary.mcp.safety import hints, is_destructive_by_default, safety_class
-from claude_canary.mcp.visits import Hosts, Visit, lost_server, visit
+from claude_canary.mcp.visiting import Hosts, visit
+from claude_canary.mcp.visits import Visit, lost_server
 from claude_canary.mcp.wire import Json
 from claude_canary.report import Check, Report, overall
 from claude_canary.system.text import counted

@@ -2,26 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.mcp import lines
 from claude_canary.mcp.contracts import Contract
 from claude_canary.mcp.hosts.views import View
-from claude_canary.mcp.inventory import Inventory, Options
+from claude_canary.mcp.inventory import Inventory
 from claude_canary.mcp.wire import Json
 from claude_canary.report import Check, Report, Result, overall
-
-if TYPE_CHECKING:
-    from claude_canary.trials.runner import Runner
-
-
-class Hosts(NamedTuple):
-    """The releases that the command line names, and how to get at them."""
-
-    names: Sequence[str]  # none: those of the contract
-    runner: Callable[[], Runner]  # made only if a host is asked, as it is costly to load
 
 
 class Visit(NamedTuple):
@@ -52,24 +42,6 @@ class Visit(NamedTuple):
         if self.views:
             fields["hosts"] = [view.to_json() for view in self.views]
         return fields
-
-
-def visit(
-    contract: Contract,
-    options: Options,
-    hosts: Hosts,
-    take: Callable[[Contract], Inventory],
-) -> Visit:
-    """Raises if the server cannot be read, unless a host has shown that it is lost."""
-    names = hosts.names or contract.hosts
-    if not names:
-        return Visit(contract, take(contract))
-    from claude_canary.mcp.hosts.examining import examine
-
-    [found] = examine(hosts.runner(), names, [contract], options, take)
-    if found.failure and all(view.verdict != "fail" for view in found.views):
-        raise found.failure
-    return found
 
 
 def lost_server(kind: str, visit: Visit) -> Report:
