@@ -129,6 +129,14 @@ def test_no_request_passes_only_where_the_scenario_expects_it(run, prompt, expec
     assert not_passed(result) == verdicts
 
 
+def test_a_blocked_prompt_is_told_in_a_terminal_and_after_a_resume(run):
+    prompts = ["Hello.", {"resume": True}, "Again.", "Go.", "Last."]
+    result = run(terminal=True, files={SETTINGS: BLOCKS_PROMPTS}, prompts=prompts, script=[])
+    assert not_passed(result) == {"prompts": "error"}
+    blocked, _ = actual(result, "prompts").splitlines()
+    assert blocked.startswith('"Go." was blocked')
+
+
 def test_a_change_that_blocks_every_prompt_does_not_pass_pr_check(canary, claude, project):
     write_scenario(project / "a.canary.yml", script=[], regressions={"max_total_tokens_increase_pct": 10})
     (project / ".claude").mkdir()
