@@ -24,7 +24,7 @@ FEATURES = {  # each with the other features that it builds on
     "doctor": {"context", "mcp"},
     "guards": set(),
     "lanes": set(),
-    "mcp": set(),
+    "mcp": {"context"},
     "monitors": {"context", "mcp"},
     "plugins": set(),
     "rules": set(),

@@ -216,6 +216,9 @@ mcp-contract:
     server: {transport: sse, url: "http://localhost/", bearer_env: KEY, header_env: {A: B}}
   - version: 1
     name: a
+    server: {url: "http://localhost/", client_id_env: ID, client_secret_env: KEY, scope: a, issuer: "http://localhost/"}
+  - version: 1
+    name: a
     server: {command: a}
     expect:
       tools: {require: [a], deny: [b], exact: true, require_read_only: [a], deny_destructive: true}

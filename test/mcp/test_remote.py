@@ -175,7 +175,7 @@ def test_sends_nothing_to_another_origin():
     assert other.seen == []
 
 
-@pytest.mark.parametrize("status", [401, 403, 429, 500, 503])
+@pytest.mark.parametrize("status", [429, 500, 503])
 def test_an_outage_is_named_by_its_status(status):
     with serving(lambda request: request.reply(status)) as server:
         error = failure(server.url)

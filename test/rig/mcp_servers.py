@@ -84,7 +84,9 @@ def serving(handle, tls=None):
 
         def do_any(self):
             self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            self.message = json.loads(self.body or "{}")
+            self.message = {}
+            if self.body and "form" not in self.headers.get("Content-Type", ""):
+                self.message = json.loads(self.body)
             self.method = self.message.get("method")
             server.seen.append(self)
             with suppress(ConnectionError):

@@ -14,6 +14,7 @@ from claude_canary.mcp.changes import FAILING
 from claude_canary.mcp.contracts import HOST_NAME, OWN_HOST
 from claude_canary.mcp.inventory import Options
 from claude_canary.mcp.lookup import DEFAULT_CONTRACT
+from claude_canary.mcp.oauth.credentials import Credentials
 from claude_canary.mcp.targets import header_variables
 from claude_canary.mcp.visiting import Hosts
 from claude_canary.mcp.wire import VERSIONS
@@ -39,24 +40,51 @@ def add_target(parser: Parser) -> None:
 
 
 def add_connection(parser: Parser) -> None:
-    parser.add_argument(
-        "--bearer-env",
-        metavar="VAR",
-        help="send this environment variable's value as a bearer token",
-    )
-    parser.add_argument(
-        "--header-env",
-        action="append",
-        default=[],
-        metavar="Name=VAR",
-        help="send a variable's value as a header",
-    )
+    add_access(parser)
     parser.add_argument(
         "--timeout",
         type=seconds,
         metavar="SECONDS",
         help="the limit for all of a server's answers together",
     )
+    add_protocol(parser)
+
+
+def add_access(parser: Parser) -> None:
+    """The ways into a server, other than a stored login."""
+    parser.add_argument(
+        "--bearer-env",
+        metavar="VAR",
+        help="send this environment variable's value as a bearer token",
+    )
+    add_header_env(parser)
+    add_client(parser, "get tokens with OAuth client credentials: the client's id is in VAR")
+    parser.add_argument(
+        "--token-command",
+        metavar="COMMAND",
+        help="send what this shell command prints as a bearer token",
+    )
+
+
+def add_header_env(parser: Parser) -> None:
+    parser.add_argument(
+        "--header-env",
+        action="append",
+        default=[],
+        metavar="Name=VAR",
+        help="send a variable's value as a header (repeatable)",
+    )
+
+
+def add_client(parser: Parser, meaning: str) -> None:
+    add = parser.add_argument
+    add("--client-id-env", metavar="VAR", help=meaning)
+    add("--client-secret-env", metavar="VAR", help="that client's secret is in VAR")
+    add("--scope", help="the scopes to ask for, with spaces between (default: what the server wants)")
+    add("--issuer", metavar="URL", help="accept only this authorization server")
+
+
+def add_protocol(parser: Parser) -> None:
     parser.add_argument(
         "--protocol",
         choices=VERSIONS,
@@ -83,7 +111,18 @@ def add_fail_on(parser: Parser) -> None:
 
 
 def options(args: argparse.Namespace) -> Options:
-    return Options(args.bearer_env, header_variables(args.header_env), args.timeout, args.protocol)
+    headers = header_variables(args.header_env)
+    return Options(args.bearer_env, headers, args.timeout, args.protocol, credentials(args))
+
+
+def credentials(args: argparse.Namespace) -> Credentials:
+    return Credentials(
+        args.client_id_env,
+        args.client_secret_env,
+        args.scope,
+        args.issuer,
+        args.token_command,
+    )
 
 
 def hosts(args: argparse.Namespace) -> Hosts:

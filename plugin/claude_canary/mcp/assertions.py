@@ -3,26 +3,31 @@
 from __future__ import annotations
 
 import json
+import operator as operators
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from claude_canary.errors import CanaryError
 from claude_canary.formats import documents
 from claude_canary.formats.tree import quoted
-from claude_canary.mcp.schemas.keywords import are_equal
+from claude_canary.mcp.schemas.keywords import are_equal, is_number
 from claude_canary.mcp.wire import Json, mapping, sequence
 from claude_canary.system import patterns
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _IN_BRACKETS = rf"(?P<index>-?[0-9]{{1,9}})|(?P<quoted>{_QUOTED})"
 _STEP = re.compile(rf"\.(?P<key>[\w$@-]+)|\[\s*(?:{_IN_BRACKETS})\s*\]")
-_CLAIM = re.compile(r"(?s)\s*(?P<operator>==|!=|(?:exists|contains|matches)\b)\s*(?P<operand>.*)")
-_DURATION = re.compile(r"duration\s*<\s*(?P<amount>[0-9]{1,9}(?:\.[0-9]{1,9})?)\s*(?P<unit>ms|s)")
-_MILLISECONDS = {"ms": 1, "s": 1000}
+_OPERATOR = r"==|!=|[<>]=?|(?:exists|contains|matches)\b"
+_CLAIM = re.compile(rf"(?s)\s*(?P<operator>{_OPERATOR})\s*(?P<operand>.*)")
+_AMOUNT = r"[0-9]{1,9}(?:\.[0-9]{1,9})?"
+_DURATION = re.compile(rf"duration\s*(?P<order>[<>]=?)\s*(?P<amount>{_AMOUNT})\s*(?P<unit>ms|[smh])")
+_MILLISECONDS = {"ms": 1, "s": 1000, "m": 60_000, "h": 3_600_000}
+_ORDERS = {"<": operators.lt, "<=": operators.le, ">": operators.gt, ">=": operators.ge}
 SHELL_HINT = "; in a shell, use single quotes"
-_CLAIMS = '== VALUE, != VALUE, exists, contains VALUE or matches "REGEX"'
+_CLAIMS = '== VALUE, != VALUE, < NUMBER, > NUMBER, exists, contains VALUE or matches "REGEX"'
 _FORMS = f"write $.path followed by {_CLAIMS}, or duration < 3000ms"
 
 
@@ -32,10 +37,7 @@ class Assertion:
     operator: str
     path: Sequence[str | int] = ()
     operand: Any = None
-
-    @property
-    def needs_result(self) -> bool:
-        return self.operator != "duration"
+    needs_result: bool = True  # False: it is about the duration
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ def parse(text: str) -> Assertion:
     written = text.strip()
     if duration := _DURATION.fullmatch(written):
         limit = float(duration["amount"]) * _MILLISECONDS[duration["unit"]]
-        return Assertion(text, "duration", (), limit)
+        return Assertion(text, duration["order"], (), limit, needs_result=False)
     if written.startswith("duration"):
         raise _invalid(text, _FORMS)
     if not written.startswith("$"):
@@ -93,8 +95,8 @@ def first_text(result: Json) -> str | None:
 
 def judge(assertion: Assertion, root: Any, duration_ms: int) -> tuple[bool, str]:
     """Whether it holds, and what was found. Nothing holds of an absent value, not even `!=`."""
-    if assertion.operator == "duration":
-        return duration_ms < assertion.operand, f"{duration_ms}ms"
+    if not assertion.needs_result:
+        return _holds(assertion.operator, duration_ms, assertion.operand), f"{duration_ms}ms"
     if isinstance(root, Absent):
         return False, root.reason
     value = _follow(root, assertion.path)
@@ -111,12 +113,22 @@ def _operand(text: str, operator: str, written: str) -> Any:
         return None
     if operator == "matches":
         return _pattern(text, written)
+    if operator in _ORDERS:
+        return _number(text, written)
     if re.fullmatch(_QUOTED, written):
         return _unquoted(text, written)
     try:
         return documents.parse(written, "the value", "json").plain()
     except CanaryError:
         raise _invalid(text, 'the value must be JSON, so text goes in quotes: "ok"') from None
+
+
+def _number(text: str, written: str) -> Any:
+    with suppress(CanaryError):
+        value = documents.parse(written, "the value", "json").plain()
+        if is_number(value):
+            return value
+    raise _invalid(text, "< and > compare numbers, which take no quotes and no unit")
 
 
 def _unquoted(text: str, written: str) -> str:
@@ -161,6 +173,8 @@ def _holds(operator: str, value: Any, operand: Any) -> bool:
         return are_equal(value, operand)
     if operator == "!=":
         return not are_equal(value, operand)
+    if operator in _ORDERS:
+        return is_number(value) and bool(_ORDERS[operator](value, operand))
     if operator == "matches":
         return _matches(value, operand)
     if isinstance(value, list):

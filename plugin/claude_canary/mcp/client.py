@@ -1,7 +1,7 @@
 """The MCP client. Connections share nothing, so each thread may have its own.
 
-Errors: TARGET_TIMEOUT, TARGET_UNAVAILABLE, CANNOT_START for a program, and TOOL_RETURNED_ERROR for
-a refused call.
+Errors: TARGET_TIMEOUT, TARGET_UNAVAILABLE, those of oauth/refusals.py, CANNOT_START for a program,
+and TOOL_RETURNED_ERROR for a refused call.
 """
 
 from __future__ import annotations
@@ -56,12 +56,11 @@ def connect(
         http.check_headers(target.headers)
     deadline = time.monotonic() + timeout
     warnings: list[str] = []
-    secrets = secrets_of(target)
     try:
         with closing(Handshake(target, Meter(size_limit), deadline, warnings)) as handshake:
-            yield Client(handshake, prefer, deadline, request_timeout or timeout, warnings, secrets)
+            yield Client(handshake, prefer, deadline, request_timeout or timeout, warnings, target)
     except CanaryError as error:
-        error.message = fit_to_show(error.message, secrets, _LONGEST_ERROR)
+        error.message = fit_to_show(error.message, secrets_of(target), _LONGEST_ERROR)
         error.args = (error.message,)
         raise
 
@@ -74,20 +73,27 @@ class Client:
         deadline: float,
         request_timeout: float,
         warnings: list[str],
-        secrets: list[str],
+        target: Target,
     ) -> None:
-        self.secrets = secrets
         self.left_out: dict[str, str] = {}  # tools that the protocol bids clients drop, and why
+        self._target = target
         self._handshake = handshake
         self._deadline = deadline
         self._request_timeout = request_timeout
         self._warnings = warnings
         self._lists: dict[Kind, _List] = {}
+        self._given_up: dict[Kind, CanaryError] = {}
+        self._are_tools_settled = False
         began = time.monotonic()
         self.greeting = handshake.greet(prefer, self._until())
         self._seconds_to_greet = time.monotonic() - began
         self._channel = handshake.channel
         self.transport = self._channel.transport.name
+
+    @property
+    def secrets(self) -> list[str]:
+        """They grow with each token that is renewed."""
+        return secrets_of(self._target)
 
     @property
     def warnings(self) -> list[str]:
@@ -113,6 +119,8 @@ class Client:
 
     def items(self, kind: Kind) -> list[Json]:
         """A whole list. It is read again only if the server has signalled a change since."""
+        if kind in self._given_up:
+            raise self._given_up[kind]
         for _ in range(_MOST_READS):
             signals = self._channel.notifications[kind.signal]
             if kind in self._lists and self._lists[kind].signals_before == signals:
@@ -120,13 +128,26 @@ class Client:
             self._lists[kind] = self._read(kind, signals)
         return self._lists[kind].items
 
+    def read_ahead(self, kind: Kind, share: float) -> None:
+        """Give a list this share of the time that is left. If it fails, `items` raises at once."""
+        deadline = self._deadline
+        self._deadline = time.monotonic() + share * (deadline - time.monotonic())
+        try:
+            self.items(kind)
+        except CanaryError as error:
+            self._given_up[kind] = error
+        finally:
+            self._deadline = deadline
+
     def settle_tools(self) -> None:
         """Read the tools until they are the same twice, if the server says that they can change.
 
         Its signal may come too late, or over HTTP on a stream that we do not hold open.
         """
-        if not mapping(self.greeting.capabilities.get("tools")).get("listChanged"):
+        can_change = mapping(self.greeting.capabilities.get("tools")).get("listChanged")
+        if self._are_tools_settled or not can_change:
             return
+        self._are_tools_settled = True
         for _ in range(_MOST_READS):
             names = {tool["name"] for tool in self.tools()}
             del self._lists[TOOLS]

@@ -15,6 +15,7 @@ from claude_canary.formats.tree import Node, quoted
 from claude_canary.mcp.calls import CALL, Call
 from claude_canary.mcp.expectations import EXPECT, Expectations
 from claude_canary.mcp.lint.tools import ANY_SERVER
+from claude_canary.mcp.oauth.credentials import Credentials
 from claude_canary.mcp.policy import IGNORE, SEVERITY, Policy
 from claude_canary.mcp.targets import Local, Remote, Target
 from claude_canary.mcp.wire import VERSIONS
@@ -41,6 +42,7 @@ class Contract(NamedTuple):
     policy: Policy = Policy()
     is_configured: bool = False  # it is an entry of Claude Code's own configuration
     unloadable: str | None = None  # why Claude Code skips that entry
+    credentials: Credentials = Credentials()
 
     @property
     def name_in_host(self) -> str:
@@ -84,7 +86,8 @@ def _program(server: Given) -> Contract:
 
 def _remote(server: Given) -> Contract:
     target = Remote(server["url"], sse=server.get("transport") == "sse")
-    return Contract("", target, **keys.arguments([*_SECRET_KEYS, *_CONNECTION_KEYS], server))
+    contract = Contract("", target, **keys.arguments([*_SECRET_KEYS, *_CONNECTION_KEYS], server))
+    return contract._replace(credentials=Credentials(**keys.arguments(_CLIENT_KEYS, server)))
 
 
 def _server(node: Node, name: str) -> Contract:
@@ -93,7 +96,12 @@ def _server(node: Node, name: str) -> Contract:
     transport = written.choice("transport", ("stdio", "http", "sse"), None)
     if transport == "stdio" or (transport is None and "url" not in written):
         return _PROGRAM.read(node, name)
-    return _REMOTE.read(node, name)
+    contract = _REMOTE.read(node, name)
+    if contract.credentials.fault:
+        raise node.error(contract.credentials.fault)
+    if contract.credentials.are_given and contract.bearer_env:
+        raise node.error("give either bearer_env or client credentials")
+    return contract
 
 
 def _contract(given: Given) -> Contract:
@@ -112,6 +120,12 @@ _SECRET_KEYS = [
     Key("bearer_env", keys.TEXT),
     Key("header_env", keys.STRING_MAP),
 ]
+_CLIENT_KEYS = [
+    Key("client_id_env", keys.TEXT),
+    Key("client_secret_env", keys.TEXT),
+    Key("scope", keys.TEXT),
+    Key("issuer", _URL),
+]
 _PROGRAM = keys.table(
     [
         Key("command", keys.TEXT, required=True),
@@ -128,6 +142,7 @@ _REMOTE = keys.table(
         Key("url", _URL, required=True),
         Key("transport", keys.choice(["http", "sse"])),
         *_SECRET_KEYS,
+        *_CLIENT_KEYS,
         *_CONNECTION_KEYS,
     ],
     _remote,

@@ -26,6 +26,8 @@ _PROBE_SECONDS = 3
 _NEWEST_LEGACY = LEGACY_VERSIONS[-1]
 _ACCEPTED_LEGACY = (*LEGACY_VERSIONS, "2024-10-07")  # the TypeScript SDK still lists this draft
 _MAY_BE_SSE = (400, 404, 405)
+# A gateway that lists the methods it allows refuses the probe, and lets `initialize` through.
+_PROBE_FAILURES = ("TARGET_UNAVAILABLE", "TARGET_UNAUTHORIZED", "TARGET_FORBIDDEN")
 
 
 class Greeting(NamedTuple):
@@ -145,7 +147,7 @@ class Handshake:
         try:
             answer = self._ask_to_discover(until)
         except CanaryError as error:
-            if error.code != "TARGET_UNAVAILABLE":
+            if error.code not in _PROBE_FAILURES:
                 raise
             if was_modern:  # one bad moment must not pass for a change of era
                 return self._probe_url(until, was_modern=False)

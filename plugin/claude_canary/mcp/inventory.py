@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,8 +16,9 @@ from claude_canary.mcp.expectations import ExpectedList
 from claude_canary.mcp.lint.problems import Problem
 from claude_canary.mcp.lists import KINDS, PROMPTS, RESOURCES, TOOLS, Kind
 from claude_canary.mcp.lookup import with_secrets
+from claude_canary.mcp.oauth.credentials import Credentials, authorized
 from claude_canary.mcp.policy import Policy
-from claude_canary.mcp.targets import Local, Remote, Target
+from claude_canary.mcp.targets import Remote, Target
 from claude_canary.mcp.wire import LEGACY_VERSIONS, MODERN_VERSION, Json, mapping
 from claude_canary.report import Check
 
@@ -30,11 +32,15 @@ class Options(NamedTuple):
     header_env: Mapping[str, str] = {}
     timeout: float | None = None  # for the whole connection
     protocol: str | None = None
+    credentials: Credentials = Credentials()
 
     def refuse_unused_secrets(self, *contracts: Contract) -> None:
         has_url = any(isinstance(contract.target, Remote) for contract in contracts)
         if (self.bearer_env or self.header_env) and not has_url:
             message = "--bearer-env and --header-env are for one server, which has a URL"
+            raise CanaryError("USAGE", message)
+        if self.credentials.are_given and not has_url:
+            message = "client credentials and --token-command are for one server, which has a URL"
             raise CanaryError("USAGE", message)
 
 
@@ -80,11 +86,28 @@ def stored_inventory(path: Path) -> Inventory:
 
 
 def target_of(contract: Contract, options: Options) -> Target:
+    """Credentials on the command line outrank those of the contract."""
+    if options.credentials.are_given:
+        contract = _without_authorization(contract)._replace(credentials=options.credentials)
+    elif options.bearer_env:
+        contract = contract._replace(credentials=Credentials())
     target = with_secrets(contract, options.bearer_env, options.header_env)
-    if isinstance(target, Local) and target.cwd and not target.cwd.is_dir():
+    if isinstance(target, Remote):
+        return authorized(target, contract.credentials)
+    if target.cwd and not target.cwd.is_dir():
         message = f"{contract.file}: the server's cwd, {target.cwd}, is not a folder"
         raise CanaryError("INVALID_FILE", message)
     return target
+
+
+def _without_authorization(contract: Contract) -> Contract:
+    def others(headers: Mapping[str, str]) -> dict[str, str]:
+        return {name: text for name, text in headers.items() if name.lower() != "authorization"}
+
+    target = contract.target
+    if isinstance(target, Remote):
+        target = replace(target, headers=others(target.headers))
+    return contract._replace(target=target, bearer_env=None, header_env=others(contract.header_env))
 
 
 def take_inventory(
@@ -103,7 +126,7 @@ def take_inventory(
         target_of(contract, options),
         options.timeout or contract.timeout * (_TIMEOUTS_IN_ALL + len(calls)),
         request_timeout=options.timeout or contract.timeout,
-        prefer=pinned or _era_of(like),
+        prefer=pinned or era_of(like),
     ) as client:
         unwanted = [kind for kind in KINDS if _is_unwanted(kind, contract)]
         snapshot = snapshots.capture(client, pinned, server=contract.name_in_host, skip=unwanted)
@@ -125,7 +148,7 @@ def take_inventory(
     )
 
 
-def _era_of(snapshot: Json | None) -> str | None:
+def era_of(snapshot: Json | None) -> str | None:
     if snapshot is None:
         return None
     if snapshot["protocolVersion"] == MODERN_VERSION:

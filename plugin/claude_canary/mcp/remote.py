@@ -10,13 +10,16 @@ from urllib.parse import urljoin
 
 from claude_canary.errors import CanaryError
 from claude_canary.mcp.events import Event, events_in
-from claude_canary.mcp.targets import Remote
+from claude_canary.mcp.oauth import refusals
+from claude_canary.mcp.oauth.refusals import Challenge
+from claude_canary.mcp.targets import Remote, secrets_of
 from claude_canary.mcp.wire import Json, Message, Messages, Meter, messages_in, timed_out, unavailable
 from claude_canary.system import http
 
 _POSTED = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
 _LISTENING = {"Accept": "text/event-stream"}
 _GOODBYE_SECONDS = 1
+_WAYS_IN = "log in with `canary mcp-login TARGET`, or give --client-id-env or --bearer-env"
 
 Headers = Mapping[str, str]
 _Request = AbstractContextManager[http.Response]
@@ -170,6 +173,7 @@ class Sse:
         raise unavailable("the server's event stream named no endpoint")
 
 
+@contextmanager
 def _request(
     target: Remote,
     method: str,
@@ -178,16 +182,60 @@ def _request(
     until: float,
     meter: Meter,
     body: bytes | None = None,
-) -> _Request:
-    """Every request to a server is made here, with the target's own headers."""
-    return http.stream(
-        method,
-        url,
-        timeout=until - time.monotonic(),
-        headers={**target.headers, **headers},
-        body=body,
-        limit=2 * meter.limit,
-    )
+) -> Iterator[http.Response]:
+    """Every request to a server is made here, with the target's own headers and its token.
+
+    A refused request has not run, so it is sent again with a new token: once after a 401, and once
+    after a 403.
+    """
+    renewed_after: set[int] = set()
+    while True:
+        sent = {**target.headers, **_authorization(target, until), **headers}
+        with http.stream(
+            method,
+            url,
+            timeout=until - time.monotonic(),
+            headers=sent,
+            body=body,
+            limit=2 * meter.limit,
+        ) as response:
+            if response.status not in refusals.STATUSES or method == "DELETE":
+                yield response
+                return
+            header = response.headers.get("www-authenticate", "")
+        challenge = refusals.challenge_in(response.status, header)
+        if challenge.status in renewed_after or not _renewed(target, challenge, until):
+            raise refusals.refused(challenge, _advice(target, challenge), secrets_of(target))
+        renewed_after.add(challenge.status)
+
+
+def _authorization(target: Remote, until: float) -> Headers:
+    if target.tokens and (token := target.tokens.token(until)):
+        return {"Authorization": f"Bearer {token}"}
+    return {}
+
+
+def _renewed(target: Remote, challenge: Challenge, until: float) -> bool:
+    if target.tokens is None:
+        return False
+    try:
+        return target.tokens.renew(challenge, until)
+    except CanaryError as error:
+        if error.code != refusals.UNAUTHORIZED:
+            raise
+        refusal = refusals.refused(challenge, _advice(target, challenge), secrets_of(target))
+        refusal.message += f"; {error.message}"
+        refusal.hint = error.hint or refusal.hint
+        refusal.details.update(error.details)
+        raise refusal from error
+
+
+def _advice(target: Remote, challenge: Challenge) -> str:
+    if target.tokens:
+        return target.tokens.advice(challenge)
+    if "authorization" in map(str.lower, target.headers):
+        return "check the token that is given, or leave it out and use `canary mcp-login TARGET`"
+    return _WAYS_IN
 
 
 def _is_stream(response: http.Response) -> bool:
@@ -203,11 +251,8 @@ def _until_dropped(response: http.Response, meter: Meter) -> Iterator[Event]:
 
 
 def _refuse_outage(response: http.Response) -> None:
-    """These come from a gate or a fault, and say nothing of what the server speaks."""
+    """These come from a limit or a fault, and say nothing of what the server speaks."""
     status = response.status
-    if status in (401, 403):
-        hint = "give a token with --bearer-env VAR or --header-env Name=VAR, or check the one given"
-        raise unavailable(f"the server refused access with HTTP {status}", hint, httpStatus=status)
     if status == 429 or status >= 500:
         raise unavailable(f"the server answered HTTP {status}", httpStatus=status)
 

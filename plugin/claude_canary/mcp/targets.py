@@ -7,10 +7,13 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Union
+from typing import TYPE_CHECKING, Protocol, Union
 from urllib.parse import parse_qsl, urlsplit
 
 from claude_canary.errors import CanaryError
+
+if TYPE_CHECKING:
+    from claude_canary.mcp.oauth.refusals import Challenge
 
 _SECRET_ENDING = r".*(?:(?:api|access).?key|token|secret|password)"
 _SECRET_PARAMETER = re.compile(rf"(?i){_SECRET_ENDING}|key|auth|sig|signature")
@@ -26,6 +29,21 @@ class Local:
     secrets: Sequence[str] = field(default=(), repr=False)
 
 
+class TokenSource(Protocol):
+    """Gives the bearer tokens for one server. `until` is a time on the monotonic clock."""
+
+    secrets: list[str]  # all that it has handled so far
+
+    def token(self, until: float) -> str | None:
+        """The one to send now, if it has one."""
+
+    def renew(self, challenge: Challenge, until: float) -> bool:
+        """After a refusal: whether there is now another token to try."""
+
+    def advice(self, challenge: Challenge) -> str:
+        """What the user can do about a refusal that stands."""
+
+
 @dataclass(frozen=True)
 class Remote:
     """A URL. Without `sse`, the older transport is the fallback."""
@@ -35,6 +53,7 @@ class Remote:
     sse: bool = False
     secrets: Sequence[str] = field(default=(), repr=False)
     public: Sequence[str] = ()  # the values of headers that are no secret
+    tokens: TokenSource | None = field(default=None, repr=False)
 
 
 Target = Union[Local, Remote]
@@ -46,6 +65,8 @@ def secrets_of(target: Target) -> list[str]:
         return list(target.secrets)
     values = [value for value in target.headers.values() if value not in target.public]
     tokens = []
+    if target.tokens:
+        tokens += target.tokens.secrets
     for value in values:
         scheme, _, token = value.partition(" ")
         if scheme.lower() in ("bearer", "basic", "token"):

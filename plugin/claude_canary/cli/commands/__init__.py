@@ -49,6 +49,7 @@ GROUPS: dict[str, dict[str, str]] = {
         "mcp-snapshot": "Store a server's contract",
         "mcp-check": "Check a server against its contract and snapshot",
         "mcp-compare": "Compare two servers",
+        "mcp-login": "Log in to a server that uses OAuth, in a browser",
         "mcp-fixture": "Write an isolated test server",
         "monitor": "Check servers on a schedule",
         "incident": "Show the incidents that monitors opened",

@@ -48,7 +48,7 @@ def differences(
 ) -> Iterator[Difference]:
     """`inventory` is None where Canary could not read the server. Messages may repeat a secret."""
     if received.status == "needs-auth":
-        message = "the server wants a login, and Claude Code's own are not used"
+        message = "the server wants a login: use `canary mcp-login`, as Claude Code's are not read"
         yield Difference("needs_login", "error", None, message)
     elif received.status != "connected":
         yield _no_connection(inventory, received)

@@ -16,6 +16,8 @@ from claude_canary.mcp.hosts.differences import Difference, differences
 from claude_canary.mcp.hosts.views import View
 from claude_canary.mcp.inventory import Inventory, Options, target_of
 from claude_canary.mcp.lint.text import name_for_model
+from claude_canary.mcp.oauth import refusals
+from claude_canary.mcp.oauth.credentials import with_token_in_headers
 from claude_canary.mcp.targets import Remote, Target, secrets_of
 from claude_canary.mcp.visits import Visit
 from claude_canary.trials.pool import run_all
@@ -24,7 +26,6 @@ from claude_canary.trials.runner import Runner
 _MOST_AT_ONCE = 5
 _PAUSE_ON_SECOND_LOOK = 1
 _LONGEST_MESSAGE = 600
-_REFUSED_ACCESS = (401, 403)
 
 Take = Callable[[Contract], Inventory]
 
@@ -50,9 +51,12 @@ class _Server:
 
     def target_for_host(self) -> Target:
         """Claude Code tries only the transport that it is told, so it is told what was found."""
-        if isinstance(self.target, Remote) and self.inventory and not self.contract.is_configured:
-            return replace(self.target, sse=self.inventory.transport == "sse")
-        return self.target
+        if not isinstance(self.target, Remote):
+            return self.target
+        target = with_token_in_headers(self.target, self.contract.timeout)
+        if self.inventory and not self.contract.is_configured:
+            return replace(target, sse=self.inventory.transport == "sse")
+        return target
 
 
 def find_hosts(runner: Runner, names: Sequence[str]) -> list[Host]:
@@ -138,7 +142,7 @@ def _view(release: str, server: _Server, all_received: dict[str, Received]) -> V
     if contract.unloadable:
         return View(release, [Difference("not_loaded", "fail", None, contract.unloadable)])
     received = all_received[contract.name_in_host]
-    if server.failure and server.failure.details.get("httpStatus") in _REFUSED_ACCESS:
+    if server.failure and server.failure.code in refusals.CODES:
         received = received._replace(status="needs-auth")
     found = []
     for difference in differences(contract, server.inventory, received):

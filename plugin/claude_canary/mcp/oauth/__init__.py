@@ -1,0 +1,1 @@
+"""Getting, keeping and renewing the tokens that a server at a URL asks for."""
