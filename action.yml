@@ -8,7 +8,7 @@ inputs:
   mode:
     description: >-
       What to run: compare, run, pr-check, baseline-check, mcp-check, plugin-matrix, plugin-suite, suite, watch,
-      upgrade-check, guard-check, rules or lane.
+      watch-setup, upgrade-check, guard-check, rules or lane.
     default: compare
   scenario:
     description: The scenario file. Blank is the command's own default.

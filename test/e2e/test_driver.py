@@ -15,6 +15,7 @@ from rig import LATEST
 OLDEST = "2.1.113"
 GUARD = "if grep -q FORBIDDEN; then echo 'Not that.' >&2; exit 2; fi"
 ONCE_MORE = "(: > /dev/tty) && touch rang; test -e again || { touch again; echo More. >&2; exit 2; }"
+UNTIL_TWO_HAVE_ENDED = 'until [ "$(cat ended | wc -l)" -ge 2 ]; do sleep 0.05; done; sleep 0.3'
 LONG_PROMPT = "1. Go 日本 🟢\n\n" + " ".join(f"w{number}" for number in range(300)) + "\n@README.md"
 
 
@@ -97,6 +98,24 @@ def test_a_headless_resume_counts_each_token_once(release, releases, home, proje
         assert resumed.broke is None and resumed.read_tokens > 0.9 * resumed.tokens
     else:
         assert resumed.broke.place.startswith("tool ") and resumed.read_tokens == 0
+
+
+@pytest.mark.parametrize("release", ["2.1.179", "2.1.213"])
+def test_a_turn_lasts_until_the_ends_of_its_agents_have_had_theirs(release, releases, home, project, tmp_path):
+    # The hook holds the first turn until both agents have ended.
+    settings = {"SubagentStop": hook("echo >> ended"), "Stop": hook(UNTIL_TWO_HAVE_ENDED)}
+    args = ["--settings", json.dumps({"hooks": settings})]
+    calls = [ToolCall("Agent", {"description": name, "prompt": name}) for name in ("Left.", "Right.")]
+    script = Script([Reply(calls=calls), Reply("Started.")])
+    stream = Stream(tmp_path / "events")
+    with ScriptedModel(script) as model:
+        start = Start(releases / release / "claude", project, sandbox.environment(home, model.url), args)
+        with driven(start, stream) as claude:
+            claude.say("One.")
+            script.replace(Reply("For the second prompt."))
+            claude.say("Two.")
+    assert not script.unplayed and "Two." in model.requests[-1].text
+    assert not any("For the second prompt." in request.text for request in model.requests)
 
 
 TRACE = r"printf ' ERROR  f is not a function\n - a (/$bunfs/root/cli.js:1:2)\n - b (/$bunfs/root/cli.js:3:4)\n'"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import os
 import re
 import subprocess
 import threading
@@ -58,6 +59,9 @@ class Session:
         self._received = 0
         self._servers: list[Event] = []
         self._agents: set[str] = set()
+        self._other_tasks: set[str] = set()  # such as a shell, which may never end
+        self._delegated = False  # in this turn
+        self._reports_state = False
 
     def say(self, prompt: str) -> list[Event]:
         """Send a prompt or a slash command, and return the events up to the end of its turn."""
@@ -86,21 +90,33 @@ class Session:
                 raise
 
     def _turn(self, prompt: str) -> Iterator[Event]:
-        self._send({"type": "user", "message": {"role": "user", "content": prompt}})
+        name = _new_uuid()
+        self._send({"type": "user", "uuid": name, "message": {"role": "user", "content": prompt}})
+        self._delegated = False
+        taken_up = False
         answered = False
         for event in self._events():
+            is_result = event.get("type") == "result"
+            if event.get("command_uuid") == name and event.get("state") == "started":
+                taken_up = True
+            if is_result and not answered and taken_up:
+                event.pop("origin", None)  # the prompt may have joined a turn that was under way
             yield event
-            if event.get("type") == "result":
+            if is_result:
                 self.id = event.get("session_id", self.id)
-                # From 2.1.206 a background agent's end starts a turn of its own, with a result that
-                # says so.
+                # From 2.1.206 a background agent's end starts a turn of its own, and says so.
                 answered = answered or "task-notification" not in str(event.get("origin"))
-                if event.get("is_error") or (answered and not self._agents):
+                if event.get("is_error"):
                     return
+            if answered and not self._agents and self._ends_the_turn(event):
+                return
         raise self._stopped()
 
-    def answer(self, prompt: Event, approve: bool) -> None:
-        self._send({"type": "control_response", "response": _response_to(prompt, approve)})
+    def _ends_the_turn(self, event: Event) -> bool:
+        """An agent that has ended may still have its own turn to come, which only `idle` rules out."""
+        if self._delegated and self._reports_state and not self._other_tasks:
+            return event.get("subtype") == "session_state_changed" and event.get("state") == "idle"
+        return event.get("type") == "result"
 
     def wait_for_server(self, name: str) -> Iterator[Event]:
         """Until an MCP server has connected or failed, with the events that come meanwhile."""
@@ -179,8 +195,14 @@ class Session:
         subtype = event.get("subtype")
         if subtype == "task_started" and event.get("task_type") == "local_agent":
             self._agents.add(str(event.get("task_id")))
+            self._delegated = True
+        elif subtype == "task_started":
+            self._other_tasks.add(str(event.get("task_id")))
+        elif subtype == "session_state_changed":
+            self._reports_state = True
         elif subtype == "task_notification":
             self._agents.discard(str(event.get("task_id")))
+            self._other_tasks.discard(str(event.get("task_id")))
         elif event.get("type") == "control_request" and not (self.holds_prompts and is_prompt(event)):
             self.answer(event, self._approve)
 
@@ -217,6 +239,12 @@ def timed_out(seconds: float, occasion: str) -> CanaryError:
 def server_key(name: str) -> str:
     """An MCP server's name as it stands in the names of its tools."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
+
+
+def _new_uuid() -> str:
+    """Loading the uuid module would cost each run a few milliseconds."""
+    digits = os.urandom(15).hex()
+    return f"{digits[:8]}-{digits[8:12]}-4{digits[12:15]}-8{digits[15:18]}-{digits[18:]}"
 
 
 def _parse(line: bytes) -> Event:
@@ -256,6 +284,7 @@ def conversation(
     if show_hooks:
         argv.append(SHOW_HOOKS)
     argv += args
+    env = {**env, "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"}
     with (
         processes.started(argv, env=env, cwd=cwd) as process,
         processes.deadline(process, timeout) as expired,

@@ -39,6 +39,7 @@ def test_the_real_parser_accepts_each_mode_with_few_inputs_and_with_all(mode):
         ({"mode": "plugin-matrix", "plugin": "p", "from": "1", "to": "2"}, "--plugin=p --from=1 --to=2"),
         ({"mode": "plugin-matrix", "plugin": "p", "from": "1", "versions": "3, 4 5"}, "--plugin=p --versions 3 4 5"),
         ({"mode": "watch", "watch-accept": "true"}, "--accept"),
+        ({"mode": "watch-setup", "watch-good": "1.0.0", "suite": "a"}, "--from=1.0.0 --setup"),
     ],
 )
 def test_argument_lists(inputs, expected):

@@ -42,6 +42,12 @@ MODES = {
         {"watch-state": "--state", "watch-good": "--good", **_flags("suite", "platform"), **_SELECTION, **_BUDGET},
         {**_flags("check-only"), "watch-accept": "--accept"},
     ),
+    "watch-setup": Mode(
+        "watch",
+        None,
+        {"watch-state": "--state", "watch-good": "--from", **_flags("concurrency")},
+        {**_flags("check-only"), "watch-accept": "--accept"},
+    ),
     "upgrade-check": Mode("upgrade-check", None, _flags("from", "to"), {}),
     "guard-check": Mode("guard-check", "guards", {}, {}),
     "rules": Mode("rules", None, {"rules-spec": "--spec", **_flags("baseline", "runs", "concurrency"), **_BUDGET}, {}),
@@ -63,6 +69,8 @@ def arguments(inputs: Inputs) -> list[str]:
         inputs.setdefault("to", "latest")
     words = [f"{flag}={inputs[given]}" for given, flag in mode.options.items() if given in inputs]
     words += [flag for given, flag in mode.switches.items() if switch(inputs, given)]
+    if name == "watch-setup":
+        words.append("--setup")
     if name.startswith("plugin-"):
         required(inputs, "plugin")
         words += _releases(inputs)

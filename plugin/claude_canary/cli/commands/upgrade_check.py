@@ -13,7 +13,7 @@ _INTERRUPTED = 130
 
 
 def configure(parser: Parser) -> None:
-    flags.add_from(parser, "the release to start from (default: your `claude`)")
+    flags.add_from(parser, "the release to start from (default: yours, or the one before it)")
     flags.add_to(parser, "the release to compare it with (default: latest)")
     parser.add_argument(
         "--bisect",
