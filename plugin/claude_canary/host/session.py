@@ -118,6 +118,9 @@ class Session:
             return event.get("subtype") == "session_state_changed" and event.get("state") == "idle"
         return event.get("type") == "result"
 
+    def answer(self, prompt: Event, approve: bool) -> None:
+        self._send({"type": "control_response", "response": _response_to(prompt, approve)})
+
     def wait_for_server(self, name: str) -> Iterator[Event]:
         """Until an MCP server has connected or failed, with the events that come meanwhile."""
         while True:
