@@ -44,6 +44,7 @@ class Sieve:
         """
         texts: dict[int, bytes] = {}
         prompts: set[int] = set()
+        outputs: set[int] = set()
         after_a_root = False
         following = 0
         batch_end = _BATCH
@@ -61,6 +62,7 @@ class Sieve:
                 start = head.end()
                 if kind == "output":
                     texts[offset] = line[start : line.find(b'"toolUseResult"', start)]
+                    outputs.add(offset)
                 elif kind == "reply" or (kind == "thinking" and _says_more(line)):
                     texts[offset] = line[start : line.rfind(b'],"stop_reason"')]
                     if after_a_root:  # so that a second root is known to start over
@@ -74,12 +76,13 @@ class Sieve:
                     prompts.add(offset)
                     after_a_root |= line.find(b"null", 0, _PARENT) > 0
                 if following > batch_end:
-                    self._sift(texts, prompts, found)
+                    self._sift(texts, prompts, outputs, found)
                     texts = {}
+                    outputs = set()
                     batch_end = following + _BATCH
-        self._sift(texts, prompts, found)
+        self._sift(texts, prompts, outputs, found)
 
-    def _sift(self, texts: dict[int, bytes], prompts: set[int], found: Found) -> None:
+    def _sift(self, texts: dict[int, bytes], prompts: set[int], outputs: set[int], found: Found) -> None:
         self.records += len(texts)
         batch = b"".join(texts.values())
         lowered = batch.lower()
@@ -88,7 +91,12 @@ class Sieve:
         for bit, probe in self._probes:
             for index in probe.holders(batch, lowered, edges):
                 held[index] |= bit
-        for offset, terms in compress(zip(texts, held), held):
+        offsets = list(texts)
+        for index in compress(range(len(held)), held):
+            offset = offsets[index]
+            terms = held[index]
+            if offset in outputs and index and offsets[index - 1] not in outputs:
+                terms |= held[index - 1]  # its call, whose words count for it
             size = (len(texts[offset]) // _SHORT).bit_length()
             found[terms, size, offset in prompts].append(offset)
 
