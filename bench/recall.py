@@ -21,7 +21,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from context import PARSE_EVERY_LINE, PEAK, PYTHON, ROOT, Conversation
+from context import PARSE_EVERY_LINE, PEAK, PYTHON, ROOT, Conversation, ratio
 
 SIZE = 100 * 10**6
 ROUNDS = 7
@@ -75,6 +75,7 @@ def speed(home: Path, transcript: Path | None) -> None:
         conversation = Conversation(home)
         conversation.grow(SIZE)
         transcript = conversation.path
+        subagent_start(conversation)
     recall = Recall(home, transcript)
     floor = [*PYTHON, PARSE_EVERY_LINE, str(transcript)]
     print(f"{transcript.stat().st_size // 10**6} MB, in CPU time beside json.loads on each line")
@@ -82,6 +83,15 @@ def speed(home: Path, transcript: Path | None) -> None:
         argv = recall.command(words)
         times = statistics.median(recall.cpu(argv) / recall.cpu(floor) for _ in range(ROUNDS))
         print(f"  {name:<26}{times:5.2f} x {recall.mebibytes(argv):6.1f} MiB", flush=True)
+
+
+def subagent_start(conversation: Conversation) -> None:
+    def starting() -> float:
+        return conversation.cpu(conversation.hook, event="SubagentStart", agent_id="bench")
+
+    conversation.run(conversation.hook)
+    times = ratio(starting, lambda: conversation.cpu(conversation.hook), 41)
+    print(f"A subagent's start, with no pins: {times:.2f} x the prompt hook")
 
 
 def finding(home: Path, questions: Path, folder: Path) -> None:

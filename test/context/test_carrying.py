@@ -73,6 +73,9 @@ def test_what_is_carried_holds_under_the_same_numbers_and_can_be_withdrawn(first
     assert [hit["session"] for hit in recalled(capsys, "second", "heron")["hits"]] == ["first"]
     assert recalled(capsys, "second", "afterwards")["hits"] == []
     assert recalled(capsys, "second", "--show", "2")["hits"][0]["text"] == RULE
+    status = second.say("/canary:status")["reason"]
+    assert RULE in status
+    assert PIN in status
     second.say("/canary:unpin 2")
     second.say("/canary:drop tabs")
     second.say("Go on.")

@@ -50,7 +50,6 @@ def test_a_fact_from_two_compactions_ago_and_a_pin_for_a_subagent(host):
         recall(host, session, session.id)
         assert re.search(r"output .* before compaction 1 .*\n.*\n\| PGDATABASE=heron_7", host.sent)
 
-        before = len(host.model.requests)
         task = {"description": "Look", "prompt": "Look around.", "subagent_type": "general-purpose"}
         host.script.add(
             Reply(calls=[ToolCall("Agent", task)]),
@@ -58,19 +57,20 @@ def test_a_fact_from_two_compactions_ago_and_a_pin_for_a_subagent(host):
             Reply(calls=[host.read_call()], usage={"input_tokens": 190_000}, to="subagent"),
         )
         session.say("Delegate it.")
-        eventually(lambda: len(host.requests("compaction")) == 3 and len(after(host, before)) > 2)
-    compaction = [request.kind for request in host.model.requests].index("compaction", before)
-    first = host.requests("subagent")[0]
-    compacted = next(each.text for each in host.model.requests[compaction + 1 :] if "<canary-pins>" in each.text)
-    for sent in (first, compacted):
+        compacted = eventually(lambda: after_its_compaction(host))
+    for sent in (host.requests("subagent")[0], compacted):
         assert sent.count(f"<pinned n=1>{PIN}</pinned>") == 1
         assert RULE not in sent
         assert "CANARY-" not in sent
 
 
-def after(host, start):
-    """The subagent's requests that hold its pins."""
-    return [each for each in host.model.requests[start:] if each.kind != "compaction" and "<canary-pins>" in each.text]
+def after_its_compaction(host):
+    """The subagent's first request after the third compaction, which is its own."""
+    requests = list(host.model.requests)
+    compactions = [place for place, each in enumerate(requests) if each.kind == "compaction"]
+    if len(compactions) < 3:
+        return None
+    return next((each.text for each in requests[compactions[2] + 1 :] if "<canary-pins>" in each.text), None)
 
 
 @latest_only

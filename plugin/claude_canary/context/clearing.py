@@ -32,7 +32,8 @@ class Ending(NamedTuple):
 
 
 def note_the_end(given: Record) -> None:
-    ending = Ending(given["session_id"], given["transcript_path"], time.time(), given.get("prompt_id") or "")
+    prompt = given.get("prompt_id") or ""
+    ending = Ending(given["session_id"], given["transcript_path"], time.time(), prompt)
     places.write(_note_path(), json.dumps({"version": 1, **ending._asdict()}))
 
 

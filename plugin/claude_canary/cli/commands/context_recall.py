@@ -25,7 +25,11 @@ def configure(parser: Parser) -> None:
         metavar="WORDS",
         help="""in any order; a phrase as '"two words"'; put -- before a word like --force""",
     )
-    parser.add_argument("--session", metavar="ID", help="the conversation (default: this project's latest)")
+    parser.add_argument(
+        "--session",
+        metavar="ID",
+        help="the conversation (default: the running one, or this project's latest)",
+    )
     parser.add_argument(
         "--limit",
         type=whole_number(1, answer.MOST_HITS),
@@ -38,8 +42,17 @@ def configure(parser: Parser) -> None:
         action="store_true",
         help=f"also the project's {scope.MOST_CONVERSATIONS} newest other conversations",
     )
-    parser.add_argument("--show", metavar="ID", help="one record whole, by a hit's id or a message's number")
-    parser.add_argument("--page", type=whole_number(1, 10**6), metavar="N", help="of --show (default: 1)")
+    parser.add_argument(
+        "--show",
+        metavar="ID",
+        help="one record whole, by a hit's id or a message's number",
+    )
+    parser.add_argument(
+        "--page",
+        type=whole_number(1, 10**6),
+        metavar="N",
+        help="of --show (default: 1)",
+    )
     parser.runs(_recall, example=_EXAMPLE)
 
 

@@ -1,4 +1,4 @@
-"""The answer to a search, as text and as JSON. Nothing that it quotes can pass for its own lines."""
+"""The answer to a search, as text and as JSON. What it quotes cannot pass for its own lines."""
 
 from __future__ import annotations
 
@@ -74,11 +74,15 @@ def of_hits(session: str, hits: list[Hit], notes: list[str], as_json: bool) -> A
     size = DEFAULT_SIZE * max(len(hits), DEFAULT_HITS) // DEFAULT_HITS
     width = _WIDEST
     while True:
-        cut = [_cut(hit, width if place < _LEADING else width // 4) for place, hit in enumerate(hits)]
+        cut = [_cut(hit, width) for hit in hits[:_LEADING]]
+        cut += [_cut(hit, width // 4) for hit in hits[_LEADING:]]
         answer = Answer(session, cut, notes)
-        if width < _NARROWEST or _size(answer, as_json) <= size:
+        if not hits or _size(answer, as_json) <= size:
             return answer
-        width = width * 19 // 20
+        if width > _NARROWEST:
+            width = width * 19 // 20
+        else:  # in JSON, a letter outside ASCII takes six characters or twelve
+            hits = hits[:-1]
 
 
 def _size(answer: Answer, as_json: bool) -> int:

@@ -57,7 +57,13 @@ class _SiftedBranch(Branch):
 class Conversation:
     """Reads a transcript, and those that it was forked from, through a sieve."""
 
-    def __init__(self, path: str, sieve: Sieve, end: int = -1, heir: Conversation | None = None) -> None:
+    def __init__(
+        self,
+        path: str,
+        sieve: Sieve,
+        end: int = -1,
+        heir: Conversation | None = None,
+    ) -> None:
         """`heir` is the conversation that carries on from this one."""
         branch = _SiftedBranch(sieve)
         branch.read(path, end)

@@ -63,7 +63,13 @@ class Judge:
         doublings = (len(text) // _SHORT).bit_length()
         return best._replace(score=round(best.score * PER_DOUBLING**doublings, 6))
 
-    def _around(self, centre: Match, matches: list[list[Match]], floors: list[float], own_words: bool) -> Passage:
+    def _around(
+        self,
+        centre: Match,
+        matches: list[list[Match]],
+        floors: list[float],
+        own_words: bool,
+    ) -> Passage:
         score = 0.0
         near = []
         for weight, of_term, floor in zip(self._weights, matches, floors):

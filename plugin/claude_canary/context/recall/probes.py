@@ -37,11 +37,11 @@ class Probe(NamedTuple):
 
     cue: bytes  # far quicker to look for than the pattern, which cannot match without it
     pattern: re.Pattern[bytes] | None = None  # None where the cue says enough
-    anchored: bool = False  # the cue is the term, and the pattern tells whether a word starts there
+    starts_a_word: bool = False  # the cue counts only there, as it is common elsewhere
 
     def holders(self, batch: bytes, lowered: bytes, edges: list[int]) -> list[int]:
-        """Which of the texts that were joined into `batch`, between these edges, may hold the term."""
-        cue, pattern, anchored = self
+        """Which of the texts that were joined into `batch` at these edges may hold the term."""
+        cue, pattern, starts_a_word = self
         if cue.startswith(_ESCAPE) and not batch.isascii():  # a writer escapes all letters, or none
             return []
         found = []
@@ -49,9 +49,9 @@ class Probe(NamedTuple):
         while at >= 0:
             following = bisect_right(edges, at)
             end = edges[following]
-            if anchored and pattern and batch[at] not in _CAPITALS and not pattern.match(lowered, at):
+            if starts_a_word and not (batch[at] in _CAPITALS or _WORD_START.match(lowered, at)):
                 end = at + 1
-            elif anchored or not pattern or pattern.search(lowered, edges[following - 1], end):
+            elif not pattern or pattern.search(lowered, edges[following - 1], end):
                 found.append(following - 1)
             at = lowered.find(cue, end)
         return found
@@ -76,7 +76,7 @@ def _plain(spelling: str) -> Probe:
     if len(words) > 1:
         return Probe(max(words, key=len), re.compile(_SPACE.join(map(re.escape, words))))
     if spelling in _JSON_WORDS or (spelling.isalnum() and len(spelling) < _TELLING):
-        return Probe(words[0], _WORD_START, anchored=True)
+        return Probe(words[0], starts_a_word=True)
     if len(spelling) > _TELLING:
         return Probe(words[0].removeprefix(b"i"))  # which may be an İ, written as an escape
     return Probe(words[0])
@@ -93,7 +93,7 @@ def _in_any_encoding(spelling: str) -> list[Probe]:
 
 
 def _cue_of(form: bytes) -> bytes:
-    """The start of a letter, which tells its script. One byte is found many times faster than two."""
+    """The start of a letter, which tells its script. One byte is found far faster than two."""
     if not form.isascii():
         return next(bytes([byte]) for byte in form if byte > 127)
     if _ESCAPE in form:

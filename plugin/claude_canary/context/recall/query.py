@@ -103,7 +103,8 @@ class Finder:
     def matches(self, text: str) -> list[list[Match]]:
         """For each term, in the order of the text."""
         folded = fold(text)
-        return [list(islice(_matches(term, pattern, text, folded), _MOST_MATCHES)) for term, pattern in self._patterns]
+        found = [_matches(term, pattern, text, folded) for term, pattern in self._patterns]
+        return [list(islice(matches, _MOST_MATCHES)) for matches in found]
 
 
 def _matches(term: Term, pattern: re.Pattern[str], text: str, folded: str) -> Iterator[Match]:

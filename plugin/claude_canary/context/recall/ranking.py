@@ -30,7 +30,7 @@ class Hit(NamedTuple):
 
 
 class Order:
-    """Gives out hits one by one. Hits of equal score keep their order: the user's, then the newer."""
+    """Gives out hits one by one. Of equal ones the user's come first, then the newer."""
 
     def __init__(self, hits: list[Hit], current: Conversation) -> None:
         self._waiting = sorted(hits, key=lambda hit: hit.rank, reverse=True)

@@ -49,7 +49,12 @@ class Scope:
                 size += os.path.getsize(path)
                 yield conversation
 
-    def _open(self, path: str, end: int = -1, heir: Conversation | None = None) -> list[Conversation]:
+    def _open(
+        self,
+        path: str,
+        end: int = -1,
+        heir: Conversation | None = None,
+    ) -> list[Conversation]:
         if path in self._read:
             return []
         self._read.add(path)

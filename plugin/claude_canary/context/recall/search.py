@@ -34,7 +34,13 @@ class _Group(NamedTuple):
     offsets: list[int]
 
 
-def search(conversations: list[Conversation], sieve: Sieve, terms: list[Term], limit: int, hide: Hide) -> list[Hit]:
+def search(
+    conversations: list[Conversation],
+    sieve: Sieve,
+    terms: list[Term],
+    limit: int,
+    hide: Hide,
+) -> list[Hit]:
     """The best hits in conversations that were read through `sieve`, given newest first."""
     judge = Judge(terms, _weights(conversations, sieve.records, len(terms)))
     scored = _score(_groups(conversations, judge), judge, max(limit, _FEWEST_HITS))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import accumulate, compress
 
 from claude_canary.context.recall import long_lines
-from claude_canary.context.recall.probes import probes_for
+from claude_canary.context.recall.probes import Probe, probes_for
 from claude_canary.context.recall.query import Term
 
 # A bit for each term that a record may hold, how often its length doubles `_SHORT`, and whether
@@ -34,7 +34,9 @@ class Sieve:
     def __init__(self, terms: list[Term]) -> None:
         self.records = 0
         self.cut = 0  # records of which a part was too long to read
-        self._probes = [(1 << place, probe) for place, term in enumerate(terms) for probe in probes_for(term)]
+        self._probes: list[tuple[int, Probe]] = []  # each with its term's bit
+        for place, term in enumerate(terms):
+            self._probes += [(1 << place, probe) for probe in probes_for(term)]
 
     def lines(self, path: str, end: int, found: Found) -> Iterator[tuple[int, bytes]]:
         """Sift a file up to `end` into `found`, and give the few lines that tell how it branches.
@@ -82,7 +84,13 @@ class Sieve:
                     batch_end = following + _BATCH
         self._sift(texts, prompts, outputs, found)
 
-    def _sift(self, texts: dict[int, bytes], prompts: set[int], outputs: set[int], found: Found) -> None:
+    def _sift(
+        self,
+        texts: dict[int, bytes],
+        prompts: set[int],
+        outputs: set[int],
+        found: Found,
+    ) -> None:
         self.records += len(texts)
         batch = b"".join(texts.values())
         lowered = batch.lower()
