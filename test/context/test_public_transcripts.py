@@ -1,4 +1,4 @@
-"""The figures of docs/handing-back.md and docs/audit.md; run with -s to see them."""
+"""The figures on handing back and on the audit; run with -s to see them."""
 
 import csv
 import gzip

@@ -63,7 +63,7 @@ def test_with_handing_back_off_a_lost_rule_holds_the_light_until_it_is_seen(host
         host.compact(session, "auto", f"{' '.join(host.anchors)}\nThe app must have no jargon.")
         assert host.line(session) == "🟢 Context 94% · compaction 1: 1 old detail left out\n"
         host.compact(session, "auto", " ".join(host.anchors))
-        assert "jargon" not in host.sent
+        assert "no jargon" not in host.sent.lower()
         assert host.line(session).startswith("🟡 Context 60% · compaction 2: 1 rule missing")
         (told,) = notices(session.say("Next.") + session.say("And next."))
         assert f'lost "{rule}"' in told
