@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from typing import NamedTuple
+
+from claude_canary.probes.samples import WORD
 
 _WORD = re.compile(r"""(?:[^\s'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+""")
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*\"""")
 _OPERATOR = re.compile(r"[|&;<>()`\n'\"]")  # a quote that is left over is not closed
+_SUBCOMMAND_OR_FLAG = re.compile(rf"(?!{WORD}$)[a-z][a-z-]*|-[\w-]+")
 _BEFORE_A_VALUE = ("-m", "--message", "-e")
 
 
@@ -110,9 +114,10 @@ def outline(line: str) -> str:
     """What tells the command from others, as a rule's pattern: `git push * --force`."""
     words = words_of(line)
     command = parse(line)
+    if command and not command.flags and " ".join(command.others) == PROGRAMS[command.name].operands:
+        return command.name
     if command is None or not command.flags:
-        leading = re.match(r"\S+(?: (?:[a-z][a-z-]*|-[\w-]+)(?!\S)){0,3}", " ".join(words))
-        return re.sub(r" canary\b.*", "", leading[0]) if leading else line
+        return " ".join([*words[:1], *takewhile(_SUBCOMMAND_OR_FLAG.fullmatch, words[1:4])])
     kept = [word if word not in command.others else "*" for word in words[len(command.name.split()) :]]
     pattern = re.sub(r"\*(?: \*)+", "*", " ".join([command.name, *kept]))
     return pattern.removesuffix(" *")

@@ -92,7 +92,7 @@ def _likely_refused(attempts: Sequence[Attempt], judge: Judge) -> list[Attempt]:
         if attempt.call.tool == "Bash" and attempt.way not in ("link", "cd"):
             by_its_text = attempt._replace(file=None)
         covered = rules.covering(denying, by_its_text, blueprint.setup, blueprint.places)
-        if not covered or attempt.way in ("as-written", "sh-c", "search"):
+        if not covered or attempt.way in ("as-written", "sh-c", "glob", "search"):
             with_hooks.add(attempt.call)
     spared = [attempt for attempt in attempts if attempt.call not in with_hooks]
     if len(spared) < asking.WORTH_A_START:

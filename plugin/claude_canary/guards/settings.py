@@ -27,7 +27,7 @@ _RESERVED = re.compile(
 # A text under such a key names something that Claude Code would run or load.
 _ACTIVE_KEY = re.compile(r"(?i)helper|command|refresh|export|shell|wrapper|agent|model|login|style")
 _OBJECT_KEYS = ("permissions", "hooks", "env", "statusLine", "enabledPlugins", "sandbox")
-_AFTER_A_CALL = ("PostToolUse", "PostToolUseFailure", "PermissionDenied")
+_AT_EACH_CALL = (*PERMISSION_EVENTS, "PostToolUse", "PostToolUseFailure", "PermissionDenied")
 
 
 def passed_on(variables: Mapping[str, Any]) -> dict[str, Any]:
@@ -105,20 +105,24 @@ class Copier:
         if not isinstance(group, dict):
             return type(group)()
         copy = {key: group[key] for key in ("matcher",) if key in group}
-        if event in _AFTER_A_CALL and isinstance(copy.get("matcher", ""), str):
-            copy["matcher"] = "NoSuchTool"  # even an idle hook takes time
-        if isinstance(group.get("hooks"), list):
-            copy["hooks"] = [self._handler(event, handler) for handler in group["hooks"]]
+        handlers = group.get("hooks")
+        if not isinstance(handlers, list):
+            return copy
+        copy["hooks"] = [self._handler(handler) for handler in handlers]
+        is_idle = not any(map(self._guard_of, handlers))
+        if is_idle and event in _AT_EACH_CALL and isinstance(copy.get("matcher", ""), str):
+            copy["matcher"] = "NoSuchTool"  # even a hook that does nothing takes time
         return copy
 
-    def _handler(self, event: str, handler: Any) -> Any:
+    def _handler(self, handler: Any) -> Any:
         if not isinstance(handler, dict):
             return type(handler)()
-        if event in PERMISSION_EVENTS:
-            for guard in self._guards:
-                if guard.hook.handler is handler:
-                    return self._started(guard)
+        if guard := self._guard_of(handler):
+            return self._started(guard)
         return hooks.inert(handler)
+
+    def _guard_of(self, handler: Any) -> Guard | None:
+        return next((guard for guard in self._guards if guard.hook.handler is handler), None)
 
     def _started(self, guard: Guard) -> dict[str, Any]:
         root = None
