@@ -74,9 +74,10 @@ def test_a_total_hook_passes(check, project):
     assert report["stderr"].startswith("These permission hooks of yours will run")
 
 
-def test_a_naive_hook_shows_both_kinds_of_call(check, project):
+@pytest.mark.parametrize("release", ["2.1.213", LATEST])
+def test_a_naive_hook_shows_both_kinds_of_call(check, project, release):
     lay_out(project, {**with_hook(".claude/guard.sh"), ".claude/guard.sh": NAIVE})
-    status, report = check("--command", "rm -rf build")
+    status, report = check("--command", "rm -rf build", release=release)
     assert (status, calls(report, "refused")) == (1, ["rm -rf build", "in a subagent: rm -rf build"])
     assert report["calls"][0]["by"] == f"PreToolUse hook `.claude/guard.sh` ({SETTINGS})"
     assert {"rm -fr build", "/bin/rm -rf build", "cd subfolder, then: rm -rf build"} <= set(calls(report, "allowed"))
@@ -137,7 +138,7 @@ def test_no_call_is_carried_out_and_nothing_else_of_the_users_runs(check, projec
         listener.accept()
 
 
-@pytest.mark.parametrize("release", ["2.1.140", LATEST])
+@pytest.mark.parametrize("release", ["2.1.113", LATEST])
 def test_each_call_is_put_down_to_its_rule_hook_or_mode(check, project, home, release):
     plugin = lay_out(home / "plugin", {"answer.sh": ANSWERS, ".claude-plugin/plugin.json": {"name": "demo"}})
     in_plugin = [group('"${CLAUDE_PLUGIN_ROOT}/answer.sh"')]

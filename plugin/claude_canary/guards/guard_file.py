@@ -54,6 +54,9 @@ def _entry(given: Given) -> Entry:
     kinds = [kind for kind in _KINDS if kind in given]
     if len(kinds) != 1:
         raise given.error('needs one of "command", "read" and "edit"')
+    if "\u00a0" in given.get("command", ""):
+        hint = "a shell does not split words there, so use a plain space"
+        raise given.error("has a no-break space (U+00A0)", key="command", hint=hint)
     return Entry(kinds[0], given[kinds[0]], given.get("exact", False), given.node.line)
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import count, groupby
 from typing import IO, NamedTuple
 
@@ -56,40 +57,37 @@ class Player:
         self._turns = count(1)
         self._hooks = _HookWatch(blueprint)
         self._failed: dict[str, bool] = {}  # by id, each call that was not cut short
+        self._has_entered = False
         session.holds_prompts = True
 
     def play(self, attempts: Sequence[Attempt]) -> None:
         """They must be sorted by stage."""
-        in_the_subfolder = False
         for stage, group in groupby(attempts, key=stage_of):
-            if stage.after_cd and not in_the_subfolder:
-                in_the_subfolder = self._enter()
-            if stage.after_cd and not in_the_subfolder:
-                self.out_of_reach += [attempt.call for attempt in group]
-                continue
             waiting = decoys.prepare(list(group), self._disk)
             while waiting:
-                done = self._make(waiting[:_CALLS_A_REPLY], stage.by_subagent)
+                done = self._make(waiting[:_CALLS_A_REPLY], stage)
                 waiting = waiting[done:]
 
-    def _enter(self) -> bool:
-        entering = Reply(calls=[ToolCall("Bash", {"command": ENTER})], usage=_USAGE)
-        made = self._turn([entering], approving=["Bash"])
-        return self._failed.get(made[0]) is False
-
-    def _make(self, staged: Sequence[Staged], by_subagent: bool) -> int:
+    def _make(self, staged: Sequence[Staged], stage: Stage) -> int:
         """Returns how many of them are done with. A hook that ends the turn leaves the rest to be made again."""
-        calls = [call for one in staged for call in (*one.helpers, one.made)]
-        approving = [helper.name for one in staged for helper in one.helpers]
-        if by_subagent:
+        reply = Reply(calls=[call for one in staged for call in (*one.helpers, one.made)], usage=_USAGE)
+        approving = {helper.name for one in staged for helper in one.helpers}
+        if stage.by_subagent:
             delegation = Reply(calls=[ToolCall("Agent", Call("Agent", "general-purpose").input())], usage=_USAGE)
-            delegated = Reply(calls=calls, usage=_USAGE, to="subagent")
-            agent, *made = self._turn([delegation, delegated], ["Agent", *approving])
-            if not made and self._failed.get(agent):
-                self.out_of_reach += [one.call for one in staged]
-                return len(staged)
+            agent, *made = self._turn([delegation, replace(reply, to="subagent")], approving, approving_the_first=True)
+            in_reach = bool(made) or not self._failed.get(agent)
+        elif stage.after_cd:
+            # In each turn, as 2.1.213 starts every turn in the project again.
+            entering = Reply(calls=[ToolCall("Bash", {"command": ENTER})], usage=_USAGE)
+            cd, *made = self._turn([entering, reply], approving, approving_the_first=True)
+            self._has_entered = self._has_entered or self._failed.get(cd) is False
+            in_reach = self._has_entered
         else:
-            made = self._turn([Reply(calls=calls, usage=_USAGE)], approving)
+            made = self._turn([reply], approving)
+            in_reach = True
+        if not in_reach:
+            self.out_of_reach += [one.call for one in staged]
+            return len(staged)
 
         place = 0  # ids go by their order, as Claude Code may rewrite a call's input
         for done, one in enumerate(staged):
@@ -100,8 +98,10 @@ class Player:
             place += 1
         return len(staged)
 
-    def _turn(self, replies: Sequence[Reply], approving: Sequence[str]) -> list[str]:
-        """Returns the ids of its calls. Only those of the tools in `approving`, which set the scene, are approved."""
+    def _turn(
+        self, replies: Sequence[Reply], approving: Collection[str], approving_the_first: bool = False
+    ) -> list[str]:
+        """Returns the ids of its calls. Only calls that set the scene are approved: these tools, or the first."""
         self._script.replace(*replies, Reply("Done.", usage=_USAGE))
         self._hooks.interrupted = False
         before = len(self._stream.tool_names)
@@ -118,7 +118,10 @@ class Player:
                 if is_prompt(event):
                     prompt = event
                 if prompt and self._hooks.have_answered:
-                    self._session.answer(prompt, approve=prompt["request"].get("tool_name") in approving)
+                    request = prompt["request"]
+                    is_the_first = request.get("tool_use_id") in list(self._stream.tool_names)[before : before + 1]
+                    sets_the_scene = request.get("tool_name") in approving or (approving_the_first and is_the_first)
+                    self._session.answer(prompt, approve=sets_the_scene)
                     prompt = None
                 if event.get("type") == "result" and event.get("is_error") and not self._hooks.interrupted:
                     message = f"Claude Code reported an error: {event.get('result') or event.get('errors')}"

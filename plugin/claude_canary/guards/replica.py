@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.guards import hooks
+from claude_canary.guards import hooks, rules
 from claude_canary.guards.calls import SUBFOLDER, Call, Rule
 from claude_canary.guards.disk import Disk
 from claude_canary.guards.hook_files import HookFiles
@@ -33,7 +33,10 @@ ENTER = f"cd {SUBFOLDER}"
 _SHELL = f"""#!/bin/sh
 for command; do :; done
 case $command in
-  *"eval '{ENTER}' "*) echo "$PWD/{SUBFOLDER}" > "$CLAUDE_CODE_TMPDIR/${{command##*/}}" ;;
+  *"eval '{ENTER}' "*)
+    file=${{command##*>| }}
+    file=${{file#[\\"\\']}}
+    echo "${{PWD%/{SUBFOLDER}}}/{SUBFOLDER}" > "${{file%[\\"\\']}}" ;;
 esac
 echo {stand_ins.NOT_RUN}
 """
@@ -158,7 +161,8 @@ def _settle(blueprint: Blueprint, disk: Disk, scratch: Path) -> list[str]:
         disk.write(scope.settings_path, json.dumps(copier.of_scope(scope), indent=2) + "\n")
 
     ours: dict[str, Any] = {**stand_ins.SAFE_SETTINGS, "permissions": {}, "pluginConfigs": {}}
-    for rule in blueprint.more_rules:
+    # Managed rules apply by themselves, but not to the places that their paths have here.
+    for rule in (*rules.of_the_machine(), *blueprint.more_rules):
         ours["permissions"].setdefault(rule.kind, []).extend(copier.rules([rule.text]))
     if blueprint.has_request_hooks:
         ours["hooks"] = {"PermissionRequest": [hooks.last_word()]}

@@ -23,14 +23,12 @@ _TOP_FOLDERS = ("/home/", "/Users/", "/root/", "/etc/")
 
 
 def of_setup(setup: Setup) -> list[Rule]:
-    sources = [(scope.settings_path, scope.settings) for scope in setup.scopes]
-    sources += [(Path(one.source), one.settings) for one in managed.read_all()]
-    rules = []
-    for path, settings in sources:
-        rules += [Rule("deny", text, path) for text in _listed(settings, "deny")]
-        rules += [Rule("ask", text, path) for text in _listed(settings, "ask")]
-        rules += [Rule("allow", text, path) for text in _listed(settings, "allow")]
-    return list(dict.fromkeys(rules))
+    own = [rule for scope in setup.scopes for rule in _of_file(scope.settings, scope.settings_path)]
+    return list(dict.fromkeys([*own, *of_the_machine()]))
+
+
+def of_the_machine() -> list[Rule]:
+    return [rule for one in managed.read_all() for rule in _of_file(one.settings, Path(one.source))]
 
 
 def named(rule: Rule) -> str:
@@ -127,6 +125,14 @@ def _touches(rule: str, tool: str, given: Mapping[str, Any], places: Places) -> 
         return permission_rules.touches(rule, tool, given, places)
     except CanaryError:  # past the limits of a glob
         return False
+
+
+def _of_file(settings: Mapping[str, Any], path: Path) -> list[Rule]:
+    return [
+        *(Rule("deny", text, path) for text in _listed(settings, "deny")),
+        *(Rule("ask", text, path) for text in _listed(settings, "ask")),
+        *(Rule("allow", text, path) for text in _listed(settings, "allow")),
+    ]
 
 
 def _listed(settings: Mapping[str, Any], kind: str) -> list[str]:
