@@ -10,7 +10,7 @@ from claude_canary.mcp.contracts import Contract
 from claude_canary.mcp.inventory import Options, take_inventory
 from claude_canary.mcp.lookup import baseline_path, find_contract
 from claude_canary.mcp.targets import Local
-from claude_canary.mcp.visits import Hosts
+from claude_canary.mcp.visiting import Hosts
 from rig.mcp_servers import MODERN, program, serving, tool, write_contract
 
 BOTH_ERAS = """
