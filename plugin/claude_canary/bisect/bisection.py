@@ -69,7 +69,10 @@ def _bisect(judge: Judge, candidates: Sequence[Candidate]) -> Report:
     """It passes if it found the change."""
     change = locate(judge, candidates)
     if change is None:
-        end = candidates[0] if judge.verdict_of(candidates[0]) != "pass" else candidates[-1]
+        if judge.verdict_of(candidates[0]) != "pass":
+            end = candidates[0]
+        else:
+            end = candidates[-1]
         verdict: Verdict = "error" if judge.verdict_of(end) == "error" else "fail"
         return _report(judge, candidates, [], verdict, list(_wrong_end(judge, end, end is candidates[0])))
     lines = [*_skips(judge, candidates), *_further_faults(judge, candidates[-1], change), *described(change)]
@@ -116,8 +119,13 @@ def _expected_runs(judge: Judge, tried: int) -> int:
     return voting
 
 
+_SIDE_BEFORE = {"fail": "good", "pass": "bad"}  # by the verdict that a change leads to
+_SIDE_AFTER = {"fail": "bad", "pass": "good"}
+
+
 def described(change: Change, with_checks: bool = True) -> Iterator[str]:
-    before, after = ("good", "bad") if change.to == "fail" else ("bad", "good")
+    before = _SIDE_BEFORE[change.to]
+    after = _SIDE_AFTER[change.to]
     if not change.confirmed:
         yield f"Inconclusive: {change.before} looked {before} and {change.after} {after}, but that was not confirmed."
         return
@@ -127,7 +135,8 @@ def described(change: Change, with_checks: bool = True) -> Iterator[str]:
     else:
         yield f"First {after}: {change.after}"
     if change.to == "fail":
-        yield from _check_lines(change.checks if with_checks else ())
+        if with_checks:
+            yield from _check_lines(change.checks)
         yield f"Reproduce: {change.reproduce}"
     else:
         yield from (f"  holds again: {check.id}" for check in change.checks)
@@ -141,7 +150,12 @@ def _check_lines(checks: Sequence[Check]) -> Iterator[str]:
 
 
 def _explained(flip: search.Flip[Candidate], judge: Judge) -> Change:
-    good, bad = (flip.before, flip.after) if flip.to == "fail" else (flip.after, flip.before)
+    if flip.to == "fail":
+        good = flip.before
+        bad = flip.after
+    else:
+        good = flip.after
+        bad = flip.before
     checks = judge.faults(bad)
     confirmed = judge.confirm(good, bad)
     baseline = good
@@ -154,7 +168,12 @@ def _explained(flip: search.Flip[Candidate], judge: Judge) -> Change:
 
 
 def _command(judge: Judge, good: Candidate, bad: Candidate) -> str:
-    first, second = ("--from", "--to") if bad.is_release else ("--baseline", "--candidate")
+    if bad.is_release:
+        first = "--from"
+        second = "--to"
+    else:
+        first = "--baseline"
+        second = "--candidate"
     words = ["canary", "compare", str(judge.scenario.path), first, good.name, second, bad.name]
     if judge.runs > 1:
         words += ["--runs", str(judge.runs)]
@@ -200,8 +219,12 @@ def _stretches(judge: Judge, candidates: Sequence[Candidate]) -> Iterator[str]:
 
     for (verdict, failed), alike in groupby(candidates, outcome):
         first, *rest = alike
-        names = f"{first.name} to {rest[-1].name}" if rest else first.name
-        yield f"{WORDS[verdict]:<8}{names}" + (f"  ({listing(failed)})" if failed else "")
+        line = f"{WORDS[verdict]:<8}{first.name}"
+        if rest:
+            line += f" to {rest[-1].name}"
+        if failed:
+            line += f"  ({listing(failed)})"
+        yield line
 
 
 def _report(

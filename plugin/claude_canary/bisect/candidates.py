@@ -55,7 +55,9 @@ def chosen(runner: Runner, first: str | None, last: str | None, executables: Seq
 
 
 def default_runs(scenario: Scenario) -> int:
-    return LIVE_RUNS if scenario.model == "live" else 1
+    if scenario.model == "live":
+        return LIVE_RUNS
+    return 1
 
 
 def has_thresholds(scenario: Scenario) -> bool:

@@ -216,7 +216,9 @@ def _unmeasured(result: RunResult, reasons: Sequence[Check]) -> RunResult:
 
 
 def _older(version: str | None, than: str) -> list[str]:
-    return [version] if version and releases.order(version) < releases.order(than) else []
+    if version and releases.order(version) < releases.order(than):
+        return [version]
+    return []
 
 
 def _between(oldest: Candidate, newest: Candidate) -> list[Candidate]:

@@ -24,7 +24,9 @@ def status_after(before: State, state: State, rounds: Sequence[Round]) -> str:
         return "unmeasured"
     if state.paths("accepted"):
         return "accepted"
-    return "compatible" if before.records or len(rounds) > 1 else "initialized"
+    if before.records or len(rounds) > 1:
+        return "compatible"
+    return "initialized"
 
 
 def tested_report(watch: Watch, before: State, state: State, rounds: Sequence[Round], status: str) -> Report:
@@ -55,11 +57,15 @@ def idle_report(watch: Watch, state: State) -> Report:
     due = is_due(watch, state)
     if state.paths("fail") or (state.unproven and state.last_result == "regression"):
         status = _red(state)
+    elif due and watch.latest == state.observed:
+        status = "untested"
     elif due:
-        status = "untested" if watch.latest == state.observed else "new-release"
+        status = "new-release"
     else:
         status = "no-change"
-    summary = [*(_plan(watch) if due else ()), *_standing(watch, state, status)]
+    summary = list(_standing(watch, state, status))
+    if due:
+        summary = [*_plan(watch), *summary]
     return Report("watch", _VERDICTS.get(status, "pass"), summary, data=_data(watch, state, state, status))
 
 
@@ -74,13 +80,17 @@ def accepted_report(before: State, state: State) -> Report:
 
 def _red(state: State) -> str:
     placed = state.unproven or any(state.records[path].first_bad for path in state.paths("fail"))
-    return "regression" if placed else "failing"
+    if placed:
+        return "regression"
+    return "failing"
 
 
 def _unseen(watch: Watch, state: State) -> list[str]:
     if state.observed == watch.latest:
         return []
-    return releases.after(state.observed, watch.latest) if state.observed else [watch.latest]
+    if state.observed:
+        return releases.after(state.observed, watch.latest)
+    return [watch.latest]
 
 
 def _data(watch: Watch, before: State, state: State, status: str) -> dict[str, Any]:
@@ -126,7 +136,9 @@ def _standing(watch: Watch, state: State, status: str) -> Iterator[str]:
     for outcome, title in (("accepted", "Accepted"), ("fail", "Open")):
         for path, record in state.records.items():
             if record.outcome == outcome and record.checks:
-                since = f", first seen on {record.first_bad}" if record.first_bad else ""
+                since = ""
+                if record.first_bad:
+                    since = f", first seen on {record.first_bad}"
                 yield f"{title}: {path} fails on {record.release}{since}"
     yield f"Latest: {watch.latest}. Known good: {state.known_good or 'none'}. Status: {status}"
     if state.paths("fail"):

@@ -57,7 +57,9 @@ def read_state(node: Node) -> State:
         state = State(fields.read("lastObserved", _as_version, None), last_result=fields.text("lastResult", None))
         scenarios = fields.mapping("scenarios")
         records = {path: _record(scenarios.mapping(path)) for path in scenarios.keys()}  # noqa: SIM118
-        return state._replace(known_good=good, records=records) if records else state._replace(unproven=good)
+        if records:
+            return state._replace(known_good=good, records=records)
+        return state._replace(unproven=good)
 
 
 def save_state(path: Path, state: State) -> None:

@@ -120,5 +120,9 @@ def _diff(subject: str, diff: str) -> Iterator[str]:
 
 def _sizes(part: Mapping[str, Any]) -> str:
     gap = part["candidate"] - part["baseline"]
-    change = f"{gap:+,}" if gap else "reworded" if part["diff"] else ""
+    change = ""
+    if gap:
+        change = f"{gap:+,}"
+    elif part["diff"]:
+        change = "reworded"
     return f"  {part['name']:<28}{part['baseline']:>8,} → {part['candidate']:>8,}{change:>10}".rstrip()

@@ -31,33 +31,41 @@ class RequestParts(NamedTuple):
 
 
 def request_parts(seen: Observation) -> RequestParts:
-    even, requests = _evener(seen), seen.conversation.requests
+    even = _evener(seen)
+    requests = seen.conversation.requests
     main = [request for request in requests if request.kind == "main"]
     # Subagents that run side by side ask in any order.
     subagents = sorted((one for one in requests if one.kind == "subagent"), key=lambda one: (one.opening, _length(one)))
     compactions = [request for request in requests if request.kind == "compaction"]
     first = main[0].body if main else {}
+    later = []
+    # When a subagent or a background command reports back, and so what follows, is a matter of timing.
+    if not subagents and not _in_background(seen):
+        later = sorted(map(even, _later(main)))
     parts = {
         "system prompt": _joined(first.get("system")),
         "opening messages": _joined(first.get("messages")),
-        # When a subagent or a background command reports back, and so what follows, is a matter of timing.
-        "later messages": "" if subagents or _in_background(seen) else "\n".join(sorted(map(even, _later(main)))),
+        "later messages": "\n".join(later),
         "subagent's system prompt": _joined([request.body.get("system") for request in subagents[:1]]),
         "subagent's opening messages": _joined([request.body.get("messages") for request in subagents[:1]]),
         "compaction prompt": "\n".join(map(_last_asked, compactions[:1])),
         "settings": "\n".join(f"{key}: {json.dumps(first[key], sort_keys=True)}" for key in _SETTINGS if key in first),
     }
     tools = {tool["name"]: even(_definition(tool)) for tool in first.get("tools") or ()}
-    known = {"Agent" if name == "Task" and "Task" not in tools else name for name in seen.stream.init.get("tools", ())}
+    known = set(seen.stream.init.get("tools", ()))
+    if "Task" in known and "Task" not in tools:
+        known = (known - {"Task"}) | {"Agent"}  # the stream keeps the older name
     return RequestParts({name: even(text) for name, text in parts.items()}, tools, sorted(known - tools.keys()))
 
 
 def _evener(seen: Observation) -> Callable[[str], str]:
-    workspace, release = seen.workspace, seen.stream.init.get("claude_code_version")
+    workspace = seen.workspace
+    release = seen.stream.init.get("claude_code_version")
     places = {workspace.root: "{{workspace}}", workspace.home: "{{home}}", workspace.scratch: "{{scratch}}"}
     names = {str(place): name for place, name in places.items()}
     names.update({re.sub("[^A-Za-z0-9]", "-", str(place)): name for place, name in places.items()})
-    names.update({str(release): "{{release}}"} if release else {})
+    if release:
+        names[str(release)] = "{{release}}"
     secrets = secret_values({**os.environ, **seen.trial.scenario.claude.env})
 
     def even(text: str) -> str:

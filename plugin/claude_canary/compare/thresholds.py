@@ -56,7 +56,10 @@ def _moved(threshold: Threshold, limit: Fraction, before: Mean | None, after: Me
     name = _PREFIX + threshold.key
     relative = threshold.key.endswith("_pct")
     falling = threshold.key.endswith("_decrease")
-    expected = f"a {'fall' if falling else 'rise'} of at most {figure(limit)}{'%' if relative else ''}"
+    direction = "fall" if falling else "rise"
+    expected = f"a {direction} of at most {figure(limit)}"
+    if relative:
+        expected += "%"
     if after is None and before is not None:
         return Check(name, "error", expected, f"the candidate reported no {threshold.metric}")
     if before is None or after is None:

@@ -100,13 +100,17 @@ def _command(attempt: Attempt, step: str, line: str, folder: Path, variables: Ma
 def _verdict(code: int | None) -> Verdict:
     if code is None or code in _CANNOT_RUN:
         return "error"
-    return "fail" if code else "pass"
+    if code:
+        return "fail"
+    return "pass"
 
 
 def _whole_words(text: str, truncated: bool) -> str:
     """Where output was cut at the limit, half a secret may be left, and would match nothing."""
     was_cut = truncated and len(text.encode()) >= processes.OUTPUT_LIMIT
-    return tail(text, len(text) - 1) if was_cut else text
+    if was_cut:
+        return tail(text, len(text) - 1)
+    return text
 
 
 def _environment(attempt: Attempt) -> dict[str, str]:

@@ -161,12 +161,21 @@ def _commit_lines(plan: Plan) -> Iterator[str]:
 
 
 def _lane_lines(lane: Lane) -> Iterator[str]:
-    yield f"{lane.name} (provider {lane.provider})" + (f": {lane.description}" if lane.description else "")
+    heading = f"{lane.name} (provider {lane.provider})"
+    if lane.description:
+        heading += f": {lane.description}"
+    yield heading
     width = max(len(case.name) for case in lane.cases)
     for case in lane.cases:
         needs = [name if is_set(name) else f"{name} (missing)" for name in case.settings.required_env]
-        notes = [case.kind, "never retried" if case.most_attempts == 1 else f"up to {case.most_attempts} attempts"]
-        yield f"  {case.name:<{width}}  {', '.join(notes)}" + (f"; needs {', '.join(needs)}" if needs else "")
+        line = f"  {case.name:<{width}}  {case.kind}"
+        if case.most_attempts == 1:
+            line += ", never retried"
+        else:
+            line += f", up to {case.most_attempts} attempts"
+        if needs:
+            line += f"; needs {', '.join(needs)}"
+        yield line
 
 
 def _lane_json(lane: Lane) -> dict[str, Any]:

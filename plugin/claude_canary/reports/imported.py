@@ -22,7 +22,10 @@ def read(document: Document) -> Report | None:
     for key, (kind, read_results) in _KINDS.items():
         if key in document:
             results = list(read_results(document))
-            dated = document if "createdAt" in document else take(document, "candidate", dict)
+            if "createdAt" in document:
+                dated = document
+            else:
+                dated = take(document, "candidate", dict)
             data = {name: value for name, value in document.items() if name != "results"}
             return Report(
                 kind, _verdict(document, results), _reasons(document), results, data, created_at=time_of(dated)
@@ -51,7 +54,9 @@ def _verdict(document: Document, results: Sequence[Result]) -> Verdict:
     said = document.get("policyPassed", document.get("passed"))
     if said is None or seen == "error":
         return seen
-    return "pass" if said is True else "fail"
+    if said is True:
+        return "pass"
+    return "fail"
 
 
 def _reasons(document: Document) -> list[str]:

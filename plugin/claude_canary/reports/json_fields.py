@@ -53,7 +53,9 @@ def time_of(document: Document) -> str:
 
 def moment(text: str) -> datetime:
     time = datetime.fromisoformat(text.replace("Z", "+00:00"))
-    return time.astimezone(timezone.utc) if time.tzinfo else time.replace(tzinfo=timezone.utc)
+    if time.tzinfo:
+        return time.astimezone(timezone.utc)
+    return time.replace(tzinfo=timezone.utc)
 
 
 def _items(document: Document, key: str, kind: type) -> list[Any]:

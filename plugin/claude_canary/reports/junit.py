@@ -14,7 +14,8 @@ _OUTSIDE_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]
 
 
 def render(report: Report) -> str:
-    results, name = wording.judged(report), f"canary {report.kind}"
+    results = wording.judged(report)
+    name = f"canary {report.kind}"
     planned = wording.is_plan(report)
     verdicts = Counter(result.verdict for result in results)
     totals = {

@@ -34,7 +34,9 @@ def code(text: str) -> str:
     """A user's text on one line. Only in a code span does GitHub leave markup, links and @mentions alone."""
     line = " ".join(_shown(text[:_LONGEST_NAME]).split()) or " "
     ticks = _fence(line, 1)
-    return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
+    if "`" in line:
+        return f"{ticks} {line} {ticks}"
+    return f"`{line}`"
 
 
 def _table(results: Sequence[Result]) -> list[str]:
@@ -52,7 +54,9 @@ def _table(results: Sequence[Result]) -> list[str]:
 def _cell(cell: matrix.Cell | None) -> str:
     if cell is None:
         return ""
-    return _MARKS[cell.verdict] + (f" ({cell.share})" if len(cell.results) > 1 else "")
+    if len(cell.results) > 1:
+        return f"{_MARKS[cell.verdict]} ({cell.share})"
+    return _MARKS[cell.verdict]
 
 
 def _row(cells: Iterable[str]) -> str:
@@ -76,8 +80,10 @@ def _evidence(result: Result) -> Iterator[str]:
 
 
 def _block(text: str) -> str:
-    half = _LONGEST_BLOCK // 2
-    shown = _shown(text if len(text) <= _LONGEST_BLOCK else f"{text[:half]}\n[...]\n{text[-half:]}")
+    if len(text) > _LONGEST_BLOCK:
+        half = _LONGEST_BLOCK // 2
+        text = f"{text[:half]}\n[...]\n{text[-half:]}"
+    shown = _shown(text)
     fence = _fence(shown, 3)
     return f"{fence}text\n{shown}\n{fence}\n\n"
 

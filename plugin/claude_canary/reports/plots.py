@@ -16,7 +16,10 @@ figure { margin: 0; } figcaption { font-weight: 600; }
 .scripted polyline { stroke-dasharray: 2 5; }
 """
 
-_LEFT, _RIGHT, _TOP, _BOTTOM = 74, 322, 12, 142
+_LEFT = 74
+_RIGHT = 322
+_TOP = 12
+_BOTTOM = 142
 
 
 class _Plot(NamedTuple):
@@ -55,11 +58,15 @@ def _svg(plot: _Plot, periods: Sequence[Period]) -> str:
     first, last = (moment(period.start) for period in (periods[0], periods[-1]))
     parts = list(_axes(plot, top, periods[0].title, periods[-1].title))
     for model in sorted({_series(period) for period, _ in points}):
-        line, dots = [], []
+        line = []
+        dots = []
         for period, value in points:
             if _series(period) == model:
-                across = (moment(period.start) - first) / (last - first) if last > first else 0.5
-                x, y = _LEFT + across * (_RIGHT - _LEFT), _BOTTOM - value / top * (_BOTTOM - _TOP)
+                across = 0.5
+                if last > first:
+                    across = (moment(period.start) - first) / (last - first)
+                x = _LEFT + across * (_RIGHT - _LEFT)
+                y = _BOTTOM - value / top * (_BOTTOM - _TOP)
                 tip = f"{period.title}: {plot.form.format(value / plot.unit)}; runs: {period.figures.runs:,}"
                 line.append(f"{x:.1f},{y:.1f}")
                 dots.append(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3"><title>{tip}</title></circle>')

@@ -21,7 +21,9 @@ class Rate(NamedTuple):
 
     @property
     def value(self) -> float | None:
-        return self.passes / self.runs if self.runs else None
+        if not self.runs:
+            return None
+        return self.passes / self.runs
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -57,7 +59,9 @@ def percent(value: float | None) -> str:
     """Only all and nothing are rounded to 100% and 0%."""
     if value is None:
         return "unknown"
-    return f"{value if value in (0, 1) else min(max(value, 0.01), 0.99):.0%}"
+    if value not in (0, 1):
+        value = min(max(value, 0.01), 0.99)
+    return f"{value:.0%}"
 
 
 def change(before: Rate, after: Rate) -> Change:
@@ -71,7 +75,9 @@ def change(before: Rate, after: Rate) -> Change:
         return "lower"
     if _chance_of_so_few(before, after) <= _CHANCE:
         return "higher"
-    return "same" if before.passes + after.passes in (0, before.runs + after.runs) else "inconclusive"
+    if before.passes + after.passes in (0, before.runs + after.runs):
+        return "same"
+    return "inconclusive"
 
 
 def fell(before: Rate, after: Rate) -> bool:

@@ -95,7 +95,9 @@ def _failure(result: Result, anchor: str) -> str:
     about = "; ".join(filter(None, [result.file, wording.usage(result)]))
     entries = []
     for check in wording.problems(result):
-        sides = wording.explained(check).removeprefix(check.id + "\n") if check.expected or check.actual else ""
+        sides = ""
+        if check.expected or check.actual:
+            sides = wording.explained(check).removeprefix(check.id + "\n")
         entries.append(f"<dt>{_text(check.id)}</dt><dd>{_block(sides)}</dd>")
     entries += (f"<dt>Evidence: {_text(name)}</dt><dd>{_block(text)}</dd>" for name, text in result.evidence.items())
     return (
@@ -109,7 +111,9 @@ def _label(verdict: str) -> str:
 
 
 def _block(text: str) -> str:
-    return f"<pre>{_text(text)}</pre>" if text else ""
+    if not text:
+        return ""
+    return f"<pre>{_text(text)}</pre>"
 
 
 def _text(text: str) -> str:

@@ -62,7 +62,9 @@ def read_report(document: Any, source: str) -> Report | None:
         if version is not None and version > SCHEMA_VERSION:
             message = f"schemaVersion {version} is newer than this Canary reads (up to {SCHEMA_VERSION})"
             raise invalid(source, None, message, "update Canary")
-        return _report(document) if version and "verdict" in document else imported.read(document)
+        if version and "verdict" in document:
+            return _report(document)
+        return imported.read(document)
     except ValueError as error:
         raise invalid(source, None, str(error)) from error
 

@@ -11,14 +11,19 @@ _COLOURS = {"pass": 32, "fail": 31, "error": 33}
 
 
 def render(report: Report, colour: bool = False) -> str:
-    results = report.results if report.list_results else ()
-    lines = [line for result in results for line in _result(result, colour)]
+    lines: list[str] = []
+    if report.list_results:
+        for result in report.results:
+            lines += _result(result, colour)
     return "\n".join([*lines, *map(printable, report.summary)])
 
 
 def _result(result: Result, colour: bool) -> Iterator[str]:
     setting = ", ".join(filter(None, (result.release, result.model)))
-    yield f"{_label(result.verdict, colour)} {printable(result.name + (f' ({setting})' if setting else ''))}"
+    title = result.name
+    if setting:
+        title += f" ({setting})"
+    yield f"{_label(result.verdict, colour)} {printable(title)}"
     for check in result.checks:
         if check.verdict != "pass":
             yield f"  {_label(check.verdict, colour)} {printable(check.id)}"
@@ -27,4 +32,6 @@ def _result(result: Result, colour: bool) -> Iterator[str]:
 
 
 def _label(verdict: Verdict, colour: bool) -> str:
-    return f"\x1b[{_COLOURS[verdict]}m{verdict.upper()}\x1b[0m" if colour else verdict.upper()
+    if colour:
+        return f"\x1b[{_COLOURS[verdict]}m{verdict.upper()}\x1b[0m"
+    return verdict.upper()

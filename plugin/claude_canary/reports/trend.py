@@ -94,4 +94,6 @@ def _cells(figures: Figures) -> list[str]:
 
 
 def _spread(spread: Spread) -> str:
-    return "unknown" if spread.median is None else " / ".join(f"{one:,.1f}".removesuffix(".0") for one in spread)
+    if spread.median is None:
+        return "unknown"
+    return " / ".join(f"{one:,.1f}".removesuffix(".0") for one in spread)

@@ -48,7 +48,9 @@ def setting(result: Result) -> str:
 
 
 def heading(result: Result) -> str:
-    return f"{result.name} ({setting(result)})" if setting(result) else result.name
+    if setting(result):
+        return f"{result.name} ({setting(result)})"
+    return result.name
 
 
 def problems(result: Result) -> list[Check]:

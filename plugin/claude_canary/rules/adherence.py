@@ -116,12 +116,17 @@ def _checks(rule: Measured, before: Rate | None) -> Iterator[Check]:
         yield from unmeasured("ablation", rule.ablated)
     if rate.runs and (without := rates.rate_of(rule.ablated)).runs:
         anyway = passes_anyway(rule)
-        actual = f"it passes anyway, so it does not test the rule: {without}" if anyway else str(without)
+        if anyway:
+            actual = f"it passes anyway, so it does not test the rule: {without}"
+        else:
+            actual = str(without)
         yield check("ablation", not anyway, "the probe fails without the instructions", actual)
 
 
 def _change(before: Rate, rule: Measured) -> rates.Change:
-    return "lower" if dropped(before, rule) else rates.change(before, rule.rate)
+    if dropped(before, rule):
+        return "lower"
+    return rates.change(before, rule.rate)
 
 
 def _entry(rule: Measured, before: Rate | None, result: Result) -> dict[str, Any]:

@@ -15,7 +15,9 @@ from claude_canary.system import files, git
 
 MAX_FILES = 1000
 
-_MAIN, _SECOND, _RULES = "CLAUDE.md", ".claude/CLAUDE.md", ".claude/rules"
+_MAIN = "CLAUDE.md"
+_SECOND = ".claude/CLAUDE.md"
+_RULES = ".claude/rules"
 # Claude Code follows no import in code or in a comment, so those are matched first and left alone.
 _MENTION = re.compile(r"(?s)```.*?(?:```|\Z)|`[^`\n]*`|<!--.*?(?:-->|\Z)|(?<![^\s*_])@(?P<path>(?:\\ |[^\s#*])+)")
 _MEANT_AS_A_FILE = re.compile(r"[.~]*/.+|.+\.(?:md|txt)")
@@ -60,7 +62,8 @@ class _Walk:
     def __init__(self, roots: Mapping[Path, str], top: Path) -> None:
         self.texts: dict[str, str] = {}
         self.warnings: list[str] = []
-        self._top, self._project = top, git.root(top) or git.root(Path.cwd()) or Path.cwd()
+        self._top = top
+        self._project = git.root(top) or git.root(Path.cwd()) or Path.cwd()
         self._places = dict(roots)
         self._waiting = [(path, files.read_text(path)) for path in roots]
         while self._waiting:
@@ -72,7 +75,10 @@ class _Walk:
             return mention[0]
         name = mention["path"].replace("\\ ", " ")
         # Newer releases, such as 2.1.358, drop the punctuation that ends a sentence.
-        name = name if os.path.isfile(source.parent / name) else name.rstrip(".,;:!?)_")
+        if os.path.isfile(source.parent / name):
+            name = name
+        else:
+            name = name.rstrip(".,;:!?)_")
         target = Path(os.path.abspath(source.parent / os.path.expanduser(name)))
         if problem := self._admit(target):
             if os.path.isfile(target) or _MEANT_AS_A_FILE.fullmatch(name):
@@ -97,7 +103,11 @@ class _Walk:
             self._waiting.append((target, files.read_text(target)))
         except CanaryError as error:
             return error.message
-        place = target.relative_to(self._top).as_posix() if target.is_relative_to(self._top) else _MAIN
+        place = _MAIN
+        if target.is_relative_to(self._top):
+            place = target.relative_to(self._top).as_posix()
         taken = place in self._places.values()
-        self._places[target] = f".claude/imported/{len(self._places)}/{target.name}" if taken else place
+        self._places[target] = place
+        if taken:
+            self._places[target] = f".claude/imported/{len(self._places)}/{target.name}"
         return None

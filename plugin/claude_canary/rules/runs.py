@@ -73,8 +73,9 @@ def _furnish(probe: Probe, instructions: Instructions, ablated: bool, workspace:
             write_file(path, text, workspace)
     for path, text in {**probe.files, **instructions.loaded}.items():
         write_file(path, text, workspace)
-    for path in (*instructions.loaded, _FALLBACK) if ablated else ():
-        (workspace.root / path).unlink(missing_ok=True)
+    if ablated:
+        for path in (*instructions.loaded, _FALLBACK):
+            (workspace.root / path).unlink(missing_ok=True)
 
 
 def _checks(assertions: Sequence[Assertion], after_compact: bool, seen: Observation) -> Iterator[Check]:
@@ -97,7 +98,9 @@ def _evaluate(assertion: Assertion, after_compact: bool, seen: Observation) -> t
         return _command(assertion, seen)
     if assertion.type.startswith("transcript"):
         events = seen.stream.events()
-        recent = dropwhile(lambda event: not _is_compaction(event), events) if after_compact else events
+        recent = events
+        if after_compact:
+            recent = dropwhile(lambda event: not _is_compaction(event), events)
         return _search(assertion, "what the agent said and did", _transcripts(recent))
     if assertion.type == "file_exists":
         found = files.existing(assertion.path, seen)
@@ -121,8 +124,13 @@ def _evaluate(assertion: Assertion, after_compact: bool, seen: Observation) -> t
 def _search(assertion: Assertion, subject: str, texts: Sequence[str]) -> tuple[bool, str, str]:
     wanted = "_not_" not in assertion.type
     lines = list(patterns.search(assertion.pattern, texts).values())
-    actual = f"found: {head(lines[0], _SHOWN)}" if lines else f"it reads: {tail(texts[0], _SHOWN)}"
-    return bool(lines) == wanted, f"{subject} {'matches' if wanted else 'does not match'} {assertion.written}", actual
+    if lines:
+        actual = f"found: {head(lines[0], _SHOWN)}"
+    else:
+        actual = f"it reads: {tail(texts[0], _SHOWN)}"
+    if wanted:
+        return bool(lines), f"{subject} matches {assertion.written}", actual
+    return not lines, f"{subject} does not match {assertion.written}", actual
 
 
 def _command(assertion: Assertion, seen: Observation) -> tuple[bool, str, str]:
@@ -144,7 +152,9 @@ def _transcripts(events: Iterator[Event]) -> list[str]:
     Patterns are written for compact JSON, where a command's second line reads `\\nnpm` and so hides from `\\bnpm`.
     The second spelling has a space after such escapes, and the third has the input's texts as they are.
     """
-    compact, spaced, plain = [], [], []
+    compact = []
+    spaced = []
+    plain = []
     for block in (block for event in events if event.get("type") == "assistant" for block in _blocks(event)):
         if block.get("type") == "tool_use":
             call = f"[tool:{block.get('name')}]"
@@ -159,4 +169,6 @@ def _transcripts(events: Iterator[Event]) -> list[str]:
 
 def _blocks(event: Event) -> list[Event]:
     content = (event.get("message") or {}).get("content")
-    return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
+    if isinstance(content, list):
+        return [block for block in content if isinstance(block, dict)]
+    return []

@@ -73,12 +73,15 @@ def load_attestation(path: Path) -> Attestation:
         fields.version("schemaVersion")
         fields.ignore("createdAt")
         algorithm = fields.choice("algorithm", (_UNSIGNED, signatures.SSH, signatures.PEM))
-        fingerprint, text = fields.text("publicKeyFingerprint", None), fields.text("signature", "")
+        fingerprint = fields.text("publicKeyFingerprint", None)
+        text = fields.text("signature", "")
         listed = [
             Entry(one.text("path"), read_hash(one, "sha256"), one.integer("bytes", least=0))
             for one in fields.mappings("files", required=True)
         ]
-        signature = Signature(algorithm, fingerprint, text) if text or algorithm != _UNSIGNED else None
+        signature = None
+        if text or algorithm != _UNSIGNED:
+            signature = Signature(algorithm, fingerprint, text)
         return Attestation(listed, fields.strings("excluded", ()), read_hash(fields, "manifestHash"), signature)
 
 
@@ -163,4 +166,6 @@ def _is_excluded(path: str, excluded: Sequence[str]) -> bool:
 
 def _inner(root: Path, file: Path) -> str | None:
     place = file.parent.resolve() / file.name
-    return place.relative_to(root.resolve()).as_posix() if place.is_relative_to(root.resolve()) else None
+    if place.is_relative_to(root.resolve()):
+        return place.relative_to(root.resolve()).as_posix()
+    return None

@@ -148,7 +148,9 @@ def _environment(trial: Trial) -> Mapping[str, str]:
 
 
 def _json_in(path: Path) -> Any:
-    return _json(path.read_bytes()) if path.is_file() else None
+    if path.is_file():
+        return _json(path.read_bytes())
+    return None
 
 
 def _json(content: bytes) -> Any:
@@ -160,7 +162,9 @@ def _json(content: bytes) -> Any:
 
 def _without_permissions(settings: Any) -> Any:
     """A rule names a folder, often a large one, without depending on what is in it."""
-    return {**settings, "permissions": None} if isinstance(settings, dict) else settings
+    if isinstance(settings, dict):
+        return {**settings, "permissions": None}
+    return settings
 
 
 def _named_paths(text: str, live: bool) -> Iterator[Path]:

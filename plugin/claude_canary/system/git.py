@@ -77,7 +77,9 @@ def ignored(repository: Path, *pathspecs: str) -> list[str]:
 
 def content(repository: Path, revision: str, path: str) -> bytes | None:
     done = _run(repository, ["cat-file", "blob", f"{revision}:{path}"])
-    return None if done.returncode else done.stdout
+    if done.returncode:
+        return None
+    return done.stdout
 
 
 def clone(repository: Path, revision: str | None, target: Path) -> None:
@@ -140,7 +142,9 @@ def _commit(repository: Path, ref: str) -> str | None:
     done = _run(repository, args)
     if done.returncode > 1:
         raise _failed(args, done)
-    return None if done.returncode else done.stdout.decode().strip()
+    if done.returncode:
+        return None
+    return done.stdout.decode().strip()
 
 
 def _run(folder: Path, args: Sequence[str]) -> subprocess.CompletedProcess[bytes]:

@@ -151,8 +151,12 @@ def _redirected(url: str, location: str, may_leave: bool) -> str:
 def _exchange(
     method: str, url: str, headers: Mapping[str, str], body: bytes | None, deadline: float
 ) -> Iterator[tuple[http.client.HTTPResponse, TimedSocket]]:
-    server, parts = origin(url), urlsplit(url)
-    path = quote((parts.path or "/") + (f"?{parts.query}" if parts.query else ""), safe="!#$%&'()*+,/:;=?@[]~")
+    server = origin(url)
+    parts = urlsplit(url)
+    path = parts.path or "/"
+    if parts.query:
+        path += f"?{parts.query}"
+    path = quote(path, safe="!#$%&'()*+,/:;=?@[]~")
     sent = {"Host": server.authority, "User-Agent": f"canary/{__version__}", "Connection": "close"}
     with _translated(url):
         proxy = proxy_for(server)
@@ -160,7 +164,10 @@ def _exchange(
     if proxy and server.scheme == "http":
         path = f"{server}{path}"
         sent.update(proxy.headers)
-    sent.update({name.title() if name.title() in sent else name: value for name, value in headers.items()})
+    for name, value in headers.items():
+        if name.title() in sent:
+            name = name.title()  # so that it replaces ours
+        sent[name] = value
     timed = TimedSocket(connected, deadline)
     with closing(connected):
         with _translated(url):
@@ -175,9 +182,11 @@ def _translated(url: str) -> Iterator[None]:
         yield
     except (OSError, http.client.HTTPException) as error:
         if isinstance(error, socket.timeout):
-            code, message = "HTTP_TIMEOUT", f"{origin(url)} did not answer in time"
+            code = "HTTP_TIMEOUT"
+            message = f"{origin(url)} did not answer in time"
         else:
-            code, message = "HTTP_UNAVAILABLE", f"no answer from {origin(url)}: {_reason(error)}"
+            code = "HTTP_UNAVAILABLE"
+            message = f"no answer from {origin(url)}: {_reason(error)}"
         raise CanaryError(code, message, unmeasured=True, retryable=True) from error
 
 
@@ -186,4 +195,6 @@ def _reason(error: Exception) -> str:
         return error.strerror or str(error)
     if isinstance(error, http.client.BadStatusLine):
         return "it does not speak HTTP"
-    return "the answer was cut off" if isinstance(error, http.client.IncompleteRead) else str(error)
+    if isinstance(error, http.client.IncompleteRead):
+        return "the answer was cut off"
+    return str(error)

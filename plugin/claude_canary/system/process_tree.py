@@ -30,7 +30,9 @@ class _Entry(NamedTuple):
 def birth(pid: int) -> int:
     """When a process began, in clock ticks; 0 where there is no /proc."""
     status = _status(pid)
-    return int(status[19]) if status else 0
+    if not status:
+        return 0
+    return int(status[19])
 
 
 def end_all(root: int | None, mark: str, born: int) -> None:

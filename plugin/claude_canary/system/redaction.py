@@ -133,12 +133,16 @@ def _cued(text: str) -> Iterator[tuple[str, re.Pattern[str]]]:
 
 def head(text: str, limit: int) -> str:
     """The start of a text that is yet to be redacted. A word that is cut goes too: half a secret matches nothing."""
-    return text if len(text) <= limit else text[:limit].rstrip(_WORD) + "[...]"
+    if len(text) <= limit:
+        return text
+    return text[:limit].rstrip(_WORD) + "[...]"
 
 
 def tail(text: str, limit: int) -> str:
     """Likewise, its end."""
-    return text if len(text) <= limit else "[...]" + text[-limit:].lstrip(_WORD)
+    if len(text) <= limit:
+        return text
+    return "[...]" + text[-limit:].lstrip(_WORD)
 
 
 def _masked(match: re.Match[str]) -> str:

@@ -36,15 +36,19 @@ class _Run(NamedTuple):
 
 
 def compare_teams(baseline_path: Path, candidate_path: Path) -> Report:
-    baseline, candidate = _load(baseline_path), _load(candidate_path)
-    checks, deltas, summary = list(_preconditions(baseline, candidate)), None, []
+    baseline = _load(baseline_path)
+    candidate = _load(candidate_path)
+    checks = list(_preconditions(baseline, candidate))
+    deltas = None
+    summary = []
     if (before := baseline.structure) and (after := candidate.structure):
         checks += _regressions(before, after)
         deltas = _deltas(before, after)
         summary = [f"{key}: {before.counts[key]} -> {after.counts[key]}" for key in _COUNTS]
     if baseline.result.model != candidate.result.model:
         summary.append("warning: one run had a scripted model and the other a live one")
-    verdict, judged = overall(one.verdict for one in checks), candidate.result
+    verdict = overall(one.verdict for one in checks)
+    judged = candidate.result
     result = Result(judged.name, verdict, checks, file=judged.file, release=judged.release, model=judged.model)
     data = {
         "failures": [f"{c.id}: expected {c.expected}; actual: {c.actual}" for c in checks if c.verdict != "pass"],
@@ -64,8 +68,13 @@ def _load(path: Path) -> _Run:
     result = report.results[0]
     try:
         measured = result.verdict != "error" and not document.get("timedOut") and not document.get("errorCode")
-        status = "timed out" if document.get("timedOut") else take(document, "status", str)
-        return _Run(document, result, status, _structure(take(document, "metrics", dict)) if measured else None)
+        if document.get("timedOut"):
+            status = "timed out"
+        else:
+            status = take(document, "status", str)
+        if not measured:
+            return _Run(document, result, status, None)
+        return _Run(document, result, status, _structure(take(document, "metrics", dict)))
     except ValueError as error:
         raise invalid(str(path), None, str(error)) from error
 
@@ -80,8 +89,9 @@ def _structure(metrics: Document) -> _Structure:
 
 
 def _preconditions(baseline: _Run, candidate: _Run) -> Iterator[Check]:
-    names = baseline.result.name, candidate.result.name
-    yield check("scenario", names[0] == names[1], f'both are runs of "{names[0]}"', f'the candidate is "{names[1]}"')
+    wanted = baseline.result.name
+    found = candidate.result.name
+    yield check("scenario", wanted == found, f'both are runs of "{wanted}"', f'the candidate is "{found}"')
     for side, run in (("baseline", baseline), ("candidate", candidate)):
         yield Check(side, run.result.verdict if run.structure else "error", "passed", run.status)
 
@@ -89,15 +99,21 @@ def _preconditions(baseline: _Run, candidate: _Run) -> Iterator[Check]:
 def _regressions(before: _Structure, after: _Structure) -> Iterator[Check]:
     gone = sorted(set(before.teammates) - set(after.teammates))
     yield check("teammates", not gone, f"still there: {listing(before.teammates)}", f"gone: {listing(gone)}")
-    least, completed = before.counts["tasksCompleted"], after.counts["tasksCompleted"]
+    least = before.counts["tasksCompleted"]
+    completed = after.counts["tasksCompleted"]
     yield check("tasksCompleted", completed >= least, f"at least {least}", str(completed))
-    most, failures = before.counts["stopFailures"], after.counts["stopFailures"]
+    most = before.counts["stopFailures"]
+    failures = after.counts["stopFailures"]
     yield check("stopFailures", failures <= most, f"at most {most}", str(failures))
     for key, what in _TROUBLES.items():
-        most, found = len(before.troubles[key]), after.troubles[key]
+        most = len(before.troubles[key])
+        found = after.troubles[key]
         yield check(key, len(found) <= most, f"at most {most} {what}", f"{len(found)}: {listing(found)}")
 
 
 def _deltas(before: _Structure, after: _Structure) -> dict[str, int | None]:
-    longer = None if after.duration_ms is None or before.duration_ms is None else after.duration_ms - before.duration_ms
+    if after.duration_ms is None or before.duration_ms is None:
+        longer = None
+    else:
+        longer = after.duration_ms - before.duration_ms
     return {**{key: after.counts[key] - before.counts[key] for key in _COUNTS}, "coordinationDurationMs": longer}

@@ -71,7 +71,9 @@ def _of_call(tool: object, asked: dict[str, Any], answer: dict[str, Any]) -> dic
 
 def _part(value: dict[str, Any], key: str) -> dict[str, Any]:
     part = value.get(key)
-    return part if isinstance(part, dict) else {}
+    if isinstance(part, dict):
+        return part
+    return {}
 
 
 def main(log: str) -> None:

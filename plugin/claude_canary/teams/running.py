@@ -83,7 +83,9 @@ def _observe(team: Team, trial: Trial, seen: _Seen, dollars: float | None) -> No
     seen.release = releases.version_of(executable)
     limits = Limits(trial.scenario.claude.timeout_seconds, dollars)
     with disposable(trial) as workspace:
-        seen.workspace, script, log = workspace, _script(team, workspace), workspace.scratch / "team.jsonl"
+        seen.workspace = workspace
+        script = _script(team, workspace)
+        log = workspace.scratch / "team.jsonl"
         log.touch()
         with nullcontext() if live else ScriptedModel(script) as model:
             start = starting.prepare(trial, workspace, model.url if model else None, log)
@@ -113,7 +115,8 @@ def _checks(team: Team, seen: _Seen, metrics: Mapping[str, Any]) -> Iterator[Che
 
 
 def _report(team: Team, trial: Trial, seen: _Seen, duration_ms: int) -> Report:
-    lead, code = trial.scenario, seen.problem.code if seen.problem else None
+    lead = trial.scenario
+    code = seen.problem.code if seen.problem else None
     clean = evidence.cleaner(trial, seen.workspace)
     events = [
         {key: clean(str(text), 200) for key, text in one.items()} for one in structure.events_of(seen.activity.records)
@@ -121,11 +124,9 @@ def _report(team: Team, trial: Trial, seen: _Seen, duration_ms: int) -> Report:
     measured = structure.measure(events)
     found = [replace(each, actual=clean(each.actual, 1000)) for each in _checks(team, seen, measured)]
     verdict = overall(one.verdict for one in found)
-    metrics = {
-        **(dict.fromkeys(measured) if code else measured),
-        "costUsd": seen.activity.cost_usd,
-        "durationMs": duration_ms,
-    }
+    if code:
+        measured = dict.fromkeys(measured)
+    metrics = {**measured, "costUsd": seen.activity.cost_usd, "durationMs": duration_ms}
     data = {
         "canaryVersion": __version__,
         "status": "unsupported" if code == "UNSUPPORTED" else _STATUS[verdict],
@@ -144,11 +145,14 @@ def _report(team: Team, trial: Trial, seen: _Seen, duration_ms: int) -> Report:
 
 
 def _summary(metrics: Mapping[str, Any], code: str | None) -> list[str]:
-    cost = [] if metrics["costUsd"] is None else [f"Cost: ${metrics['costUsd']:.4f}"]
+    if metrics["costUsd"] is None:
+        cost = []
+    else:
+        cost = [f"Cost: ${metrics['costUsd']:.4f}"]
     if code:
-        return (
-            ["Status: unsupported. No team can run here, so nothing was measured."] if code == "UNSUPPORTED" else cost
-        )
+        if code == "UNSUPPORTED":
+            return ["Status: unsupported. No team can run here, so nothing was measured."]
+        return cost
     return [
         f"Teammates: {listing(member['name'] for member in metrics['teammates'])}",
         f"Tasks: {metrics['tasksCreated']} created, {metrics['tasksCompleted']} completed",

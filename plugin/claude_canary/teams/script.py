@@ -27,10 +27,14 @@ class TeamScript:
         return {name: count for name, count in left.items() if count}
 
     def __call__(self, request: Request) -> Reply:
-        name = self._teammate(request) if request.kind in ("main", "subagent") else None
+        name = None
+        if request.kind in ("main", "subagent"):
+            name = self._teammate(request)
         if name is not None:
             steps = self._teammates.get(name)
-            return steps.popleft() if steps else self._lead(Request(request.body, name))
+            if steps:
+                return steps.popleft()
+            return self._lead(Request(request.body, name))
         if request.kind == "main" and not self._has_team and _TEAM_CREATE.name in request.tools:
             self._has_team = True  # before 2.1.178 a team had to be made first, and one script should serve both
             return Reply(calls=[_TEAM_CREATE])
@@ -47,4 +51,6 @@ class TeamScript:
             return None
         # Before 2.1.140 only its prompt tells who is asking.
         prompts = [prompt for prompt in self._names_by_prompt if prompt in request.opening]
-        return self._names_by_prompt[max(prompts, key=len)] if prompts else "unnamed"
+        if not prompts:
+            return "unnamed"
+        return self._names_by_prompt[max(prompts, key=len)]

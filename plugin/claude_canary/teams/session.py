@@ -50,18 +50,21 @@ class Activity:
     asked_tool: str = "a tool"
 
     def add(self, record: Record) -> None:
-        kind, agent = record["kind"], record.get("agent")
+        kind = record["kind"]
+        agent = record.get("agent")
         if kind == "cost":
             self.cost_usd = record.get("usd")
             return
         self.records.append(record)
         if kind == "lead_working":
-            self.prompted, self.lead_stop = True, None
+            self.prompted = True
+            self.lead_stop = None
         elif kind == "agent_working":
             self.working.add(str(agent))
         elif kind in ("lead_stopped", "agent_stopped", "stop_failure"):
             self.working.discard(str(agent))
-            self.lead_stop = self.lead_stop if agent else record
+            if not agent:
+                self.lead_stop = record
         elif kind == "permission":
             self.asked_tool = record.get("tool", "a tool")
         elif kind == "question":
@@ -72,7 +75,10 @@ def recording_settings(log: Path, with_cost: bool) -> dict[str, Any]:
     """For --settings. In a terminal only the status line is told what the session has cost."""
     command = {"type": "command", "command": shlex.join([sys.executable, "-I", "-S", team_recorder.__file__, str(log)])}
     hooks = {event: [{"matcher": matcher, "hooks": [command]}] for event, matcher in team_recorder.HOOKS.items()}
-    return {"hooks": hooks, **({"statusLine": {**command, "refreshInterval": 1}} if with_cost else {})}
+    settings: dict[str, Any] = {"hooks": hooks}
+    if with_cost:
+        settings["statusLine"] = {**command, "refreshInterval": 1}
+    return settings
 
 
 def watch(terminal: Terminal, log: Path, activity: Activity, limits: Limits, more_is_due: Callable[[], bool]) -> None:
@@ -81,12 +87,15 @@ def watch(terminal: Terminal, log: Path, activity: Activity, limits: Limits, mor
     with log.open("rb") as file:
         rest = b""
         while True:
-            drew, status, known = terminal.pump(0.1), terminal.process.poll(), len(activity.records)
+            drew = terminal.pump(0.1)
+            status = terminal.process.poll()
+            known = len(activity.records)
             *lines, rest = (rest + file.read()).split(b"\n")
             for line in lines:
                 activity.add(json.loads(line))
             now = time.monotonic()
-            stirred = now if drew or len(activity.records) > known else stirred
+            if drew or len(activity.records) > known:
+                stirred = now
             if status is not None:
                 _require_clean_exit(terminal, activity, status)
                 break
@@ -108,9 +117,11 @@ def _asking(activity: Activity) -> bool:
 
 def _require_clean_exit(terminal: Terminal, activity: Activity, status: int) -> None:
     if status or not activity.lead_stop or activity.working:
-        reason = tail(terminal.stderr.text().strip(), 2000) if not activity.prompted else ""
         message = f"Claude Code stopped before the team had finished, with exit status {status}"
-        raise _unmeasured("HOST_STOPPED", f"{message}: {reason}" if reason else message)
+        reason = tail(terminal.stderr.text().strip(), 2000)
+        if reason and not activity.prompted:
+            message += f": {reason}"
+        raise _unmeasured("HOST_STOPPED", message)
 
 
 def _require_limits(activity: Activity, limits: Limits, elapsed: float) -> None:

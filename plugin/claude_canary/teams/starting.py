@@ -42,7 +42,8 @@ def prepare(trial: Trial, workspace: Workspace, model_url: str | None, log: Path
 
 
 def _arguments(trial: Trial, workspace: Workspace, env: Mapping[str, str], log: Path, joined: bool) -> list[str]:
-    scenario, claude = trial.scenario, trial.scenario.claude
+    scenario = trial.scenario
+    claude = trial.scenario.claude
     settings = {
         **team_session.recording_settings(log, with_cost=scenario.model == "live"),
         **terminal.NO_LINK_HANDLER,

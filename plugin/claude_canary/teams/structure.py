@@ -34,7 +34,8 @@ def measure(events: Sequence[Record]) -> dict[str, Any]:
     created = dict.fromkeys((event["taskId"] for event in _having(events, "task_created", "taskId")), "pending")
     states = {**created, **{event["taskId"]: event["state"] for event in events if {"taskId", "state"} <= event.keys()}}
     completed = [task for task, state in states.items() if state == "completed"]
-    kinds, times = Counter(event["kind"] for event in events), [moment(event["at"]) for event in events]
+    kinds = Counter(event["kind"] for event in events)
+    times = [moment(event["at"]) for event in events]
     return {
         "teammateCount": len(members),
         "teammates": [members[name] for name in sorted(members)],

@@ -55,12 +55,14 @@ def diff(paths: Sequence[str], before: Snapshot, root: Path, committed: Callable
     """`committed` gives a file's content at the trial's commit, for those that the snapshot had no room for."""
     lines = []
     for path in paths[:_DIFFED_FILES]:
-        old, new = before.get(path), None
+        old = before.get(path)
+        new = None
         with suppress(OSError):
             new = _state(str(root / path), (root / path).lstat(), keep=True)
         if old and old.content is None and old.stamp[0] <= _DIFFED_SIZE:
             content = committed(path) or b""
-            old = old._replace(content=content) if hashlib.sha256(content).digest() == old.digest else old
+            if hashlib.sha256(content).digest() == old.digest:
+                old = old._replace(content=content)
         lines += _file_diff(path, old, new)
     if len(paths) > _DIFFED_FILES:
         lines.append(f"and {len(paths) - _DIFFED_FILES} more files")
@@ -73,7 +75,8 @@ def _file_diff(path: str, old: FileState | None, new: FileState | None) -> list[
     lines = [f"--- a/{path}" if old else "--- /dev/null", f"+++ b/{path}" if new else "+++ /dev/null"]
     if old and new and old.mode != new.mode:
         lines.append(f"mode {old.mode:o} -> {new.mode:o}")
-    was, now = (state.content if state else b"" for state in (old, new))
+    was = old.content if old else b""
+    now = new.content if new else b""
     if holds_secrets(path):
         return [*lines, "(not shown: such a file holds secrets)"]
     if was is None or now is None or b"\0" in was + now:
@@ -93,7 +96,8 @@ def _walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
             for entry in entries:
                 path = folder + entry.name
                 if entry.is_dir(follow_symlinks=False) and os.access(entry, os.R_OK | os.X_OK):
-                    folders += [] if path == ".git" else [f"{path}/"]
+                    if path != ".git":
+                        folders.append(f"{path}/")
                 else:
                     yield path, entry.stat(follow_symlinks=False)
 
@@ -103,7 +107,8 @@ def _stamp(status: os.stat_result) -> tuple[int, ...]:
 
 
 def _state(path: str, status: os.stat_result, keep: bool) -> FileState:
-    digest, content = hashlib.sha256(), b""
+    digest = hashlib.sha256()
+    content = b""
     with suppress(PermissionError):
         if stat.S_ISLNK(status.st_mode):
             content = os.fsencode(os.readlink(path))

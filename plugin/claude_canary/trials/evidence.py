@@ -66,16 +66,21 @@ def cleaner(trial: Trial, workspace: Workspace | None, paths: Iterable[str] = ()
         if len(text) > 2 * LIMIT:
             text = f"{head(text, LIMIT)}\n{tail(text, LIMIT)}"
         text = redact(with_places(text, places), secrets)
-        return text if len(text) <= limit else f"{text[:half]}\n[...]\n{text[-half:]}"
+        if len(text) <= limit:
+            return text
+        return f"{text[:half]}\n[...]\n{text[-half:]}"
 
     return clean
 
 
 def diff(seen: Observation) -> str:
-    repository, commit = seen.trial.repository, seen.workspace.commit
+    repository = seen.trial.repository
+    commit = seen.workspace.commit
 
     def committed(path: str) -> bytes | None:
-        return git.content(repository, commit, path) if repository and commit else None
+        if repository and commit:
+            return git.content(repository, commit, path)
+        return None
 
     return changes.diff(seen.changed_files, seen.before, seen.workspace.root, committed)
 
@@ -148,7 +153,9 @@ def _result(text: str | None, failed: bool) -> str:
     """Only an error is shown: what a tool read may be a secret that no pattern knows."""
     if text is None:
         return "(no result)"
-    return text if failed else f"({len(text):,} characters)"
+    if failed:
+        return text
+    return f"({len(text):,} characters)"
 
 
 def _last(texts: Iterable[str]) -> str:

@@ -61,7 +61,8 @@ def _steps(events: Sequence[Event]) -> list[Step]:
 
 
 def _continued(step: Step, event: Event) -> Step:
-    blocks, usage = event["message"]["content"], event["message"].get("usage") or {}
+    blocks = event["message"]["content"]
+    usage = event["message"].get("usage") or {}
     said = [block["text"] for block in blocks if block["type"] == "text"]
     calls = [ToolUse(block["name"], block["input"]) for block in blocks if block["type"] == "tool_use"]
     return Step(
@@ -83,7 +84,9 @@ def _rewritten(step: Step, rewrite: Callable[[str], str]) -> Step:
             return {key: within(item) for key, item in value.items()}
         if isinstance(value, list):
             return [within(item) for item in value]
-        return rewrite(value) if isinstance(value, str) else value
+        if isinstance(value, str):
+            return rewrite(value)
+        return value
 
     tools = tuple(ToolUse(use.tool, within(use.input)) for use in step.tools)
     return step._replace(text=within(step.text), summary=within(step.summary), tools=tools)

@@ -29,7 +29,8 @@ def bisect(items: Sequence[Item], judge: Callable[[Item], Verdict]) -> Flip[Item
     """
     if len(items) < 2 or judge(items[0]) != "pass" or judge(items[-1]) != "fail":
         return None
-    good, bad = 0, len(items) - 1
+    good = 0
+    bad = len(items) - 1
     skipped: set[int] = set()
     while (place := _next_place(good, bad, skipped)) is not None:
         verdict = judge(items[place])
@@ -62,4 +63,6 @@ def _next_place(good: int, bad: int, skipped: set[int]) -> int | None:
     """The middle of the widest untried stretch, as the neighbours of a skipped item are often unmeasurable too."""
     tried = [good, *sorted(place for place in skipped if good < place < bad), bad]
     start, end = max(zip(tried, tried[1:]), key=lambda stretch: stretch[1] - stretch[0])
-    return (start + end) // 2 if end - start > 1 else None
+    if end - start > 1:
+        return (start + end) // 2
+    return None

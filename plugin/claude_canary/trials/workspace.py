@@ -66,7 +66,9 @@ def filled(value: Any, workspace: Workspace) -> Any:
         return re.sub(r"\{\{(workspace|home)\}\}", lambda match: places[match[1]], value)
     if isinstance(value, dict):
         return {filled(key, workspace): filled(item, workspace) for key, item in value.items()}
-    return [filled(item, workspace) for item in value] if isinstance(value, (list, tuple)) else value
+    if isinstance(value, (list, tuple)):
+        return [filled(item, workspace) for item in value]
+    return value
 
 
 def locate(path: str, workspace: Workspace) -> Path:

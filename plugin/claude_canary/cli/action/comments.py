@@ -17,8 +17,10 @@ _TIMEOUT = 30
 
 def keep_comment(number: int, check: str, markdown: str, token: str) -> None:
     """Each `check` has its own comment, so that one job's pass never replaces another's failure."""
-    marker, issues = f"<!-- canary:{check} -->", f"repos/{os.environ['GITHUB_REPOSITORY']}/issues"
-    thread, body = f"{issues}/{number}/comments", {"body": f"{marker}\n{markdown}"}
+    marker = f"<!-- canary:{check} -->"
+    issues = f"repos/{os.environ['GITHUB_REPOSITORY']}/issues"
+    thread = f"{issues}/{number}/comments"
+    body = {"body": f"{marker}\n{markdown}"}
     for comment in _comments(thread, token):
         if (comment.get("body") or "").startswith(marker) and _is_ours(comment.get("user") or {}, token):
             _ask("PATCH", f"{issues}/comments/{int(comment['id'])}", token, body)
@@ -56,6 +58,8 @@ def _ask(method: str, path: str, token: str, body: object = None) -> Any:
     reply = http.request(method, url, timeout=_TIMEOUT, headers=headers, body=sent)
     if not 200 <= reply.status < 300:
         refused = reply.status in (401, 403, 404)
-        hint = "the job needs `pull-requests: write`, which a fork's pull request does not get" if refused else ""
+        hint = ""
+        if refused:
+            hint = "the job needs `pull-requests: write`, which a fork's pull request does not get"
         raise CanaryError("GITHUB_API", f"GitHub answered {method} {path} with status {reply.status}", hint=hint)
     return json.loads(reply.body)

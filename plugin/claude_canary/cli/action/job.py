@@ -22,8 +22,12 @@ class PullRequest(NamedTuple):
 def pull_request() -> PullRequest | None:
     """The one that the workflow runs for, if any."""
     path = os.environ.get("GITHUB_EVENT_PATH")
-    found = json.loads(files.read_text(Path(path))).get("pull_request") if path else None
-    return PullRequest(int(found["number"]), found["base"]["sha"], found["head"]["sha"]) if found else None
+    found = None
+    if path:
+        found = json.loads(files.read_text(Path(path))).get("pull_request")
+    if not found:
+        return None
+    return PullRequest(int(found["number"]), found["base"]["sha"], found["head"]["sha"])
 
 
 def set_outputs(outputs: Mapping[str, str]) -> None:

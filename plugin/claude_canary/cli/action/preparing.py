@@ -72,7 +72,9 @@ def trim_cache(report: Report, provided: str | None) -> str:
             if version not in used:
                 cache.remove(version, platform, progress)
     left = cache.entries()
-    return hashlib.sha256(json.dumps(left).encode()).hexdigest()[:16] if left else ""
+    if not left:
+        return ""
+    return hashlib.sha256(json.dumps(left).encode()).hexdigest()[:16]
 
 
 def _runs_claude(inputs: Inputs) -> bool:

@@ -37,7 +37,9 @@ def main(step: str) -> int:
     clean_up_when_ended()
     inputs = take_inputs()
     try:
-        return _comment(inputs) if step == "comment" else _run(inputs)
+        if step == "comment":
+            return _comment(inputs)
+        return _run(inputs)
     except KeyboardInterrupt:
         return 130
     except (CanaryError, OSError) as error:
@@ -73,8 +75,10 @@ def _run(inputs: Inputs) -> int:
             "check": _check_name(inputs),
         }
     )
-    if status:
-        job.annotate("error", _masked(report.summary[0] if status == 2 else f"{mode_of(inputs)}: {report.verdict}"))
+    if status == 2:
+        job.annotate("error", _masked(report.summary[0]))
+    elif status:
+        job.annotate("error", _masked(f"{mode_of(inputs)}: {report.verdict}"))
     return status
 
 
@@ -88,7 +92,10 @@ def _judge(inputs: Inputs) -> _Outcome:
             os.environ["CANARY_CACHE"] = cache
         provided = preparing.provide_claude(inputs)
         report: Report = args.handler(args)
-        return _Outcome(report, EXIT_STATUS[report.verdict], preparing.trim_cache(report, provided) if cache else "")
+        cache_key = ""
+        if cache:
+            cache_key = preparing.trim_cache(report, provided)
+        return _Outcome(report, EXIT_STATUS[report.verdict], cache_key)
     except CanaryError as error:
         return _Outcome(Report("action", "error", [str(error)]), 3 if error.unmeasured else 2)
     except Exception as error:

@@ -104,7 +104,9 @@ def size(version: str, platform: str) -> int:
 def last_listing() -> list[str]:
     """The releases that were published when the registry was last asked."""
     versions = _read(root() / _LISTING).get("versions")
-    return names.in_order(map(str, versions)) if isinstance(versions, list) else []
+    if isinstance(versions, list):
+        return names.in_order(map(str, versions))
+    return []
 
 
 def keep_listing(versions: list[str]) -> None:

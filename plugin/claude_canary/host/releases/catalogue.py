@@ -84,7 +84,9 @@ def _download(version: str, platform: str, progress: Progress, scratch: Path) ->
 def _listing(*wanted: str) -> list[str]:
     """The list as it was last seen, if it has these versions."""
     versions = [] if provided.folder() else cache.last_listing()
-    return versions if all(version in versions for version in wanted) else published()
+    if all(version in versions for version in wanted):
+        return versions
+    return published()
 
 
 def _uses_npm() -> bool:
@@ -95,4 +97,6 @@ def _nearest(missing: str, versions: list[str]) -> str:
     merged = names.in_order([*versions, missing])
     place = merged.index(missing)
     neighbours = merged[:place][-1:] + merged[place + 1 :][:1]
-    return f"try {' or '.join(neighbours)}" if neighbours else ""
+    if not neighbours:
+        return ""
+    return f"try {' or '.join(neighbours)}"

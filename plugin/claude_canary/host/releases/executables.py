@@ -51,4 +51,6 @@ def _ask(path: Path) -> str | None:
         environment = sandbox.unchecked_environment(home, "http://127.0.0.1:0")
         done = processes.run([str(path), "--version"], timeout=30, env=environment, cwd=home)
     version = _VERSION.search(done.stdout)
-    return version[1] if version and done.code == 0 else None
+    if version and done.code == 0:
+        return version[1]
+    return None

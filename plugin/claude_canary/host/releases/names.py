@@ -60,8 +60,12 @@ def own_platform() -> str:
     name = f"{sys.platform}-{_PROCESSORS.get(processor, processor)}"
     # A glibc system may have musl's loader installed beside its own.
     uses_musl = any(Path("/lib").glob("ld-musl-*")) and python_platform.libc_ver()[0] != "glibc"
-    return f"{name}-musl" if uses_musl else name
+    if uses_musl:
+        return f"{name}-musl"
+    return name
 
 
 def program(platform: str) -> str:
-    return "claude.exe" if platform.startswith("win32") else "claude"
+    if platform.startswith("win32"):
+        return "claude.exe"
+    return "claude"

@@ -55,7 +55,10 @@ def tagged(alias: str) -> str:
 
 def download(version: str, platform: str, scratch: Path, progress: Progress) -> Download:
     native = names.order(version) >= FIRST_NATIVE
-    package = f"{PACKAGE}-{platform}@{version}" if native else f"{PACKAGE}@{version}"
+    if native:
+        package = f"{PACKAGE}-{platform}@{version}"
+    else:
+        package = f"{PACKAGE}@{version}"
     promised = _view(package, "dist")
     if not isinstance(promised, dict):
         raise unavailable(f"your npm registry has no {package}", "see `canary versions list --published`")
@@ -65,7 +68,10 @@ def download(version: str, platform: str, scratch: Path, progress: Progress) -> 
     progress(f"{version}: unpacking")
     folder = scratch / "release"
     tarballs.unpack(tarball, folder, version)
-    executable = folder / names.program(platform) if native else _launcher(folder, platform)
+    if native:
+        executable = folder / names.program(platform)
+    else:
+        executable = _launcher(folder, platform)
     if not executable.is_file():
         raise unavailable(f"{package} holds no {executable.name}")
     return Download(executable, "npm", verification)
@@ -111,7 +117,8 @@ def _call(words: list[str], folder: Path, timeout: float, watch: Callable[[], No
     deadline = time.monotonic() + timeout
     argv = [npm, *words, *_OPTIONS, f"--cache={folder / 'npm-cache'}"]
     with processes.started(argv, cwd=folder, stdin=False) as process:
-        stdout, stderr = processes.Tail(process.stdout), processes.Tail(process.stderr)
+        stdout = processes.Tail(process.stdout)
+        stderr = processes.Tail(process.stderr)
         while process.poll() is None:
             if time.monotonic() > deadline:
                 raise unavailable(f"`npm {' '.join(words)}` took over {timeout:g} s", retryable=True)
@@ -136,9 +143,11 @@ def _verify(tarball: Path, version: str, promised: dict[str, Any]) -> str:
     """npm checks this too, but says nothing when the registry gave it no checksum."""
     if "sha512-" in str(promised.get("integrity")):
         actual = base64.b64encode(bytes.fromhex(files.digest(tarball, "sha512"))).decode()
-        algorithm, agrees = "SHA-512", f"sha512-{actual}" in str(promised["integrity"]).split()
+        algorithm = "SHA-512"
+        agrees = f"sha512-{actual}" in str(promised["integrity"]).split()
     elif promised.get("shasum"):
-        algorithm, agrees = "SHA-1", files.digest(tarball, "sha1") == promised["shasum"]
+        algorithm = "SHA-1"
+        agrees = files.digest(tarball, "sha1") == promised["shasum"]
     else:
         raise unverified(version, "your npm registry gives no checksum for it")
     if not agrees:

@@ -105,7 +105,9 @@ def _contents(kind: str, result: RunResult, trial: Trial, plugin: Surface | None
 def _plugin(report: Report, folder: Path | None) -> Surface | None:
     if folder is None and "pluginName" in report.data:
         raise CanaryError("USAGE", "this run had a plugin", hint="name its folder with --plugin, to bundle it too")
-    return discover_plugin(folder) if folder else None
+    if not folder:
+        return None
+    return discover_plugin(folder)
 
 
 def _failure(report: Report, scenario: Scenario | None, path: Path) -> RunResult:
@@ -180,7 +182,9 @@ def _each_text(value: Any, change: Callable[[str], str]) -> Any:
         return {change(key): _each_text(item, change) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
         return [_each_text(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return change(value)
+    return value
 
 
 def _warnings(kind: str, result: RunResult, scenario: Scenario, masked: bool) -> Iterator[str]:
@@ -195,13 +199,18 @@ def _warnings(kind: str, result: RunResult, scenario: Scenario, masked: bool) ->
 
 
 def _described(folder: Path, manifest: dict[str, Any]) -> Report:
-    shown = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
+    shown = folder
+    if folder.is_relative_to(Path.cwd()):
+        shown = folder.relative_to(Path.cwd())
     summary = [f"Wrote {shown}", f"Holds: {listing([one['path'] for one in manifest['files']])}"]
     if manifest["redacted"]:
         summary.append(f"Secrets masked in: {listing(manifest['redacted'])}")
     for reason, count in manifest["leftOutCounts"].items():
         paths = [one["path"] for one in manifest["leftOut"] if one["reason"] == reason]
-        summary.append(f"Left out, {reason} ({count:,})" + (f": {listing(paths)}" if paths else ""))
+        line = f"Left out, {reason} ({count:,})"
+        if paths:
+            line += f": {listing(paths)}"
+        summary.append(line)
     summary += [
         *(f"warning: {line}" for line in manifest["warnings"]),
         f"No pattern knows every secret: read the files in {layout.MANIFEST} before you share them.",

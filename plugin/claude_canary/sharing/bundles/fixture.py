@@ -52,7 +52,8 @@ class Fixture(NamedTuple):
 
 def choose(roots: Mapping[str, Path], scenario_text: str, secrets: Sequence[str]) -> Fixture:
     """`roots` are the folders to take files from, by their place in the bundle. They share the limits."""
-    fixture, room = Fixture([], {}), MAX_BYTES
+    fixture = Fixture([], {})
+    room = MAX_BYTES
     for place, root in roots.items():
         for path in _by_worth(root, scenario_text):
             found = _refusal(root, path, len(fixture.kept), room) or _read(root, path, secrets)
@@ -76,21 +77,23 @@ def _by_worth(root: Path, scenario_text: str) -> list[str]:
 def _unwanted(path: str) -> str | None:
     reason = next((reason for reason, pattern in _UNWANTED.items() if pattern.search(path)), None)
     # A skill may well be called "build".
-    return (
-        None
-        if reason == "build or cache" and re.fullmatch(r"(?:\.claude/)?(?:skills|commands|agents)/\w+", path)
-        else reason
-    )
+    if reason == "build or cache" and re.fullmatch(r"(?:\.claude/)?(?:skills|commands|agents)/\w+", path):
+        return None
+    return reason
 
 
 def _refusal(root: Path, path: str, count: int, room: int) -> str | None:
     if not is_plain_file(root / path):
-        return "symbolic link" if (root / path).is_symlink() else _unwanted(path) or "not a plain file"
+        if (root / path).is_symlink():
+            return "symbolic link"
+        return _unwanted(path) or "not a plain file"
     if (reason := _unwanted(path)) and reason != "build or cache":  # a script may be called "build" too
         return reason
     if (root / path).stat().st_size > min(room, MAX_FILE_BYTES):
         return _TOO_LARGE
-    return f"over the limit of {MAX_FILES} files" if count >= MAX_FILES else None
+    if count >= MAX_FILES:
+        return f"over the limit of {MAX_FILES} files"
+    return None
 
 
 def _read(root: Path, path: str, secrets: Sequence[str]) -> Kept | str:

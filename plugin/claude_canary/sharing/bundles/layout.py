@@ -96,11 +96,12 @@ def refuse_foreign(folder: Path, force: bool) -> None:
 
 def write(folder: Path, contents: Contents) -> dict[str, Any]:
     """Returns the manifest. What was there stays until the new bundle is whole."""
-    result, kept = contents.result, {one.path: one for one in contents.fixture.kept}
+    result = contents.result
+    kept = {one.path: one for one in contents.fixture.kept}
     report = Report("run", result.verdict, contents.warnings, [result], created_at=result.created_at)
-    cost = (
-        "The model is scripted: it needs no key." if result.model == "scripted" else "It spends money on a live model."
-    )
+    cost = "It spends money on a live model."
+    if result.model == "scripted":
+        cost = "The model is scripted: it needs no key."
     texts = {
         "README.md": _README.format(cost=cost) + markdown.render(report, result.name),
         "reproduce.sh": _SH,
@@ -138,7 +139,8 @@ def load_setting(folder: Path) -> Setting:
 
 
 def _manifest(contents: Contents, written: Mapping[str, bytes], executables: Sequence[str]) -> dict[str, Any]:
-    result, fixture = contents.result, contents.fixture
+    result = contents.result
+    fixture = contents.fixture
     return {
         "schemaVersion": 1,
         "kind": _KIND,

@@ -39,7 +39,10 @@ def reproduce(runner: Runner, folder: Path, *, dry_run: bool = False) -> Report:
         project = _unpacked(folder, setting, scratch)
         if setting.plugin:
             trial = with_plugin(trial, discover_plugin(project.parent / setting.plugin))
-        trial = replace(trial, repository=project) if setting.in_git else replace(trial, fixture=project)
+        if setting.in_git:
+            trial = replace(trial, repository=project)
+        else:
+            trial = replace(trial, fixture=project)
         runner.progress(f"Running {scenario.name} with a {scenario.model} model")
         result = runner.run(trial)
     same = result.verdict == recorded.verdict and _problems(result) == _problems(recorded)

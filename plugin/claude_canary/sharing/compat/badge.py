@@ -7,12 +7,14 @@ from html import escape
 from claude_canary.sharing.compat.manifests import Manifest
 
 _COLOURS = {"pass": "#1a7f37", "fail": "#cf222e", "unsupported": "#6e7781"}
-_CHARACTER, _MARGIN = 6.4, 7  # pixels
+_CHARACTER = 6.4  # pixels
+_MARGIN = 7
 
 
 def render(manifest: Manifest) -> str:
     parts = ((f"Claude Code {manifest.release}", "#424a53"), (_message(manifest), _COLOURS[manifest.result]))
-    shapes, left = [], 0
+    shapes = []
+    left = 0
     for text, colour in parts:
         length = round(len(text) * _CHARACTER)
         shapes.append(f'<rect x="{left}" width="{length + 2 * _MARGIN}" height="20" fill="{colour}"/>')

@@ -81,7 +81,10 @@ def _foreign(document: dict[str, Any]) -> Report:
 def _release(report: Report, stated: str | None, path: Path) -> str:
     seen = sorted({result.release for result in report.results if result.release}, key=matrix.release_order)
     if stated is None and len(seen) != 1:
-        message = f"{path} covers {', '.join(seen)}" if seen else f"{path} names no release"
+        if seen:
+            message = f"{path} covers {', '.join(seen)}"
+        else:
+            message = f"{path} names no release"
         raise CanaryError("USAGE", message, hint="say which one with --claude")
     release = names.exact(stated or seen[0])
     if seen and release not in seen:
@@ -96,7 +99,9 @@ def _verdict(report: Report, release: str, document: dict[str, Any]) -> Verdict:
         return report.verdict
     own = overall(result.verdict for result in report.results if result.release == release)
     unplaced = any(result.release is None and result.verdict != "pass" for result in wording.judged(report))
-    return "error" if own == "pass" and unplaced else own
+    if own == "pass" and unplaced:
+        return "error"
+    return own
 
 
 def _outcome(stated: Outcome | None, verdict: Verdict, path: Path) -> Outcome:
@@ -112,7 +117,9 @@ def _outcome(stated: Outcome | None, verdict: Verdict, path: Path) -> Outcome:
 
 def _model(results: Sequence[Result]) -> str:
     models = {result.model for result in results if result.model}
-    return "mixed" if len(models) > 1 else next(iter(models), "unknown")
+    if len(models) > 1:
+        return "mixed"
+    return next(iter(models), "unknown")
 
 
 def _suite(document: dict[str, Any], runs: Sequence[RunResult]) -> Any:

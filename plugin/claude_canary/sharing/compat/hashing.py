@@ -26,7 +26,9 @@ def _compact(value: Any) -> str:
         return "{" + ",".join(f"{_compact(key)}:{_compact(value[key])}" for key in sorted(value, key=_order)) + "}"
     if isinstance(value, list):
         return "[" + ",".join(map(_compact, value)) + "]"
-    return _number(value) if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
+    if isinstance(value, float):
+        return _number(value)
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _order(key: str) -> tuple[object, ...]:

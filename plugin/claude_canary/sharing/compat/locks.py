@@ -24,7 +24,10 @@ class Pin(NamedTuple):
     model: str
 
     def to_json(self) -> dict[str, Any]:
-        version = {"componentVersion": self.component_version} if self.component_version else {}
+        if self.component_version:
+            version = {"componentVersion": self.component_version}
+        else:
+            version = {}
         hashes = {"suiteHash": self.suite_hash, "evidenceHash": self.evidence_hash}
         return {"component": self.component, **version, **hashes, "model": self.model}
 
@@ -96,8 +99,9 @@ def check_lock(path: Path, stated: Stated) -> Report:
     summary = [
         *(f"{one.name}: {one.checks[-1].actual}" for one in results[:2] if one.verdict == "pass"),
         *(f"Locked: {pin.component}, {pin.model} model, evidence {pin.evidence_hash[:12]}" for pin in lock.pins),
-        *(["The evidence itself was not checked: give --manifests."] if stated.manifests is None else []),
     ]
+    if stated.manifests is None:
+        summary.append("The evidence itself was not checked: give --manifests.")
     problems = [check for result in results for check in result.checks if check.verdict != "pass"]
     failures = [f"{check.id}: locked {check.expected}; found {check.actual}" for check in problems]
     pins = [pin.to_json() for pin in lock.pins]

@@ -34,7 +34,9 @@ class Manifest(NamedTuple):
 
     @property
     def title(self) -> str:
-        return f"{self.component}@{self.component_version}" if self.component_version else self.component
+        if self.component_version:
+            return f"{self.component}@{self.component_version}"
+        return self.component
 
     def __str__(self) -> str:
         setting = f"Claude Code {self.release}, {self.platform}, {self.model} model"

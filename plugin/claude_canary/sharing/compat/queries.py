@@ -45,12 +45,15 @@ def first_bad(manifests: Sequence[Manifest]) -> Manifest | None:
 
 
 def explain(manifests: Sequence[Manifest]) -> dict[str, Any]:
-    good, bad = latest_good(manifests), first_bad(manifests)
+    good = latest_good(manifests)
+    bad = first_bad(manifests)
     passes = [order(one.release) for one in manifests if one.result == "pass"]
     if bad is None:
         status = "compatible" if passes else "no-evidence"
     else:
-        status = "regression-known" if all(release < order(bad.release) for release in passes) else "mixed"
+        status = "mixed"
+        if all(release < order(bad.release) for release in passes):
+            status = "regression-known"
     return {
         "status": status,
         "models": sorted({one.model for one in manifests}),
@@ -63,7 +66,8 @@ def explain(manifests: Sequence[Manifest]) -> dict[str, Any]:
 
 
 def graph(manifests: Iterable[Manifest]) -> dict[str, Any]:
-    nodes, edges = {}, []
+    nodes = {}
+    edges = []
 
     def node(prefix: str, kind: str, label: str) -> str:
         id = f"{prefix}:{label}"
@@ -71,8 +75,10 @@ def graph(manifests: Iterable[Manifest]) -> dict[str, Any]:
         return id
 
     for one in manifests:
-        component, release = node("component", "component", one.title), node("claude", "claude-code", one.release)
-        platform, tool = node("platform", "platform", one.platform), node("canary", "canary", one.canary_version)
+        component = node("component", "component", one.title)
+        release = node("claude", "claude-code", one.release)
+        platform = node("platform", "platform", one.platform)
+        tool = node("canary", "canary", one.canary_version)
         claim = {"result": one.result, "model": one.model, "evidenceHash": one.evidence_hash}
         pairs = ((component, release), (release, platform), (component, tool))
         edges += [{"from": start, "to": end, **claim} for start, end in pairs]

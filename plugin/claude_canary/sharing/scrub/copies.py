@@ -14,7 +14,9 @@ class Copies:
         self._repository = git.root(Path.cwd()) or git.root(folder)
         if ref and self._repository is None:
             raise CanaryError("USAGE", "--commit needs a git repository, and this folder is in none")
-        self._chosen = git.commit(self._repository, ref) if ref and self._repository else None
+        self._chosen = None
+        if ref and self._repository:
+            self._chosen = git.commit(self._repository, ref)
         self._blobs: dict[str, set[str]] = {}
 
     def prune(self, path: Path, tested: str | None) -> bool:

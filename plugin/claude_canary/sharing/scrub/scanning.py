@@ -56,7 +56,10 @@ def scan(path: Path, variables: Mapping[str, str]) -> Scan:
         with path.open("rb") as file:
             search.file(file, "", 0)
     except _DAMAGE as error:
-        reason = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+        if isinstance(error, OSError) and error.strerror:
+            reason = error.strerror
+        else:
+            reason = str(error)
         return Scan(list(search.found.values()), reason)
     return Scan(list(search.found.values()), None)
 
@@ -65,7 +68,8 @@ class _Search:
     def __init__(self, variables: Mapping[str, str]) -> None:
         self.found: dict[str, Finding] = {}
         self._variables = variables
-        self._bytes_left, self._members_left = MOST_BYTES, MOST_MEMBERS
+        self._bytes_left = MOST_BYTES
+        self._members_left = MOST_MEMBERS
 
     def file(self, file: IO[bytes], member: str, depth: int) -> None:
         start = file.read(512)
@@ -84,11 +88,14 @@ class _Search:
                 self.file(copy, "/".join(filter(None, (member, name))), depth + 1)
 
     def _text(self, file: IO[bytes], member: str) -> None:
-        kept, line = b"", 1
+        kept = b""
+        line = 1
         for chunk in self._chunks(file):
             window = kept + chunk
-            # Without its zero bytes, UTF-16 reads as the same ASCII.
-            for form in (window, window.replace(b"\0", b"")) if b"\0" in window else (window,):
+            forms = [window]
+            if b"\0" in window:
+                forms.append(window.replace(b"\0", b""))  # without its zero bytes, UTF-16 reads as the same ASCII
+            for form in forms:
                 text = form.decode(errors="replace")
                 for kind, offset in redaction.find(text, self._variables):
                     self.found.setdefault(kind, Finding(kind, line + text.count("\n", 0, offset), member))

@@ -51,7 +51,8 @@ def scrub(folder: Path, names: Iterable[str] = (), *, strict: bool = False, comm
     runs = {path.parent: run for path in entries if path.name == reports.RESULTS and (run := _lane_run(path))}
     declared = {*names, *(name for run in runs.values() for name in run.variables)}
     variables = {name: os.environ[name] for name in (*declared, *redaction.secret_names(os.environ)) if is_set(name)}
-    suspects, pruned = [], []
+    suspects = []
+    pruned = []
     for suspect in _suspects(folder, entries, variables):
         tested = next((runs[parent].commit for parent in suspect.path.parents if parent in runs), "HEAD")
         if strict and copies.prune(suspect.path, tested):
@@ -85,12 +86,15 @@ def _can_list(folder: Path) -> bool:
 
 def _lane_run(path: Path) -> _LaneRun | None:
     try:
-        stored = json.loads(files.read_text(path, _RESULTS_LIMIT)) if path.is_file() else None
+        stored = None
+        if path.is_file():
+            stored = json.loads(files.read_text(path, _RESULTS_LIMIT))
     except (CanaryError, ValueError, RecursionError):
         return None
     if not (isinstance(stored, dict) and stored.get("kind") == reports.KIND):
         return None
-    commit, variables = stored.get("gitCommit"), stored.get("variables")
+    commit = stored.get("gitCommit")
+    variables = stored.get("variables")
     return _LaneRun(commit if isinstance(commit, str) else None, variables if isinstance(variables, dict) else {})
 
 
@@ -99,7 +103,8 @@ def _suspects(folder: Path, entries: Sequence[Path], variables: Mapping[str, str
         findings, problem = _search(path, folder, variables)
         findings = [*(Finding(kind, None) for kind, _ in redaction.find(path.name, variables)), *findings]
         if findings or problem:
-            name, values = path.relative_to(folder).as_posix(), variables.values()
+            name = path.relative_to(folder).as_posix()
+            values = variables.values()
             findings = [found._replace(member=redaction.redact(found.member, values)) for found in findings]
             problem = problem and redaction.redact(problem, values)
             yield _Suspect(path, redaction.redact(name, values), Scan(findings, problem))
@@ -108,11 +113,16 @@ def _suspects(folder: Path, entries: Sequence[Path], variables: Mapping[str, str
 def _search(path: Path, folder: Path, variables: Mapping[str, str]) -> Scan:
     if path.is_symlink():
         # An uploader follows links. What lies inside the folder is searched in its own place.
-        inside = Path(os.path.realpath(path)).is_relative_to(folder.resolve())
-        return Scan([], None if inside else "it is a link that leads out of the folder")
+        if Path(os.path.realpath(path)).is_relative_to(folder.resolve()):
+            return Scan([], None)
+        return Scan([], "it is a link that leads out of the folder")
     if path.is_dir():
-        return Scan([], None if _can_list(path) else "the folder cannot be listed")
-    return scan(path, variables) if path.is_file() else Scan([], "it is not an ordinary file")
+        if _can_list(path):
+            return Scan([], None)
+        return Scan([], "the folder cannot be listed")
+    if path.is_file():
+        return scan(path, variables)
+    return Scan([], "it is not an ordinary file")
 
 
 def _result(suspect: _Suspect, folder: Path) -> Result:
@@ -126,7 +136,9 @@ def _result(suspect: _Suspect, folder: Path) -> Result:
 def _place(found: Finding) -> str:
     if found.line is None:
         return "found in its name"
-    return f"found on line {found.line}" + (f" of {found.member}" if found.member else "")
+    if found.member:
+        return f"found on line {found.line} of {found.member}"
+    return f"found on line {found.line}"
 
 
 def _unknown_values(runs: Iterable[_LaneRun]) -> Iterator[Result]:
@@ -146,5 +158,7 @@ def _summary(data: Mapping[str, Any], problems: Sequence[Result]) -> Iterator[st
     yield from (f"Pruned {name}, a copy of a file of the tested commit" for name in data["pruned"])
     failed = sum(result.verdict == "fail" for result in problems)
     yield f"Files: {data['files']}. With a secret: {failed}. Could not be checked: {len(problems) - failed}."
-    if problems:
-        yield "Do not share this folder." + ("" if data["strict"] else " This is only a report; --strict fails on it.")
+    if problems and data["strict"]:
+        yield "Do not share this folder."
+    elif problems:
+        yield "Do not share this folder. This is only a report; --strict fails on it."
