@@ -53,7 +53,7 @@ def parse(words, loosely=False):
         for action in parser._actions:
             if any(re.fullmatch(r"[A-Z_/,]+|<.*>", word) for word in rest):
                 action.type = action.choices = None
-            if rest and rest[-1] in action.option_strings and action.nargs != 0:
+            if rest and rest[-1] in action.option_strings and action.nargs not in (0, "*"):
                 action.nargs = "?"
     parser.parse_args([word for word in rest if word != "--help"])
 

@@ -75,9 +75,7 @@ class _Walk:
             return mention[0]
         name = mention["path"].replace("\\ ", " ")
         # Newer releases, such as 2.1.358, drop the punctuation that ends a sentence.
-        if os.path.isfile(source.parent / name):
-            name = name
-        else:
+        if not os.path.isfile(source.parent / name):
             name = name.rstrip(".,;:!?)_")
         target = Path(os.path.abspath(source.parent / os.path.expanduser(name)))
         if problem := self._admit(target):
@@ -106,8 +104,7 @@ class _Walk:
         place = _MAIN
         if target.is_relative_to(self._top):
             place = target.relative_to(self._top).as_posix()
-        taken = place in self._places.values()
+        if place in self._places.values():
+            place = f".claude/imported/{len(self._places)}/{target.name}"
         self._places[target] = place
-        if taken:
-            self._places[target] = f".claude/imported/{len(self._places)}/{target.name}"
         return None
