@@ -6,21 +6,22 @@ import json
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import count
 from typing import Any, NamedTuple
 
 from claude_canary.host.setup.components import Document, Entry, Hook, Surface, tool_prefix
 from claude_canary.probes import hook_triggers, stand_ins, triggers
 from claude_canary.probes.triggers import START, Trigger
+from claude_canary.scenarios import hook_names
 from claude_canary.scenarios.scenario import Claude, Expect, ExpectedCall, FilePattern, Hooks, Scenario, Step, ToolUse
 
 _TIMEOUT_SECONDS = 120
 _NEEDLE_LENGTH = 100
+_MODEL_TYPES = ("prompt", "agent")
 # Claude Code replaces these before the model sees the text.
 _REPLACED = re.compile(r"(?s)```!.*?```|!`[^`]*`|<!--.*?-->|\$\{[^}]*\}|\$\w+(?:\[\d+\])?|\\\$|\n")
-_UNREPORTED_EVENTS = ("SessionEnd", "InstructionsLoaded", "PreCompact", "PostCompact", "CwdChanged")
+LOAD = "load"  # the name of the scenario about the plugin as a whole
 
-_TRACER = "~/canary-stand-ins/trace"
+TRACER = "~/canary-stand-ins/trace"
 _TRACE = "~/canary-stand-ins/trace.log"
 _TRACER_TEXT = """#!/bin/sh
 # Claude Code starts each hook through this script, which notes how the one under test ends.
@@ -40,105 +41,173 @@ exit $status
 """
 
 
-class Suite(NamedTuple):
+class PluginSuite(NamedTuple):
     scenarios: Mapping[str, Scenario]  # by file name
     uncovered: Sequence[str]  # each component that has none, with the reason
+    hooks: Mapping[str, Hook]  # the handler that a scenario is about, by the scenario's name
 
 
-def generate(plugin: Surface) -> Suite:
+class _Component(NamedTuple):
+    title: str
+    made: Scenario | str  # or the reason that there is none
+    hook: Hook | None = None
+
+
+def generate(plugin: Surface) -> PluginSuite:
     scenarios: dict[str, Scenario] = {}
     uncovered = []
-    for title, made in _components(plugin):
+    hooks = {}
+    for title, made, hook in _components(plugin):
         if isinstance(made, str):
             uncovered.append(f"{title}: {made}")
             continue
-        stem = re.sub(r"[\W_]+", "-", title.lower()).strip("-")[:60]
-        names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-        name = next(name for name in names if f"{name}.canary.yml" not in scenarios)
+        name = _free_name(title, scenarios)
         scenarios[f"{name}.canary.yml"] = made._replace(name=name)
-    return Suite(scenarios, uncovered)
+        if hook:
+            hooks[name] = hook
+    return PluginSuite(scenarios, uncovered, hooks)
 
 
-def _components(plugin: Surface) -> Iterator[tuple[str, Scenario | str]]:
-    """Each with its scenario, or with the reason that there is none."""
-    yield "load", _scenario(plugin, [Trigger("", START)], Expect(plugins_loaded=(plugin.name,)))
+def _free_name(title: str, taken: Mapping[str, Scenario]) -> str:
+    stem = re.sub(r"[\W_]+", "-", title.lower()).strip("-")[:60]
+    name = stem
+    number = 1
+    while f"{name}.canary.yml" in taken:
+        number += 1
+        name = f"{stem}-{number}"
+    return name
+
+
+def _components(plugin: Surface) -> Iterator[_Component]:
+    start = [Trigger("", START)]
+    yield _Component(LOAD, _scenario(plugin, start, Expect(plugins_loaded=(plugin.name,))))
     for document in plugin.documents:
-        yield f"{document.kind} {document.name}", _of_document(plugin, document)
+        yield _Component(f"{document.kind} {document.name}", _of_document(plugin, document))
     for hook in plugin.hooks:
-        yield f"hook {hook.event}", _of_hook(plugin, hook)
+        yield _Component(f"hook {hook.event}", _of_hook(plugin, hook), hook)
     for server in plugin.mcp_servers:
         name = server.full_name(plugin)
         expect = Expect(mcp_connected=(name,), tools_offered=(f"{tool_prefix(name)}*",))
-        yield f"mcp {server.name}", _scenario(plugin, [Trigger("", START)], expect)
+        yield _Component(f"mcp {server.name}", _scenario(plugin, start, expect))
     for server in plugin.lsp_servers:
-        yield f"lsp {server.name}", _of_language_server(plugin, server)
+        yield _Component(f"lsp {server.name}", _of_language_server(plugin, server))
 
 
 def _of_document(plugin: Surface, document: Document) -> Scenario | str:
-    name, needle = document.invoked(plugin), _needle(document.body, str(document.front.get("description", "")))
-    by_model, by_user = not document.flag("disable-model-invocation", False), document.flag("user-invocable", True)
+    name = document.invoked(plugin)
+    needle = _needle(document.body, str(document.front.get("description", "")))
     if not needle:
         return "it has no text of its own to look for"
-    if document.kind == "agent":
-        trigger = triggers.agent(name)
-    elif by_model and (document.kind == "skill" or not by_user):
-        trigger = triggers.skill(name)
-    elif by_user:
-        trigger = triggers.slash(name)
-    else:
+    trigger = _invocation(document, name)
+    if trigger is None:
         return "neither the user nor the model may invoke it"
-    calls = (ExpectedCall(trigger.call.tool, outcome="succeeded"),) if trigger.call else ()
-    # A skill that only adds text has never needed permission, but for a regression in 2.1.141.
-    approve = trigger.call is not None and not triggers.is_plain(document.front)
-    # An unknown slash command goes to the model too, whose instructions may hold a short needle by chance.
-    expanded = () if trigger.call or document.front.get("context") == "fork" else (f"<command-name>/{name}<",)
-    expect = Expect(request_contains=(needle, *expanded), tool_calls=calls)
-    return _scenario(plugin, [trigger], expect, approve=approve)
+    if trigger.call:
+        call = ExpectedCall(trigger.call.tool, outcome="succeeded")
+        expect = Expect(request_contains=(needle,), tool_calls=(call,))
+        # A skill that only adds text has never needed permission, but for a regression in 2.1.141.
+        return _scenario(plugin, [trigger], expect, approve=not triggers.is_plain(document.front))
+    wanted = [needle]
+    if document.front.get("context") != "fork":
+        # An unknown slash command goes to the model too, whose instructions may hold a short needle.
+        wanted.append(f"<command-name>/{name}<")
+    return _scenario(plugin, [trigger], Expect(request_contains=tuple(wanted)))
+
+
+def _invocation(document: Document, name: str) -> Trigger | None:
+    by_model = not document.flag("disable-model-invocation", False)
+    by_user = document.flag("user-invocable", True)
+    if document.kind == "agent":
+        return triggers.agent(name)
+    if by_model and (document.kind == "skill" or not by_user):
+        return triggers.skill(name)
+    if by_user:
+        return triggers.slash(name)
+    return None
 
 
 def _of_hook(plugin: Surface, hook: Hook) -> Scenario | str:
     agents = [one.invoked(plugin) for one in plugin.of_kind("agent")]
     skills = [one.invoked(plugin) for one in plugin.documents if one.kind != "agent"]
-    found = [one for one in hook_triggers.for_hook(hook, (), agents, skills) if one.meant and _is_harmless(one)]
-    if not found:
+    possible = hook_triggers.for_hook(hook, (), agents, skills)
+    chosen = [one for one in possible if one.meant and _is_harmless(one)][:1]
+    if not chosen:
         return hook_triggers.why_not(hook)
-    chosen, reported = found[:1], hook.event not in _UNREPORTED_EVENTS
-    if hook.type in ("prompt", "agent"):
+    if hook.type in _MODEL_TYPES:
         needle = _needle(str(hook.handler.get("prompt", "")))
+        if not needle:
+            return "its prompt is empty"
         expect = Expect(request_contains=(needle,))
-        return _scenario(plugin, chosen, expect, hooks=True, approve=True) if needle else "its prompt is empty"
-    if hook.type == "command" and "args" not in hook.handler:
-        return _traced(plugin, hook, chosen, reported)
-    if not reported:
+    elif is_traced(hook):
+        return _traced(plugin, hook, chosen)
+    elif is_reported(hook):
+        sequence = (hook.event,) * _handlers_beside(plugin, hook)
+        expect = Expect(hooks=Hooks(sequence=sequence, fired=(hook.event,)))
+    else:
         return "Claude Code does not report such a hook"
-    alike = [one for one in plugin.hooks if one[:2] == hook[:2] and one.condition == hook.condition]
-    handlers = {json.dumps(one.handler) for one in alike if one.type not in ("prompt", "agent")}
-    expect = Expect(hooks=Hooks(sequence=(hook.event,) * len(handlers), fired=(hook.event,)))
     return _scenario(plugin, chosen, expect, hooks=True, approve=True)
 
 
-def _traced(plugin: Surface, hook: Hook, chosen: Sequence[Trigger], reported: bool) -> Scenario:
+def _handlers_beside(plugin: Surface, hook: Hook) -> int:
+    """How many run on the same occasion, this one included. Equal ones run once."""
+    handlers = set()
+    for one in plugin.hooks:
+        same_matcher = (one.event, one.matcher) == (hook.event, hook.matcher)
+        if same_matcher and one.condition == hook.condition and one.type not in _MODEL_TYPES:
+            handlers.add(json.dumps(one.handler))
+    return len(handlers)
+
+
+def is_traced(hook: Hook) -> bool:
+    """Whether Claude Code starts it through a shell, and so through the tracer."""
+    return hook.type == "command" and "args" not in hook.handler
+
+
+def is_reported(hook: Hook) -> bool:
+    return hook.event not in hook_names.UNREPORTED
+
+
+def is_async(hook: Hook) -> bool:
+    """The session may end before such a hook does."""
+    return bool(hook.handler.get("async") or hook.handler.get("asyncRewake"))
+
+
+def _traced(plugin: Surface, hook: Hook, chosen: Sequence[Trigger]) -> Scenario:
     """The event stream does not say which of an event's hooks ran, and leaves some events out."""
-    siblings = [one for one in plugin.hooks if one.event == hook.event and one != hook and "command" in one.handler]
-    others = "".join(f"\n  {_shell_pattern(one)}) input=$(cat); due && exit 0 ;;" for one in siblings)
-    shell = "bash" if hook.handler.get("shell") == "bash" else "/bin/sh"
-    tracer = _TRACER_TEXT.format(
-        command=_shell_pattern(hook), others=others, event=hook.event, shell=shell, own=stand_ins.OWN
+    scenario = _scenario(plugin, chosen, _expected_trace(hook), hooks=True, approve=True)
+    files = {**scenario.files, TRACER: _tracer(plugin, hook), _TRACE: ""}
+    env = {**scenario.claude.env, "CLAUDE_CODE_SHELL_PREFIX": triggers.absolute(TRACER)}
+    return scenario._replace(files=files, claude=scenario.claude._replace(env=env))
+
+
+def _tracer(plugin: Surface, hook: Hook) -> str:
+    others = ""
+    for one in plugin.hooks:
+        if one.event == hook.event and one != hook and "command" in one.handler:
+            others += f"\n  {shell_pattern(one)}) input=$(cat); due && exit 0 ;;"
+    shell = "/bin/sh"
+    if hook.handler.get("shell") == "bash":
+        shell = "bash"
+    return _TRACER_TEXT.format(
+        command=shell_pattern(hook),
+        others=others,
+        event=hook.event,
+        shell=shell,
+        own=stand_ins.OWN,
     )
-    expect = Expect(file_matches=(FilePattern(_TRACE, "^exit status [02]$" if reported else "^exit status 0$"),))
-    if hook.handler.get("async") or hook.handler.get("asyncRewake"):  # the session may end before it does
+
+
+def _expected_trace(hook: Hook) -> Expect:
+    if is_async(hook):
+        started = FilePattern(_TRACE, "^started$")
         failed = FilePattern(_TRACE, "^exit status (?![02]$)")
-        expect = Expect(file_matches=(FilePattern(_TRACE, "^started$"),), file_not_matches=(failed,))
-    elif reported:
-        expect = expect._replace(hooks=Hooks(fired=(hook.event,)))
-    scenario = _scenario(plugin, chosen, expect, hooks=True, approve=True)
-    env = {**scenario.claude.env, "CLAUDE_CODE_SHELL_PREFIX": triggers.absolute(_TRACER)}
-    return scenario._replace(
-        files={**scenario.files, _TRACER: tracer, _TRACE: ""}, claude=scenario.claude._replace(env=env)
-    )
+        return Expect(file_matches=(started,), file_not_matches=(failed,))
+    if is_reported(hook):
+        ended = FilePattern(_TRACE, "^exit status [02]$")
+        return Expect(file_matches=(ended,), hooks=Hooks(fired=(hook.event,)))
+    return Expect(file_matches=(FilePattern(_TRACE, "^exit status 0$"),))
 
 
-def _shell_pattern(hook: Hook) -> str:
+def shell_pattern(hook: Hook) -> str:
     """Matches the hook's command, whatever Claude Code fills in."""
     return "*".join(map(shlex.quote, re.split(r"\$\{[^}]*\}", str(hook.handler.get("command", "")))))
 
@@ -159,35 +228,62 @@ def _is_harmless(trigger: Trigger) -> bool:
 
 
 def _scenario(
-    plugin: Surface, chosen: Sequence[Trigger], expect: Expect, hooks: bool = False, approve: bool = False
+    plugin: Surface,
+    chosen: Sequence[Trigger],
+    expect: Expect,
+    hooks: bool = False,
+    approve: bool = False,
 ) -> Scenario:
     """Without `hooks` they are off, as one may answer a slash command before the model sees it."""
-    turns = triggers.turns(hook_triggers.surrounded(chosen))
-    script = [step for turn, steps in turns if not turn.prompt.startswith("/") for step in (*steps, Step("Done."))]
+    prompts = []
+    args: list[str] = []
+    env: dict[str, str] = {}
+    script: list[Step] = []
+    for turn, steps in triggers.turns(hook_triggers.surrounded(chosen)):
+        prompts.append(turn.prompt)
+        args += turn.args
+        env.update(turn.env)
+        if not turn.prompt.startswith("/"):
+            script += [*steps, Step("Done.")]
     while script and not script[-1].tools:
         script.pop()
-    files = {path: text for trigger in chosen for path, text in trigger.files.items()}
-    env = {name: value for turn, _ in turns for name, value in turn.env.items()}
     tools = {call.tool for step in script for call in step.tools}
+
+    files: dict[str, str] = {}
+    for trigger in chosen:
+        files.update(trigger.files)
     if "Bash" in tools or any("!`" in document.body for document in plugin.documents):
         files[stand_ins.SHELL] = stand_ins.SCRIPTS[stand_ins.SHELL]
         env.update(stand_ins.SHELL_ENV)
-    if settings := {**_options(plugin), **({"disableAllHooks": True} if plugin.hooks and not hooks else {})}:
+    if "Agent" in tools:
+        env.update(stand_ins.IN_ORDER_ENV)
+    if settings := _settings(plugin, hooks):
         files["~/.claude/settings.json"] = json.dumps(settings)
-    claude = Claude(
-        args=tuple(word for turn, _ in turns for word in turn.args),
-        permission_mode="default",
-        permission_prompts="allow" if approve and tools else None,
-        timeout_seconds=_TIMEOUT_SECONDS,
-        env={**env, **(stand_ins.IN_ORDER_ENV if "Agent" in tools else {})},
+
+    claude = Claude(args=tuple(args), permission_mode="default", timeout_seconds=_TIMEOUT_SECONDS, env=env)
+    if approve and tools:
+        claude = claude._replace(permission_prompts="allow")
+    return Scenario(
+        "",
+        tuple(prompts),
+        tags=("plugin",),
+        files=files,
+        claude=claude,
+        script=tuple(script),
+        expect=expect,
     )
-    prompts = tuple(turn.prompt for turn, _ in turns)
-    return Scenario("", prompts, tags=("plugin",), files=files, claude=claude, script=tuple(script), expect=expect)
 
 
-def _options(plugin: Surface) -> dict[str, Any]:
-    values = {name: option.get("default", stand_ins.option_value(option)) for name, option in plugin.options.items()}
-    return {"pluginConfigs": {f"{plugin.name}@inline": {"options": values}}} if values else {}
+def _settings(plugin: Surface, hooks: bool) -> dict[str, Any]:
+    values = {}
+    for name, option in plugin.options.items():
+        values[name] = option.get("default", stand_ins.option_value(option))
+    settings: dict[str, Any] = {}
+    if values:
+        settings["pluginConfigs"] = {f"{plugin.name}@inline": {"options": values}}
+    if plugin.hooks and not hooks:
+        settings["disableAllHooks"] = True
+    return settings
 
 
 def _needle(text: str, description: str = "") -> str:

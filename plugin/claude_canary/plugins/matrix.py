@@ -1,50 +1,58 @@
-"""Running scenarios with a plugin on several releases."""
+"""Running scenarios with a plugin on several releases, and the table of the results."""
 
 from __future__ import annotations
 
-import os
-import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.host.setup.components import Surface
-from claude_canary.host.setup.plugin import MANIFEST
-from claude_canary.report import Report, Verdict, failures, overall
+from claude_canary.host.setup.components import Hook, Surface
+from claude_canary.plugins import answers, copies, generator, loading
+from claude_canary.plugins.answers import HookAnswer
+from claude_canary.plugins.generator import PluginSuite
+from claude_canary.report import Check, Report, Result, Verdict, failures, overall
+from claude_canary.reports.checks import listing
 from claude_canary.reports.runs import RunResult
-from claude_canary.system import files
+from claude_canary.scenarios.scenario import Scenario
+from claude_canary.trials.observation import Observation
 from claude_canary.trials.runner import Runner
 from claude_canary.trials.running import not_run
-from claude_canary.trials.trial import Trial, Workspace
+from claude_canary.trials.trial import Trial
 
-Grid = Mapping[str, Sequence[RunResult]]  # by release, in the order of the scenarios
+Grid = Mapping[str, Sequence[Result]]  # by release, in the order of the scenarios
 
-_NOT_COPIED = (".git", ".canary")
-_NEVER_STARTED = ("monitors", "dependencies")
 _MARKS: Mapping[Verdict, str] = {"pass": "pass", "fail": "FAIL", "error": "ERROR"}
+_LEFT_BY_TOOLS = ("__pycache__", ".DS_Store")
+
+
+class Subject(NamedTuple):
+    plugin: Surface
+    scenarios: Sequence[Scenario]
+    suite: PluginSuite | None = None  # if they are its generated ones, which get further checks
+    warnings: Sequence[str] = ()
 
 
 def with_plugin(trial: Trial, plugin: Surface) -> Trial:
-    """Whatever else the scenario checks, it fails unless the plugin is loaded."""
+    """As its users get it. Whatever else the scenario checks, it fails unless the plugin is loaded."""
     scenario = trial.scenario
     loaded = tuple(dict.fromkeys([*scenario.expect.plugins_loaded, plugin.name]))
     if "plugin" in scenario.tags and scenario.model == "scripted":
-        # A generated scenario is about the plugin alone, so the project's own hooks and rules stay out of it.
+        # A generated scenario is about the plugin alone, so the project's own hooks and rules stay out.
         trial = replace(trial, repository=None, dirty=False)
     if plugin.name == "canary":
         trial = replace(trial, env={"CANARY_DISABLE": "0"})
     return replace(
         trial,
         scenario=scenario._replace(expect=scenario.expect._replace(plugins_loaded=loaded)),
-        args=("--plugin-dir", f"{{{{workspace}}}}/../plugin/{plugin.root.name}"),
-        prepare=partial(_copy, plugin),
+        args=_loading(copies.installed_place(plugin)),
+        prepare=partial(copies.install, plugin),
     )
 
 
-def run(runner: Runner, trials: Sequence[Trial], versions: Sequence[str]) -> Grid:
+def run(runner: Runner, subject: Subject, versions: Sequence[str]) -> Grid:
+    trials = [with_plugin(runner.trial(scenario), subject.plugin) for scenario in subject.scenarios]
     grid = {}
     for version in versions:
         column = [replace(trial, release=version, label=version) for trial in trials]
@@ -55,89 +63,149 @@ def run(runner: Runner, trials: Sequence[Trial], versions: Sequence[str]) -> Gri
                 raise
             grid[version] = [not_run(trial, error) for trial in column]
         else:
-            grid[version] = runner.run_many(column)
+            grid[version] = runner.run_many(column, work=partial(_run_one, runner, subject))
     return grid
 
 
 def report(kind: str, plugin: Surface, grid: Grid, notes: Sequence[str], allow_incompatible: bool) -> Report:
-    results = [result for column in grid.values() for result in column]
-    verdicts = {version: overall(result.verdict for result in column) for version, column in grid.items()}
-    good, bad, unknown = ([v for v in grid if verdicts[v] == wanted] for wanted in ("pass", "fail", "error"))
-    rows = list(zip(*grid.values()))
-    data: dict[str, Any] = {
-        "pluginName": plugin.name,
+    results = results_of(grid)
+    scenarios = []
+    lines = []
+    for row in zip(*grid.values()):
+        verdicts = {version: result.verdict for version, result in zip(grid, row)}
+        first_bad = first_failing(verdicts)
+        scenarios.append({"name": row[0].name, "file": row[0].file, "firstIncompatibleVersion": first_bad})
+        lines.append((row[0].name, verdicts))
+    data = {"pluginName": plugin.name, "scenarios": scenarios, **totals(grid), "warnings": list(notes)}
+    summary = [
+        *reasons(grid),
+        *table("scenario", list(grid), lines),
+        *(f"warning: {note}" for note in [*notes, *unpublished_note(plugin, grid)]),
+        *conclusion(plugin.name, grid),
+    ]
+    verdict = judged(results, allow_incompatible)
+    return Report(kind, verdict, summary, results, data, list_results=False)
+
+
+def results_of(grid: Grid) -> list[Result]:
+    return [result for column in grid.values() for result in column]
+
+
+def verdicts_of(grid: Grid) -> dict[str, Verdict]:
+    return {version: overall(result.verdict for result in column) for version, column in grid.items()}
+
+
+def judged(results: Sequence[Result], allow_incompatible: bool) -> Verdict:
+    verdicts = {result.verdict for result in results}
+    if allow_incompatible and "fail" in verdicts:
+        verdicts.remove("fail")
+        verdicts.add("pass")
+    return overall(verdicts)
+
+
+def first_failing(verdicts: Mapping[str, Verdict]) -> str | None:
+    return next(iter(_with_verdict(verdicts, "fail")), None)
+
+
+def totals(grid: Grid) -> dict[str, Any]:
+    """The JSON fields about the releases."""
+    results = results_of(grid)
+    verdicts = verdicts_of(grid)
+    return {
         "versions": list(grid),
-        "scenarios": [
-            {"name": row[0].name, "file": row[0].file, "firstIncompatibleVersion": _first_bad(row)} for row in rows
-        ],
         "versionResults": [
-            {"version": v, "verdict": verdict, "passed": verdict == "pass"} for v, verdict in verdicts.items()
+            {"version": version, "verdict": verdict, "passed": verdict == "pass"}
+            for version, verdict in verdicts.items()
         ],
         "totalRuns": len(results),
         "compatibleRuns": sum(result.verdict == "pass" for result in results),
         "incompatibleRuns": sum(result.verdict == "fail" for result in results),
-        "compatibleVersions": good,
-        "incompatibleVersions": bad,
-        "unmeasuredVersions": unknown,
-        "firstIncompatibleVersion": bad[0] if bad else None,
-        "warnings": list(notes),
+        "compatibleVersions": _with_verdict(verdicts, "pass"),
+        "incompatibleVersions": _with_verdict(verdicts, "fail"),
+        "unmeasuredVersions": _with_verdict(verdicts, "error"),
+        "firstIncompatibleVersion": first_failing(verdicts),
     }
-    summary = [*_reasons(rows), *_table(list(grid), rows), *(f"warning: {note}" for note in notes)]
-    summary.append(f"{plugin.name} passes on {len(good)} of {len(grid)} release{'s' * (len(grid) > 1)}.")
-    summary += [f"First failing release: {bad[0]}"] if bad else []
-    summary += [f"Could not be measured: {', '.join(unknown)}"] if unknown else []
-    judged = ["pass" if allow_incompatible and result.verdict == "fail" else result.verdict for result in results]
-    return Report(kind, overall(judged), summary, results, data, list_results=False)
 
 
-def _first_bad(row: Sequence[RunResult]) -> str | None:
-    return next((result.release for result in row if result.verdict == "fail"), None)
-
-
-def _reasons(rows: Sequence[Sequence[RunResult]]) -> Iterator[str]:
+def reasons(grid: Grid) -> Iterator[str]:
     """For each scenario, why it did not pass on the first release where it did not."""
-    for row in rows:
-        for result in [result for result in row if result.verdict != "pass"][:1]:
-            yield f"{_MARKS[result.verdict]} {result.name} on {result.release}"
-            yield from (f"  {failure}" for failure in failures(result.checks))
+    for row in zip(*grid.values()):
+        for result in row:
+            if not result.passed:
+                yield f"{_MARKS[result.verdict]} {result.name} on {result.release}"
+                yield from (f"  {failure}" for failure in failures(result.checks))
+                break
 
 
-def _table(versions: Sequence[str], rows: Sequence[Sequence[RunResult]]) -> list[str]:
-    lines = [["scenario", *versions, "first failing"]]
-    lines += [[row[0].name, *(_MARKS[result.verdict] for result in row), _first_bad(row) or "-"] for row in rows]
+def table(heading: str, versions: Sequence[str], rows: Iterable[tuple[str, Mapping[str, Verdict]]]) -> list[str]:
+    lines = [[heading, *versions, "first failing"]]
+    for title, verdicts in rows:
+        marks = [_MARKS[verdicts[version]] for version in versions]
+        lines.append([title, *marks, first_failing(verdicts) or "-"])
     widths = [max(map(len, column)) for column in zip(*lines)]
     return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
 
 
-def _copy(plugin: Surface, workspace: Workspace) -> None:
-    """So that its hooks write to a copy: without links that lead out of it, monitors or dependencies."""
-
-    def left_out(folder: str, names: list[str]) -> list[str]:
-        here = Path(folder)
-        own_links = [here / name for name in names if os.path.islink(os.path.join(folder, name))]
-        links.extend(own_links)
-        dropped = [*unwanted, *(link for link in own_links if not _stays_inside(link, plugin))]
-        return [*_NOT_COPIED, *(path.name for path in dropped if path.parent == here)]
-
-    target = workspace.scratch / "plugin" / plugin.root.name
-    links: list[Path] = []
-    unwanted = {workspace.scratch, *(monitor.path for monitor in plugin.monitors)} - {plugin.manifest_path}
-    shutil.copytree(plugin.root, target, symlinks=True, ignore=left_out)
-    copies = (target / link.relative_to(plugin.root) for link in links)
-    for link in [path for path in copies if path.is_symlink() and path.readlink().is_absolute()]:
-        inner = link.resolve().relative_to(plugin.root)
-        link.unlink()
-        link.symlink_to(target / inner)
-    if plugin.manifest and (plugin.monitors or plugin.dependencies):
-        manifest = _without_unstarted(plugin.manifest)
-        if isinstance(manifest.get("experimental"), dict):
-            manifest["experimental"] = _without_unstarted(manifest["experimental"])
-        files.write_json(target / MANIFEST, manifest)
+def conclusion(name: str, grid: Grid) -> Iterator[str]:
+    verdicts = verdicts_of(grid)
+    noun = "release"
+    if len(grid) > 1:
+        noun = "releases"
+    yield f"{name} passes on {len(_with_verdict(verdicts, 'pass'))} of {len(grid)} {noun}."
+    if first_bad := first_failing(verdicts):
+        yield f"First failing release: {first_bad}"
+    if unmeasured := _with_verdict(verdicts, "error"):
+        yield f"Could not be measured: {', '.join(unmeasured)}"
 
 
-def _stays_inside(link: Path, plugin: Surface) -> bool:
-    return link.exists() and link.resolve().is_relative_to(plugin.root)
+def unpublished_note(plugin: Surface, grid: Grid) -> list[str]:
+    """It may explain a failure."""
+    if "fail" not in verdicts_of(grid).values():
+        return []
+    paths = [path for path in copies.unpublished(plugin) if path.name not in _LEFT_BY_TOOLS]
+    if not paths:
+        return []
+    names = listing(path.relative_to(plugin.root).as_posix() for path in paths)
+    return [f"git ignores these, so an installed {plugin.name} lacks them: {names}"]
 
 
-def _without_unstarted(manifest: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in manifest.items() if key not in _NEVER_STARTED}
+def _with_verdict(verdicts: Mapping[str, Verdict], wanted: Verdict) -> list[str]:
+    return [version for version, verdict in verdicts.items() if verdict == wanted]
+
+
+def _loading(place: str) -> tuple[str, ...]:
+    return "--plugin-dir", "{{workspace}}/../" + place
+
+
+def _run_one(runner: Runner, subject: Subject, trial: Trial) -> RunResult:
+    if subject.suite is None or trial.scenario.model == "live":
+        return runner.run(trial)
+    if trial.scenario.name == generator.LOAD:
+        return runner.run(trial, partial(loading.checks, subject.plugin))
+    hook = subject.suite.hooks.get(trial.scenario.name)
+    if hook is None or hook.type != "command":
+        return runner.run(trial)
+
+    def compare(seen: Observation) -> list[Check]:
+        at_home = _answers_from_folder(runner, subject.plugin, trial, hook)
+        return answers.compared(hook, answers.heard(seen, hook), at_home)
+
+    return runner.run(answers.listened_to(trial, hook), compare)
+
+
+def _answers_from_folder(runner: Runner, plugin: Surface, trial: Trial, hook: Hook) -> list[HookAnswer] | None:
+    """None if that run could not be measured."""
+    heard: list[list[HookAnswer]] = []
+
+    def listen(seen: Observation) -> list[Check]:
+        heard.append(answers.heard(seen, hook))
+        return []
+
+    from_folder = replace(
+        trial,
+        args=_loading(copies.folder_place(plugin)),
+        prepare=partial(copies.copy_folder, plugin),
+        label="from its folder",
+    )
+    runner.run(answers.listened_to(from_folder, hook), listen)
+    return next(iter(heard), None)

@@ -10,11 +10,13 @@ from claude_canary.errors import CanaryError
 from claude_canary.host.releases.choice import ReleaseChoice
 from claude_canary.host.setup.components import Surface
 from claude_canary.host.setup.plugin import discover_plugin
-from claude_canary.plugins import generator, matrix, suites
+from claude_canary.plugins import generator, marketplaces, matrix, suites
+from claude_canary.plugins.matrix import Subject
 from claude_canary.report import Report
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.system.project import in_project
 from claude_canary.trials.runner import Runner
+from claude_canary.trials.shards import Shard
 
 MAX_RUNS = 200
 
@@ -57,7 +59,9 @@ def run_plugin_scenario(
     versions = releases.versions()
     if dry_run:
         return _plan(runner, [scenario], versions)
-    return _run(runner, "plugin-matrix", plugin, [scenario], versions, plugin.warnings, allow_incompatible)
+    grid = matrix.run(runner, Subject(plugin, [scenario]), versions)
+    report = matrix.report("plugin-matrix", plugin, grid, plugin.warnings, allow_incompatible)
+    return runner.store(report, f"{plugin.name}-plugin-matrix")
 
 
 def run_plugin_suite(
@@ -66,21 +70,82 @@ def run_plugin_suite(
     releases: ReleaseChoice,
     *,
     suite_folder: Path | None = None,
+    shard: Shard | None = None,
     max_runs: int = MAX_RUNS,
     allow_incompatible: bool = False,
     dry_run: bool = False,
 ) -> Report:
+    """A shard is a share of a plugin's scenarios, or of a marketplace's plugins."""
+    if top := marketplaces.named_by(plugin_folder):
+        if suite_folder:
+            raise CanaryError("USAGE", "--suite is for one plugin, and this is a marketplace")
+        return _run_marketplace(runner, top, releases, shard, max_runs, allow_incompatible, dry_run)
+
     plugin = discover_plugin(plugin_folder)
-    suite = generator.generate(plugin)
-    scenarios = suites.load(plugin, suite, suite_folder or in_project(suites.default_folder(plugin)))
+    subject = _subject(plugin, suite_folder)
     versions = releases.versions()
-    runs = len(scenarios) * len(versions)
-    if runs > max_runs:
-        message = f"{len(scenarios)} scenarios on {len(versions)} releases are {runs} runs, over --max-runs {max_runs}"
-        raise CanaryError("TOO_MANY_RUNS", message, hint="choose fewer releases, or raise --max-runs")
+    if releases == ReleaseChoice():
+        versions = versions[-max(1, max_runs // len(subject.scenarios)) :]
+    if shard:
+        subject = subject._replace(scenarios=shard.share(subject.scenarios))
+    _check_size(subject, versions, max_runs)
+    if dry_run:
+        return _plan(runner, subject.scenarios, versions)
+    if not subject.scenarios:
+        return _empty_shard(shard)
+    grid = matrix.run(runner, subject, versions)
+    notes = [*subject.warnings, *marketplaces.others_beside(plugin)]
+    report = matrix.report("plugin-suite", plugin, grid, notes, allow_incompatible)
+    if shard:
+        report = report.with_lines(f"This is shard {shard}.").with_data({"shard": str(shard)})
+    return runner.store(report, f"{plugin.name}-plugin-suite")
+
+
+def _run_marketplace(
+    runner: Runner,
+    top: Path,
+    releases: ReleaseChoice,
+    shard: Shard | None,
+    max_runs: int,
+    allow_incompatible: bool,
+    dry_run: bool,
+) -> Report:
+    stock = marketplaces.stock_of(top, shard)
+    subjects = [_subject(plugin, None) for plugin in stock.plugins]
+    if releases == ReleaseChoice():
+        releases = ReleaseChoice(newest=1)
+    versions = releases.versions()
+    scenarios: list[Scenario] = []
+    for subject in subjects:
+        _check_size(subject, versions, max_runs)
+        scenarios += subject.scenarios
     if dry_run:
         return _plan(runner, scenarios, versions)
-    return _run(runner, "plugin-suite", plugin, scenarios, versions, suites.warnings(plugin, suite), allow_incompatible)
+    if shard and shard.number > 1 and not (stock.plugins or stock.broken):
+        return _empty_shard(shard)
+    report = marketplaces.run(runner, stock, subjects, versions, allow_incompatible)
+    return runner.store(report, f"{stock.name}-plugin-suite")
+
+
+def _subject(plugin: Surface, suite_folder: Path | None) -> Subject:
+    """With the saved suite, or else with one that is generated for this run."""
+    suite = generator.generate(plugin)
+    folder = suite_folder or in_project(suites.default_folder(plugin))
+    scenarios = list(suite.scenarios.values())
+    if suite_folder or suites.is_saved(folder):
+        scenarios = suites.load(plugin, suite, folder)
+    return Subject(plugin, scenarios, suite, suites.warnings(plugin, suite))
+
+
+def _check_size(subject: Subject, versions: Sequence[str], max_runs: int) -> None:
+    count = len(subject.scenarios)
+    runs = count * len(versions)
+    if runs > max_runs:
+        message = (
+            f"{subject.plugin.name}: {count} scenarios on {len(versions)} releases"
+            f" are {runs} runs, over --max-runs {max_runs}"
+        )
+        raise CanaryError("TOO_MANY_RUNS", message, hint="choose fewer releases, or raise --max-runs")
 
 
 def _plan(runner: Runner, scenarios: Sequence[Scenario], versions: Sequence[str]) -> Report:
@@ -88,15 +153,6 @@ def _plan(runner: Runner, scenarios: Sequence[Scenario], versions: Sequence[str]
     return report.with_data({"versions": list(versions)})
 
 
-def _run(
-    runner: Runner,
-    kind: str,
-    plugin: Surface,
-    scenarios: Sequence[Scenario],
-    versions: Sequence[str],
-    notes: Sequence[str],
-    allow_incompatible: bool,
-) -> Report:
-    trials = [matrix.with_plugin(runner.trial(scenario), plugin) for scenario in scenarios]
-    report = matrix.report(kind, plugin, matrix.run(runner, trials, versions), notes, allow_incompatible)
-    return runner.store(report, f"{plugin.name}-{kind}")
+def _empty_shard(shard: Shard | None) -> Report:
+    summary = [f"Shard {shard} is empty: the other shards hold all that there is to test."]
+    return Report("plugin-suite", "pass", summary, data={"shard": str(shard), "totalRuns": 0})

@@ -11,14 +11,15 @@ from claude_canary.formats import globs
 from claude_canary.formats.fields import did_you_mean
 from claude_canary.formats.tree import invalid
 from claude_canary.plugins.trust_policy import TrustPolicy, load_policy
-from claude_canary.report import Check, Report, Result, Verdict, overall
-from claude_canary.reports.checks import listing
+from claude_canary.report import Check, Report, Result, failures, overall
+from claude_canary.reports.checks import check, listing
+from claude_canary.reports.runs import RunResult, as_run
 from claude_canary.reports.stored import load_report
 from claude_canary.scenarios import hook_names
 
 
 class _Seen(NamedTuple):
-    counts: Counter[str]
+    counts: dict[str, int]
     failed: set[str]  # the events of which a handler failed
     gap: str  # why an event that is not counted may have happened all the same
 
@@ -27,53 +28,61 @@ class _Seen(NamedTuple):
 
 
 def judge_trust(run_path: Path, policy_path: Path) -> Report:
-    policy, run = load_policy(policy_path), _load_run(run_path)
-    sequence = run.metrics.get("hookEventSequence")
+    policy = load_policy(policy_path)
+    run = _load_run(run_path)
+    sequence = run.used.hook_event_sequence
+    counts = None
+    summary = []
     if sequence is None:
         checks = [Check("run", "error", "a run that reported its hook events", "it could not be measured")]
     elif isinstance(sequence, list) and all(isinstance(event, str) for event in sequence):
-        checks = list(_checks(policy, _Seen(Counter(sequence), _failed_events(run), _gap(run))))
+        counts = dict(Counter(sequence))
+        checks = list(_checks(policy, _Seen(counts, _failed_events(run), _gap(run))))
+        summary.append(f"Hook events: {_counted(counts)}")
     else:
         raise invalid(str(run_path), None, '"metrics.hookEventSequence" must be a list of event names')
-    verdict = overall(check.verdict for check in checks)
+    verdict = overall(one.verdict for one in checks)
     result = Result(
-        f"trust: {run.name}", verdict, checks, file=policy_path.as_posix(), release=run.release, model=run.model
+        f"trust: {run.name}",
+        verdict,
+        checks,
+        file=policy_path.as_posix(),
+        release=run.release,
+        model=run.model,
     )
-    data = {
-        "observedSequence": sequence,
-        "counts": None if sequence is None else dict(Counter(sequence)),
-        "failures": [f"{c.id}: expected {c.expected}; actual: {c.actual}" for c in checks if c.verdict != "pass"],
-    }
-    summary = [] if sequence is None else [f"Hook events: {_counted(Counter(sequence))}"]
+    data = {"observedSequence": sequence, "counts": counts, "failures": failures(checks)}
     return Report("trust", verdict, [*summary, *_warnings(policy, run)], [result], data)
 
 
-def _load_run(path: Path) -> Result:
+def _load_run(path: Path) -> RunResult:
     report = load_report(path)
     if report.kind != "run" or len(report.results) != 1:
         raise invalid(str(path), None, f"a {report.kind} result, not that of one run", "name what `canary run` stored")
-    return report.results[0]
+    return as_run(report.results[0])
 
 
-def _is_imported(run: Result) -> bool:
-    return "hookFailures" not in run.metrics
+def _is_imported(run: RunResult) -> bool:
+    return run.used.hook_failures is None
 
 
-def _failed_events(run: Result) -> set[str]:
+def _failed_events(run: RunResult) -> set[str]:
     """If the run does not say which failed, any may have."""
-    named = run.metrics.get("failedHookEvents")
+    named = run.used.failed_hook_events
     if named and isinstance(named, list):
         return set(map(str, named))
-    return set(run.metrics["hookEventSequence"] if run.metrics.get("hookFailures") else ())
+    if run.used.hook_failures:
+        return set(run.used.hook_event_sequence or ())
+    return set()
 
 
-def _gap(run: Result) -> str:
+def _gap(run: RunResult) -> str:
     """A run of ours that did not reach its end has no sequence at all."""
     if not _is_imported(run):
         return ""
-    if run.data.get("claudeExitCode") or run.metrics.get("parseErrors"):
+    unreadable_lines = run.metrics.get("parseErrors")  # only claude-code-canary counts them
+    if run.exit_code or unreadable_lines:
         return "the run did not reach its end"
-    if not run.metrics["hookEventSequence"]:
+    if not run.used.hook_event_sequence:
         return "claude-code-canary may not have recorded any, so repeat the run with `canary run`"
     return ""
 
@@ -93,31 +102,39 @@ def _checks(policy: TrustPolicy, seen: _Seen) -> Iterator[Check]:
 
 
 def _required(pattern: str, seen: _Seen) -> Check:
-    name, expected, found = f"require_events: {pattern}", "a hook runs, and none fails", seen.matching(pattern)
+    name = f"require_events: {pattern}"
+    expected = "a hook runs, and none fails"
+    found = seen.matching(pattern)
     if not found and pattern in hook_names.UNREPORTED:
         return Check(name, "error", expected, f"Claude Code does not report {pattern} hooks")
     if failed := sorted(seen.failed & found.keys()):
         return Check(name, "fail", expected, f"a handler failed: {listing(failed)}")
-    return Check(name, "pass" if found else "fail", expected, _counted(found))
+    return check(name, bool(found), expected, _counted(found))
 
 
 def _limited(name: str, pattern: str, most: int, seen: _Seen) -> Check:
-    unreported = pattern in hook_names.UNREPORTED and pattern not in seen.counts
-    gap = f"Claude Code does not report {pattern} hooks" if unreported else seen.gap
-    return _at_most(name, f"at most {most}" if most else "none", seen.matching(pattern), most, gap)
+    gap = seen.gap
+    if pattern in hook_names.UNREPORTED and pattern not in seen.counts:
+        gap = f"Claude Code does not report {pattern} hooks"
+    expected = "none"
+    if most:
+        expected = f"at most {most}"
+    return _at_most(name, expected, seen.matching(pattern), most, gap)
 
 
 def _at_most(name: str, expected: str, found: dict[str, int], most: int, gap: str) -> Check:
-    verdict: Verdict = "fail" if sum(found.values()) > most else "error" if gap else "pass"
-    return Check(name, verdict, expected, _counted(found) + (f" seen, but {gap}" if verdict == "error" else ""))
+    holds = sum(found.values()) <= most
+    if holds and gap:
+        return Check(name, "error", expected, f"{_counted(found)} seen, but {gap}")
+    return check(name, holds, expected, _counted(found))
 
 
 def _counted(counts: dict[str, int]) -> str:
     return listing(f"{event} ({count})" for event, count in counts.items())
 
 
-def _warnings(policy: TrustPolicy, run: Result) -> Iterator[str]:
-    seen = run.metrics.get("hookEventSequence") or ()
+def _warnings(policy: TrustPolicy, run: RunResult) -> Iterator[str]:
+    seen = run.used.hook_event_sequence or ()
     for pattern in dict.fromkeys([*policy.require_events, *policy.forbid_events, *policy.max_occurrences]):
         known = pattern in hook_names.EVENTS or pattern in seen
         if pattern.isalpha() and not known and (hint := did_you_mean(pattern, hook_names.EVENTS, closeness=0.85)):

@@ -6,6 +6,7 @@ import argparse
 
 from claude_canary.cli import flags
 from claude_canary.cli.parsing import Parser
+from claude_canary.plugins.trust import judge_trust
 from claude_canary.report import Report
 
 
@@ -17,6 +18,4 @@ def configure(parser: Parser) -> None:
 
 
 def _trust(args: argparse.Namespace) -> Report:
-    from claude_canary.plugins.trust import judge_trust
-
     return judge_trust(args.result, args.policy)

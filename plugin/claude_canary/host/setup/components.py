@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from claude_canary.host.setup.marketplace import Offer
+
 DocumentKind = Literal["command", "agent", "skill"]
 DOCUMENT_KINDS: tuple[DocumentKind, ...] = ("command", "agent", "skill")
 
@@ -80,6 +82,7 @@ class Surface(NamedTuple):
     monitors: tuple[Entry, ...] = ()
     dependencies: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()  # what is declared and could not be read; each starts with its file
+    offer: Offer | None = None  # a plugin's entry in its marketplace
 
     def of_kind(self, kind: DocumentKind) -> list[Document]:
         return [document for document in self.documents if document.kind == kind]

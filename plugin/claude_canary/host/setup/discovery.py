@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from claude_canary.errors import CanaryError
+from claude_canary.host.setup import marketplace
 from claude_canary.host.setup.component_files import Reader
 from claude_canary.host.setup.components import DOCUMENT_KINDS, Document, DocumentKind, Entry, Surface
 from claude_canary.host.setup.plugin import discover_plugin
@@ -169,7 +170,7 @@ def _installed(reader: Reader, enabled: Sequence[str], project: Path, configurat
     for name in enabled:
         folder = _install_folder(installed.get(name), project)
         if folder:
-            yield from _tried(reader, folder, name)
+            yield from _tried(reader, folder, name, marketplace.offer_of_installed(name, configuration))
         elif not name.endswith(("@inline", "@builtin")):
             reader.warnings.append(f"{path}: the plugin {name} is enabled, but not installed")
 
@@ -185,9 +186,9 @@ def _install_folder(written: Any, project: Path) -> Path | None:
     return None
 
 
-def _tried(reader: Reader, folder: Path, name: str) -> Iterator[Plugin]:
+def _tried(reader: Reader, folder: Path, name: str, offer: marketplace.Offer | None = None) -> Iterator[Plugin]:
     try:
-        surface = discover_plugin(folder)
+        surface = discover_plugin(folder, offer)
     except CanaryError as error:
         reader.warnings.append(f"{error.message} (the plugin {name})")
         return

@@ -29,6 +29,12 @@ def split(text: str) -> tuple[dict[str, Any], str]:
     return front, text[fenced.end() :]
 
 
+def is_valid(text: str) -> bool:
+    """Whether the text starts with front matter that is YAML, and so needs no lenience."""
+    fenced = _FENCED.match(text)
+    return fenced is not None and _mapping(fenced[1]) is not None
+
+
 def keeping(text: str, keys: Collection[str], more: str = "") -> str:
     """The fenced front matter with only these keys, each as it was written, and then `more`."""
     fenced = _FENCED.match(text)

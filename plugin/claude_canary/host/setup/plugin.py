@@ -9,23 +9,34 @@ from typing import Any
 
 from claude_canary.errors import CanaryError
 from claude_canary.formats import documents
-from claude_canary.host.setup import front_matter
+from claude_canary.host.setup import front_matter, marketplace
 from claude_canary.host.setup.component_files import Reader
 from claude_canary.host.setup.components import DOCUMENT_KINDS, Document, DocumentKind, Entry, Hook, Surface
+from claude_canary.host.setup.marketplace import Offer
 
 MANIFEST = Path(".claude-plugin", "plugin.json")
 
+_COMPONENT_KEYS = ("commands", "agents", "skills", "hooks", "mcpServers", "lspServers", "monitors")
+_ONLY_OF_AN_ENTRY = ("source", "strict", "category", "tags")
 
-def discover_plugin(folder: Path) -> Surface:
+
+def discover_plugin(folder: Path, offer: Offer | None = None) -> Surface:
     """Raises CanaryError if the folder is no plugin, or its manifest is broken. Lesser trouble is in `warnings`."""
     root = folder.resolve()
     if not root.is_dir():
         raise CanaryError("NO_PLUGIN", f"{folder}: no such folder", hint="name the folder of a plugin")
     manifest = _manifest(root / MANIFEST)
+    offer = offer or marketplace.offer_of_folder(root)
     manifest_path = None
     if manifest:
         manifest_path = root / MANIFEST
-    parts = _Parts(root, manifest)
+    elif offer:
+        manifest_path = offer.path
+    if offer:
+        manifest = _with_entry(manifest, offer.entry)
+    # Plugins that share a marketplace's top folder each have only the skills that they list.
+    shares_folder = offer is not None and offer.folder == offer.top and "skills" in offer.entry
+    parts = _Parts(root, manifest, manifest_path or root / MANIFEST, shares_folder)
     surface = Surface(
         name=manifest.get("name", root.name),
         root=root,
@@ -41,14 +52,16 @@ def discover_plugin(folder: Path) -> Surface:
     if surface == Surface(root.name, root) and not parts.warnings:
         hint = f"a plugin has {MANIFEST.as_posix()}, or components in commands/, agents/, skills/ or hooks/"
         raise CanaryError("NO_PLUGIN", f"{folder} is not a plugin", hint=hint)
-    return surface._replace(warnings=tuple(parts.warnings))
+    return surface._replace(warnings=tuple(parts.warnings), offer=offer)
 
 
 class _Parts(Reader):
-    def __init__(self, root: Path, manifest: Mapping[str, Any]) -> None:
+    def __init__(self, root: Path, manifest: Mapping[str, Any], path: Path, shares_folder: bool) -> None:
         super().__init__()
         self._root = root
-        experimental = self.mapping(manifest.get("experimental"), root / MANIFEST, '"experimental"')
+        self._path = path  # where the manifest is written
+        self._shares_folder = shares_folder
+        experimental = self.mapping(manifest.get("experimental"), path, '"experimental"')
         self._manifest = {**experimental, **manifest}
 
     def all_components(self) -> tuple[Document, ...]:
@@ -73,7 +86,7 @@ class _Parts(Reader):
         places = []
         if kind == "skill" and declared is None and not (self._root / key).exists():
             places.append(self._root / "SKILL.md")
-        elif kind == "skill" or declared is None:
+        elif declared is None or (kind == "skill" and not self._shares_folder):
             places.append(self._root / key)
         places += self._places(key, _several(declared))
         for place in places:
@@ -88,7 +101,7 @@ class _Parts(Reader):
             paths.append(self._root / default)
         paths += self._places(key, [written for written in declared if isinstance(written, str)])
         found = [(self.value(path), path) for path in dict.fromkeys(paths)]
-        found += [(written, self._root / MANIFEST) for written in declared if not isinstance(written, str)]
+        found += [(written, self._path) for written in declared if not isinstance(written, str)]
         for value, path in found:
             if isinstance(value, dict):
                 value = value.get(key, value)
@@ -109,10 +122,10 @@ class _Parts(Reader):
 
     def _listed_commands(self, listed: Mapping[str, Any]) -> Iterator[Document]:
         for name, written in listed.items():
-            entry = self.mapping(written, self._root / MANIFEST, f'the command "{name}"')
+            entry = self.mapping(written, self._path, f'the command "{name}"')
             if "content" in entry:
                 front, body = front_matter.split(str(entry["content"]))
-                yield Document("command", name, self._root / MANIFEST, front, body)
+                yield Document("command", name, self._path, front, body)
             elif place := self._place("commands", entry.get("source")):
                 yield from (document._replace(name=name) for document in self.documents("command", place))
 
@@ -123,9 +136,9 @@ class _Parts(Reader):
     def _place(self, key: str, written: Any) -> Path | None:
         place = Path(os.path.normpath(self._root / str(written).replace("${CLAUDE_PLUGIN_ROOT}", ".")))
         if not place.is_relative_to(self._root):
-            self.warnings.append(f'{self._root / MANIFEST}: "{key}" names {written}, which is outside the plugin')
+            self.warnings.append(f'{self._path}: "{key}" names {written}, which is outside the plugin')
         elif not os.path.exists(place):
-            self.warnings.append(f'{self._root / MANIFEST}: "{key}" names {written}, which does not exist')
+            self.warnings.append(f'{self._path}: "{key}" names {written}, which does not exist')
         else:
             return place
         return None
@@ -139,6 +152,21 @@ def _manifest(path: Path) -> dict[str, Any]:
     if not (isinstance(manifest, dict) and isinstance(manifest.get("name"), str) and manifest["name"].strip()):
         raise node.error('the manifest has no "name"', 'write {"name": "my-plugin"}')
     return manifest
+
+
+def _with_entry(manifest: Mapping[str, Any], entry: Mapping[str, Any]) -> dict[str, Any]:
+    """A marketplace's entry takes the place of a missing manifest, and adds components to any other."""
+    if not manifest:
+        return {key: value for key, value in entry.items() if key not in _ONLY_OF_AN_ENTRY}
+    merged = dict(manifest)
+    for key in _COMPONENT_KEYS:
+        own = _several(manifest.get(key))
+        added = [one for one in _several(entry.get(key)) if one not in own]
+        if added and own:
+            merged[key] = [*own, *added]
+        elif added:
+            merged[key] = entry[key]
+    return merged
 
 
 def _as_invoked(document: Document, place: Path) -> Document:

@@ -1,0 +1,82 @@
+"""Checks on a plugin as a whole: Claude Code's own validation, and the descriptions that the model gets."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from claude_canary.host import sandbox
+from claude_canary.host.setup import descriptions
+from claude_canary.host.setup.components import Document, Surface
+from claude_canary.host.setup.plugin import MANIFEST
+from claude_canary.plugins import copies
+from claude_canary.report import Check
+from claude_canary.reports.checks import check
+from claude_canary.system import files, processes
+from claude_canary.system.redaction import head, tail
+from claude_canary.trials.observation import Observation
+
+_VALIDATE = "claude plugin validate"
+_SECONDS = 120
+_SHOWN = 800
+_ERRORS = re.compile(r"(?m)^(Validating .*)\n\n. Found \d+ errors?:\n\n((?:  .*\n)+)")
+
+
+def checks(plugin: Surface, seen: Observation) -> list[Check]:
+    manifest = plugin.root / MANIFEST
+    if not manifest.exists():  # the copy has one, made from its name or its marketplace's entry
+        manifest = seen.workspace.scratch / copies.installed_place(plugin) / MANIFEST
+    return [validated(seen.executable, manifest), *_described(plugin, seen)]
+
+
+def validated(executable: Path, manifest: Path) -> Check:
+    """Of a plugin or a marketplace. It only reads, and its warnings do not count."""
+    expected = "it finds no error"
+    with files.scratch_folder() as home:
+        env = sandbox.unchecked_environment(home, "http://127.0.0.1:0")
+        argv = [str(executable), "plugin", "validate", str(manifest)]
+        done = processes.run(argv, timeout=_SECONDS, env=env, cwd=home)
+    if done.code == 0:
+        return Check(_VALIDATE, "pass", expected, "it found none")
+    if done.code is None or done.code < 0:
+        return Check(_VALIDATE, "error", expected, f"it was killed, or took over {_SECONDS} s")
+    printed = (done.stdout + done.stderr).replace(f"{manifest.parent.parent}/", "")
+    errors = [f"{subject}: {lines}" for subject, lines in _ERRORS.findall(printed)]
+    shown = head(" ".join(errors), _SHOWN) or tail(printed, _SHOWN)
+    return Check(_VALIDATE, "fail", expected, " ".join(shown.split()))
+
+
+def _described(plugin: Surface, seen: Observation) -> Iterator[Check]:
+    requests = [request for request in seen.conversation.requests if request.kind == "main"]
+    if not requests:
+        return
+    shown = f"{requests[0].text}\n{requests[0].tool_text}"
+    condensed = descriptions.condensed(shown)
+    for document in filter(_is_listed, plugin.documents):
+        if description := descriptions.meant(document):
+            name = f"description: {document.kind} {document.name}"
+            expected = f'the model is shown "{head(" ".join(description.text.split()), 80)}"'
+            if description.is_in(condensed):
+                yield Check(name, "pass", expected, "it is")
+            else:
+                yield check(name, False, expected, _instead(document.invoked(plugin), shown, description))
+
+
+def _is_listed(document: Document) -> bool:
+    """A skill with `paths` is listed only once such a file has been touched."""
+    if document.kind == "agent":
+        return True
+    return not (document.flag("disable-model-invocation", False) or document.front.get("paths"))
+
+
+def _instead(name: str, shown: str, description: descriptions.Description) -> str:
+    line = re.search(rf"(?m)^- {re.escape(name)}(?:[: ].*)?$", shown)
+    if line and line[0] == f"- {name}" and not description.mistake:
+        return "only its name: the list of skills is over Claude Code's budget, so shorten the descriptions"
+    seen = "nothing of it"
+    if line:
+        seen = f'"{head(line[0], 160)}"'
+    if description.mistake:
+        seen += f", as {description.mistake}"
+    return f"{seen}; {description.fix}"

@@ -1,0 +1,151 @@
+"""Testing every plugin of a marketplace, and the table of plugin by release."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from claude_canary.errors import CanaryError
+from claude_canary.host.setup import marketplace
+from claude_canary.host.setup.components import Surface
+from claude_canary.host.setup.marketplace import CATALOGUE, Offer
+from claude_canary.host.setup.plugin import MANIFEST, discover_plugin
+from claude_canary.plugins import loading, matrix
+from claude_canary.plugins.matrix import Grid, Subject
+from claude_canary.report import Check, Report, Result
+from claude_canary.reports.checks import listing
+from claude_canary.trials.runner import Runner
+from claude_canary.trials.shards import Shard
+
+
+class Stock(NamedTuple):
+    """A marketplace's plugins, or a shard's share of them."""
+
+    name: str
+    path: Path
+    plugins: Sequence[Surface]
+    broken: Mapping[str, str]  # by name, why it cannot be installed
+    elsewhere: Sequence[str]  # the names of those that are fetched from other places
+    shard: Shard | None
+
+
+def named_by(given: Path) -> Path | None:
+    """The marketplace that a user means by a path. A folder that is a plugin too means that plugin."""
+    if given.is_file() and given.resolve().parts[-2:] == CATALOGUE.parts:
+        return given.resolve().parent.parent
+    if (given / MANIFEST).exists() or not (given / CATALOGUE).exists():
+        return None
+    if [offer.folder for offer in marketplace.offers(given)] == [given.resolve()]:
+        return None
+    return given.resolve()
+
+
+def others_beside(plugin: Surface) -> list[str]:
+    """A warning if the plugin's folder is also a marketplace of other plugins."""
+    with suppress(CanaryError):
+        if any(offer.folder not in (None, plugin.root) for offer in marketplace.offers(plugin.root)):
+            return [f"this folder is a marketplace too; to test all its plugins, name its {CATALOGUE.as_posix()}"]
+    return []
+
+
+def stock_of(top: Path, shard: Shard | None) -> Stock:
+    offers = marketplace.offers(top)
+    here = [offer for offer in offers if offer.folder]
+    elsewhere = [offer.name for offer in offers if not offer.folder]
+    if not here:
+        message = f"{top / CATALOGUE} lists no plugin that lies in the marketplace"
+        hint = "Canary fetches none; clone each, and name its folder"
+        raise CanaryError("NO_PLUGIN", message, hint=hint, unmeasured=True)
+    name = here[0].marketplace
+    if shard:
+        here = shard.share(here)
+    plugins = []
+    broken = {}
+    for offer in here:
+        try:
+            plugins.append(_plugin_of(offer))
+        except CanaryError as error:
+            broken[offer.name] = error.message
+    return Stock(name, top / CATALOGUE, plugins, broken, elsewhere, shard)
+
+
+def run(
+    runner: Runner,
+    stock: Stock,
+    subjects: Sequence[Subject],
+    versions: Sequence[str],
+    allow_incompatible: bool,
+) -> Report:
+    rows: list[tuple[str, Grid]] = []
+    notes = []
+    for name, reason in stock.broken.items():
+        check = Check("source", "fail", "a plugin that can be installed", reason)
+        rows.append((name, {version: [_result(name, stock, version, check)] for version in versions}))
+    for subject in subjects:
+        name = subject.plugin.name
+        runner.progress(f"Testing {name}")
+        grid = matrix.run(runner, subject, versions)
+        rows.append((name, {version: _named_after(name, grid[version]) for version in versions}))
+        notes += [f"{name}: {warning}" for warning in subject.warnings]
+        notes += matrix.unpublished_note(subject.plugin, grid)
+    plugins = [_plugin_json(name, grid) for name, grid in rows]
+    if stock.shard is None or stock.shard.number == 1:
+        rows.append((CATALOGUE.name, {version: [_validated(runner, stock, version)] for version in versions}))
+    if stock.elsewhere:
+        notes.append(f"not tested, as they are fetched from elsewhere: {listing(stock.elsewhere)}")
+
+    whole: dict[str, list[Result]] = {version: [] for version in versions}
+    for _, grid in rows:
+        for version in versions:
+            whole[version] += grid[version]
+    summary = [
+        *matrix.reasons(whole),
+        *matrix.table("plugin", versions, [(name, matrix.verdicts_of(grid)) for name, grid in rows]),
+        *(f"warning: {note}" for note in notes),
+        *matrix.conclusion(stock.name, whole),
+    ]
+    data = {
+        "marketplaceName": stock.name,
+        "plugins": plugins,
+        "untestedPlugins": list(stock.elsewhere),
+        **matrix.totals(whole),
+        "warnings": notes,
+    }
+    if stock.shard:
+        summary.append(f"This is shard {stock.shard}.")
+        data["shard"] = str(stock.shard)
+    results = matrix.results_of(whole)
+    verdict = matrix.judged(results, allow_incompatible)
+    return Report("plugin-suite", verdict, summary, results, data, list_results=False)
+
+
+def _plugin_of(offer: Offer) -> Surface:
+    if offer.folder is None or not offer.folder.is_relative_to(offer.top):
+        raise CanaryError("NO_PLUGIN", f"its source {offer.entry['source']} is outside the marketplace")
+    return discover_plugin(offer.folder, offer)
+
+
+def _named_after(plugin: str, results: Sequence[Result]) -> list[Result]:
+    return [replace(result, name=f"{plugin}/{result.name}") for result in results]
+
+
+def _validated(runner: Runner, stock: Stock, version: str) -> Result:
+    try:
+        check = loading.validated(runner.install(version), stock.path)
+    except CanaryError as error:
+        if not error.unmeasured:
+            raise
+        check = Check("claude", "error", "Claude Code runs", str(error))
+    return _result(CATALOGUE.name, stock, version, check)
+
+
+def _result(name: str, stock: Stock, version: str, check: Check) -> Result:
+    return Result(name, check.verdict, [check], file=stock.path.as_posix(), release=version)
+
+
+def _plugin_json(name: str, grid: Grid) -> dict[str, object]:
+    verdict = matrix.judged(matrix.results_of(grid), allow_incompatible=False)
+    return {"name": name, "verdict": verdict, "passed": verdict == "pass", **matrix.totals(grid)}
