@@ -34,7 +34,9 @@ MODES = {
     "baseline-check": Mode("baseline check", "scenario", {**_flags("baseline"), **_BUDGET}, {}),
     "mcp-check": Mode("mcp-check", "mcp-contract", _flags("baseline"), {"mcp-require-baseline": "--require-baseline"}),
     "plugin-matrix": Mode("plugin-matrix", "scenario", {**_flags("plugin", "platform"), **_BUDGET}, {}),
-    "plugin-suite": Mode("plugin-suite", None, {**_flags("plugin", "suite", "platform", "max-runs"), **_BUDGET}, {}),
+    "plugin-suite": Mode(
+        "plugin-suite", None, {**_flags("plugin", "suite", "platform", "max-runs", "shard"), **_BUDGET}, {}
+    ),
     "suite": Mode("suite", "suite", {**_SELECTION, **_flags("max-runs"), **_BUDGET}, _flags("reuse-results")),
     "watch": Mode(
         "watch",
