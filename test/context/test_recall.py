@@ -227,6 +227,12 @@ def test_more_rarer_and_closer_words_come_first(talk, texts):
     assert texts("payment deadlock", "nonesuch") == wanted[:1]
 
 
+def test_an_output_comes_before_the_call_that_has_its_words(talk, hits):
+    talk.user("Go.")
+    talk.tool("Bash", "b9a0419 in the worktree", input={"command": "git worktree list"})
+    assert [hit["role"] for hit in hits("git worktree list")] == ["output", "call"]
+
+
 def test_a_repeated_passage_makes_way_for_a_new_one(talk, texts):
     talk.user("Go.")
     old = "heron was started an hour ago"

@@ -53,6 +53,12 @@ def test_each_expectation_passes_and_fails(key, value, events):
     assert [name.partition(":")[0] for name in failed(checks.evaluate(expect, structure.measure(events)))] == [key]
 
 
+def test_all_of_no_tasks_is_no_evidence():
+    measured = structure.measure([event("teammate_spawned", teammate="a")])
+    found = checks.evaluate(TeamExpect(require_all_tasks_completed=True), measured)
+    assert {check.id: check.verdict for check in found}["tasks"] == "error"
+
+
 def test_no_teammate_always_fails():
     expect = TeamExpect(min_teammates=1, min_messages_sent=1)
     assert failed(checks.evaluate(expect, structure.measure([]))) == ["team", "min_teammates", "min_messages_sent"]

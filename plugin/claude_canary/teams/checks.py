@@ -25,6 +25,8 @@ def evaluate(expect: TeamExpect, metrics: Mapping[str, Any]) -> Iterator[Check]:
     ):
         if getattr(expect, key):
             yield check(key, not found, expected, listing(found))
+    if expect.require_all_tasks_completed and not metrics["tasks"]:
+        yield Check("tasks", "error", "a task, to see it completed", "the team made none")
     for key, metric in (
         ("min_teammates", "teammateCount"),
         ("min_tasks_created", "tasksCreated"),

@@ -11,6 +11,7 @@ from claude_canary.context.recall.quotes import Quote
 
 _STILL_IN_CONTEXT = 0.8  # the factor for a passage that no compaction has taken yet
 _REPEATED = 0.6  # and for one that mostly says what a better hit says
+_A_CALL = 0.8  # and for a call, since its output is found by the same words and tells more
 _MOSTLY = 0.6
 _BY_CHANCE = 4  # pairs of words that two passages may well share
 _AROUND = 150  # characters on each side of its matches by which a passage is compared
@@ -56,6 +57,8 @@ class Order:
             worth *= _STILL_IN_CONTEXT
         if hit.quote.id in self._repeats:
             worth *= _REPEATED
+        if hit.quote.entry.role == "call":
+            worth *= _A_CALL
         return worth
 
     def _is_a_repeat(self, hit: Hit) -> bool:
