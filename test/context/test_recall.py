@@ -64,8 +64,8 @@ def test_each_role_is_found_with_its_time_and_the_compaction_that_it_precedes(ta
         ("user", "Thanks for heron.", None),
         ("user", "Look at heron.", 1),
         ("output", "heron has 12 tables", 2),
-        ("call", "Bash\ncommand: psql heron", 2),
         ("assistant", "I will look at heron.", 1),
+        ("call", "Bash\ncommand: psql heron", 2),
     ]
     assert found[1]["time"] == "2026-03-01T10:00:00.000Z"
     assert found[2]["via"] == "Bash psql heron"
