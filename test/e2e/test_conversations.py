@@ -7,6 +7,7 @@ import pytest
 
 from claude_canary.compare.thresholds import check_thresholds
 from claude_canary.scenarios.scenario import Regressions
+from claude_canary.trials import conversation
 from claude_canary.trials.running import run_trial
 from claude_canary.trials.trial import Trial
 from rig import LATEST
@@ -138,3 +139,9 @@ def test_a_turn_that_claude_code_cuts_short_is_a_failure(run):
     settings = hooks(PostToolUse=("", """echo '{"continue": false}'"""))
     result = run(files={".claude/settings.json": json.dumps(settings)}, script=[bash("echo a"), {"text": "Done."}])
     assert not_passed(result) == {"script": "fail"}
+
+
+def test_a_call_that_outruns_a_server_nobody_waited_for_is_an_error(run, monkeypatch):
+    monkeypatch.setattr(conversation, "_called_servers", lambda scenario: [])
+    result = run(files=with_server("600"), script=[LOOKUP], expect={"files_absent": ["a"]})
+    assert result.error_code == "SERVER_NOT_CONNECTED"

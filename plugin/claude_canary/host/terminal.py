@@ -158,8 +158,8 @@ class TerminalSession:
         if self.exit_code is not None:
             return
         self._begin("quitting")
-        self._type("/exit")
         self.last_screen = self._terminal.screen.text
+        self._type("/exit")
         self._terminal.press(_ENTER)
         pressed = time.monotonic()
         while self.exit_code is None:

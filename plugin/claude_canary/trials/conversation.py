@@ -178,8 +178,13 @@ def _outrun_server(stream: Stream) -> CanaryError | None:
     """Waiting misses a server that starts later, such as a subagent's own."""
     if not any(map(_SERVER_TOOL.match, stream.tool_names.values())):
         return None
+    servers = stream.init.get("mcp_servers", ())
+    pending = {server_key(one["name"]) for one in servers if one.get("status") == "pending"}
     for call in stream.calls():
-        if call.failed and _STILL_CONNECTING in str(call.result) and stream.permission(call) is None:
+        server = _SERVER_TOOL.match(call.name)
+        if not server or not call.failed or stream.permission(call) is not None:
+            continue
+        if server[1] in pending or _STILL_CONNECTING in str(call.result):
             message = f"the script called {call.name} while its server was still connecting"
             return CanaryError("SERVER_NOT_CONNECTED", message, unmeasured=True)
     return None

@@ -144,7 +144,8 @@ def _invalid_calls(seen: Observation) -> Iterator[str]:
     """A slip in a script leaves files untouched, just as the hook or rule under test would have."""
     if seen.trial.scenario.script and seen.stream.tool_names:
         for call in seen.stream.calls():
-            if call.failed and seen.stream.permission(call) is None:
+            undecided = call.id in seen.stream.undecided
+            if call.failed and not undecided and seen.stream.permission(call) is None:
                 reason = head(re.sub("</?tool_use_error>", "", str(call.result)), 300)
                 yield f"the script's {call.name} call never reached a hook or a prompt: {reason}"
 
