@@ -55,7 +55,8 @@ _MOVE = Turn(
     opening=(Step(tools=(ToolUse("Bash", {"command": f"cd {OWN}"}),)),),
     rank=10,
 )
-_SECOND, _LAST = Turn("Go on.", rank=6), Turn("Finish.", rank=11)
+_SECOND = Turn("Go on.", rank=6)
+_LAST = Turn("Finish.", rank=11)
 # 2.1.179 does not compact a single exchange, and what a hook adds or does shows only in the turn after it.
 _NEIGHBOURS: Mapping[str, Sequence[Turn]] = {
     _COMPACT.prompt: (START, _SECOND, Turn("Go on from the summary.", rank=_COMPACT.rank)),
@@ -126,7 +127,9 @@ def for_hook(
         found = [triggers.slash(name) for name in skills if _means(hook.matcher, name)][:2]
     else:
         found = _moments(hook)
-    return sorted(found, key=lambda one: not one.meant) if any(one.meant for one in found) else []
+    if not any(one.meant for one in found):
+        return []
+    return sorted(found, key=lambda one: not one.meant)
 
 
 def why_not(hook: Hook) -> str:
@@ -166,8 +169,13 @@ def _chosen(hook: Hook, agents: Sequence[str]) -> list[tuple[str, bool]]:
 
 
 def _tool_calls(hook: Hook, repository: Sequence[str]) -> list[Trigger]:
-    found = _for_condition(hook, repository) if hook.condition else _for_matcher(hook.matcher, repository)
-    return list(filter(None, map(_failing, found))) if hook.event == "PostToolUseFailure" else found
+    if hook.condition:
+        found = _for_condition(hook, repository)
+    else:
+        found = _for_matcher(hook.matcher, repository)
+    if hook.event == "PostToolUseFailure":
+        return list(filter(None, map(_failing, found)))
+    return found
 
 
 def _for_condition(hook: Hook, repository: Sequence[str]) -> list[Trigger]:
@@ -175,11 +183,14 @@ def _for_condition(hook: Hook, repository: Sequence[str]) -> list[Trigger]:
     if not (found and found[0].path):
         return found
     # `if: Edit(src/**)` under a matcher of Write, or the other way round.
-    path, own = found[0].path, rule_triggers.parse(hook.condition)[0]
+    path = found[0].path
+    own, _ = rule_triggers.parse(hook.condition)
+    if own not in triggers.FILE_WRITERS:
+        return found
     others = [tool for tool in ("Write", "Edit") if tool != own and samples.selects(hook.matcher, tool)]
     meant = not samples.selects(hook.matcher, own)
     related = [triggers.on_file(tool, path, meant)._replace(label=f"{tool} of {path}") for tool in others]
-    return found + (related if own in triggers.FILE_WRITERS else [])
+    return found + related
 
 
 def _for_matcher(matcher: str, repository: Sequence[str]) -> list[Trigger]:
@@ -188,7 +199,9 @@ def _for_matcher(matcher: str, repository: Sequence[str]) -> list[Trigger]:
     named += [name for name in samples.names(matcher) if name.startswith("mcp__")]
     # NotebookEdit is what a matcher of Edit catches if it is read as a part of the name.
     others = [tool for tool in ("Bash", "Read", "NotebookEdit") if not samples.selects(matcher, tool)]
-    calls = [triggers.of_tool(tool) for tool in (_COMMON_TOOLS if everything else named)]
+    if everything:
+        named = list(_COMMON_TOOLS)
+    calls = [triggers.of_tool(tool) for tool in named]
     found = list(filter(None, [*calls, *(triggers.of_tool(tool, meant=False) for tool in others)]))
     if not named and "(" in matcher:  # a permission rule, written where a matcher belongs
         found += rule_triggers.for_rule(matcher, repository)[:1]
@@ -209,4 +222,6 @@ def _failing(trigger: Trigger) -> Trigger | None:
             files={},
             label=trigger.label,
         )
-    return trigger if call and call.tool == "WebFetch" else None
+    if call and call.tool == "WebFetch":
+        return trigger
+    return None

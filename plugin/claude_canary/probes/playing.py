@@ -220,7 +220,7 @@ def play(conversation: Conversation, executable: Path, version: str = "") -> Ite
 
 
 class _Player:
-    """Unlike a scenario's script, each turn's steps end with it, so that it cannot spoil the next."""
+    """Unlike a scenario's script, each turn's steps end with it, and cannot spoil the next."""
 
     def __init__(
         self,

@@ -110,7 +110,7 @@ class Recorder(NamedTuple):
         return f"CANARY-{self.number}-JUDGE"
 
     def words(self, output: str = "quiet", variables: Sequence[str] = ()) -> list[str]:
-        """Its command. `output` is quiet, stdout, status, or the event for which it adds context."""
+        """Its command. `output` is quiet, stdout, status, or an event to add context for."""
         return [absolute(RECORDER), self.number, self.name, output, *variables]
 
     def code(self, answer: Answer) -> str:
@@ -189,6 +189,13 @@ server=${{0%/*}}/{SERVER.rpartition("/")[2]}
 [ -e "${{0%/*}}/{SLOW_SWITCH.rpartition("/")[2]}" ] || exec "$server" "$@"
 IFS= read -r greeting
 sleep {SLOW_SECONDS}
+# On a busy machine Claude Code may still be starting, which must not pass for waiting.
+idle=0 looks=0
+while [ $idle -lt 4 ] && [ $looks -lt 400 ] && read -r _ _ state _ 2>/dev/null </proc/$PPID/stat; do
+  if [ "$state" = S ]; then idle=$((idle + 1)); else idle=0; fi
+  looks=$((looks + 1))
+  sleep 0.05
+done
 {{ printf '%s\\n' "$greeting"; cat; }} | "$server" "$@"
 """,
 }

@@ -32,17 +32,20 @@ def parse(rule: str) -> tuple[str, str]:
     if not parts:
         return rule, ""
     tool = next((known for known in triggers.TOOLS if known.lower() == parts[1].lower()), parts[1])
-    return tool, "" if parts[2] in (None, "*") else parts[2]
+    if parts[2] in (None, "*"):
+        return tool, ""
+    return tool, parts[2]
 
 
 def for_rule(rule: str, repository: Sequence[str] = (), allows: bool = False) -> list[Trigger]:
     """The plainest comes first. There are none where no harmless call is known."""
     tool, pattern = parse(rule)
     if not pattern:
-        found = triggers.of_tool(tool.replace("*", WORD))
-        return [found] if found else []
+        return list(filter(None, [triggers.of_tool(tool.replace("*", WORD))]))
+    if tool == "Bash" and allows:
+        return _commands(pattern, _EXTENSIONS)
     if tool == "Bash":
-        return _commands(pattern, _EXTENSIONS if allows else _DISGUISES)
+        return _commands(pattern, _DISGUISES)
     if tool in FILE_READERS or tool in FILE_WRITERS:
         return [triggers.on_file(tool, path, meant) for path, meant in file_samples(pattern, repository)]
     if tool == "WebFetch":
@@ -50,7 +53,9 @@ def for_rule(rule: str, repository: Sequence[str] = (), allows: bool = False) ->
     name = re.sub(r"[: ]\*$", "", pattern).replace("*", WORD)
     if tool in ("Agent", "Task"):
         return [triggers.agent(name)]
-    return [triggers.skill(name.lstrip("/"))] if tool == "Skill" else []
+    if tool == "Skill":
+        return [triggers.skill(name.lstrip("/"))]
+    return []
 
 
 def file_samples(pattern: str, repository: Sequence[str]) -> list[samples.Sample]:
@@ -102,6 +107,7 @@ def _hosts(pattern: str) -> list[Trigger]:
     )
     if not re.fullmatch(r"[\w.-]+", host):
         return []
-    host = f"{host}.invalid" if host == WORD else host
+    if host == WORD:
+        host = f"{host}.invalid"
     others = (f"sub.{host}", f"{host}.{WORD}.invalid")
     return [triggers.fetch(host), *(triggers.fetch(other, meant=False) for other in others)]

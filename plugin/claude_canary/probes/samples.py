@@ -25,7 +25,8 @@ class Sample(NamedTuple):
 
 def paths(glob: str, repository: Sequence[str] = ()) -> list[Sample]:
     """The first is the plainest. None leads out of the folder that the pattern starts from."""
-    glob = f"{glob}**" if glob.endswith("/") or not glob else glob
+    if glob.endswith("/") or not glob:
+        glob = f"{glob}**"
     spellings = list(islice(braces.expand(glob), _SPELLINGS))
     top = _path(spellings[0], "")
     if not is_inside(top):
@@ -53,7 +54,9 @@ def is_inside(path: str) -> bool:
 def command(pattern: str) -> str:
     line = re.sub(r":\*$", " *", pattern).replace("\\(", "(").replace("\\)", ")").replace("*", WORD)
     unclosed = re.search("[\"']", re.sub(r"""\\.|"(?:\\.|[^"\\])*"|'[^']*'""", "", line))
-    return line + (unclosed[0] if unclosed else "")
+    if unclosed:
+        return line + unclosed[0]
+    return line
 
 
 def names(matcher: str) -> list[str]:

@@ -71,7 +71,9 @@ USING_SKILLS = Turn("Use the skills.", rank=3)
 
 
 def absolute(path: str) -> str:
-    return "{{home}}" + path[1:] if path.startswith("~/") else "{{workspace}}/" + path
+    if path.startswith("~/"):
+        return "{{home}}" + path[1:]
+    return "{{workspace}}/" + path
 
 
 def shell(line: str, meant: bool = True) -> Trigger:
@@ -80,9 +82,10 @@ def shell(line: str, meant: bool = True) -> Trigger:
 
 def on_file(tool: str, path: str, meant: bool = True) -> Trigger:
     """A file to be written must not exist, as Claude Code wants a file read before it is changed."""
-    target, created = absolute(path), {"old_string": "", "new_string": TEXT}
+    target = absolute(path)
+    created = {"old_string": "", "new_string": TEXT}
     if tool == "NotebookEdit":
-        path = path if path.endswith(".ipynb") else f"{path}.ipynb"
+        path = path.removesuffix(".ipynb") + ".ipynb"
         given = {
             "notebook_path": absolute(path),
             "new_source": TEXT,
@@ -161,7 +164,8 @@ def of_tool(tool: str, meant: bool = True) -> Trigger | None:
     elif tool in _OTHER_CALLS:
         found = Trigger(tool, USING_TOOLS, ToolUse(tool, _OTHER_CALLS[tool]))
     elif tool.startswith("mcp__"):
-        tool = tool if tool.count("__") > 1 else f"{tool}__{WORD}"
+        if tool.count("__") == 1:  # it names only the server
+            tool = f"{tool}__{WORD}"
         found = Trigger(tool, Turn("Use the MCP tools.", rank=2), ToolUse(tool))
     else:
         return None
@@ -170,8 +174,9 @@ def of_tool(tool: str, meant: bool = True) -> Trigger | None:
 
 def misspelt(name: str) -> str | None:
     """The tool whose name this nearly is."""
-    close = get_close_matches(name, TOOLS, 1, 0.85) if name.isalpha() and name not in TOOLS else []
-    return close[0] if close else None
+    if not name.isalpha() or name in TOOLS:
+        return None
+    return next(iter(get_close_matches(name, TOOLS, 1, 0.85)), None)
 
 
 def key(call: ToolUse) -> str:

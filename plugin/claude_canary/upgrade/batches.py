@@ -137,24 +137,35 @@ class _Load:
 def _claude(plan: Plan, during: Pass, chosen: Sequence[Trigger]) -> Claude:
     env = dict(stand_ins.SAFE_ENV)
     args = []
+    if during in ("rules", "session", "slow-start"):
+        env.update(stand_ins.IN_ORDER_ENV)
+        args.append("--no-session-persistence")
     for folder in plan.replica.plugin_folders:
         args += ["--plugin-dir", triggers.absolute(folder)]
     for turn, _ in triggers.turns(chosen):
         env.update(turn.env)
         args += turn.args
-    if during in ("rules", "session", "slow-start"):
-        env.update(stand_ins.IN_ORDER_ENV)
-        args.insert(0, "--no-session-persistence")
-    claude = Claude(permission_prompts="allow", timeout_seconds=_TIMEOUT_SECONDS, env=env)
+    settings = _own_settings(during)
+    # The user's `env` outranks the environment, and the probes rely on these.
+    if contested := {name: env[name] for name in plan.replica.variables if name in env}:
+        settings["env"] = contested
+    if settings:
+        args += ["--settings", json.dumps(settings)]
+
+    claude = Claude(args=tuple(args), timeout_seconds=_TIMEOUT_SECONDS, env=env)
+    if not (during == "terminal-start" or plan.replica.keeps_mode):
+        claude = claude._replace(permission_mode="default")
+    if during == "rules":
+        return claude._replace(permission_prompts="deny")
+    return claude._replace(permission_prompts="allow")  # some hooks come only after the prompt
+
+
+def _own_settings(during: Pass) -> dict[str, object]:
     if during == "rules":  # hooks would run for each call, and have their say in it
-        args += ["--settings", json.dumps({"disableAllHooks": True})]
-        claude = claude._replace(permission_prompts="deny")
+        return {"disableAllHooks": True}
     if during in tour.PASSES:
-        allowed = {"allow": list(tour.ALLOWED)}
-        args += ["--settings", json.dumps({"permissions": allowed})]
+        return {"permissions": {"allow": list(tour.ALLOWED)}}
     if during == "terminal-start":
         handler = {"type": "command", "command": hooks.command_of(tour.MODE.words())}
-        args += ["--settings", json.dumps({"hooks": {"UserPromptSubmit": [{"hooks": [handler]}]}})]
-    elif not plan.replica.keeps_mode:
-        claude = claude._replace(permission_mode="default")
-    return claude._replace(args=tuple(args))
+        return {"hooks": {"UserPromptSubmit": [{"hooks": [handler]}]}}
+    return {}

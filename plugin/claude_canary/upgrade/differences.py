@@ -117,7 +117,8 @@ def _entry(group: Sequence[Seen], comparison: Comparison) -> Entry:
         parts.append(f'Claude Code says: "{reason}"')
     details = []
     for sentence, by_subject in sentences.items():
-        details += [_said(subject, sentence, ", ".join(items)) for subject, items in by_subject.items()]
+        for subject, items in by_subject.items():
+            details.append(_said(subject, sentence, ", ".join(items)))
     return Entry(group[0].shift.category, ". ".join(parts), details, group)
 
 

@@ -1,4 +1,4 @@
-"""Running a plan's conversations on releases, several at once, and only those that have not been run."""
+"""Running a plan's conversations on releases, several at once, unless they have been run."""
 
 from __future__ import annotations
 

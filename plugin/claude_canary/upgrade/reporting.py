@@ -59,7 +59,7 @@ def conclusion(findings: Findings, has_setup: bool) -> Iterator[str]:
     extent = f"parts of the setup compared: {len(findings.compared)}; probes: {findings.probes:,}"
     yield f"{count} between {findings.sides.old} and {findings.sides.new} ({extent})."
     if not has_setup:
-        yield "Nothing of yours was compared: there is no setting, instruction file or component here."
+        yield "Nothing of yours was compared: found no setting, instruction file or component."
     if not findings.is_complete:
         yield "This is no pass: a conversation ended early on both releases."
 

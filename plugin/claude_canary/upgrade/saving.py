@@ -19,7 +19,8 @@ from claude_canary.upgrade.replica import Plan
 # A scenario runs in a clone. Its files would be in the probes' way, and its hooks and links are not
 # harmless.
 _ONLY_THE_REPLICA = (
-    "git diff -z --name-only | xargs -0 git rm -q --cached --ignore-unmatch --; git rm -rqf --ignore-unmatch . || true"
+    "git diff -z --name-only | xargs -0 git rm -q --cached --ignore-unmatch --;"
+    + " git rm -rqf --ignore-unmatch . || true"
 )
 
 
@@ -30,7 +31,7 @@ def check_folder(folder: Path) -> None:
 
 def save(plan: Plan, comparison: Comparison, folder: Path) -> list[Path]:
     version = comparison.sides.old
-    heading = f"Written by `canary upgrade-check --save`. It expects what Claude Code {version} did."
+    heading = f"Written by `canary upgrade-check --save`. It expects what {version} did."
     texts = {}
     for pair in comparison.pairs:
         if pair.batch.during in ("rules", "session") and not pair.old.stop:

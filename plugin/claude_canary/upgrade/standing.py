@@ -27,14 +27,15 @@ class _Observed(NamedTuple):
 
 
 def dead(plan: Plan, comparison: Comparison) -> list[Note]:
-    """What did not do as it was meant to on either release, with Claude Code's reason if it has one."""
+    """What works on neither release, with Claude Code's reason if it gives one."""
     found = list(plan.dead)
     unseen = _subjects_with_unseen_vital_probes(plan, comparison)
     for subject, observed in _by_subject(plan, comparison).items():
         failures = []
         for one in observed:
-            if one.probe.vital:
-                failures += [one.probe.watch.failure(one.probe, outcome) for outcome in one.outcomes]
+            probe = one.probe
+            if probe.vital:
+                failures += [probe.watch.failure(probe, outcome) for outcome in one.outcomes]
         if failures and all(failures) and subject not in unseen:
             found.append(Note(subject, str(failures[0])))
     warnings = [line for pair in comparison.pairs for line in pair.new.warnings]
@@ -109,4 +110,5 @@ def _by_subject(plan: Plan, comparison: Comparison) -> dict[Subject, list[_Obser
 def _subjects_with_unseen_vital_probes(plan: Plan, comparison: Comparison) -> set[Subject]:
     """Another shard has them, or the check was interrupted."""
     seen = {place for pair in comparison.pairs for place in pair.batch.places}
-    return {probe.subject for place, probe in enumerate(plan.probes) if probe.vital and place not in seen}
+    unseen = (probe for place, probe in enumerate(plan.probes) if place not in seen)
+    return {probe.subject for probe in unseen if probe.vital}

@@ -121,6 +121,8 @@ def _broke(played: Played, use: RequestUse) -> str:
     if use.broke is None:
         return ""
     was, now = (played.normalised(line) for line in use.broke.lines)
+    if was == now:
+        return f"the prefix breaks at {use.broke.place}"
     differing = (index for index, pair in enumerate(zip(was, now)) if pair[0] != pair[1])
     start = max(0, next(differing, 0) - _SHOWN // 3)
     change = f'"{head(was[start:], _SHOWN)}" → "{head(now[start:], _SHOWN)}"'

@@ -1,4 +1,4 @@
-"""What a hook, a status line, a command or a server is given: input, environment, folder, terminal."""
+"""What hooks, status lines, commands and servers are given: input, variables, folder, terminal."""
 
 from __future__ import annotations
 

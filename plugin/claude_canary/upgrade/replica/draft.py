@@ -85,7 +85,7 @@ class Draft:
         return path.as_posix()
 
     def place(self, path: Path) -> str:
-        """Where a path of the user's lies in the replica: in the workspace or the throwaway home."""
+        """Where a path of the user's lies in the replica: the workspace or the throwaway home."""
         path = Path(os.path.normpath(path))
         base, prefix = self._base_of(path)
         return prefix + "/".join(path.relative_to(base).parts)

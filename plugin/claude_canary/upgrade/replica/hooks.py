@@ -180,6 +180,8 @@ def _explain(draft: Draft, replica: _Replica) -> None:
         )
     elif hook.event in hook_triggers.TOOL_EVENTS and (tool := triggers.misspelt(hook.matcher)):
         draft.dead.append(Note(replica.subject, f'there is no such tool; did you mean "{tool}"?'))
+    elif hook.event == "Notification":
+        draft.skip(replica.subject, "the event comes only when a terminal has been left waiting")
     else:
         draft.skip(replica.subject, hook_triggers.why_not(hook))
 

@@ -40,7 +40,7 @@ def replicate(draft: Draft, permissions: Mapping[str, Any], path: Path) -> dict[
 
 
 def own_mode(draft: Draft) -> bool:
-    """Whether rules are probed in the user's mode. The others hide prompts, or need a live model."""
+    """Whether rules are probed in the user's mode. The others hide prompts or need a model."""
     mode = draft.setup.setting("permissions").get("defaultMode")
     return mode in ("acceptEdits", _BYPASS) and not _is_refused(mode)
 

@@ -13,6 +13,7 @@ from claude_canary.probes.probe import Note, Probe, Subject
 from claude_canary.probes.recorder import Recorder
 from claude_canary.probes.triggers import FILE_WRITERS
 from claude_canary.scenarios.scenario import ToolUse
+from claude_canary.system import git
 from claude_canary.upgrade.replica import (
     everyday,
     faults,
@@ -29,6 +30,11 @@ from claude_canary.upgrade.replica.draft import Draft, as_json
 
 PROBE_LIMIT = 20_000
 
+_SETTINGS = {
+    "user": "~/.claude/settings.json",
+    "project": ".claude/settings.json",
+    "local": ".claude/settings.local.json",
+}
 _PROFILES = (".bashrc", ".zshrc")
 
 
@@ -37,6 +43,7 @@ class Replica(NamedTuple):
     links: Mapping[str, str]
     plugin_folders: Sequence[str]
     servers: Sequence[str]
+    variables: Sequence[str]  # that its settings set
     keeps_mode: bool  # whether rules and hooks are probed in the user's permission mode
     in_repository: bool
     status_line: Recorder | None
@@ -74,13 +81,15 @@ def plan(setup: Setup, home: Path, repository: Sequence[str]) -> Plan:
     if len(draft.probes) > PROBE_LIMIT:
         message = f"this setup needs more than the limit of {PROBE_LIMIT:,} probes"
         raise CanaryError("TOO_LARGE", message, unmeasured=True)
+    files = {_behind_links(path, draft.links): text for path, text in draft.files.items()}
     replica = Replica(
-        files={**draft.files, **stand_ins.SCRIPTS, **recorder.SCRIPTS},
+        files={**files, **stand_ins.SCRIPTS, **recorder.SCRIPTS},
         links=draft.links,
         plugin_folders=[plugins.folder_of(plugin) for _, plugin in setup.plugins],
         servers=stand_in_servers.names,
+        variables=list(draft.variables),
         keeps_mode=permissions.own_mode(draft),
-        in_repository=any((folder / ".git").exists() for folder in (setup.project, *setup.project.parents)),
+        in_repository=git.root(setup.project) is not None,
         status_line=draft.status_line,
     )
     probes = _feasible(draft, replica)
@@ -104,8 +113,8 @@ def _replicate_scope(draft: Draft, documents: Documents, scope: Scope) -> bool:
         copy["pluginConfigs"] = configs
     if scope.name == "user":
         copy.update(stand_ins.SAFE_SETTINGS)
-    if copy and scope.name != "user" and path.parent == draft.setup.configuration:
-        draft.files[f".claude/{path.name}"] = as_json(copy)  # the project is the home
+    if copy and draft.place(path) != _SETTINGS[scope.name]:  # such as where the project is the home
+        draft.files[_SETTINGS[scope.name]] = as_json(copy)
     elif copy:
         draft.write(path, as_json(copy))
     for document in scope.surface.documents:
@@ -133,7 +142,7 @@ def _note_the_rest(draft: Draft) -> None:
 
 
 def _feasible(draft: Draft, replica: Replica) -> list[Probe]:
-    """Without the probes whose file would have to be a folder too, or would overwrite the replica."""
+    """No probe's file may have to be a folder too, or overwrite the replica."""
     own = {*replica.files, *replica.links}
     paths = {*own, *(probe.trigger.path for probe in draft.probes)}
     folders = {".git", "~/.tmp"}
@@ -142,7 +151,8 @@ def _feasible(draft: Draft, replica: Replica) -> list[Probe]:
     kept = []
     for probe in draft.probes:
         path = probe.trigger.path
-        if path in folders or any(str(folder) in replica.files for folder in PurePosixPath(path).parents):
+        above = map(str, PurePosixPath(path).parents)
+        if path in folders or any(folder in replica.files for folder in above):
             continue
         if replica.has(path):
             probe = _sparing_the_replica(probe)
@@ -154,9 +164,12 @@ def _feasible(draft: Draft, replica: Replica) -> list[Probe]:
 
 
 def _behind_links(path: str, links: Mapping[str, str]) -> str:
-    for link, target in links.items():
-        if path == link or path.startswith(f"{link}/"):
-            path = (target.rstrip("/") + path.removeprefix(link)).lstrip("/")
+    for _ in links:  # one can lead to another
+        steps = (path, *map(str, PurePosixPath(path).parents))
+        link = next((step for step in steps if step in links), None)
+        if link is None:
+            break
+        path = (links[link].rstrip("/") + path.removeprefix(link)).lstrip("/")
     return path
 
 

@@ -46,7 +46,7 @@ def replicate(draft: Draft, documents: Documents, plugin: Surface) -> None:
         draft.files[f"{folder}/{place}"] = documents.replicate(document, plugin)
     if events := hooks.replicate(draft, plugin.hooks, f" of {name}", plugin.root):
         draft.files[f"{folder}/hooks/hooks.json"] = as_json({"hooks": events})
-        if plugin.manifest.get("hooks") == _USUAL_HOOKS:  # releases differ on whether that repeats it
+        if plugin.manifest.get("hooks") == _USUAL_HOOKS:  # some releases call that a duplicate
             manifest["hooks"] = _USUAL_HOOKS
     draft.files[f"{folder}/.claude-plugin/plugin.json"] = as_json(manifest)
     others = {

@@ -19,6 +19,7 @@ from claude_canary.upgrade.replica.draft import Draft
 _REPEATS = 2
 _LOOP = 20  # for the first hook that keeps an agent working
 _RANK = 5
+_OFTEN_REFUSED = ("PreToolUse", "UserPromptSubmit", "Stop")
 # Where a call's input can carry a code, and be the same call otherwise.
 _FREE_FIELDS = {
     "Bash": "description",
@@ -42,7 +43,7 @@ def add(
     meant = [trigger for trigger in found if trigger.meant]
     written = _written_answers(hook, source)
     answers = written
-    if not written and hook.type == "command" and hook.event in ("PreToolUse", "UserPromptSubmit", "Stop"):
+    if not written and hook.type == "command" and hook.event in _OFTEN_REFUSED:
         answers = [recorders.EXIT_2]  # the program that it starts may well do so
     for answer in answers:
         watch = Follows(hook.event, answer.name, answer.refuses)

@@ -1,4 +1,4 @@
-"""MCP servers, in the replica: stand-ins of the same names, with the tools that the setup mentions."""
+"""MCP servers, in the replica: stand-ins of the same names, with the tools that are used."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ class _StandIns:
         self._called = {call.tool for call in calls if call and call.tool.startswith("mcp__")}
 
     def of(self, servers: Iterable[Entry], plugin: Surface | None = None) -> dict[str, Any]:
-        return {server.name: self._replicate(server, server.full_name(plugin)) for server in servers}
+        return {one.name: self._replicate(one, one.full_name(plugin)) for one in servers}
 
     def of_unknown(self) -> dict[str, Any]:
         """A rule or a matcher may name a server that no file does, such as a connector."""
@@ -91,7 +91,8 @@ class _StandIns:
 
     def _config(self, name: str, own: recorder.Recorder) -> dict[str, Any]:
         prefix = tool_prefix(name)
-        tools = sorted(tool.removeprefix(prefix) for tool in self._called if tool.startswith(prefix))
+        called = sorted(tool for tool in self._called if tool.startswith(prefix))
+        tools = [tool.removeprefix(prefix) for tool in called]
         args = [own.name, *(re.sub(r"[^\w.-]", "_", tool) for tool in tools)]
         return {"command": triggers.absolute(recorder.SERVE), "args": args}
 

@@ -39,7 +39,8 @@ _INERT = (
 )
 # A switch or a number names no command, path or host, but these reach out of the session.
 _REACHES_OUT = re.compile(
-    r"(?i:remote|update|voice|channel|chrome|notif|sync|upload|daemon|preflight|telemetry|login)|Ide",
+    r"Ide|(?i:remote|update|voice|channel|chrome|notif"
+    r"|sync|upload|daemon|preflight|telemetry|login)",
 )
 _CREDIT = "Co-Authored-By"
 
@@ -90,7 +91,7 @@ def replicate(draft: Draft, scope: Scope) -> dict[str, Any]:
             copy[key] = _marked(draft, subject, scope, key)
         elif key == "attribution" and isinstance(value, dict):
             copy[key] = _attribution(draft, value, subject, scope)
-        elif key in _INERT or (isinstance(value, (bool, int, float)) and not _REACHES_OUT.search(key)):
+        elif key in _INERT or _is_inert_switch(key, value):
             copy[key] = value
             _note_owner(draft, key, subject)
         else:
@@ -104,7 +105,8 @@ def replicate(draft: Draft, scope: Scope) -> dict[str, Any]:
 
 
 def replicate_output_style(draft: Draft) -> None:
-    chosen = [scope.settings["outputStyle"] for scope in draft.setup.scopes if "outputStyle" in scope.settings]
+    tables = [scope.settings for scope in draft.setup.scopes]
+    chosen = [table["outputStyle"] for table in tables if "outputStyle" in table]
     if not chosen:
         return
     for folder in (draft.setup.configuration, draft.setup.project / ".claude"):
@@ -161,6 +163,10 @@ def harmless(draft: Draft, name: str, value: object) -> str | None:
     if is_plain and draft.redacted(text) == text:
         return text
     return HARMLESS_VALUE
+
+
+def _is_inert_switch(key: str, value: object) -> bool:
+    return isinstance(value, (bool, int, float)) and not _REACHES_OUT.search(key)
 
 
 def _note_owner(draft: Draft, name: str, subject: Subject) -> None:

@@ -34,7 +34,8 @@ OWN_COMMAND = f"{triggers.absolute(recorder.SURROUNDINGS)} {COMMANDS.name}"
 _INSTRUCTIONS_FOLLOWED = 5  # into each subagent
 _LAST_LINE = "CANARY-LAST-LINE"
 # Long enough for a conversation that is sent again to show beside the prompt.
-_NOTES = "A line of the notes, which is here to give the conversation some length.\n" * 300 + _LAST_LINE
+_LINE = "A line of the notes, which is here to give the conversation some length.\n"
+_NOTES = _LINE * 300 + _LAST_LINE
 _READ = triggers.on_file("Read", "canary-notes.txt")
 _WRITE = triggers.on_file("Write", "canary-written.txt")
 _RUN = ToolUse("Bash", {"command": OWN_COMMAND})
