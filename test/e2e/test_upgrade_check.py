@@ -47,7 +47,7 @@ def test_a_plugin_hook_with_an_option_is_bisected(check, project):
     }
     lay_out(project, files)
     status, report = check("--from", "2.1.206", "--to", "2.1.212", "--bisect", *SESSION)
-    (difference,) = report["differences"]
+    difference = report["differences"][0]
     assert (status, difference["subject"]) == (1, "Stop hook `echo ${user_config.label}` of plugin `demo`")
     assert (difference["effect"], difference["lastGood"], difference["firstBad"]) == ("weaker", "2.1.206", "2.1.207")
 

@@ -4,13 +4,14 @@ import json
 
 import pytest
 
+from claude_canary.host.requests import Request
 from claude_canary.probes import recorder, triggers
 from claude_canary.probes.kinds.answers import Follows, Sequel
 from claude_canary.probes.kinds.cache import Cached, Marked, Reuse
 from claude_canary.probes.kinds.firing import Fired
 from claude_canary.probes.kinds.given import Given, PermissionMode, Place, StatusShown, Surrounded
 from claude_canary.probes.kinds.loading import Announced, Started, WaitedFor
-from claude_canary.probes.kinds.requests import Requested, Shape
+from claude_canary.probes.kinds.requests import Requested, Shape, offered_tools
 from claude_canary.probes.kinds.results import Returned, Returns
 from claude_canary.probes.kinds.texts import Arrival, ReachesModel, Rendered, Rendering
 from claude_canary.probes.normalising import Normaliser
@@ -83,6 +84,12 @@ def test_two_outcomes(watch, old, new, category, words):
     (shift,) = watch.shifts(probe, kept, new, Sides("1", "2"))
     assert shift.category == category
     assert words in shift.opening + shift.item + shift.closing
+
+
+def test_tools_that_are_only_named_count_as_offered():
+    listing = "These deferred tools can be searched for:\nCronList\nCheck: with a hint\nWebFetch\n\nOther\n"
+    request = Request({"tools": [{"name": "Bash"}], "messages": [{"role": "user", "content": listing}]})
+    assert offered_tools(request) == ["Bash", "Check", "CronList", "WebFetch"]
 
 
 def test_what_varies_is_taken_out():

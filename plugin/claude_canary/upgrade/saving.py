@@ -19,7 +19,7 @@ from claude_canary.upgrade.replica import Plan
 # A scenario runs in a clone. Its files would be in the probes' way, and its hooks and links are not
 # harmless.
 _ONLY_THE_REPLICA = (
-    "git diff -z --name-only | xargs -0 git rm -q --cached --ignore-unmatch --;"
+    "git diff -z --name-only | xargs -0 git rm -q --cached --ignore-unmatch -- || true;"
     + " git rm -rqf --ignore-unmatch . || true"
 )
 

@@ -71,7 +71,8 @@ class Given(Watch[Fields]):
     def _changed(self, path: str, was: str, now: str, sides: Sides) -> Shift:
         is_prose = " " in was and " " in now
         category: Category = "changed"
-        if (is_prose or path.startswith(_INCIDENTAL)) and not self._is_read(path):
+        is_incidental = is_prose or path.startswith(_INCIDENTAL) or _OF_THE_MODEL.search(path)
+        if is_incidental and not self._is_read(path):
             category = "note"
         closing = f" on {sides.new} than on {sides.old}"
         opening = " gets another value of the input field "

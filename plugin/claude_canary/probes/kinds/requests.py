@@ -24,7 +24,8 @@ _STEERING: Sequence[Aspect] = ("effort", "thinking", "max_tokens", "cache")
 _USUAL_ROLES = ("user", "assistant")
 _GROWTH = 0.1  # a request that grows by this share, and by the tokens below, costs more
 _GROWTH_TOKENS = 1000
-_DEFERRED = re.compile(r"deferred[ -]tools[^\n]*\n((?:[\w.:-]+(?:\n|$))+)")
+# A name on each line. From 2.1.347 a hint may follow it.
+_DEFERRED = re.compile(r"deferred[ -]tools[^\n]*\n((?:[\w.-]+(?::[^\n]*)?(?:\n|$))+)")
 _PLACEHOLDER = "DeferredToolPlaceholder"
 # These are offered only while some server is still connecting.
 _TRANSIENT = ("WaitForMcpServers",)
@@ -174,7 +175,7 @@ def offered_tools(request: Request) -> list[str]:
     names = set(request.tools)
     for text in texts(request.messages):
         for listed in _DEFERRED.findall(text):
-            names.update(listed.split())
+            names.update(line.partition(":")[0] for line in listed.splitlines())
     return sorted(names - {_PLACEHOLDER, *_TRANSIENT})
 
 
