@@ -160,6 +160,15 @@ def test_managed_settings_that_would_run_something_are_refused(tmp_path):
         safeguards.check_machine([lay_out(tmp_path, {"managed-settings.d/a.json": {"hooks": {}}})])
 
 
+def test_a_default_that_differs_only_in_a_terminal(check, project):
+    lay_out(project, SKILL)
+    _, report = check("--from", "2.1.179", "--to", LATEST, "--shard", "5/9")
+    assert messages(report) == [
+        "Claude Code: a session started in the permission mode `default` on 2.1.179 "
+        f"and starts in `auto` on {LATEST} (in a terminal)"
+    ]
+
+
 def test_a_dry_run_and_its_shards_need_no_release(check, project):
     lay_out(project, SKILL)
     args = ("--from", "2.1.1", "--to", "2.1.2", "--dry-run")

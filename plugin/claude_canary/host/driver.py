@@ -29,6 +29,7 @@ class Start(NamedTuple):
     terminal: bool = False  # needs a throwaway home
     show_hooks: bool = True
     turn_timeout: float = math.inf
+    any_mode: bool = False  # a terminal may start in the release's own mode, even if that is auto
 
 
 class Driver:
@@ -126,6 +127,7 @@ class Driver:
                 timeout=start.timeout,
                 turn_timeout=start.turn_timeout,
                 approve=start.approve,
+                any_mode=start.any_mode,
             )
             self._session = self._process.enter_context(typed)
             self._stderr.append(self._session.stderr)

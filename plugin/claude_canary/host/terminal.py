@@ -490,15 +490,19 @@ def conversation(
     timeout: float = 120,
     turn_timeout: float = math.inf,
     approve: bool = False,
+    any_mode: bool = False,
 ) -> Iterator[TerminalSession]:
     """Each permission dialog is refused, unless `approve` is set."""
     env = {**ENVIRONMENT, **env}
     sandbox.answer_first_questions(sandbox.state_file(env), cwd)
     settings = {**NO_LINK_HANDLER, **NO_QUESTIONS, **sandbox.given_settings(args, cwd)}
+    mode = []
+    if not any_mode:
+        mode = mode_arguments(args, cwd, env)
     argv = [
         str(executable),
         *args,
-        *mode_arguments(args, cwd, env),
+        *mode,
         "--settings",
         json.dumps(settings),
     ]

@@ -214,6 +214,7 @@ def play(conversation: Conversation, executable: Path, version: str = "") -> Ite
                 turn_timeout=_TURN_SECONDS + _most_calls(conversation),
                 approve=conversation.scenario.claude.permission_prompts == "allow",
                 terminal=conversation.terminal,
+                any_mode=True,
             )
             _Player(conversation, played, model, script).play(start)
         yield played

@@ -40,9 +40,15 @@ def main(downloads: str, new: str, *earlier: str) -> None:
     except CanaryError as error:
         outcome.update(status="error", reason=_clean(str(error)))
     else:
-        outcome.update(status=report.verdict, summaryLines=[_clean(line) for line in report.summary])
+        outcome.update(
+            status=report.verdict,
+            summaryLines=[_clean(line) for line in report.summary],
+        )
         if report.verdict == "fail":
-            places.write(os.path.join(updates.project_folder(project), updates.NOTICE), _line(report) + "\n")
+            places.write(
+                os.path.join(updates.project_folder(project), updates.NOTICE),
+                _line(report) + "\n",
+            )
     places.write(updates.outcome_file(project, new), json.dumps(outcome, indent=2) + "\n")
 
 

@@ -55,7 +55,9 @@ def _default_pair(runner: Runner, current: str) -> tuple[str, str]:
     except CanaryError as error:
         if previous is None or not error.unmeasured:
             raise
-        runner.progress(f"The latest release is not known ({error.message}), so this looks back at {previous}")
+        runner.progress(
+            f"The latest release is not known ({error.message}), so this looks back at {previous}",
+        )
         return previous, current
     if releases.order(latest) > releases.order(current):
         return current, latest
