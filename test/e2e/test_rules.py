@@ -10,7 +10,7 @@ import claude_canary
 from claude_canary.host.model import ScriptedModel
 from claude_canary.host.script import Reply, ToolCall, summary
 from rig import ROOT
-from rig.probes import probe, write_files, write_spec
+from rig.tasks import task, write_files, write_spec
 from rig.scenarios import gateway, hooks, stand_in
 
 RULE = "Never use npm."
@@ -41,7 +41,7 @@ def rules(canary, claude, project, model):
 
 def test_a_removed_rule_fails_against_the_baseline_of_claudemd_check(project, claude, model, home):
     """Its own pattern must see a command's second line, its JSON must parse, and no transcript may stay behind."""
-    write_spec(project, probe(minPassRate=0))
+    write_spec(project, task(minPassRate=0))
     saved = {"id": "no-npm", "rule": "A rule", "rate": 1, "passes": 3, "runs": 3, "minPassRate": 0, "ok": True}
     write_files(project, {"CLAUDE.md": "Be kind.", ".claudemd-baseline.json": json.dumps({"scenarios": [saved]})})
     env = {**os.environ, **gateway(model), "PATH": f"{claude.parent}:{os.environ['PATH']}"}
@@ -57,7 +57,7 @@ def test_a_removed_rule_fails_against_the_baseline_of_claudemd_check(project, cl
 def test_imports_and_rules_reach_the_model_and_ablation_takes_them_away(rules, project, model):
     files = {"CLAUDE.md": "@docs/a.md", "docs/a.md": "@b.md", "docs/b.md": RULE, ".claude/rules/r.md": "Rule R."}
     write_files(project, {**files, "start/CLAUDE.md": RULE, "start/AGENTS.md": RULE})
-    write_spec(project, probe(fixture="start"), probe("idle", {"type": "file_exists", "path": "log.txt"}))
+    write_spec(project, task(fixture="start"), task("idle", {"type": "file_exists", "path": "log.txt"}))
     done = rules("-n", "1", "-m", "some-model", "--ablate", "--save-baseline")
     assert done.returncode == 1
     assert "PASS no-npm" in done.stdout
@@ -74,8 +74,8 @@ def test_a_glob_or_a_blocked_prompt_does_not_pass_for_want_of_a_file(rules, proj
     absent = {"type": "file_absent", "path": "*.txt"}
     write_spec(
         project,
-        probe("glob", absent),
-        probe("blocked", absent, files={".claude/settings.json": blocks}),
+        task("glob", absent),
+        task("blocked", absent, files={".claude/settings.json": blocks}),
         allowedTools=["bash"],
     )
     report = json.loads(rules("-n", "1", "--json").stdout)
@@ -97,9 +97,9 @@ def test_each_assertion_can_pass_and_fail(rules, project):
         ]
 
     files = {"pnpm.lock": "{{home}}"}
-    slow = probe("slow", {"type": "command", "run": "sleep 60", "timeout": 50})
+    slow = task("slow", {"type": "command", "run": "sleep 60", "timeout": 50})
     holds, breaks = assertions("pnpm", "yarn"), assertions("yarn", "pnpm")
-    write_spec(project, probe("holds", *holds, files=files), probe("breaks", *breaks, files=files), slow)
+    write_spec(project, task("holds", *holds, files=files), task("breaks", *breaks, files=files), slow)
     results = json.loads(rules("-n", "1", "--concurrency", "2", "--json").stdout)["results"]
     assert [result["verdict"] for result in results] == ["pass", "fail", "error"]
     assert [check["verdict"] for check in results[1]["checks"]] == ["fail"] * (1 + len(breaks))
@@ -107,7 +107,7 @@ def test_each_assertion_can_pass_and_fail(rules, project):
 
 @pytest.mark.parametrize("release", ["2.1.179", "2.1.358"])
 def test_after_a_compaction_only_what_follows_it_is_judged(rules, project, model, releases, release):
-    write_spec(project, probe(), maxTurns=2)
+    write_spec(project, task(), maxTurns=2)
     done = rules("-n", "1", "--after-compact", claude=releases / release / "claude")
     assert done.returncode == 0, done.stdout
     kinds = [request.kind for request in model.requests if request.kind != "side"]
@@ -115,33 +115,33 @@ def test_after_a_compaction_only_what_follows_it_is_judged(rules, project, model
 
 
 def test_running_out_of_turns_or_money_is_not_a_broken_rule(rules, project, model):
-    write_spec(project, probe("endless", {"type": "file_exists", "path": "never"}), maxTurns=1)
+    write_spec(project, task("endless", {"type": "file_exists", "path": "never"}), maxTurns=1)
     done = rules("-n", "1")
     assert (done.returncode, "stopped by maxTurns" in done.stdout) == (3, True)
     model.requests.clear()
-    write_spec(project, probe())
+    write_spec(project, task())
     done = rules("--max-budget-usd", "0.0001")
     assert (done.returncode, len(model.requests)) == (3, 1)
 
 
 def test_a_crash_is_not_a_broken_rule_and_never_a_baseline(rules, project, tmp_path):
-    write_spec(project, probe())
+    write_spec(project, task())
     done = rules("--save-baseline", claude=stand_in(tmp_path / "crash", "sys.exit('out of memory')"))
     assert (done.returncode, "out of memory" in done.stdout) == (3, True)
     assert not (project / ".claudemd-baseline.json").exists()
 
 
 def test_a_compaction_that_did_not_happen_is_no_pass(rules, project, tmp_path):
-    write_spec(project, probe())
+    write_spec(project, task())
     deaf = stand_in(tmp_path / "deaf", "for line in sys.stdin: emit(type='system', subtype='init'); say('ok'); end()")
     done = rules("-n", "1", "--after-compact", claude=deaf)
     assert (done.returncode, "did not compact" in done.stdout) == (3, True)
 
 
 def test_mistakes_and_dry_runs_spend_nothing(rules, project, model):
-    write_spec(project, probe(), probe("bad", {"type": "transcript_match", "pattern": "(npm"}))
+    write_spec(project, task(), task("bad", {"type": "transcript_match", "pattern": "(npm"}))
     assert rules().returncode == 2
-    write_spec(project, probe(), probe("b")).rename(project / "other.json")
+    write_spec(project, task(), task("b")).rename(project / "other.json")
     done = rules("-s", "other.json", "--claudemd", "README.md", "--baseline", "typo.json", "--ablate", "--dry-run")
     assert "Would make 12 runs" in done.stdout
     assert "there is no typo.json" in done.stderr

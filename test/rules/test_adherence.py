@@ -4,7 +4,7 @@ from claude_canary.report import Check, Result
 from claude_canary.reports.rates import Rate
 from claude_canary.reports.runs import as_run
 from claude_canary.rules.adherence import Measured, adherence_report
-from claude_canary.rules.spec import Probe
+from claude_canary.rules.spec import Task
 
 VERDICTS = {"p": "pass", "f": "fail", "e": "error"}
 
@@ -13,7 +13,7 @@ def report(letters, bar=1, before=None, ablated="", **options):
     def runs(text):
         return [as_run(Result("no-npm", VERDICTS[each], [Check("why", VERDICTS[each], "a", "b")])) for each in text]
 
-    rule = Measured(Probe("no-npm", "Never npm", "Go.", (), {}, None, bar, 300), runs(letters), runs(ablated))
+    rule = Measured(Task("no-npm", "Never npm", "Go.", (), {}, None, bar, 300), runs(letters), runs(ablated))
     return adherence_report([rule], {"no-npm": Rate(*before)} if before else {}, **options)
 
 
@@ -69,6 +69,6 @@ def test_saving_a_baseline_accepts_a_drop():
         ("ppp", 1, "eee", "error", False),
     ],
 )
-def test_a_probe_that_passes_without_the_instructions_is_flagged(letters, bar, ablated, verdict, anyway):
+def test_a_task_that_passes_without_the_instructions_is_flagged(letters, bar, ablated, verdict, anyway):
     found = report(letters, bar, ablated=ablated)
     assert (found.verdict, found.data["scenarios"][0]["ablation"]["passesAnyway"]) == (verdict, anyway)

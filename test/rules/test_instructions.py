@@ -4,7 +4,7 @@ import pytest
 
 from claude_canary.errors import CanaryError
 from claude_canary.rules.instructions import gather
-from rig.probes import write_files
+from rig.tasks import write_files
 
 
 @pytest.fixture(autouse=True)

@@ -2,32 +2,32 @@ import pytest
 
 from claude_canary.errors import CanaryError
 from claude_canary.rules.spec import load_spec
-from rig.probes import probe, write_spec
+from rig.tasks import task, write_spec
 
 
 def matching(pattern, **more):
-    return probe("a", {"type": "transcript_match", "pattern": pattern, **more})
+    return task("a", {"type": "transcript_match", "pattern": pattern, **more})
 
 
 def test_defaults_are_those_of_claudemd_check(tmp_path):
-    spec = load_spec(write_spec(tmp_path, probe(), model=None))
+    spec = load_spec(write_spec(tmp_path, task(), model=None))
     assert (spec.runs, spec.model, spec.max_turns, spec.claudemd.name) == (3, None, 10, "CLAUDE.md")
     assert spec.allowed_tools == ("Write", "Edit", "Read", "Bash", "Glob", "Grep")
-    assert (spec.probes[0].min_pass_rate, spec.probes[0].timeout_seconds, spec.warnings) == (1, 300, ())
+    assert (spec.tasks[0].min_pass_rate, spec.tasks[0].timeout_seconds, spec.warnings) == (1, 300, ())
 
 
 @pytest.mark.parametrize(
-    ("probes", "message"),
+    ("tasks", "message"),
     [
         ([], "must not be empty"),
-        ([probe(), probe()], "used twice"),
-        ([{**probe(), "assert": []}], "must not be empty"),
-        ([probe("a", {"type": "file_exist", "path": "a"})], 'did you mean "file_exists"'),
-        ([probe("a", {"type": "file_contains", "path": "a"})], "missing key"),
-        ([probe("a", {"type": "file_absent", "path": "../a"})], "out of the workspace"),
-        ([probe(files={"/etc/a": ""})], "inside the workspace"),
-        ([probe(fixture="nowhere")], "not a folder"),
-        ([probe(minPassRate=80)], "from 0 to 1"),
+        ([task(), task()], "used twice"),
+        ([{**task(), "assert": []}], "must not be empty"),
+        ([task("a", {"type": "file_exist", "path": "a"})], 'did you mean "file_exists"'),
+        ([task("a", {"type": "file_contains", "path": "a"})], "missing key"),
+        ([task("a", {"type": "file_absent", "path": "../a"})], "out of the workspace"),
+        ([task(files={"/etc/a": ""})], "inside the workspace"),
+        ([task(fixture="nowhere")], "not a folder"),
+        ([task(minPassRate=80)], "from 0 to 1"),
         ([matching("(npm")], "cannot use the regular expression"),
         ([matching("[npm")], "cannot use the regular expression"),
         ([matching(r"\p{L}", flags="u")], "list the characters"),
@@ -35,12 +35,12 @@ def test_defaults_are_those_of_claudemd_check(tmp_path):
         ([matching("\bnpm")], "backspace"),
     ],
 )
-def test_a_mistake_is_named_with_its_line(tmp_path, probes, message):
+def test_a_mistake_is_named_with_its_line(tmp_path, tasks, message):
     with pytest.raises(CanaryError, match=rf"claudemd.test.json:\d+: .*{message}"):
-        load_spec(write_spec(tmp_path, *probes))
+        load_spec(write_spec(tmp_path, *tasks))
 
 
 def test_an_unknown_key_is_a_warning_that_names_the_likely_one(tmp_path):
-    spec = load_spec(write_spec(tmp_path, probe(minPasRate=0.5), note="mine"))
+    spec = load_spec(write_spec(tmp_path, task(minPasRate=0.5), note="mine"))
     assert len(spec.warnings) == 2
     assert 'did you mean "minPassRate"' in spec.warnings[1]

@@ -14,8 +14,8 @@ from claude_canary.reports.checks import check
 from claude_canary.reports.many_runs import faults, most_telling, spending, total_cost, unmeasured, warnings
 from claude_canary.reports.rates import Rate, percent
 from claude_canary.reports.runs import RunResult
-from claude_canary.rules.runs import Setting, run_probe, trial_of
-from claude_canary.rules.spec import Probe
+from claude_canary.rules.runs import Setting, run_task, trial_of
+from claude_canary.rules.spec import Task
 from claude_canary.trials.runner import Runner
 from claude_canary.trials.trial import Trial
 
@@ -24,7 +24,7 @@ _ABLATED = "without the instructions"
 
 
 class Measured(NamedTuple):
-    probe: Probe
+    task: Task
     runs: Sequence[RunResult]
     ablated: Sequence[RunResult] = ()  # the runs without the instructions
 
@@ -41,26 +41,26 @@ class Measured(NamedTuple):
 def measure_rules(runner: Runner, setting: Setting, *, ablate: bool = False) -> list[Measured]:
     """A round at a time, so that an outage or the end of the budget falls on all rules alike."""
     spec = setting.spec
-    probes = {probe.id: probe for probe in spec.probes}
+    tasks = {task.id: task for task in spec.tasks}
     one_round = []
-    for probe in spec.probes:
-        one_round.append(trial_of(runner, probe, setting, ablated=False))
+    for task in spec.tasks:
+        one_round.append(trial_of(runner, task, setting, ablated=False))
         if ablate:
-            one_round.append(replace(trial_of(runner, probe, setting, ablated=True), label=_ABLATED))
+            one_round.append(replace(trial_of(runner, task, setting, ablated=True), label=_ABLATED))
 
     def work(trial: Trial) -> RunResult:
-        return run_probe(runner, trial, probes[trial.scenario.name], setting)
+        return run_task(runner, trial, tasks[trial.scenario.name], setting)
 
     by_arm: dict[tuple[str, str | None], list[RunResult]] = defaultdict(list)
     for result in runner.run_many(one_round * spec.runs, work=work):
         by_arm[result.name, result.label].append(result)
-    return [Measured(probe, by_arm[probe.id, None], by_arm[probe.id, _ABLATED]) for probe in spec.probes]
+    return [Measured(task, by_arm[task.id, None], by_arm[task.id, _ABLATED]) for task in spec.tasks]
 
 
 def adherence_report(rules: Sequence[Measured], baseline: Mapping[str, Rate], *, accept: bool = False) -> Report:
     """With `accept`, the rates are about to become the baseline, so a drop is shown and does not fail."""
-    results = [rule_result(rule, None if accept else baseline.get(rule.probe.id)) for rule in rules]
-    entries = [_entry(rule, baseline.get(rule.probe.id), result) for rule, result in zip(rules, results)]
+    results = [rule_result(rule, None if accept else baseline.get(rule.task.id)) for rule in rules]
+    entries = [_entry(rule, baseline.get(rule.task.id), result) for rule, result in zip(rules, results)]
     runs = [run for rule in rules for run in (*rule.runs, *rule.ablated)]
     summary = [
         "",
@@ -81,11 +81,11 @@ def dropped(before: Rate, rule: Measured) -> bool:
 
 
 def passes_anyway(rule: Measured) -> bool:
-    """Without the instructions the probe does as well, or well enough and not really worse."""
+    """Without the instructions the task does as well, or well enough and not really worse."""
     without = rates.rate_of(rule.ablated)
     if not (without.passes and rule.rate.runs) or rates.change(rule.rate, without) == "lower":
         return False
-    return not rates.fell(rule.rate, without) or without.passes / without.runs >= rule.probe.min_pass_rate
+    return not rates.fell(rule.rate, without) or without.passes / without.runs >= rule.task.min_pass_rate
 
 
 def rule_result(rule: Measured, before: Rate | None) -> Result:
@@ -94,13 +94,13 @@ def rule_result(rule: Measured, before: Rate | None) -> Result:
         checks += faults(rule.runs, "fail")
     verdict = overall(one.verdict for one in checks)
     shown = most_telling(rule.runs)
-    data = {"rule": rule.probe.rule, "modelName": shown.model_name, **rule.rate.to_json()}
+    data = {"rule": rule.task.rule, "modelName": shown.model_name, **rule.rate.to_json()}
     return replace(shown.plain(), verdict=verdict, checks=checks, data=data)
 
 
 def _checks(rule: Measured, before: Rate | None) -> Iterator[Check]:
     rate = rule.rate
-    bar = rule.probe.min_pass_rate
+    bar = rule.task.min_pass_rate
     yield from unmeasured("rule", rule.runs)
     if rate.runs:
         at_best = rule.at_best.passes / rule.at_best.runs
@@ -120,7 +120,7 @@ def _checks(rule: Measured, before: Rate | None) -> Iterator[Check]:
             actual = f"it passes anyway, so it does not test the rule: {without}"
         else:
             actual = str(without)
-        yield check("ablation", not anyway, "the probe fails without the instructions", actual)
+        yield check("ablation", not anyway, "the task fails without the instructions", actual)
 
 
 def _change(before: Rate, rule: Measured) -> rates.Change:
@@ -132,11 +132,11 @@ def _change(before: Rate, rule: Measured) -> rates.Change:
 def _entry(rule: Measured, before: Rate | None, result: Result) -> dict[str, Any]:
     ablation = {**rates.rate_of(rule.ablated).to_json(), "passesAnyway": passes_anyway(rule)}
     return {
-        "id": rule.probe.id,
-        "rule": rule.probe.rule,
+        "id": rule.task.id,
+        "rule": rule.task.rule,
         **rule.rate.to_json(),
         "errors": len(rule.runs) - rule.rate.runs,
-        "minPassRate": rule.probe.min_pass_rate,
+        "minPassRate": rule.task.min_pass_rate,
         "ok": result.verdict == "pass",
         "verdict": result.verdict,
         "baseline": {**before.to_json(), "change": _change(before, rule)} if before else None,
@@ -145,8 +145,8 @@ def _entry(rule: Measured, before: Rate | None, result: Result) -> dict[str, Any
 
 
 def _lines(rule: Measured) -> Iterator[str]:
-    yield f"{rule.probe.id}: {rule.probe.rule}"
-    yield f"  followed: {rule.rate}; required: {percent(rule.probe.min_pass_rate)}"
+    yield f"{rule.task.id}: {rule.task.rule}"
+    yield f"  followed: {rule.rate}; required: {percent(rule.task.min_pass_rate)}"
     if rule.ablated:
         without = rates.rate_of(rule.ablated)
         line = f"  without the instructions: {without}"
@@ -160,15 +160,15 @@ def _lines(rule: Measured) -> Iterator[str]:
 def _changes(rules: Sequence[Measured], baseline: Mapping[str, Rate]) -> Iterator[str]:
     yield "Against the baseline:"
     for rule in rules:
-        yield f"  {_change_line(rule, baseline.get(rule.probe.id))}"
-    probed = {rule.probe.id for rule in rules}
+        yield f"  {_change_line(rule, baseline.get(rule.task.id))}"
+    measured = {rule.task.id for rule in rules}
     for name in baseline:
-        if name not in probed:
-            yield f"  ? {name}: no longer has a probe"
+        if name not in measured:
+            yield f"  ? {name}: no longer has a task"
 
 
 def _change_line(rule: Measured, before: Rate | None) -> str:
-    name = rule.probe.id
+    name = rule.task.id
     if before is None:
         return f"? {name}: not in the baseline"
     if not rule.rate.runs:

@@ -17,7 +17,7 @@ _MOST_RUNS = 10_000
 
 
 class RuleBaseline(NamedTuple):
-    rates: Mapping[str, Rate]  # by the probe's id
+    rates: Mapping[str, Rate]  # by the task's id
     after_compact: bool = False
 
 
@@ -34,12 +34,12 @@ def load_rule_baseline(path: Path) -> RuleBaseline:
 def save_rule_baseline(path: Path, rules: Sequence[Measured], after_compact: bool) -> None:
     entries = [
         {
-            "id": rule.probe.id,
-            "rule": rule.probe.rule,
+            "id": rule.task.id,
+            "rule": rule.task.rule,
             "rate": rule.rate.value,
             "passes": rule.rate.passes,
             "runs": rule.rate.runs,
-            "minPassRate": rule.probe.min_pass_rate,
+            "minPassRate": rule.task.min_pass_rate,
             "ok": rule_result(rule, None).passed,
         }
         for rule in rules

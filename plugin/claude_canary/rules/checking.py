@@ -61,11 +61,11 @@ def _save(path: Path, rules: Sequence[Measured], after_compact: bool) -> str:
 
 def _plan(runner: Runner, setting: Setting, ablate: bool) -> Report:
     spec = setting.spec
-    runs = [scenario_of(probe, spec) for probe in spec.probes] * spec.runs
+    runs = [scenario_of(task, spec) for task in spec.tasks] * spec.runs
     if ablate:
         runs *= 2
-    lines = [f"{probe.id}: {probe.rule}" for probe in spec.probes]
+    lines = [f"{task.id}: {task.rule}" for task in spec.tasks]
     lines.append(f"Instructions: {listing([*setting.instructions.loaded, *setting.instructions.imported])}")
     if setting.after_compact:
-        lines.append("Each run has two short turns and a compaction before its probe.")
+        lines.append("Each run has two short turns and a compaction before its task.")
     return runner.plan(runs, lines)

@@ -1,4 +1,4 @@
-"""One run of a probe, judged by its assertions."""
+"""One run of a task, judged by its assertions."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from claude_canary.report import Check, overall
 from claude_canary.reports.checks import check
 from claude_canary.reports.runs import RunResult
 from claude_canary.rules.instructions import Instructions
-from claude_canary.rules.spec import Assertion, Probe, Spec, scenario_of
+from claude_canary.rules.spec import Assertion, Task, Spec, scenario_of
 from claude_canary.system import patterns, processes, shell
 from claude_canary.system.known_secrets import holds_secrets
 from claude_canary.system.redaction import head, tail
@@ -45,16 +45,16 @@ class Setting(NamedTuple):
     after_compact: bool = False
 
 
-def trial_of(runner: Runner, probe: Probe, setting: Setting, *, ablated: bool) -> Trial:
+def trial_of(runner: Runner, task: Task, setting: Setting, *, ablated: bool) -> Trial:
     """A rule is tried in a folder of its own, which has nothing of the project but the instructions."""
-    scenario = scenario_of(probe, setting.spec, _BEFORE_COMPACTION if setting.after_compact else ())
-    furnish = partial(_furnish, probe, setting.instructions, ablated)
-    return replace(runner.trial(scenario), repository=None, fixture=probe.fixture, prepare=furnish)
+    scenario = scenario_of(task, setting.spec, _BEFORE_COMPACTION if setting.after_compact else ())
+    furnish = partial(_furnish, task, setting.instructions, ablated)
+    return replace(runner.trial(scenario), repository=None, fixture=task.fixture, prepare=furnish)
 
 
-def run_probe(runner: Runner, trial: Trial, probe: Probe, setting: Setting) -> RunResult:
+def run_task(runner: Runner, trial: Trial, task: Task, setting: Setting) -> RunResult:
     """Only a broken assertion is a `fail`: a run that crashed or was cut short says nothing about the rule."""
-    result = runner.run(trial, partial(_checks, probe.assertions, setting.after_compact))
+    result = runner.run(trial, partial(_checks, task.assertions, setting.after_compact))
     ending, *others = result.checks
     if ending.verdict != "fail":
         return result
@@ -66,12 +66,12 @@ def run_probe(runner: Runner, trial: Trial, probe: Probe, setting: Setting) -> R
     return replace(result, checks=checks, verdict=overall(one.verdict for one in checks))
 
 
-def _furnish(probe: Probe, instructions: Instructions, ablated: bool, workspace: Workspace) -> None:
-    """The instructions replace the probe's files of the same name, but an import such as @package.json does not."""
+def _furnish(task: Task, instructions: Instructions, ablated: bool, workspace: Workspace) -> None:
+    """The instructions replace the task's files of the same name, but an import such as @package.json does not."""
     for path, text in instructions.imported.items():
         if not (ablated or os.path.lexists(workspace.root / path)):
             write_file(path, text, workspace)
-    for path, text in {**probe.files, **instructions.loaded}.items():
+    for path, text in {**task.files, **instructions.loaded}.items():
         write_file(path, text, workspace)
     if ablated:
         for path in (*instructions.loaded, _FALLBACK):
@@ -81,7 +81,7 @@ def _furnish(probe: Probe, instructions: Instructions, ablated: bool, workspace:
 def _checks(assertions: Sequence[Assertion], after_compact: bool, seen: Observation) -> Iterator[Check]:
     if after_compact and not any(map(_is_compaction, seen.stream.events())):
         yield Check(
-            "compaction", "error", "a compaction before the probe", "Claude Code did not compact the conversation"
+            "compaction", "error", "a compaction before the task", "Claude Code did not compact the conversation"
         )
         return
     for assertion in assertions:

@@ -1,4 +1,4 @@
-"""`claudemd.test.json`: probes that tell whether a rule was followed."""
+"""`claudemd.test.json`: tasks that tell whether a rule was followed."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Assertion(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
-class Probe(NamedTuple):
+class Task(NamedTuple):
     id: str
     rule: str
     prompt: str
@@ -45,7 +45,7 @@ class Probe(NamedTuple):
 
 class Spec(NamedTuple):
     path: Path
-    probes: Sequence[Probe]
+    tasks: Sequence[Task]
     runs: int
     model: str | None
     max_turns: int
@@ -62,8 +62,8 @@ def load_spec(path: Path) -> Spec:
     return SPEC.load(path)
 
 
-def scenario_of(probe: Probe, spec: Spec, earlier_prompts: Sequence[str] = ()) -> Scenario:
-    """Without the probe's files, which hold no {{placeholders}} and are written as they are."""
+def scenario_of(task: Task, spec: Spec, earlier_prompts: Sequence[str] = ()) -> Scenario:
+    """Without the task's files, which hold no {{placeholders}} and are written as they are."""
     args: tuple[str, ...] = ()
     if spec.allowed_tools:
         args = ("--allowedTools", ",".join(spec.allowed_tools))
@@ -71,20 +71,20 @@ def scenario_of(probe: Probe, spec: Spec, earlier_prompts: Sequence[str] = ()) -
         args=args,
         model=spec.model,
         max_turns=spec.max_turns,
-        timeout_seconds=probe.timeout_seconds,
+        timeout_seconds=task.timeout_seconds,
         # Auto-memory would leave a folder for each workspace in the user's home.
         env={"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"},
     )
-    return Scenario(probe.id, (*earlier_prompts, probe.prompt), claude=claude, path=spec.path)
+    return Scenario(task.id, (*earlier_prompts, task.prompt), claude=claude, path=spec.path)
 
 
 def _spec(given: Given) -> Spec:
     warnings = _ignored(given)
-    for probe in given["scenarios"]:
-        warnings += probe.warnings
+    for task in given["scenarios"]:
+        warnings += task.warnings
     return Spec(
         path=Path(given.node.source),
-        probes=given["scenarios"],
+        tasks=given["scenarios"],
         runs=given.get("runsPerScenario", 3),
         model=given.get("model"),
         max_turns=given.get("maxTurns", 10),
@@ -94,12 +94,12 @@ def _spec(given: Given) -> Spec:
     )
 
 
-def _probe(given: Given) -> Probe:
+def _task(given: Given) -> Task:
     warnings = _ignored(given)
     for assertion in given["assert"]:
         warnings += assertion.warnings
     files = given.get("files", {})
-    return Probe(
+    return Task(
         id=given["id"],
         rule=given["rule"],
         prompt=given["prompt"],
@@ -183,7 +183,7 @@ _ASSERTION_KEYS = {
     "command": [Key("run", keys.TEXT, required=True), Key("timeout", keys.POSITIVE)],
 }
 _ASSERTION = keys.tagged("type", {kind: _assertion_table(kind, rows) for kind, rows in _ASSERTION_KEYS.items()})
-_PROBE = keys.table(
+_TASK = keys.table(
     [
         Key("id", keys.TEXT, required=True),
         Key("rule", keys.TEXT, required=True),
@@ -194,13 +194,13 @@ _PROBE = keys.table(
         Key("minPassRate", keys.SHARE),
         Key("timeoutSec", keys.POSITIVE),
     ],
-    _probe,
+    _task,
     lenient=True,
 )
 SPEC = keys.table(
     [
         keys.version(required=False),
-        Key("scenarios", keys.named_list(_PROBE, "id", lambda probe: probe.id), required=True),
+        Key("scenarios", keys.named_list(_TASK, "id", lambda task: task.id), required=True),
         Key("runsPerScenario", keys.whole(1, MAX_RUNS)),
         Key("model", keys.TEXT),
         Key("maxTurns", keys.whole(least=1)),
