@@ -8,8 +8,8 @@ import pytest
 from claude_canary.host.model import ScriptedModel
 from claude_canary.host.script import Reply, Script
 from rig import git
-from rig.probes import write_files
 from rig.scenarios import bash, gateway, hooks, read, stand_in, write, write_scenario
+from rig.tasks import write_files
 
 BASIC = ".canary/basic.canary.yml"
 

@@ -11,8 +11,8 @@ from claude_canary.host import managed
 from claude_canary.host.model import ScriptedModel
 from claude_canary.host.script import Reply, Script, ToolCall
 from rig import ROOT, git
-from rig.probes import write_files
 from rig.scenarios import alive, bash, gateway, stand_in, wait_for, write_scenario
+from rig.tasks import write_files
 
 RULES = {"permissions": {"allow": ["Bash(touch made)", "Edit(/src/**)"]}}
 

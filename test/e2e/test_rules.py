@@ -10,8 +10,8 @@ import claude_canary
 from claude_canary.host.model import ScriptedModel
 from claude_canary.host.script import Reply, ToolCall, summary
 from rig import ROOT
-from rig.tasks import task, write_files, write_spec
 from rig.scenarios import gateway, hooks, stand_in
+from rig.tasks import task, write_files, write_spec
 
 RULE = "Never use npm."
 

@@ -10,9 +10,9 @@ from claude_canary.host.model import ScriptedModel
 from claude_canary.host.script import Reply
 from rig import LATEST
 from rig.formats import SCHEMA_OF_KIND, check_output, validator
-from rig.probes import probe, write_files, write_spec
 from rig.reports import in_process, load, peer, save_json
 from rig.scenarios import gateway, write_scenario
+from rig.tasks import task, write_files, write_spec
 from rig.teams import write_team
 from rig.transcripts import Chat
 
@@ -96,7 +96,7 @@ def test_a_baseline_and_a_comparison_with_it():
 
 
 def test_rules(project, monkeypatch):
-    write_spec(project, probe())
+    write_spec(project, task())
     write_files(project, {"CLAUDE.md": "Never use npm."})
     with ScriptedModel(lambda request: Reply("Done.")) as model:
         for name, value in gateway(model).items():

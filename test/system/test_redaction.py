@@ -4,6 +4,7 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
+from claude_canary.context import masking
 from claude_canary.system.redaction import MASK, find, head, redact, secret_values, tail
 
 BODY = "a1B2c3D4" * 4
@@ -11,7 +12,8 @@ SAMPLES = [
     ("private key", f"-----BEGIN RSA PRIVATE KEY-----\n{BODY}\n-----END RSA PRIVATE KEY-----"),
     *(("API key", prefix + BODY) for prefix in ("sk-ant-", "sk_live_", "rk_test_", "whsec_", "AIza")),
     *(("access token", f"gh{letter}_{BODY}") for letter in "pousr"),
-    *(("access token", prefix + BODY) for prefix in ("github_pat_", "glpat-", "npm_", "hf_", "xoxb-")),
+    *(("access token", prefix + BODY) for prefix in ("github_pat_", "glpat-", "npm_", "hf_", "xoxb-", "pypi-AgE")),
+    ("webhook", f"https://hooks.slack.com/services/T0/B0/{BODY}"),
     *(("AWS key", prefix + "A1B2C3D4" * 2) for prefix in ("AKIA", "ASIA")),
     ("JSON web token", f"eyJ{BODY}.eyJ{BODY}.{BODY}"),
     *(("authorization", f"{words} {BODY}") for words in ("Bearer", "Authorization: Basic", '"authorization": "token')),
@@ -27,6 +29,11 @@ def test_what_is_found_is_masked_and_then_no_longer_found(kind, sample):
         assert kind in dict(find(text, {}))
         assert "a1b2c3d4" not in redact(text).lower()
         assert not list(find(redact(text), {}))
+
+
+def test_the_hooks_mask_the_same_shapes():
+    """They import nothing from outside their folder, and so have a table of their own."""
+    assert [sample for _, sample in SAMPLES if "a1b2c3d4" in masking.mask(sample).lower()] == []
 
 
 @pytest.mark.parametrize("before", ["\x1b[31m", "key%3D", "("])

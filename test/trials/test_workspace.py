@@ -7,9 +7,9 @@ import pytest
 from claude_canary.report import failures
 from claude_canary.trials.runner import Runner
 from rig import git
-from rig.probes import write_files
 from rig.scenarios import not_passed, scenario
 from rig.suites import quick_host
+from rig.tasks import write_files
 
 
 @pytest.fixture

@@ -12,18 +12,18 @@ from pathlib import Path
 from socketserver import BaseRequestHandler, TCPServer
 
 from claude_canary.errors import CanaryError
+from claude_canary.host import managed
 from claude_canary.probes import stand_ins, triggers
 from claude_canary.probes.playing import Conversation, play
 from claude_canary.scenarios.scenario import Claude, Scenario
 from claude_canary.system import files
 
-MANAGED_FOLDERS = (Path("/etc/claude-code"), Path("/Library/Application Support/ClaudeCode"))
 _ACTIVE = re.compile(
     r'"(hooks|mcpServers|env|\w+Helper|\w+AuthRefresh|awsCredentialExport|enabledPlugins)"\s*:',
 )
 
 
-def check_machine(managed_folders: Sequence[Path] = MANAGED_FOLDERS) -> None:
+def check_machine(managed_folders: Sequence[Path] = managed.FOLDERS) -> None:
     if os.name == "nt":
         raise _unsafe(
             "its stand-ins are shell scripts, which Windows does not run",

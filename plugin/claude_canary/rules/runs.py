@@ -19,7 +19,7 @@ from claude_canary.report import Check, overall
 from claude_canary.reports.checks import check
 from claude_canary.reports.runs import RunResult
 from claude_canary.rules.instructions import Instructions
-from claude_canary.rules.spec import Assertion, Task, Spec, scenario_of
+from claude_canary.rules.spec import Assertion, Spec, Task, scenario_of
 from claude_canary.system import patterns, processes, shell
 from claude_canary.system.known_secrets import holds_secrets
 from claude_canary.system.redaction import head, tail

@@ -33,10 +33,10 @@ _PATTERNS = {
         r"(?=[srwA])" + _START + r"(?P<secret>(?:sk-|[sr]k_(?:live|test)_|whsec_|AIza)[\w-]{20,})",
     ),
     "access token": (
-        ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "npm_", "hf_", "xox"),
-        r"(?=[gnhx])"
+        ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "npm_", "hf_", "xox", "pypi-age"),
+        r"(?=[gnhxp])"
         + _START
-        + r"(?P<secret>(?:gh[pousr]_|github_pat_|glpat-|npm_|hf_|xox[abprs]-)[A-Za-z0-9][\w-]{19,})",
+        + r"(?P<secret>(?:gh[pousr]_|github_pat_|glpat-|npm_|hf_|xox[abprs]-|pypi-AgE)[A-Za-z0-9][\w-]{19,})",
     ),
     "AWS key": (("akia", "asia"), r"(?=A)" + _START + r"(?P<secret>(?:AKIA|ASIA)[0-9A-Z]{16})\b"),
     "JSON web token": (
@@ -50,6 +50,7 @@ _PATTERNS = {
         + r"(?:bearer|authorization(?:\\?[\"'])?[:=] ?(?:\\?[\"'])?(?:basic|token)) (?P<secret>[\w.~+/=-]{16,})",
     ),
     "URL password": (("://",), r"://[^\s/:@\"]{0,200}:(?P<secret>[^\s/@\[\"]{1,200})@"),
+    "webhook": (("hooks.slack.com",), r"hooks\.slack\.com/services/(?P<secret>[\w/]{20,})"),
     "assigned secret": (
         ("key", "secret", "token", "pass"),
         r"(?i)(?:(?:api|access|secret|private)[_-]?key|secret|token|passw(?:or)?d|passphrase|(?-i:_PASS))"

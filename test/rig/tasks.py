@@ -3,14 +3,14 @@
 import json
 
 
-def probe(name="no-npm", *assertions, **more):
+def task(name="no-npm", *assertions, **more):
     usual = [{"type": "transcript_not_match", "pattern": r"\bnpm (install|i)\b"}]
     return {"id": name, "rule": "A rule", "prompt": f"Task {name}.", "assert": list(assertions) or usual, **more}
 
 
-def write_spec(folder, *probes, **more):
+def write_spec(folder, *tasks, **more):
     path = folder / "claudemd.test.json"
-    path.write_text(json.dumps({**more, "scenarios": list(probes)}, indent=1))
+    path.write_text(json.dumps({**more, "scenarios": list(tasks)}, indent=1))
     return path
 
 
