@@ -36,7 +36,11 @@ TOOLS = [
     for n in range(20)
 ]
 RESULTS = {
-    "initialize": {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": {"name": "load"}},
+    "initialize": {
+        "protocolVersion": "2025-11-25",
+        "capabilities": {"tools": {}},
+        "serverInfo": {"name": "load", "version": "1"},
+    },
     "tools/list": {"tools": TOOLS},
     "tools/call": {"content": [{"type": "text", "text": '{"status": "ok"}'}]},
 }

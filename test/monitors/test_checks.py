@@ -80,6 +80,9 @@ def test_a_manual_check_does_not_use_up_the_alert(watch, cli, tick, incidents, t
     assert cli("incident", "list")["incidents"][0]["contractChanges"][0]["code"] == "tool_removed"
     assert tick()["exit"] == 0
     assert receiver.types == ["contract.changed", "incident.opened", "incident.resolved"]
+    incident = receiver.accepted[-1]["data"]["incident"]
+    assert incident["resolution"] == "contract_adopted"
+    assert "taken as the new contract" in cli("incident", "get", incident["id"], text=True)
 
 
 def test_a_change_during_an_outage_is_not_lost(watch, tick, incidents, target):

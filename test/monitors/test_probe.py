@@ -1,8 +1,10 @@
 import json
 import socket
+import time
 
 import pytest
 
+from claude_canary.monitors import probe
 from rig import mcp_servers
 from rig.mcp_servers import serving
 from rig.monitored import SICK, text_result, tool
@@ -126,3 +128,71 @@ def test_hostile_text_stays_text_and_short(watch, cli, target):
     target.results = [text_result("\x1b[2J\ud800" + "x" * 1_000_000, isError=True)]
     assert len(json.dumps(watch())) < 10_000
     assert "\\x1b[2J" in cli("monitor", "checks", "docs", text=True)
+
+
+def test_the_lint_warns_at_once_and_a_new_loss_is_a_breaking_change(watch, cli, tick, target):
+    watch("--alert-on", "breaking")
+    target.tools = [*target.tools, tool("ids", inputSchema={"type": "object", "properties": {"ids[]": {}}})]
+    check = tick()["checks"][0]
+    assert (check["status"], check["contractChanges"][0]["code"]) == ("passed", "argument_name_invalid")
+    assert ("argument_name_invalid", "ids") in [(one["code"], one["tool"]) for one in check["problems"]]
+    assert cli("incident", "list")["incidents"][0]["cause"] == "contract_changed"
+    assert "drops the tool [argument_name_invalid]" in cli("monitor", "get", "docs", text=True)
+    assert "Claude Code loses tools" in cli("monitor", "list", text=True)
+    assert "argument_name_invalid" not in json.dumps(watch("--ignore", "tools=id*")["check"])
+
+
+def test_a_list_that_hangs_fails_no_check_and_hides_no_removal(cli, monkeypatch):
+    monkeypatch.setattr(probe, "_SHARE_OF_A_SIDE_LIST", 0.05)
+    offer = {"capabilities": {"tools": {}, "resources": {}}, "tools": [tool("health")]}
+    uris = ["a://1", "a://2"]
+
+    def handle(request):
+        if request.method == "resources/list" and not uris:
+            return request.server.over.wait()
+        return request.as_usual(**offer, resources=[{"uri": uri, "name": "a"} for uri in uris])
+
+    with serving(handle) as server:
+        stating = ["monitor", "set", "docs", "--url", server.url, "--tool", "health", "--timeout", "10m"]
+        cli(*stating)
+        uris.clear()
+        check = cli("monitor", "test", "docs", "--timeout", "20")
+        assert (check["status"], check["contractChanges"]) == ("passed", [])
+        assert "resources could not be read" in check["warnings"][0]
+        uris.append("a://1")
+        assert [one["code"] for one in cli("monitor", "test", "docs")["contractChanges"]] == ["resource_removed"]
+        uris[:] = ["a://3"]
+        assert cli(*stating, "--ignore", "resources=a://*")["check"]["contractChanges"] == []
+        server.seen.clear()
+        assert cli(*stating, "--ignore", "resources")["check"]["warnings"] == []
+        assert "resources/list" not in [request.method for request in server.seen]
+        assert cli(*stating)["check"]["contractChanges"] == []
+        assert "resource_templates" in cli(*stating, "--ignore", "files")["message"]
+
+
+def test_a_revision_can_be_asked_for(cli):
+    with serving(lambda request: request.as_usual()) as server:
+        assert cli("monitor", "set", "docs", "--url", server.url, "--protocol", "2025-03-26")["exit"] == 0
+    assert server.seen[0].message["params"]["protocolVersion"] == "2025-03-26"
+
+
+def test_duration_is_the_calls_own(cli):
+    def handle(request):
+        if request.method == "initialize":
+            time.sleep(0.3)
+        request.as_usual(tools=[tool("health")])
+
+    with serving(handle) as server:
+        claims = ["--tool", "health", "--assert", "duration < 1m", "--assert", "duration > 1h"]
+        check = cli("monitor", "set", "docs", "--url", server.url, *claims)["check"]
+    assert [one["actual"] for one in check["assertions"]] == [None, f"{check['callDurationMs']}ms"]
+    assert check["durationMs"] - check["callDurationMs"] >= 299
+
+
+def test_a_result_that_claude_code_refuses_fails_and_a_long_one_warns(watch, target):
+    target.results = [text_result({"status": "ok", "more": "x" * 60_000})]
+    check = watch()["check"]
+    assert (check["status"], "over the limit" in check["warnings"][0]) == ("passed", True)
+    target.tools = [tool("health", outputSchema={"type": "object", "required": ["version"]})]
+    target.results = [text_result("ok", structuredContent={"status": "ok"})]
+    assert watch()["check"]["failure"]["code"] == "RESULT_INVALID"

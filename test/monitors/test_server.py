@@ -5,7 +5,12 @@ import subprocess
 
 import jsonschema
 
-from claude_canary.monitors.api import ROUTES
+from claude_canary.monitors import schedule, server
+from claude_canary.monitors.api import ROUTES, Service
+from claude_canary.monitors.database import opened
+from claude_canary.monitors.registry import Allowance
+from claude_canary.system import http
+from claude_canary.system.sockets import Origin
 from rig.monitored import SICK, serving, tool
 
 
@@ -44,8 +49,13 @@ def test_the_openapi_document_is_valid_and_true_of_every_route(tools, tmp_path, 
         assert call("PUT", monitor, name, wanted, expect=201)["monitor"]["name"] == "my 文/docs"
         assert not call("PUT", monitor, name, wanted)["changed"]
         assert call("PUT", monitor, name, {**wanted, "alertOnChange": True, "intervalSeconds": 600})["changed"]
+        more = {"alertOn": "wording", "hold": True, "ignore": {"resources": ["*"]}, "protocol": "2025-11-25"}
+        assert call("PUT", monitor, name, {**wanted, **more})["monitor"].items() >= more.items()
         target.tools, target.results = [tool("health", description="New words")], [SICK]
         assert call("POST", monitor + "/test", name)["status"] == "failed"
+        assert call("POST", monitor + "/pause", name, query="?seconds=60")["monitor"]["paused"]
+        assert call("POST", monitor + "/pause", name)["monitor"]["nextCheckAt"] is None
+        assert call("POST", monitor + "/resume", name)["changed"]
     tick()
     with serving() as api:
         found = call("GET", "/v1/incidents", query=f"?status=open&monitor={name}")["incidents"]
@@ -55,6 +65,8 @@ def test_the_openapi_document_is_valid_and_true_of_every_route(tools, tmp_path, 
         assert call("GET", "/v1/webhooks")["webhooks"] == [call("GET", webhook, "ops")["webhook"]]
         assert len(call("GET", monitor + "/checks", name, query="?limit=2")["checks"]) == 2
         assert len(call("GET", webhook + "/deliveries", "ops")["deliveries"]) == 3
+        assert call("POST", webhook + "/test", "ops")["delivery"]["status"] == "succeeded"
+        assert call("POST", monitor + "/accept", name)["accepted"]
         call("DELETE", monitor, name), call("DELETE", webhook, "ops"), call("GET", "/v1/openapi.json")
         assert call("GET", "/v1/incidents", query="?status=resolved")["incidents"]
         assert call("GET", monitor, name, expect=404)["code"] == "NOT_FOUND"
@@ -131,3 +143,26 @@ def test_bad_requests_get_an_error_that_names_the_cause(target):
         assert api(*put, headers={"Authorization": f"Bearer {api.token}", "Content-Length": "-1"})[0] == 411
         assert api("GET", "/v1/monitors") == (200, {"monitors": []})
         assert api(*put, b"\xef\xbb\xbf{\r\n" + f'"url": "{target.url}"}}\r\n'.encode())[0] == 201
+
+
+def test_three_pages_need_no_token_and_health_follows_the_schedule():
+    pulse = schedule.Pulse()
+    with opened() as database:
+        service = Service(database, "a-made-up-token", Allowance(), pulse, print)
+        with server.listening(Origin("http", "127.0.0.1", 0), service) as origin:
+
+            def get(path, method="GET"):
+                return http.request(method, f"{origin}{path}", timeout=60)
+
+            assert get("/healthz").status == get("/healthz?at=1", "HEAD").status == 200
+            assert json.loads(get("/openapi.json").body)["paths"]["/healthz"]["get"]["security"] == []
+            guide = get("/llms.txt")
+            assert guide.headers["content-type"].startswith("text/plain")
+            assert all(f"{route.method} {route.path}" in guide.body.decode() for route in ROUTES)
+            assert get("/healthz/../v1/monitors").status == get("/healthz", "POST").status == 401
+            pulse._beat_at -= 61
+            assert get("/healthz").status == 503
+            pulse.beat()
+            assert get("/healthz").status == 200
+            pulse.note_trouble()
+            assert get("/healthz").status == 503

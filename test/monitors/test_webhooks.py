@@ -44,7 +44,8 @@ def test_every_event_is_sent_to_those_that_asked(hook, cli, watch, tick, target,
     watch(), watch(), watch("--interval", "1h")
     target.tools, target.results = [tool("health")], [SICK, SICK, HEALTHY]
     tick(), tick()
-    cli("monitor", "delete", "docs")
+    for command in ("pause", "resume", "delete"):
+        cli("monitor", command, "docs")
     tick()
     sent = [(path, json.loads(body)["type"]) for path, _, body in receiver.requests]
     assert {event for path, event in sent if path == "/"} == set(webhooks.EVENTS)
@@ -113,3 +114,41 @@ def test_mistakes_are_refused_and_a_deleted_webhook_gets_nothing(hook, cli, watc
     assert cli("webhook", "delete", webhook_id)["deleted"]
     assert (tick()["pendingDeliveries"], receiver.requests) == (0, [])
     assert cli("webhook", "deliveries", "ops")["code"] == "NOT_FOUND"
+
+
+def test_a_test_event_is_sent_once_whatever_was_asked_for(hook, cli, tick, receiver):
+    hook()
+    receiver.statuses = [500, 200]
+    failed = cli("webhook", "test", "ops")
+    assert (failed["exit"], failed["delivery"]["lastHttpStatus"]) == (1, 500)
+    tick()
+    assert cli("webhook", "test", "ops")["exit"] == 0
+    assert (len(receiver.requests), receiver.types) == (2, ["webhook.test"])
+    assert receiver.requests[1][1]["X-McpCanary-Signature"]
+
+
+def test_in_slack_a_servers_text_stays_text(cli, watch, tick, target, receiver):
+    stating = ["webhook", "set", "ops", "--url", receiver.url + "T0/B0/plum", "--format", "slack", "--event", "*"]
+    assert "plum" not in json.dumps(cli(*stating))
+    cli("webhook", "test", "ops")
+    watch("--hold")
+    usual = target.tools
+    target.tools = [tool("health"), *(tool("&" * 900 + str(number)) for number in range(60))]
+    hostile = "<!channel> <https://a.example|click> *bold* \u202e\ud800"
+    target.results = [{"content": [{"type": "text", "text": hostile}], "isError": True}]
+    tick()
+    target.tools = usual
+    target.results = [HEALTHY]
+    for command in ("pause", "resume", "test", "accept", "delete"):
+        cli("monitor", command, "docs")
+    tick()
+    texts = []
+    for message in receiver.accepted:
+        assert ("click" in message["text"], len(message["blocks"]) <= 50) == (False, True)
+        for block in message["blocks"]:
+            texts += block.get("elements") or [block["text"]]
+    assert {text["type"] for text in texts} == {"plain_text"}
+    assert max(len(text["text"].encode("utf-16-le")) for text in texts) <= 6000
+    assert "&lt;!channel&gt;" in json.dumps(texts)
+    assert not {"<", "\u202e"} & set(json.dumps(receiver.accepted, ensure_ascii=False))
+    assert "Incident on docs: its checks fail." in [message["text"] for message in receiver.accepted]

@@ -94,7 +94,8 @@ class Target(_Server):
 
     def _outcome(self, message):
         if message["method"] == "initialize":
-            return {"result": {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": {}}}
+            about = {"capabilities": {"tools": {}}, "serverInfo": {"name": "target", "version": "1"}}
+            return {"result": {"protocolVersion": "2025-11-25", **about}}
         if message["method"] == "tools/list":
             return {"result": {"tools": self.tools}}
         if message["method"] != "tools/call":

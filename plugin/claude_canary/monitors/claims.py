@@ -1,7 +1,7 @@
 """Which process is working on which monitor or webhook.
 
-A claim is a lock on one byte of an empty file. The system frees it when its process dies, so work that a crash cut
-short is taken up again at once, and several processes can share one schedule.
+A claim is a lock on one byte of an empty file. The system frees it when its process dies, so work
+that a crash cut short is taken up again at once, and several processes can share one schedule.
 """
 
 from __future__ import annotations

@@ -85,6 +85,12 @@ MIGRATIONS = {
         CREATE INDEX pending_series ON deliveries (webhook_id, series) WHERE due IS NOT NULL;
         CREATE INDEX pending_deliveries ON deliveries (webhook_id, due) WHERE due IS NOT NULL
     """,
+    "002_pauses_holds_and_logins": """
+        ALTER TABLE monitors ADD COLUMN paused_until REAL NOT NULL DEFAULT 0;
+        ALTER TABLE monitors ADD COLUMN may_use_login INTEGER NOT NULL DEFAULT 1;
+        ALTER TABLE incidents ADD COLUMN held_changes TEXT;
+        ALTER TABLE webhooks ADD COLUMN format TEXT NOT NULL DEFAULT 'json'
+    """,
 }
 
 
@@ -99,8 +105,11 @@ class Database:
     @contextmanager
     def transaction(self, *, writes: bool = True) -> Iterator[Transaction]:
         """All of it is kept or none, however the process ends."""
+        begin = "BEGIN"
+        if writes:
+            begin = "BEGIN IMMEDIATE"
         with self._turn, _translated(self.path), self._connection:
-            self._connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+            self._connection.execute(begin)
             yield self._connection
 
     def close(self) -> None:
@@ -116,14 +125,20 @@ def opened() -> Iterator[Database]:
     path.touch(0o600)
     path.chmod(0o600)  # a restored copy may have lost them, and SQLite gives its journal the same
     with _translated(path):
-        connection = sqlite3.connect(path, timeout=_PATIENCE_SECONDS, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(
+            path,
+            timeout=_PATIENCE_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+        )
     with closing(Database(path, connection)) as database:
         connection.row_factory = sqlite3.Row
         with _translated(path):
             connection.execute("PRAGMA foreign_keys = ON")
         with database.transaction() as transaction:
             _migrate(transaction, path)
-        with suppress(sqlite3.OperationalError):  # only faster, and refused at once while another process is busy
+        # This is only faster, and is refused at once while another process is busy.
+        with suppress(sqlite3.OperationalError):
             connection.execute("PRAGMA journal_mode = WAL")
         yield database
 
@@ -145,15 +160,21 @@ def storable(text: str) -> str:
 
 
 def not_found(noun: str, name_or_id: str) -> CanaryError:
-    return CanaryError("NOT_FOUND", f"there is no {noun} {quoted(name_or_id)}", hint=f"see `canary {noun} list`")
+    message = f"there is no {noun} {quoted(name_or_id)}"
+    return CanaryError("NOT_FOUND", message, hint=f"see `canary {noun} list`")
 
 
 def _migrate(transaction: Transaction, path: Path) -> None:
     transaction.execute("CREATE TABLE IF NOT EXISTS migrations (name TEXT PRIMARY KEY)")
     applied = {row["name"] for row in transaction.execute("SELECT name FROM migrations")}
     if unknown := sorted(applied - MIGRATIONS.keys()):
-        message = f"{path} was written by a newer Canary: this one does not know the migration {quoted(unknown[0])}"
-        raise CanaryError("NEWER_DATABASE", message, hint="update Canary", details={"migrations": unknown})
+        reason = f"this one does not know the migration {quoted(unknown[0])}"
+        raise CanaryError(
+            "NEWER_DATABASE",
+            f"{path} was written by a newer Canary: {reason}",
+            hint="update Canary",
+            details={"migrations": unknown},
+        )
     for name, script in MIGRATIONS.items():
         if name not in applied:
             for statement in script.split(";"):  # executescript would commit halfway

@@ -6,118 +6,222 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 from urllib.parse import quote
 
 from claude_canary.errors import CanaryError
-from claude_canary.formats.fields import did_you_mean
 from claude_canary.mcp import assertions, snapshots
-from claude_canary.mcp.client import Client, connect
-from claude_canary.mcp.safety import safety_class
+from claude_canary.mcp.calls import Answer, Call, call_safely
+from claude_canary.mcp.client import Client, connect, fit_to_show
+from claude_canary.mcp.inventory import era_of
+from claude_canary.mcp.lint.problems import Problem
+from claude_canary.mcp.lint.text import escaped
+from claude_canary.mcp.lists import KINDS, TOOLS
+from claude_canary.mcp.oauth import refusals
+from claude_canary.mcp.oauth.credentials import authorized
+from claude_canary.mcp.results import result_faults
 from claude_canary.mcp.targets import Remote, headers_from, secrets_of, value_of
-from claude_canary.mcp.wire import Json, unavailable
+from claude_canary.mcp.wire import MODERN_VERSION, Json, unavailable
 from claude_canary.monitors.settings import URL_VARIABLE, Settings
 from claude_canary.report import now
 from claude_canary.system import http
 from claude_canary.system.files import MIB
-from claude_canary.system.redaction import redact, secret_values
+from claude_canary.system.redaction import secret_values
 
 FAILURE_CODES = (
     "TARGET_UNAVAILABLE",
     "TARGET_TIMEOUT",
+    *refusals.CODES,
     "TOOL_RETURNED_ERROR",
+    "RESULT_INVALID",
     "ASSERTION_FAILED",
     "SIDE_EFFECTS_NOT_ALLOWED",
 )
 SIZE_LIMIT = 16 * MIB
 LONGEST_EVIDENCE = 500
+MOST_PROBLEMS = 20
+MOST_WARNINGS = 10
+_SHARE_OF_A_SIDE_LIST = 0.25  # of the time that is left
+_HOW_TO_ALLOW = "--allow-side-effects calls it anyway, at every check"
+_LOGIN_WITHHELD = "set it on the command line, or see --allow-login in `canary serve --help`"
 
 
-@dataclass(frozen=True)
+class Failure(NamedTuple):
+    code: str
+    message: str
+    details: Json
+
+
+class Judgement(NamedTuple):
+    assertion: str
+    passed: bool
+    actual: str | None  # what a healthy server returns is its owner's business, and is not kept
+
+
+@dataclass
 class Observation:
     started_at: str
-    duration_ms: int
-    contract: Json | None  # None: the server could not be listed
-    failure: Json | None
-    assertions: Sequence[Json] = ()
-    changes_from: Mapping[str, list[Json]] = field(default_factory=dict)  # by the text of a stored contract
+    duration_ms: int = 0  # of connecting, listing the tools and calling
+    call_duration_ms: int | None = None
+    contract: Json | None = None  # None: the server could not be listed
+    failure: Failure | None = None
+    judgements: Sequence[Judgement] = ()
+    problems: Sequence[Problem] = ()
+    warnings: list[str] = field(default_factory=list)
+    # By the text of a stored contract.
+    changes_from: Mapping[str, list[Json]] = field(default_factory=dict)
 
     @property
     def tool_count(self) -> int | None:
-        return None if self.contract is None else len(self.contract["tools"])
+        if self.contract is None:
+            return None
+        return len(self.contract["tools"])
 
 
-def target_of(settings: Settings) -> Remote:
-    """With the values of its variables."""
+def target_of(settings: Settings, may_use_login: bool) -> Remote:
+    """With the values of its variables, and its source of tokens."""
     headers = headers_from(settings.bearer_env, settings.header_env)
     http.check_headers(headers)
     values = {name: value_of(name) for name in URL_VARIABLE.findall(settings.url)}
-    url = URL_VARIABLE.sub(lambda found: quote(values[found[1]], safe="", errors="surrogateescape"), settings.url)
-    return Remote(url, headers, secrets=list(values.values()))
+    url = settings.url
+    for name, value in values.items():
+        url = url.replace(f"${{{name}}}", quote(value, safe="", errors="surrogateescape"))
+    target = Remote(url, headers, secrets=list(values.values()))
+    return authorized(target, settings.credentials, may_use_login=may_use_login)
 
 
-def observe(settings: Settings) -> Observation:
-    started_at, began = now(), time.monotonic()
-    contract, secrets = None, secret_values(os.environ)
+def observe(settings: Settings, may_use_login: bool, before: Json | None) -> Observation:
+    """Asks in the era of the contract seen `before`, as a server's differs between eras."""
+    seen = Observation(now())
+    began = time.monotonic()
+    target = None
+    answer = None
+    error = None
     try:
-        target = target_of(settings)
-        secrets += secrets_of(target)
-        with connect(target, settings.timeout, size_limit=SIZE_LIMIT) as client:
-            contract = snapshots.capture(client)
-            result = {} if settings.tool is None else _call(client, settings.tool, settings)
-            duration_ms = _ms_since(began)
-        judged = _judged(settings.assertions, result, duration_ms, secrets)
-    except CanaryError as error:
-        return Observation(started_at, _ms_since(began), contract, _failure(error, secrets))
+        target = target_of(settings, may_use_login)
+        prefer = settings.protocol or era_of(before)
+        with connect(target, settings.timeout, prefer=prefer, size_limit=SIZE_LIMIT) as client:
+            answer = _visit(client, settings, seen, began)
+    except CanaryError as caught:
+        error = caught
     except RecursionError:
-        too_deep = unavailable("the server sent JSON that is nested too deeply")
-        return Observation(started_at, _ms_since(began), contract, _failure(too_deep, secrets))
-    return Observation(started_at, duration_ms, contract, _assertion_failure(judged), judged)
+        error = unavailable("the server sent JSON that is nested too deeply")
+
+    secrets = secret_values(os.environ)
+    if target:
+        secrets += secrets_of(target)
+    if error is None:
+        seen.judgements = _judged(settings.assertions, answer, seen.duration_ms, secrets)
+        seen.failure = _assertion_failure(seen.judgements)
+    else:
+        has_tokens = target is not None and target.tokens is not None
+        if error.code == refusals.UNAUTHORIZED and not (may_use_login or has_tokens):
+            error.hint += f"; a monitor that the API set uses no login: {_LOGIN_WITHHELD}"
+        seen.duration_ms = seen.duration_ms or _ms_since(began)
+        seen.failure = _failure(error, secrets)
+    seen.warnings = [_evidence(text, secrets) for text in seen.warnings[:MOST_WARNINGS]]
+    return seen
 
 
-def _call(client: Client, name: str, settings: Settings) -> Json:
-    listed = [tool for tool in client.tools() if tool["name"] == name]
-    details = {"tool": name}
-    if not listed:
-        hint = did_you_mean(name, (tool["name"] for tool in client.tools()))
-        raise CanaryError("TOOL_RETURNED_ERROR", f"the server lists no tool named {name}", hint=hint, details=details)
-    if not settings.allow_side_effects and any(safety_class(tool) != "read-only" for tool in listed):
-        message = f"{name} does not declare readOnlyHint: true, so it was not called"
-        hint = "--allow-side-effects calls it anyway, at every check"
-        raise CanaryError("SIDE_EFFECTS_NOT_ALLOWED", message, hint=hint, details=details)
-    result = client.call_tool(name, dict(settings.args))
-    if result.get("isError"):
-        said = assertions.first_text(result) or "it gave no text"
-        raise CanaryError("TOOL_RETURNED_ERROR", f"{name} returned an error: {said}", details=details)
-    return result
+def _visit(client: Client, settings: Settings, seen: Observation, began: float) -> Answer | None:
+    """The call comes before the other lists, so that none of them can use up its time."""
+    client.tools()
+    client.settle_tools()
+    try:
+        return _called(client, settings, seen)
+    finally:
+        seen.duration_ms = _ms_since(began)
+        _note_contract(client, settings, seen)
 
 
-def _judged(texts: Sequence[str], result: Json, duration_ms: int, secrets: Sequence[str]) -> list[Json]:
-    """What a healthy server returns is its owner's business, so only what failed is kept."""
-    root, judged = assertions.subject(result), []
+def _called(client: Client, settings: Settings, seen: Observation) -> Answer | None:
+    if settings.tool is None:
+        return None
+    call = Call(settings.tool, settings.args, allow_side_effects=settings.allow_side_effects)
+    answer = call_safely(client, call, _HOW_TO_ALLOW)
+    seen.call_duration_ms = answer.duration_ms
+    is_modern = client.greeting.version == MODERN_VERSION
+    for fault in result_faults(answer.tool, answer.result, is_modern):
+        if fault.is_certain and fault.code != "result_too_large":
+            details = {"tool": settings.tool, "fault": fault.code}
+            raise CanaryError("RESULT_INVALID", fault.message, details=details)
+        seen.warnings.append(fault.message)
+    return answer
+
+
+def _note_contract(client: Client, settings: Settings, seen: Observation) -> None:
+    policy = settings.policy
+    side_lists = [kind for kind in KINDS if kind is not TOOLS]
+    skipped = [kind for kind in side_lists if policy.ignores_all(kind)]
+    for kind in side_lists:
+        if kind not in skipped:
+            client.read_ahead(kind, _SHARE_OF_A_SIDE_LIST)
+    contract = snapshots.capture(client, settings.protocol, skip=skipped)
+    for kind, reason in snapshots.unread(contract).items():
+        seen.warnings.append(f"its {kind.noun}s could not be read: {reason}")
+    for kind in skipped:
+        contract.setdefault("unread", {})[kind.field] = "it is ignored"
+    if settings.protocol not in (None, contract["protocolVersion"]):
+        chosen = contract["protocolVersion"]
+        seen.warnings.append(f"asked for revision {settings.protocol}, and the server chose {chosen}")
+    seen.warnings += client.warnings
+    seen.contract = contract
+    problems = [one for one in snapshots.problems(contract) if not policy.ignores_tool(one.tool)]
+    problems.sort(key=lambda one: not one.is_fault)
+    seen.problems = [_shortened(problem) for problem in problems[:MOST_PROBLEMS]]
+    if len(problems) > MOST_PROBLEMS:
+        seen.warnings.insert(0, f"the lint found {len(problems)} problems; `canary inspect` has all")
+
+
+def _shortened(problem: Problem) -> Problem:
+    tool = problem.tool and escaped(problem.tool[:LONGEST_EVIDENCE])
+    return Problem(problem.code, tool, escaped(problem.message[:LONGEST_EVIDENCE]))
+
+
+def _judged(
+    texts: Sequence[str],
+    answer: Answer | None,
+    duration_ms: int,
+    secrets: list[str],
+) -> list[Judgement]:
+    """`duration` is the call's own, if there is one."""
+    root = None
+    if answer:
+        root = assertions.subject(answer.result)
+        duration_ms = answer.duration_ms
+    judgements = []
     for text in texts:
-        holds, found = assertions.judge(assertions.parse(text), root, duration_ms)
-        judged.append({"assertion": text, "passed": holds, "actual": None if holds else _evidence(found, secrets)})
-    return judged
+        try:
+            holds, found = assertions.judge(assertions.parse(text), root, duration_ms)
+        except RecursionError:
+            holds = False
+            found = "a value that is nested too deeply"
+        if holds:
+            judgements.append(Judgement(text, True, None))
+        else:
+            judgements.append(Judgement(text, False, _evidence(found, secrets)))
+    return judgements
 
 
-def _assertion_failure(judged: Sequence[Json]) -> Json | None:
-    failed = [each for each in judged if not each["passed"]]
+def _assertion_failure(judgements: Sequence[Judgement]) -> Failure | None:
+    failed = [judgement for judgement in judgements if not judgement.passed]
     if not failed:
         return None
-    others = f" (and {len(failed) - 1} more)" if len(failed) > 1 else ""
-    message = f"{failed[0]['assertion']} does not hold: found {failed[0]['actual']}{others}"
-    return {"code": "ASSERTION_FAILED", "message": message, "details": {"assertions": failed}}
+    message = f"{failed[0].assertion} does not hold: found {failed[0].actual}"
+    if len(failed) > 1:
+        message += f" (and {len(failed) - 1} more)"
+    return Failure("ASSERTION_FAILED", message, {"assertions": [one._asdict() for one in failed]})
 
 
-def _failure(error: CanaryError, secrets: Sequence[str]) -> Json:
-    code = error.code if error.code in FAILURE_CODES else "TARGET_UNAVAILABLE"
-    return {"code": code, "message": _evidence(str(error), secrets), "details": error.details}
+def _failure(error: CanaryError, secrets: list[str]) -> Failure:
+    code = "TARGET_UNAVAILABLE"
+    if error.code in FAILURE_CODES:
+        code = error.code
+    return Failure(code, _evidence(str(error), secrets), error.details)
 
 
-def _evidence(text: str, secrets: Sequence[str]) -> str:
-    """Shortened only after masking, which a cut secret would escape."""
-    masked = redact(text, secrets)
-    return masked if len(masked) <= LONGEST_EVIDENCE else f"{masked[:LONGEST_EVIDENCE]}..."
+def _evidence(text: str, secrets: list[str]) -> str:
+    return fit_to_show(text, secrets, LONGEST_EVIDENCE)
 
 
 def _ms_since(began: float) -> int:

@@ -1,169 +1,240 @@
-"""Monitors, checks, incidents and webhooks as results and as lines for people."""
+"""What each of `canary monitor`, `incident` and `webhook` does, and its report."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
+from claude_canary.mcp.wire import Json
+from claude_canary.monitors import (
+    checks,
+    deliveries,
+    history,
+    incidents,
+    lines,
+    registry,
+    schedule,
+    webhooks,
+)
+from claude_canary.monitors.database import opened
+from claude_canary.monitors.settings import Settings
 from claude_canary.monitors.times import spelled
-from claude_canary.report import Check, Result, Verdict, overall
+from claude_canary.report import Check, Report, Result, Verdict, now, overall
+from claude_canary.system.text import counted
 
-Document = Mapping[str, Any]
+_RUNNERS = "`canary serve` or `canary monitor run`"
 
 
-def check_result(check: Document) -> Result:
+def set_monitor(name: str, wanted: Settings, keep: registry.Keep) -> Report:
+    with opened() as database:
+        stated = registry.put(database, name, wanted, keep)
+        answer = checks.run_first(database, stated)
+    outcome = "unchanged"
+    if stated.created:
+        outcome = "created"
+    elif stated.changed:
+        outcome = "updated"
+    plan = f"{_RUNNERS} checks it every {spelled(wanted.interval)}."
+    if stated.monitor.is_paused:
+        plan = f"It is paused; next check: {lines.next_check(answer['monitor'])}."
+    summary = [*lines.of_check(answer["check"]), f"Monitor {stated.monitor.name} {outcome}. {plan}"]
+    result = _check_result(answer["check"])
+    return Report("monitor-set", result.verdict, summary, [result], answer)
+
+
+def list_monitors() -> Report:
+    with opened() as database:
+        monitors = registry.listing(database)
+    return Report("monitor-list", "pass", lines.monitor_table(monitors), data={"monitors": monitors})
+
+
+def get_monitor(name_or_id: str) -> Report:
+    with opened() as database:
+        answer = registry.get_with_statistics(database, name_or_id)
+    summary = lines.of_monitor(answer["monitor"], answer["statistics"])
+    return Report("monitor-get", "pass", summary, data=answer)
+
+
+def delete_monitor(name_or_id: str) -> Report:
+    with opened() as database:
+        answer = registry.delete(database, name_or_id)
+    return Report("monitor-delete", "pass", [f"Monitor {answer['name']} deleted."], data=answer)
+
+
+def pause_monitor(name_or_id: str, seconds: int | None) -> Report:
+    with opened() as database:
+        answer = registry.pause(database, name_or_id, seconds)
+    monitor = answer["monitor"]
+    line = f"Monitor {monitor['name']} is paused; next check: {lines.next_check(monitor)}."
+    return Report("monitor-pause", "pass", [line], data=answer)
+
+
+def resume_monitor(name_or_id: str) -> Report:
+    with opened() as database:
+        answer = registry.resume(database, name_or_id)
+    monitor = answer["monitor"]
+    outcome = "was not paused"
+    if answer["changed"]:
+        outcome = "is resumed"
+    line = f"Monitor {monitor['name']} {outcome}; next check: {lines.next_check(monitor)}."
+    return Report("monitor-resume", "pass", [line], data=answer)
+
+
+def accept_contract(name_or_id: str) -> Report:
+    with opened() as database:
+        answer = registry.accept(database, name_or_id)
+    name = answer["monitor"]["name"]
+    summary = list(lines.of_changes(answer["contractChanges"]))
+    if answer["accepted"]:
+        summary.append(f"What the last check saw is now the contract of {name}.")
+    else:
+        summary.append(f"Nothing to accept: the last check of {name} saw its accepted contract.")
+    if answer["incidentId"]:
+        summary.append(f"Incident {answer['incidentId']} is resolved.")
+    return Report("monitor-accept", "pass", summary, data=answer)
+
+
+def test_monitor(name_or_id: str, timeout: int | None) -> Report:
+    with opened() as database:
+        check = checks.run_manual(database, name_or_id, timeout)
+    result = _check_result(check)
+    return Report("monitor-test", result.verdict, lines.of_check(check), [result], check)
+
+
+def list_checks(name_or_id: str, limit: int) -> Report:
+    with opened() as database:
+        found = checks.listing(database, name_or_id, limit)
+    return Report("monitor-checks", "pass", lines.check_table(found), data={"checks": found})
+
+
+def run_monitors() -> Report:
+    began = now()
+    with opened() as database:
+        schedule.run_once(database)
+        monitors = registry.listing(database)
+        pending = deliveries.pending(database)
+        ran = history.of_all_since(database, began)
+    active = [monitor for monitor in monitors if not monitor["paused"]]
+    summary = list(_run_lines(ran, len(active), len(monitors) - len(active)))
+    if pending:
+        events = counted(pending, "event")
+        summary.append(f"{events} not yet delivered; see `canary webhook deliveries`.")
+    results = [_monitor_result(monitor) for monitor in active]
+    verdict = overall(result.verdict for result in results)
+    data = {"checks": ran, "pendingDeliveries": pending}
+    return Report("monitor-run", verdict, summary, results, data)
+
+
+def list_incidents(status: str | None, monitor: str | None, limit: int) -> Report:
+    with opened() as database:
+        found = incidents.listing(database, status, monitor, limit)
+    return Report("incident-list", "pass", lines.incident_table(found), data={"incidents": found})
+
+
+def get_incident(incident_id: str) -> Report:
+    with opened() as database:
+        found = incidents.get(database, incident_id)
+    return Report("incident-get", "pass", lines.of_incident(found), data={"incident": found})
+
+
+def set_webhook(name: str, url: str, events: Sequence[str], form: str | None) -> Report:
+    with opened() as database:
+        answer = webhooks.put(database, name, url, events, form)
+    summary = lines.of_webhook(answer["webhook"])
+    if answer["created"]:
+        summary.append(f"Created. Its signing secret is shown only this once: {answer['secret']}")
+        summary.append(f"{_RUNNERS} sends its events, and `canary webhook test` tries it now.")
+    elif answer["changed"]:
+        summary.append("Updated; the signing secret is the same.")
+    else:
+        summary.append("Unchanged.")
+    return Report("webhook-set", "pass", summary, data=answer)
+
+
+def list_webhooks() -> Report:
+    with opened() as database:
+        found = webhooks.listing(database)
+    return Report("webhook-list", "pass", lines.webhook_table(found), data={"webhooks": found})
+
+
+def get_webhook(name_or_id: str) -> Report:
+    with opened() as database:
+        found = webhooks.get(database, name_or_id)
+    return Report("webhook-get", "pass", lines.of_webhook(found), data={"webhook": found})
+
+
+def delete_webhook(name_or_id: str) -> Report:
+    with opened() as database:
+        answer = webhooks.delete(database, name_or_id)
+    return Report("webhook-delete", "pass", [f"Webhook {answer['name']} deleted."], data=answer)
+
+
+def test_webhook(name_or_id: str) -> Report:
+    with opened() as database:
+        answer = deliveries.send_test(database, name_or_id)
+    delivery = answer["delivery"]
+    if delivery["lastError"]:
+        line = f"The test event was not delivered: {delivery['lastError']}."
+        return Report("webhook-test", "fail", [line], data=answer)
+    line = f"The receiver took the test event, with HTTP {delivery['lastHttpStatus']}."
+    return Report("webhook-test", "pass", [line], data=answer)
+
+
+def list_deliveries(name_or_id: str, limit: int) -> Report:
+    with opened() as database:
+        found = deliveries.listing(database, name_or_id, limit)
+    summary = lines.delivery_table(found)
+    return Report("webhook-deliveries", "pass", summary, data={"deliveries": found})
+
+
+def _run_lines(ran: Sequence[Json], active: int, paused: int) -> Iterator[str]:
+    for check in ran:
+        for line in lines.of_changes(check["contractChanges"]):
+            yield f"{check['monitorName']}: {line}"
+    last_checks = {check["monitorName"]: check for check in ran}
+    for name, check in last_checks.items():
+        if warnings := lines.warnings_of(check):
+            yield f"{name}: {counted(len(warnings), 'warning')}; see `canary monitor get`."
+    if active or paused:
+        yield f"Checked {len(last_checks)} of {counted(active + paused, 'monitor')}."
+    else:
+        yield "There are no monitors, so nothing was checked. `canary monitor set` adds one."
+    if len(last_checks) < active:
+        yield "Where no check was due, the last one counts."
+    if paused:
+        yield f"{counted(paused, 'monitor')} paused, and not counted."
+
+
+def _check_result(check: Json) -> Result:
     return _result(check["monitorName"], list(_judgements(check)), check)
 
 
-def monitor_result(monitor: Document) -> Result:
+def _monitor_result(monitor: Json) -> Result:
     """How a monitor stands: it passes on a timely check that passed, with no incident open."""
     check = monitor["lastCheck"]
-    judgements = list(_judgements(check)) if check else []
-    judgements += [Check("incident", "fail", "none open", f"{name} is open") for name in monitor["openIncidents"]]
+    judgements: list[Check] = []
+    if check:
+        judgements += _judgements(check)
+    for incident_id in monitor["openIncidents"]:
+        judgements.append(Check("incident", "fail", "none open", f"{incident_id} is open"))
     if check is None or monitor["overdue"]:
-        judgements.append(Check("schedule", "error", "a recent check", f"none yet; due at {monitor['nextCheckAt']}"))
+        actual = f"none yet; due at {monitor['nextCheckAt']}"
+        judgements.append(Check("schedule", "error", "a recent check", actual))
     return _result(monitor["name"], judgements, check or {})
 
 
-def check_lines(check: Document) -> list[str]:
-    tools = "" if check["toolCount"] is None else f", {counted(check['toolCount'], 'tool')} listed"
-    return [f"The check {check['status']} in {check['durationMs']} ms{tools}.", *change_lines(check)]
-
-
-def change_lines(document: Document) -> Iterator[str]:
-    for change in document["contractChanges"]:
-        yield f"Contract change ({change['class']}): {change['path']}: {change['message']}"
-        yield from (f"    {line}" for line in (change["diff"] or "").splitlines())
-
-
-def monitor_lines(monitor: Document) -> list[str]:
-    headers = [f"{name} from ${variable}" for name, variable in monitor["headerEnv"].items()]
-    call = monitor["tool"] and f"{monitor['tool']} {json.dumps(monitor['args'], ensure_ascii=False)}"
-    last = monitor["lastCheck"]
-    return _labelled(
-        ("monitor", f"{monitor['name']} ({monitor['id']})"),
-        ("status", _standing(monitor)),
-        ("url", monitor["url"]),
-        ("bearer", monitor["bearerEnv"] and f"from ${monitor['bearerEnv']}"),
-        *(("header", header) for header in headers),
-        ("calls", call or "no tool"),
-        *(("asserts", assertion) for assertion in monitor["assertions"]),
-        ("interval", spelled(monitor["intervalSeconds"])),
-        ("timeout", spelled(monitor["timeoutSeconds"])),
-        ("side effects", "allowed" if monitor["allowSideEffects"] else "not allowed"),
-        ("on change", "opens an incident" if monitor["alertOnChange"] else "records it"),
-        ("last check", last and f"{_moment(last['startedAt'])} {_finding(last)}"),
-        ("next check", _moment(monitor["nextCheckAt"])),
-        *(("open incident", incident) for incident in monitor["openIncidents"]),
-    )
-
-
-def incident_lines(incident: Document) -> list[str]:
-    resolved = incident["resolvedAt"] and f"{_moment(incident['resolvedAt'])} ({incident['resolution']})"
-    lines = _labelled(
-        ("incident", incident["id"]),
-        ("monitor", incident["monitorName"]),
-        ("status", incident["status"]),
-        ("opened", _moment(incident["openedAt"])),
-        ("resolved", resolved),
-        ("cause", _finding(incident)),
-    )
-    return [*lines, *change_lines(incident)]
-
-
-def webhook_lines(webhook: Document) -> list[str]:
-    return _labelled(
-        ("webhook", f"{webhook['name']} ({webhook['id']})"),
-        ("url", webhook["url"]),
-        ("events", " ".join(webhook["events"])),
-    )
-
-
-def monitor_table(monitors: Sequence[Document]) -> list[str]:
-    rows = [(each["name"], _standing(each), spelled(each["intervalSeconds"]), each["url"]) for each in monitors]
-    lines = _table(("NAME", "STATUS", "EVERY", "URL"), rows, "No monitors. `canary monitor set` adds one.")
-    if any(monitor["overdue"] for monitor in monitors):
-        lines.append("Checks are overdue: they run only under `canary serve` or `canary monitor run`.")
-    return lines
-
-
-def check_table(checks: Sequence[Document]) -> list[str]:
-    rows = [
-        (_moment(each["startedAt"]), each["trigger"], each["status"], f"{each['durationMs']} ms", _finding(each))
-        for each in checks
-    ]
-    return _table(("STARTED", "TRIGGER", "STATUS", "TOOK", "FOUND"), rows, "No checks.")
-
-
-def incident_table(incidents: Sequence[Document]) -> list[str]:
-    rows = [
-        (each["id"], each["monitorName"], each["status"], _moment(each["openedAt"]), _finding(each))
-        for each in incidents
-    ]
-    return _table(("ID", "MONITOR", "STATUS", "OPENED", "CAUSE"), rows, "No incidents.")
-
-
-def webhook_table(webhooks: Sequence[Document]) -> list[str]:
-    rows = [(each["name"], " ".join(each["events"]), each["url"]) for each in webhooks]
-    return _table(("NAME", "EVENTS", "URL"), rows, "No webhooks. `canary webhook set` adds one.")
-
-
-def delivery_table(deliveries: Sequence[Document]) -> list[str]:
-    rows = [
-        (_moment(each["createdAt"]), each["event"], each["status"], str(each["attempts"]), each["lastError"] or "")
-        for each in deliveries
-    ]
-    return _table(("QUEUED", "EVENT", "STATUS", "ATTEMPTS", "LAST ERROR"), rows, "No deliveries.")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
-def _result(name: str, judgements: Sequence[Check], check: Document) -> Result:
+def _result(name: str, judgements: Sequence[Check], check: Json) -> Result:
     verdict = overall(judgement.verdict for judgement in judgements)
     return Result(name, verdict, judgements, metrics={"durationMs": check.get("durationMs")})
 
 
-def _judgements(check: Document) -> Iterator[Check]:
+def _judgements(check: Json) -> Iterator[Check]:
     failure = check["failure"]
     if failure is None:
         yield Check("server", "pass", "an answer", "an answer")
     elif failure["code"] != "ASSERTION_FAILED":
         yield Check(failure["code"], "fail", "a check that passes", failure["message"])
-    for each in check["assertions"]:
-        verdict: Verdict = "pass" if each["passed"] else "fail"
-        yield Check("assertion", verdict, each["assertion"], each["actual"] or "it holds")
-
-
-def _standing(monitor: Document) -> str:
-    marks = ["incident open" if monitor["openIncidents"] else "", "overdue" if monitor["overdue"] else ""]
-    return ", ".join(filter(None, [monitor["status"], *marks]))
-
-
-def _finding(document: Document) -> str:
-    """Of a check or an incident, on one line."""
-    failure, changes = document["failure"], document["contractChanges"]
-    findings = [
-        f"{failure['code']}: {' '.join(failure['message'].split())}" if failure else "",
-        counted(len(changes), "contract change") if changes else "",
-    ]
-    return "; ".join(filter(None, findings))
-
-
-def _moment(stamp: str) -> str:
-    return f"{stamp[:19]}Z"
-
-
-def _labelled(*pairs: tuple[str, str | None]) -> list[str]:
-    return _aligned([(f"{label}:", value) for label, value in pairs if value])
-
-
-def _table(head: Sequence[str], rows: Sequence[Sequence[str]], if_empty: str) -> list[str]:
-    return _aligned([head, *rows]) if rows else [if_empty]
-
-
-def _aligned(rows: Sequence[Iterable[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    for judged in check["assertions"]:
+        verdict: Verdict = "fail"
+        if judged["passed"]:
+            verdict = "pass"
+        yield Check("assertion", verdict, judged["assertion"], judged["actual"] or "it holds")

@@ -1,7 +1,8 @@
-"""Running the checks and deliveries that are due, each in a thread of its own so that none waits for a slow one."""
+"""Running the checks and deliveries that are due, each in a thread, so none waits for a slow one."""
 
 from __future__ import annotations
 
+import math
 import queue
 import threading
 import time
@@ -14,19 +15,39 @@ from claude_canary.monitors.database import Database
 
 MOST_CHECKS = 200  # each holds a socket, and macOS allows a process 256
 MOST_DELIVERIES = 20
-# A burst would slow its own checks and so falsify their durations. Only a few start together, and one that has run
-# this long is taken to be waiting for its server, and makes room.
+# A burst would slow its own checks and so falsify their durations. Only a few start together, and
+# one that has run this long is taken to be waiting for its server, and makes room.
 _MOST_FRESH = 8
 _FRESH_SECONDS = 0.2
 _POLL_SECONDS = 0.1
 _PRUNE_SECONDS = 3600
 _PAUSE_AFTER_TROUBLE_SECONDS = 30
+_PULSE_SECONDS = 2 * _PAUSE_AFTER_TROUBLE_SECONDS
 
-Job = Callable[[Database, str, float], None]  # the database, a monitor's or webhook's id, and the time it was due by
+# It takes the database, a monitor's or webhook's id, and the time that it was due by.
+Job = Callable[[Database, str, float], None]
+
+
+class Pulse:
+    """Whether the schedule is running, and its work is being stored."""
+
+    def __init__(self) -> None:
+        self._beat_at = time.monotonic()
+        self._trouble_at = -math.inf
+
+    def beat(self) -> None:
+        self._beat_at = time.monotonic()
+
+    def note_trouble(self) -> None:
+        self._trouble_at = time.monotonic()
+
+    @property
+    def is_steady(self) -> bool:
+        return self._trouble_at < time.monotonic() - _PULSE_SECONDS < self._beat_at
 
 
 def run_once(database: Database) -> None:
-    """Finish what is due now, with the events that come of it. What another process is working on is left to it."""
+    """Finish what is due now, and its events. What another process is working on is left to it."""
     troubles: list[Exception] = []
     retention.prune(database)
     with closing(Claims(database.path.with_suffix(".lock"))) as claims:
@@ -38,10 +59,11 @@ def run_once(database: Database) -> None:
         raise troubles[0]
 
 
-def run_forever(database: Database, complain: Callable[[Exception], None]) -> None:
-    """Only an interruption ends this. Trouble such as a full disk is reported, and the work is tried again."""
+def run_forever(database: Database, pulse: Pulse, complain: Callable[[Exception], None]) -> None:
+    """Until interrupted. Trouble such as a full disk is reported, and the work is tried again."""
 
     def complain_and_pause(error: Exception) -> None:
+        pulse.note_trouble()
         complain(error)
         time.sleep(_PAUSE_AFTER_TROUBLE_SECONDS)
 
@@ -54,6 +76,7 @@ def run_forever(database: Database, complain: Callable[[Exception], None]) -> No
                 moment = time.time()
                 checkers.start(registry.ids_due(database, moment), moment)
                 senders.start(deliveries.webhooks_due(database, moment), moment)
+                pulse.beat()
                 if time.monotonic() >= next_pruning:
                     next_pruning = time.monotonic() + _PRUNE_SECONDS
                     retention.prune(database)
@@ -64,10 +87,15 @@ def run_forever(database: Database, complain: Callable[[Exception], None]) -> No
 
 
 class _Crew:
-    """The threads of one kind of job. Each job holds the claim on its id, and may be cut off at any point."""
+    """The threads of one kind of job. Each holds the claim on its id, and may be cut off anywhere."""
 
     def __init__(
-        self, database: Database, claims: Claims, job: Job, most: int, on_trouble: Callable[[Exception], None]
+        self,
+        database: Database,
+        claims: Claims,
+        job: Job,
+        most: int,
+        on_trouble: Callable[[Exception], None],
     ) -> None:
         self._database = database
         self._claims = claims

@@ -9,9 +9,8 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import Any
@@ -19,8 +18,8 @@ from urllib.parse import parse_qsl, unquote
 
 from claude_canary.errors import CanaryError
 from claude_canary.formats.tree import quoted
-from claude_canary.monitors.api import ROUTES, Call, Route
-from claude_canary.monitors.database import Database
+from claude_canary.mcp.wire import Json
+from claude_canary.monitors.api import PUBLIC_ROUTES, ROUTES, Call, Route, Service
 from claude_canary.system.sockets import Origin
 
 BODY_LIMIT = 1024 * 1024
@@ -30,21 +29,17 @@ _LINGER_SECONDS = 2
 _STATUS_OF_CODE = {
     "UNAUTHORIZED": 401,
     "ENV_NOT_ALLOWED": 403,
+    "LOGIN_NOT_ALLOWED": 403,
+    "COMMAND_NOT_ALLOWED": 403,
     "NOT_FOUND": 404,
     "METHOD_NOT_ALLOWED": 405,
     "LENGTH_REQUIRED": 411,
     "BODY_TOO_LARGE": 413,
     "INTERNAL": 500,
     "DATABASE_ERROR": 500,
+    "UNHEALTHY": 503,
 }
-
-
-@dataclass(frozen=True)
-class Service:
-    database: Database
-    token: str
-    allowed_variables: Collection[str]
-    complain: Callable[[Exception], None]
+_PUBLIC = {route.path: route for route in PUBLIC_ROUTES}
 
 
 @contextmanager
@@ -54,7 +49,8 @@ def listening(address: Origin, service: Service) -> Iterator[Origin]:
         server = _Server(address, service)
     except (OSError, TypeError) as error:  # TypeError: a host name that cannot be encoded
         message = f"cannot listen on {address.address}: {error}"
-        raise CanaryError("CANNOT_LISTEN", message, hint="choose another --host or --port", unmeasured=True) from error
+        hint = "choose another --host or --port"
+        raise CanaryError("CANNOT_LISTEN", message, hint=hint, unmeasured=True) from error
     with server:
         threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
         try:
@@ -69,7 +65,8 @@ class _Server(ThreadingTCPServer):
     request_queue_size = MOST_CONNECTIONS
 
     def __init__(self, address: Origin, service: Service) -> None:
-        self.address_family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
+        if ":" in address.host:
+            self.address_family = socket.AF_INET6
         self.service = service
         self._places = threading.Semaphore(MOST_CONNECTIONS)
         super().__init__((address.host, address.port), _Handler)
@@ -94,12 +91,14 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _respond(self) -> None:
         try:
-            self._authorize()
-            answer = self._answer(self._body())
+            answer = self._answer()
         except CanaryError as error:
             self._send(_STATUS_OF_CODE.get(error.code, 400), error.to_json())
+            return
+        if isinstance(answer, dict) and answer.get("created"):
+            self._send(201, answer)
         else:
-            self._send(201 if answer.get("created") else 200, answer)
+            self._send(200, answer)
 
     do_GET = do_HEAD = do_PUT = do_POST = do_PATCH = do_DELETE = do_OPTIONS = _respond
 
@@ -114,24 +113,30 @@ class _Handler(BaseHTTPRequestHandler):
         scheme, _, token = self.headers.get("Authorization", "").partition(" ")
         matches = hmac.compare_digest(token.strip().encode(), self.server.service.token.encode())
         if not (matches and scheme.lower() == "bearer"):
-            raise CanaryError("UNAUTHORIZED", "the token is missing or wrong", hint="send Authorization: Bearer TOKEN")
+            hint = "send Authorization: Bearer TOKEN"
+            raise CanaryError("UNAUTHORIZED", "the token is missing or wrong", hint=hint)
 
     def _body(self) -> str:
         length = self.headers.get("Content-Length", "0").strip()
         if "Transfer-Encoding" in self.headers or not re.fullmatch("[0-9]{1,18}", length):
             raise CanaryError("LENGTH_REQUIRED", "a request with a body needs a Content-Length")
         if int(length) > BODY_LIMIT:
-            raise CanaryError("BODY_TOO_LARGE", f"the body is over the limit of {BODY_LIMIT:,} bytes")
+            message = f"the body is over the limit of {BODY_LIMIT:,} bytes"
+            raise CanaryError("BODY_TOO_LARGE", message)
         try:
             return self.rfile.read(int(length)).decode("utf-8-sig")
         except UnicodeDecodeError:
             raise CanaryError("INVALID_ARGUMENT", "the body is not UTF-8") from None
 
-    def _answer(self, body: str) -> Mapping[str, Any]:
+    def _answer(self) -> Json | str:
         service = self.server.service
         path, _, query = self.path.partition("?")
+        if path in _PUBLIC and self.command in ("GET", "HEAD"):
+            return _PUBLIC[path].operation(Call(service, "", {}, self._body()))
+        self._authorize()
+        body = self._body()
         route, name_or_id = _route(self.command, path)
-        call = Call(service.database, service.allowed_variables, name_or_id, _parameters(route, query), body)
+        call = Call(service, name_or_id, _parameters(route, query), body)
         try:
             return route.operation(call)
         except CanaryError as error:
@@ -140,17 +145,22 @@ class _Handler(BaseHTTPRequestHandler):
             raise
         except Exception as error:
             service.complain(error)
-            raise CanaryError("INTERNAL", "Canary failed", hint="the server's log has the reason") from error
+            hint = "the server's log has the reason"
+            raise CanaryError("INTERNAL", "Canary failed", hint=hint) from error
 
-    def _send(self, status: int, answer: Mapping[str, Any]) -> None:
-        body = json.dumps(answer).encode() + b"\n"
+    def _send(self, status: int, answer: Json | str) -> None:
         self.send_response(status)
-        self.send_header("Content-Type", "application/json")
+        if isinstance(answer, str):
+            body = answer.encode()
+            self.send_header("Content-Type", "text/plain; charset=utf-8")
+        else:
+            body = json.dumps(answer).encode() + b"\n"
+            self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
         self.send_header("Cache-Control", "no-store")
         if status == 401:
             self.send_header("WWW-Authenticate", "Bearer")
-        if status == 405:
+        if status == 405 and isinstance(answer, dict):
             self.send_header("Allow", ", ".join(answer["details"]["allowed"]))
         if status >= 400:  # the request's body may be unread
             self.send_header("Connection", "close")
@@ -160,7 +170,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _linger(connection: socket.socket) -> None:
-    """Closing on unread bytes resets the connection, and a client that is still sending would miss its refusal."""
+    """Closing on unread bytes resets the connection, and a client still sending misses its refusal."""
     connection.shutdown(socket.SHUT_WR)
     connection.settimeout(_LINGER_SECONDS)
     deadline = time.monotonic() + _LINGER_SECONDS
@@ -170,14 +180,16 @@ def _linger(connection: socket.socket) -> None:
 
 def _route(method: str, path: str) -> tuple[Route, str]:
     allowed = []
-    for route in ROUTES:
-        if match := re.fullmatch("([^/]+)".join(map(re.escape, route.path.split("{id}"))), path):
+    for route in (*ROUTES, *PUBLIC_ROUTES):
+        pattern = "([^/]+)".join(map(re.escape, route.path.split("{id}")))
+        if match := re.fullmatch(pattern, path):
             if route.method == method:
                 return route, unquote("".join(match.groups()), errors="surrogateescape")
             allowed.append(route.method)
     if allowed:
-        raise CanaryError("METHOD_NOT_ALLOWED", f"this path takes {', '.join(allowed)}", details={"allowed": allowed})
-    raise CanaryError("NOT_FOUND", f"there is no route {quoted(path)}", hint="see /v1/openapi.json")
+        message = f"this path takes {', '.join(allowed)}"
+        raise CanaryError("METHOD_NOT_ALLOWED", message, details={"allowed": allowed})
+    raise CanaryError("NOT_FOUND", f"there is no route {quoted(path)}", hint="see /openapi.json")
 
 
 def _parameters(route: Route, query: str) -> dict[str, str]:

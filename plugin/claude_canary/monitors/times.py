@@ -15,7 +15,8 @@ _UNITS = {"d": DAY, "h": 3600, "m": 60, "s": 1}
 def seconds_in(duration: str) -> int:
     match = re.fullmatch(r"([0-9]{1,9})([dhms]?)", duration.strip())
     if not match:
-        raise CanaryError("INVALID_ARGUMENT", f"{quoted(duration)} is not a duration", hint="write 90, 30s, 15m or 1h")
+        message = f"{quoted(duration)} is not a duration"
+        raise CanaryError("INVALID_ARGUMENT", message, hint="write 90, 30s, 15m or 1h")
     return int(match[1]) * _UNITS[match[2] or "s"]
 
 

@@ -33,6 +33,7 @@ def load(folder: Path, *, loopback: bool) -> Token:
     if not re.fullmatch("[!-~]+", token.value):
         raise CanaryError("INVALID_TOKEN", f"{token.source} must hold one word of ASCII text")
     if not loopback and len(token.value) < SHORTEST_BEYOND_LOOPBACK:
-        message = f"beyond loopback, the token in {token.source} needs {SHORTEST_BEYOND_LOOPBACK} characters or more"
+        needed = f"{SHORTEST_BEYOND_LOOPBACK} characters or more"
+        message = f"beyond loopback, the token in {token.source} needs {needed}"
         raise CanaryError("INVALID_TOKEN", message)
     return token

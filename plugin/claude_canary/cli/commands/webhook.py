@@ -2,69 +2,43 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
-
-from claude_canary.cli.commands.monitor import add_limit
+from claude_canary.cli.monitor_flags import about_one, add_limit
 from claude_canary.cli.parsing import Parser
-from claude_canary.monitors import deliveries, reports, webhooks
-from claude_canary.monitors.database import opened
-from claude_canary.report import Report
+from claude_canary.monitors import reports
+from claude_canary.monitors.webhooks import DEFAULT_EVENTS, EVENTS, FORMATS
 
 
-def webhook(parser: Parser) -> None:
-    stating = parser.subcommand("set", "State a whole webhook")
-    stating.add_argument("name", metavar="NAME", help="a new webhook's signing secret is shown once")
-    stating.add_argument("--url", required=True, help="where events are posted")
-    stating.add_argument(
+def configure(parser: Parser) -> None:
+    command = parser.subcommand("set", "State a whole webhook")
+    command.add_argument("name", metavar="NAME", help="a new webhook's signing secret is shown once")
+    command.add_argument("--url", required=True, help="where events are posted")
+    command.add_argument(
         "--event",
         action="append",
         default=[],
-        help=f"{', '.join(webhooks.EVENTS)}, or a pattern with * (repeatable; {' '.join(webhooks.DEFAULT_EVENTS)})",
+        help=f"{', '.join(EVENTS)}, or a pattern with * (repeatable; {' '.join(DEFAULT_EVENTS)})",
     )
-    stating.runs(_set, example="canary webhook set ops --url http://localhost:9000/hook --event 'incident.*'")
-    parser.subcommand("list", "List the webhooks").runs(_list, example="canary webhook list")
-    for name, summary, handler in (
-        ("get", "Show a webhook", _get),
-        ("delete", "Delete a webhook and its deliveries", _delete),
-        ("deliveries", "List a webhook's deliveries, newest first", _deliveries),
-    ):
-        command = parser.subcommand(name, summary)
-        command.add_argument("id", metavar="ID", help="the webhook's name or id")
-        command.runs(handler, example=f"canary webhook {name} ops")
-    add_limit(parser.subcommands["deliveries"])
+    command.add_argument("--format", choices=FORMATS, help="default: slack for Slack's URLs, else json")
+    command.runs(
+        lambda args: reports.set_webhook(args.name, args.url.strip(), args.event, args.format),
+        example="canary webhook set ops --url http://localhost:9000/hook --event 'incident.*'",
+    )
 
+    command = parser.subcommand("list", "List the webhooks")
+    command.runs(lambda _: reports.list_webhooks(), example="canary webhook list")
 
-def _set(args: Namespace) -> Report:
-    with opened() as database:
-        answer = webhooks.put(database, args.name, args.url.strip(), args.event)
-    summary = reports.webhook_lines(answer["webhook"])
-    if answer["created"]:
-        summary.append(f"Created. Its signing secret is shown only this once: {answer['secret']}")
-        summary.append("`canary serve` or `canary monitor run` sends its events.")
-    else:
-        summary.append("Updated; the signing secret is the same." if answer["changed"] else "Unchanged.")
-    return Report("webhook-set", "pass", summary, data=answer)
+    command = about_one(parser, "get", "Show a webhook")
+    command.runs(lambda args: reports.get_webhook(args.id), example="canary webhook get ops")
 
+    command = about_one(parser, "delete", "Delete a webhook and its deliveries")
+    command.runs(lambda args: reports.delete_webhook(args.id), example="canary webhook delete ops")
 
-def _list(_: Namespace) -> Report:
-    with opened() as database:
-        found = webhooks.listing(database)
-    return Report("webhook-list", "pass", reports.webhook_table(found), data={"webhooks": found})
+    command = about_one(parser, "test", "Send a test event now, and say what the receiver answered")
+    command.runs(lambda args: reports.test_webhook(args.id), example="canary webhook test ops")
 
-
-def _get(args: Namespace) -> Report:
-    with opened() as database:
-        found = webhooks.get(database, args.id)
-    return Report("webhook-get", "pass", reports.webhook_lines(found), data={"webhook": found})
-
-
-def _delete(args: Namespace) -> Report:
-    with opened() as database:
-        answer = webhooks.delete(database, args.id)
-    return Report("webhook-delete", "pass", [f"Webhook {answer['name']} deleted."], data=answer)
-
-
-def _deliveries(args: Namespace) -> Report:
-    with opened() as database:
-        found = deliveries.listing(database, args.id, args.limit)
-    return Report("webhook-deliveries", "pass", reports.delivery_table(found), data={"deliveries": found})
+    command = about_one(parser, "deliveries", "List a webhook's deliveries, newest first")
+    add_limit(command)
+    command.runs(
+        lambda args: reports.list_deliveries(args.id, args.limit),
+        example="canary webhook deliveries ops",
+    )
