@@ -88,10 +88,11 @@ def test_many_connections_share_one_refresh_of_a_token_that_is_good_once(sdk):
 def test_a_token_that_expires_within_a_connection_is_renewed_and_masked(sdk):
     log_in(sdk.url)
     with connect(authorized(Remote(sdk.url), Credentials()), 60) as client:
-        sdk.control("expire")
-        token = client.call_tool("whoami", {})["content"][0]["text"]
-        assert token == sdk.control()["issued"][1]
-        assert token in client.secrets
+        for number in (1, 2):
+            sdk.control("expire")
+            token = client.call_tool("whoami", {})["content"][0]["text"]
+            assert token == sdk.control()["issued"][number]
+            assert token in client.secrets
 
 
 def test_a_token_is_renewed_early_and_still_used_while_its_issuer_is_down(sdk):

@@ -196,3 +196,20 @@ def test_a_result_that_claude_code_refuses_fails_and_a_long_one_warns(watch, tar
     target.tools = [tool("health", outputSchema={"type": "object", "required": ["version"]})]
     target.results = [text_result("ok", structuredContent={"status": "ok"})]
     assert watch()["check"]["failure"]["code"] == "RESULT_INVALID"
+
+
+def test_one_unanswered_initialize_changes_no_contract(cli):
+    outages = []
+
+    def handle(request):
+        if request.method == "initialize" and outages:
+            return request.reply(outages.pop())
+        return request.as_usual(version=mcp_servers.MODERN)
+
+    with serving(handle) as server:
+        assert "handshake_missing" in json.dumps(
+            cli("monitor", "set", "docs", "--url", server.url)["check"]["problems"]
+        )
+        outages.append(503)
+        assert [cli("monitor", "test", "docs")["contractChanges"] for _ in range(2)] == [[], []]
+    assert outages == []

@@ -76,6 +76,7 @@ class Client:
         target: Target,
     ) -> None:
         self.left_out: dict[str, str] = {}  # tools that the protocol bids clients drop, and why
+        self.is_handshake_unknown = False  # `legacy_greeting` got no answer
         self._target = target
         self._handshake = handshake
         self._deadline = deadline
@@ -163,7 +164,12 @@ class Client:
         if self.greeting.version != MODERN_VERSION:
             return self.greeting
         patience = max(_LEAST_SECONDS_TO_GREET, 3 * self._seconds_to_greet)
-        return self._handshake.initialize_afresh(min(self._until(), time.monotonic() + patience))
+        until = min(self._until(), time.monotonic() + patience)
+        try:
+            return self._handshake.initialize_afresh(until)
+        except CanaryError:
+            self.is_handshake_unknown = True
+            raise
 
     def call_tool(self, name: str, arguments: Json) -> Json:
         """The call's result, which may have `isError`."""

@@ -98,6 +98,8 @@ def _observe(database: Database, monitor: Monitor) -> Observation:
     observation = probe.observe(monitor.settings, monitor.may_use_login, before)
     if before and observation.contract:
         observation.contract = contracts.with_gaps_filled(observation.contract, before)
+        if observation.is_handshake_unknown:
+            observation.contract = contracts.with_handshake_as_before(observation.contract, before)
     return contracts.compared_ahead(database, monitor.id, monitor.settings.policy, observation)
 
 
@@ -145,7 +147,12 @@ def _document(monitor: Monitor, seen: Observation, trigger: str, changes: list[J
     }
 
 
-def _changes(transaction: Transaction, monitor: Monitor, role: str, seen: Observation) -> list[Json]:
+def _changes(
+    transaction: Transaction,
+    monitor: Monitor,
+    role: str,
+    seen: Observation,
+) -> list[Json]:
     return contracts.changes_since(transaction, monitor.id, role, monitor.settings.policy, seen)
 
 
@@ -203,6 +210,12 @@ def _open_incidents(
         changes = _changes(transaction, monitor, SETTLED, last)
         evidence = {**check, "failure": None, "contractChanges": changes}
         hold = monitor.settings.hold
-        incidents.open_new(transaction, monitor.reference, incidents.CONTRACT_CHANGED, evidence, hold)
+        incidents.open_new(
+            transaction,
+            monitor.reference,
+            incidents.CONTRACT_CHANGED,
+            evidence,
+            hold,
+        )
         if not hold:
             contracts.store(transaction, monitor.id, SETTLED, last)

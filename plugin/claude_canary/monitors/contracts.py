@@ -43,6 +43,12 @@ def with_gaps_filled(contract: Json, before: Json) -> Json:
     return filled
 
 
+def with_handshake_as_before(contract: Json, before: Json) -> Json:
+    """One unanswered `initialize` must not pass for a repair, and the next for a new loss."""
+    lacks = [one for one in before.get("problems", ()) if one["code"] == "handshake_missing"]
+    return {**contract, "problems": [*lacks, *contract["problems"]]}
+
+
 def compared_ahead(
     database: Database,
     monitor_id: str,

@@ -141,7 +141,8 @@ def _record(database: Database, delivery: Row, attempt: _Attempt) -> str:
         due = moment + min(2**attempts, LONGEST_WAIT_SECONDS)
     update = """
         UPDATE deliveries
-        SET status = ?, due = ?, attempts = ?, last_attempt_at = ?, last_http_status = ?, last_error = ?
+        SET status = ?, due = ?, attempts = ?, last_attempt_at = ?,
+            last_http_status = ?, last_error = ?
         WHERE id = ?
     """
     wait_too = "UPDATE deliveries SET due = ? WHERE webhook_id = ? AND series = ? AND due IS NOT NULL"

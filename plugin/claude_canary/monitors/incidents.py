@@ -70,7 +70,12 @@ def note_held_changes(transaction: Transaction, incident_id: str, changes: list[
     transaction.execute(update, (json.dumps(changes), incident_id))
 
 
-def resolve(transaction: Transaction, monitor: Reference, incident_id: str, resolution: str) -> None:
+def resolve(
+    transaction: Transaction,
+    monitor: Reference,
+    incident_id: str,
+    resolution: str,
+) -> None:
     update = "UPDATE incidents SET resolved_at = ?, resolution = ? WHERE id = ?"
     transaction.execute(update, (now(), resolution, incident_id))
     incident = _find(transaction, incident_id)

@@ -199,7 +199,13 @@ _SCHEMAS = {
     "WebhookList": _record(webhooks=_list(_ref("Webhook"))),
     "DeliveryList": _record(deliveries=_list(_ref("Delivery"))),
     "Deleted": _record(deleted=_FLAG, id=_TEXT, name=_TEXT),
-    "Error": _record(ok={"const": False}, code=_TEXT, message=_TEXT, retryable=_FLAG, details=_OBJECT),
+    "Error": _record(
+        ok={"const": False},
+        code=_TEXT,
+        message=_TEXT,
+        retryable=_FLAG,
+        details=_OBJECT,
+    ),
     "Health": _record(ok={"const": True}),
     "OpenApi": _OBJECT,
 }

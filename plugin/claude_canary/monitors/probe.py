@@ -64,6 +64,7 @@ class Observation:
     duration_ms: int = 0  # of connecting, listing the tools and calling
     call_duration_ms: int | None = None
     contract: Json | None = None  # None: the server could not be listed
+    is_handshake_unknown: bool = False
     failure: Failure | None = None
     judgements: Sequence[Judgement] = ()
     problems: Sequence[Problem] = ()
@@ -114,8 +115,8 @@ def observe(settings: Settings, may_use_login: bool, before: Json | None) -> Obs
         seen.judgements = _judged(settings.assertions, answer, seen.duration_ms, secrets)
         seen.failure = _assertion_failure(seen.judgements)
     else:
-        has_tokens = target is not None and target.tokens is not None
-        if error.code == refusals.UNAUTHORIZED and not (may_use_login or has_tokens):
+        names_token = settings.bearer_env or settings.credentials.are_given
+        if error.code == refusals.UNAUTHORIZED and not (may_use_login or names_token):
             error.hint += f"; a monitor that the API set uses no login: {_LOGIN_WITHHELD}"
         seen.duration_ms = seen.duration_ms or _ms_since(began)
         seen.failure = _failure(error, secrets)
@@ -166,6 +167,7 @@ def _note_contract(client: Client, settings: Settings, seen: Observation) -> Non
         seen.warnings.append(f"asked for revision {settings.protocol}, and the server chose {chosen}")
     seen.warnings += client.warnings
     seen.contract = contract
+    seen.is_handshake_unknown = client.is_handshake_unknown
     problems = [one for one in snapshots.problems(contract) if not policy.ignores_tool(one.tool)]
     problems.sort(key=lambda one: not one.is_fault)
     seen.problems = [_shortened(problem) for problem in problems[:MOST_PROBLEMS]]

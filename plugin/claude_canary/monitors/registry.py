@@ -165,7 +165,12 @@ def delete(database: Database, name_or_id: str) -> Json:
     with database.transaction() as transaction:
         monitor = find(transaction, name_or_id)
         for incident_id in incidents.open_ones(transaction, monitor.id).values():
-            incidents.resolve(transaction, monitor.reference, incident_id, incidents.MONITOR_DELETED)
+            incidents.resolve(
+                transaction,
+                monitor.reference,
+                incident_id,
+                incidents.MONITOR_DELETED,
+            )
         transaction.execute("DELETE FROM monitors WHERE id = ?", (monitor.id,))
         webhooks.emit(transaction, "monitor.deleted", monitor=monitor.reference)
     return {"deleted": True, "id": monitor.id, "name": monitor.name}
@@ -208,14 +213,23 @@ def _refuse_unallowed(settings: Settings, allowance: Allowance) -> None:
         if variable not in allowance.variables:
             use = f"the monitor would use the environment variable {variable}"
             hint = "see --allow-env in `canary serve --help`"
-            raise CanaryError("ENV_NOT_ALLOWED", f"{use}, which the operator has not allowed", hint=hint)
+            raise CanaryError(
+                "ENV_NOT_ALLOWED",
+                f"{use}, which the operator has not allowed",
+                hint=hint,
+            )
 
 
 def _allows_login(allowance: Allowance, url: str) -> bool:
     return resource_of(url) in map(resource_of, allowance.logins)
 
 
-def _create(transaction: Transaction, name: str, settings: Settings, may_use_login: bool) -> Monitor:
+def _create(
+    transaction: Transaction,
+    name: str,
+    settings: Settings,
+    may_use_login: bool,
+) -> Monitor:
     due = time.time() + settings.interval
     monitor = Monitor(new_id("mon"), name, settings, now(), now(), due, may_use_login=may_use_login)
     _save(transaction, monitor)
@@ -231,7 +245,13 @@ def _update(
 ) -> Monitor:
     # Never later than it was, or frequent edits would keep the schedule from ever checking it.
     due = min(before.due, time.time() + settings.interval)
-    monitor = replace(before, settings=settings, updated_at=now(), due=due, may_use_login=may_use_login)
+    monitor = replace(
+        before,
+        settings=settings,
+        updated_at=now(),
+        due=due,
+        may_use_login=may_use_login,
+    )
     _save(transaction, monitor)
     was_held = before.settings.hold and not settings.hold
     if _target(settings) != _target(before.settings):
@@ -265,7 +285,10 @@ def _save(transaction: Transaction, monitor: Monitor) -> None:
         ON CONFLICT (id) DO UPDATE SET settings = :settings, updated_at = :updated_at, due = :due,
         paused_until = :paused_until, may_use_login = :may_use_login
     """
-    transaction.execute(upsert, {**vars(monitor), "settings": json.dumps(monitor.settings.to_json())})
+    transaction.execute(
+        upsert,
+        {**vars(monitor), "settings": json.dumps(monitor.settings.to_json())},
+    )
 
 
 def _monitor(row: Row) -> Monitor:

@@ -44,7 +44,12 @@ def set_monitor(name: str, wanted: Settings, keep: registry.Keep) -> Report:
 def list_monitors() -> Report:
     with opened() as database:
         monitors = registry.listing(database)
-    return Report("monitor-list", "pass", lines.monitor_table(monitors), data={"monitors": monitors})
+    return Report(
+        "monitor-list",
+        "pass",
+        lines.monitor_table(monitors),
+        data={"monitors": monitors},
+    )
 
 
 def get_monitor(name_or_id: str) -> Report:

@@ -23,17 +23,24 @@ def prune(database: Database) -> None:
             " AND number NOT IN (SELECT max(number) FROM checks GROUP BY monitor_id)",
             (_days_ago(CHECK_DAYS),),
         )
-        transaction.execute("DELETE FROM incidents WHERE resolved_at < ?", (_days_ago(INCIDENT_DAYS),))
         transaction.execute(
-            "DELETE FROM deliveries WHERE due IS NULL AND coalesce(last_attempt_at, created_at) < ?",
+            "DELETE FROM incidents WHERE resolved_at < ?",
+            (_days_ago(INCIDENT_DAYS),),
+        )
+        transaction.execute(
+            """
+            DELETE FROM deliveries WHERE due IS NULL AND coalesce(last_attempt_at, created_at) < ?
+            """,
             (_days_ago(DELIVERY_DAYS),),
         )
 
 
 def cap_checks(transaction: Transaction, monitor_id: str) -> None:
     transaction.execute(
-        "DELETE FROM checks WHERE monitor_id = :id AND number <="
-        " (SELECT number FROM checks WHERE monitor_id = :id ORDER BY number DESC LIMIT 1 OFFSET :most)",
+        """
+        DELETE FROM checks WHERE monitor_id = :id AND number <=
+        (SELECT number FROM checks WHERE monitor_id = :id ORDER BY number DESC LIMIT 1 OFFSET :most)
+        """,
         {"id": monitor_id, "most": CHECKS_PER_MONITOR},
     )
 

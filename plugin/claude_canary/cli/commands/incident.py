@@ -10,7 +10,11 @@ from claude_canary.monitors import incidents, reports
 def configure(parser: Parser) -> None:
     command = parser.subcommand("list", "List incidents, newest first")
     command.add_argument("--status", choices=incidents.STATUSES, help="only these")
-    command.add_argument("--monitor", metavar="ID", help="only those of this monitor, by name or id")
+    command.add_argument(
+        "--monitor",
+        metavar="ID",
+        help="only those of this monitor, by name or id",
+    )
     add_limit(command)
     command.runs(
         lambda args: reports.list_incidents(args.status, args.monitor, args.limit),

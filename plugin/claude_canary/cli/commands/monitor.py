@@ -14,10 +14,8 @@ from claude_canary.monitors.registry import Keep
 from claude_canary.monitors.times import seconds_in, spelled
 from claude_canary.report import Report
 
-_SET_EXAMPLE = (
-    "canary monitor set docs --url http://localhost:8000/mcp --tool health"
-    " --assert '$.status == \"ok\"'"
-)
+_CALL_EXAMPLE = "--tool health --assert '$.status == \"ok\"'"
+_SET_EXAMPLE = f"canary monitor set docs --url http://localhost:8000/mcp {_CALL_EXAMPLE}"
 
 
 def configure(parser: Parser) -> None:
@@ -66,7 +64,10 @@ def configure(parser: Parser) -> None:
     command.runs(lambda args: reports.resume_monitor(args.id), example="canary monitor resume docs")
 
     command = about_one(parser, "accept", "Take the changed contract, and resolve its incident")
-    command.runs(lambda args: reports.accept_contract(args.id), example="canary monitor accept docs")
+    command.runs(
+        lambda args: reports.accept_contract(args.id),
+        example="canary monitor accept docs",
+    )
 
     command = parser.subcommand("run", "Run the checks and send the events that are due, then exit")
     command.runs(lambda _: reports.run_monitors(), example="canary monitor run", judges=True)
@@ -77,7 +78,11 @@ def _add_settings(parser: Parser) -> None:
     parser.description = f"{parser.description}. {rule}."
     add = parser.add_argument
     add("name", metavar="NAME", help="the monitor's name")
-    add("--url", required=True, help="the server's http or https URL; write a secret in it as ${VAR}")
+    add(
+        "--url",
+        required=True,
+        help="the server's http or https URL; write a secret in it as ${VAR}",
+    )
     add("--tool", help="call this tool; without it a check only connects and lists")
     add("--args", metavar="JSON", default="{}", help="the tool's arguments, as a JSON object")
     add(
@@ -101,7 +106,11 @@ def _add_settings(parser: Parser) -> None:
         help="for one whole check (%(default)s)",
     )
     mcp_flags.add_protocol(parser)
-    add("--allow-side-effects", action="store_true", help="call a tool that is not declared read-only")
+    add(
+        "--allow-side-effects",
+        action="store_true",
+        help="call a tool that is not declared read-only",
+    )
     add(
         "--alert-on",
         choices=FAILING,
@@ -117,7 +126,11 @@ def _add_settings(parser: Parser) -> None:
         help=f"leave these out of the contract: {', '.join(settings.LISTS)} (repeatable)",
     )
     mcp_flags.add_access(parser)
-    add("--clear-headers", action="store_true", help="forget the headers and credentials set before")
+    add(
+        "--clear-headers",
+        action="store_true",
+        help="forget the headers and credentials set before",
+    )
 
 
 def _set(args: Namespace) -> Report:

@@ -17,7 +17,11 @@ def configure(parser: Parser) -> None:
         "or else the file api-token that is made in CANARY_HOME.\n"
         "/healthz, /openapi.json and /llms.txt need none."
     )
-    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (%(default)s)")
+    parser.add_argument(
+        "--host",
+        default="127.0.0.1",
+        help="the address to listen on (%(default)s)",
+    )
     parser.add_argument(
         "--port",
         type=whole_number(0, 65535),

@@ -10,7 +10,11 @@ from claude_canary.monitors.webhooks import DEFAULT_EVENTS, EVENTS, FORMATS
 
 def configure(parser: Parser) -> None:
     command = parser.subcommand("set", "State a whole webhook")
-    command.add_argument("name", metavar="NAME", help="a new webhook's signing secret is shown once")
+    command.add_argument(
+        "name",
+        metavar="NAME",
+        help="a new webhook's signing secret is shown once",
+    )
     command.add_argument("--url", required=True, help="where events are posted")
     command.add_argument(
         "--event",
@@ -18,7 +22,11 @@ def configure(parser: Parser) -> None:
         default=[],
         help=f"{', '.join(EVENTS)}, or a pattern with * (repeatable; {' '.join(DEFAULT_EVENTS)})",
     )
-    command.add_argument("--format", choices=FORMATS, help="default: slack for Slack's URLs, else json")
+    command.add_argument(
+        "--format",
+        choices=FORMATS,
+        help="default: slack for Slack's URLs, else json",
+    )
     command.runs(
         lambda args: reports.set_webhook(args.name, args.url.strip(), args.event, args.format),
         example="canary webhook set ops --url http://localhost:9000/hook --event 'incident.*'",

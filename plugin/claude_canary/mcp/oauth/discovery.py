@@ -80,6 +80,8 @@ def _without_resource_metadata(
     """In revision 2025-03-26, a server is its own authorization server."""
     own = str(http.origin(url))
     metadata = _metadata_of(issuer or own, url, until)
+    if metadata is None and issuer:  # its issuer may have a path, and the metadata none
+        metadata = _metadata_of(own, url, until)
     if metadata:
         named = metadata.text("issuer") or ""
         is_own = issuer is None and _covers(own, named)

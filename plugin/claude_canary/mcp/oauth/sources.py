@@ -37,9 +37,7 @@ class _Kept(ABC):
             self._is_loaded = True
             if self._login and self._login.token.is_stale:
                 self._renew_early(until)
-        if self._login is None:
-            return None
-        return self._login.token.access
+        return self._access
 
     def renew(self, challenge: Challenge, until: float) -> bool:
         if self._failure:
@@ -49,6 +47,12 @@ class _Kept(ABC):
         except CanaryError as error:
             self._failure = error
             raise
+
+    @property
+    def _access(self) -> str | None:
+        if self._login is None:
+            return None
+        return self._login.token.access
 
     def _renew_early(self, until: float) -> None:
         """If this fails, the old token may still be good, or it is the server that is down."""
@@ -62,7 +66,7 @@ class _Kept(ABC):
         try:
             with store.locked(self._path, until):
                 stored = self._load()
-                if stored and stored != self._login and not stored.token.is_stale:
+                if stored and stored.token.access != self._access and not stored.token.is_stale:
                     self._use(stored)  # another has renewed it meanwhile
                     return True
                 renewed = self._next(stored, challenge, until)
