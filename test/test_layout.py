@@ -21,7 +21,7 @@ ENGINE = GROUND | {"scenarios", "reports", "trials", "probes"}
 FEATURES = {  # each with the other features that it builds on
     "bisect": {"compare", "suites", "upgrade"},
     "compare": {"suites"},
-    "doctor": {"context", "mcp"},
+    "doctor": {"context", "guards", "mcp"},
     "guards": set(),
     "lanes": set(),
     "mcp": {"context"},

@@ -8,86 +8,78 @@ import shlex
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from claude_canary.doctor.findings import Level
+from claude_canary.doctor import syntax, words
+from claude_canary.doctor.findings import Lack
+from claude_canary.doctor.words import Needed
 from claude_canary.errors import CanaryError
 from claude_canary.scenarios import shell
+from claude_canary.scenarios.shell import Command
 
-_VARIABLE = re.compile(r"\$\{([\w.]+)(?::-([^}]*))?\}|\$(\w+)")
-_BEFORE_PROGRAM = re.compile(r"(?s)if|then|elif|else|while|until|do|exec|time|[{!]|\w+=.*|-.*|[\d.]+[smh]?")
-_WRAPPERS = ("env", "timeout", "nohup", "nice", "stdbuf", "setsid", "xargs")
-_OPTIONS_WITH_VALUE = ("-u", "-s", "-I", "-o")
-_BUILT_IN = re.compile(
-    r"[:}]|\[\[?|test|true|false|echo|printf|exit|return|read|set|unset|export|local|declare|eval|trap|shift|wait"
-    r"|cd|pwd|type|hash|command|umask|ulimit|kill|break|continue|for|fi|done"
-)
-_SHELLS = ("sh", "bash", "zsh", "dash")
-_INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php|bun|deno|uv|tsx|ts-node")
-_NO_SCRIPT_FOLLOWS = re.compile(r"-[a-zA-Z]*[cemp]|--eval|--directory|--cwd")
-_SCRIPT = re.compile(r"\.(?:sh|bash|zsh|py|[cm]?[jt]s|rb|pl|php)$")
-_PATH = re.compile(r"[.~$][^/]*/|/")
+_VARIABLE = re.compile(r"\$\{([\w.]+)(?::?-([^}]*))?\}|\$(\w+)")
+_COMPUTED = re.compile(r"[`$*?{\[]|<\(")
+_FROM_HERE = re.compile(r"(?:\$PWD|\$\{PWD\}|\$\(pwd\)|`pwd`)/")
 _QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'|\\.")
-_GUARDS = re.compile(r"\|\|(?!\s*exit [1-9])|\bcommand -v\b|\bwhich |\btest -|\[ (?:! )?-[a-z] ")
-_OWN_GRAMMAR = re.compile(r"\bcase\s|\w\s*\(\)|\bfunction\s|\(\(")
-_CHANGES_LOOKUP = re.compile(r"cd|pushd|source|\.|eval|PATH=.*")
+_FALLS_BACK = re.compile(r"\|\|(?!\s*exit [1-9])")
+_TESTS = ("[", "[[", "test", "case", "which", "type", "hash")
+_CHANGES_LOOKUP = ("cd", "pushd", "source", ".", "eval", "alias")
+_MAKES_FILES = ("chmod", "cp", "mv", "ln", "install", "tee", "touch", "curl", "wget")
+_SETS_VARIABLES = ("read", "for", "select", "getopts", "mapfile", "readarray")
+_ENDINGS_OF_NODE = (".js", ".mjs", ".cjs", ".ts")
 
 
 class Surroundings(NamedTuple):
     folder: Path  # the working directory
     variables: Mapping[str, str]
-
-
-class Lack(NamedTuple):
-    level: Level  # a note: it could not be checked
-    detail: str
-    fix: str = ""
+    # For a command that runs wherever the session has gone: the variable that its paths should start from.
+    anchor: str = ""
 
 
 def unset(text: str, variables: Mapping[str, str]) -> list[str]:
     """The ${VARIABLES} with neither a value nor a default."""
-    return [name for name, default, _ in _VARIABLE.findall(text) if name and not default and name not in variables]
+    names = [match[1] for match in _VARIABLE.finditer(text) if match[1] and match[2] is None]
+    return [name for name in names if name not in variables]
 
 
 def expanded(text: str, variables: Mapping[str, str]) -> str:
     """What has no value stays as it is."""
 
     def value(match: re.Match[str]) -> str:
-        given = variables.get(match[1] or match[3])
-        return given or next(text for text in (match[2], given, match[0]) if text is not None)
+        name = match[1] or match[3]
+        if match[2] is not None:
+            return variables.get(name) or match[2]
+        return variables.get(name, match[0])
 
     return _VARIABLE.sub(value, text)
 
 
-def of_shell_line(line: str, around: Surroundings, moved: bool = False) -> list[Lack]:
-    """`moved`: an earlier command may have changed the folder or the PATH."""
-    code = _QUOTED.sub(lambda text: text[0] if "$(" in text[0] else "''", line)
-    if _OWN_GRAMMAR.search(code):
-        return [Lack("note", "not checked, as it is a whole shell program")]
-    try:
-        commands = shell.commands(line)
-    except CanaryError as error:
-        return [Lack("note", f"not checked, as {error.message}")]
-    lacks: list[Lack] = []
-    for command in commands:
-        words = _from_program(command.words)
-        moved = moved or any(word.startswith("PATH=") for word in command.words)
-        lacks += _of_shell_command(dict(zip(command.words, command.spelt)), words, around, moved)
-        lacks += _of_inner_line(words, around, moved)
-        moved = moved or bool(words and _CHANGES_LOOKUP.fullmatch(words[0]))
-    if _GUARDS.search(code):  # its author allowed for something missing
-        return [lack._replace(level="warning") if lack.level == "fail" else lack for lack in lacks]
-    return lacks
+def of_config(config: Mapping[str, Any], around: Surroundings, by_shell: bool = True) -> list[Lack]:
+    """Of anything that has a "command", and perhaps "args"."""
+    command = config.get("command")
+    args = config.get("args") or []
+    if not (isinstance(command, str) and command.strip() and isinstance(args, list)):
+        return [Lack("fail", "it names no program", 'give "command" a text, and "args" a list')]
+    if by_shell:
+        return of_shell_line(command, around)
+    return of_argv([command, *map(str, args)], around)
+
+
+def of_shell_line(line: str, around: Surroundings) -> list[Lack]:
+    return _of_line(line, around, syntax.hook_shell(), moved=False)
 
 
 def of_argv(argv: Sequence[str], around: Surroundings) -> list[Lack]:
     """For a program that is started without a shell."""
     program = expanded(argv[0], around.variables)
-    if " " in argv[0] and _find(program, around) is None and not os.path.isfile(around.folder / program):
+    is_there = _find(program, around) or os.path.isfile(around.folder / program)
+    if " " in argv[0] and not is_there:
         detail = f'"{first_word(argv[0])} ..." is not found: "command" is one program, and this has a space'
         return [Lack("fail", detail, 'correct the path, or move the arguments to "args"')]
-    lacks = (_lack(word, expanded(word, around.variables), runs, around) for word, runs in _needed(argv))
-    return [*filter(None, lacks), *_of_inner_line(argv, around, moved=False)]
+    lacks: list[Lack] = []
+    for needed in words.needed(argv):
+        lacks += _of_file(needed, expanded(needed.word, around.variables), around)
+    return [*lacks, *_of_inner_line(argv, around, moved=False)]
 
 
 def first_word(command: str) -> str:
@@ -95,109 +87,176 @@ def first_word(command: str) -> str:
     return re.split(r"[\s=]", command.strip())[0]
 
 
-def _of_inner_line(words: Sequence[str], around: Surroundings, moved: bool) -> list[Lack]:
+def assigned(commands: Sequence[Command]) -> set[str]:
+    """The variables that a line gives a value itself."""
+    names = set()
+    for command in commands:
+        assignments = filter(None, map(words.ASSIGNMENT.match, command.words))
+        names.update(assignment[1] for assignment in assignments)
+        started = words.from_program(command.words)
+        if started and started[0] in _SETS_VARIABLES:
+            names.update(started[1:])
+    return names
+
+
+def scripts_of(argv: Sequence[str], around: Surroundings) -> list[Path]:
+    """The files that a simple command starts or has an interpreter read."""
+    paths = [expanded(one.word, around.variables) for one in words.needed(words.from_program(argv))]
+    return [around.folder / os.path.expanduser(path) for path in paths if "/" in path]
+
+
+def _of_line(line: str, around: Surroundings, interpreter: str | None, moved: bool) -> list[Lack]:
+    """`moved`: an earlier command may have changed the folder or the PATH."""
+    try:
+        commands = shell.commands(line)
+    except CanaryError as error:
+        return [Lack("note", f"not checked, as {error.message}")]
+    if unparsed := syntax.unparsed(line, interpreter):
+        return [unparsed]
+    started = [words.from_program(command.words) for command in commands]
+    programs = {argv[0] for argv in started if argv}
+    own_variables = assigned(commands)
+    # Their values are known only when it runs.
+    around = around._replace(variables={**around.variables, **{name: f"${name}" for name in own_variables}})
+    moved = moved or "PATH" in own_variables
+    own = _functions(commands)
+
+    lacks: list[Lack] = []
+    for command, argv in zip(commands, started):
+        if command.defines or not argv:
+            continue
+        for needed in words.needed(argv):
+            if needed.word not in own:
+                spelt = command.spelt[command.words.index(needed.word)]
+                lacks += _of_word(needed, spelt, around, moved)
+        lacks += _of_inner_line(argv, around, moved)
+        moved = moved or argv[0] in _CHANGES_LOOKUP
+        own.update(command.writes)
+        if argv[0] in _MAKES_FILES:
+            own.update(argv[1:])
+    if _allows_for_absence(line, started):
+        lacks = list(map(_softened, lacks))
+    return [*lacks, *syntax.unknown_builtins(programs, interpreter)]
+
+
+def _functions(commands: Sequence[Command]) -> set[str]:
+    names = set()
+    for command in commands:
+        if command.defines:
+            names.add(command.words[-1])
+        names.update(name for word, name in zip(command.words, command.words[1:]) if word == "function")
+    return names
+
+
+def _allows_for_absence(line: str, started: Sequence[Sequence[str]]) -> bool:
+    """With a test, or with something to fall back on."""
+    if _FALLS_BACK.search(_QUOTED.sub("''", line)):
+        return True
+    return any(argv[0] in _TESTS or list(argv[:2]) == ["command", "-v"] for argv in started if argv)
+
+
+def _softened(lack: Lack) -> Lack:
+    if lack.level == "fail":
+        return lack._replace(level="warning")
+    return lack
+
+
+def _of_inner_line(argv: Sequence[str], around: Surroundings, moved: bool) -> list[Lack]:
     """What `sh -c` is given. A login or interactive shell may change the PATH first."""
-    for layer in _layers(words):
-        for option, line in zip(layer[1:], layer[2:]) if os.path.basename(layer[0]) in _SHELLS else ():
+    for program, *arguments in words.layers(argv):
+        name = os.path.basename(program)
+        if name not in words.SHELLS:
+            continue
+        for position, option in enumerate(arguments[:-1]):
             if re.fullmatch("-[a-z]*c", option):
-                return of_shell_line(line, around, moved or any(re.match("-[a-z-]*[li]", one) for one in layer))
+                reads_profile = any(re.match("-[a-z-]*[li]", one) for one in arguments[: position + 1])
+                line = arguments[position + 1]
+                # Never the program that the command names, which may be anything. Zsh would read its startup files.
+                interpreter = shutil.which(name, path=os.defpath)
+                if name == "zsh" or line.startswith(("$(", "`")):
+                    interpreter = None
+                return _of_line(line, around, interpreter, moved or reads_profile)
     return []
 
 
-def _of_shell_command(
-    spelt: Mapping[str, str], words: Sequence[str], around: Surroundings, moved: bool
-) -> Iterator[Lack]:
-    for word, runs in _needed(words):
-        path = os.path.expanduser(expanded(word, around.variables))
-        unquoted = _QUOTED.sub("", spelt[word])
-        if " " in expanded(unquoted, around.variables) and not re.search("[`$]", path):
-            yield Lack("fail", f"{word} falls apart at a space in its folder's name", "put it in double quotes")
-        elif lack := _lack(word, path, runs, around):
-            uncertain = moved and not os.path.isabs(path) and lack.level == "fail"
-            yield (
-                Lack("note", f"{word} is not checked, as the command may change its folder or PATH")
-                if uncertain
-                else lack
-            )
+def _of_word(needed: Needed, spelt: str, around: Surroundings, moved: bool) -> Iterator[Lack]:
+    path = os.path.expanduser(expanded(needed.word, around.variables))
+    if around.anchor and not moved and (here := _FROM_HERE.match(needed.word)):
+        path = f"./{needed.word[here.end() :]}"
+    unquoted = expanded(_QUOTED.sub("", spelt), around.variables)
+    if " " in unquoted and "/" in needed.word and not _COMPUTED.search(path):
+        yield Lack("fail", f"{needed.word} falls apart at a space in its folder's name", "put it in double quotes")
+    elif " " in unquoted and not _COMPUTED.search(path):  # a variable that holds a whole command
+        yield Lack("note", f"{needed.word} is not checked, as it holds several words")
+    elif moved and not os.path.isabs(path):
+        if any(lack.level != "warning" for lack in _of_file(needed, path, around)):
+            yield Lack("note", f"{needed.word} is not checked, as the command may change its folder or PATH")
+    else:
+        yield from _of_file(needed, path, around)
 
 
-def _from_program(words: Sequence[str]) -> Sequence[str]:
-    """Without the keywords, variables and options before it."""
-    start = 0
-    while start < len(words) and _BEFORE_PROGRAM.fullmatch(words[start]):
-        start += 2 if words[start] in _OPTIONS_WITH_VALUE else 1
-    return words[start:]
+def _of_file(needed: Needed, path: str, around: Surroundings) -> Iterator[Lack]:
+    written = needed.word
+    if _COMPUTED.search(path) and not os.path.lexists(around.folder / path):
+        yield Lack("note", f"{first_word(written)} is not checked, as its path is known only when it runs")
+        return
+    if needed.runs and "/" not in path:
+        if found := _find(path, around):
+            yield from _of_first_line(written, found, around)
+        else:
+            yield Lack("fail", f"{written} is not on the PATH", "install it, or give its full path")
+        return
+
+    found = str(around.folder / path)
+    drifts = bool(around.anchor) and not os.path.isabs(path)
+    anchored = f'write "${{{around.anchor}}}/{path.removeprefix("./")}"'
+    if not _exists(found, needed):
+        fix = "restore the file, or correct the path"
+        if drifts and os.path.exists(Path(around.variables[around.anchor], path)):
+            fix = f"a relative path starts from the session's folder; {anchored}"
+        yield Lack("fail", f"{written} does not exist", fix)
+        return
+    if needed.runs and not (os.path.isfile(found) and os.access(found, os.X_OK)):
+        yield Lack("fail", f"{written} is not executable", f"chmod +x {shlex.quote(os.path.normpath(found))}")
+    elif needed.runs:
+        yield from _of_first_line(written, found, around)
+    if drifts:
+        detail = f"{written} is a relative path, so it is not found once the session has changed its folder"
+        yield Lack("warning", detail, anchored)
 
 
-def _layers(words: Sequence[str]) -> Iterator[Sequence[str]]:
-    """The command, and then what each wrapper such as `env` starts."""
-    while words and not _BUILT_IN.fullmatch(words[0]):
-        yield words
-        words = _from_program(words[1:]) if os.path.basename(words[0]) in _WRAPPERS else ()
+def _exists(path: str, needed: Needed) -> bool:
+    """Node and its like add a script's ending themselves."""
+    if os.path.exists(path):
+        return True
+    return not needed.runs and any(os.path.exists(path + ending) for ending in _ENDINGS_OF_NODE)
 
 
-def _needed(words: Sequence[str]) -> Iterator[tuple[str, bool]]:
-    """The programs, and the script that the last is given; each with whether it must be executable."""
-    for program, *arguments in _layers(words):
-        if program in ("source", "."):
-            yield from ((word, False) for word in arguments[:1])
-            continue
-        yield program, True
-        if script := _script(os.path.basename(program), arguments):
-            yield script, False
-
-
-def _script(program: str, arguments: Sequence[str]) -> str | None:
-    if program in ("npx", "bunx") and (started := _from_program(arguments)):
-        program, *arguments = started
-    if not (program in _SHELLS or _INTERPRETER.fullmatch(program)):
-        return None
-    first = next((word for word in arguments if not word.startswith("-")), None)
-    for word in arguments:
-        inline = re.fullmatch("-[a-z]*c", word) if program in _SHELLS else _NO_SCRIPT_FOLLOWS.fullmatch(word)
-        if inline or ":" in word.replace(":-", ""):
-            return None
-        # After an option, a/b may be a module, as in `node -r dotenv/config`.
-        is_path = word == first and (_PATH.match(word) or ("/" in word and word == arguments[0]))
-        if is_path or (_SCRIPT.search(word) and not word.startswith("-")):
-            return word
-    return None
-
-
-def _lack(written: str, path: str, runs: bool, around: Surroundings) -> Lack | None:
-    if re.search(r"[`$*?]", path):
-        return Lack("note", f"{written.split()[0]} is not checked, as its path is known only when it runs")
-    bare = runs and "/" not in path
-    found = _find(path, around) if bare else str(around.folder / path)
-    if found is None:
-        return Lack("fail", f"{written} is not on the PATH", "install it, or give its full path")
-    if not os.path.exists(found):
-        return Lack("fail", f"{written} does not exist", "restore the file, or correct the path")
-    if runs and not (os.path.isfile(found) and os.access(found, os.X_OK)):
-        return Lack("fail", f"{written} is not executable", f"chmod +x {shlex.quote(os.path.normpath(found))}")
-    return _of_first_line(written, found, around) if runs else None
-
-
-def _of_first_line(written: str, path: str, around: Surroundings) -> Lack | None:
+def _of_first_line(written: str, path: str, around: Surroundings) -> Iterator[Lack]:
     try:
         with open(path, "rb") as file:
             line = os.fsdecode(file.readline(256))
     except OSError:
-        return None  # a binary need not be readable
+        return  # a binary need not be readable
     if not line.startswith("#!"):
-        return None
-    if line.endswith("\r\n"):
-        return Lack(
-            "fail", f"{written} has CRLF line ends, so its #! line names no program", "save it with LF line ends"
-        )
-    words = [word for word in line[2:].split() if not word.startswith("-") and "=" not in word]
-    for program in words[: 2 if words and words[0].endswith("/env") else 1]:
+        return
+    named = [word for word in line[2:].split() if not word.startswith("-") and "=" not in word]
+    programs = named[:1]
+    if named and named[0].endswith("/env"):
+        programs = named[:2]
+    if line.endswith("\r\n") and line[2:].split() == programs:
+        detail = f"{written} has CRLF line ends, so its #! line names no program"
+        yield Lack("fail", detail, "save it with LF line ends")
+        return
+    for program in programs:
         if _find(program, around) is None:
-            return Lack("fail", f"{written} needs {program}, which is not found", "install it, or correct the #! line")
-    return None
+            yield Lack("fail", f"{written} needs {program}, which is not found", "install it, or correct the #! line")
+            return
 
 
 def _find(program: str, around: Surroundings) -> str | None:
     if "\0" in program:
         return None
-    return shutil.which(str(around.folder / program) if "/" in program else program, path=around.variables.get("PATH"))
+    if "/" in program:
+        program = str(around.folder / program)
+    return shutil.which(program, path=around.variables.get("PATH"))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from claude_canary.report import Check, Report, Result, Verdict, overall
@@ -17,7 +18,7 @@ _LABELS = {"ok": "ok", "note": "note", "warning": "WARN", "fail": "FAIL"}
 _URL = re.compile(r"\b\w{1,20}://\S+")
 
 
-class Finding(NamedTuple):
+class Remark(NamedTuple):
     level: Level
     name: str
     detail: str
@@ -25,43 +26,63 @@ class Finding(NamedTuple):
     file: str | None = None
 
 
+class Lack(NamedTuple):
+    """A remark whose subject and file are yet to be named."""
+
+    level: Level  # a note: it could not be checked
+    detail: str
+    fix: str = ""
+
+
 class Section(NamedTuple):
-    findings: Sequence[Finding]
+    findings: Sequence[Remark]
     data: Mapping[str, Any] = {}  # its top-level JSON fields
 
 
+def remarks(name: str, lacks: Iterable[Lack], path: Path, otherwise: str) -> list[Remark]:
+    """With no lack, one that says `otherwise`."""
+    found = [Remark(lack.level, name, lack.detail, lack.fix, str(path)) for lack in lacks]
+    return found or [Remark("ok", name, otherwise, file=str(path))]
+
+
 def report_of(sections: Sequence[Section], secrets: Sequence[str]) -> Report:
-    found = [Finding(one.level, *_scrubbed(one[1:], secrets)) for section in sections for one in section.findings]
+    found = []
+    fields = {}
+    for section in sections:
+        found += [Remark(one.level, *_scrubbed(one[1:], secrets)) for one in section.findings]
+        fields.update(_scrubbed(dict(section.data), secrets))
     found = list(dict.fromkeys(found))
     results = [_result(one) for one in found if one.level in _VERDICTS]
-    verdict, counts = overall(result.verdict for result in results), Counter(one.level for one in found)
+    verdict = overall(result.verdict for result in results)
+    counts = Counter(one.level for one in found)
     data = {
         "ok": verdict == "pass",
-        **{key: _scrubbed(value, secrets) for section in sections for key, value in section.data.items()},
+        **fields,
         "checks": [{**one._asdict(), "ok": one.level != "fail"} for one in found],
         "warnings": [
             {"code": one.name, "message": one.detail, "fix": one.fix} for one in found if one.level == "warning"
         ],
     }
     total = f"Problems: {counts['fail']}, warnings: {counts['warning']}. No hook or server of yours was run."
-    return Report(
-        "doctor", verdict, [*(line for one in found for line in _lines(one)), "", total], results, data, False
-    )
+    lines = [line for one in found for line in _lines(one)]
+    return Report("doctor", verdict, [*lines, "", total], results, data, list_results=False)
 
 
-def _result(finding: Finding) -> Result:
+def _result(finding: Remark) -> Result:
     verdict = _VERDICTS[finding.level]
-    actual = f"{finding.detail}; {finding.fix}" if finding.fix else finding.detail
+    actual = "; ".join(filter(None, [finding.detail, finding.fix]))
     return Result(
         finding.name, verdict, [Check(finding.name, verdict, "nothing is missing", actual)], file=finding.file
     )
 
 
-def _lines(finding: Finding) -> list[str]:
+def _lines(finding: Remark) -> list[str]:
     lines = [f"{_LABELS[finding.level]:<5}{finding.name}: {finding.detail}"]
     if finding.file and finding.level != "ok":
         lines.append(f"       in: {finding.file}")
-    return [*lines, f"       fix: {finding.fix}"] if finding.fix else lines
+    if finding.fix:
+        lines.append(f"       fix: {finding.fix}")
+    return lines
 
 
 def _scrubbed(value: Any, secrets: Sequence[str]) -> Any:
@@ -70,4 +91,6 @@ def _scrubbed(value: Any, secrets: Sequence[str]) -> Any:
         return _URL.sub(MASK, redact(value, secrets))
     if isinstance(value, dict):
         return {key: _scrubbed(item, secrets) for key, item in value.items()}
-    return [_scrubbed(item, secrets) for item in value] if isinstance(value, (list, tuple)) else value
+    if isinstance(value, (list, tuple)):
+        return [_scrubbed(item, secrets) for item in value]
+    return value

@@ -11,12 +11,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from claude_canary.context import config, failures, places, settings, wiring
-from claude_canary.doctor.findings import Finding, Section
+from claude_canary.doctor.findings import Remark, Section
+from claude_canary.doctor.syntax import hook_shell
 from claude_canary.host.setup.components import Surface
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.system import processes
 
-_HOOKS, _LINE = "Canary's hooks", "Canary's status line"
+_HOOKS = "Canary's hooks"
+_LINE = "Canary's status line"
 _RECENT_SECONDS = 24 * 3600
 _RUNNING_FROM = Path(__file__).resolve().parents[3]
 
@@ -28,33 +30,40 @@ def own_plugin(setup: Setup) -> Surface | None:
 
 
 def examine(setup: Setup, env: Mapping[str, str]) -> Section:
-    plugin, chosen = own_plugin(setup), config.load(str(setup.project))
-    found = [Finding("fail", "Canary's settings", problem, "correct the file") for problem in chosen.problems]
+    plugin = own_plugin(setup)
+    chosen = config.load(str(setup.project))
+    found = [Remark("fail", "Canary's settings", problem, "correct the file") for problem in chosen.problems]
     off = [*_hooks_turned_off(setup, plugin is not None), *_canary_turned_off(chosen, env)]
     if plugin is None:
         detail = "the plugin is not enabled here, so conversations are not watched unless it is given by --plugin-dir"
-        found.append(Finding("warning", _HOOKS, detail, "/plugin install canary@canary"))
+        found.append(Remark("warning", _HOOKS, detail, "/plugin install canary@canary"))
     elif not off:
         found += [_tried(plugin, env), *_state_folder()]
     return Section([*found, *off, *_logged_failures(), *_status_line(setup, plugin is not None)])
 
 
-def _hooks_turned_off(setup: Setup, needed: bool) -> Iterator[Finding]:
+def _hooks_turned_off(setup: Setup, needed: bool) -> Iterator[Remark]:
     deciding = [scope for scope in setup.scopes if "disableAllHooks" in scope.settings]
     if deciding and deciding[-1].settings["disableAllHooks"] is True:
-        detail, path = "disableAllHooks turns off every hook and the status line", str(deciding[-1].settings_path)
-        yield Finding("fail" if needed else "warning", "hooks", detail, "remove that setting", path)
+        detail = "disableAllHooks turns off every hook and the status line"
+        remark = Remark("warning", "hooks", detail, "remove that setting", str(deciding[-1].settings_path))
+        if needed:
+            remark = remark._replace(level="fail")
+        yield remark
 
 
-def _canary_turned_off(chosen: config.Config, env: Mapping[str, str]) -> Iterator[Finding]:
+def _canary_turned_off(chosen: config.Config, env: Mapping[str, str]) -> Iterator[Remark]:
     if env.get("CANARY_DISABLE") == "1":
-        yield Finding("warning", _HOOKS, "CANARY_DISABLE turns them off", "unset it")
+        yield Remark("warning", _HOOKS, "CANARY_DISABLE turns them off", "unset it")
     if not chosen.enabled:
-        yield Finding("warning", _HOOKS, 'its settings say "enabled": false', "remove that from Canary's config.json")
+        yield Remark("warning", _HOOKS, 'its settings say "enabled": false', "remove that from Canary's config.json")
 
 
-def _tried(plugin: Surface, env: Mapping[str, str]) -> Finding:
+def _tried(plugin: Surface, env: Mapping[str, str]) -> Remark:
     """Start a made-up session in a throwaway folder. The hooks exit with 0 whatever happens, so read their answer."""
+    shell = hook_shell()
+    if shell is None:
+        return Remark("fail", _HOOKS, "there is no sh to run them", "on Windows, install Git for Windows")
     command = next((hook.handler.get("command") for hook in plugin.hooks if hook.event == "SessionStart"), "")
     with tempfile.TemporaryDirectory(prefix="canary-") as folder, tempfile.TemporaryFile(buffering=0) as given:
         event = {"hook_event_name": "SessionStart", "source": "startup", "session_id": "doctor", "cwd": folder}
@@ -66,51 +75,49 @@ def _tried(plugin: Surface, env: Mapping[str, str]) -> Finding:
             "CLAUDE_CODE_ENTRYPOINT": "sdk-cli",
         }
         variables.update(CANARY_HOME=folder, CLAUDE_CONFIG_DIR=folder, CLAUDE_PLUGIN_ROOT=str(plugin.root))
-        done = processes.run(["sh", "-c", str(command)], timeout=30, env=variables, cwd=Path(folder), stdin=given)
+        done = processes.run([shell, "-c", str(command)], timeout=30, env=variables, cwd=Path(folder), stdin=given)
     if "additionalContext" in done.stdout:
-        return Finding("ok", _HOOKS, "a made-up session start was answered")
+        return Remark("ok", _HOOKS, "a made-up session start was answered")
     if "Python" in done.stdout:
-        return Finding("fail", _HOOKS, "they find no Python 3.9 or newer", "put one on Claude Code's PATH, as python3")
-    return Finding(
-        "fail", _HOOKS, "a made-up session start got no answer", "install the plugin again", str(plugin.root)
-    )
+        return Remark("fail", _HOOKS, "they find no Python 3.9 or newer", "put one on Claude Code's PATH, as python3")
+    return Remark("fail", _HOOKS, "a made-up session start got no answer", "install the plugin again", str(plugin.root))
 
 
-def _state_folder() -> Iterator[Finding]:
+def _state_folder() -> Iterator[Remark]:
     home = Path(places.home()).absolute()
     nearest = next(folder for folder in (home, *home.parents) if os.path.exists(folder))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        yield Finding("fail", _HOOKS, f"they cannot write to {home}", "make it a writable folder, or set CANARY_HOME")
+        yield Remark("fail", _HOOKS, f"they cannot write to {home}", "make it a writable folder, or set CANARY_HOME")
     elif not (home / "python").exists():
-        yield Finding("warning", _HOOKS, "they have not run in any session yet", "start Claude Code again")
+        yield Remark("warning", _HOOKS, "they have not run in any session yet", "start Claude Code again")
 
 
-def _logged_failures() -> Iterator[Finding]:
+def _logged_failures() -> Iterator[Remark]:
     if lines := failures.read():
         recent = time.time() - os.path.getmtime(failures.path()) < _RECENT_SECONDS
         detail = f"logged failures: {len(lines)}; the last is: {lines[-1][:300]}"
         fix = "mend the cause or report it, then delete the log"
-        yield Finding("fail" if recent else "warning", _HOOKS, detail, fix, failures.path())
+        yield Remark("fail" if recent else "warning", _HOOKS, detail, fix, failures.path())
 
 
-def _status_line(setup: Setup, expected: bool) -> Iterator[Finding]:
+def _status_line(setup: Setup, expected: bool) -> Iterator[Remark]:
     try:
         wired = wiring.is_wired()
     except settings.Untouchable:
         return  # it is among the setup's warnings
     if not wired:
         if expected:
-            yield Finding("warning", _LINE, "it is not wired, so context health is not shown", "/canary:wire")
+            yield Remark("warning", _LINE, "it is not wired, so context health is not shown", "/canary:wire")
         return
     words = shlex.split(setup.scopes[0].settings["statusLine"]["command"])
     script = "".join(words[1:2]).removeprefix("canary_script=").removesuffix(";")
     if not _leads_to_code(script):
         detail = "it is wired to a script or a copy of Canary that is gone"
-        yield Finding("fail", _LINE, detail, "/canary:wire, or `canary context unwire`", wiring.settings_path())
+        yield Remark("fail", _LINE, detail, "/canary:wire, or `canary context unwire`", wiring.settings_path())
     elif hidden := wiring.hidden_by(str(setup.project)):
-        yield Finding("warning", _LINE, hidden.strip(), "remove that one, or have it run `canary statusline`")
+        yield Remark("warning", _LINE, hidden.strip(), "remove that one, or have it run `canary statusline`")
     else:
-        yield Finding("ok", _LINE, "it is wired")
+        yield Remark("ok", _LINE, "it is wired")
 
 
 def _leads_to_code(script: str) -> bool:

@@ -9,9 +9,10 @@ import shutil
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from claude_canary import __version__
-from claude_canary.doctor.findings import Finding, Section
+from claude_canary.doctor.findings import Remark, Section
 from claude_canary.errors import CanaryError
 from claude_canary.host import provider, releases
 from claude_canary.host.setup.discovery import Setup
@@ -42,9 +43,9 @@ _PLACE_OF_MODE = {
 
 def python() -> Section:
     version = platform.python_version()
-    found = [Finding("ok", "Python", f"{version}, running Canary {__version__}")]
+    found = [Remark("ok", "Python", f"{version}, running Canary {__version__}")]
     if not any(map(importlib.util.find_spec, ("tomllib", "tomli"))):
-        found.append(Finding("note", "TOML", "this Python cannot read it", "for .toml files, pip install tomli"))
+        found.append(Remark("note", "TOML", "this Python cannot read it", "for .toml files, pip install tomli"))
     runtime = {
         "pythonVersion": version,
         "platform": sys.platform,
@@ -56,42 +57,62 @@ def python() -> Section:
 
 
 def repository(folder: Path) -> Section:
-    top, state = git.root(folder), {"available": False}
+    top = git.root(folder)
+    state = {"available": False}
     if not shutil.which("git"):
-        return Section([Finding("fail", "git", "it is not on the PATH", "install git")], {"repository": state})
+        return Section([Remark("fail", "git", "it is not on the PATH", "install git")], {"repository": state})
     try:
-        found = [Finding("ok", "git", git.run(folder, "--version").strip())]
-        changes = git.uncommitted(top) if top else []
+        found = [Remark("ok", "git", git.run(folder, "--version").strip())]
+        if top is None:
+            found.append(Remark("warning", "repository", "there is none, so runs start in an empty folder", "git init"))
+            return Section(found, {"repository": state})
+        changes = git.uncommitted(top)
     except CanaryError as error:
-        finding = Finding("fail", "git", error.message, "make `git status` work in this folder")
+        finding = Remark("fail", "git", error.message, "make `git status` work in this folder")
         return Section([finding], {"repository": state})
-    if top is None:
-        found.append(Finding("warning", "repository", "there is none, so runs start in an empty folder", "git init"))
-    elif changes:
+    if changes:
         detail = f"uncommitted files, which runs leave out: {len(changes)}"
-        found.append(Finding("note", "repository", detail, "commit them, or run with --dirty"))
-    return Section(found, {"repository": {"available": True, "clean": not changes} if top else state})
+        found.append(Remark("note", "repository", detail, "commit them, or run with --dirty"))
+    return Section(found, {"repository": {"available": True, "clean": not changes}})
 
 
-def claude(executable: str) -> Section:
-    path, version = shutil.which(os.path.expanduser(executable)), None
-    fix = "install Claude Code, or name it with -e; `canary versions install latest` gets a copy for tests"
+class FoundClaude(NamedTuple):
+    requested: str
+    path: str | None = None
+    version: str | None = None
+    problem: str = ""
+
+
+def find_claude(executable: str) -> FoundClaude:
+    path = shutil.which(os.path.expanduser(executable))
+    if path is None:
+        return FoundClaude(executable, problem=f'cannot find or run "{executable}"')
     try:
-        version = releases.version_of(path) if path else None
-        reason = f"{path} names no release when asked --version" if path else f'cannot find or run "{executable}"'
+        version = releases.version_of(path)
     except CanaryError as error:
-        reason = error.message
-    finding = (
-        Finding("ok", "Claude Code", f"{version} at {path}") if version else Finding("fail", "Claude Code", reason, fix)
-    )
-    source = "unresolved" if not path else "explicit-path" if os.path.dirname(executable) else "PATH"
+        return FoundClaude(executable, path, problem=error.message)
+    if version is None:
+        return FoundClaude(executable, path, problem=f"{path} names no release when asked --version")
+    return FoundClaude(executable, path, version)
+
+
+def claude(found: FoundClaude) -> Section:
+    remark = Remark("ok", "Claude Code", f"{found.version} at {found.path}")
+    if found.problem:
+        fix = "install Claude Code, or name it with -e; `canary versions install latest` gets a copy for tests"
+        remark = Remark("fail", "Claude Code", found.problem, fix)
+    source = "PATH"
+    if found.path is None:
+        source = "unresolved"
+    elif os.path.dirname(found.requested):
+        source = "explicit-path"
     data = {
-        "requestedExecutable": executable,
+        "requestedExecutable": found.requested,
         "executableSource": source,
-        "available": bool(version),
-        "version": version,
+        "available": bool(found.version),
+        "version": found.version,
     }
-    return Section([finding], {"claude": data})
+    return Section([remark], {"claude": data})
 
 
 def access(setup: Setup, env: Mapping[str, str]) -> Section:
@@ -103,20 +124,20 @@ def access(setup: Setup, env: Mapping[str, str]) -> Section:
         "storedLogin": (setup.configuration / ".credentials.json").is_file(),
     }
     places = {key: any(map(env.get, names)) for key, names in _PLACES.items()}
-    detail = f"{mode}, by {' and '.join(indicators)}" if indicators else mode
-    found = [
-        Finding("fail", "provider", detail, "unset all but one")
-        if mode == "ambiguous"
-        else Finding("note", "provider", detail)
-    ]
+    detail: str = mode
+    if indicators:
+        detail += f", by {' and '.join(indicators)}"
+    found = [Remark("note", "provider", detail)]
+    if mode == "ambiguous":
+        found = [Remark("fail", "provider", detail, "unset all but one")]
     if (place := _PLACE_OF_MODE.get(mode)) and not places[place]:
-        found.append(Finding("warning", "provider", f"{_PLACES[place][0]} is not set", f"set it for {mode}"))
+        found.append(Remark("warning", "provider", f"{_PLACES[place][0]} is not set", f"set it for {mode}"))
     if present := [key for key, there in credentials.items() if there]:
-        found.append(Finding("note", "credentials", f"present, and not tried: {', '.join(present)}"))
+        found.append(Remark("note", "credentials", f"present, and not tried: {', '.join(present)}"))
     else:
         detail = "none found, though a keychain or a cloud role may hold one; scripted runs need none"
         found.append(
-            Finding("warning", "credentials", detail, "for live runs, log in with `claude` or set ANTHROPIC_API_KEY")
+            Remark("warning", "credentials", detail, "for live runs, log in with `claude` or set ANTHROPIC_API_KEY")
         )
     data = {"mode": mode, "indicators": indicators, "credentialsPresent": {**credentials, **places}}
     return Section(found, {"provider": data})
@@ -124,14 +145,16 @@ def access(setup: Setup, env: Mapping[str, str]) -> Section:
 
 def teams(setup: Setup, env: Mapping[str, str], release: str | None) -> Section:
     enabled = provider.is_on(env.get("CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS"))
-    state = "on" if enabled else "off in your sessions (team-run turns them on for itself)"
-    found = [Finding("note", "agent teams", f"experimental, and {state}; under -p there are only subagents")]
+    state = "off in your sessions (team-run turns them on for itself)"
+    if enabled:
+        state = "on"
+    found = [Remark("note", "agent teams", f"experimental, and {state}; under -p there are only subagents")]
     if reason := pseudo_terminal.why_unavailable():
-        found.append(Finding("warning", "agent teams", f"team-run is unsupported: {reason}", "use Linux, macOS or WSL"))
+        found.append(Remark("warning", "agent teams", f"team-run is unsupported: {reason}", "use Linux, macOS or WSL"))
     if release and releases.order(release.partition("-")[0].partition("+")[0]) < releases.order(_FIRST_WITH_TEAMS):
-        found.append(Finding("warning", "agent teams", f"they need {_FIRST_WITH_TEAMS} or newer", "update Claude Code"))
+        found.append(Remark("warning", "agent teams", f"they need {_FIRST_WITH_TEAMS} or newer", "update Claude Code"))
     wants_panes = any(scope.settings.get("teammateMode") == "tmux" for scope in setup.scopes)
     if enabled and wants_panes and not any(map(shutil.which, ("tmux", "it2"))):
         detail = "teammateMode is tmux, which is not on the PATH"
-        found.append(Finding("warning", "agent teams", detail, "install tmux, or set teammateMode to in-process"))
+        found.append(Remark("warning", "agent teams", detail, "install tmux, or set teammateMode to in-process"))
     return Section(found, {"features": {"agentTeams": enabled}})

@@ -11,7 +11,18 @@ MAX_DEPTH = 50
 
 _REDIRECTION = re.compile(r"(?:\d{0,4}|&)(<<<|<<-?|<>|>>|>\||[<>]&?)(?!\()")
 _PLAIN = re.compile(r"""[^\s;&|()<>'"`$\\]+""")
-_QUOTED_PLAIN = re.compile(r"""[^"`$\\]+""")
+_QUOTED_PLAIN = re.compile(r"""[^"`$\\}]+""")
+_BEFORE_COMMAND = {"if", "then", "elif", "else", "while", "until", "do", "for", "time", "{", "!"}
+_TEST_START = re.compile(r"\[\[\s")
+_TEST_END = re.compile(r"\]\](?![^\s;&|)`<>])")
+_CASE_END = re.compile(r"esac(?![^\s;&|)`<>])")
+_BRANCH_END = re.compile(r";;&?|;&")
+_DEFINITION = re.compile(r"\([ \t]*\)")
+_ESCAPING_QUOTE = re.compile(r"(?s)\$'((?:[^'\\]|\\.)*)'")
+# After these, a parenthesis starts an array or an extended glob.
+_BEFORE_GROUP = re.compile(r"\w+\+?=|.*[@?*+]|.+!")
+_FLAT_GROUP = r"[^()]*(?:\([^()]*(?:\([^()]*\)[^()]*)*\)[^()]*)*"
+_ARITHMETIC = re.compile(rf"\(\(({_FLAT_GROUP})\)\)")
 
 
 @dataclass
@@ -20,6 +31,7 @@ class Command:
     spelt: list[str] = field(default_factory=list)  # the same words as they were written
     reads: list[str] = field(default_factory=list)  # the files of its redirections
     writes: list[str] = field(default_factory=list)
+    defines: bool = False  # its last word names a function, whose body follows
 
 
 def commands(line: str, depth: int = 0) -> list[Command]:
@@ -27,6 +39,16 @@ def commands(line: str, depth: int = 0) -> list[Command]:
     scanner = _Scanner(line, depth)
     scanner.list_until("")
     return [command for command in scanner.found if command.words or command.reads or command.writes]
+
+
+def _is_unstarted(command: Command) -> bool:
+    return all(word in _BEFORE_COMMAND for word in command.spelt)
+
+
+def _opens_case(command: Command) -> bool:
+    if command.spelt[-3::2] != ["case", "in"]:
+        return False
+    return _BEFORE_COMMAND.issuperset(command.spelt[:-3])
 
 
 class _Scanner:
@@ -39,10 +61,7 @@ class _Scanner:
         self._documents: list[tuple[str, bool]] = []
 
     def list_until(self, closer: str) -> None:
-        self._depth += 1
-        if self._depth > MAX_DEPTH:
-            message = f"a command is nested deeper than {MAX_DEPTH} levels"
-            raise CanaryError("TOO_DEEP", message, unmeasured=True)
+        self._descend()
         command = self._begin()
         while (character := self._peek()) and character != closer:
             if character == "#":
@@ -51,18 +70,98 @@ class _Scanner:
                 self._at += 2
             elif redirection := _REDIRECTION.match(self._line, self._at):
                 self._at = redirection.end()
-                self._redirect(command, redirection[1])
+                self._redirect(command, redirection[1], closer)
+            elif branch_end := _BRANCH_END.match(self._line, self._at):
+                self._at = branch_end.end()
+                self._patterns(closer)
+                command = self._begin()
+            elif character == "(" and self._is_no_subshell(command):
+                command = self._begin()
+            elif _TEST_START.match(self._line, self._at) and _is_unstarted(command):
+                self._test(command, closer)
             elif character in ";&|()\n":
                 self._separate(character)
                 command = self._begin()
             elif character.isspace():
                 self._at += 1
             else:
-                start = self._at
-                command.words.append(self._word(closer))
-                command.spelt.append(self._line[start : self._at])
+                self._add_word(command, closer)
+                if _opens_case(command):
+                    self._patterns(closer)
+                    command = self._begin()
         self._at += 1
         self._depth -= 1
+
+    def _descend(self) -> None:
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            message = f"a command is nested deeper than {MAX_DEPTH} levels"
+            raise CanaryError("TOO_DEEP", message, unmeasured=True)
+
+    def _add_word(self, command: Command, closer: str) -> None:
+        start = self._at
+        command.words.append(self._word(closer))
+        command.spelt.append(self._line[start : self._at])
+
+    def _is_no_subshell(self, command: Command) -> bool:
+        """Reads the parentheses of a function's definition or of arithmetic, if that is what comes."""
+        parentheses = _DEFINITION.match(self._line, self._at)
+        if parentheses and command.words:
+            self._at = parentheses.end()
+            command.defines = True
+            return True
+        return _is_unstarted(command) and self._arithmetic()
+
+    def _arithmetic(self) -> bool:
+        expression = _ARITHMETIC.match(self._line, self._at)
+        if expression:
+            self._at = expression.end()
+            self._substitutions_in(expression[1])
+        return expression is not None
+
+    def _test(self, command: Command, closer: str) -> None:
+        """Between [[ and ]] the operators belong to the test, or to its regular expression."""
+        while character := self._peek():
+            if _TEST_END.match(self._line, self._at) or character == closer == "`":
+                return
+            if character.isspace() or character in ";&|()<>":
+                self._at += 1
+            else:
+                self._add_word(command, closer)
+
+    def _patterns(self, closer: str) -> None:
+        """Those of one branch of a `case`, which are no commands."""
+        while (character := self._peek()) and not _CASE_END.match(self._line, self._at):
+            if character in ";&<>" or character == closer == "`":
+                return
+            if character == "#":
+                self._through("\n")
+            elif character.isspace() or character in "(|)":
+                self._at += 1
+                if character == ")":
+                    return
+            else:
+                self._word(closer)
+
+    def _group(self) -> str:
+        """The items of an array or the alternatives of a glob, as they were written."""
+        start = self._at
+        self._at += 1
+        self._descend()
+        while (character := self._peek()) and character != ")":
+            if character.isspace() or character in ";&|(<>":
+                self._at += 1
+            else:
+                self._word(")")
+        self._at += 1
+        self._depth -= 1
+        return self._line[start : self._at]
+
+    def _substitutions_in(self, text: str) -> None:
+        inner = _Scanner(text, self._depth)
+        inner._descend()
+        inner._quoted(closer="")
+        self.found += inner.found
 
     def _begin(self) -> Command:
         self.found.append(Command())
@@ -76,15 +175,13 @@ class _Scanner:
             marker, quoted = self._documents.pop(0)
             while self._peek() and (line := self._through("\n")).strip() != marker:
                 if not quoted:
-                    inner = _Scanner(line, self._depth)
-                    inner._quoted(closer="")
-                    self.found += inner.found
+                    self._substitutions_in(line)
 
-    def _redirect(self, command: Command, operator: str) -> None:
+    def _redirect(self, command: Command, operator: str, closer: str) -> None:
         while self._peek() in (" ", "\t"):
             self._at += 1
         start = self._at
-        target = self._word("")
+        target = self._word(closer)
         if operator in ("<<", "<<-"):
             self._documents.append((target, target != self._line[start : self._at]))
         elif operator == "<":
@@ -93,7 +190,7 @@ class _Scanner:
             command.writes.append(target)
 
     def _word(self, closer: str) -> str:
-        parts = []
+        parts: list[str] = []
         while (character := self._peek()) and character != closer:
             if plain := _PLAIN.match(self._line, self._at):
                 self._at = plain.end()
@@ -104,6 +201,11 @@ class _Scanner:
             elif character == '"':
                 self._at += 1
                 parts.append(self._quoted('"'))
+            elif escaping := _ESCAPING_QUOTE.match(self._line, self._at):
+                self._at = escaping.end()
+                parts.append(escaping[1])
+            elif character == "(" and parts and _BEFORE_GROUP.fullmatch(parts[-1]):
+                parts.append(self._group())
             elif character in "$`\\" or self._peek(2) in ("<(", ">("):
                 parts.append(self._special())
             else:
@@ -131,9 +233,11 @@ class _Scanner:
             return pair[1:].replace("\n", "")
         if pair[0] == "`":
             self.list_until("`")
-        elif pair == "$(" and self._peek(2) == "((":
-            self._through("))")
-        elif pair in ("$(", "<(", ">("):
+        elif pair == "${":
+            self._descend()
+            self._quoted("}")
+            self._depth -= 1
+        elif pair in ("<(", ">(") or (pair == "$(" and not self._arithmetic()):
             self._at += 1
             self.list_until(")")
         return self._line[start : self._at]

@@ -1,0 +1,125 @@
+"""What keeps a hook from loading, from firing or from working."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from claude_canary.doctor import commands, variables
+from claude_canary.doctor.asking import Reading
+from claude_canary.doctor.commands import Surroundings
+from claude_canary.doctor.findings import Lack, Remark, remarks
+from claude_canary.doctor.hook_files import HookFile
+from claude_canary.formats import javascript_patterns
+from claude_canary.formats.fields import did_you_mean
+from claude_canary.host.setup.components import Hook
+from claude_canary.probes.hook_triggers import TOOL_EVENTS
+from claude_canary.scenarios import hook_names, tool_names
+
+# Those of 2.1.358, for when the installed release cannot be asked.
+EVENTS = (
+    *hook_names.EVENTS,
+    *("DirectoryAdded", "PreModelSwitch", "PostModelSwitch", "Interrupt", "PreSkillShellCommand"),
+)
+
+# The key that a handler of each type cannot do without.
+_NEEDS = {"command": "command", "prompt": "prompt", "agent": "prompt", "http": "url", "mcp_tool": "tool"}
+_FIELD_TYPES = {"if": str, "async": bool, "once": bool, "statusMessage": str, "args": list}
+_TYPE_NAMES = {str: "a text", bool: "true or false", list: "a list"}
+_LONGEST_MATCHER = 300
+_COULD_BE_NEW = re.compile(r"(?i:.*mcp.*)|[A-Z][A-Za-z0-9]*")
+
+
+def examine(hook: Hook, owner: str, around: Surroundings, reading: Reading) -> list[Remark]:
+    name = f"hook {hook.event}"
+    if hook.matcher:
+        name += f" [{hook.matcher}]"
+    lacks = [*_of_event(hook, reading), *_of_matcher(hook)]
+    if malformed := list(_of_shape(hook)):
+        lacks += [_with_consequence(lack, hook, reading) for lack in malformed]
+    elif hook.type != "command" or hook.handler.get("shell") == "powershell":
+        lacks.append(Lack("note", f"not checked, as it is of type {hook.handler.get('shell') or hook.type}"))
+    else:
+        lacks += commands.of_config(hook.handler, around, by_shell="args" not in hook.handler)
+        lacks += variables.of_hook(hook, around, reading.variables)
+    if hook.path in reading.ignored and not lacks:
+        lacks.append(Lack("note", "it never runs, as its file is ignored"))
+    return remarks(f"{name} ({owner})", lacks, hook.path, "its programs are there")
+
+
+def of_files(sources: Sequence[HookFile], reading: Reading) -> Iterator[Remark]:
+    for source in sources:
+        if source.kind == "hooks" and "hooks" not in source.content:
+            if any(key in EVENTS for key in source.content):
+                fix = 'put the events inside {"hooks": {...}}'
+                yield Remark("fail", "hooks", "none is read from this file", fix, str(source.path))
+        elif source.path in reading.ignored:
+            detail = f"{reading.release} ignores the whole file, with every hook and rule in it"
+            fix = "correct or remove the malformed entry"
+            if reason := reading.ignored[source.path]:
+                fix += f": {reason}"
+            yield Remark("fail", source.path.name, detail, fix, str(source.path))
+
+
+def _of_event(hook: Hook, reading: Reading) -> Iterator[Lack]:
+    known = reading.events or EVENTS
+    if hook.event in known:
+        return
+    fix = did_you_mean(hook.event, known) or "check its name in /hooks"
+    if hook.event in EVENTS:
+        fix = "update Claude Code"
+    detail = "Canary knows no such event, so the hook may never fire"
+    if reading.events:
+        detail = f"{reading.release} knows no such event, so the hook never fires"
+    yield Lack("warning", detail, fix)
+
+
+def _of_matcher(hook: Hook) -> Iterator[Lack]:
+    """Only warnings, as JavaScript may take a pattern that Python refuses, and tools come and go."""
+    if hook.matcher in ("", "*"):
+        return
+    try:
+        javascript_patterns.translate(hook.matcher, "")
+    except (re.error, ValueError, RecursionError, OverflowError):
+        yield Lack("warning", "its matcher is no regular expression", "correct it; for any text, write .*")
+        return
+    if hook.event not in TOOL_EVENTS or len(hook.matcher) > _LONGEST_MATCHER:
+        return
+    if re.match(r"\w+\([^)]*[ :/*.][^)]*\)", hook.matcher) and not hook.matcher.startswith("mcp"):
+        fix = 'name the tool alone, and move the rule to the handler\'s "if"'
+        yield Lack("warning", "its matcher is a permission rule, so it matches no tool", fix)
+    elif re.match(r"""\w+ *(?:==|=~|matches) *["']""", hook.matcher):
+        yield Lack("warning", "its matcher is an expression, so it matches no tool", "name tools, as in Edit|Write")
+    elif re.fullmatch(r"[\w|]+", hook.matcher):
+        for name in hook.matcher.split("|"):
+            meant = tool_names.alternatives(name)
+            if meant and meant[0] != name and not _COULD_BE_NEW.fullmatch(name):
+                yield Lack("warning", f"its matcher {name} matches no tool", f"write {meant[0]}")
+
+
+def _of_shape(hook: Hook) -> Iterator[Lack]:
+    handler = hook.handler
+    if hook.bad_matcher is not None:
+        yield Lack("fail", "its matcher is not a text", 'write it as one, such as "Edit|Write"')
+    if "type" not in handler:
+        yield Lack("fail", 'it has no "type"', 'add "type": "command"')
+    elif hook.type not in _NEEDS:
+        yield Lack("warning", "Canary knows no such type of hook", f"the types are {', '.join(_NEEDS)}")
+    elif not isinstance(handler.get(_NEEDS[hook.type]), str):
+        yield Lack("fail", f'it has no "{_NEEDS[hook.type]}"', "give it one, as a text")
+    timeout = handler.get("timeout", 1)
+    if type(timeout) not in (int, float) or timeout <= 0:
+        yield Lack("fail", 'its "timeout" is no number above 0', "give the seconds, without quotes")
+    for key, wanted in _FIELD_TYPES.items():
+        if key in handler and not isinstance(handler[key], wanted):
+            yield Lack("warning", f'its "{key}" is not {_TYPE_NAMES[wanted]}', "correct it, or take it out")
+
+
+def _with_consequence(lack: Lack, hook: Hook, reading: Reading) -> Lack:
+    if hook.path in reading.ignored:
+        return lack._replace(level="fail", detail=f"{lack.detail}, and the whole file is ignored")
+    if hook.path not in reading.kept:
+        return lack._replace(detail=f"{lack.detail}, for which Claude Code may ignore the whole file")
+    if lack.level == "fail":
+        return lack._replace(detail=f"{lack.detail}, so {reading.release} skips it")
+    return lack

@@ -1,0 +1,97 @@
+"""CLAUDE_ variables that a hook reads, and that nothing sets."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+from claude_canary.doctor import commands
+from claude_canary.doctor.commands import Surroundings
+from claude_canary.doctor.findings import Lack
+from claude_canary.errors import CanaryError
+from claude_canary.formats.fields import did_you_mean
+from claude_canary.host.setup.components import Hook
+from claude_canary.scenarios import shell
+from claude_canary.scenarios.shell import Command
+from claude_canary.system import files
+
+# What some release gives a hook, if only in some sessions, and what users set for Claude Code itself.
+_SET_AT_TIMES = re.compile(
+    r"CLAUDE_(?:PROJECT_DIR|CONFIG_DIR|EFFORT|PID|JOB_DIR"
+    r"|CODE_(?:ENTRYPOINT|SESSION_ID|SSE_PORT|CHILD_SESSION|EXECPATH|TMPDIR|TASK_LIST_ID|TEAM_NAME"
+    r"|(?:REMOTE|BRIDGE|MESSAGING|USE|ENABLE|DISABLE|EXPERIMENTAL)\w*))"
+)
+_OF_A_PLUGIN = re.compile(r"CLAUDE_PLUGIN_(?:ROOT|DATA|OPTION_\w+)")
+_WITH_ENV_FILE = ("SessionStart", "Setup", "CwdChanged", "FileChanged")
+# Names for what a hook gets on its standard input. They are a mistake even with a default.
+_FOR_THE_INPUT = re.compile(
+    r"CLAUDE_(?:CODE_)?(?:TOOL_(?:INPUT|OUTPUT|NAME|ARGS|RESULT|RESPONSE|PARAM)\w*|(?:CHANGED_)?FILE(?:S|_?PATHS?)?"
+    r"|SESSION_ID|(?:USER_)?PROMPT|NOTIFICATION\w*|TRANSCRIPT_PATH|HOOK_(?:EVENT|INPUT)\w*|(?:BASH_)?COMMAND)"
+)
+_READ = re.compile(
+    r"""(?:\$\{?|\benv\.|(?:\benv|environ|ENV|getenv|environ\.get)[(\[{]\\?["']?|printenv )(CLAUDE_\w+)(:?[-=+])?"""
+)
+_COMMENT = re.compile(r"(?m)^\s*(?:#|//|\*).*")
+_READS_INPUT = re.compile(r"stdin|\$\(cat\b|\bjq\b|readFileSync\(0|\bread -r\b")
+_USUAL = ("CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA", "CLAUDE_ENV_FILE")
+
+
+def of_hook(hook: Hook, around: Surroundings, given: Collection[str]) -> Iterator[Lack]:
+    """`given`: those that the installed release was seen to give a hook."""
+    simple = _simple_commands(hook)
+    is_plugins = "CLAUDE_PLUGIN_ROOT" in around.variables
+    known = {*around.variables, *given} - {"CLAUDE_ENV_FILE"}
+    known |= commands.assigned(simple)
+    if hook.event in _WITH_ENV_FILE:
+        known.add("CLAUDE_ENV_FILE")
+
+    def is_set(name: str) -> bool:
+        if name in known or _SET_AT_TIMES.fullmatch(name):
+            return True
+        return is_plugins and _OF_A_PLUGIN.fullmatch(name) is not None
+
+    line = _COMMENT.sub("", hook.command_line)
+    for read in _READ.finditer(line):
+        name = read[1]
+        # Inside another language a fallback cannot be told, so it is taken to be there.
+        is_optional = bool(read[2]) or not read[0].startswith("$") or f"{name}=" in line
+        if not is_set(name) and (_FOR_THE_INPUT.fullmatch(name) or not is_optional):
+            yield Lack("warning", f"nothing sets {name}, so it is empty", _fix(name))
+    for script, name in _read_in_scripts(simple, around):
+        if not is_set(name):
+            yield Lack("warning", f"{script} reads {name}, which nothing sets", _fix(name))
+
+
+def _simple_commands(hook: Hook) -> list[Command]:
+    args = hook.handler.get("args")
+    if isinstance(args, list):
+        return [Command([str(hook.handler.get("command")), *map(str, args)])]
+    with suppress(CanaryError):
+        return shell.commands(hook.command_line)
+    return []
+
+
+def _read_in_scripts(simple: list[Command], around: Surroundings) -> Iterator[tuple[str, str]]:
+    """Only where a script takes such a variable for its input, and has no other."""
+    for command in simple:
+        for path in commands.scripts_of(command.words, around):
+            with suppress(CanaryError, OSError, ValueError):
+                if not path.is_file():
+                    continue
+                text = _COMMENT.sub("", files.read_text(path, files.MIB))
+                if _READS_INPUT.search(text):
+                    continue
+                for read in _READ.finditer(text):
+                    if _FOR_THE_INPUT.fullmatch(read[1]) and f"{read[1]}=" not in text:
+                        yield path.name, read[1]
+
+
+def _fix(name: str) -> str:
+    if _FOR_THE_INPUT.fullmatch(name):
+        return "a hook gets its event as JSON on standard input; read that, as with jq -r .tool_input.file_path"
+    if _OF_A_PLUGIN.fullmatch(name):
+        return "only a plugin's hooks get it; start from $CLAUDE_PROJECT_DIR, or give the full path"
+    if name == "CLAUDE_ENV_FILE":
+        return f"only hooks of these events get it: {', '.join(_WITH_ENV_FILE)}"
+    return did_you_mean(name, _USUAL, closeness=0.75) or 'set it under "env" in the settings, or do without it'

@@ -1,0 +1,144 @@
+"""Faults that only the real Claude Code can confirm, and those that are told without it."""
+
+import json
+import shutil
+
+import pytest
+
+from claude_canary.doctor import itself
+from claude_canary.doctor.diagnosis import diagnose
+from claude_canary.host import managed
+from rig import LATEST, ROOT
+from rig.setups import group, lay_out
+
+NEW_EVENTS = ("MessageDisplay", "DirectoryAdded", "PreModelSwitch", "PostModelSwitch", "Interrupt")
+SOUND_RULES = ["Bash", "Bash(git:*)", "Bash(npm run a:* -x)", "Read(//etc/**)", "mcp__db__*", "WebFetch(domain:a.b)"]
+IDLE_RULES = {
+    "Bash:*": "write Bash",
+    "Bash(rm": "write Bash(rm)",
+    "bash(ls *)": "write Bash(ls *)",
+    "rm -rf *": "write Bash(rm -rf *)",
+    "Bash(git:* push)": "write Bash(git * push)",
+    "Write(src/**)": "write Edit(src/**)",
+    "Read($HOME/.ssh/**)": "write Read(~/.ssh/**)",
+    "Read(/etc/passwd)": "write Read(//etc/passwd)",
+    "WebFetch(a.b/c)": "write WebFetch(domain:a.b)",
+    "mcp_db_query": "write mcp__SERVER or mcp__SERVER__TOOL",
+}
+
+
+def trouble(project, executable="absent", plugins=()):
+    """The warnings and failures about files."""
+    checks = diagnose(project, str(executable), plugins).data["checks"]
+    found = [one for one in checks if one["level"] in ("warning", "fail") and one["file"]]
+    assert all(one["fix"] for one in found)
+    return found
+
+
+def details(found):
+    return {one["name"]: one["detail"] for one in found}
+
+
+def test_the_release_says_which_events_files_and_descriptions_it_takes(project, home, releases, tmp_path):
+    ran = tmp_path / "ran"
+    idle = [group(f"touch {ran}")]
+    events = dict.fromkeys([*NEW_EVENTS, "PreSkillShellCommand", "SessionStart", "SessionEnd", "OnSave"], idle)
+    files = {
+        ".claude/settings.json": {"hooks": events, "apiKeyHelper": f"touch {ran}"},
+        ".claude/settings.local.json": {"hooks": {"Stop": [group(timeout="5")]}, "permissions": {"deny": ["bash(x)"]}},
+        ".claude/skills/colon/SKILL.md": "---\ndescription: Use when: asked\n---\nText.\n",
+        ".claude/skills/broken/SKILL.md": '---\ndescription: "Waves" at all\nx: {a\n  y\n---\nText.\n',
+        ".claude/commands/late.md": "\n---\ndescription: Comes late\n---\nText.\n",
+        ".claude/agents/cut.md": "---\nname: cut\ndescription: Mends issue #12 too\n---\nText.\n",
+    }
+    lay_out(project, files)
+    lay_out(home, {".claude/settings.json": {"hooks": {"PreToolUse": [group(matcher=["Bash"])]}}})
+    untyped = {"hooks": {"PermissionRequest": [{"hooks": [{"command": "true"}]}], "SessionStart": idle}}
+    plugin = lay_out(tmp_path / "p", {"hooks/hooks.json": untyped})
+
+    found = details(trouble(project, f"{releases}/{LATEST}/claude", [plugin]))
+
+    release = f"Claude Code {LATEST}"
+    assert found == {
+        "settings.json": f"{release} ignores the whole file, with every hook and rule in it",
+        "hooks.json": f"{release} ignores the whole file, with every hook and rule in it",
+        "deny rule `bash(x)`": f"{release} skips it as invalid, so it matches nothing",
+        "hook PreToolUse [Bash] (user)": "its matcher is not a text, and the whole file is ignored",
+        "hook OnSave (project)": f"{release} knows no such event, so the hook never fires",
+        "hook Stop (local)": f'its "timeout" is no number above 0, so {release} skips it',
+        "hook PermissionRequest (plugin p)": 'it has no "type", and the whole file is ignored',
+        "command late": "its description is lost, as the file does not start with ---",
+        "agent cut": f"{release} loses its description, or a part of it",
+        "skill broken": f"{release} loses its description, or a part of it",
+    }
+    older = details(trouble(project, f"{releases}/2.1.113/claude"))
+    assert "2.1.113 knows no such event" in older["hook Interrupt (project)"]
+    assert "ignores the whole file" in older["settings.local.json"]
+    assert not ran.exists()
+
+
+def test_rules_that_match_nothing(project):
+    lay_out(project, {".claude/settings.json": {"permissions": {"deny": [*SOUND_RULES, *IDLE_RULES]}}})
+    fixes = {one["name"]: one["fix"] for one in trouble(project)}
+    assert fixes == {f"deny rule `{rule}`": fix for rule, fix in IDLE_RULES.items()}
+
+
+@pytest.mark.parametrize(
+    ("hook", "words"),
+    [
+        (group(".claude/h.sh"), "is a relative path"),
+        (group("sh ./.claude/h.sh"), "is a relative path"),
+        (group('"$(pwd)/.claude/h.sh"'), "is a relative path"),
+        (group("sh", args=[".claude/h.sh"]), "is a relative path"),
+        (group('cd "$CLAUDE_PROJECT_DIR" && .claude/h.sh'), None),
+        (group('"${CLAUDE_PROJECT_DIR:-.}"/.claude/h.sh'), None),
+        (group('cat "$CLAUDE_FILE_PATHS"'), "nothing sets CLAUDE_FILE_PATHS"),
+        (group('cat "${CLAUDE_TOOL_INPUT:-}"'), "nothing sets CLAUDE_TOOL_INPUT"),
+        (group('sh "${CLAUDE_PLUGIN_ROOT}/h.sh"'), "nothing sets CLAUDE_PLUGIN_ROOT"),
+        (group('echo a >> "$CLAUDE_ENV_FILE"'), "nothing sets CLAUDE_ENV_FILE"),
+        (group('python3 "$CLAUDE_PROJECT_DIR/.claude/h.py"'), "h.py reads CLAUDE_TOOL_NAME"),
+        (group('CLAUDE_A=1; echo "$CLAUDE_A $CLAUDE_MINE ${CLAUDE_B:-b} $CLAUDE_CODE_REMOTE"'), None),
+        (group(matcher="Bash(rm *)"), "is a permission rule"),
+        (group(matcher="Edit|write"), "write matches no tool"),
+        (group(timeout=0), "may ignore the whole file"),
+    ],
+)
+def test_what_keeps_a_hook_from_working(project, hook, words):
+    files = {
+        ".claude/settings.json": {"hooks": {"PreToolUse": [hook], "Interrupt": [group()]}, "env": {"CLAUDE_MINE": "1"}},
+        ".claude/h.sh": "#!/bin/sh\n",
+        ".claude/h.py": 'import os\nprint(os.environ.get("CLAUDE_TOOL_NAME"))\n',
+    }
+    found = trouble(lay_out(project, files))
+    assert [words in one["detail"] for one in found] == [True] * bool(words)
+
+
+def test_a_plugin_that_its_marketplace_defines(project, home, tmp_path):
+    entry = {"name": "lsp", "source": "./lsp", "strict": False, "lspServers": {"a": {"command": "sh"}}}
+    shop = {".claude-plugin/marketplace.json": {"name": "shop", "plugins": [entry]}, "lsp/README.md": ""}
+    folder = lay_out(home / ".claude/plugins/marketplaces/shop", shop)
+    copy = lay_out(tmp_path / "cache/1.0.0", {"README.md": ""})
+    installed = {
+        ".claude/settings.json": {"enabledPlugins": {"lsp@shop": True}},
+        ".claude/plugins/installed_plugins.json": {"plugins": {"lsp@shop": [{"installPath": str(copy)}]}},
+    }
+    lay_out(home, installed)
+    for given in ([], [folder / "lsp"], [folder]):
+        report = diagnose(project, "absent", given).data
+        assert [one["name"] for one in report["checks"] if not one["ok"]] == ["Claude Code"]
+        assert [(one["name"], one["componentTypes"]) for one in report["plugins"]] == [("lsp", ["lspServers"])]
+
+
+def test_managed_hooks_are_never_started(project, claude, tmp_path, monkeypatch):
+    policy = {"allowManagedHooksOnly": True, "hooks": {"SessionStart": [group()]}}
+    monkeypatch.setattr(managed, "FOLDERS", [lay_out(tmp_path / "etc", {"managed-settings.json": policy})])
+    lay_out(project, {".claude/settings.json": {"hooks": {"Stop": [group()]}}})
+    text = json.dumps(diagnose(project, str(claude), ()).data["checks"])
+    assert "none of your own hooks runs" in text
+    assert "it would run what" in text
+
+
+def test_a_machine_without_sh(project, monkeypatch):
+    monkeypatch.setattr(shutil, "which", lambda *args, **options: None)
+    monkeypatch.setattr(itself, "_RUNNING_FROM", ROOT)
+    assert "there is no sh to run them" in "\n".join(diagnose(project, "absent", [ROOT]).summary)
