@@ -78,6 +78,7 @@ def found(project, tmp_path):
         ("echo true > made.sh; sh made.sh", None, ""),
         ('DIR=/elsewhere; "${DIR:-.}/gone.sh"', "note", "not checked"),
         ("bash -euo pipefail plain.sh new.sh; python tool new.py", None, ""),
+        ("sh '$DIR/good.sh'", "fail", "in single quotes"),
         ("echo 'unclosed", "fail", "cannot parse"),
         ("if true; then cat", "fail", "cannot parse"),
         ("bash -c 'if true; then cat'", "fail", "cannot parse"),

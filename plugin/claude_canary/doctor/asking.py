@@ -129,14 +129,23 @@ def _said(executable: str, events: Collection[str], scratch: Path) -> list[Event
         argv += ["--plugin-dir", str(plugin)]
     sandbox.skip_onboarding(scratch / "home", scratch / "project")
     env = sandbox.environment(scratch / "home", hook_files.NOWHERE)
-    with open(scratch / "requests", "w+b", buffering=0) as requests:
-        for subtype in ("initialize", "get_settings"):
-            request = {"type": "control_request", "request_id": subtype, "request": {"subtype": subtype}}
-            requests.write(json.dumps(request).encode() + b"\n")
-        requests.seek(0)
-        cwd = scratch / "project"
-        done = processes.run(argv, timeout=_SECONDS, env=env, cwd=cwd, stdin=requests, limit=_OUTPUT_LIMIT)
-    return list(_events(done.stdout))
+    # 2.1.113 takes requests from a pipe, and none from a file.
+    with (
+        processes.started(argv, env=env, cwd=scratch / "project") as process,
+        processes.deadline(process, _SECONDS),
+    ):
+        assert process.stdin
+        printed = processes.Tail(process.stdout, _OUTPUT_LIMIT)
+        processes.Tail(process.stderr)
+        with suppress(OSError), process.stdin:  # a program that has ended says nothing, which is noted
+            process.stdin.write(_request("initialize") + _request("get_settings"))
+        process.wait()
+    return list(_events(printed.text()))
+
+
+def _request(subtype: str) -> bytes:
+    request = {"type": "control_request", "request_id": subtype, "request": {"subtype": subtype}}
+    return json.dumps(request).encode() + b"\n"
 
 
 def _events(printed: str) -> Iterator[Event]:

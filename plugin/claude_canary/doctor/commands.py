@@ -21,6 +21,7 @@ _VARIABLE = re.compile(r"\$\{([\w.]+)(?::?-([^}]*))?\}|\$(\w+)")
 _COMPUTED = re.compile(r"[`$*?{\[]|<\(")
 _FROM_HERE = re.compile(r"(?:\$PWD|\$\{PWD\}|\$\(pwd\)|`pwd`)/")
 _QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'|\\.")
+_UNEXPANDED = re.compile(r"'\$\w+/")  # Claude Code itself fills in some that have braces
 _FALLS_BACK = re.compile(r"\|\|(?!\s*exit [1-9])")
 _TESTS = ("[", "[[", "test", "case", "which", "type", "hash")
 _CHANGES_LOOKUP = ("cd", "pushd", "source", ".", "eval", "alias")
@@ -184,7 +185,9 @@ def _of_word(needed: Needed, spelt: str, around: Surroundings, moved: bool) -> I
     if around.anchor and not moved and (here := _FROM_HERE.match(needed.word)):
         path = f"./{needed.word[here.end() :]}"
     unquoted = expanded(_QUOTED.sub("", spelt), around.variables)
-    if " " in unquoted and "/" in needed.word and not _COMPUTED.search(path):
+    if _UNEXPANDED.match(spelt):
+        yield Lack("fail", f"{needed.word} is in single quotes, so its variable is not filled in", "use double quotes")
+    elif " " in unquoted and "/" in needed.word and not _COMPUTED.search(path):
         yield Lack("fail", f"{needed.word} falls apart at a space in its folder's name", "put it in double quotes")
     elif " " in unquoted and not _COMPUTED.search(path):  # a variable that holds a whole command
         yield Lack("note", f"{needed.word} is not checked, as it holds several words")
