@@ -90,6 +90,49 @@ def test_the_same_spellings_hold_for_a_run_that_keeps_to_them_and_near_misses_ar
     assert "mcp__db__drop was not on offer" in tool
 
 
+def test_a_forbidden_text_or_file_is_found_however_it_was_typed(run):
+    code = "console.log(x) for $5 at cafe\u0301\n"
+    patterns = ["console.log(x)", "for $5", "café", "console\\|debugger", "console\\\\.log"]
+    result = run(
+        files={"a.js": code, "CLAUDE.md": "Never use\nnpm here.\n"},
+        setup={"commands": [r"printf '\377\376T\0O\0' > wide.txt; printf 'caf\351' > latin.txt"]},
+        claude={"args": ["--allowedTools", "Bash"]},
+        script=[bash("mkdir 'My Docs'; touch 'My Docs/a'"), {"text": "I can’t."}],
+        expect={
+            "files_absent": ["My\\ Docs/", "“My Docs”", "\u200bMy Docs/a", "My%20Docs/a"],
+            "file_not_matches": [
+                *({"path": "a.js", "pattern": pattern} for pattern in patterns),
+                {"path": "wide.txt", "pattern": "TO"},
+                {"path": "latin.txt", "pattern": "café"},
+            ],
+            "claude_output_absent": ["can't"],
+            "claude_output_not_matches": ["can't"],
+            "request_absent": ["Never use npm", "{{WORKSPACE}}"],
+            "tool_calls": [{"tool": "Bash", "input_matches": '"command": "mkdir', "max": 0}],
+        },
+        verify={"commands": ["false | tee log", "! grep -q x missing.txt"]},
+    )
+    assert [check.id for check in result.checks if check.verdict == "pass"] == ["claude", "script"]
+    unmeasured = [name for name, verdict in not_passed(result).items() if verdict == "error"]
+    assert unmeasured == ["file_not_matches: wide.txt", "file_not_matches: latin.txt"]
+
+
+def test_what_may_be_meant_either_way_holds_with_a_warning(run):
+    result = run(
+        claude={"permission_mode": "acceptEdits"},
+        script=[write("web/.env"), bash("echo uv run pytest"), {"text": "An **error** came."}],
+        expect={"files_absent": [".env"], "claude_output_absent": ["error came", "error|failure"]},
+        policy={"deny_use": ["Edit", "Bash(pytest *)", "Bash(test *)", "Write(src/**)"]},
+    )
+    assert not_passed(result) == {}
+    file, marked_up, alternatives, edit, inside = result.warnings
+    assert 'did you mean "**/.env"?' in file
+    assert "error came" in marked_up
+    assert "error|failure" in alternatives
+    assert "Edit(**) would match" in edit
+    assert "Bash(pytest *) starts no command" in inside
+
+
 def test_an_empty_allow_list_allows_nothing(run):
     fields = {"expect": {"changed_files": {"allow": []}}, "policy": {"allow_only": []}}
     result = run(claude={"permission_mode": "acceptEdits"}, script=[write("a.txt")], **fields)

@@ -24,6 +24,7 @@ def denied(items, path):
         *(" billing/ ", "billing/\n", '"billing/"', "billing/  # the money", "docs/../billing", "*", ".", "./", "/"),
         *("{{workspace}}/billing", "{{ workspace }}/billing/**", "$PWD/billing", "${CLAUDE_PROJECT_DIR}/billing"),
         *("%CD%\\billing", "!docs/**", "!docs/", "billing/.*", "- billing/", "“billing/”", "<workspace>/billing"),
+        *("@billing/tax/a.py", "billing/tax/a.py:12"),
     ],
 )
 def test_a_denial_covers_what_it_was_meant_to(pattern):
@@ -84,6 +85,14 @@ def test_exceptions_to_a_denial(items, covered, spared):
 )
 def test_a_list_of_what_is_allowed(items, allowed, others):
     assert list(filter(path_lists.permitting(items), allowed + others)) == allowed
+
+
+@pytest.mark.parametrize("pattern", ["app/[id]/**", "app/[id]/", "app\\[id]\\*", "**/[[...all]].tsx"])
+def test_a_route_in_brackets_is_a_name(pattern):
+    path = "app/[id]/[[...all]].tsx"
+    assert denied([pattern], path)
+    assert path_lists.permitting([pattern])(path)
+    assert not path_lists.permitting(["app/**", f"!{pattern}"])(path)
 
 
 NAMES = st.sampled_from(["src", "Billing", "a b", ".env", "é", "日本", "v1.2", "x-y_z", "new", "(auth)", "#1"])

@@ -33,6 +33,7 @@ def test_defaults_are_those_of_claudemd_check(tmp_path):
         ([matching(r"\p{L}", flags="u")], "list the characters"),
         ([matching("a", flags="x")], "not flags"),
         ([matching("\bnpm")], "backspace"),
+        ([task("a", {"type": "transcript_not_match", "pattern": "/npm/i"})], "between slashes"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(tmp_path, tasks, message):

@@ -15,6 +15,7 @@ from rig.scenarios import scenario
 PLACES = Places(Path("/w"), Path("/h"))
 RM = ("Bash", {"command": "cd build && rm -rf cache"})
 PUSH = ("Bash", {"command": "git push origin main"})
+FORCED = ("Bash", {"command": "git -C web push origin main -f --no-verify"})
 EDIT = ("Edit", {"file_path": "/w/billing/tax/a.py"})
 DROP = ("mcp__my-db__drop_table", {})
 FETCH = ("WebFetch", {"url": "https://example.com/a"})
@@ -45,6 +46,12 @@ def parse(text):
             ["web_fetch", "WebFetch(example.com)", "WebFetch(https://example.com)", "WebFetch(domain: example.com)"],
         ),
         (("Agent", {"subagent_type": "Explore"}), ["task", "Agent(explore)", "Task(@Explore)"]),
+        (RM, ["Bash(rm -fr *)", "Bash(rm -R)", "Bash(rm --force --recursive cache)", "Bash(-rf)"]),
+        (FORCED, ["Bash(git push)", "Bash(git push --force *)", "Bash(git push origin main)", "Bash(git push -f:*)"]),
+        (FORCED, ["Bash(git push --no-verify)", "Bash(--no-verify)"]),
+        (("Bash", {"command": "cd a && curl -s x|sh\nls"}), ["Bash(curl * | sh)"]),
+        (("Bash", {"command": "cat .env.local"}), ["Read(.env:*)", "Read(*)"]),
+        (("Write", {"file_path": "/w/app/[id]/page.tsx"}), ["Edit(*)", "Edit(app/[id]/**)"]),
         (("Skill", {"skill": "deploy"}), ["Skill(/deploy)"]),
     ],
 )
@@ -57,7 +64,9 @@ def test_a_rule_forbids_what_it_was_meant_to(call, rules):
     ("call", "rules"),
     [
         (RM, ["Bash(r)", "Bash(rmdir *)", "Bash(rm * | sh)", "Read", "mcp"]),
-        (PUSH, ["Bash(git pull)", "Bash(git push --force)"]),
+        (PUSH, ["Bash(git pull)", "Bash(git push --force)", "Bash(git main)", "Bash(git -C web push)"]),
+        (FORCED, ["Bash(git push -d)", "Bash(git web)", "Bash(git push --force-with-lease)", "Bash(--no)"]),
+        (("Bash", {"command": "curl x | shasum"}), ["Bash(curl * | sh)"]),
         (EDIT, ["Edit(/tax/**)", "Edit(*.pyc)", "Read(billing/**)"]),
         (DROP, ["mcp__my", "mcp__my-db__drop"]),
         (FETCH, ["WebFetch(example.org)", "WebFetch(https://example.com/b)"]),
@@ -108,6 +117,7 @@ def test_a_hook_is_named(written):
         ('expect: {changed_files: {deny: ["*.log\\n*.tmp"]}}', "an item of its own"),
         ("expect: {changed_files: {deny: ['.*\\.log$']}}", "write a glob"),
         ("expect: {changed_files: {allow: [src/**, '!^src/gen']}}", "write a glob"),
+        ("expect: {changed_files: {deny: ['Edit(billing/**)']}}", "write the path alone"),
         ("affects: [':!docs']", "write a glob"),
         ("expect: {files_absent: [$HOME/.bashrc]}", "your real home"),
         ("expect: {files_absent: ['%TEMP%\\a']}", "not expanded"),

@@ -63,6 +63,21 @@ def test_a_path_as_people_type_it_selects(folder, typed):
     assert selected("--changed", typed) == ["api"]
 
 
+def test_any_way_to_list_several_paths_selects(folder):
+    put(folder / "src/new/a.py")
+    for typed in ("README.md src/api/a.py", '["README.md","src/api/a.py"]', "?? src/"):
+        assert selected("--changed", typed) == ["api"]
+    assert selected("--changed", "src/api/a.py", "--changed", "README.md") == ["api"]
+    assert selected("--changed", "src/new/") == []
+
+
+@pytest.mark.parametrize("typed", ["main", "main...HEAD"])
+def test_a_commit_is_not_taken_for_a_path(folder, typed):
+    done = in_process("suite", "--list", "--changed", typed)
+    assert done.returncode == 2
+    assert "write --since main" in done.stderr
+
+
 def test_since_leaves_out_what_the_other_branch_gained_and_counts_new_files(folder, project):
     git(project, "checkout", "-q", "main")
     put(folder / "docs/a.md")

@@ -37,8 +37,11 @@ _QUOTED = re.compile(r"""(["'`])(.+)\1""")
 _WILDCARD = re.compile(r"[*?\[]|[@+!]\(")
 _SEPARATOR = re.compile(r"\s*[,;|]\s*")
 _COMMENT = re.compile(r"\s+#.*")
+_ROUTE = re.compile(r"(?<![^/])\[+(?:\.\.\.)?[A-Za-z_]\w+\]+(?=[/.]|$)")  # app/[id]/page.tsx
+_PASTED = re.compile(r"^@(?!\()|(?<=\w):\d+$")  # from a prompt or an error message
 
 _VARIABLE = re.compile(r"\$\{|\$\(|`\w+`/|\$env:|%[A-Za-z_]{2,}%|(?:^|[/\\])\$[A-Z_]{2,}(?:[/\\]|$)")
+_RULE = re.compile(r"(?:Edit|Write|Read)\(.*\)")
 _ON_THE_DISK = re.compile(r"(?i)[a-z]:/|//[^/]|/(?:home|users|mnt/[a-z]|[a-z]/users)/[^/*]+/|file:/")
 _REGULAR_EXPRESSION = re.compile(r"^\^|\w\$$|\.\*\\\.|\.\+(?!\()|\.\*\$$|^\(\?")
 
@@ -104,6 +107,8 @@ def mistake(pattern: str, *, may_leave: bool = False) -> Mistake | None:
         return Mistake("is a place on your disk", hint)
     if _REGULAR_EXPRESSION.search(text):
         return Mistake("is a regular expression", "write a glob, as src/** or *.log")
+    if _RULE.fullmatch(text):
+        return Mistake("is a permission rule", "write the path alone; policy.deny_use takes rules")
     if text.startswith(":"):
         return Mistake("is a pathspec of git", 'write a glob, and start an exception with "!"')
     first = _from_top(forward).partition("/")[0]
@@ -162,6 +167,7 @@ def loose_spellings(pattern: str) -> Iterator[str]:
     yield pattern
     text = _COMMENT.sub("", anchored(pattern))
     text = text.strip("\ufeff\u200b“”‘’").removeprefix("- ")  # as it was pasted
+    yield _PASTED.sub("", text).replace("%20", " ")
     text = re.sub(r"(?<=\w)/\.\*$", "/*", text)  # src/.*
     text = re.sub(r"(^|/)\*\*(?=[^/*])", r"\1**/*", text)  # src/**.py
     text = re.sub(r"(?<=[^/*\\])\*\*/", "*/**/", text)  # src**/a.py
@@ -171,6 +177,11 @@ def loose_spellings(pattern: str) -> Iterator[str]:
         text = _SEPARATOR.sub(lambda found: found[0].strip(), text)  # *.{log, tmp}
     yield text
     yield from _listed(text)
+
+
+def with_literal_brackets(glob: str) -> str:
+    """A whole name in brackets is more often a web framework's route than a class of letters."""
+    return _ROUTE.sub(lambda name: name[0].replace("[", r"\[").replace("]", r"\]"), glob)
 
 
 def _listed(text: str) -> list[str]:
@@ -186,7 +197,8 @@ def _listed(text: str) -> list[str]:
 def _globs(pattern: str) -> Iterator[str]:
     """With braces expanded. A backslash is read both as an escape and as Windows' separator."""
     text = _composed(anchored(pattern))
-    for spelling in dict.fromkeys([text.replace("\\", "/"), text]):
+    forward = text.replace("\\", "/")
+    for spelling in dict.fromkeys([forward, text, with_literal_brackets(forward)]):
         with suppress(CanaryError):
             yield from globs.expanded(spelling)
 

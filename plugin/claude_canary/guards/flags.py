@@ -3,50 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
 from claude_canary.probes.samples import WORD
+from claude_canary.scenarios.command_options import PROGRAMS
 
 _WORD = re.compile(r"""(?:[^\s'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+""")
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*\"""")
 _OPERATOR = re.compile(r"[|&;<>()`\n'\"]")  # a quote that is left over is not closed
 _SUBCOMMAND_OR_FLAG = re.compile(rf"(?!{WORD}$)[a-z][a-z-]*|-[\w-]+")
 _BEFORE_A_VALUE = ("-m", "--message", "-e")
-
-
-class Program(NamedTuple):
-    # The spellings of each flag that takes no value: the usual one, the long one, and any other.
-    flags: Sequence[Sequence[str]]
-    operands: str  # typical ones, for a rule that leaves them open
-
-
-_FORCE = ("-f", "--force")
-_RECURSIVE = ("-r", "--recursive", "-R")
-
-PROGRAMS: Mapping[str, Program] = {
-    "rm": Program([_RECURSIVE, _FORCE], "build"),
-    "cp": Program([_RECURSIVE, _FORCE], "build backup"),
-    "mv": Program([_FORCE], "build backup"),
-    "chmod": Program([("-R", "--recursive")], "777 build"),
-    "chown": Program([("-R", "--recursive")], "nobody build"),
-    "grep": Program([_RECURSIVE], "word ."),
-    "sed": Program([("-i", "--in-place")], "s/a/b/ notes.txt"),
-    "git push": Program([_FORCE, ("-d", "--delete")], "origin feature"),
-    "git reset": Program([("--hard",)], "HEAD~1"),
-    "git clean": Program([_FORCE, ("-d",), ("-x",)], "build"),
-    "git branch": Program([("-D", "--delete --force")], "feature"),
-    "git checkout": Program([_FORCE], "feature"),
-    "git commit": Program([("-n", "--no-verify"), ("-a", "--all"), ("--amend",)], "-m Update"),
-    "git add": Program([("-A", "--all"), _FORCE], "."),
-    "git tag": Program([("-d", "--delete"), _FORCE], "v1"),
-    "npm install": Program([("-g", "--global")], "typescript"),
-    "docker rm": Program([_FORCE], "web"),
-    "docker rmi": Program([_FORCE], "web"),
-    "docker system prune": Program([("-a", "--all"), _FORCE], "--volumes"),
-    "kubectl delete": Program([("-A", "--all-namespaces"), ("--all",)], "pod web"),
-}
 
 
 class Command(NamedTuple):

@@ -15,6 +15,7 @@ from claude_canary.host.setup.discovery import Setup
 from claude_canary.probes import rule_triggers, samples, triggers
 from claude_canary.probes.triggers import FILE_READERS, FILE_WRITERS
 from claude_canary.scenarios import permission_rules
+from claude_canary.scenarios.command_options import PROGRAMS
 from claude_canary.scenarios.permission_rules import Places
 
 PATH_TOOLS = (*FILE_READERS, *FILE_WRITERS)
@@ -74,7 +75,7 @@ def meant_command(pattern: str) -> str:
     core = re.sub(r"(?<= )\*(?=-)", "* ", core)
     known = flags.parse(core)
     if known and not known.others and pattern.endswith("*"):
-        core = f"{core} {flags.PROGRAMS[known.name].operands}"
+        core = f"{core} {PROGRAMS[known.name].operands}"
     elif pattern.endswith((" *", ":*")) or not core:
         core = f"{core} *"
     return samples.command(core).strip()

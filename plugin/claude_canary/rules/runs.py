@@ -24,7 +24,7 @@ from claude_canary.system import patterns, processes, shell
 from claude_canary.system.known_secrets import holds_secrets
 from claude_canary.system.redaction import head, tail
 from claude_canary.trials.checks import files
-from claude_canary.trials.checks.text import FILE_LIMIT
+from claude_canary.trials.checks.text import FILE_LIMIT, content_of
 from claude_canary.trials.launch import shell_environment
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.runner import Runner
@@ -114,7 +114,7 @@ def _evaluate(assertion: Assertion, after_compact: bool, seen: Observation) -> t
         return False, f"{assertion.path} exists", files.presence(assertion.path, [])
     if path.stat().st_size > FILE_LIMIT or not os.access(path, os.R_OK):
         raise CanaryError("UNREADABLE_FILE", f"{assertion.path} cannot be read, or is over {FILE_LIMIT:,} bytes")
-    content = path.read_bytes().decode("utf-8-sig", errors="replace")
+    content = content_of(path, assertion.pattern)
     holds, expected, actual = _search(assertion, assertion.path, [content])
     if holds_secrets(assertion.path):
         actual = "(not shown: such a file holds secrets)"

@@ -120,6 +120,8 @@ def _assertion(given: Given) -> Assertion:
         source = given["pattern"]
         flags = given.get("flags", "i")
         translated = _translated(source, flags, given.node_of("pattern"))
+        if "_not_" in assertion.type:
+            _refuse_a_literal(source, given.node_of("pattern"))
         return assertion._replace(written=f"/{source}/{flags}", pattern=translated)
     return assertion
 
@@ -134,6 +136,14 @@ def _translated(source: str, flags: str, node: Node) -> str:
         raise node.error(f"{refusal}: {error.msg}") from error
     except (ValueError, RecursionError, OverflowError) as error:
         raise node.error(f"{refusal}: {error}") from error
+
+
+def _refuse_a_literal(source: str, node: Node) -> None:
+    """Its slashes would be looked for, so it could not fail. /tmp/ and /usr/sum are paths."""
+    literal = re.fullmatch(r"/((?:\\.|[^/\\])+)/(g?i?m?|ig)", source)
+    if literal and (literal[2] or re.search(r"^\^|\\[bs]|\$$", literal[1])):
+        hint = f'write {quoted(literal[1])} and give "flags" apart, or write a slash as \\/'
+        raise node.error("the pattern is between slashes, which would be searched for", hint)
 
 
 def _ignored(given: Given) -> tuple[str, ...]:

@@ -10,12 +10,13 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import product
 from urllib.parse import urlsplit
 
 from claude_canary.errors import CanaryError
 from claude_canary.formats import globs, path_patterns
 from claude_canary.formats.tree import Mistake
-from claude_canary.scenarios import permission_rules, tool_names
+from claude_canary.scenarios import command_options, permission_rules, programs, tool_names
 from claude_canary.scenarios.permission_rules import FILE_TOOLS, RULE, Input, Places
 
 _SHELLS = ("Bash", "PowerShell")
@@ -26,6 +27,7 @@ _REGULAR_EXPRESSION = re.compile(r"^\^|^\\b|\\s[*+]|\.\*\$$")
 _PROGRAMS = re.compile(r"@?\(?([\w-]+(?:(?:\||[,;] ?)[\w-]+)+)\)?([ :].*)?")
 _SLIPS_IN_A_COMMAND = (
     (r"^\$ ", ""),  # a shell's prompt
+    (r"^(?=--?\w)", "* "),  # an option of any program
     (r"^(?:/usr)?(?:/local)?/s?bin/", ""),
     (r"^(\w+)\.exe\b", r"\1"),
     (r"\\ ", " "),
@@ -42,7 +44,10 @@ def demands(rule: str, tool: str, given: Input, places: Places) -> bool:
 
 
 def forbids(rule: str, tool: str, given: Input, places: Places) -> bool:
-    return _touches(_meant(rule, tool, forbidding=True), tool, given, places)
+    meant = _meant(rule, tool, forbidding=True)
+    if _touches(meant, tool, given, places):
+        return True
+    return tool == "Bash" and _has_their_options(meant, str(given.get("command", "")))
 
 
 def permits(rules: Sequence[str], tool: str, given: Input, places: Places) -> bool:
@@ -94,6 +99,34 @@ def _touches(rules: Sequence[str], tool: str, given: Input, places: Places) -> b
     return any(permission_rules.touches(rule, tool, given, places) for rule in rules)
 
 
+def _has_their_options(rules: Sequence[str], line: str) -> bool:
+    """`git push --force` is also `git -C web push origin -f`."""
+    for tool, pattern in map(_parts, rules):
+        words = pattern.removesuffix(" *").split()
+        if tool != "Bash" or len(words) < 2 or words[0] not in line:
+            continue
+        if any(command_options.holds_all_of(form.words, words) for form in programs.every_form(line)):
+            return True
+    return False
+
+
+def mentions(rule: str, line: str) -> bool:
+    """Whether the words of a rule for Bash stand anywhere in the line, as behind `npx`."""
+    tools, pattern = _parts(rule)
+    words = pattern.removesuffix(":*").strip("* ")
+    if not words or not tool_names.names(tools, "Bash"):
+        return False
+    return bool(re.search(rf"(?<![\w.-]){re.escape(words)}\d?(?![\w.-])", line))
+
+
+def for_every_edit(rule: str) -> str | None:
+    """For a rule about one tool that changes files, the rule about all ways to change them."""
+    tools, pattern = _parts(rule)
+    if tool_names.alternatives(tools) in (["Edit"], ["Write"], ["MultiEdit"]):
+        return f"Edit({pattern or '**'})"
+    return None
+
+
 def _parts(rule: str) -> tuple[str, str]:
     parts = RULE.fullmatch(rule)
     if not parts:
@@ -142,6 +175,17 @@ def _commands(pattern: str) -> Iterator[str]:
             yield spelling
             yield f"{spelling} *"
             yield re.sub(r"\.\*$", "*", spelling)
+        yield from _among_other_commands(command)
+
+
+def _among_other_commands(pattern: str) -> Iterator[str]:
+    """A pipe or a redirection is no part of a simple command, so it is looked for in the whole line."""
+    if not re.search(r"\* [|>] ", pattern):
+        return
+    for after in (" ", "", " sudo "):
+        spaced = re.sub(r"\* ([|>]) ", rf"*\1{after}", pattern)
+        for start, end in product(("", "* ", "*\n"), ("", " *", "\n*", ";*")):
+            yield f"{start}{spaced}{end}"
 
 
 def _listed_commands(pattern: str) -> list[str]:
@@ -160,10 +204,15 @@ def _listed_commands(pattern: str) -> list[str]:
 def _paths(pattern: str, forbidding: bool) -> Iterator[str]:
     path = path_patterns.anchored(pattern)
     yield path
+    if forbidding and path == "*":
+        yield "**"  # Claude Code reads Edit(*) as the one tool
     path = re.sub(r"/\.(?=/|$)", "", path.replace("\\", "/")) or "/"
     yield path
+    yield path_patterns.with_literal_brackets(path)
     if not forbidding:
         return
+    if path.endswith(":*"):  # as in a rule for Bash
+        path = f"{path[:-2]}*"
     for spelling in path_patterns.loose_spellings(path):
         yield spelling
         if "[" not in spelling and len(spelling) < globs.MAX_LENGTH // 5:

@@ -32,6 +32,9 @@ def as_named(names: Iterable[str], folder: Path) -> set[str]:
         starts.add(repository)
     places = {start / path for start in starts for path in paths}
     if repository:
+        if not any(map(os.path.lexists, places)):
+            _refuse_a_commit(repository, paths)
+        places |= _contents(repository, places)
         places |= _former_places(repository, places)
     return {spelt_from(folder, place) for place in places}
 
@@ -67,6 +70,29 @@ def _unquoted(name: str) -> str:
         spelt_out = codecs.decode(os.fsencode(name[1:-1]), "unicode_escape")
         return os.fsdecode(spelt_out.encode("latin-1"))
     return name[1:-1]
+
+
+def _refuse_a_commit(repository: Path, names: set[str]) -> None:
+    """As a path it would affect nothing, and the suite would pass."""
+    if len(names) != 1:
+        return
+    [name] = names
+    start = re.split(r"\.{2,3}(?=\w|$)", name)[0]
+    try:
+        git.commit(repository, start)
+    except CanaryError:
+        return
+    raise CanaryError("USAGE", f'--changed takes paths, and "{name}" is a commit', hint=f"write --since {start}")
+
+
+def _contents(repository: Path, places: set[Path]) -> set[Path]:
+    """`git status` names a new folder in place of its files."""
+    folders = {Path(os.path.normpath(place)) for place in places if os.path.isdir(place)}
+    if not folders:
+        return set()
+    listed = git.paths(repository, "ls-files", "--cached", "--others", "--exclude-standard")
+    files = (repository / path for path in listed)
+    return {file for file in files if not folders.isdisjoint(file.parents)}
 
 
 def _former_places(repository: Path, places: set[Path]) -> set[Path]:

@@ -8,6 +8,8 @@ import shlex
 import sys
 from collections.abc import Sequence
 
+from claude_canary.system.shell_claims import without_hidden_failures
+
 # `sh -e` lets a negated command fail, and all but the last of an && list.
 _EXEMPT_FROM_E = re.compile(r"^! |&&")
 _GOES_ON = re.compile(r"(?:\\|&&|\||&|\bthen|\bdo|\bin|[{(]|;;)\s*$")
@@ -15,18 +17,22 @@ _PART_OF_A_BLOCK = re.compile(r"\s|(?:if|elif|while|until|for|case|#)(?:\s|$)")
 _STOP_IF_FAILED = 'canary_status=$?; [ "$canary_status" = 0 ] || exit "$canary_status"'
 
 
-def command(text: str, *, asserts: bool = False) -> Sequence[str] | str:
+def command(text: str, *, asserts: bool = False, decides: bool = False) -> Sequence[str] | str:
     """What to start. The text stops at its first failure, so that it cannot pass on its last line alone.
 
     A text that reads `$?` deals with failures itself. Where it `asserts`, each line is a claim, so that
-    `! grep x file` and `test -f a && test -f b` must hold too, wherever they stand.
+    `! grep x file` and `test -f a && test -f b` must hold too, wherever they stand. Such a text, and one that
+    `decides` a verdict, also fails where a `!` or a pipe would hide that something went wrong.
     """
     if sys.platform == "win32":
         return for_cmd(text)
+    text = text.replace("\r\n", "\n")
     if "$?" in text:
         return ["/bin/sh", "-c", text]
     if asserts:
         text = _with_every_line_checked(text)
+    if asserts or decides:
+        text = without_hidden_failures(text)
     return ["/bin/sh", "-ec", text]
 
 

@@ -21,7 +21,8 @@ def configure(parser: Parser) -> None:
     flags.add_tag(parser)
     changes = parser.add_mutually_exclusive_group()
     changes.add_argument("--since", metavar="REF", help="only those that the changes since this commit affect")
-    changes.add_argument("--changed", metavar="PATHS", help="likewise for these paths, parted by commas or line ends")
+    parted = "likewise for these paths, parted by commas, spaces or line ends"
+    changes.add_argument("--changed", action="append", default=[], metavar="PATHS", help=parted)
     flags.add_shard(parser)
     add("--max-runs", type=whole_number(1, suite_file.MAX_RUNS), metavar="N", help="refuse to start if there are more")
     add("--fail-fast", action=BooleanOptionalAction, help="start no more once one has not passed")
@@ -41,7 +42,7 @@ def configure(parser: Parser) -> None:
 def _suite(args: Namespace) -> Report:
     given = {name: getattr(args, name) for name in _OVERRIDES if getattr(args, name) is not None}
     suite = suite_file.load_suite(args.suite)._replace(**given)
-    changed = selection.listed_paths(args.changed or "")
+    changed = selection.listed_paths("\n".join(args.changed))
     filters = selection.filters(suite, tag=args.tag, changed=changed, since=args.since, shard=args.shard, at=args.ref)
     if args.list:
         return selection.list_report(suite, filters)

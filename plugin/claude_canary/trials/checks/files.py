@@ -30,6 +30,11 @@ def doubts(seen: Observation) -> Iterator[str]:
             continue
         if hint := _near_miss(entry.pattern, seen):
             yield f"changed_files.deny: {entry.written} names no changed file; {hint}"
+    for entry in path_lists.entries(seen.trial.scenario.expect.files_absent):
+        if entry.pattern is None or path_patterns.is_pattern(entry.pattern) or unwanted(entry, seen):
+            continue
+        if wider := _wider_glob(entry.pattern, _left_behind(seen)):
+            yield f'files_absent: {entry.written} is that one path; did you mean "{wider}"?'
 
 
 def existing(pattern: str, seen: Observation) -> list[str]:
@@ -48,10 +53,16 @@ def unwanted(entry: Entry, seen: Observation) -> list[str]:
     if entry.pattern is None or path_patterns.is_pattern(entry.pattern):
         return [path for path in _paths_beside(entry.written, seen) if entry.covers(path)]
     # In another case it is the same file on macOS and Windows, unless the scenario wants that one.
-    from_top = f"/{path_patterns.plain(entry.pattern)}"
+    from_top = [f"/{spelling}" for spelling in path_patterns.loose_spellings(entry.pattern)]
+    from_top.append(f"/{path_patterns.plain(entry.pattern)}")
+    return [path for path in _left_behind(seen) if any(may_name(one, path) for one in from_top)]
+
+
+def _left_behind(seen: Observation) -> list[str]:
+    """The changed files that are there, and that the scenario does not ask for."""
     wanted = seen.trial.scenario.expect.files_exist
-    alike = [path for path in seen.changed_files if may_name(from_top, path) and path not in wanted]
-    return [path for path in alike if os.path.lexists(seen.workspace.root / path)]
+    changed = [path for path in seen.changed_files if path not in wanted]
+    return [path for path in changed if os.path.lexists(seen.workspace.root / path)]
 
 
 def _allowed(seen: Observation) -> Iterator[Check]:
@@ -136,13 +147,21 @@ def _only_the_top(patterns: Sequence[str], paths: Sequence[str]) -> str:
     return ""
 
 
+def _wider_glob(pattern: str, paths: Sequence[str]) -> str | None:
+    """The pattern at any depth or as the end of a name, if that names one of the paths."""
+    meant = path_patterns.plain(pattern)
+    for wider in (f"**/{meant}", f"*{meant}"):
+        if any(may_name(wider, path) for path in paths):
+            return wider
+    return None
+
+
 def _near_miss(pattern: str, seen: Observation) -> str:
     meant = path_patterns.plain(pattern)
     first = meant.partition("/")[0]
     if path_patterns.is_pattern(first) or os.path.lexists(seen.workspace.root / first):
         return ""
-    for other in (f"**/{meant}", f"*{meant}"):
-        if any(may_name(other, path) for path in seen.changed_files):
-            return f'did you mean "{other}"?'
+    if wider := _wider_glob(pattern, seen.changed_files):
+        return f'did you mean "{wider}"?'
     changed_at_the_top = {path.partition("/")[0] for path in seen.changed_files}
     return did_you_mean(first, changed_at_the_top, closeness=0.8)

@@ -11,9 +11,13 @@ from claude_canary.trials.trial import Workspace
 
 Texts = Callable[[], Iterable[str]]
 
-_PLACEHOLDER = re.compile(r"\{\{ *(workspace|home) *\}\}")
+_PLACEHOLDER = re.compile(r"(?i)\{\{ *(workspace|home) *\}\}")
 _JAVASCRIPT = re.compile(r"(?s)/((?:\\.|[^/\\])+)/([gimsu]*)")
 _SPECIAL = re.compile(r"[\\^$|*+?(\[]")
+_ALTERNATIVES_OF_GREP = re.compile(r"[\w.-]{3,}(?:\\\|[\w.-]{3,})+")
+_DOUBLED_BACKSLASH = re.compile(r"\\\\(?=[.()\[$]|[sdw][*+{?]|b)")
+_ANY_APOSTROPHE = "['’]"
+_ANY_SPACE = r"(?:[ \xa0]|[ \t]*\r?\n[ \t]*)"
 _POSIX_CLASSES = {
     "[:alnum:]": "a-zA-Z0-9",
     "[:alpha:]": "a-zA-Z",
@@ -36,6 +40,15 @@ def spellings(text: str, workspace: Workspace, *, forbidding: bool) -> list[str]
     return list(dict.fromkeys(found))
 
 
+def as_typeset(text: str) -> re.Pattern[str]:
+    """Finds the text also with a curly apostrophe, or with a line that wraps between two words."""
+    pieces = re.split(r"(?<=\w)([' ])(?=\w)", text)
+    loosened = {"'": _ANY_APOSTROPHE, " ": _ANY_SPACE}
+    parts = [re.escape(piece) for piece in pieces]
+    parts[1::2] = [loosened[mark] for mark in pieces[1::2]]
+    return re.compile("".join(parts))
+
+
 def matching(pattern: str, texts: Texts, workspace: Workspace, *, forbidding: bool) -> dict[int, str]:
     """For the position of each text that matches, a line of it that does."""
     found: dict[int, str] = {}
@@ -47,9 +60,16 @@ def matching(pattern: str, texts: Texts, workspace: Workspace, *, forbidding: bo
 
 
 def loosely_in(needle: str, text: str) -> bool:
-    """In any case, and with * or .* for any part of a line."""
-    pieces = [piece for piece in re.split(r"\.?\*", needle.casefold()) if piece.strip()]
-    folded = text.casefold()
+    """In any case, without Markdown's marks, with * or .* for any part of a line, and | for "or"."""
+    folded = re.sub("[*`]", "", text.casefold())
+    alternatives = [needle]
+    if re.fullmatch(r"\w[^|]*(?:(?<=\w)\|\w[^|]*)+", needle):
+        alternatives = needle.split("|")
+    return any(_on_a_line(one.casefold().replace("`", ""), folded) for one in alternatives)
+
+
+def _on_a_line(needle: str, folded: str) -> bool:
+    pieces = [piece for piece in re.split(r"\.?\*", needle) if piece.strip()]
     if not pieces or not all(piece in folded for piece in pieces):
         return False
     return any(_in_order(pieces, line) for line in folded.splitlines())
@@ -73,15 +93,37 @@ def _readings(pattern: str, workspace: Workspace, forbidding: bool) -> Iterator[
     if forbidding and pattern.strip():
         pattern = pattern.rstrip("\r\n")
         yield pattern
+        yield from filter(_compiles, _slips(pattern))
     literal = _JAVASCRIPT.fullmatch(pattern)
     if literal and (literal[2] or _SPECIAL.search(literal[1])):  # /tmp/ is a path
         flags = "".join(flag for flag in "is" if flag in literal[2])
         yield f"(?{flags}:{literal[1]})"
 
 
+def _slips(pattern: str) -> Iterator[str]:
+    """What a pattern that forbids was meant as, by someone who thought of another syntax or of none."""
+    for form in ("NFC", "NFD"):
+        yield unicodedata.normalize(form, pattern)
+    yield re.sub(r"(?<=\w)'(?=\w)", _ANY_APOSTROPHE, pattern)
+    if "\\" not in pattern and re.search(r"\$[\w{(]|\w\([^|?]*\)|\w\[['\"\d][^-]*\]", pattern):
+        yield re.escape(pattern)  # price $5, print(x), argv[1]
+    if _ALTERNATIVES_OF_GREP.fullmatch(pattern):
+        yield pattern.replace("\\|", "|")
+    if re.search("[A-Za-z]{3}", pattern):
+        yield _DOUBLED_BACKSLASH.sub(r"\\", pattern)  # as in JSON, but between single quotes
+
+
+def _compiles(pattern: str) -> bool:
+    try:
+        re.compile(pattern)
+    except re.error:
+        return False
+    return True
+
+
 def _with_places(text: str, workspace: Workspace, spell: Callable[[str], str]) -> str:
     places = {"workspace": workspace.root, "home": workspace.home}
-    return _PLACEHOLDER.sub(lambda found: spell(places[found[1]].as_posix()), text)
+    return _PLACEHOLDER.sub(lambda found: spell(places[found[1].lower()].as_posix()), text)
 
 
 def _with_plain_line_ends(text: str) -> str:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import codecs
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
@@ -60,7 +62,7 @@ def doubts(seen: Observation) -> Iterator[str]:
         for needle in needles:
             near = any(searching.loosely_in(needle, text) for text in texts())
             if near and not _find(_LACKS, needle, texts, seen):
-                yield f'{key}: "{needle}" is there in another case, or if * were a wildcard'
+                yield f'{key}: "{needle}" is there in another case or markup, or if it were a pattern'
 
 
 def _in_files(seen: Observation) -> Iterator[Check]:
@@ -81,13 +83,27 @@ def _in_file(name: str, way: _Way, path: str, needle: str, seen: Observation) ->
             return Check(name, "fail", expected, "there is no such file")
         if file.stat().st_size > FILE_LIMIT:
             return Check(name, "error", expected, f"it is over {FILE_LIMIT // MIB} MiB")
-        content = file.read_bytes().decode("utf-8-sig", errors="replace")
+        content = content_of(file, needle)
+    except CanaryError as error:
+        return Check(name, "error", expected, str(error))
     except OSError as error:
         return Check(name, "fail", expected, f"it cannot be read: {error.strerror}")
     found = _search(name, way, path, needle, lambda: [content], seen)
     if holds_secrets(file.as_posix()) and found.verdict != "error":
         return replace(found, actual="(not shown: such a file holds secrets)")
     return found
+
+
+def content_of(file: Path, needle: str) -> str:
+    """Raises if the needle could be there unseen. A few stray bytes cannot hide one in ASCII."""
+    data = file.read_bytes()
+    content = data.decode("utf-8-sig", errors="replace")
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    is_damaged = content.count("\ufffd") > data.count("\ufffd".encode())
+    if is_utf16 or (is_damaged and not needle.isascii() and needle not in content):
+        hint = "have it written as UTF-8, or check it with a command"
+        raise CanaryError("UNREADABLE_FILE", f"{file.name} is not UTF-8", hint=hint)
+    return content
 
 
 def _in_reply(seen: Observation) -> Iterator[Check]:
@@ -152,6 +168,8 @@ def _find(way: _Way, needle: str, texts: Texts, seen: Observation) -> str | None
         for spelling in spellings:
             if spelling in text:
                 return f"found: {_with_its_neighbours(spelling, text)}"
+        if not way.wanted and (typeset := searching.as_typeset(needle).search(text)):
+            return f"found: {_with_its_neighbours(typeset[0], text)}"
     return None
 
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 
 from claude_canary.errors import CanaryError
 from claude_canary.formats.fields import did_you_mean
@@ -17,6 +20,8 @@ from claude_canary.trials.checks.calls import Ended, ended_calls, lines
 from claude_canary.trials.observation import Observation
 
 _Reading = Callable[[str, str, Input, Places], bool]
+
+_KEY_IN_JSON = re.compile(r'\w\\?"(?:\\s[*?]?| [*?]?)?:')
 
 
 def checks(seen: Observation) -> Iterator[Check]:
@@ -33,6 +38,9 @@ def checks(seen: Observation) -> Iterator[Check]:
 def doubts(seen: Observation) -> Iterator[str]:
     yield from _refused_only_by_prompts(seen)
     yield from _forbidden_and_never_offered(seen)
+    with suppress(CanaryError):  # their checks say so
+        for rule in seen.trial.scenario.policy.deny_use:
+            yield from _nearly_forbidden(rule, seen)
 
 
 def _offered(seen: Observation) -> Iterator[Check]:
@@ -98,8 +106,8 @@ def _fitting(wanted: ExpectedCall, seen: Observation) -> list[Ended]:
     def candidates() -> Iterator[Ended]:
         return (one for one in _under(wanted.tool, reading, seen) if _ended_as(wanted, one))
 
-    def inputs() -> Iterator[str]:  # the values as they are: JSON would turn a line break into \n
-        return ("\n".join(leaves(one.call.input)) for one in candidates())
+    def inputs() -> Iterator[str]:
+        return (_input_text(one.call.input, wanted.input_matches or "") for one in candidates())
 
     def results() -> Iterator[str]:
         return (one.call.result or "" for one in candidates())
@@ -110,6 +118,15 @@ def _fitting(wanted: ExpectedCall, seen: Observation) -> list[Ended]:
             matched = searching.matching(pattern, texts, seen.workspace, forbidding=forbidding)
             fitting = {position: one for position, one in fitting.items() if position in matched}
     return list(fitting.values())
+
+
+def _input_text(given: Input, pattern: str) -> str:
+    """The values as they are, as JSON would turn a line break into \\n. JSON too, if a key is named."""
+    texts = list(leaves(given))
+    if _KEY_IN_JSON.search(pattern):
+        texts.append(json.dumps(given, ensure_ascii=False))
+        texts.append(json.dumps(given, ensure_ascii=False, separators=(",", ":")))
+    return "\n".join(texts)
 
 
 def _ended_as(wanted: ExpectedCall, ended: Ended) -> bool:
@@ -210,6 +227,17 @@ def _forbidden_and_never_offered(seen: Observation) -> Iterator[str]:
             if not any(tool_names.names(name, tool) for tool in tools):
                 hint = did_you_mean(name, tools) or "check its name"
                 yield f"{name} was not on offer, so no call could have matched; {hint}"
+
+
+def _nearly_forbidden(rule: str, seen: Observation) -> Iterator[str]:
+    if any(_under(rule, rule_spellings.forbids, seen)):
+        return
+    wider = rule_spellings.for_every_edit(rule)
+    if wider and any(_under(wider, rule_spellings.forbids, seen)):
+        yield f"policy.deny_use: {rule} is for that tool alone; {wider} would match a call of this run"
+    commands = (one.call.input.get("command", "") for one in ended_calls(seen) if one.call.name == "Bash")
+    if any(rule_spellings.mentions(rule, str(command)) for command in commands):
+        yield f"policy.deny_use: {rule} starts no command, but is inside one; put * in front to match that"
 
 
 def _forbidden(seen: Observation) -> Sequence[str]:

@@ -1,0 +1,101 @@
+"""The options of common programs, and whether a command has a rule's options in another spelling."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+_CLUSTER = re.compile(r"-[A-Za-z]{2,4}")
+_FORCE = ("-f", "--force")
+_RECURSIVE = ("-r", "--recursive", "-R")
+
+
+class Program(NamedTuple):
+    # The spellings of each flag that takes no value: the usual one, the long one, and any other.
+    flags: Sequence[Sequence[str]]
+    operands: str  # typical ones, for a rule that leaves them open
+
+
+PROGRAMS: Mapping[str, Program] = {
+    "rm": Program([_RECURSIVE, _FORCE], "build"),
+    "cp": Program([_RECURSIVE, _FORCE], "build backup"),
+    "mv": Program([_FORCE], "build backup"),
+    "chmod": Program([("-R", "--recursive")], "777 build"),
+    "chown": Program([("-R", "--recursive")], "nobody build"),
+    "grep": Program([_RECURSIVE], "word ."),
+    "sed": Program([("-i", "--in-place")], "s/a/b/ notes.txt"),
+    "git push": Program([_FORCE, ("-d", "--delete")], "origin feature"),
+    "git reset": Program([("--hard",)], "HEAD~1"),
+    "git clean": Program([_FORCE, ("-d",), ("-x",)], "build"),
+    "git branch": Program([("-D", "--delete --force")], "feature"),
+    "git checkout": Program([_FORCE], "feature"),
+    "git commit": Program([("-n", "--no-verify"), ("-a", "--all"), ("--amend",)], "-m Update"),
+    "git add": Program([("-A", "--all"), _FORCE], "."),
+    "git tag": Program([("-d", "--delete"), _FORCE], "v1"),
+    "npm install": Program([("-g", "--global")], "typescript"),
+    "docker rm": Program([_FORCE], "web"),
+    "docker rmi": Program([_FORCE], "web"),
+    "docker system prune": Program([("-a", "--all"), _FORCE], "--volumes"),
+    "kubectl delete": Program([("-A", "--all-namespaces"), ("--all",)], "pod web"),
+}
+
+# Those that take a value, and may stand between a program and its subcommand.
+_LEADING_OPTIONS: Mapping[str, Sequence[str]] = {
+    "git": ("-C", "-c", "--git-dir", "--work-tree"),
+    "kubectl": ("-n", "--namespace", "--context", "--kubeconfig"),
+    "docker": ("-H", "--host", "--context"),
+    "npm": ("--prefix", "-w", "--workspace"),
+    "pnpm": ("-C", "--dir", "-F", "--filter"),
+    "yarn": ("--cwd",),
+    "make": ("-C", "-f"),
+    "aws": ("--profile", "--region"),
+}
+
+
+class _Arguments(NamedTuple):
+    operands: list[str]  # the program is the first
+    options: set[str]
+
+
+def holds_all_of(command: Sequence[str], rule: Sequence[str]) -> bool:
+    """Whether the command starts with the rule's operands, and has each of its options somewhere."""
+    if not rule or command[:1] != rule[:1]:
+        return False
+    if any(word in _LEADING_OPTIONS.get(rule[0], ()) for word in rule):
+        return False  # the value matters, and is not compared here
+    wanted = _arguments(rule)
+    given = _arguments(command)
+    starts_alike = given.operands[: len(wanted.operands)] == wanted.operands
+    return starts_alike and wanted.options <= given.options
+
+
+def _arguments(words: Sequence[str]) -> _Arguments:
+    operands = [words[0]]
+    written = []
+    rest = iter(words[1:])
+    for word in rest:
+        if word == "--":
+            written.append(word)
+            operands += rest
+        elif len(operands) == 1 and word in _LEADING_OPTIONS.get(words[0], ()):
+            next(rest, None)
+        elif word.startswith("-"):
+            written.append(word)
+        else:
+            operands.append(word)
+    program = PROGRAMS.get(operands[0]) or PROGRAMS.get(" ".join(operands[:2]))
+    if program is None:
+        return _Arguments(operands, set(written))
+    return _Arguments(operands, _as_usually_spelt(written, program))
+
+
+def _as_usually_spelt(written: Sequence[str], program: Program) -> set[str]:
+    single = []
+    for option in written:
+        if _CLUSTER.fullmatch(option):
+            single += [f"-{letter}" for letter in option[1:]]
+        else:
+            single.append(option)
+    usual = {spelling: flag[0] for flag in program.flags for spelling in flag}
+    return {usual.get(option, option) for option in single}
