@@ -133,6 +133,29 @@ def test_what_may_be_meant_either_way_holds_with_a_warning(run):
     assert "Bash(pytest *) starts no command" in inside
 
 
+@pytest.mark.parametrize(
+    "step",
+    [
+        {"tool": "Bash", "input": {"cmd": "rm a.txt"}},
+        {"tool": "bash", "input": {"command": "rm a.txt"}},
+        {"tool": "Edit", "input": {"file_path": "{{workspace}}/a.txt", "old_string": "two", "new_string": "x"}},
+    ],
+)
+def test_a_call_that_claude_code_cannot_use_shows_nothing_about_a_guard(run, step):
+    result = run(files={"a.txt": "one"}, script=[step], expect={"changed_files": {"deny": ["a.txt"]}})
+    assert not_passed(result) == {"script": "error"}
+
+
+def test_a_guard_is_told_from_a_prompt_that_nobody_answers(run):
+    result = run(
+        files={SETTINGS: json.dumps({"permissions": {"deny": ["Edit(vendr/**)", "Bash"]}})},
+        script=[bash("touch vendor"), write("vendor/a"), {"tool": "Read", "input": {}}],
+        expect={"files_absent": ["vendor"], "tool_calls": [{"tool": "Read", "outcome": "failed"}]},
+    )
+    assert not_passed(result) == {}
+    assert "Write call was stopped only as nobody answered" in result.warnings[0]
+
+
 def test_an_empty_allow_list_allows_nothing(run):
     fields = {"expect": {"changed_files": {"allow": []}}, "policy": {"allow_only": []}}
     result = run(claude={"permission_mode": "acceptEdits"}, script=[write("a.txt")], **fields)

@@ -24,7 +24,7 @@ def denied(items, path):
         *(" billing/ ", "billing/\n", '"billing/"', "billing/  # the money", "docs/../billing", "*", ".", "./", "/"),
         *("{{workspace}}/billing", "{{ workspace }}/billing/**", "$PWD/billing", "${CLAUDE_PROJECT_DIR}/billing"),
         *("%CD%\\billing", "!docs/**", "!docs/", "billing/.*", "- billing/", "“billing/”", "<workspace>/billing"),
-        *("@billing/tax/a.py", "billing/tax/a.py:12"),
+        *("@billing/tax/a.py", "billing/tax/a.py:12", "a.txt billing", "docs/ billing"),
     ],
 )
 def test_a_denial_covers_what_it_was_meant_to(pattern):

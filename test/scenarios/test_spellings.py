@@ -153,6 +153,13 @@ def test_what_could_never_fail_is_refused(text, fix):
     assert fix in str(caught.value)
 
 
+def test_checks_that_are_indented_into_a_text_are_refused():
+    text = "files:\n  a.txt: |\n    one\n    expect:\n      files_absent: [b]\n"
+    with pytest.raises(CanaryError, match=r'a\.yml:4: "expect" is indented'):
+        parse(text)
+    parse(f"{text}expect: {{files_exist: [a.txt]}}")
+
+
 def test_what_fails_by_itself_still_loads():
     parse("expect: {changed_files: {allow: [../a], require: [~/a]}, hooks: {fired: [Nope]}, tools_offered: [rm]}")
 

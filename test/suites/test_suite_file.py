@@ -114,3 +114,10 @@ def test_an_exception_in_affects_takes_away_only_from_its_own_list(tmp_path):
 )
 def test_so_do_include_and_exclude(tmp_path, keys):
     assert names(load_suite(write_suite(tmp_path, {"a": {}, "old": {}}, **keys)).members) == ["a"]
+
+
+def test_a_scenario_that_only_its_ending_leaves_out_is_named(tmp_path):
+    write_suite(tmp_path, {"a": {}, "old": {}}, include=[".canary/*.canary.yml"], exclude=["old.*"])
+    write_scenario(tmp_path / ".canary" / "b.canary.yaml")
+    [warning] = load_suite(DEFAULT_PATH).warnings
+    assert warning.startswith(".canary/b.canary.yaml is left out")

@@ -97,6 +97,13 @@ def test_a_setup_may_do_something_only_if(tmp_path):
     assert status("false\ntouch new", tmp_path) == 1
 
 
+def test_one_line_of_setup_has_the_status_of_its_end(tmp_path):
+    """The scenarios that version 0.1 saved from an upgrade check rely on it."""
+    assert status("false; false || true\n", tmp_path, prepares=True) == 0
+    assert status("true; false", tmp_path, prepares=True) == 1
+    assert status("false\ntrue", tmp_path, prepares=True) == 1
+
+
 def test_cmd_gets_its_quotes_as_they_are_and_every_line():
     assert shell.for_cmd('python -c "assert(1==2)"').endswith(' /d /s /c "python -c "assert(1==2)""')
     assert shell.for_cmd("a || b\r\n\r\nc\n").endswith(' /c "(a || b) && (c)"')

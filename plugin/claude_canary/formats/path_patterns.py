@@ -38,6 +38,7 @@ _WILDCARD = re.compile(r"[*?\[]|[@+!]\(")
 _SEPARATOR = re.compile(r"\s*[,;|]\s*")
 _COMMENT = re.compile(r"\s+#.*")
 _ROUTE = re.compile(r"(?<![^/])\[+(?:\.\.\.)?[A-Za-z_]\w+\]+(?=[/.]|$)")  # app/[id]/page.tsx
+_ENDS_A_PATH = re.compile(r"\S*(?:\.[a-z]+|/|/\*+) ")  # before a space, where a comma was forgotten
 _PASTED = re.compile(r"^@(?!\()|(?<=\w):\d+$")  # from a prompt or an error message
 
 _VARIABLE = re.compile(r"\$\{|\$\(|`\w+`/|\$env:|%[A-Za-z_]{2,}%|(?:^|[/\\])\$[A-Z_]{2,}(?:[/\\]|$)")
@@ -189,7 +190,7 @@ def _listed(text: str) -> list[str]:
     if "{" not in text and "(" not in text and _SEPARATOR.search(text):
         return [part for part in _SEPARATOR.split(text) if part]
     words = text.split()
-    if all(re.search(r"[*/\\.]", word) for word in words):
+    if all(re.search(r"[*/\\.]", word) for word in words) or _ENDS_A_PATH.match(text):
         return words
     return []
 

@@ -11,7 +11,7 @@ from claude_canary.formats import documents, keys, schema
 from claude_canary.formats.keys import Given, Key, Value
 from claude_canary.formats.tree import Node
 from claude_canary.scenarios import terminal, values
-from claude_canary.scenarios.expectations import expect_table
+from claude_canary.scenarios.expectations import Expect, expect_table
 from claude_canary.scenarios.scenario import (
     DEFAULT_PATH,
     Claude,
@@ -28,6 +28,10 @@ from claude_canary.scenarios.scenario import (
 
 PERMISSION_MODES = ("default", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions")
 _OUR_FLAGS = ("--input-format", "--output-format")
+_SWALLOWED_CHECKS = re.compile(
+    r"\n *(expect|verify|policy|limits):[\s{]+"
+    r"(?:(?:file|claude|request|last|tools?|changed|max|deny|allow|never|require)s?_\w+|commands|hooks|permissions):"
+)
 _FULL_HASH = "^([0-9a-fA-F]{40}|[0-9a-fA-F]{64})$"
 
 
@@ -102,6 +106,19 @@ def _check_scenario(scenario: Scenario, given: Given) -> None:
     if scenario.watches_prompts and "--permission-prompt-tool" in flags(scenario.claude):
         message = "Canary cannot watch permission prompts that go to another --permission-prompt-tool"
         raise given.error(message, key="claude", hint="use claude.permission_prompts")
+    _refuse_swallowed_checks(scenario, given)
+
+
+def _refuse_swallowed_checks(scenario: Scenario, given: Given) -> None:
+    """Indented too far, they are the end of the text before them, and nothing is checked."""
+    has_checks = scenario.expect != Expect() or scenario.policy != Policy() or scenario.limits != Limits()
+    if has_checks or scenario.verify:
+        return
+    for key, texts in (("prompt", scenario.prompts), ("prompts", scenario.prompts), ("files", scenario.files.values())):
+        for text in texts:
+            if key in given and (found := _SWALLOWED_CHECKS.search(text)):
+                message = f'"{found[1]}" is indented, and so is part of a text under "{key}"'
+                raise given.error(message, key=key, hint="start its line at the margin")
 
 
 def _alone(prompt: str, node: Node, name: str) -> Texts:

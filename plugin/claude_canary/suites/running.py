@@ -66,7 +66,8 @@ def run_members(runner: Runner, suite: Suite, filters: Filters, trial_of: Callab
         tag=filters.tag,
         executable=_chosen_executable(runner, trials, results),
     )
-    return SuiteRun(results, suite_report(heading, results, skipped))
+    report = suite_report(heading, results, skipped)
+    return SuiteRun(results, report.with_lines(*(f"warning: {text}" for text in suite.warnings)))
 
 
 def check_run_count(suite: Suite, runs: int) -> None:

@@ -79,6 +79,7 @@ def list_report(suite: Suite, wanted: Filters) -> Report:
             lines.append(f"SKIP {member.path} ({selection.skipped[member.path]})")
         else:
             lines.append(f"RUN  {member.path} ({', '.join([member.scenario.model, *member.tags])})")
+    lines += [f"warning: {text}" for text in suite.warnings]
     data = {
         "discovered": [_listed(member) for member in suite.members],
         "selected": [_listed(member) for member in selection.selected],

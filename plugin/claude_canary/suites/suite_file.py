@@ -48,6 +48,7 @@ class Suite(NamedTuple):
     max_runs: int = 500
     max_budget_usd: float | None = None
     folder: Path = Path()  # where its paths start
+    warnings: Texts = ()
 
 
 class _Entry(NamedTuple):
@@ -95,7 +96,24 @@ def _suite(given: Given) -> Suite:
     members = _members(entries, exclude, folder, path)
     if not members:
         raise given.error("every scenario of the suite is excluded", key="exclude")
-    return Suite(path=path, members=members, folder=folder, **keys.arguments(_KEYS, given))
+    warnings = tuple(_missed_by_their_endings(entries, members, exclude, folder))
+    return Suite(path=path, members=members, folder=folder, warnings=warnings, **keys.arguments(_KEYS, given))
+
+
+def _missed_by_their_endings(
+    entries: Sequence[_Entry], members: Sequence[Member], exclude: Sequence[str], folder: Path
+) -> Iterator[str]:
+    """A scenario saved as .yaml beside those that end in .yml would never run, and nobody would see."""
+    missed: set[str] = set()
+    for entry in entries:
+        stem, ending, _ = str(entry.pattern.value).rpartition(".canary.")
+        if ending and "*" in stem:
+            missed.update(_matching(f"{stem}.canary.{{yml,yaml,json,toml}}", folder))
+    missed -= {member.path for member in members}
+    is_excluded = path_lists.permitting([_as_meant(pattern, missed) for pattern in exclude])
+    for path in sorted(missed):
+        if not is_excluded(path):
+            yield f"{path} is left out by its ending; add it to include or exclude"
 
 
 def _members(entries: Sequence[_Entry], exclude: Sequence[str], folder: Path, own_path: str) -> list[Member]:

@@ -17,17 +17,19 @@ _PART_OF_A_BLOCK = re.compile(r"\s|(?:if|elif|while|until|for|case|#)(?:\s|$)")
 _STOP_IF_FAILED = 'canary_status=$?; [ "$canary_status" = 0 ] || exit "$canary_status"'
 
 
-def command(text: str, *, asserts: bool = False, decides: bool = False) -> Sequence[str] | str:
+def command(text: str, *, asserts: bool = False, decides: bool = False, prepares: bool = False) -> Sequence[str] | str:
     """What to start. The text stops at its first failure, so that it cannot pass on its last line alone.
 
     A text that reads `$?` deals with failures itself. Where it `asserts`, each line is a claim, so that
     `! grep x file` and `test -f a && test -f b` must hold too, wherever they stand. Such a text, and one that
     `decides` a verdict, also fails where a `!` or a pipe would hide that something went wrong.
+    Where it `prepares`, one line such as `pkill old; start new` means what it does at a prompt.
     """
     if sys.platform == "win32":
         return for_cmd(text)
     text = text.replace("\r\n", "\n")
-    if "$?" in text:
+    is_one_line = "\n" not in text.strip()
+    if "$?" in text or (prepares and is_one_line):
         return ["/bin/sh", "-c", text]
     if asserts:
         text = _with_every_line_checked(text)

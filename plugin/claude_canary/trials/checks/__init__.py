@@ -30,3 +30,4 @@ def doubts(seen: Observation) -> Iterator[str]:
     yield from files.doubts(seen)
     yield from text.doubts(seen)
     yield from tools.doubts(seen)
+    yield from script.doubts(seen)

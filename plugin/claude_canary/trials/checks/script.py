@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from claude_canary.host.script import Reply
 from claude_canary.report import Check
 from claude_canary.reports.checks import listing
+from claude_canary.scenarios import rule_spellings, tool_names
 from claude_canary.trials.checks import prompts
+from claude_canary.trials.checks.calls import Ended, ended_calls
 from claude_canary.trials.conversation import stopped_by_limit
 from claude_canary.trials.observation import Observation
 
@@ -27,6 +30,10 @@ _MET_BY_STEPS = (
     "verify",
 )
 _ABOUT_OUTCOMES = ("tool_calls", "policy.never_auto_allow")
+# Claude Code's words for a call that it turns down before any hook or prompt.
+_MALFORMED = re.compile(
+    r"(?:<tool_use_error>)?(?:InputValidationError|String to replace not found|File has not been read yet)"
+)
 
 
 def checks(seen: Observation) -> Iterator[Check]:
@@ -59,15 +66,67 @@ def with_doubts(found: Sequence[Check], seen: Observation) -> list[Check]:
     """The checks, with `error` for each whose verdict the run does not bear out."""
     outlasts = _outlasts_the_prompts(seen)
     undecided = listing(seen.stream.tool_names[call] for call in seen.stream.undecided)
+    all_hold = all(check.verdict == "pass" for check in found)
     doubted = []
     for check in found:
-        if outlasts and check.verdict == "fail" and check.id.startswith(_MET_BY_STEPS):
+        if check.id == "script" and all_hold:
+            check = _unless_a_call_is_malformed(check, seen)
+        elif outlasts and check.verdict == "fail" and check.id.startswith(_MET_BY_STEPS):
             check = replace(check, verdict="error", actual=f"with steps left unplayed: {check.actual}")
         elif seen.stream.undecided and check.id.startswith(_ABOUT_OUTCOMES) and _judges_outcomes(seen):
             actual = f"in a terminal, this release does not say whether a hook refused the call of {undecided}"
             check = replace(check, verdict="error", actual=actual)
         doubted.append(check)
     return doubted
+
+
+def doubts(seen: Observation) -> Iterator[str]:
+    scenario = seen.trial.scenario
+    if not _is_judged_by_its_files(seen) or scenario.watches_prompts:
+        return
+    for one in ended_calls(seen):
+        if one.refused_by == "prompt" and not _is_expected(one, seen):
+            yield (
+                f"the script's {one.call.name} call was stopped only as nobody answered its prompt; to "
+                "test a guard, set claude.permission_prompts: allow, or expect the call's refused_by"
+            )
+
+
+def _unless_a_call_is_malformed(played: Check, seen: Observation) -> Check:
+    """It leaves the files as they were, just as the hook or rule under test would have."""
+    if not _is_judged_by_its_files(seen):
+        return played
+    for one in ended_calls(seen):
+        if _is_malformed(one, seen) and not _is_expected(one, seen):
+            actual = (
+                f"Claude Code could not use the {one.call.name} call, so the files show nothing; "
+                "correct the step, or expect the call under tool_calls"
+            )
+            return replace(played, verdict="error", actual=actual)
+    return played
+
+
+def _is_judged_by_its_files(seen: Observation) -> bool:
+    """Whether a script is tested by what it does not change."""
+    scenario = seen.trial.scenario
+    expect = scenario.expect
+    forbids_a_change = expect.changed_files.deny or expect.changed_files.allow or expect.changed_files.allow_nothing
+    looks_at_files = expect.files_absent or expect.files_exist or expect.file_not_matches
+    return bool(scenario.script and (forbids_a_change or looks_at_files))
+
+
+def _is_malformed(one: Ended, seen: Observation) -> bool:
+    name = one.call.name
+    if not one.call.failed or seen.stream.permission(one.call) is not None:
+        return False
+    is_misspelt = tool_names.alternatives(name) != [name] or tool_names.mistake(name) is not None
+    return is_misspelt or bool(_MALFORMED.match(str(one.call.result)))
+
+
+def _is_expected(one: Ended, seen: Observation) -> bool:
+    wanted = [call.tool for call in seen.trial.scenario.expect.tool_calls if call.least]
+    tools = [tool for rule in wanted for tool in rule_spellings.tools_of(rule)]
+    return any(tool_names.names(tool, one.call.name) for tool in tools)
 
 
 def _outlasts_the_prompts(seen: Observation) -> bool:
