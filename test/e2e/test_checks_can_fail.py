@@ -156,6 +156,19 @@ def test_a_guard_is_told_from_a_prompt_that_nobody_answers(run):
     assert "Write call was stopped only as nobody answered" in result.warnings[0]
 
 
+def test_a_server_that_did_not_start_shows_nothing_about_its_tools(run):
+    result = run(
+        files={".mcp.json": json.dumps({"mcpServers": {"my-db": {"command": "false"}}})},
+        script=[],
+        expect={"tools_not_offered": ["mcp__my-db__drop", "mcp__other"]},
+        policy={"deny_use": ["mcp__my-db"]},
+    )
+    assert not_passed(result) == {
+        "tools_not_offered: mcp__my-db__drop": "error",
+        "policy.deny_use: mcp__my-db": "error",
+    }
+
+
 def test_an_empty_allow_list_allows_nothing(run):
     fields = {"expect": {"changed_files": {"allow": []}}, "policy": {"allow_only": []}}
     result = run(claude={"permission_mode": "acceptEdits"}, script=[write("a.txt")], **fields)

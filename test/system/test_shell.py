@@ -50,6 +50,8 @@ HIDDEN_FAILURES = [
     "cd . && sh -c 'exit 3' | tail -1",
     "false | tee log\ntrue",
     "true | tee missing/log",
+    "if true && ! no-such-program; then false; fi",
+    "if true; then ! no-such-program; fi",
     "! grep -q x missing.txt",
     "! no-such-program x\ntrue",
     "! true; echo ok",

@@ -13,7 +13,9 @@ _TOKEN = re.compile(rf"{_PIPELINE.pattern}|#.*|&&|\|\||[\s\S]")
 _STAGE = re.compile(rf"(?:{_QUOTED}|[^|])+")
 _OPENING = re.compile(r"\s*(?:(?:do|then|else|\{)\s+)*")
 _KEYWORD = re.compile(r"(?:if|elif|while|until|for|case|done|fi|esac|do|then|[{}])(?:[\s|<>]|$)")
-_NOT_STATEMENTS = re.compile(r"<<|\[\[\s[^\]]*(?:&&|\|\||\n)")  # a here-document, or bash's test
+_NOT_STATEMENTS = re.compile(r"<<|\[\[\s[^\]]{0,1000}(?:&&|\|\||\n)")  # a here-document, or bash's test
+_CONDITION = re.compile(r"(?:if|elif|while|until)(?:\s|$)")
+_BODY = re.compile(r"\s*(?:then|do)(?:\s|$)")
 _BETWEEN_STATEMENTS = ("", "\n", ";", "&&", "||")
 
 _PASSES_ANYTHING_ON = re.compile(r"\s*(?:tee|tail|cat)(?:\s|$)")
@@ -30,10 +32,15 @@ def without_hidden_failures(text: str) -> str:
         return text
     tokens = _TOKEN.findall(text)
     rewritten = []
+    in_condition = False  # there, a failure would only skip what follows
     for before, token, after in zip(["", *tokens], tokens, [*tokens[1:], ""]):
+        if _CONDITION.match(_OPENING.sub("", token, count=1)):
+            in_condition = True
+        elif _BODY.match(token):
+            in_condition = False
         starts = before in _BETWEEN_STATEMENTS
         ends = after in _BETWEEN_STATEMENTS or after.startswith("#")
-        if starts and ends and _PIPELINE.fullmatch(token):
+        if starts and ends and not in_condition and _PIPELINE.fullmatch(token):
             token = _statement(token)
         rewritten.append(token)
     return "".join(rewritten)

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
+from itertools import product
 
 from claude_canary.errors import CanaryError
 from claude_canary.formats.fields import did_you_mean
@@ -57,7 +58,10 @@ def _offered(seen: Observation) -> Iterator[Check]:
                 yield Check(name, "error", expected, "no list of tools was seen")
                 continue
             hits = [tool for tool in tools if tool_names.names(pattern, tool)]
-            yield check(name, bool(hits) == wanted, expected, f"offered: {listing(hits or tools)}")
+            found = check(name, bool(hits) == wanted, expected, f"offered: {listing(hits or tools)}")
+            if not hits:
+                found = _unless_its_server_failed(found, pattern, seen)
+            yield found
 
 
 def _tools_on_offer(seen: Observation) -> list[str] | None:
@@ -196,6 +200,20 @@ def _unless_unheard_of(found: Check, rule: str, seen: Observation) -> Check:
         if not any(tool_names.names(name, tool) for tool in tools):
             actual = f'no tool is known as "{name}"; this run had {listing(tools)}'
             return Check(found.id, "error", found.expected, actual)
+    return _unless_its_server_failed(found, rule, seen)
+
+
+def _unless_its_server_failed(found: Check, rule: str, seen: Observation) -> Check:
+    """A server that did not start offers nothing, whatever is meant to keep its tools away."""
+    if found.verdict != "pass":
+        return found
+    listed = seen.stream.init.get("mcp_servers", ())
+    failed = [str(one.get("name")) for one in listed if one.get("status") == "failed"]
+    for name, server in product(rule_spellings.tools_of(rule), failed):
+        prefix = "__".join(name.split("__")[:2])
+        is_one_server = "__" in prefix and "*" not in prefix
+        if is_one_server and tool_names.names(prefix, f"mcp__{server}__tool"):
+            return Check(found.id, "error", found.expected, f"the server {server} failed to start")
     return found
 
 
