@@ -90,7 +90,7 @@ def first_word(command: str) -> str:
 
 def assigned(commands: Sequence[Command]) -> set[str]:
     """The variables that a line gives a value itself."""
-    names = set()
+    names: set[str] = set()
     for command in commands:
         assignments = filter(None, map(words.ASSIGNMENT.match, command.words))
         names.update(assignment[1] for assignment in assignments)

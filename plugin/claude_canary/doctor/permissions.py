@@ -23,7 +23,7 @@ _SHOWN = 60
 def examine(setup: Setup, reading: Reading) -> Iterator[Remark]:
     for rule in rules.of_setup(setup):
         lack = _mistake(rule, setup)
-        if rule.path in reading.rules and rule.text not in reading.rules[rule.path]:
+        if rule.path and rule.path in reading.rules and rule.text not in reading.rules[rule.path]:
             lack = _skipped(rule, lack, reading)
         if lack:
             yield Remark(lack.level, f"{rule.kind} rule `{_shown(rule.text)}`", lack.detail, lack.fix, str(rule.path))

@@ -124,7 +124,7 @@ def compared(hook: Hook, installed: Sequence[HookAnswer], at_home: Sequence[Hook
 
 
 def _needs_listener(trial: Trial, hook: Hook) -> bool:
-    is_shown = generator.is_reported(hook) and not generator.is_async(hook)
+    is_shown = generator.is_reported(hook) and not (generator.is_async(hook) or trial.scenario.terminal)
     return not is_shown and generator.TRACER in trial.scenario.files
 
 

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
+from claude_canary.host.releases import order
 from claude_canary.host.setup.components import Hook, Surface
 from claude_canary.plugins import answers, copies, generator, loading
 from claude_canary.plugins.answers import HookAnswer
@@ -15,7 +16,7 @@ from claude_canary.plugins.generator import PluginSuite
 from claude_canary.report import Check, Report, Result, Verdict, failures, overall
 from claude_canary.reports.checks import listing
 from claude_canary.reports.runs import RunResult
-from claude_canary.scenarios.scenario import Scenario
+from claude_canary.scenarios.scenario import Hooks, Scenario
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.runner import Runner
 from claude_canary.trials.running import not_run
@@ -24,7 +25,8 @@ from claude_canary.trials.trial import Trial
 Grid = Mapping[str, Sequence[Result]]  # by release, in the order of the scenarios
 
 _MARKS: Mapping[Verdict, str] = {"pass": "pass", "fail": "FAIL", "error": "ERROR"}
-_LEFT_BY_TOOLS = ("__pycache__", ".DS_Store")
+_CLEARS_HEADLESS = "2.1.140"  # 2.1.113 has /clear only in a terminal
+_LEFT_BY_TOOLS = ("__pycache__", "_cache", ".DS_Store")
 
 
 class Subject(NamedTuple):
@@ -162,7 +164,7 @@ def unpublished_note(plugin: Surface, grid: Grid) -> list[str]:
     """It may explain a failure."""
     if "fail" not in verdicts_of(grid).values():
         return []
-    paths = [path for path in copies.unpublished(plugin) if path.name not in _LEFT_BY_TOOLS]
+    paths = [path for path in copies.unpublished(plugin) if not path.name.endswith(_LEFT_BY_TOOLS)]
     if not paths:
         return []
     names = listing(path.relative_to(plugin.root).as_posix() for path in paths)
@@ -185,12 +187,24 @@ def _run_one(runner: Runner, subject: Subject, trial: Trial) -> RunResult:
     hook = subject.suite.hooks.get(trial.scenario.name)
     if hook is None or hook.type != "command":
         return runner.run(trial)
+    return _run_hook(runner, subject.plugin, trial, hook)
 
+
+def _run_hook(runner: Runner, plugin: Surface, trial: Trial, hook: Hook) -> RunResult:
     def compare(seen: Observation) -> list[Check]:
-        at_home = _answers_from_folder(runner, subject.plugin, trial, hook)
+        at_home = _answers_from_folder(runner, plugin, trial, hook)
         return answers.compared(hook, answers.heard(seen, hook), at_home)
 
+    is_old = order(trial.release or _CLEARS_HEADLESS) < order(_CLEARS_HEADLESS)
+    if is_old and "/clear" in trial.scenario.prompts and generator.is_traced(hook):
+        trial = _in_terminal(trial)
     return runner.run(answers.listened_to(trial, hook), compare)
+
+
+def _in_terminal(trial: Trial) -> Trial:
+    """It reports neither plugins nor hooks, but the trace shows that the plugin's hook ran."""
+    expect = trial.scenario.expect._replace(plugins_loaded=(), hooks=Hooks())
+    return replace(trial, scenario=trial.scenario._replace(terminal=True, expect=expect))
 
 
 def _answers_from_folder(runner: Runner, plugin: Surface, trial: Trial, hook: Hook) -> list[HookAnswer] | None:
