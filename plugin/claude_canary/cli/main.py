@@ -55,12 +55,8 @@ def parser_for(name: str) -> Parser:
         hints = [f'did you mean "{match}"?' for match in get_close_matches(name, COMMANDS, 1)]
         raise CanaryError("USAGE", f'unknown command "{name}"', hint=hints[0] if hints else "see `canary --help`")
     parser = Parser(prog=f"canary {name}", description=COMMANDS[name])
-    own_name = name.replace("-", "_")
-    module = own_name
-    if not os.path.exists(os.path.join(os.path.dirname(__file__), "commands", f"{own_name}.py")):
-        module = {"statusline": "context", "incident": "monitor"}.get(name, "mcp")
-    command = importlib.import_module(f"claude_canary.cli.commands.{module}")
-    (getattr(command, "configure", None) or getattr(command, own_name))(parser)
+    module = name.replace("-", "_")
+    importlib.import_module(f"claude_canary.cli.commands.{module}").configure(parser)
     return parser
 
 
