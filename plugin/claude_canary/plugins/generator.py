@@ -21,6 +21,7 @@ _MODEL_TYPES = ("prompt", "agent")
 _REPLACED = re.compile(r"(?s)```!.*?```|!`[^`]*`|<!--.*?-->|\$\{[^}]*\}|\$\w+(?:\[\d+\])?|\\\$|\n")
 LOAD = "load"  # the name of the scenario about the plugin as a whole
 
+SETTINGS = "~/.claude/settings.json"
 TRACER = "~/canary-stand-ins/trace"
 _TRACE = "~/canary-stand-ins/trace.log"
 _TRACER_TEXT = """#!/bin/sh
@@ -258,7 +259,7 @@ def _scenario(
     if "Agent" in tools:
         env.update(stand_ins.IN_ORDER_ENV)
     if settings := _settings(plugin, hooks):
-        files["~/.claude/settings.json"] = json.dumps(settings)
+        files[SETTINGS] = json.dumps(settings)
 
     claude = Claude(args=tuple(args), permission_mode="default", timeout_seconds=_TIMEOUT_SECONDS, env=env)
     if approve and tools:

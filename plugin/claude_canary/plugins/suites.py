@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from claude_canary.errors import CanaryError
 from claude_canary.host.setup.components import Document, Entry, Hook, Surface
-from claude_canary.plugins.generator import PluginSuite
+from claude_canary.plugins.generator import SETTINGS, TRACER, PluginSuite
 from claude_canary.scenarios import generated
 from claude_canary.scenarios.loading import load_scenario
 from claude_canary.scenarios.scenario import Scenario
@@ -70,7 +70,7 @@ def load(plugin: Surface, suite: PluginSuite, folder: Path) -> list[Scenario]:
     faults = {
         "new in the plugin": [name for name in wanted if name not in written],
         "no longer in the plugin": [name for name, stamp in written.items() if stamp and name not in wanted],
-        "changed in the plugin": [name for name, stamp in wanted.items() if written.get(name, stamp) != stamp],
+        "changed in the plugin": _changed(suite, folder, written),
         "missing": [name for name in wanted if name in written and not (folder / name).is_file()],
     }
     if listed := [f"{fault}: {', '.join(names)}" for fault, names in faults.items() if names]:
@@ -111,6 +111,25 @@ def described(plugin: Surface, suite: PluginSuite) -> dict[str, Any]:
 def warnings(plugin: Surface, suite: PluginSuite) -> Sequence[str]:
     unread = [warning.replace(f"{plugin.root}/", "") for warning in plugin.warnings]
     return [*unread, *(f"no scenario for {reason}" for reason in suite.uncovered)]
+
+
+def _changed(suite: PluginSuite, folder: Path, written: Mapping[str, str]) -> list[str]:
+    """Another version of Canary may play the same component in another way, which changes only the stamp."""
+    changed = []
+    for name, stamp in _stamps(suite).items():
+        if written.get(name, stamp) == stamp or not (folder / name).is_file():
+            continue
+        if _from_the_plugin(load_scenario(folder / name)) != _from_the_plugin(suite.scenarios[name]):
+            changed.append(name)
+    return changed
+
+
+def _from_the_plugin(scenario: Scenario) -> tuple[object, ...]:
+    """What a generated scenario looks for, the tools that it calls, and the plugin's commands and options."""
+    expect = scenario.expect
+    tools = {call.tool for step in scenario.script or () for call in step.tools}
+    looked_for = (expect.request_contains, expect.plugins_loaded, expect.mcp_connected, expect.hooks)
+    return looked_for, tools, scenario.files.get(TRACER), scenario.files.get(SETTINGS)
 
 
 def _stamps(suite: PluginSuite) -> dict[str, str]:
