@@ -160,6 +160,25 @@ def test_managed_settings_that_would_run_something_are_refused(tmp_path):
         safeguards.check_machine([lay_out(tmp_path, {"managed-settings.d/a.json": {"hooks": {}}})])
 
 
+def test_an_ordinary_session_shows_what_no_rule_names(check, project, home):
+    agent = "---\nname: tester\ndescription: Runs tests.\n---\nTest."
+    lay_out(project, {".claude/agents/tester.md": agent, ".claude/rules/own.md": "Own."})
+    (project / ".claude/rules/linked.md").symlink_to(lay_out(home, {"shared.md": "Shared."}) / "shared.md")
+    _, report = check("--from", "2.1.179", "--to", LATEST, "--shard", "4/9")
+    for words in (
+        ("`.claude/rules/linked.md` reached the model", "after a resume"),
+        ("agent `tester`", "returns without it"),
+        ("`Explore`", "haiku", "a dearer model"),
+        ("got the tool", "TaskCreate"),
+        ("role `system`",),
+    ):
+        assert any(all(word in message for word in words) for message in messages(report)), words
+    assert "own.md" not in str(report["differences"])
+    assert any(
+        "reads more from the simulated prompt cache after a resume" in one["message"] for one in report["changes"]
+    )
+
+
 def test_a_default_that_differs_only_in_a_terminal(check, project):
     lay_out(project, SKILL)
     _, report = check("--from", "2.1.179", "--to", LATEST, "--shard", "5/9")
