@@ -174,9 +174,7 @@ def test_an_ordinary_session_shows_what_no_rule_names(check, project, home):
     ):
         assert any(all(word in message for word in words) for message in messages(report)), words
     assert "own.md" not in str(report["differences"])
-    assert any(
-        "reads more from the simulated prompt cache after a resume" in one["message"] for one in report["changes"]
-    )
+    assert "after a resume (0% → " in " ".join(change["message"] for change in report["changes"])
 
 
 def test_a_default_that_differs_only_in_a_terminal(check, project):

@@ -25,9 +25,10 @@ class Job(NamedTuple):
 
 
 class _Release:
-    def __init__(self, version: str, executable: Path) -> None:
+    def __init__(self, version: str, executable: Path, reuses: bool) -> None:
         self.version = version
         self.executable = executable
+        self._reuses = reuses
         self._shelf: Shelf | None = None
         self._is_safe = False
         self._lock = threading.RLock()
@@ -35,7 +36,7 @@ class _Release:
     @property
     def shelf(self) -> Shelf:
         with self._lock:
-            self._shelf = self._shelf or Shelf(self.executable)
+            self._shelf = self._shelf or Shelf(self.executable, self._reuses)
             return self._shelf
 
     def require_safe(self) -> None:
@@ -62,7 +63,7 @@ class Prober:
         self.progress = runner.progress
         self._runner = runner
         self._reuses = reuses
-        self._releases = {version: _Release(version, path) for version, path in executables.items()}
+        self._releases = {version: _Release(version, path, reuses) for version, path in executables.items()}
 
     def run(
         self,
@@ -73,10 +74,8 @@ class Prober:
         """`into` gets each recording as it ends, by its job's index, and so outlasts Ctrl-C."""
         for job in jobs:
             if job.version not in self._releases:
-                self._releases[job.version] = _Release(
-                    job.version,
-                    self._runner.install(job.version),
-                )
+                executable = self._runner.install(job.version)
+                self._releases[job.version] = _Release(job.version, executable, self._reuses)
         ended: dict[int, Recording] = {}
         if into is not None:
             ended = into
@@ -107,7 +106,7 @@ class Prober:
         probes = {place: self.plan.probes[place] for place in job.batch.places}
         watched = [(probe.trigger, probe.watch) for probe in probes.values()]
         key = recordings.key_of(conversation, watched, job.attempt)
-        if self._reuses and (kept := release.shelf.load(key, probes)):
+        if kept := release.shelf.load(key, probes):
             return kept, True
         release.require_safe()
         recording = recordings.record(conversation, probes, release.executable, job.version)

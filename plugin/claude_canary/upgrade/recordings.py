@@ -49,10 +49,10 @@ def record(
 class Shelf:
     """One executable's recordings. A shelf that cannot be read or written only costs time."""
 
-    def __init__(self, executable: Path) -> None:
+    def __init__(self, executable: Path, in_use: bool) -> None:
         self._folder = None
         # A wrapper script stays the same while the release behind it changes.
-        if executable.stat().st_size >= files.MIB:
+        if in_use and executable.stat().st_size >= files.MIB:
             self._folder = _root() / _checksum(executable)
 
     def has_passed(self, check: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from claude_canary.host.prompt_cache import RequestUse
 from claude_canary.probes.kinds import causes
 from claude_canary.probes.playing import Played
-from claude_canary.probes.probe import Category, Probe, Shift, Sides, Watch
+from claude_canary.probes.probe import Probe, Shift, Sides, Watch
 from claude_canary.probes.triggers import Trigger
 from claude_canary.system.redaction import head
 
@@ -51,6 +51,8 @@ class Cached(Watch[Reuse]):
         # What is missed on both releases grows and shrinks with the prompt.
         if abs(new.missed - old.missed) < max(_NOTICEABLE, min(old.missed, new.missed) / 2):
             return
+        if (new.missed < old.missed) != (new.share > old.share) or new.share == old.share:
+            return  # the prompt's size has changed, and not how it is cached
         shares = f"{old.share:.0%} → {new.share:.0%}"
         if new.missed < old.missed:
             opening = " reads more from the simulated prompt cache "
@@ -63,9 +65,6 @@ class Cached(Watch[Reuse]):
                 detail=shares,
             )
             return
-        category: Category = "note"
-        if new.share < old.share:
-            category = "costlier"
         cause = "cache-break"
         why = new.broke
         if not why:
@@ -73,7 +72,7 @@ class Cached(Watch[Reuse]):
             why = "no cache marker covers a part of the prompt"
         opening = " reads less from the simulated prompt cache "
         closing = f" on {sides.new} than on {sides.old}: {why}"
-        yield Shift(category, cause, opening, probe.label, closing, detail=shares)
+        yield Shift("costlier", cause, opening, probe.label, closing, detail=shares)
 
     def _pairs(self, played: Played) -> Iterator[tuple[RequestUse, RequestUse]]:
         """Each request, after the one before it in the same conversation."""
