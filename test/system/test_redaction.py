@@ -5,6 +5,7 @@ from urllib.parse import quote, quote_plus
 import pytest
 
 from claude_canary.context import masking
+from claude_canary.system.known_secrets import in_variables
 from claude_canary.system.redaction import MASK, find, head, redact, secret_values, tail
 
 BODY = "a1B2c3D4" * 4
@@ -17,6 +18,7 @@ SAMPLES = [
     *(("AWS key", prefix + "A1B2C3D4" * 2) for prefix in ("AKIA", "ASIA")),
     ("JSON web token", f"eyJ{BODY}.eyJ{BODY}.{BODY}"),
     *(("authorization", f"{words} {BODY}") for words in ("Bearer", "Authorization: Basic", '"authorization": "token')),
+    *(("password in a command", start + BODY) for start in ("curl -s -u me:", "mysql -u root -p", "mysqldump -p")),
     ("URL password", f"postgres://me:{BODY}@localhost/db"),
     *(("assigned secret", name + BODY) for name in ("API_KEY=", "secret: ", '"token": "', "PASSWD=")),
     *(("assigned secret", name + BODY) for name in ("SECRET_KEY = '", "privateKey: ", "DB_PASS=", "password    = ")),
@@ -39,6 +41,11 @@ def test_the_hooks_mask_the_same_shapes():
 @pytest.mark.parametrize("before", ["\x1b[31m", "key%3D", "("])
 def test_a_key_is_found_after_a_colour_code_or_an_escape(before):
     assert redact(f"{before}sk-ant-{BODY}") == before + MASK
+
+
+def test_a_variable_is_secret_by_its_name_or_by_the_look_of_its_value():
+    text = "DB=hunter2hunter2\nAPI_KEY=plain words\nMODEL=claude-sonnet-4-5\nPORT=5432\nSTAGE=production\n"
+    assert in_variables(text) == ["hunter2hunter2", "plain words"]
 
 
 def test_ordinary_text_stays():

@@ -35,6 +35,11 @@ _SHAPES = (
         r"(?P<secret>[\w.~+/=-]{16,})",
     ),
     (("://",), r"://[^\s/:@\"]{0,200}:(?P<secret>[^\s/@\[\"]{1,200})@"),
+    (
+        ("curl ", "mysql"),
+        r"(?:curl [^\n|;&]{0,300}?(?:-u|--user) [\"']?[^\s:]{1,100}:"
+        r"|mysql\w* (?:[^\n|;&]{0,300}? )?-p)(?P<secret>[^\s\"'\\$\[<-][^\s\"'\\]{3,200})",
+    ),
     (("hooks.slack.com",), r"hooks\.slack\.com/services/(?P<secret>[\w/]{20,})"),
     (
         ("key", "secret", "token", "_pass"),

@@ -17,6 +17,7 @@ from claude_canary.system.redaction import secret_values
 _LARGEST = files.MIB
 _SETTINGS = (".mcp.json", ".claude/settings.json", ".claude/settings.local.json")
 _HOLDS_SECRETS = re.compile(r"(?:^|/)(?:\.env[^/]*|\.netrc|\.npmrc|\.?credentials[^/]*|id_\w+|[^/]*\.(?:env|pem|key))$")
+_LIKE_A_PASSWORD = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[A-Za-z0-9!@#%^&*+=]{10,}")
 _ASSIGNMENT = re.compile(r"""(?m)^[ \t]*(?:export )?(\w+) ?= ?(?:"([^"\n]*)|'([^'\n]*)|(.*?)(?: +#.*)?$)""")
 
 
@@ -40,9 +41,13 @@ def of_configuration(folder: Path) -> list[str]:
 
 
 def in_variables(text: str) -> list[str]:
-    """Those of NAME=value lines."""
-    assigned = ((name, "".join(spellings)) for name, *spellings in _ASSIGNMENT.findall(text))
-    return [secret for name, value in assigned for secret in secret_values({name: value})]
+    """Those of NAME=value lines, told by the name or by the look of the value."""
+    found = []
+    for name, *spellings in _ASSIGNMENT.findall(text):
+        value = "".join(spellings)
+        if secret_values({name: value}) or _LIKE_A_PASSWORD.fullmatch(value):
+            found.append(value)
+    return found
 
 
 def in_settings(text: str) -> list[str]:

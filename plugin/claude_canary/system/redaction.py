@@ -50,6 +50,11 @@ _PATTERNS = {
         + r"(?:bearer|authorization(?:\\?[\"'])?[:=] ?(?:\\?[\"'])?(?:basic|token)) (?P<secret>[\w.~+/=-]{16,})",
     ),
     "URL password": (("://",), r"://[^\s/:@\"]{0,200}:(?P<secret>[^\s/@\[\"]{1,200})@"),
+    "password in a command": (
+        ("curl ", "mysql"),
+        r"(?:curl [^\n|;&]{0,300}?(?:-u|--user) [\"']?[^\s:]{1,100}:|mysql\w* (?:[^\n|;&]{0,300}? )?-p)"
+        r"(?P<secret>[^\s\"'\\$\[<-][^\s\"'\\]{3,200})",
+    ),
     "webhook": (("hooks.slack.com",), r"hooks\.slack\.com/services/(?P<secret>[\w/]{20,})"),
     "assigned secret": (
         ("key", "secret", "token", "pass"),
