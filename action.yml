@@ -53,7 +53,7 @@ inputs:
   tag:
     description: Only the scenarios with this tag, for suite and watch.
   shard:
-    description: Only the share N/M of the scenarios, for suite and watch.
+    description: Only the share N/M of the scenarios, for suite, watch and plugin-suite.
   concurrency:
     description: How many runs go at once, for suite, watch and rules.
   reuse-results:
