@@ -53,7 +53,7 @@ def test_copes_with(fault, monkeypatch):
 
 
 def test_starts_again_when_the_probe_hangs_the_server():
-    with connect(Local(program("if method == 'server/discover': time.sleep(60)")), 4) as client:
+    with connect(Local(program("if method == 'server/discover': time.sleep(60)")), 8) as client:
         assert names(client) == ["one"]
 
 

@@ -102,6 +102,8 @@ KINDS = (
             "noticeTokens",
             "warningTokens",
             "restore*",
+            "subagentPins",
+            "*AfterUpdate",
         ],
     ),
 )
