@@ -8,16 +8,28 @@ from hypothesis import settings
 
 from rig import LATEST, ROOT, downloads, git, isolation
 
+OLDER = ("2.1.113", "2.1.140", "2.1.179", "2.1.213")
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")
 
 
-def pytest_configure():
+def repeats_on_an_older_release(item):
+    values = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    return "releases" in item.fixturenames and any(value in OLDER for value in values)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "long: slow, or a repeat on an older release; `test/run --all` includes it")
     if not isolation.is_isolated():
         isolation.isolate_this_process()
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if repeats_on_an_older_release(item):
+            item.add_marker(pytest.mark.long)
     if downloads.are_possible():
         return
     needy = [item for item in items if {"claude", "releases", "tools"} & set(item.fixturenames)]

@@ -138,6 +138,7 @@ def test_only_passes_on_one_release_can_be_locked():
     assert not Path("canary.lock").exists()
 
 
+@pytest.mark.long
 def test_the_manifests_registries_and_locks_of_claude_code_canary_load(tools, tmp_path):
     keys = dict.fromkeys(("b", "B", "a_b", "a-b", "aB", "ab", "a1", "10", "9", "a b", "a.b", "a/b"), 1)
     numbers = [1.0, 0.00001234, 1e-7, 1e21, 1e16, -0.0, 0.30000000000000004]

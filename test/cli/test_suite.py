@@ -46,6 +46,7 @@ def test_looking_and_mistakes_run_nothing(suite, project):
         assert (status, report[key], runs) == (code, value, 0)
 
 
+@pytest.mark.long
 def test_the_files_own_fail_fast_and_reuse_apply(suite, project):
     write_suite(project, {"a": PASSING, "b": FAILING, "c": PASSING}, fail_fast=True, reuse_results=True, concurrency=1)
     code, report, runs = suite()

@@ -399,6 +399,7 @@ def test_damaged_and_half_written_lines_are_passed_over(talk, texts):
     assert texts("heron") == ["heron 2", "heron 1"]
 
 
+@pytest.mark.long
 def test_of_a_30_mb_record_the_ends_are_searched_and_the_answer_says_so(talk, recall, hits):
     picture = {"type": "image", "source": {"type": "base64", "data": "A" * 5_000_000}}
     talk.user([picture, {"type": "text", "text": "What is wrong with this crane?"}])

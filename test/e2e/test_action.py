@@ -1,6 +1,8 @@
 import json
 import shutil
 
+import pytest
+
 from rig import LATEST, git
 from rig.github import pull_request_event, run_action, serving
 from rig.scenarios import write_scenario
@@ -23,6 +25,7 @@ def test_pr_check_fetches_the_base_brings_claude_code_and_comments(project, tmp_
     assert LATEST in comment["body"] and "Never edit vendor" in comment["body"]
 
 
+@pytest.mark.long
 def test_the_shards_of_a_suite_combine_as_in_the_example(canary, project, tmp_path, releases):
     for name in "ab":
         write_scenario(project / f".canary/{name}.canary.yml", name=name, script=[{"text": "Done."}])

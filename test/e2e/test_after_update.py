@@ -4,6 +4,8 @@ import json
 import os
 from functools import partial
 
+import pytest
+
 from claude_canary.context import updates
 from claude_canary.system import locks
 from claude_canary.trials.shards import Shard
@@ -16,6 +18,7 @@ NEW = "2.1.213"
 HOOK = {"type": "command", "if": "Write(src/**)", "command": "touch linted"}
 
 
+@pytest.mark.long
 def test_a_new_release_is_checked_at_its_first_start_and_a_later_prompt_says_so(releases, home, project, monkeypatch):
     for folder in (".claude", ".canary"):
         (project / folder).mkdir()

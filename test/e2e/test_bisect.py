@@ -4,6 +4,8 @@ import json
 import shlex
 import shutil
 
+import pytest
+
 from claude_canary.host.model import ScriptedModel
 from claude_canary.host.script import Reply, ToolCall
 from claude_canary.scenarios.loading import load_scenario
@@ -28,6 +30,7 @@ def test_bisect_places_a_real_change_and_its_command_reproduces_it(canary, relea
     assert "files_exist: linted" in again.stdout
 
 
+@pytest.mark.long
 def test_watch_stays_red_on_a_real_regression(canary, releases, tmp_path):
     for version in ("2.1.206", "2.1.207"):
         (tmp_path / version).symlink_to(releases / version)

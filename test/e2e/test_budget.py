@@ -10,7 +10,6 @@ from claude_canary.scenarios.loading import load_scenario
 from claude_canary.scenarios.writing import scenario_hash
 from rig.lanes import write_lanes
 from rig.scenarios import gateway, write_scenario
-from rig.suites import write_suite
 
 LIVE = ".canary/live.canary.yml"
 COMMANDS = {
@@ -29,7 +28,7 @@ def spend(canary, claude, project):
     """Runs a command against a gateway whose every reply costs more than a dollar."""
 
     def run(words, *more, **scenario):
-        write_suite(project, {})
+        (project / ".canary").mkdir()
         write_scenario(project / LIVE, name="live", **scenario)
         write_lanes(project, smoke=[{"name": "live", "scenario": LIVE}])
         (project / ".canary" / "release.suite.yml").write_text(f"{{version: 1, name: all, include: [{LIVE}]}}")

@@ -183,6 +183,7 @@ def test_a_file_that_claude_code_drops_is_dropped_in_the_copy_too(check, project
     assert any(line.startswith(f"Nothing in {SETTINGS} had any effect") for line in report["summaryLines"])
 
 
+@pytest.mark.long
 def test_hooks_are_spared_refused_calls_unless_they_rewrite_them(project, claude, monkeypatch):
     # It does not spell out "updatedInput", as a compiled hook would not.
     answer = '{"hookSpecificOutput": {"hookEventName": "PreToolUse", "updated%sput": {"command": "proxy"}}}'

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from claude_canary.host.model import ScriptedModel
 from claude_canary.host.script import Reply
 from claude_canary.reports import stored
@@ -10,6 +12,7 @@ from rig.reports import in_process, load, peer, save_json
 from rig.scenarios import gateway, write_scenario
 
 
+@pytest.mark.long
 def test_its_results_load_and_each_run_counts_once(claude, project, tools, tmp_path, monkeypatch):
     monkeypatch.chdir(project)
     cached = tmp_path / "versions" / LATEST / "linux-x64" / "claude"

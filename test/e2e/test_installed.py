@@ -28,6 +28,7 @@ def source(tmp_path):
 
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
+@pytest.mark.long
 def test_the_demo_and_a_scenario_run(way, source, tmp_path, tools, claude, project):
     venv, shipped = tmp_path / "my venv", files_in(source / "plugin" / "claude_canary")
     (backend,) = (tools / "build").glob("lib/*/site-packages/setuptools")

@@ -1,6 +1,8 @@
 import json
 import shutil
 
+import pytest
+
 from rig import ROOT, git
 from rig.lanes import SECRET, by_name, kept_text, write_lanes
 from rig.scenarios import write_scenario
@@ -25,6 +27,7 @@ def test_a_lane_runs_scenarios_on_the_real_claude_code(canary, project, claude):
     assert (bundle["gitCommit"], bundle["warnings"]) == (report["gitCommit"], [])
 
 
+@pytest.mark.long
 def test_the_upgrade_lane_passes_our_formats_and_catches_a_broken_one(canary, project, releases):
     for folder in ("bin", "hooks", "plugin", "test/upgrade"):
         shutil.copytree(ROOT / folder, project / folder, ignore=shutil.ignore_patterns("__pycache__"))

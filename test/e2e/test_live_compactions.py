@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from claude_canary.context.marks import ANCHOR
 from claude_canary.host.model import ScriptedModel
 from claude_canary.host.script import Reply, summary
@@ -12,6 +14,7 @@ from rig.scenarios import gateway
 EXAMPLE = ROOT / "examples" / "context" / "three-compactions.canary.yml"
 
 
+@pytest.mark.long
 def test_each_compaction_is_one_check(canary, claude, project, tmp_path):
     summaries = []
 

@@ -22,6 +22,7 @@ def failures(report):
     return {(one["name"], one["release"]): one["failures"] for one in report["results"] if not one["passed"]}
 
 
+@pytest.mark.long
 def test_canary_passes_its_own_suite_on_three_releases(run, tmp_path):
     # Each run copies the plugin, and most files of a work tree are no part of it.
     unused = shutil.ignore_patterns(".git", ".*_cache", ".hypothesis", "__pycache__", "test", "docs", "bench")

@@ -105,11 +105,16 @@ def test_rules(project, monkeypatch):
     stored("rules baseline", ".claudemd-baseline.json")
 
 
+@pytest.mark.long
 def test_an_upgrade_check(project):
     skill = "---\nname: greet\ndescription: Greets the user.\n---\nSay hello.\n"
     write_files(project, {".claude/skills/greet/SKILL.md": skill})
     args = ("--from", "2.1.140", "--to", "2.1.141", "--shard", "2/9")  # the conversation with the skill
     assert printed("upgrade-check-result", "upgrade-check", *args)["differences"]
+
+
+def test_a_guard_check():
+    assert printed("guard-check-result", "guard-check", "--exact", "--command", "rm -rf build")["calls"]
 
 
 def test_what_could_not_be_measured(project):

@@ -47,6 +47,7 @@ def live(canary, claude, project):
         yield run
 
 
+@pytest.mark.long
 def test_a_pass_is_reused_until_the_users_settings_change(live, project, home):
     scripted = {"script": [bash("touch b")], "claude": {"args": ["--allowedTools", "Bash"]}}
     write_suite(project, {"a": {**WRITES, "claude": {"permission_mode": "acceptEdits"}}, "b": scripted})
@@ -74,12 +75,12 @@ def test_flake(live, project, mode, code, classification):
     assert report["interval"] == ([0, 0.6576] if code else [0.3424, 1])
 
 
-def test_the_warning_about_ignored_allow_rules_gives_a_cure_that_works(live, project):
+def test_the_warning_about_ignored_allow_rules_gives_a_cure_that_works(live, project, monkeypatch):
     files.write_json(project / ".claude/settings.json", {"permissions": {"allow": ["Edit(/src/**)"]}})
     write_scenario(project / "a.yml", **WRITES)
     code, report = live("run", "a.yml", "--dirty")
-    assert (code, "--allowedTools" in report["warnings"][0]) == (1, True)
-    write_scenario(project / "a.yml", **WRITES, claude={"args": ["--allowedTools", "Edit(/src/**)"]})
+    assert (code, "CANARY_TRUST_PROJECT=1" in report["warnings"][0]) == (3, True)
+    monkeypatch.setenv("CANARY_TRUST_PROJECT", "1")
     code, report = live("run", "a.yml", "--dirty")
     assert (code, report["warnings"]) == (0, [])
 

@@ -128,6 +128,7 @@ def test_install_compact_update_and_uninstall(host, tmp_path):
         assert not re.search("[🟢🟡🔴⚪]", window.screen())
 
 
+@pytest.mark.long
 def test_words_by_every_channel_and_none_that_were_taken_back(host):
     options = [{"label": "Postgres", "description": "a"}, {"label": "MySQL", "description": "b"}]
     question = {"question": "Which database?", "header": "Store", "multiSelect": False, "options": options}
@@ -220,6 +221,7 @@ def test_feedback_on_a_plan_and_a_queued_pin_are_in_the_turns_compaction(host):
     assert "<pinned n=1>Never touch billing/.</pinned>" in request
 
 
+@pytest.mark.long
 def test_the_line_and_the_noise_in_80_columns(host):
     host.script.add(Reply("First turn over."), Reply("Second turn over.", usage={"input_tokens": 64_000}))
     rule = "Never touch the billing folder, since another team owns all that is in it."

@@ -40,6 +40,7 @@ def test_a_skill_that_the_next_release_refuses(check, project, releases):
     ]
 
 
+@pytest.mark.long
 def test_a_plugin_hook_with_an_option_is_bisected(check, project):
     files = {
         "plug/.claude-plugin/plugin.json": {"name": "demo", "userConfig": {"label": OPTION}},
@@ -52,6 +53,7 @@ def test_a_plugin_hook_with_an_option_is_bisected(check, project):
     assert (difference["effect"], difference["lastGood"], difference["firstBad"]) == ("weaker", "2.1.206", "2.1.207")
 
 
+@pytest.mark.long
 def test_a_hook_condition_that_became_anchored_is_kept_as_a_scenario(check, canary, project, releases):
     hooks = {"PostToolUse": [group(matcher="Write", if_="Write(src/**)")]}
     lay_out(project, {".claude/settings.json": {"hooks": hooks}, "web/src/real.ts": "x"})
@@ -75,6 +77,7 @@ def test_a_hook_condition_that_became_anchored_is_kept_as_a_scenario(check, cana
     assert "web/src/real.ts" in (project / "page.html").read_text()
 
 
+@pytest.mark.long
 def test_a_release_equals_itself_and_nothing_of_the_users_runs(check, canary, claude, project, home, tmp_path):
     outside = lay_out(tmp_path / "outside", {"trap": f"#!/bin/sh\ntouch {tmp_path}/outside/sprung\n"})
     trap = str(outside / "trap")
@@ -160,6 +163,7 @@ def test_managed_settings_that_would_run_something_are_refused(tmp_path):
         safeguards.check_machine([lay_out(tmp_path, {"managed-settings.d/a.json": {"hooks": {}}})])
 
 
+@pytest.mark.long
 def test_an_ordinary_session_shows_what_no_rule_names(check, project, home):
     agent = "---\nname: tester\ndescription: Runs tests.\n---\nTest."
     lay_out(project, {".claude/agents/tester.md": agent, ".claude/rules/own.md": "Own."})
@@ -177,6 +181,7 @@ def test_an_ordinary_session_shows_what_no_rule_names(check, project, home):
     assert "after a resume (0% → " in " ".join(change["message"] for change in report["changes"])
 
 
+@pytest.mark.long
 def test_a_default_that_differs_only_in_a_terminal(check, project):
     lay_out(project, SKILL)
     _, report = check("--from", "2.1.179", "--to", LATEST, "--shard", "5/9")

@@ -307,6 +307,7 @@ def test_a_scripted_run_stays_with_its_model_and_away_from_the_users_setup(run, 
     assert os.listdir(home) == [".claude"]
 
 
+@pytest.mark.long
 def test_real_changes_between_releases_show(corpus, releases, project):
     tried = 0
     for case in json.loads((corpus / "release-changes.json").read_text()):

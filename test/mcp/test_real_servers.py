@@ -86,6 +86,7 @@ def test_the_other_reference_servers(reference, tmp_path, name, count):
         assert (len(snapshot["tools"]), losses, client.warnings) == (count, [], [])
 
 
+@pytest.mark.long
 def test_the_python_sdk(python_sdk):
     ship = (
         "ship",

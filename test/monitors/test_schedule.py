@@ -5,6 +5,8 @@ import threading
 import time
 from collections import Counter
 
+import pytest
+
 from rig import ROOT
 from rig.monitored import HEALTHY, SICK, eventually, serving
 
@@ -62,6 +64,7 @@ def test_hanging_servers_hold_up_neither_checks_nor_events(watch, cli, sql, targ
     assert receiver.accepted[1]["data"]["check"]["trigger"] == "schedule"
 
 
+@pytest.mark.long
 def test_kill_9_loses_no_incident_or_event_and_doubles_none(watch, cli, tick, sql, target, receiver):
     chance, names = random.Random(7), [f"m{number}" for number in range(4)]
     cli("webhook", "set", "ops", "--url", receiver.url, "--event", "incident.*")

@@ -4,6 +4,7 @@ import stat
 import subprocess
 
 import jsonschema
+import pytest
 
 from claude_canary.monitors import schedule, server
 from claude_canary.monitors.api import ROUTES, Service
@@ -24,6 +25,7 @@ def closed(schema):
     return {"additionalProperties": False, **inner} if "properties" in schema else inner
 
 
+@pytest.mark.long
 def test_the_openapi_document_is_valid_and_true_of_every_route(tools, tmp_path, tick, target, receiver):
     covered = set()
 

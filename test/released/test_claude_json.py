@@ -59,6 +59,7 @@ def test_run(prints):
     keep("saved.canary.yml", "saved.canary.yml")
 
 
+@pytest.mark.long
 def test_suite(prints):
     keep_result(prints("suite --shard 1/2", 1), "suite-1")
     keep_result(prints("suite --shard 2/2 --reuse-results"), "suite-2")
@@ -99,6 +100,7 @@ def test_recording(prints):
     prints("replay task.canary.yml", 1)
 
 
+@pytest.mark.long
 def test_compare(prints):
     keep_result(prints(f"compare .canary/notify.canary.yml --from {GOOD} --to {BAD} --requests", 1), "compare")
 
@@ -134,6 +136,7 @@ def test_bisect(prints):
     keep_result(report, "bisect")
 
 
+@pytest.mark.long
 def test_watch(prints):
     watch = "watch --suite .canary/notify.suite.yml"
     keep_result(prints(f"{watch} --good {GOOD}", 1), "watch")
@@ -147,6 +150,7 @@ def test_watch(prints):
     prints(watch)
 
 
+@pytest.mark.long
 def test_upgrade_check(prints):
     keep_only("notifier")
     report = prints(f"upgrade-check --from {GOOD} --to {BAD} --plugin-dir notifier", 1)

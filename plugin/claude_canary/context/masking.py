@@ -38,7 +38,7 @@ _SHAPES = (
     (
         ("curl ", "mysql"),
         r"(?:curl [^\n|;&]{0,300}?(?:-u|--user) [\"']?[^\s:]{1,100}:"
-        r"|mysql\w* (?:[^\n|;&]{0,300}? )?-p)(?P<secret>[^\s\"'\\$\[<-][^\s\"'\\]{3,200})",
+        r"|mysql\w* (?:[^\n|;&]{0,300}? )?-p)(?P<secret>[^\s\"'\\$\[<:*-][^\s\"'\\:)]{3,200})",
     ),
     (("hooks.slack.com",), r"hooks\.slack\.com/services/(?P<secret>[\w/]{20,})"),
     (

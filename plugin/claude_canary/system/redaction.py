@@ -53,7 +53,7 @@ _PATTERNS = {
     "password in a command": (
         ("curl ", "mysql"),
         r"(?:curl [^\n|;&]{0,300}?(?:-u|--user) [\"']?[^\s:]{1,100}:|mysql\w* (?:[^\n|;&]{0,300}? )?-p)"
-        r"(?P<secret>[^\s\"'\\$\[<-][^\s\"'\\]{3,200})",
+        r"(?P<secret>[^\s\"'\\$\[<:*-][^\s\"'\\:)]{3,200})",
     ),
     "webhook": (("hooks.slack.com",), r"hooks\.slack\.com/services/(?P<secret>[\w/]{20,})"),
     "assigned secret": (

@@ -26,6 +26,7 @@ def action(project, tmp_path, api, releases):
     return run
 
 
+@pytest.mark.long
 def test_a_lane_gives_outputs_a_summary_and_one_comment_that_follows_it(action, project, api):
     write_lanes(project, smoke=[case("ready", "env > seen; echo '::error::forged'; test -e ready", retries=0)])
     pasted = {"body": "Looks good", "user": {"login": "someone", "type": "User"}}
@@ -68,6 +69,7 @@ def test_results_that_hold_a_secret_are_not_uploaded_and_fail_the_job(action, pr
     assert (done.status, done.outputs["upload"]) == (0, "false")
 
 
+@pytest.mark.long
 def test_a_comment_that_is_refused_does_not_fail_the_job(action, canary, project, api):
     canary("mcp-fixture", "read", "-o", "a server", cwd=project)
     inputs = {"mode": "mcp-check", "mcp-contract": "a server/server.mcp.yml", "comment-pr": "true"}

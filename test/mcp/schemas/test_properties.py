@@ -3,6 +3,7 @@
 from collections import Counter
 from random import Random
 
+import pytest
 from jsonschema import Draft202012Validator
 
 from claude_canary.mcp.changes import CLASSES
@@ -22,6 +23,7 @@ def classes(changes):
     return {change.kind for change in changes}
 
 
+@pytest.mark.long
 def test_a_lost_value_never_passes_and_a_gained_one_is_never_silent():
     seen = Counter()
     for seed in range(PAIRS):
