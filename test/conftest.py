@@ -1,4 +1,4 @@
-"""Fixtures for every test. test/run runs all tests; plain `pytest` runs those that need nothing downloaded."""
+"""Fixtures for every test. `test/run --all` runs all tests; plain `pytest` runs those that need nothing downloaded."""
 
 import os
 import subprocess

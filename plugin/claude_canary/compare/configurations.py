@@ -12,10 +12,10 @@ from typing import Any
 
 from claude_canary.compare.login import login_settings
 from claude_canary.errors import CanaryError
+from claude_canary.host.sandbox import configuration_folder
 from claude_canary.reports.checks import listing
 from claude_canary.system import files
 from claude_canary.system.redaction import secret_values
-from claude_canary.trials.launch import configuration_folder
 from claude_canary.trials.trial import Trial, Workspace
 from claude_canary.trials.workspace import filled, locate, write_file
 

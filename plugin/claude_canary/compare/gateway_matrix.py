@@ -12,6 +12,7 @@ from claude_canary.compare.comparison import PASS_RATE, compare
 from claude_canary.compare.gateway_file import Matrix, Variant, environment
 from claude_canary.errors import CanaryError
 from claude_canary.host.provider import provider_of
+from claude_canary.host.sandbox import configuration_folder
 from claude_canary.host.setup.discovery import discover_setup
 from claude_canary.report import Check, Report, overall
 from claude_canary.reports.many_runs import spending, total_cost, warnings
@@ -19,7 +20,6 @@ from claude_canary.reports.runs import RunResult
 from claude_canary.scenarios.scenario import Regressions, Scenario
 from claude_canary.suites.running import SuiteRun, run_members
 from claude_canary.suites.selection import EVERYTHING
-from claude_canary.trials.launch import configuration_folder
 from claude_canary.trials.runner import Runner
 from claude_canary.trials.trial import Trial
 

@@ -117,9 +117,9 @@ class Driver:
     def _open(self, args: Sequence[str]) -> None:
         start = self._start
         if start.terminal:
-            from claude_canary.host import terminal  # a headless run does not pay for it
+            from claude_canary.host import terminal_start  # a headless run does not pay for it
 
-            typed = terminal.conversation(
+            typed = terminal_start.conversation(
                 start.executable,
                 cwd=start.cwd,
                 env=start.env,

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.host import terminal_view
-from claude_canary.host.terminal import ENVIRONMENT as TERMINAL_ENVIRONMENT
+from claude_canary.host.terminal_start import ENVIRONMENT as TERMINAL_ENVIRONMENT
 from claude_canary.system.pseudo_terminal import Terminal
 from claude_canary.system.redaction import tail
 from claude_canary.teams import recorder as team_recorder

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.host import provider, terminal
+from claude_canary.host import provider, sandbox, terminal_start
 from claude_canary.host.setup.discovery import Setup, discover_setup
 from claude_canary.system import files, pseudo_terminal
 from claude_canary.teams import session as team_session
@@ -29,7 +29,7 @@ class Start(NamedTuple):
 def prepare(trial: Trial, workspace: Workspace, model_url: str | None, log: Path) -> Start:
     live = model_url is None
     env = {**launch.environment(trial, workspace, model_url), **team_session.ENVIRONMENT}
-    setup = discover_setup(workspace.root, launch.configuration_folder(env))
+    setup = discover_setup(workspace.root, sandbox.configuration_folder(env))
     joined = live and pseudo_terminal.user_is_present()
     args = _arguments(trial, workspace, env, log, joined)
     if live and _has_credential(env, setup):
@@ -46,16 +46,16 @@ def _arguments(trial: Trial, workspace: Workspace, env: Mapping[str, str], log: 
     claude = trial.scenario.claude
     settings = {
         **team_session.recording_settings(log, with_cost=scenario.model == "live"),
-        **terminal.NO_LINK_HANDLER,
+        **terminal_start.NO_LINK_HANDLER,
     }
     if not joined:
-        settings.update(terminal.NO_QUESTIONS)
+        settings.update(terminal_start.NO_QUESTIONS)
     path = workspace.scratch / "team-settings.json"
     files.write_json(path, settings)
     interactive = scenario._replace(claude=claude._replace(max_budget_usd=None))
     ours = ["--teammate-mode", "in-process", "--settings", str(path)]
     if not claude.permission_mode:
-        ours += terminal.mode_arguments(filled(list(claude.args), workspace), workspace.root, env)
+        ours += terminal_start.mode_arguments(filled(list(claude.args), workspace), workspace.root, env)
     args = launch.arguments(replace(trial, scenario=interactive, args=ours), workspace, env)
     prompt = f"{scenario.prompts[0]} "  # even after "--", 2.1.358 takes a bare "update" for its subcommand
     return [*(arg for arg in args if arg != "--no-session-persistence"), "--", prompt]

@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from claude_canary.errors import CanaryError
+from claude_canary.host.sandbox import configuration_folder
 from claude_canary.reports.checks import listing
 from claude_canary.system import files, git, known_secrets
 from claude_canary.system.redaction import head, redact, secret_values, tail, with_places
 from claude_canary.trials import changes, checks, trust
 from claude_canary.trials.checks.calls import ended_calls
 from claude_canary.trials.checks.hooks import hook_described
-from claude_canary.trials.launch import configuration_folder
 from claude_canary.trials.observation import Observation, Ran, ending
 from claude_canary.trials.trial import Trial, Workspace
 

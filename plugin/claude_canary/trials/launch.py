@@ -78,11 +78,6 @@ def arguments(trial: Trial, workspace: Workspace, env: Mapping[str, str]) -> lis
     return args + _overriding_settings(trial, workspace, env, args)
 
 
-def configuration_folder(env: Mapping[str, str]) -> Path:
-    """Where Claude Code finds the user's own setup."""
-    return Path(env.get("CLAUDE_CONFIG_DIR") or Path(env.get("HOME") or Path.home(), ".claude"))
-
-
 def _confinement(workspace: Workspace) -> dict[str, str]:
     """Git must not find a repository above the workspace, as it would if TMPDIR lay in one."""
     return {"GIT_CEILING_DIRECTORIES": str(workspace.scratch)}
@@ -134,7 +129,7 @@ def _settings_of_live_run(
     trial: Trial, workspace: Workspace, env: Mapping[str, str], args: list[str]
 ) -> dict[str, Any]:
     settings: dict[str, Any] = {}
-    folder = configuration_folder(env)
+    folder = sandbox.configuration_folder(env)
     paths = [folder / "plugins" / "installed_plugins.json", folder / "settings.json"]
     if env["CANARY_DISABLE"] == "1" and any(f'"{_OUR_PLUGIN}"' in _text(path) for path in paths):
         settings["enabledPlugins"] = {_OUR_PLUGIN: False}
