@@ -89,10 +89,18 @@ def test_the_command_reference_is_up_to_date(monkeypatch):
 
 
 def test_the_command_reference_has_each_option_of_each_help():
-    sections = {part.partition("\n")[0]: part for part in write_reference.page().split("\n### ")}
-    for parser in write_reference.runnable():
-        flags = set(re.findall(r"^  (?:-\w(?: \S+)?, )?(--[\w-]+)", parser.format_help(), re.MULTILINE)) - {"--help"}
-        assert [flag for flag in flags if flag not in sections[parser.prog]] == []
+    entries = write_reference.page().split("\n### ")[1:]
+    for parser, entry in zip(write_reference.runnable(), entries):
+        assert entry.startswith(parser.prog)
+        named_flags = {"--help", "--json", *re.findall(r"--[\w-]+", entry)}
+        for name in re.findall(r"\*\*(\w+)\*\*", entry):
+            named_flags.update(write_reference.SETS[name])
+        flags = set(re.findall(r"^  (?:-\w(?: \S+)?, )?(--[\w-]+)", parser.format_help(), re.MULTILINE))
+        assert flags - named_flags == set()
+
+
+def test_the_parser_accepts_the_example_of_each_help():
+    assert list(refused(map(write_reference.example_of, write_reference.runnable()))) == []
 
 
 @pytest.mark.parametrize("page", PAGES + SKILLS, ids=named)

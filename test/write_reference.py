@@ -15,14 +15,33 @@ PAGE = ROOT / "docs" / "commands.md"
 sys.path.insert(0, str(ROOT / "plugin"))
 
 from claude_canary.cli.commands import COMMANDS, GROUPS  # noqa: E402
-from claude_canary.cli.main import overview, parser_for  # noqa: E402
+from claude_canary.cli.main import parser_for  # noqa: E402
 
-# An option that several commands have, with the same words, is explained once.
-FEWEST_SHARING = 4
+# A command that has all the options of a set names the set.
+SETS = {
+    "release": ("--executable", "--release", "--platform"),
+    "commit": ("--ref", "--dirty"),
+    "spending": ("--max-budget-usd", "--dry-run"),
+    "CI": ("--junit", "--sarif"),
+    "credentials": (
+        "--bearer-env",
+        "--header-env",
+        "--client-id-env",
+        "--client-secret-env",
+        "--scope",
+        "--issuer",
+        "--token-command",
+    ),
+}
+OTHER_SHARED = ("--concurrency", "--shard", "--host", "--protocol", "--timeout")
 INTRODUCTION = """# Commands
 
-What `canary COMMAND --help` says, for every command. `python3 test/write_reference.py` writes this page, and a test
-fails when it is out of date."""
+`python3 test/write_reference.py` writes this page from `canary COMMAND --help`, which also gives an example.
+Every command but {} takes `--json`, and then prints one JSON value and nothing else.
+
+## Shared options
+
+What a command names after "Also" is explained here, or else under an earlier command of its section."""
 
 
 def family(parser):
@@ -40,67 +59,73 @@ def example_of(parser):
 
 
 def page():
-    lines = [INTRODUCTION, "", overview().splitlines()[-1], "", "| Purpose | Commands |", "|---|---|"]
-    for purpose, names in GROUPS.items():
-        links = (f"[{name}](#{runnable([name])[0].prog.replace(' ', '-')})" for name in names)
-        lines.append(f"| {purpose} | {', '.join(links)} |")
-    lines += ["", "These options mean the same for every command that names them:", ""]
-    lines += _table(shared().values())
+    without_json = [f"`{parser.prog}`" for parser in runnable() if "--json" not in parser._option_string_actions]
+    lines = [INTRODUCTION.format(" and ".join(without_json)), ""]
+    for name, flags in SETS.items():
+        lines.append(f"- **{name}**")
+        lines += [f"  {_item(shared()[flag])}" for flag in flags]
+    lines += [_item(shared()[flag]) for flag in OTHER_SHARED]
     for purpose, names in GROUPS.items():
         lines += ["", f"## {purpose}"]
+        explained = {}
         for parser in runnable(names):
-            lines += _section(parser)
+            lines += _entry(parser, explained)
     return "\n".join(lines) + "\n"
 
 
-def _section(parser):
-    actions = [action for action in parser._actions if action.help != argparse.SUPPRESS]
-    own = [action for action in actions if not _is_shared(action)]
-    words = [_usage(action) for action in own if action.required or not action.option_strings]
-    also = [action.option_strings[-1] for action in actions if _is_shared(action) and action.dest != "help"]
-    lines = ["", f"### {parser.prog}", "", f"`{' '.join([parser.prog, *words])}`", "", f"{_plain(parser.description)}."]
-    if own:
-        lines += ["", *_table(own)]
+def _entry(parser, explained):
+    """`explained` has the latest wording of each argument in this section, and gains this command's."""
+    usage = [parser.prog]
+    also = []
+    items = []
+    for action in _arguments(parser):
+        name = _name(action)
+        in_usage = action.required or not action.option_strings
+        if in_usage:
+            usage.append(_usage(action))
+        meant = shared().get(name) or explained.get(name)
+        if meant is None or _item(meant) != _item(action):
+            explained[name] = action
+            items.append(_item(action))
+        elif not in_usage:
+            also.append(name)
+    summary = _plain(parser.description).removesuffix(".") + "."
     if also:
-        lines += ["", f"Also `{' '.join(also)}`."]
-    for group in parser._mutually_exclusive_groups:
-        choices = [action for action in group._group_actions if action in actions]
-        if len(choices) > 1 and not all(map(_is_shared, choices)):
-            names = ", ".join(f"`{(action.option_strings or [_value(action)])[-1]}`" for action in choices)
-            lines += ["", f"{'Exactly' if group.required else 'At most'} one of: {names}."]
-    return [*lines, "", "```sh", example_of(parser), "```"]
+        summary += f" Also {', '.join(_with_sets(also))}."
+    lines = ["", f"### {' '.join(usage)}", "", summary]
+    if items:
+        lines += ["", *items]
+    return lines
+
+
+def _with_sets(flags):
+    whole = [name for name, members in SETS.items() if set(members) <= set(flags)]
+    covered = {flag for name in whole for flag in SETS[name]}
+    return [f"**{name}**" for name in whole] + [f"`{flag}`" for flag in flags if flag not in covered]
 
 
 @cache
 def shared():
-    options = [action for parser in runnable() for action in parser._actions if action.option_strings]
-    shown = [action for action in options if action.help != argparse.SUPPRESS and not action.required]
-    counts = Counter()
-    for name in COMMANDS:
-        counts.update(
-            {_wording(action) for parser in runnable([name]) for action in parser._actions if action.option_strings}
-        )
-    by_flag = {}
-    for action in sorted(shown, key=lambda action: -counts[_wording(action)]):
-        if counts[_wording(action)] >= FEWEST_SHARING:
-            by_flag.setdefault(action.option_strings[-1], action)
-    return dict(sorted(by_flag.items()))
+    """Each shared option, in the wording that most commands give it."""
+    actions = [action for parser in runnable() for action in _arguments(parser)]
+    counts = Counter(map(_item, actions))
+    commonest = {}
+    for action in sorted(actions, key=lambda action: -counts[_item(action)]):
+        commonest.setdefault(_name(action), action)
+    return {flag: commonest[flag] for flags in [*SETS.values(), OTHER_SHARED] for flag in flags}
 
 
-def _wording(action):
-    return action.option_strings[-1], _help(action)
+def _arguments(parser):
+    shown = [action for action in parser._actions if action.help != argparse.SUPPRESS]
+    return [action for action in shown if _name(action) not in ("--help", "--json")]
 
 
-def _is_shared(action):
-    if not action.option_strings or action.required:
-        return False
-    common = shared().get(action.option_strings[-1])
-    return common is not None and _wording(common) == _wording(action)
+def _name(action):
+    return next((flag for flag in action.option_strings if flag.startswith("--")), _value(action))
 
 
-def _table(actions):
-    rows = ([f"`{_spelt(action, action.option_strings)}`", _plain(_help(action))] for action in actions)
-    return ["| Argument | Meaning |", "|---|---|", *(f"| {' | '.join(map(_cell, row))} |" for row in rows)]
+def _item(action):
+    return f"- `{_spelt(action, action.option_strings)}`: {_plain(_help(action))}"
 
 
 def _help(action):
@@ -125,10 +150,6 @@ def _spelt(action, flags):
 
 def _value(action):
     return action.metavar or ("|".join(map(str, action.choices)) if action.choices else action.dest.upper())
-
-
-def _cell(text):
-    return text.replace("|", "\\|")
 
 
 def _plain(text):

@@ -33,7 +33,7 @@ _VALUES = {
 
 def command_lines(user):
     reference = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
-    commands = re.findall(r"^### canary (.+)$", reference, re.MULTILINE)
+    commands = re.findall(r"^### canary ([a-z][a-z-]*(?: [a-z][a-z-]*)?)", reference, re.MULTILINE)
     return {command: _lines(_parser(user, command)) for command in commands}
 
 
