@@ -27,7 +27,7 @@ PARSE_EVERY_LINE = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.
 PEAK = "import os, sys; print(os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
 COMPACT_EVERY = 4_000_000
 # Every prompt reads like a rule and no summary keeps one, which is the most work for the hooks.
-SUMMARY = (ROOT / "docs/context.md").read_text(encoding="utf-8")[:9000]
+SUMMARY = (ROOT / "spec.md").read_text(encoding="utf-8")[:9000]
 COMPACTION = (
     {"event": "PreCompact", "trigger": "auto"},
     {"event": "SessionStart", "source": "compact"},
