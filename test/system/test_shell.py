@@ -1,12 +1,22 @@
 import subprocess
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from claude_canary.system import shell
 
 
-def status(text, cwd, **options):
-    return subprocess.run(shell.command(text, **options), cwd=cwd, capture_output=True).returncode
+@pytest.fixture(autouse=True, params=["sh", "bash"])
+def sh(request, monkeypatch):
+    """On macOS and Fedora, sh is bash."""
+    if request.param == "bash":
+        command = shell.command
+        monkeypatch.setattr(shell, "command", lambda *args: ["bash", "--posix", *command(*args)[1:]])
+
+
+def status(text, cwd, role=None):
+    return subprocess.run(shell.command(text, role), cwd=cwd, capture_output=True, timeout=20).returncode
 
 
 @pytest.mark.parametrize(
@@ -23,7 +33,7 @@ def status(text, cwd, **options):
     ],
 )
 def test_a_claim_of_several_lines_cannot_pass_on_its_last(text, tmp_path):
-    assert status(text, tmp_path, asserts=True) != 0
+    assert status(text, tmp_path, "asserts") != 0
 
 
 @pytest.mark.parametrize(
@@ -41,7 +51,7 @@ def test_a_claim_of_several_lines_cannot_pass_on_its_last(text, tmp_path):
     ],
 )
 def test_shell_text_that_holds_keeps_its_meaning(text, tmp_path):
-    assert status(text, tmp_path, asserts=True) == 0
+    assert status(text, tmp_path, "asserts") == 0
 
 
 HIDDEN_FAILURES = [
@@ -59,6 +69,43 @@ HIDDEN_FAILURES = [
     "for name in a b; do\n  ! test $name = a\ndone\necho ok",
     "for name in a b; do ! test $name = a; done",
     "echo x > a\r\n! grep -q x a\r\n",
+    "false | head -5",
+    "false &> /dev/null",
+    "true && false &>>log; true",
+    "if [[ a == a && -d . ]]; then exit 1; fi",
+    "! [ a == a ]",
+    "sh -c 'seq 100000; exit 1' | head -1",
+    "false | sort | uniq -c | sed s/a/b/",
+    "false |\n  tee log",
+    "(cd . && false) | tail -1",
+    "{ false; echo on; } | tee log",
+    "for name in a b; do test $name = b; done | tee log",
+    "sh <<END | tee log\nexit 1\nEND",
+    "cat > a <<'END'\nit's\nEND\nfalse | tee log",
+    "if ! false | tee log; then exit 1; fi",
+    "no-such-program | grep -c x | grep -qx 0",
+    "! cat missing.txt | grep -q x",
+    "false && true; true",
+    "true && { false; true; }; true",
+    "for name in a b; do\n  false && true\n  true\ndone",
+    "cat <<END\nEND\nfalse && true\ntrue",
+    "f() { false && true; true; }; f",
+    'test -z "$(no-such-program)"',
+    'test -z "$(cd missing && echo a)"',
+    'test -z "`git statsu`"; true',
+    'test -z "$(grep x missing.txt)"',
+    'test "$(cat missing.txt | wc -l)" -eq 0',
+    "export name=$(false)",
+    "for name in $(cat missing.txt); do false; done",
+    'if [ -n "$(cat missing.txt)" ]; then exit 1; fi',
+    "if grep -q x missing.txt; then exit 1; fi",
+    "grep -q x missing.txt && exit 1; true",
+    'false; echo "status $?"',
+    "false\nfalse; test $? -eq 1",
+    "false; test $? -eq 1\nfalse\ntrue",
+    "false\ntrue || status=$?",
+    "false\nsh -c 'true; exit $?'",
+    "false | tee log; test $? -eq 0",
 ]
 STILL_HOLD = [
     "echo a | tee log\ntest $(cat log) = a",
@@ -78,32 +125,72 @@ STILL_HOLD = [
     "! command -v no-such-program; ! ls missing",
     "f() { ! false; }; f",
     "touch a\r\ntest -f a\r\n",
+    "seq 1000000 | head -1 | tail -1; cat /dev/zero | head -c 1",
+    "while true; do echo a; done | head -1",
+    "test $(seq 5 | head -2 | tee log | wc -l) -eq 2",
+    "echo a | grep b | sort > list; test ! -s list",
+    "sh -c 'echo usage; exit 2' | grep -q usage",
+    "echo a | grep -q b && exit 1; true",
+    "echo a | grep -q b && { echo found; exit 1; }\ntrue",
+    "for name in a b; do [ $name = c ] && continue; [ $name = a ] && seen=1; done; test $seen = 1",
+    "! false | tee log",
+    "sh -c 'echo a >&2' &>log; grep -qx a log",
+    ': > a; test -z "$(grep x a)$(ls *.none)$(command -v no-such-program)$(cat missing 2>/dev/null)"',
+    'test "$(sh -c "echo usage; exit 2")" = usage',
+    'test "$(false || true)$(echo "$(echo "a  b")")`echo c`" = "a  bc"',
+    "name=$(false) || name=b; test $((1 + (2))) = 3 && test ${name:-$(false)} = b",
+    'test -z "$(false)" || true',
+    "if no-such-program; then false; fi",
+    "false\nif [ $? -ne 1 ]; then exit 1; fi",
+    "sh -c 'exit 3'\nstatus=$?\ntest $status = 3",
+    "false; echo $? > status; false; case $? in 1) ;; *) exit 1;; esac",
+    "set +e; false; false && true; true",
+    "cat <<-END | tee log\n\t$(echo a) && b\n\tEND\ngrep -qx 'a && b' log",
+    "sleep 0 && false | tee log &",
 ]
 
 
 @pytest.mark.parametrize("role", ["asserts", "decides"])
 def test_neither_a_pipe_nor_a_negation_hides_a_failure(role, tmp_path):
-    assert [text for text in HIDDEN_FAILURES if status(text, tmp_path, **{role: True}) == 0] == []
-    assert [text for text in STILL_HOLD if status(text, tmp_path, **{role: True}) != 0] == []
+    assert [text for text in HIDDEN_FAILURES if status(text, tmp_path, role) == 0] == []
+    assert [text for text in STILL_HOLD if status(text, tmp_path, role) != 0] == []
 
 
 def test_a_piped_command_keeps_its_output_and_its_status(tmp_path):
-    argv = shell.command("sh -c 'echo out; exit 7' | tee log", decides=True)
+    argv = shell.command("sh -c 'echo out; exit 7' | tee log", "decides")
     done = subprocess.run(argv, cwd=tmp_path, capture_output=True)
     assert (done.returncode, done.stdout, (tmp_path / "log").read_text()) == (7, b"out\n", "out\n")
     assert status("false | tee log", tmp_path) == 0
 
 
 def test_a_setup_may_do_something_only_if(tmp_path):
-    assert status("test -f old && rm old\ntouch new", tmp_path) == 0
-    assert status("false\ntouch new", tmp_path) == 1
+    for role in ("prepares", "decides"):
+        assert status("test -f old && rm old\ntouch new", tmp_path, role) == 0
+    assert status("grep -q a list || echo a >> list\ntrue", tmp_path, "prepares") == 0
+
+
+@pytest.mark.parametrize("text", ["false\ntrue", "false | tail -1", "cd missing && true\ntrue", "echo $(false) > a"])
+def test_a_setup_that_went_wrong_fails(text, tmp_path):
+    assert status(text, tmp_path, "prepares") != 0
+
+
+def test_a_program_that_is_missing_keeps_its_status_and_the_line_is_named(tmp_path):
+    done = subprocess.run(shell.command("true\n! no-such-program", "decides"), cwd=tmp_path, capture_output=True)
+    assert done.returncode == 127
+    assert b"canary: line 2" in done.stderr
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.text("ab \n;&|!(){}<>$`'\"\\#?"))
+def test_any_text_can_be_read(text):
+    assert shell.command(text, "asserts")
 
 
 def test_one_line_of_setup_has_the_status_of_its_end(tmp_path):
     """The scenarios that version 0.1 saved from an upgrade check rely on it."""
-    assert status("false; false || true\n", tmp_path, prepares=True) == 0
-    assert status("true; false", tmp_path, prepares=True) == 1
-    assert status("false\ntrue", tmp_path, prepares=True) == 1
+    assert status("false; false || true\n", tmp_path, "prepares") == 0
+    assert status("true; false", tmp_path, "prepares") == 1
+    assert status("false\ntrue", tmp_path, "prepares") == 1
 
 
 def test_cmd_gets_its_quotes_as_they_are_and_every_line():

@@ -78,7 +78,7 @@ def _command(attempt: Attempt, step: str, line: str, folder: Path, variables: Ma
     with files.scratch_folder(attempt.scratch) as private:
         reported = private / "metrics.json"  # not among the artifacts, as it may hold more than numbers
         env = {**_environment(attempt), "CANARY_METRICS": str(reported), **variables}
-        done = processes.run(shell.command(line, decides=True), timeout=seconds, env=env, cwd=folder)
+        done = processes.run(shell.command(line, "decides"), timeout=seconds, env=env, cwd=folder)
         used, warnings = metrics.read(reported)
 
     verdict = _verdict(done.code)

@@ -134,7 +134,7 @@ def _search(assertion: Assertion, subject: str, texts: Sequence[str]) -> tuple[b
 
 
 def _command(assertion: Assertion, seen: Observation) -> tuple[bool, str, str]:
-    command = shell.command(assertion.run, asserts=True)
+    command = shell.command(assertion.run, "asserts")
     env = shell_environment(seen.trial, seen.workspace)
     done = processes.run(command, timeout=assertion.seconds, env=env, cwd=seen.workspace.root)
     if done.code is None:

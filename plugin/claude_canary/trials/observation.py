@@ -71,7 +71,7 @@ def observe(trial: Trial) -> Iterator[Observation]:
 
 def run_command(command: str, trial: Trial, workspace: Workspace, services: ExitStack, *, asserts: bool = False) -> Ran:
     """What the command leaves running in the background, such as a server, lives as long as `services`."""
-    argv = shell.command(filled(command, workspace), asserts=asserts, prepares=not asserts)
+    argv = shell.command(filled(command, workspace), "asserts" if asserts else "prepares")
     began = time.monotonic()
     env = launch.shell_environment(trial, workspace)
     process = services.enter_context(processes.started(argv, env=env, cwd=workspace.root, stdin=False))

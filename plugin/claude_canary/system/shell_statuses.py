@@ -1,0 +1,118 @@
+"""What common programs are for, and so what their exit status means."""
+
+from __future__ import annotations
+
+import re
+
+from claude_canary.system.shell_syntax import Command, Statement
+
+COULD_NOT_RUN = "126 127"
+
+_SETTING = re.compile(r"[A-Za-z_]\w*=")
+_SEARCH = re.compile(r"(?:[ef]?grep|rg|git grep|diff|cmp) ")
+_LOOKUP = re.compile(r"(?:command -v|type|hash|which) ")
+_QUESTION = re.compile(r"(?:\[\[?|test|ls|pgrep|pidof|lsof|printenv|expr|git (?:config|check-ignore)|\S+ .*--quiet) ")
+_BASH_ONLY = re.compile(r"\[\[ |(?:\[|test) .* == ")
+_READER = re.compile(r"(?:cat|head|tail|find|sort|sed|cut|wc|jq(?!.* -\w*e)) ")
+_FILTER = re.compile(r"(?:tee|tail|head|cat|sort|uniq|sed|cut|tr|wc|column|jq|awk(?!.*exit)|grep -v) ", re.DOTALL)
+_ENDLESS = re.compile(r"(?:tail|logs) .*-[fF] |--follow ")
+_SILENT_SEARCH = re.compile(r"[ef]?grep.* (?:-[a-zA-Z]*s|--no-messages)")
+_JUMP = re.compile(r"(?:exit|return|continue|break|false) ")
+_NO_FAILURE = re.compile(r"(?:true|:|echo|printf|exit 0) ")
+_SHRUG = re.compile(r"(?:true|:) ")
+_DECLARATION = re.compile(r"(?:export|unset|set|source|\.) ")
+_CHORE = re.compile(r"(?:p?kill|killall|rm|rmdir|mkdir|touch|chmod|sleep) ")
+
+
+def trouble(command: Command) -> str:
+    """The statuses that say that it could not do its work, whatever the answer would have been."""
+    line = _line(command)
+    if not line or _LOOKUP.match(line):
+        return ""
+    if is_silenced(command):
+        return COULD_NOT_RUN
+    if is_search(command):
+        return f"2 128 129 {COULD_NOT_RUN}"
+    if line.startswith("git "):
+        return f"128 129 {COULD_NOT_RUN}"
+    if _READER.match(line):
+        return f"1 2 3 5 {COULD_NOT_RUN}"
+    return COULD_NOT_RUN
+
+
+def is_search(command: Command) -> bool:
+    return bool(_SEARCH.match(_line(command)))
+
+
+def needs_bash(command: Command) -> bool:
+    """Where sh is dash, such a test never holds."""
+    return bool(_BASH_ONLY.match(_line(command)))
+
+
+def is_question(command: Command) -> bool:
+    """Whether its failure is an answer."""
+    line = _line(command)
+    return any(kind.match(line) for kind in (_SEARCH, _LOOKUP, _QUESTION))
+
+
+def is_silenced(command: Command) -> bool:
+    """Who hides a command's complaints expects some."""
+    return any(one.startswith(("2>", "&>")) for one in command.redirections) or bool(
+        _SILENT_SEARCH.match(_line(command))
+    )
+
+
+def is_filter(command: Command) -> bool:
+    """Whether it passes on what it is given, and does not judge it."""
+    return bool(_FILTER.match(_line(command)))
+
+
+def stops_reading(command: Command) -> bool:
+    return _line(command).startswith("head ")
+
+
+def may_never_end(command: Command) -> bool:
+    return bool(command.conditions or _ENDLESS.search(_line(command)))
+
+
+def only_assigns(command: Command) -> bool:
+    return bool(command.words) and not _line(command)
+
+
+def declares(command: Command) -> bool:
+    return only_assigns(command) or bool(_DECLARATION.match(_line(command)))
+
+
+def is_chore(command: Command) -> bool:
+    """Whether it hardly ever fails, or its failure hardly ever matters."""
+    return declares(command) or cannot_fail(command) or is_silenced(command) or bool(_CHORE.match(_line(command)))
+
+
+def jumps(command: Command) -> bool:
+    """Whether it ends in leaving the text, the function or the loop."""
+    return bool(_JUMP.match(_line(_innermost_last(command))))
+
+
+def cannot_fail(command: Command) -> bool:
+    return bool(_NO_FAILURE.match(_line(_innermost_last(command))))
+
+
+def is_shrugged_off(statement: Statement) -> bool:
+    """Whether it ends in `|| true`."""
+    return statement.joiners[-1:] == ["||"] and bool(_SHRUG.match(_line(statement.last)))
+
+
+def _innermost_last(command: Command) -> Command:
+    if len(command.bodies) == 1 and command.bodies[0] and not command.conditions:
+        last = command.bodies[0][-1]
+        if not last.joiners:
+            return _innermost_last(last.last)
+    return command
+
+
+def _line(command: Command) -> str:
+    """From its program on, with a space after each word."""
+    words = command.words
+    while words and _SETTING.match(words[0]):
+        words = words[1:]
+    return "".join(f"{word} " for word in words)
