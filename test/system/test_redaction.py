@@ -48,6 +48,19 @@ def test_a_variable_is_secret_by_its_name_or_by_the_look_of_its_value():
     assert in_variables(text) == ["hunter2hunter2", "plain words"]
 
 
+@pytest.mark.parametrize("start", ["curl -u me:", "curl -sSu me:", "curl --user=me:", "mysql -p", "sshpass -p "])
+@pytest.mark.parametrize("password", ["hunter:two2", "hunter)two2", "a:b)c:d(e"])
+@pytest.mark.parametrize("is_command", [False, True])
+def test_a_password_is_masked_to_its_end_and_a_rule_keeps_its_own(start, password, is_command):
+    for text in ("{} host", "Bash({})", "Bash({}:*)", '["Bash({}:*)", "Read"]'):
+        assert redact(text.format(start + password), is_command=is_command) == text.format(start + MASK)
+
+
+def test_only_in_a_command_is_any_value_in_a_secrets_place_masked():
+    assert redact("notify --token soon") == "notify --token soon"
+    assert redact("notify --token so:on", is_command=True) == f"notify --token {MASK}"
+
+
 def test_ordinary_text_stays():
     text = 'task-list-of-many-long-things-1 "totalTokens": 12345678 {"url":"http://localhost:80","to":"a@b"}'
     assert redact(text, ["true", "1"]) == text

@@ -3,25 +3,10 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Sequence
 
 from claude_canary.host.setup.discovery import Setup
-from claude_canary.system.redaction import MASK, redact, secret_values
-
-# It stops before the `:*)` that ends a rule, and is neither a variable nor the next flag.
-_VALUE = r"""(?![-$])[^\s'"\\`:*()&;|,\[\]]+"""
-# What comes before a secret in a command line.
-_LEADS = (
-    r"""(?i:(?:token|key|secret|passw(?:or)?d)=['"]?)""",
-    r"""(?i:(?<!\S)--?[\w-]{0,30}(?:token|key|secret|passw(?:or)?d|auth) +['"]?)""",
-    r"""(?i:(?:authorization: *(?:bearer|basic|token)|-(?:key|token):) *)""",
-    r"""(?<!\S)(?:-u|--user)[ =]?['"]?[\w.@-]+:""",
-    r"\b(?:mysql|mariadb|sshpass)[^\n;|&]{0,200}? -p ?",
-    r"[?&][\w-]+=",
-    r"https?://[^\s/]+/(?:[^\s/]+/){0,8}?(?:services|webhooks?|hooks?)/|https?://[^\s/]+/bot\d+:",
-)
-_IN_A_COMMAND = re.compile(f"({'|'.join(_LEADS)}){_VALUE}")
+from claude_canary.system.redaction import redact, secret_values
 
 
 def values_of(setup: Setup) -> list[str]:
@@ -36,4 +21,4 @@ def values_of(setup: Setup) -> list[str]:
 
 
 def masked(text: str, values: Sequence[str]) -> str:
-    return _IN_A_COMMAND.sub(lambda match: match[1] + MASK, redact(text, values))
+    return redact(text, values, is_command=True)

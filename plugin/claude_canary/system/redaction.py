@@ -8,6 +8,7 @@ import string
 from binascii import b2a_base64
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 MASK = "[redacted]"
@@ -21,46 +22,69 @@ _SECRET_NAME = re.compile(
 # The start of a word, also just after JSON's \n, a colour code or a URL's %20.
 _START = r"(?:(?<!\w)|(?<=\\[nrt])|(?<=\dm)|(?<=%[0-9A-F]{2}))"
 
-# kind -> (lower-case cues, pattern). The group "secret" is what gets masked. A text with no cue cannot match,
-# which spares most texts both the search and compiling the pattern.
-_PATTERNS = {
-    "private key": (
+# A password ends with its word, or with the `:*)` or `)` that closes a permission rule. A variable or a flag is none.
+_PASSWORD = r"""(?P<secret>(?![-$\[<:*])(?:(?!(?::\*)?\)(?![\w)]|[!@#%^&*+=-]))[^\s"'\\]){4,200})"""
+_WORD_OF_A_COMMAND = r"""(?P<secret>(?![-$\[])(?:[^\s'"\\`:*()&;|,\[\]]|[:)](?=\w))+)"""
+_BEFORE_A_SECRET = (
+    r"""(?i:(?:token|key|secret|passw(?:or)?d)=['"]?)""",
+    r"""(?i:(?<!\S)--?[\w-]{0,30}(?:token|key|secret|passw(?:or)?d|auth) +['"]?)""",
+    r"""(?i:(?:authorization: *(?:bearer|basic|token)|-(?:key|token):) *)""",
+    r"""(?<!\S)(?:-u|--user)[ =]?['"]?[\w.@-]+:""",
+    r"\b(?:mysql|mariadb|sshpass)[^\n;|&]{0,200}? -p ?",
+    r"[?&][\w-]+=",
+    r"https?://[^\s/]+/(?:[^\s/]+/){0,8}?(?:services|webhooks?|hooks?)/|https?://[^\s/]+/bot\d+:",
+)
+
+
+class _Shape(NamedTuple):
+    cues: tuple[str, ...]  # in lower case. A text with none cannot match, which spares compiling the pattern
+    pattern: str  # its group "secret" is what gets masked
+    in_commands_only: bool = False  # in other text it would hit too much that is no secret
+
+
+_SHAPES = {
+    "private key": _Shape(
         ("private key",),
         r"(?s)(?P<secret>-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,9}-----.*?(?:-----END[A-Z -]*|\Z))",
     ),
-    "API key": (
+    "API key": _Shape(
         ("sk-", "k_live_", "k_test_", "whsec_", "aiza"),
         r"(?=[srwA])" + _START + r"(?P<secret>(?:sk-|[sr]k_(?:live|test)_|whsec_|AIza)[\w-]{20,})",
     ),
-    "access token": (
+    "access token": _Shape(
         ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "npm_", "hf_", "xox", "pypi-age"),
         r"(?=[gnhxp])"
         + _START
         + r"(?P<secret>(?:gh[pousr]_|github_pat_|glpat-|npm_|hf_|xox[abprs]-|pypi-AgE)[A-Za-z0-9][\w-]{19,})",
     ),
-    "AWS key": (("akia", "asia"), r"(?=A)" + _START + r"(?P<secret>(?:AKIA|ASIA)[0-9A-Z]{16})\b"),
-    "JSON web token": (
+    "AWS key": _Shape(("akia", "asia"), r"(?=A)" + _START + r"(?P<secret>(?:AKIA|ASIA)[0-9A-Z]{16})\b"),
+    "JSON web token": _Shape(
         (".eyj",),
         r"(?:(?<![\w-])|(?<=\\[nrt]))(?P<secret>eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+)",
     ),
-    "authorization": (
+    "authorization": _Shape(
         ("bearer ", "authorization"),
         r"(?i)(?=[ab])"
         + _START
         + r"(?:bearer|authorization(?:\\?[\"'])?[:=] ?(?:\\?[\"'])?(?:basic|token)) (?P<secret>[\w.~+/=-]{16,})",
     ),
-    "URL password": (("://",), r"://[^\s/:@\"]{0,200}:(?P<secret>[^\s/@\[\"]{1,200})@"),
-    "password in a command": (
-        ("curl ", "mysql"),
-        r"(?:curl [^\n|;&]{0,300}?(?:-u|--user) [\"']?[^\s:]{1,100}:|mysql\w* (?:[^\n|;&]{0,300}? )?-p)"
-        r"(?P<secret>[^\s\"'\\$\[<:*-][^\s\"'\\:)]{3,200})",
+    "URL password": _Shape(("://",), r"://[^\s/:@\"]{0,200}:(?P<secret>[^\s/@\[\"]{1,200})@"),
+    "password in a command": _Shape(
+        ("curl ", "mysql", "mariadb", "sshpass"),
+        r"(?:curl (?:[^\n|;&]{0,300}? )?(?:-[a-zA-Z]*u ?|--user[ =])[\"']?[^\s:]{1,100}:"
+        r"|(?:mysql|mariadb)[\w-]* (?:[^\n|;&]{0,300}? )?-p[\"']?|sshpass -p ?[\"']?)" + _PASSWORD,
     ),
-    "webhook": (("hooks.slack.com",), r"hooks\.slack\.com/services/(?P<secret>[\w/]{20,})"),
-    "assigned secret": (
+    "webhook": _Shape(("hooks.slack.com",), r"hooks\.slack\.com/services/(?P<secret>[\w/]{20,})"),
+    "assigned secret": _Shape(
         ("key", "secret", "token", "pass"),
         r"(?i)(?:(?:api|access|secret|private)[_-]?key|secret|token|passw(?:or)?d|passphrase|(?-i:_PASS))"
         r"(?:\\?[\"'])? {0,20}[:=] {0,20}(?:\\?[\"'])?"
         r"(?P<secret>(?=[\w.~+/-]{0,64}\d)[\w.~+/-]{8,}=*)",
+    ),
+    "secret in a command": _Shape(
+        ("",),
+        f"(?:{'|'.join(_BEFORE_A_SECRET)}){_WORD_OF_A_COMMAND}",
+        in_commands_only=True,
     ),
 }
 
@@ -74,11 +98,14 @@ def secret_values(environment: Mapping[str, str]) -> list[str]:
     return [environment[name] for name in secret_names(environment)]
 
 
-def redact(text: str, values: Iterable[str] = ()) -> str:
-    """Mask the given values, in each of their spellings, and whatever looks like a secret."""
+def redact(text: str, values: Iterable[str] = (), *, is_command: bool = False) -> str:
+    """Mask the given values, in each of their spellings, and whatever looks like a secret.
+
+    Where the text `is_command`, or a rule about one, any value in a secret's place is taken for one.
+    """
     for spelling in sorted({spelling for value in values for spelling in spellings(value)}, key=len, reverse=True):
         text = text.replace(spelling, MASK)
-    for _, pattern in _cued(text):
+    for _, pattern in _cued(text, is_command):
         text = pattern.sub(_masked, text)
     return text
 
@@ -130,11 +157,11 @@ def _in_base64(value: bytes) -> Iterator[str]:
             yield b2a_base64(value[skipped : skipped + whole], newline=False).decode()
 
 
-def _cued(text: str) -> Iterator[tuple[str, re.Pattern[str]]]:
+def _cued(text: str, is_command: bool = False) -> Iterator[tuple[str, re.Pattern[str]]]:
     lower = text.lower()
-    for kind, (cues, pattern) in _PATTERNS.items():
-        if any(cue in lower for cue in cues):
-            yield kind, re.compile(pattern)
+    for kind, shape in _SHAPES.items():
+        if (is_command or not shape.in_commands_only) and any(cue in lower for cue in shape.cues):
+            yield kind, re.compile(shape.pattern)
 
 
 def head(text: str, limit: int) -> str:
