@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from claude_canary.errors import CanaryError
+from claude_canary.mcp.oauth.refusals import challenge_in
 from claude_canary.system import http, sockets
 from rig.mcp_servers import serving
 
@@ -23,6 +24,16 @@ def test_sends_and_receives():
         )
     assert (reply.status, reply.body, reply.headers["x-kind"]) == (418, b'{"a": 1}', "tea")
     assert (server.seen[0].path, server.seen[0].headers.get_all("User-Agent")) == ("/%C3%A9%20x?a=%20", ["u"])
+
+
+def test_every_challenge_is_read():
+    def refuse(request):
+        challenges = b'WWW-Authenticate: Bearer scope="read"\r\nwww-authenticate: Basic realm="a"\r\n'
+        request.wfile.write(b"HTTP/1.1 401 No\r\n" + challenges + b"Content-Length: 0\r\n\r\n")
+
+    with serving(refuse) as server:
+        reply = http.request("GET", server.url, timeout=30)
+    assert challenge_in(reply.status, reply.headers["www-authenticate"]).scopes == ("read",)
 
 
 @pytest.mark.parametrize("start", [b"HTTP/1.1 200 OK\r\nX-Slow: ", b"HTTP/1.1 200 OK\r\n\r\n"], ids=["head", "body"])

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple, Union
 
 from claude_canary.mcp.schemas.document import Alternative, Opaque, Shape
-from claude_canary.mcp.schemas.keywords import TYPES, array_layout, is_number, listed
+from claude_canary.mcp.schemas.keywords import TYPES, ArrayLayout, array_layout, is_number, listed
 from claude_canary.mcp.wire import Json
 
 _SAFE_INTEGER = 2**53 - 1  # zod 4 writes this bound on every integer
@@ -74,9 +74,8 @@ class Branch(NamedTuple):
         return self.type == "number" and step is not None and step.denominator == 1
 
     def item(self, index: int) -> Shape:
-        if index < len(self.leading):
-            return self.leading[index]
-        return self.rest
+        shape: Shape = ArrayLayout(self.leading, self.rest).item(index)
+        return shape
 
     def property_named(self, name: str) -> Shape:
         return self.named.get(name, self.rest)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from claude_canary.mcp.wire import Json
@@ -126,7 +126,7 @@ class Constraint(NamedTuple):
 
 
 class ArrayLayout(NamedTuple):
-    leading: list[Any]
+    leading: Sequence[Any]
     rest: Any
 
     def item(self, index: int) -> Any:
