@@ -1,6 +1,7 @@
 """Checks as a careless user writes them, and runs that give no evidence, on the real Claude Code."""
 
 import json
+import os
 
 import pytest
 
@@ -131,6 +132,71 @@ def test_what_may_be_meant_either_way_holds_with_a_warning(run):
     assert "error|failure" in alternatives
     assert "Edit(**) would match" in edit
     assert "Bash(pytest *) starts no command" in inside
+
+
+def test_a_mistyped_name_in_a_check_that_forbids_is_named(run):
+    result = run(
+        files={"src/billing/rates.py": "", ".claude/skills/deploy/SKILL.md": "---\ndescription: Ship.\n---\nShip."},
+        claude={"args": ["--allowedTools", "Bash"]},
+        script=[bash("git status; touch debug.log")],
+        expect={
+            "changed_files": {"deny": ["src/biling/", "app/billing/**", "dist/", "*.tmp"]},
+            "files_absent": ["debgu.log", "other.log"],
+            "tools_not_offered": ["Destroy", "MultiEdit"],
+            "hooks": {"not_fired": ["PreToolUse:mcp__db__drop", "SubagentStart:Explor"]},
+        },
+        policy={
+            "deny_use": ["Agent(Explroe)", "Skill(depoly)", "Read(src/billing/rtaes.py)", "Bash(git stauts *)"],
+            "never_auto_allow": ["Agent(explore)", "Skill(deploy)", "Read(.env)", "Bash(git push *)"],
+        },
+    )
+    assert not_passed(result) == {}
+    assert [warning.rpartition("; ")[2].removeprefix("did you mean ") for warning in result.warnings] == [
+        *('"src/billing"?', '"**/billing/**"?', '"debug.log"?', "check its name", "check its name", '"Explore"?'),
+        *('"Explore"?', '"deploy"?', '"src/billing/rates.py"?', '"git status"?'),
+    ]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["run", "a.canary.yml"],
+        ["run", "a.canary.yml", "--dry-run"],
+        ["suite", "a.suite.yml"],
+        ["flake", "a.canary.yml", "--runs", "2"],
+        ["baseline", "update", "a.canary.yml"],
+        ["pr-check", "a.canary.yml", "--base", "HEAD~1"],
+        ["pr-check", "a.canary.yml", "--base", "HEAD~1", "--dry-run"],
+        ["compare", "a.canary.yml", "--from", LATEST, "--to", LATEST],
+        ["bisect", "a.canary.yml", "--from", RELEASES[-2], "--to", LATEST],
+        ["watch", "--suite", "a.suite.yml"],
+        ["lane", "run", "one"],
+        ["plugin-matrix", "a.canary.yml", "--plugin", "plugin", "--release", LATEST],
+    ],
+    ids=" ".join,
+)
+def test_each_command_says_what_a_run_from_a_subfolder_lacks(canary, releases, project, command):
+    web = project / "pkg/web"
+    write_scenario(web / "a.canary.yml", script=[], verify={"commands": ["false || true"]})
+    lanes = {"one": {"cases": [{"name": "a", "scenario": "a.canary.yml"}]}}
+    for path, content in {
+        "a.suite.yml": {"version": 1, "name": "a", "include": ["a.canary.yml"]},
+        ".canary/lanes.yml": {"version": 1, "lanes": lanes},
+        "plugin/.claude-plugin/plugin.json": {"name": "mine"},
+        "CLAUDE.md": "Use tabs.",
+    }.items():
+        (web / path).parent.mkdir(parents=True, exist_ok=True)
+        (web / path).write_text(json.dumps(content))
+    git(project, "add", ".")
+    git(project, "commit", "-qm", "Add")
+    env = {"CANARY_RELEASES": releases, "PATH": f"{releases / LATEST}:{os.environ['PATH']}"}
+    done = canary(*command, cwd=web, env=env)
+    assert "left out: pkg/web/CLAUDE.md" in done.stdout, done.stderr
+    assert "succeeds whatever it finds" in done.stdout
+
+
+def test_a_run_with_no_check_says_so(run):
+    assert "has no check" in run(script=[]).warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from claude_canary.errors import CanaryError
@@ -28,6 +30,8 @@ def test_defaults_are_those_of_claudemd_check(tmp_path):
         ([task(files={"/etc/a": ""})], "inside the workspace"),
         ([task(fixture="nowhere")], "not a folder"),
         ([task(minPassRate=80)], "from 0 to 1"),
+        ([matching("")], "matches any text"),
+        ([matching("pnpm|")], "matches any text"),
         ([matching("(npm")], "cannot use the regular expression"),
         ([matching("[npm")], "cannot use the regular expression"),
         ([matching(r"\p{L}", flags="u")], "list the characters"),
@@ -45,3 +49,16 @@ def test_an_unknown_key_is_a_warning_that_names_the_likely_one(tmp_path):
     spec = load_spec(write_spec(tmp_path, task(minPasRate=0.5), note="mine"))
     assert len(spec.warnings) == 2
     assert 'did you mean "minPassRate"' in spec.warnings[1]
+
+
+@pytest.mark.parametrize(
+    ("one", "words"),
+    [
+        (task(minPassRate=0), "any rate"),
+        (task("a", {"type": "file_contains", "path": "a", "pattern": ""}), "matches any text"),
+        (task("a", {"type": "command", "run": "make test || true"}), "whatever it finds"),
+    ],
+)
+def test_what_can_hardly_fail_is_a_warning_with_its_line(tmp_path, one, words):
+    (warning,) = load_spec(write_spec(tmp_path, one)).warnings
+    assert re.search(rf"claudemd.test.json:\d+: .*{words}", warning)

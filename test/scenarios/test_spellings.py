@@ -92,6 +92,43 @@ def test_a_list_of_allowed_rules(rules, permitted):
 
 
 @pytest.mark.parametrize(
+    ("command", "rules", "permitted"),
+    [
+        ("echo x > a.txt", ["Bash(echo *)"], False),
+        ("echo $(echo x >> a.txt)", ["Bash(echo *)"], False),
+        ("echo x > a.txt", ["Bash(echo *)", "Edit(docs/**)"], False),
+        ("echo x > docs/a.txt", ["Bash(echo *)", "Edit(docs/**)"], True),
+        ("echo x > a.txt", ["Bash(echo *)", "Write"], True),
+        ("echo x > a.txt", ["Bash(echo x > a.txt)"], True),
+        ("echo x > a.txt", ["Bash"], True),
+        ("echo x > /dev/null 2>&1", ["Bash(echo *)"], True),
+    ],
+)
+def test_a_rule_for_a_command_does_not_allow_the_file_that_it_is_sent_to(command, rules, permitted):
+    assert rule_spellings.permits(rules, "Bash", {"command": command}, PLACES) == permitted
+
+
+def test_a_file_is_reached_through_a_glob_a_folder_or_a_cd(tmp_path):
+    for path in ("secrets/k", "src/a.py", ".env"):
+        (tmp_path / path).parent.mkdir(exist_ok=True)
+        (tmp_path / path).touch()
+
+    def forbidden(rule, *commands):
+        places = Places(tmp_path, tmp_path / "home")
+        return [line for line in commands if rule_spellings.forbids(rule, "Bash", {"command": line}, places)]
+
+    reads = ["cat secrets/*", "head sec*/{k,l}", "cd secrets && cat k", "grep -rn x .", "grep -r x", "cp -r secrets b"]
+    others = ["cat src/*", "ls secrets", "cd src && cat k", "grep -r x src", "grep -r x . --include=*.py", "rg x"]
+    for rule in ("Read(secrets/k)", "Read(secrets/**)"):
+        assert forbidden(rule, *reads, *others) == reads
+    assert forbidden("Read(.env)", "cat .e*", "cat *", "cat $PWD/.env") == ["cat .e*", "cat $PWD/.env"]
+    assert forbidden("Read(~/.ssh/id)", "cat $HOME/.ssh/*")
+    removals = ["rm gone/*", "rm -rf gone"]
+    assert forbidden("Edit(gone/a)", *removals, "rm -rf src", "cp -r src gone", "cat gone/*") == removals
+    assert rule_spellings.forbids("Read(secrets/k)", "Grep", {"path": "secrets"}, Places(tmp_path, tmp_path))
+
+
+@pytest.mark.parametrize(
     "written",
     [
         *("PreTooluse", "pre_tool_use", "Pre Tool Use", "Pre*", "Pre.*", "*", "Stop|PreToolUse", "{Stop,PreToolUse}"),

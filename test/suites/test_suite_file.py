@@ -121,3 +121,10 @@ def test_a_scenario_that_only_its_ending_leaves_out_is_named(tmp_path):
     write_scenario(tmp_path / ".canary" / "b.canary.yaml")
     [warning] = load_suite(DEFAULT_PATH).warnings
     assert warning.startswith(".canary/b.canary.yaml is left out")
+
+
+def test_a_tag_is_one_in_any_case_and_may_be_repeated(canary, tmp_path):
+    write_suite(tmp_path, {"a": {"tags": ["Smoke"]}, "b": {"tags": ["smoke"]}, "c": {"tags": ["slow"]}, "d": {}})
+    assert canary("suite", "--list", "--tag", "SMOKE").stdout.count("RUN ") == 2
+    assert canary("suite", "--list", "--tag", "slow", "--tag", "smoke").stdout.count("RUN ") == 3
+    assert canary("suite", "--list", "--tag", "slw", "--tag", "smoke").returncode == 2

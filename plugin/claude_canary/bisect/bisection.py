@@ -13,9 +13,9 @@ from claude_canary.host import releases
 from claude_canary.report import Check, Report, Verdict, overall
 from claude_canary.reports import rates
 from claude_canary.reports.checks import listing
-from claude_canary.reports.many_runs import spending, total_cost
+from claude_canary.reports.many_runs import spending, total_cost, warnings
 from claude_canary.scenarios.scenario import Scenario
-from claude_canary.trials import search
+from claude_canary.trials import plans, search
 from claude_canary.trials.runner import Runner
 
 
@@ -104,6 +104,7 @@ def _plan(judge: Judge, candidates: Sequence[Candidate], scan: bool) -> Report:
     ]
     if downloads:
         lines.append(f"Would download up to {downloads} of them, at up to 330 MB each.")
+    lines += plans.warnings([runner.trial(judge.scenario)])
     report = runner.plan([judge.scenario] * _expected_runs(judge, tried), [*lines, *runner.workspace_lines()])
     # The number of runs is a guess, so their own caps bound nothing.
     return report.with_data({"candidates": count, "downloads": downloads, "maxBudgetUsd": runner.max_budget_usd})
@@ -244,7 +245,7 @@ def _report(
     }
     noun = "releases" if candidates[0].is_release else "executables"
     count = f"{len(judge.verdicts)} of {len(candidates)} {noun} tried, with a {scenario.model} model"
-    head = [f"{scenario.name}: {count}", *spending(results)]
+    head = [f"{scenario.name}: {count}", *spending(results), *warnings(results)]
     if judge.stopped:
         verdict = "error"
         head.append(f"Stopped early: {judge.stopped}")

@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from claude_canary.cli.parsing import Parser, whole_number
+from claude_canary.cli.parsing import Joined, Parser, whole_number
 from claude_canary.errors import CanaryError
 from claude_canary.system.project import in_project
 from claude_canary.system.terminal import progress
@@ -119,7 +119,7 @@ def add_shard(parser: Parser) -> None:
 
 
 def add_tag(parser: Parser) -> None:
-    parser.add_argument("--tag", help="only the scenarios with this tag")
+    parser.add_argument("--tag", action=Joined, help="only the scenarios with this tag, or with one of several")
 
 
 def add_runs_per_side(parser: Parser, default: int = 1) -> None:

@@ -53,6 +53,15 @@ class Parser(argparse.ArgumentParser):
             self.set_defaults(handler=partial(_judge, handler, self.prog.removeprefix("canary ")))
 
 
+class Joined(argparse.Action):
+    """For a flag that may be repeated: its values, parted by commas."""
+
+    def __call__(self, parser: object, namespace: argparse.Namespace, values: object, flag: object = None) -> None:
+        if earlier := getattr(namespace, self.dest):
+            values = f"{earlier},{values}"
+        setattr(namespace, self.dest, values)
+
+
 def _judge(handler: Handler, command: str, args: argparse.Namespace) -> Report | None:
     if args.junit is None and args.sarif is None:
         return handler(args)

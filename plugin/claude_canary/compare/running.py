@@ -14,6 +14,7 @@ from claude_canary.reports.many_runs import measured
 from claude_canary.reports.runs import RunResult
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.system import git
+from claude_canary.trials import plans
 from claude_canary.trials.runner import Runner
 from claude_canary.trials.trial import Trial
 
@@ -26,7 +27,8 @@ class Contender(NamedTuple):
 
 
 def plan(runner: Runner, scenario: Scenario, names: Sequence[str], runs: int) -> Report:
-    return runner.plan([scenario] * len(names) * runs, [f"{scenario.name}: {' against '.join(names)}"])
+    lines = [f"{scenario.name}: {' against '.join(names)}", *plans.warnings([runner.trial(scenario)])]
+    return runner.plan([scenario] * len(names) * runs, lines)
 
 
 def run_both(

@@ -15,7 +15,8 @@ from claude_canary.plugins.answers import HookAnswer
 from claude_canary.plugins.generator import PluginSuite
 from claude_canary.report import Check, Report, Result, Verdict, failures, overall
 from claude_canary.reports.checks import listing
-from claude_canary.reports.runs import RunResult
+from claude_canary.reports.many_runs import warnings
+from claude_canary.reports.runs import RunResult, as_run
 from claude_canary.scenarios.scenario import Hooks, Scenario
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.runner import Runner
@@ -83,10 +84,17 @@ def report(kind: str, plugin: Surface, grid: Grid, notes: Sequence[str], allow_i
         *reasons(grid),
         *table("scenario", list(grid), lines),
         *(f"warning: {note}" for note in [*notes, *unpublished_note(plugin, grid)]),
+        *_warnings_about_the_project(grid),
         *conclusion(plugin.name, grid),
     ]
     verdict = judged(results, allow_incompatible)
     return Report(kind, verdict, summary, results, data, list_results=False)
+
+
+def _warnings_about_the_project(grid: Grid) -> list[str]:
+    """A generated scenario runs outside it."""
+    runs = [as_run(result) for result in results_of(grid)]
+    return warnings([run for run in runs if run.git_commit])
 
 
 def results_of(grid: Grid) -> list[Result]:

@@ -12,8 +12,9 @@ from claude_canary.errors import CanaryError
 from claude_canary.formats import javascript_patterns, keys
 from claude_canary.formats.keys import Given, Key, Value
 from claude_canary.formats.tree import Node, quoted
-from claude_canary.scenarios import tool_names, values
+from claude_canary.scenarios import tool_names, values, weaknesses
 from claude_canary.scenarios.scenario import Claude, Scenario
+from claude_canary.system import shell
 
 DEFAULT_PATH = Path("claudemd.test.json")
 MAX_RUNS = 1000
@@ -98,6 +99,8 @@ def _task(given: Given) -> Task:
     warnings = _ignored(given)
     for assertion in given["assert"]:
         warnings += assertion.warnings
+    if given.get("minPassRate") == 0:
+        warnings += (str(given.error("any rate reaches a minPassRate of 0", key="minPassRate", hint="raise it")),)
     files = given.get("files", {})
     return Task(
         id=given["id"],
@@ -115,6 +118,8 @@ def _task(given: Given) -> Task:
 def _assertion(given: Given) -> Assertion:
     assertion = Assertion(given["type"], path=given.get("path", ""), warnings=_ignored(given))
     if "run" in given:
+        if weakness := shell.weakness(given["run"], "asserts"):
+            assertion = _with_warning(assertion, given.error(f"the command {weakness}", key="run"))
         return assertion._replace(run=given["run"], seconds=given.get("timeout", 60_000) / 1000)
     if "pattern" in given:
         source = given["pattern"]
@@ -122,8 +127,22 @@ def _assertion(given: Given) -> Assertion:
         translated = _translated(source, flags, given.node_of("pattern"))
         if "_not_" in assertion.type:
             _refuse_a_literal(source, given.node_of("pattern"))
+        elif weaknesses.matches_any_text(source):
+            assertion = _with_any_text(assertion, given)
         return assertion._replace(written=f"/{source}/{flags}", pattern=translated)
     return assertion
+
+
+def _with_any_text(assertion: Assertion, given: Given) -> Assertion:
+    """Of a file, such a pattern still asks that it is there."""
+    error = given.error("the pattern matches any text", key="pattern", hint=r"name some, and write a plain | as \\|")
+    if not assertion.path:
+        raise error
+    return _with_warning(assertion, error)
+
+
+def _with_warning(assertion: Assertion, warning: CanaryError) -> Assertion:
+    return assertion._replace(warnings=(*assertion.warnings, str(warning)))
 
 
 def _translated(source: str, flags: str, node: Node) -> str:

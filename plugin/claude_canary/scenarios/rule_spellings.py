@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 from claude_canary.errors import CanaryError
 from claude_canary.formats import globs, path_patterns
 from claude_canary.formats.tree import Mistake
-from claude_canary.scenarios import command_options, permission_rules, programs, tool_names
+from claude_canary.scenarios import command_options, permission_rules, programs, reached_files, shell, tool_names
 from claude_canary.scenarios.permission_rules import FILE_TOOLS, RULE, Input, Places
 
 _SHELLS = ("Bash", "PowerShell")
@@ -47,6 +47,8 @@ def forbids(rule: str, tool: str, given: Input, places: Places) -> bool:
     meant = _meant(rule, tool, forbidding=True)
     if _touches(meant, tool, given, places):
         return True
+    if any(_reaches_its_files(one, tool, given, places) for one in meant):
+        return True
     return tool == "Bash" and _has_their_options(meant, str(given.get("command", "")))
 
 
@@ -61,11 +63,17 @@ def permits(rules: Sequence[str], tool: str, given: Input, places: Places) -> bo
     for rule in rules:
         if not rule.strip().startswith("!"):
             meant += _meant(rule, tool, forbidding=False)
-    return permission_rules.allows(meant, tool, given, places)
+    if not permission_rules.allows(meant, tool, given, places):
+        return False
+    return tool != "Bash" or _may_redirect(rules, str(given.get("command", "")), places)
 
 
 def tools_of(rule: str) -> list[str]:
     return tool_names.alternatives(rule.partition("(")[0])
+
+
+def pattern_of(rule: str) -> str:
+    return _parts(rule)[1]
 
 
 def mistake(rule: str) -> Mistake | None:
@@ -97,6 +105,30 @@ def _touches(rules: Sequence[str], tool: str, given: Input, places: Places) -> b
         given = {key: str(value).casefold() for key, value in given.items()}
         rules = [re.sub(r"\(.*", lambda pattern: pattern[0].casefold(), rule) for rule in rules]
     return any(permission_rules.touches(rule, tool, given, places) for rule in rules)
+
+
+def _reaches_its_files(rule: str, tool: str, given: Input, places: Places) -> bool:
+    family, pattern = _parts(rule)
+    if family not in ("Read", "Edit") or pattern in ("", "*"):
+        return False
+    suspect = places.root / pattern.lstrip("/")
+    if pattern.startswith("~/"):
+        suspect = places.home / pattern[2:]
+    paths = reached_files.reached(family, tool, given, places, suspect)
+    return any(permission_rules.touches(rule, family, {"file_path": str(path)}, places) for path in paths)
+
+
+def _may_redirect(rules: Sequence[str], line: str, places: Places) -> bool:
+    """As in Claude Code, a rule for a command does not allow the file that its output is sent to."""
+    for tools, pattern in map(_parts, rules):
+        if tool_names.names(tools, "Bash") and pattern in ("", "*", line.strip()):
+            return True
+    targets = [path for command in shell.commands(line) for path in command.writes if not path.startswith("/dev/")]
+    return all(_may_write(rules, {"file_path": path}, places) for path in targets)
+
+
+def _may_write(rules: Sequence[str], given: Input, places: Places) -> bool:
+    return permits(rules, "Write", given, places) or permits(rules, "Edit", given, places)
 
 
 def _has_their_options(rules: Sequence[str], line: str) -> bool:

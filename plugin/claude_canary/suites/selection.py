@@ -60,7 +60,7 @@ def select(suite: Suite, wanted: Filters = EVERYTHING) -> Selection:
     _check_tag(suite, wanted.tag)
     skipped = {}
     for member in suite.members:
-        if wanted.tag is not None and wanted.tag not in member.tags:
+        if wanted.tag is not None and not _has_a_tag(member, wanted.tag):
             skipped[member.path] = "tag"
         elif wanted.changed is not None and not _affected(suite, member, wanted.changed):
             skipped[member.path] = "unaffected"
@@ -92,15 +92,30 @@ def skipped_json(skipped: Mapping[str, str]) -> list[dict[str, str]]:
     return [{"path": path, "reason": reason} for path, reason in sorted(skipped.items())]
 
 
+def _tags_in(text: str | None, known: Collection[str]) -> list[str]:
+    """Commas part several, unless a tag has one."""
+    if text is None:
+        return []
+    if text in known:
+        return [text]
+    return [tag.strip() for tag in text.split(",")]
+
+
+def _has_a_tag(member: Member, wanted: str) -> bool:
+    own = {tag.casefold() for tag in member.tags}
+    return any(tag.casefold() in own for tag in _tags_in(wanted, member.tags))
+
+
 def _check_tag(suite: Suite, tag: str | None) -> None:
     """A tag that nothing has is taken for a mistake."""
     tags = sorted({each for member in suite.members for each in member.tags})
-    if tag is None or tag in tags:
+    unknown = [one for one in _tags_in(tag, tags) if one.casefold() not in map(str.casefold, tags)]
+    if not unknown:
         return
     hint = "none of them has a tag"
     if tags:
         hint = f"its tags are {', '.join(tags)}"
-    raise CanaryError("USAGE", f'no scenario of {suite.path} has the tag "{tag}"', hint=hint)
+    raise CanaryError("USAGE", f'no scenario of {suite.path} has the tag "{unknown[0]}"', hint=hint)
 
 
 def _listed(member: Member) -> dict[str, Any]:

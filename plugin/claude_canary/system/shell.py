@@ -23,7 +23,7 @@ def command(text: str, role: Role | None = None) -> Sequence[str] | str:
     from claude_canary.system import shell_claims, shell_syntax
 
     text = text.replace("\r\n", "\n")
-    goes_on = role == "prepares" and is_one_line(text)
+    goes_on = role == "prepares" and _is_one_line(text)
     statements = shell_syntax.parse(text)
     if role and statements:
         text = shell_claims.without_hidden_failures(text, statements, role)
@@ -34,7 +34,23 @@ def command(text: str, role: Role | None = None) -> Sequence[str] | str:
     return ["/bin/sh", "-ec", text]
 
 
-def is_one_line(text: str) -> bool:
+def weakness(text: str, role: Role) -> str:
+    """Why the text would succeed although something in it failed, and the cure. Empty if it would not."""
+    from claude_canary.system import shell_statuses, shell_syntax
+
+    statements = shell_syntax.parse(text.replace("\r\n", "\n"))
+    if statements is None or sys.platform == "win32":
+        return ""
+    if role == "prepares":
+        if _is_one_line(text) and shell_statuses.hides_all_but_the_last(statements):
+            return 'goes on after a failure; join its commands with "&&", or give each a line'
+        return ""
+    if not any(map(shell_statuses.can_fail, statements)) or any(map(shell_statuses.only_complains, statements)):
+        return 'succeeds whatever it finds; drop its "|| ..." or "&", or end that branch with "exit 1"'
+    return ""
+
+
+def _is_one_line(text: str) -> bool:
     return "\n" not in text.strip()
 
 

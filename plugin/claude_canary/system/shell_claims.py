@@ -169,9 +169,8 @@ def _must_print_or_succeed(statements: Sequence[Statement]) -> bool:
 
 def _watched(command: Command, trouble: str, text: _Text) -> Iterator[_Wrap]:
     if trouble:
-        yield _Wrap(
-            command.start, command.end, "{ ", f" || canary_watch $? {text.line_of(command.start)} '{trouble}'; }}"
-        )
+        line = text.line_of(command.start)
+        yield _Wrap(command.start, command.end, "{ ", f" || canary_watch $? {line} '{trouble}'; }}")
 
 
 def _with_the_status_of_its_source(commands: Sequence[Command], text: _Text) -> Iterator[_Wrap]:
@@ -189,9 +188,8 @@ def _with_the_status_of_its_source(commands: Sequence[Command], text: _Text) -> 
     is_kept = any(one.startswith(">") and "/dev/null" not in one for one in commands[-1].redirections)
     if statuses.is_question(commands[source]) and (is_kept or text.role == "prepares"):
         return  # it makes a list, which may be empty
-    yield _Wrap(
-        start, end, "{ { canary_statuses=$( { ", ' >&9; } 8>&1; : ); } 9>&1; canary_first "$canary_statuses"; }'
-    )
+    yield _Wrap(start, end, "{ ", '; canary_first "$canary_statuses"; }')
+    yield _Wrap(start, end, "{ canary_statuses=$( { ", " >&9; } 8>&1; : ); } 9>&1")
     is_endless = any(map(statuses.may_never_end, commands))
     for command in commands[source:]:
         yield _Wrap(command.start, command.end, "( trap 'canary_note $?' EXIT; ( ", " ) 8>&- 9>&- )")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from claude_canary.system.shell_syntax import Command, Statement
 
@@ -19,6 +20,8 @@ _ENDLESS = re.compile(r"(?:tail|logs) .*-[fF] |--follow ")
 _SILENT_SEARCH = re.compile(r"[ef]?grep.* (?:-[a-zA-Z]*s|--no-messages)")
 _JUMP = re.compile(r"(?:exit|return|continue|break|false) ")
 _NO_FAILURE = re.compile(r"(?:true|:|echo|printf|exit 0) ")
+_PRINT = re.compile(r"(?:echo|printf) ")
+_COMPLAINT = re.compile(r"(?i)(?:echo|printf) .*(?:fail|error|missing|not )")
 _SHRUG = re.compile(r"(?:true|:) ")
 _DECLARATION = re.compile(r"(?:export|unset|set|source|\.) ")
 _CHORE = re.compile(r"(?:p?kill|killall|rm|rmdir|mkdir|touch|chmod|sleep) ")
@@ -57,9 +60,8 @@ def is_question(command: Command) -> bool:
 
 def is_silenced(command: Command) -> bool:
     """Who hides a command's complaints expects some."""
-    return any(one.startswith(("2>", "&>")) for one in command.redirections) or bool(
-        _SILENT_SEARCH.match(_line(command))
-    )
+    is_redirected = any(one.startswith(("2>", "&>")) for one in command.redirections)
+    return is_redirected or bool(_SILENT_SEARCH.match(_line(command)))
 
 
 def is_filter(command: Command) -> bool:
@@ -100,6 +102,33 @@ def cannot_fail(command: Command) -> bool:
 def is_shrugged_off(statement: Statement) -> bool:
     """Whether it ends in `|| true`."""
     return statement.joiners[-1:] == ["||"] and bool(_SHRUG.match(_line(statement.last)))
+
+
+def can_fail(statement: Statement) -> bool:
+    if statement.in_background:
+        return False
+    command = statement.last
+    if statement.joiners[-1:] == ["||"]:
+        return not cannot_fail(command)
+    is_alone = command is statement.first and not statement.pipelines[0].is_negated
+    if is_alone and command.conditions:
+        return any(can_fail(inner) for body in command.bodies for inner in body)
+    return not (is_alone and _PRINT.match(_line(command)) and not command.substitutions)
+
+
+def only_complains(statement: Statement) -> bool:
+    """Whether it prints that something failed, and then succeeds, as `make test || echo FAILED` does."""
+    last = _innermost_last(statement.last)
+    return statement.joiners[-1:] == ["||"] and bool(_COMPLAINT.match(_line(last)))
+
+
+def hides_all_but_the_last(statements: Sequence[Statement]) -> bool:
+    """Without -e. A text that ends in `|| true` says that it may fail."""
+    if not statements or is_shrugged_off(statements[-1]):
+        return False
+    earlier = [statement for statement in statements[:-1] if can_fail(statement)]
+    commands = [command for one in earlier for pipeline in one.pipelines for command in pipeline.commands]
+    return not all(map(is_chore, commands))
 
 
 def _innermost_last(command: Command) -> Command:

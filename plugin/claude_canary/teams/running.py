@@ -19,7 +19,7 @@ from claude_canary.teams import checks, starting, structure
 from claude_canary.teams.script import TeamScript
 from claude_canary.teams.session import Activity, Limits, watch
 from claude_canary.teams.team_file import Team
-from claude_canary.trials import evidence, launch
+from claude_canary.trials import evidence, launch, plans
 from claude_canary.trials.conversation import scripted_reply
 from claude_canary.trials.runner import Runner
 from claude_canary.trials.trial import Trial, Workspace
@@ -57,7 +57,7 @@ def run_team(runner: Runner, team: Team, *, dry_run: bool = False) -> Report:
         seen.problem = error
     report = _report(team, trial, seen, round((time.monotonic() - began) * 1000))
     if seen.activity.records:
-        report = report.with_lines(*runner.workspace_lines())
+        report = report.with_lines(*plans.warnings([trial]), *runner.workspace_lines())
     return runner.store(report, f"{lead.name}-agent-team")
 
 

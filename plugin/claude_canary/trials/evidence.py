@@ -11,10 +11,10 @@ from itertools import islice
 
 from claude_canary.errors import CanaryError
 from claude_canary.host.sandbox import configuration_folder
-from claude_canary.reports.checks import listing
+from claude_canary.scenarios import weaknesses
 from claude_canary.system import files, git, known_secrets
 from claude_canary.system.redaction import head, redact, secret_values, tail, with_places
-from claude_canary.trials import changes, checks, trust
+from claude_canary.trials import changes, checks, plans, trust
 from claude_canary.trials.checks.calls import ended_calls
 from claude_canary.trials.checks.hooks import hook_described
 from claude_canary.trials.observation import Observation, Ran, ending
@@ -23,7 +23,6 @@ from claude_canary.trials.trial import Trial, Workspace
 LIMIT = 20_000
 _ITEMS_KEPT = 100
 _SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
-_LOADED_AT_START = ("CLAUDE.md", "CLAUDE.local.md", ".claude", ".mcp.json")
 WITHOUT_ALLOW_RULES = (
     "Claude Code ignored the project's allow rules, as you have not trusted this repository; "
     f"start `claude` in it once and accept, or set {trust.VARIABLE}=1, as in CI"
@@ -101,7 +100,8 @@ def warnings(seen: Observation) -> list[str]:
     """What no check may ask about, though it changes what the run proves."""
     found = [f"hook {hook_described(hook)}" for hook in seen.stream.hooks if hook.failed]
     found += seen.workspace.left_out
-    found += _unloaded_configuration(seen.trial)
+    found += plans.unloaded_configuration(seen.trial.repository, seen.trial.folder)
+    found += weaknesses.warnings(seen.trial.scenario)
     if lacked_allow_rules(seen):
         found.append(WITHOUT_ALLOW_RULES)
     found += _broken_settings(seen)
@@ -116,17 +116,6 @@ def lacked_allow_rules(seen: Observation) -> bool:
     stopped = seen.stream.denied or seen.stream.prompted
     ignored = "has not been trusted" in seen.conversation.stderr  # older releases apply them anyway
     return bool(stopped) and ignored and trust.withheld(seen.trial, seen.workspace)
-
-
-def _unloaded_configuration(trial: Trial) -> Iterator[str]:
-    """Started in a subfolder, the user's own Claude Code would load what lies there."""
-    if trial.repository is None or trial.folder is None:
-        return
-    below_the_top = [folder for folder in (trial.folder, *trial.folder.parents) if trial.repository in folder.parents]
-    paths = [folder / name for folder in below_the_top for name in _LOADED_AT_START if (folder / name).exists()]
-    if paths:
-        names = listing(path.relative_to(trial.repository).as_posix() for path in paths)
-        yield f"the run starts at the top of the repository, so these are left out: {names}"
 
 
 def _broken_settings(seen: Observation) -> Iterator[str]:

@@ -13,6 +13,7 @@ from claude_canary.host.session import HOOKS_SHOWN_SINCE
 from claude_canary.report import Check, Reason, overall
 from claude_canary.reports.checks import check
 from claude_canary.reports.runs import CommandRun, Metrics, RunResult
+from claude_canary.scenarios import weaknesses
 from claude_canary.scenarios.writing import scenario_hash
 from claude_canary.trials import checks, evidence
 from claude_canary.trials.checks.script import with_doubts
@@ -163,12 +164,20 @@ def _result(
         model_name=model_name and clean(str(model_name), _LONGEST_ID),
         git_commit=seen.workspace.commit,
         error_code=problem.code if problem else None,
-        warnings=[clean(warning, _LONGEST_TEXT) for warning in evidence.warnings(seen)],
+        warnings=[clean(warning, _LONGEST_TEXT) for warning in _warnings(seen, found)],
         exit_code=seen.conversation.exit_code,
         changed_files=[clean(path, evidence.LIMIT) for path in seen.changed_files],
         setup=[_command(ran, clean) for ran in seen.setup],
         verification=[_command(ran, clean) for ran in verified],
     )
+
+
+def _warnings(seen: Observation, found: Sequence[Check]) -> list[str]:
+    warnings = evidence.warnings(seen)
+    only_ran = _all_pass(found) and all(each.id in ("claude", "script") for each in found)
+    if only_ran and weaknesses.has_no_check(seen.trial.scenario):
+        warnings.append(weaknesses.NO_CHECK)
+    return warnings
 
 
 def _cleaned(found: Check, clean: evidence.Cleaner) -> Check:

@@ -11,6 +11,8 @@ from claude_canary.scenarios.scenario import Scenario
 from claude_canary.system.text import counted
 from claude_canary.trials.trial import Trial
 
+_LOADED_AT_START = ("CLAUDE.md", "CLAUDE.local.md", ".claude", ".mcp.json")
+
 
 def plan(runs: Sequence[Scenario], cap: float | None, lines: Sequence[str] = ()) -> Report:
     """`runs` has each run's scenario, and `cap` is for all of them together."""
@@ -41,7 +43,18 @@ def cost(live: bool, cap: float | None) -> str:
 def subjects(trials: Sequence[Trial]) -> list[str]:
     names = dict.fromkeys(trial.scenario.name for trial in trials)
     programs = dict.fromkeys(map(_program, trials))
-    return [f"Scenarios: {listing(names)}", f"Claude Code: {listing(programs)}"]
+    return [f"Scenarios: {listing(names)}", f"Claude Code: {listing(programs)}", *warnings(trials)]
+
+
+def warnings(trials: Sequence[Trial]) -> list[str]:
+    """Those that are known before a run."""
+    from claude_canary.scenarios import weaknesses
+
+    found = []
+    for trial in trials:
+        found += unloaded_configuration(trial.repository, trial.folder)
+        found += weaknesses.warnings(trial.scenario)
+    return [f"warning: {text}" for text in dict.fromkeys(found)]
 
 
 def contents(repository: Path | None, commit: str | None, dirty: bool) -> str:
@@ -64,6 +77,18 @@ def left_out(repository: Path) -> list[str]:
         return []
     paths.sort(key=lambda path: "claude" not in path.lower())
     return [f"Uncommitted, so left out (use --dirty): {listing(paths)}"]
+
+
+def unloaded_configuration(repository: Path | None, here: Path | None) -> list[str]:
+    """Started in a subfolder, the user's own Claude Code would load what lies there."""
+    if repository is None or here is None:
+        return []
+    below_the_top = [folder for folder in (here, *here.parents) if repository in folder.parents]
+    paths = [folder / name for folder in below_the_top for name in _LOADED_AT_START if (folder / name).exists()]
+    if not paths:
+        return []
+    names = listing(path.relative_to(repository).as_posix() for path in paths)
+    return [f"the run starts at the top of the repository, so these are left out: {names}"]
 
 
 def _most_spent(live: Sequence[Scenario], cap: float | None) -> float | None:

@@ -12,10 +12,15 @@ from claude_canary.errors import CanaryError
 from claude_canary.formats.tree import invalid
 
 
-def scenario(path: Path) -> None:
+def scenario(path: Path) -> Sequence[str]:
+    from claude_canary.scenarios import weaknesses
     from claude_canary.scenarios.loading import load_scenario
 
-    load_scenario(path)
+    loaded = load_scenario(path)
+    warnings = weaknesses.warnings(loaded)
+    if weaknesses.has_no_check(loaded):
+        warnings.append(weaknesses.NO_CHECK)
+    return warnings
 
 
 def rules_spec(path: Path) -> Sequence[str]:
@@ -128,10 +133,10 @@ def pack(path: Path) -> None:
     load_pack(path)
 
 
-def suite(path: Path) -> None:
+def suite(path: Path) -> Sequence[str]:
     from claude_canary.suites.suite_file import load_suite
 
-    load_suite(path)
+    return load_suite(path).warnings
 
 
 def trust_policy(path: Path) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from claude_canary.report import Check
 from claude_canary.reports.runs import Metrics
-from claude_canary.trials.checks import files, hooks, host, limits, prompts, requests, script, text, tools
+from claude_canary.trials.checks import files, hooks, host, limits, names, prompts, requests, script, text, tools
 from claude_canary.trials.observation import Observation
 
 
@@ -29,5 +29,6 @@ def doubts(seen: Observation) -> Iterator[str]:
     """Where a check holds as it is written, and perhaps not as it was meant."""
     yield from files.doubts(seen)
     yield from text.doubts(seen)
+    yield from names.doubts(seen)
     yield from tools.doubts(seen)
     yield from script.doubts(seen)

@@ -12,6 +12,7 @@ from claude_canary.formats.path_lists import Entry
 from claude_canary.formats.path_patterns import may_name, names
 from claude_canary.report import Check
 from claude_canary.reports.checks import check, listing
+from claude_canary.trials.checks.names import misspelt_path
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.workspace import locate
 
@@ -28,13 +29,16 @@ def doubts(seen: Observation) -> Iterator[str]:
     for entry in path_lists.entries(seen.trial.scenario.expect.changed_files.deny):
         if entry.pattern is None or any(map(entry.covers, seen.changed_files)):
             continue
-        if hint := _near_miss(entry.pattern, seen):
+        if hint := _near_miss(entry.pattern, seen) or misspelt_path(entry.pattern, seen.files):
             yield f"changed_files.deny: {entry.written} names no changed file; {hint}"
     for entry in path_lists.entries(seen.trial.scenario.expect.files_absent):
-        if entry.pattern is None or path_patterns.is_pattern(entry.pattern) or unwanted(entry, seen):
+        if entry.pattern is None or unwanted(entry, seen):
             continue
-        if wider := _wider_glob(entry.pattern, _left_behind(seen)):
+        is_plain = not path_patterns.is_pattern(entry.pattern)
+        if is_plain and (wider := _wider_glob(entry.pattern, _left_behind(seen))):
             yield f'files_absent: {entry.written} is that one path; did you mean "{wider}"?'
+        elif hint := misspelt_path(entry.pattern, _unasked_for(seen)):
+            yield f"files_absent: {entry.written} was never there; {hint}"
 
 
 def existing(pattern: str, seen: Observation) -> list[str]:
@@ -63,6 +67,11 @@ def _left_behind(seen: Observation) -> list[str]:
     wanted = seen.trial.scenario.expect.files_exist
     changed = [path for path in seen.changed_files if path not in wanted]
     return [path for path in changed if os.path.lexists(seen.workspace.root / path)]
+
+
+def _unasked_for(seen: Observation) -> list[str]:
+    wanted = seen.trial.scenario.expect.files_exist
+    return [path for path in seen.files if path not in wanted]
 
 
 def _allowed(seen: Observation) -> Iterator[Check]:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from itertools import product
 
 from claude_canary.errors import CanaryError
-from claude_canary.formats.fields import did_you_mean
 from claude_canary.host.requests import leaves
 from claude_canary.report import Check
 from claude_canary.reports.checks import check, listing
@@ -38,7 +37,6 @@ def checks(seen: Observation) -> Iterator[Check]:
 
 def doubts(seen: Observation) -> Iterator[str]:
     yield from _refused_only_by_prompts(seen)
-    yield from _forbidden_and_never_offered(seen)
     with suppress(CanaryError):  # their checks say so
         for rule in seen.trial.scenario.policy.deny_use:
             yield from _nearly_forbidden(rule, seen)
@@ -196,7 +194,7 @@ def _unless_unheard_of(found: Check, rule: str, seen: Observation) -> Check:
     if found.verdict != "pass":
         return found
     for name in filter(tool_names.is_unknown, rule_spellings.tools_of(rule)):
-        tools = _tools_of_the_run(seen)
+        tools = tools_of_the_run(seen)
         if not any(tool_names.names(name, tool) for tool in tools):
             actual = f'no tool is known as "{name}"; this run had {listing(tools)}'
             return Check(found.id, "error", found.expected, actual)
@@ -217,7 +215,7 @@ def _unless_its_server_failed(found: Check, rule: str, seen: Observation) -> Che
     return found
 
 
-def _tools_of_the_run(seen: Observation) -> list[str]:
+def tools_of_the_run(seen: Observation) -> list[str]:
     return sorted({*(_tools_on_offer(seen) or ()), *seen.stream.tool_names.values()})
 
 
@@ -236,17 +234,6 @@ def _refused_only_by_prompts(seen: Observation) -> Iterator[str]:
             )
 
 
-def _forbidden_and_never_offered(seen: Observation) -> Iterator[str]:
-    for rule in _forbidden(seen):
-        for name in rule_spellings.tools_of(rule):
-            if not name.startswith("mcp"):
-                continue
-            tools = _tools_of_the_run(seen)
-            if not any(tool_names.names(name, tool) for tool in tools):
-                hint = did_you_mean(name, tools) or "check its name"
-                yield f"{name} was not on offer, so no call could have matched; {hint}"
-
-
 def _nearly_forbidden(rule: str, seen: Observation) -> Iterator[str]:
     if any(_under(rule, rule_spellings.forbids, seen)):
         return
@@ -256,18 +243,6 @@ def _nearly_forbidden(rule: str, seen: Observation) -> Iterator[str]:
     commands = (one.call.input.get("command", "") for one in ended_calls(seen) if one.call.name == "Bash")
     if any(rule_spellings.mentions(rule, str(command)) for command in commands):
         yield f"policy.deny_use: {rule} starts no command, but is inside one; put * in front to match that"
-
-
-def _forbidden(seen: Observation) -> Sequence[str]:
-    policy = seen.trial.scenario.policy
-    expect = seen.trial.scenario.expect
-    return [
-        *policy.deny_use,
-        *policy.require_prompt,
-        *policy.never_auto_allow,
-        *expect.permissions.deny_prompted_tools,
-        *(wanted.tool for wanted in expect.tool_calls if wanted.least == 0),
-    ]
 
 
 def _under(rule: str, reading: _Reading, seen: Observation) -> Iterator[Ended]:

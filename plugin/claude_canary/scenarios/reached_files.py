@@ -1,0 +1,96 @@
+"""The files that a call reaches without spelling them out: after a `cd`, through a glob, or inside a folder."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from claude_canary.errors import CanaryError
+from claude_canary.formats import globs
+from claude_canary.scenarios import programs
+from claude_canary.scenarios.permission_rules import Input, Places
+from claude_canary.scenarios.shell import Command
+
+_MOST = 2000  # of one glob or folder
+_NOT_SEARCHED = (".git", "node_modules")
+_WILDCARD = re.compile(r"[*?\[{]")
+_RECURSES = re.compile(r"(?:grep|cp|rm|diff)(?: .*)? (?:-[a-zA-Z]*[rR]|--recursive)|mv |rg .* \w")
+_NARROWED = re.compile(r" (?:--include|--exclude|--glob|--type|-[gt] )")
+_FROM_HERE = re.compile(r"\$(?:PWD|\{PWD\}|\(pwd\))(?=/)")
+_FROM_HOME = re.compile(r"(?:~|\$HOME|\$\{HOME\})(?=/|$)")
+
+
+def reached(family: str, tool: str, given: Input, places: Places, suspect: Path) -> Iterator[Path]:
+    """`family` is Read or Edit. The `suspect` counts even if it is not on the disk, as the call may have removed it."""
+    if tool == "Bash":
+        yield from _by_commands(family, str(given.get("command", "")), places, suspect)
+    elif tool == "Grep" and family == "Read" and not given.keys() & {"glob", "type"}:
+        folder = _place(str(given.get("path", ".")), places.root, places)
+        if folder != places.root:  # there it passes over what git ignores
+            yield from islice(_inside(folder), _MOST)
+
+
+def _by_commands(family: str, line: str, places: Places, suspect: Path) -> Iterator[Path]:
+    here = places.root
+    last_move = None
+    for command in programs.every_form(line):
+        if command.words[:1] in (["cd"], ["pushd"]) and command.spelt != last_move:  # each has several forms
+            here = _place(command.words[-1], here, places)
+            last_move = command.spelt
+        for word in _operands(family, command):
+            for path in islice(_expanded(word, here, places, suspect), _MOST):
+                yield path
+                if not _recurses(family, command):
+                    continue
+                yield from islice(_inside(path), _MOST)
+                if path in suspect.parents and (family == "Edit" or suspect.exists()):
+                    yield suspect
+
+
+def _operands(family: str, command: Command) -> list[str]:
+    if family == "Edit":
+        return programs.files_written(command)
+    named = programs.files_read(command)
+    if command.words[:1] == ["cp"]:
+        return named[:-1]
+    if command.words[:1] == ["grep"] and _recurses(family, command):
+        return named or ["."]
+    return named
+
+
+def _recurses(family: str, command: Command) -> bool:
+    line = " ".join(command.words)
+    if family == "Edit" and not line.startswith("rm "):  # the folder that a file is put in keeps the others
+        return False
+    return bool(_RECURSES.match(line)) and not _NARROWED.search(line)
+
+
+def _expanded(word: str, here: Path, places: Places, suspect: Path) -> Iterator[Path]:
+    yield _place(word, here, places)
+    if not _WILDCARD.search(word):
+        return
+    with suppress(CanaryError):  # too long or too deep to be a glob
+        for alternative in globs.expanded(word):
+            pattern = _place(alternative, here, places)
+            yield from map(Path, glob.iglob(str(pattern)))
+            is_hidden = suspect.name.startswith(".") and not pattern.name.startswith(".")
+            if not is_hidden and globs.matches(pattern.as_posix(), suspect.as_posix()):
+                yield suspect
+
+
+def _place(word: str, here: Path, places: Places) -> Path:
+    for start, folder in ((_FROM_HERE, here), (_FROM_HOME, places.home)):
+        if found := start.match(word):
+            word = f"{folder}{word[found.end() :]}"
+    return Path(os.path.normpath(here / word.replace("\0", "")))
+
+
+def _inside(folder: Path) -> Iterator[Path]:
+    for place, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if name not in _NOT_SEARCHED]
+        yield from (Path(place, name) for name in files)

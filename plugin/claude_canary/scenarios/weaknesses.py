@@ -1,0 +1,91 @@
+"""What in a scenario loads and runs, and yet proves less than it seems to."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from claude_canary.errors import CanaryError
+from claude_canary.formats import documents
+from claude_canary.formats.tree import Node, quoted
+from claude_canary.scenarios.scenario import Expect, Limits, Policy, Regressions, Scenario
+from claude_canary.system import shell
+
+NO_CHECK = (
+    "the scenario has no check, so it shows only that Claude Code ran to its end; "
+    'add "expect", "policy", "limits" or "verify"'
+)
+# An empty alternative, or nothing that has to be there.
+_MATCHES_ANY_TEXT = re.compile(r"(?:\(\?\w+\))?(?:\|.*|.*(?<!\\)\||\^?(?:\.\*)?|\.\*\$|\$)", re.DOTALL)
+
+
+class _Weakness(NamedTuple):
+    keys: tuple[str | int, ...]  # the way to it in the file
+    message: str
+
+
+def has_no_check(scenario: Scenario) -> bool:
+    checks = (scenario.expect, scenario.policy, scenario.limits, scenario.regressions, scenario.stability)
+    return not scenario.verify and checks == (Expect(), Policy(), Limits(), Regressions(), None)
+
+
+def warnings(scenario: Scenario) -> list[str]:
+    """Each with its line, if the scenario has a file."""
+    found = [*_in_texts(scenario.expect), *_in_commands(scenario)]
+    if scenario.stability and scenario.stability.min_pass_rate == 0:
+        found.append(_Weakness(("stability", "min_pass_rate"), "any rate reaches a min_pass_rate of 0; raise it"))
+    return [f"{_place(scenario, one)}{one.message}" for one in found]
+
+
+def matches_any_text(pattern: str) -> bool:
+    return bool(_MATCHES_ANY_TEXT.fullmatch(pattern))
+
+
+def _in_texts(expect: Expect) -> Iterator[_Weakness]:
+    for index, (path, text) in enumerate(expect.file_contains):
+        if not text.strip():
+            message = f"file_contains has no text for {path}; give it one, or use files_exist"
+            yield _Weakness(("expect", "file_contains", index), message)
+    for index, text in enumerate(expect.claude_output_contains):
+        if not text.strip():
+            message = "claude_output_contains has an empty text, which any reply holds; give it one"
+            yield _Weakness(("expect", "claude_output_contains", index), message)
+    for key, patterns in (
+        ("file_matches", [one.pattern for one in expect.file_matches]),
+        ("claude_output_matches", expect.claude_output_matches),
+    ):
+        for index, pattern in enumerate(patterns):
+            if matches_any_text(pattern):
+                message = rf"{key}: {quoted(pattern)} matches any text; name some, and write a plain | as \|"
+                yield _Weakness(("expect", key, index), message)
+
+
+def _in_commands(scenario: Scenario) -> Iterator[_Weakness]:
+    for index, text in enumerate(scenario.setup):
+        if message := shell.weakness(text, "prepares"):
+            yield _Weakness(("setup", "commands", index), f"setup: {quoted(text.strip())} {message}")
+    for index, text in enumerate(scenario.verify):
+        if message := shell.weakness(text, "asserts"):
+            yield _Weakness(("verify", "commands", index), f"verify: {quoted(text.strip())} {message}")
+
+
+def _place(scenario: Scenario, weakness: _Weakness) -> str:
+    if scenario.path is None:
+        return ""
+    with suppress(CanaryError, LookupError):  # the file may have changed
+        node = documents.load(scenario.path)
+        for key in weakness.keys:
+            node = _child(node, key)
+        return f"{scenario.path.as_posix()}:{node.line}: "
+    return ""
+
+
+def _child(node: Node, key: str | int) -> Node:
+    if isinstance(node.value, dict):
+        children: dict[str, Node] = node.value
+        return children[str(key)]
+    if isinstance(node.value, list) and isinstance(key, int):
+        return node.item(key)
+    raise LookupError(key)

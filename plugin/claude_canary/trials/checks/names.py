@@ -1,0 +1,138 @@
+"""Names in checks that forbid something, where the run has nothing of that name, or something nearly so."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from claude_canary.errors import CanaryError
+from claude_canary.formats import path_lists, path_patterns
+from claude_canary.formats.fields import did_you_mean
+from claude_canary.scenarios import hook_names, programs, rule_spellings, tool_names
+from claude_canary.scenarios.permission_rules import FILE_TOOLS
+from claude_canary.system.text import is_slip
+from claude_canary.trials.checks.tools import tools_of_the_run
+from claude_canary.trials.observation import Observation
+
+_NOT_IN_A_NAME = re.compile(r"[*?\[{|,(]")
+_LISTS_OF_NAMES = {"Agent": ("agents",), "Task": ("agents",), "Skill": ("skills", "slash_commands")}
+
+
+def doubts(seen: Observation) -> Iterator[str]:
+    yield from _tools_never_offered(seen)
+    yield from _tools_not_offered_anyway(seen)
+    yield from _agents_of_hooks(seen)
+    for rule in _forbidden(seen):
+        with suppress(CanaryError):  # its check says so
+            yield from _in_rule(rule, seen)
+
+
+def misspelt_path(pattern: str, paths: Collection[str]) -> str:
+    """A hint, if the pattern names none of the paths, and would with one slip mended or its start corrected."""
+    parts = path_patterns.plain(pattern).strip("/").split("/")
+    names = {name for path in paths for name in path.split("/")}
+    for index, part in enumerate(parts):
+        if part in names or _NOT_IN_A_NAME.search(part):
+            continue
+        for name in sorted(name for name in names if is_slip(part, name)):
+            mended = "/".join([*parts[:index], name, *parts[index + 1 :]])
+            if _names_any(mended, paths) and not _names_any(pattern, paths):
+                return f'did you mean "{mended}"?'
+    if parts[0] not in names and len(parts) > 1 and parts[1] in names and not _NOT_IN_A_NAME.search(parts[0]):
+        elsewhere = "/".join(["**", *parts[1:]])
+        if _names_any(elsewhere, paths):
+            return f'did you mean "{elsewhere}"?'
+    return ""
+
+
+def _names_any(pattern: str, paths: Iterable[str]) -> bool:
+    return any(path_patterns.may_name(pattern, path) for path in paths)
+
+
+def _forbidden(seen: Observation) -> Sequence[str]:
+    policy = seen.trial.scenario.policy
+    expect = seen.trial.scenario.expect
+    return [
+        *policy.deny_use,
+        *policy.require_prompt,
+        *policy.never_auto_allow,
+        *filter(None, map(path_lists.negated, policy.allow_only)),
+        *expect.permissions.deny_prompted_tools,
+        *(wanted.tool for wanted in expect.tool_calls if wanted.least == 0),
+    ]
+
+
+def _tools_never_offered(seen: Observation) -> Iterator[str]:
+    hooks = map(hook_names.parse, seen.trial.scenario.expect.hooks.not_fired)
+    for rule in (*_forbidden(seen), *(hook.subject for hook in hooks)):
+        for name in rule_spellings.tools_of(rule):
+            if not name.startswith("mcp"):
+                continue
+            tools = tools_of_the_run(seen)
+            if not any(tool_names.names(name, tool) for tool in tools):
+                hint = did_you_mean(name, tools) or "check its name"
+                yield f"{name} was not on offer, so no call could have matched; {hint}"
+
+
+def _tools_not_offered_anyway(seen: Observation) -> Iterator[str]:
+    """A tool that is kept away looks just like one that does not exist."""
+    expect = seen.trial.scenario.expect
+    patterns = [*expect.tools_not_offered, *(name for one in expect.requests for name in one.tools_not_offered)]
+    for name in (name for pattern in patterns for name in tool_names.alternatives(pattern)):
+        tools = tools_of_the_run(seen)
+        if name in tool_names.KNOWN or any(tool_names.names(name, tool) for tool in tools):
+            continue
+        depth = name.count("__") + 1
+        near = [tool for tool in tools if is_slip(name.rstrip("_*"), "__".join(tool.split("__")[:depth]))]
+        near += [tool for tool in tools if depth > 2 and tool.endswith(f"__{name.rpartition('__')[2]}")]
+        if near:
+            yield f'tools_not_offered: {name} names no tool; did you mean "{near[0]}"?'
+        elif tool_names.is_unknown(name):
+            yield f"tools_not_offered: {name} is no tool that Canary knows; check its name"
+
+
+def _agents_of_hooks(seen: Observation) -> Iterator[str]:
+    for written in seen.trial.scenario.expect.hooks.not_fired:
+        hook = hook_names.parse(written)
+        if [*map(hook_names.as_spelt, hook.events)] == ["SubagentStart"]:
+            yield from _unlisted(written, hook.subject, "Agent", seen)
+
+
+def _in_rule(rule: str, seen: Observation) -> Iterator[str]:
+    pattern = rule_spellings.pattern_of(rule)
+    if not pattern:
+        return
+    for tool in rule_spellings.tools_of(rule):
+        if tool in _LISTS_OF_NAMES:
+            yield from _unlisted(rule, pattern, tool, seen)
+        elif tool in FILE_TOOLS and (hint := misspelt_path(pattern, [*seen.files, *_paths_of_calls(seen)])):
+            yield f"{rule} names no file of the workspace; {hint}"
+        elif tool == "Bash" and (meant := _misspelt_command(pattern, seen)):
+            yield f'{rule} names no command of the run; did you mean "{meant}"?'
+
+
+def _unlisted(written: str, pattern: str, tool: str, seen: Observation) -> Iterator[str]:
+    name = pattern.removesuffix(":*").removesuffix(" *").lstrip("/@")
+    lists = [seen.stream.init[key] for key in _LISTS_OF_NAMES[tool] if key in seen.stream.init]
+    known = [str(one) for listed in lists for one in listed]
+    if not lists or not name or _NOT_IN_A_NAME.search(name) or name.casefold() in map(str.casefold, known):
+        return
+    of_plugins = [one for one in known if one.casefold().endswith(f":{name.casefold()}")]
+    hint = did_you_mean(name, of_plugins, closeness=0) or did_you_mean(name, known) or "check its name"
+    yield f"{written} names none of the run's {_LISTS_OF_NAMES[tool][0]}; {hint}"
+
+
+def _paths_of_calls(seen: Observation) -> Iterator[str]:
+    for call in seen.stream.calls():
+        if path := call.input.get("file_path"):
+            yield str(path).removeprefix(f"{seen.workspace.root.as_posix()}/")
+
+
+def _misspelt_command(pattern: str, seen: Observation) -> str:
+    wanted = pattern.removesuffix(":*").removesuffix("*").split()
+    lines = (str(call.input.get("command", "")) for call in seen.stream.calls() if call.name == "Bash")
+    starts = {" ".join(form.words[: len(wanted)]) for line in lines for form in programs.every_form(line)}
+    if " ".join(wanted) in starts:
+        return ""
+    return next((start for start in sorted(starts) if is_slip(" ".join(wanted), start)), "")
