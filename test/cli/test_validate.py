@@ -49,7 +49,7 @@ def test_every_kind_has_a_schema():
 def test_each_kind_is_told_by_its_name_or_by_its_keys(kind):
     for sample in SAMPLES[SCHEMA_OF_KIND[kind]]:
         for name in (USUAL_NAMES[kind], "any name.json"):
-            assert validate(name, sample).stdout == f"{name}: valid {kind}\n"
+            assert validate(name, sample).stdout.startswith(f"{name}: valid {kind}\n")
 
 
 @pytest.mark.parametrize("kind", USUAL_NAMES)

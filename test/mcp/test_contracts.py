@@ -5,7 +5,7 @@ import pytest
 from claude_canary.errors import CanaryError
 from claude_canary.mcp import snapshots
 from claude_canary.mcp.contracts import load_contract
-from claude_canary.mcp.expectations import check_expectations
+from claude_canary.mcp.expectations import check_expectations, misspelt_denials
 from claude_canary.mcp.lookup import baseline_path, find_contract, with_secrets
 from claude_canary.mcp.targets import secrets_of
 from rig.mcp_servers import tool
@@ -35,6 +35,10 @@ def load(project, text):
     [
         ("tools: {require: [look]}", "tools: {require: ['loo*']}"),
         ("tools: {deny: [drop]}", "tools: {deny: [add]}"),
+        ("tools: {deny: ['drop_*']}", "tools: {deny: ['a*']}"),
+        ("tools: {deny: ['*'], require: [look, add]}", "tools: {deny: [Add]}"),
+        ("tools: {deny: [mcp__n__drop]}", "tools: {deny: [mcp__n__add]}"),
+        ("resources: {deny: ['b:*']}", "resources: {deny: ['a:.*']}"),
         ("tools: {require: [look, add], exact: true}", "tools: {require: [look], exact: true}"),
         ("tools: {require_read_only: [look]}", "tools: {require_read_only: [add]}"),
         ("tools: {require_read_only: [look]}", "tools: {require_read_only: [gone]}"),
@@ -160,3 +164,8 @@ def test_an_invalid_snapshot_is_refused(project, text, message):
     (project / "s.json").write_text(text)
     with pytest.raises(CanaryError, match=message):
         snapshots.load(project / "s.json")
+
+
+def test_a_mistyped_denial_is_named(project):
+    expect = load(project, f"{HEAD}expect:\n  tools: {{deny: [loko, drop]}}").expect
+    assert list(misspelt_denials(expect, OFFER)) == ['expect.tools.deny: loko is not offered; did you mean "look"?']

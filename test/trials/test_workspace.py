@@ -19,7 +19,7 @@ def run(project, tmp_path, monkeypatch):
 
     def once(options=(), **fields):
         runner = Runner(executable=host, **dict(options))
-        return runner.run(runner.trial(scenario(script=[], **fields)))
+        return runner.run(runner.trial(scenario(script=[], limits={"max_tool_calls": 0}, **fields)))
 
     return once
 

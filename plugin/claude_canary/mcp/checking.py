@@ -15,7 +15,7 @@ from claude_canary.mcp import lines, snapshots
 from claude_canary.mcp.changes import FAILING, Change
 from claude_canary.mcp.comparison import compare
 from claude_canary.mcp.contracts import Contract
-from claude_canary.mcp.expectations import check_expectations
+from claude_canary.mcp.expectations import check_expectations, misspelt_denials
 from claude_canary.mcp.inventory import Inventory, Options, stored_inventory, take_inventory
 from claude_canary.mcp.lint.problems import Problem
 from claude_canary.mcp.lookup import baseline_path, find_contract, find_source
@@ -202,6 +202,9 @@ def _report(
     compared: _Compared,
     lead: Sequence[str] = (),
 ) -> Report:
+    misspelt = misspelt_denials(found.contract.expect, inventory.snapshot)
+    inventory = inventory._replace(warnings=[*inventory.warnings, *misspelt])
+    found = found._replace(inventory=inventory)
     promised = _promised(found, inventory)
     unread = list(_unread_lists(inventory))
     result = found.result([*promised, *compared.checks, *unread, *found.host_checks])

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from claude_canary.formats import keys
 from claude_canary.formats.keys import Given, Key
 from claude_canary.mcp import snapshots
 from claude_canary.mcp.lists import KINDS, Kind
+from claude_canary.mcp.policy import matches
 from claude_canary.mcp.safety import is_destructive_by_default, safety_class
 from claude_canary.mcp.wire import Json, mapping
 from claude_canary.report import Check
+from claude_canary.system.text import is_slip
 
+_PREFIX_IN_A_HOST = re.compile(r"^mcp__.+?__")
 _FLAGS = {
     "tools_list_changed": ("tools", "listChanged"),
     "prompts_list_changed": ("prompts", "listChanged"),
@@ -89,12 +94,34 @@ def _check_names(kind: Kind, expected: ExpectedList, snapshot: Json) -> Iterator
         yield _check(f"{kind.section}.require", ", ".join(expected.require), "missing: ", missing)
     if expected.deny:
         wanted = f"none of {', '.join(expected.deny)}"
-        denied = sorted(offered.intersection(expected.deny))
+        denied = sorted(name for name in offered if _is_denied(name, expected))
         yield _check(f"{kind.section}.deny", wanted, "offered: ", denied)
     if expected.exact:
         wanted = f"no {kind.noun} beyond the required ones"
         extra = sorted(offered.difference(expected.require))
         yield _check(f"{kind.section}.exact", wanted, "also offered: ", extra)
+
+
+def _is_denied(name: str, expected: ExpectedList) -> bool:
+    """Also by a `*`, in another style, or as Claude Code calls it, unless it is required by that very name."""
+    if name in expected.require:
+        return False
+    return any(matches(_folded(pattern), _folded(name)) for pattern in expected.deny)
+
+
+def _folded(name: str) -> str:
+    own_name = _PREFIX_IN_A_HOST.sub("", name.strip())
+    return re.sub(r"[\s_-]", "", own_name.casefold()).replace(".*", "*")
+
+
+def misspelt_denials(expect: Expectations, snapshot: Json) -> Iterator[str]:
+    """A warning for each denied name that is one slip away from an offered one."""
+    for kind in KINDS:
+        expected = expect.of(kind)
+        others = [item[kind.key] for item in snapshot[kind.field] if item[kind.key] not in expected.require]
+        for denied, offered in product(expected.deny, others):
+            if is_slip(denied, offered) and not _is_denied(offered, expected):
+                yield f'expect.{kind.section}.deny: {denied} is not offered; did you mean "{offered}"?'
 
 
 def _check_read_only(names: Sequence[str], tools: list[Json]) -> Check:

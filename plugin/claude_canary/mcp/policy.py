@@ -33,7 +33,7 @@ class Policy(NamedTuple):
     severity: Mapping[str, Severity] = {}  # by a change's code
 
     def ignores(self, kind: Kind, name: str) -> bool:
-        return any(_matches(pattern, name) for pattern in self.ignore.get(kind.section, ()))
+        return any(matches(pattern, name) for pattern in self.ignore.get(kind.section, ()))
 
     def ignores_all(self, kind: Kind) -> bool:
         return "*" in self.ignore.get(kind.section, ())
@@ -63,7 +63,7 @@ class Policy(NamedTuple):
         return sorted(kept, key=gravest_first)
 
 
-def _matches(pattern: str, name: str) -> bool:
+def matches(pattern: str, name: str) -> bool:
     """`*` stands for any text. Nothing else is special, as URIs hold `?`, `[` and `{`."""
     first, *others = pattern.split("*")
     if not others:
