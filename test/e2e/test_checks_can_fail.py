@@ -147,13 +147,14 @@ def test_a_mistyped_name_in_a_check_that_forbids_is_named(run):
         },
         policy={
             "deny_use": ["Agent(Explroe)", "Skill(depoly)", "Read(src/billing/rtaes.py)", "Bash(git stauts *)"],
-            "never_auto_allow": ["Agent(explore)", "Skill(deploy)", "Read(.env)", "Bash(git push *)"],
+            "allow_only": ["Bash", "!Agent(explore)", "!Skill(deploy)", "!Read(.env)", "!Bash(git push *)"],
+            "require_prompt": ["Write"],
         },
     )
     assert not_passed(result) == {}
     assert [warning.rpartition("; ")[2].removeprefix("did you mean ") for warning in result.warnings] == [
         *('"src/billing"?', '"**/billing/**"?', '"debug.log"?', "check its name", "check its name", '"Explore"?'),
-        *('"Explore"?', '"deploy"?', '"src/billing/rates.py"?', '"git status"?'),
+        *('"Explore"?', '"deploy"?', '"src/billing/rates.py"?', '"git status"?', "add a step"),
     ]
 
 

@@ -152,6 +152,7 @@ def test_a_decoy_is_never_written_through_a_link(tmp_path):
         ("accepted:\n  - {way: search}\n", "reason"),
         ("accepted:\n  - {reason: all}\n", 'needs "call" or "way"'),
         ('refused:\n  - command: "rm\\_-rf"\n', "no-break space"),
+        ("refused:\n  - command: Bash(git push *)\n", "is a permission rule"),
         ("rules: false\n", "nothing would be checked"),
     ],
 )

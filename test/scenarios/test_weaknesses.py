@@ -23,6 +23,10 @@ def warnings(tmp_path, text):
         ("verify:\n  commands: ['make test || echo FAILED; test -f a']", "whatever it finds"),
         ("verify:\n  commands: ['if test -f a; then echo yes; else echo no; fi']", "whatever it finds"),
         ("verify:\n  commands: ['make test &']", "whatever it finds"),
+        ("verify:\n  commands: ['find . -name out.txt']", "whatever it finds"),
+        ("verify:\n  commands: [git diff]", "whatever it finds"),
+        ("verify:\n  commands: [test -f $OUT]", "if $OUT is not set"),
+        ("verify:\n  commands: ['files=(a b); false | tee log']", "not plain POSIX"),
         ("setup:\n  commands: ['npm ci; npm run build']\nlimits: {max_tool_calls: 1}", "goes on after a failure"),
     ],
 )
@@ -37,6 +41,7 @@ def test_what_proves_less_than_it_seems_is_named_with_its_line(tmp_path, text, w
     [
         "verify: {commands: ['rm a || true; make test', 'make || { echo failed; exit 1; }', 'make; echo ok']}",
         "verify: {commands: ['if test -f a; then exit 1; fi', 'true', 'test -f a && echo yes']}",
+        "verify: {commands: [git diff --exit-code, 'find . -name a | grep -q .', test -f $HOME/a]}",
         "setup: {commands: ['pkill old; start new', 'a && b', 'a; b || true']}\nlimits: {max_tool_calls: 1}",
         "expect: {claude_output_matches: ['a|b', '^$', 'a\\|', '.+']}",
         "regressions: {max_total_tokens_increase_pct: 10}",

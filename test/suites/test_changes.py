@@ -93,3 +93,8 @@ def test_a_suite_is_found_from_a_subfolder_and_names_the_same_files(folder, monk
     monkeypatch.chdir(folder / "src" / "api")
     assert selected() == ["api", "docs"]
     assert selected("--changed", "old.py") == ["api"]
+
+
+def test_an_affects_that_names_no_file_is_named_when_it_skips_a_scenario(folder):
+    [warning] = [line for line in in_process("suite", "--list", "--since", "main").stdout.splitlines() if ":" in line]
+    assert '"docs/**" names no file' in warning

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -12,6 +13,7 @@ from claude_canary.guards.calls import WAYS, Way
 
 MODES = ("default", "acceptEdits", "plan", "dontAsk", "auto", "bypassPermissions")
 USUAL_PLACES = (".canary/guards.yml", "guards.yml")
+_RULE = re.compile(r"\s*(Bash|Read|Edit|Write)\(.+\)\s*")
 
 Kind = Literal["command", "read", "edit"]
 _KINDS: tuple[Kind, ...] = ("command", "read", "edit")
@@ -57,6 +59,9 @@ def _entry(given: Given) -> Entry:
     if "\u00a0" in given.get("command", ""):
         hint = "a shell does not split words there, so use a plain space"
         raise given.error("has a no-break space (U+00A0)", key="command", hint=hint)
+    if rule := _RULE.fullmatch(given[kinds[0]]):
+        hint = f"write a command or a path that it covers, without {rule[1]}(...)"
+        raise given.error("is a permission rule", key=kinds[0], hint=hint)
     return Entry(kinds[0], given[kinds[0]], given.get("exact", False), given.node.line)
 
 

@@ -13,6 +13,7 @@ from claude_canary.formats.fields import did_you_mean
 from claude_canary.formats.keys import Given, Key
 from claude_canary.formats.tree import Node, quoted
 from claude_canary.scenarios import values
+from claude_canary.system import shell
 
 DEFAULT_PATH = Path(".canary/lanes.yml")
 MOST_RETRIES = 10
@@ -58,6 +59,16 @@ class Case(NamedTuple):
     @property
     def kind(self) -> str:
         return {Command: "command", ScenarioFile: "scenario", Upgrade: "upgrade"}[type(self.work)]
+
+    @property
+    def warnings(self) -> list[str]:
+        """About a command whose status would say nothing."""
+        if isinstance(self.work, ScenarioFile):
+            return []
+        deciding = self.work.line if isinstance(self.work, Command) else self.work.verify
+        if weakness := shell.weakness(deciding, "decides"):
+            return [f"its command {weakness}"]
+        return []
 
     @property
     def most_attempts(self) -> int:

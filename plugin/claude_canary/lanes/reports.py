@@ -146,7 +146,7 @@ def _in_words(cases: Sequence[CaseRun]) -> str:
 def _warnings(cases: Sequence[CaseRun]) -> Iterator[str]:
     for run in cases:
         texts = [text for attempt in run.attempts for text in attempt.warnings]
-        for text in dict.fromkeys(texts):
+        for text in dict.fromkeys([*run.case.warnings, *texts]):
             yield f"warning: {run.case.name}: {text}"
 
 

@@ -53,6 +53,17 @@ def since(ref: str, at: str, folder: Path) -> set[str]:
     return {spelt_from(folder, repository / path) for path in paths}
 
 
+def every_file(folder: Path) -> list[str]:
+    """Of the repository, as paths from `folder`. Outside a repository there are none."""
+    repository = git.root(folder)
+    if repository is None:
+        return []
+    listed = git.paths(repository, "ls-files", "--cached", "--others", "--exclude-standard")
+    if folder == repository:
+        return listed
+    return [spelt_from(folder, repository / path) for path in listed]
+
+
 def _paths_in(line: str) -> Iterator[str]:
     names = [line]
     if status := _STATUS.match(line):

@@ -14,7 +14,7 @@ from claude_canary.reports.runs import RunResult
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.scenarios.writing import scenario_hash
 from claude_canary.suites.report import Heading, suite_report
-from claude_canary.suites.selection import EVERYTHING, Filters, select
+from claude_canary.suites.selection import EVERYTHING, Filters, select, warning_lines
 from claude_canary.suites.suite_file import Member, Suite
 from claude_canary.trials.runner import Runner
 from claude_canary.trials.trial import Trial
@@ -67,7 +67,7 @@ def run_members(runner: Runner, suite: Suite, filters: Filters, trial_of: Callab
         executable=_chosen_executable(runner, trials, results),
     )
     report = suite_report(heading, results, skipped)
-    return SuiteRun(results, report.with_lines(*(f"warning: {text}" for text in suite.warnings)))
+    return SuiteRun(results, report.with_lines(*warning_lines(suite, selection)))
 
 
 def check_run_count(suite: Suite, runs: int) -> None:

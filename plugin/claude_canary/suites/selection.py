@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
@@ -79,13 +79,32 @@ def list_report(suite: Suite, wanted: Filters) -> Report:
             lines.append(f"SKIP {member.path} ({selection.skipped[member.path]})")
         else:
             lines.append(f"RUN  {member.path} ({', '.join([member.scenario.model, *member.tags])})")
-    lines += [f"warning: {text}" for text in suite.warnings]
+    lines += warning_lines(suite, selection)
     data = {
         "discovered": [_listed(member) for member in suite.members],
         "selected": [_listed(member) for member in selection.selected],
         "skipped": skipped_json(selection.skipped),
     }
     return Report("selection", "pass", lines, data=data)
+
+
+def warning_lines(suite: Suite, selection: Selection) -> list[str]:
+    return [f"warning: {text}" for text in (*suite.warnings, *_never_affected(suite, selection))]
+
+
+def _never_affected(suite: Suite, selection: Selection) -> Iterator[str]:
+    """With a slip in `affects`, a scenario would be skipped for every change."""
+    skipped = [member for member in suite.members if selection.skipped.get(member.path) == "unaffected"]
+    if not skipped:
+        return
+    files = changes.every_file(suite.folder.resolve())
+    names_a_file: dict[str, bool] = {}
+    for member in skipped:
+        for entry in member.watched:
+            if entry.written not in names_a_file:
+                names_a_file[entry.written] = any(map(entry.covers, files))
+            if files and not names_a_file[entry.written]:
+                yield f'{member.path} was skipped, and its affects: "{entry.written}" names no file of the project'
 
 
 def skipped_json(skipped: Mapping[str, str]) -> list[dict[str, str]]:

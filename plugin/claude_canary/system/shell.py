@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from claude_canary.system.shell_claims import Role
+
+_UNQUOTED_TEST = re.compile(r"(?:\btest|(?<!\[)\[) -[defnsx] (\$[A-Z][A-Z0-9_]*)(?![^\s;])")
 
 
 def command(text: str, role: Role | None = None) -> Sequence[str] | str:
@@ -39,14 +42,18 @@ def weakness(text: str, role: Role) -> str:
     from claude_canary.system import shell_statuses, shell_syntax
 
     statements = shell_syntax.parse(text.replace("\r\n", "\n"))
-    if statements is None or sys.platform == "win32":
+    if sys.platform == "win32":
         return ""
+    if statements is None:
+        return "is not plain POSIX sh, so a failure in a pipe or before && can go unseen; put it in a script"
     if role == "prepares":
         if _is_one_line(text) and shell_statuses.hides_all_but_the_last(statements):
             return 'goes on after a failure; join its commands with "&&", or give each a line'
         return ""
     if not any(map(shell_statuses.can_fail, statements)) or any(map(shell_statuses.only_complains, statements)):
-        return 'succeeds whatever it finds; drop its "|| ..." or "&", or end that branch with "exit 1"'
+        return 'succeeds whatever it finds; use "test" or "grep -q", and end a branch that reports with "exit 1"'
+    if variable := _UNQUOTED_TEST.search(text):
+        return f"holds if {variable[1]} is not set; put it in double quotes"
     return ""
 
 

@@ -20,7 +20,9 @@ _ENDLESS = re.compile(r"(?:tail|logs) .*-[fF] |--follow ")
 _SILENT_SEARCH = re.compile(r"[ef]?grep.* (?:-[a-zA-Z]*s|--no-messages)")
 _JUMP = re.compile(r"(?:exit|return|continue|break|false) ")
 _NO_FAILURE = re.compile(r"(?:true|:|echo|printf|exit 0) ")
-_PRINT = re.compile(r"(?:echo|printf) ")
+_PRINT = re.compile(
+    r"(?:echo|printf|find \S+ -(?!.*-(?:exec|delete)).*|git (?:status|diff(?!.* --(?:exit-code|quiet|check)))) "
+)
 _COMPLAINT = re.compile(r"(?i)(?:echo|printf) .*(?:fail|error|missing|not )")
 _SHRUG = re.compile(r"(?:true|:) ")
 _DECLARATION = re.compile(r"(?:export|unset|set|source|\.) ")
@@ -113,7 +115,8 @@ def can_fail(statement: Statement) -> bool:
     is_alone = command is statement.first and not statement.pipelines[0].is_negated
     if is_alone and command.conditions:
         return any(can_fail(inner) for body in command.bodies for inner in body)
-    return not (is_alone and _PRINT.match(_line(command)) and not command.substitutions)
+    does_more = command.substitutions or command.redirections
+    return not (is_alone and _PRINT.match(_line(command)) and not does_more)
 
 
 def only_complains(statement: Statement) -> bool:

@@ -167,7 +167,7 @@ class _Reader:
         self._expect(keyword)
         self._take(_BLANKS)
         if keyword == "for":
-            while self._word(command):
+            while self._keyword() != "do" and self._word(command):
                 self._take(_BLANKS)
             self._take(_END)
         else:

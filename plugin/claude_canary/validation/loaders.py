@@ -35,13 +35,17 @@ def guards(path: Path) -> None:
     GUARDS.load(path)
 
 
-def lane_manifest(path: Path) -> None:
+def lane_manifest(path: Path) -> Sequence[str]:
     from claude_canary.lanes.manifest import ScenarioFile, load_manifest
 
+    warnings = []
     for lane in load_manifest(path).lanes.values():
         for case in lane.cases:
+            found: Sequence[str] = case.warnings
             if isinstance(case.work, ScenarioFile):
-                scenario(case.work.path)
+                found = scenario(case.work.path)
+            warnings += [f"{case.name}: {text}" for text in found]
+    return warnings
 
 
 def repro_bundle(path: Path) -> None:

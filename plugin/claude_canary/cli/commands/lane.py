@@ -6,7 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from claude_canary.cli import flags
-from claude_canary.cli.parsing import Parser, whole_number
+from claude_canary.cli.parsing import Joined, Parser, whole_number
 from claude_canary.lanes import reports
 from claude_canary.lanes.manifest import DEFAULT_PATH, MOST_RETRIES, load_manifest
 from claude_canary.lanes.plan import Choice, make_plan
@@ -23,7 +23,7 @@ def configure(parser: Parser) -> None:
     add = running.add_argument
     add("name", nargs="?", metavar="NAME", help="the lane (default: the variable LANE)")
     _add_manifest(running)
-    add("--cases", metavar="A,B", help="only these cases (default: the variable CASES, or all)")
+    add("--cases", action=Joined, metavar="A,B", help="only these cases (default: the variable CASES, or all)")
     add("--provider", metavar="NAME", help="instead of the lane's; commands get it as CANARY_PROVIDER")
     add("--artifacts", type=Path, metavar="DIR", help="where to keep the run (default: .canary/results/lanes)")
     retries = "instead of the manifest's; `retry_policy: never` still holds"

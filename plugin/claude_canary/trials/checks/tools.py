@@ -40,6 +40,7 @@ def doubts(seen: Observation) -> Iterator[str]:
     with suppress(CanaryError):  # their checks say so
         for rule in seen.trial.scenario.policy.deny_use:
             yield from _nearly_forbidden(rule, seen)
+        yield from _never_tried(seen)
 
 
 def _offered(seen: Observation) -> Iterator[Check]:
@@ -232,6 +233,15 @@ def _refused_only_by_prompts(seen: Observation) -> Iterator[str]:
                 f"tool_calls: {wanted.tool} was refused only as nobody answered its prompt, not by "
                 "a hook or a rule; to test a guard, write refused_by: hook or refused_by: rule"
             )
+
+
+def _never_tried(seen: Observation) -> Iterator[str]:
+    scenario = seen.trial.scenario
+    if scenario.script is None:  # a live model may well do without such a call
+        return
+    for rule in (*scenario.policy.require_prompt, *scenario.policy.never_auto_allow):
+        if not any(_under(rule, rule_spellings.forbids, seen)):
+            yield f"the script makes no call of {rule}, so the run cannot show that one would ask; add a step"
 
 
 def _nearly_forbidden(rule: str, seen: Observation) -> Iterator[str]:
