@@ -37,6 +37,7 @@ def load(project, text):
         ("tools: {deny: [drop]}", "tools: {deny: [add]}"),
         ("tools: {deny: ['drop_*']}", "tools: {deny: ['a*']}"),
         ("tools: {deny: ['*'], require: [look, add]}", "tools: {deny: [Add]}"),
+        ("tools: {deny: ['drop|cut']}", "tools: {deny: ['drop, add']}"),
         ("tools: {deny: [mcp__n__drop]}", "tools: {deny: [mcp__n__add]}"),
         ("resources: {deny: ['b:*']}", "resources: {deny: ['a:.*']}"),
         ("tools: {require: [look, add], exact: true}", "tools: {require: [look], exact: true}"),

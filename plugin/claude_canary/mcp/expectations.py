@@ -103,10 +103,11 @@ def _check_names(kind: Kind, expected: ExpectedList, snapshot: Json) -> Iterator
 
 
 def _is_denied(name: str, expected: ExpectedList) -> bool:
-    """Also by a `*`, in another style, or as Claude Code calls it, unless it is required by that very name."""
+    """Also by a `*`, in a list or another style, or as Claude Code calls it, unless that very name is required."""
     if name in expected.require:
         return False
-    return any(matches(_folded(pattern), _folded(name)) for pattern in expected.deny)
+    patterns = [*expected.deny, *(part for text in expected.deny for part in re.split(r", |\|", text))]
+    return any(matches(_folded(pattern), _folded(name)) for pattern in patterns)
 
 
 def _folded(name: str) -> str:

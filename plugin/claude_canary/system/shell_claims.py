@@ -120,8 +120,8 @@ def _in_pipeline(pipeline: Pipeline, place: _Place, is_asked: bool, text: _Text)
     """Where it `is_asked`, as in a condition, its failure only chooses what comes next."""
     commands = pipeline.commands
     is_skipped_by_failing = is_asked and not pipeline.is_negated
-    if place != "substitution" and not is_skipped_by_failing:
-        yield from _with_the_status_of_its_source(commands, text)
+    if not is_skipped_by_failing:
+        yield from _with_the_status_of_its_source(commands, place, text)
     for command in commands:
         is_last = command is commands[-1]
         if not is_last and text.role != "prepares":
@@ -164,7 +164,11 @@ def _must_print_or_succeed(statements: Sequence[Statement]) -> bool:
     if len(statements) != 1 or "||" in statements[0].joiners or statements[0].in_background:
         return False
     ends = [pipeline.commands[-1] for pipeline in statements[0].pipelines]
-    return all(end.words and not (statuses.is_question(end) or statuses.is_silenced(end)) for end in ends)
+    return all(end.words and not _may_fail(end) for end in ends)
+
+
+def _may_fail(command: Command) -> bool:
+    return statuses.is_question(command) or statuses.is_silenced(command)
 
 
 def _watched(command: Command, trouble: str, text: _Text) -> Iterator[_Wrap]:
@@ -173,7 +177,7 @@ def _watched(command: Command, trouble: str, text: _Text) -> Iterator[_Wrap]:
         yield _Wrap(command.start, command.end, "{ ", f" || canary_watch $? {line} '{trouble}'; }}")
 
 
-def _with_the_status_of_its_source(commands: Sequence[Command], text: _Text) -> Iterator[_Wrap]:
+def _with_the_status_of_its_source(commands: Sequence[Command], place: _Place, text: _Text) -> Iterator[_Wrap]:
     """As `pipefail` would, but only through filters: in `a | grep -q x`, it is grep that judges."""
     source = len(commands) - 1
     while source and statuses.is_filter(commands[source]):
@@ -181,6 +185,8 @@ def _with_the_status_of_its_source(commands: Sequence[Command], text: _Text) -> 
     start = commands[0].start
     end = commands[-1].end
     if source == len(commands) - 1 or _OWN_PIPE_STATUS.search(text.source):
+        return
+    if place == "substitution" and _may_fail(commands[source]):
         return
     if _BREAKS_A_SUBSTITUTION.search(text.source, start, end):
         yield from _watched(commands[source], "1 2 3", text)

@@ -10,12 +10,15 @@ from claude_canary.system.shell_syntax import Command, Statement
 COULD_NOT_RUN = "126 127"
 
 _SETTING = re.compile(r"[A-Za-z_]\w*=")
+_USUAL_FOLDER = re.compile(r"^(?:/usr)?/bin/")
 _SEARCH = re.compile(r"(?:[ef]?grep|rg|git grep|diff|cmp) ")
 _LOOKUP = re.compile(r"(?:command -v|type|hash|which) ")
 _QUESTION = re.compile(r"(?:\[\[?|test|ls|pgrep|pidof|lsof|printenv|expr|git (?:config|check-ignore)|\S+ .*--quiet) ")
 _BASH_ONLY = re.compile(r"\[\[ |(?:\[|test) .* == ")
 _READER = re.compile(r"(?:cat|head|tail|find|sort|sed|cut|wc|jq(?!.* -\w*e)) ")
-_FILTER = re.compile(r"(?:tee|tail|head|cat|sort|uniq|sed|cut|tr|wc|column|jq|awk(?!.*exit)|grep -v) ", re.DOTALL)
+_FILTER = re.compile(
+    r"(?:tee|tail|head|cat|less|more|sort|uniq|sed|cut|tr|wc|column|jq|awk(?!.*exit)|grep -v) ", re.DOTALL
+)
 _ENDLESS = re.compile(r"(?:tail|logs) .*-[fF] |--follow ")
 _SILENT_SEARCH = re.compile(r"[ef]?grep.* (?:-[a-zA-Z]*s|--no-messages)")
 _JUMP = re.compile(r"(?:exit|return|continue|break|false) ")
@@ -147,4 +150,4 @@ def _line(command: Command) -> str:
     words = command.words
     while words and _SETTING.match(words[0]):
         words = words[1:]
-    return "".join(f"{word} " for word in words)
+    return _USUAL_FOLDER.sub("", "".join(f"{word} " for word in words))
