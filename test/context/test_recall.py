@@ -233,6 +233,32 @@ def test_an_output_comes_before_the_call_that_has_its_words(talk, hits):
     assert [hit["role"] for hit in hits("git worktree list")] == ["output", "call"]
 
 
+def test_an_output_with_none_of_the_words_follows_the_call_that_has_several(talk, hits):
+    talk.user("Go.")
+    run(talk, "git merge-base HEAD origin/heron", "3696270")
+    found = hits("merge-base heron")
+    assert [hit["role"] for hit in found] == ["call", "output"]
+    assert found[1]["text"] == "3696270"
+    assert [hit["role"] for hit in hits("heron")] == ["call"]
+
+
+def test_a_hit_shows_the_lines_around_each_word_however_far_apart(talk, texts):
+    steps = "".join(f"    step({number})\n" for number in range(900))
+    talk.user("Go.")
+    run(talk, "cat x", f'{steps}def rewind():\n{steps}    warn("it is logs-only")\n{steps}')
+    (text,) = texts("rewind warn")
+    assert "def rewind():\n    step(0)\n" in text
+    assert '    step(899)\n    warn("it is logs-only")\n' in text
+    assert text.count("…") == 3
+
+
+def test_an_abbreviation_counts_for_more_than_a_word_that_begins_so(talk, texts):
+    talk.user("Go.")
+    for text in ("The PRs for heron are open.", "The prompt for heron is long."):
+        talk.reply(text)
+    assert texts("heron PR")[0] == "The PRs for heron are open."
+
+
 def test_a_repeated_passage_makes_way_for_a_new_one(talk, texts):
     talk.user("Go.")
     old = "heron was started an hour ago"

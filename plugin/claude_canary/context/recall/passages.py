@@ -6,13 +6,12 @@ they stand. All goes in a few steps, so that passages which are as good have the
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_left
-from itertools import chain, islice
 from operator import attrgetter
 from typing import NamedTuple
 
-from claude_canary.context.recall.query import Finder, Match, Term
+from claude_canary.context.recall.excerpts import Excerpt
+from claude_canary.context.recall.query import AS_TYPED, Finder, Match, Term, rarest_first
 
 # The shares of a term's weight that it gets for being in the record at all, and for standing
 # within so many characters of the passage's centre: about a paragraph, and about a sentence.
@@ -28,17 +27,15 @@ _SHORT = 1_000  # characters; a longer text has more chances to match by acciden
 PER_DOUBLING = 0.96
 _VERBATIM = 1.1  # the factor for all terms side by side, in the order of the query
 _SIDE_BY_SIDE = 10  # characters that may part them: an ending, and a short word
-_MOST_CENTRES = 60
-_SPACE = re.compile(r"\s")
-_BEFORE = 0.3  # the share of a passage's spare room that goes before its matches
-_LONGEST_WORD = 40
-CUT = "…"
+_UNECHOED = 0.75  # the factor for an output that has none of the words, which its command has
+_FEWEST_UNECHOED = 2
 
 
 class Passage(NamedTuple):
     score: float
     start: int  # of the first match in it
     end: int
+    centre: Match
 
 
 class Judge:
@@ -54,14 +51,23 @@ class Judge:
         """Of equal passages the first. They are sought around the terms that the text has least."""
         matches = self._finder.matches(text)
         floors = [_IN_THE_OCCASION * bool(found) for found in self._finder.matches(occasion)]
-        rarest_first = sorted(matches, key=len)
-        centres = islice(chain.from_iterable(rarest_first), _MOST_CENTRES)
+        centres = rarest_first(matches)
         passages = [self._around(centre, matches, floors, own_words) for centre in centres]
-        if not passages:
+        best = max(passages, key=attrgetter("score"), default=None) or self._opening(floors)
+        if not best:
             return None
-        best = max(passages, key=attrgetter("score"))
         doublings = (len(text) // _SHORT).bit_length()
         return best._replace(score=round(best.score * PER_DOUBLING**doublings, 6))
+
+    def excerpt(self, text: str, passage: Passage) -> Excerpt:
+        return Excerpt(text, passage.centre, self._finder.matches(text), self._weights)
+
+    def _opening(self, floors: list[float]) -> Passage | None:
+        """`git merge-base` prints nothing but a hash, which only its command's words can find."""
+        if sum(map(bool, floors)) < _FEWEST_UNECHOED:
+            return None
+        score = sum(weight * floor for weight, floor in zip(self._weights, floors))
+        return Passage(score * _UNECHOED, 0, 0, Match(0, 0, AS_TYPED))
 
     def _around(
         self,
@@ -87,7 +93,7 @@ class Judge:
             score += weight * max(share, floor)
         if len(near) == len(matches) and _side_by_side(near):
             score *= _VERBATIM
-        return Passage(score, min(near).start, max(near).end)
+        return Passage(score, min(near).start, max(near).end, centre)
 
 
 def _for_repeats(matches: list[Match], centre: Match, own_words: bool) -> float:
@@ -111,24 +117,3 @@ def _nearest(matches: list[Match], centre: Match) -> Match:
 def _side_by_side(matches: list[Match]) -> bool:
     gaps = (second.start - first.end for first, second in zip(matches, matches[1:]))
     return all(0 <= gap <= _SIDE_BY_SIDE for gap in gaps)
-
-
-def excerpt(text: str, passage: Passage, width: int) -> str:
-    """At most `width` characters around a passage. More of them follow it, as answers do."""
-    if len(text) <= width:
-        return text
-    width -= 2 * len(CUT)
-    spare = max(0, width - (passage.end - passage.start))
-    start = max(0, min(passage.start - int(spare * _BEFORE), len(text) - width))
-    end = start + width
-    before = after = ""
-    if start:
-        before = CUT
-        if space := _SPACE.search(text, start, min(passage.start, start + _LONGEST_WORD)):
-            start = space.end()
-    if end < len(text):
-        after = CUT
-        spaces = list(_SPACE.finditer(text, max(passage.end, end - _LONGEST_WORD), end))
-        if spaces:
-            end = spaces[-1].start()
-    return before + text[start:end].strip() + after

@@ -5,12 +5,15 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 MOST_TERMS = 16
 LONGEST = 500  # characters of a query
 _MOST_MATCHES = 2_000  # of one term in one text
+_MOST_CENTRES = 60
+_ABBREVIATION = 3  # letters up to which a word begins many others by chance
+_BY_CHANCE = 0.5  # what it counts there
 
 AS_TYPED = 1.0
 LOOSELY = 0.8  # what a match counts with another ending, or from the middle of a camelCase name
@@ -107,6 +110,12 @@ class Finder:
         return [list(islice(matches, _MOST_MATCHES)) for matches in found]
 
 
+def rarest_first(matches: list[list[Match]]) -> list[Match]:
+    """The few matches that are worth a closer look: those of the terms that a text has least."""
+    by_rarity = sorted(matches, key=len)
+    return list(islice(chain.from_iterable(by_rarity), _MOST_CENTRES))
+
+
 def _matches(term: Term, pattern: re.Pattern[str], text: str, folded: str) -> Iterator[Match]:
     for match in pattern.finditer(folded):
         start, end = match.span()
@@ -137,6 +146,8 @@ def _end_quality(term: Term, folded: str, start: int, end: int) -> float:
     if term.whole:
         goes_on = end < len(folded) and _in_a_word(folded[end]) and _in_a_word(folded[end - 1])
         return 0 if goes_on else AS_TYPED
+    if len(term.words[0]) <= _ABBREVIATION and not _OTHER_ENDING.match(folded, end):
+        return _BY_CHANCE
     if term.stem == term.words[0] or folded.startswith(term.words[0], start):
         return AS_TYPED
     return LOOSELY if _OTHER_ENDING.match(folded, end) else 0

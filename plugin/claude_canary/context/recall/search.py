@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from claude_canary.context.recall import quotes, ranking
 from claude_canary.context.recall.conversation import Conversation, Place
+from claude_canary.context.recall.excerpts import Excerpt
 from claude_canary.context.recall.passages import PER_DOUBLING, Judge, Passage
 from claude_canary.context.recall.query import Term
 from claude_canary.context.recall.quotes import Hide, Quote
@@ -21,6 +22,11 @@ _RECORDS = 30
 _CHARACTERS = 120_000
 _FEWEST_HITS = 5
 _CONTENDERS = 4  # passages that are kept for each hit
+
+
+class Result(NamedTuple):
+    quote: Quote
+    excerpt: Excerpt
 
 
 class _Group(NamedTuple):
@@ -40,17 +46,18 @@ def search(
     terms: list[Term],
     limit: int,
     hide: Hide,
-) -> list[Hit]:
+) -> list[Result]:
     """The best hits in conversations that were read through `sieve`, given newest first."""
     judge = Judge(terms, _weights(conversations, sieve.records, len(terms)))
     scored = _score(_groups(conversations, judge), judge, max(limit, _FEWEST_HITS))
     order = ranking.Order(scored, conversations[0])
-    hits: list[Hit] = []
-    while len(hits) < limit and (hit := order.take()):
+    results: list[Result] = []
+    while len(results) < limit and (hit := order.take()):
         if shown := _to_show(hit, judge, hide):
-            hits.append(shown)
+            excerpt = judge.excerpt(shown.quote.entry.text, shown.passage)
+            results.append(Result(shown.quote, excerpt))
             order.note_shown(hit)
-    return hits
+    return results
 
 
 def _weights(conversations: list[Conversation], records: int, count: int) -> list[float]:

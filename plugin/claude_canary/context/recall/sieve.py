@@ -100,13 +100,16 @@ class Sieve:
             for index in probe.holders(batch, lowered, edges):
                 held[index] |= bit
         offsets = list(texts)
-        for index in compress(range(len(held)), held):
+        for index in compress(range(len(held)), held):  # which also sees what the loop adds
             offset = offsets[index]
             terms = held[index]
-            if offset in outputs and index and offsets[index - 1] not in outputs:
-                terms |= held[index - 1]  # its call, whose words count for it
             size = (len(texts[offset]) // _SHORT).bit_length()
             found[terms, size, offset in prompts].append(offset)
+            following = index + 1
+            if offset not in outputs and following < len(held) and offsets[following] in outputs:
+                several = terms & (terms - 1)
+                if several or held[following]:
+                    held[following] |= terms  # a call's words count for its output
 
 
 def _says_more(line: bytes) -> bool:
