@@ -54,6 +54,7 @@ def test_a_variable_is_secret_by_its_name_or_by_the_look_of_its_value():
 def test_a_password_is_masked_to_its_end_and_a_rule_keeps_its_own(start, password, is_command):
     for text in ("{} host", "Bash({})", "Bash({}:*)", '["Bash({}:*)", "Read"]'):
         assert redact(text.format(start + password), is_command=is_command) == text.format(start + MASK)
+    assert masking.mask(f"{start}{password} host") == f"{start}{MASK} host"
 
 
 def test_only_in_a_command_is_any_value_in_a_secrets_place_masked():
