@@ -1,6 +1,7 @@
 """Imports point one way, and the paths that run at every prompt stay light."""
 
 import ast
+import importlib
 import json
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 
 import claude_canary
 from claude_canary.cli.commands import COMMANDS
+from claude_canary.system.lazy import LazyPattern
 from rig import ROOT
 from rig.transcripts import Chat
 
@@ -131,3 +133,19 @@ print(json.dumps([respond({job!r}), sorted(set(sys.modules) - before)]))"""
 
 def test_the_plugin_and_the_package_have_one_version():
     assert json.loads((ROOT / ".claude-plugin" / "plugin.json").read_text())["version"] == claude_canary.__version__
+
+
+def test_a_run_starts_claude_code_before_it_loads_what_reports_it():
+    modules = ("cli.main", "cli.commands.run", "trials.running", "trials.observation")
+    imports = "".join(f"import claude_canary.{name}; " for name in modules)
+    code = f"import sys; sys.path.insert(0, sys.argv[1]); {imports}print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-I", "-S", "-c", code, PACKAGE.parent], text=True)
+    assert {"dataclasses", "hashlib", "claude_canary.report"}.isdisjoint(loaded.split())
+
+
+def test_every_lazy_pattern_compiles():
+    users = [path for path in PACKAGE.rglob("*.py") if "lazy.pattern(" in path.read_text(encoding="utf-8")]
+    names = [".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts) for path in users]
+    values = [value for name in names for value in vars(importlib.import_module(name)).values()]
+    sources = [value.pattern for value in values if isinstance(value, LazyPattern)]
+    assert len(sources) > len(users) > 0

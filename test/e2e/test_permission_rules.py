@@ -5,6 +5,7 @@ import json
 from claude_canary.scenarios.permission_rules import Places, allows, touches
 from claude_canary.trials.observation import observe
 from claude_canary.trials.trial import Trial
+from claude_canary.trials.workspace import disposable
 from rig.scenarios import bash, read, scenario, write
 
 DENY = [
@@ -38,7 +39,8 @@ ALLOWED_OR_NOT = [
 
 def disagreements(claude, permissions, steps, refused_by_us, **options):
     files = {**dict.fromkeys(FILES, "k"), ".claude/settings.json": json.dumps({"permissions": permissions})}
-    with observe(Trial(scenario(files=files, script=steps, claude=options), claude)) as seen:
+    trial = Trial(scenario(files=files, script=steps, claude=options), claude)
+    with disposable(trial) as workspace, observe(trial, workspace, claude) as seen:
         places = Places(seen.workspace.root, seen.workspace.home)
         calls = list(seen.stream.calls())
         assert len(calls) == len(steps)

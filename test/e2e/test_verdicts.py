@@ -5,8 +5,8 @@ import os
 
 import pytest
 
+from claude_canary.trials.run_report import run_report
 from claude_canary.trials.running import run_trial
-from claude_canary.trials.single import run_report
 from claude_canary.trials.trial import Trial
 from rig import RELEASES, ROOT, git
 from rig.scenarios import bash, hooks, not_passed, read, scenario, write

@@ -7,7 +7,7 @@ from claude_canary.compare.report import Side, comparison_report
 from claude_canary.errors import CanaryError
 from claude_canary.reports import history, stored
 from claude_canary.scenarios.scenario import Regressions
-from claude_canary.trials.single import run_report
+from claude_canary.trials.run_report import run_report
 from rig.reports import MARKUP, report_of, run, save, save_json
 from rig.scenarios import scenario
 

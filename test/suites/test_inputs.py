@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import pytest
 
@@ -45,15 +44,15 @@ def test_every_input_changes_the_hash(trial, project, home, tmp_path, monkeypatc
     assert changed()
     git(project, "commit", "--allow-empty", "-m", "More")
     assert changed()
-    assert changed(replace(trial, env={"A": "1"}))
-    assert changed(replace(trial, scenario=trial.scenario._replace(prompts=("Stop.",))))
+    assert changed(trial._replace(env={"A": "1"}))
+    assert changed(trial._replace(scenario=trial.scenario._replace(prompts=("Stop.",))))
     for text in ("One.", "Two."):
         (project / "CLAUDE.md").write_text(text)
-        assert changed(replace(trial, dirty=True))
+        assert changed(trial._replace(dirty=True))
 
 
 def test_what_cannot_change_a_run_leaves_the_hash(trial, project, home, tmp_path, monkeypatch):
-    scripted = replace(trial, scenario=scenario(script=[]))
+    scripted = trial._replace(scenario=scenario(script=[]))
     before = inputs.inputs_hash(trial), inputs.inputs_hash(scripted)
     monkeypatch.setenv("GITHUB_RUN_ID", "7")
     for path in (project / "uncommitted.txt", tmp_path / "log", home / ".claude/projects/a.jsonl"):

@@ -13,8 +13,8 @@ from claude_canary.report import Check
 from claude_canary.reports import store as results
 from claude_canary.system import patterns
 from claude_canary.trials import changes
+from claude_canary.trials.run_report import run_report
 from claude_canary.trials.running import run_trial
-from claude_canary.trials.single import run_report
 from claude_canary.trials.trial import Trial
 from claude_canary.trials.workspace import disposable
 from rig import git

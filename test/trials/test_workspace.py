@@ -43,7 +43,7 @@ def test_submodules_are_filled_from_the_disk_or_named(run, project, tmp_path):
     add_submodule(project, library, ".claude/skills/lib")
     (project / ".claude/skills/lib/SKILL.md").write_text("edited")
 
-    result = run(verify={"commands": ["grep committed .claude/skills/lib/SKILL.md", "git status --short"]})
+    result = run(verify={"commands": ["grep committed .claude/skills/lib/SKILL.md", 'test -z "$(git status --short)"']})
     assert (failures(result.checks), result.changed_files) == ([], [])
     assert result.warnings == ["these submodules are empty, as they are not checked out here: .claude/skills/lib/inner"]
 

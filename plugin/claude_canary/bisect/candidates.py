@@ -153,11 +153,11 @@ class Judge:
 
     def _run(self, candidate: Candidate) -> Verdict:
         attempt = len(self._results[candidate]) + 1
-        trial = replace(self.runner.trial(self.scenario), label=candidate.name, attempt=attempt)
+        trial = self.runner.trial(self.scenario)._replace(label=candidate.name, attempt=attempt)
         if candidate.is_release:
-            trial = replace(trial, release=candidate.name)
+            trial = trial._replace(release=candidate.name)
         else:
-            trial = replace(trial, executable=candidate.name)
+            trial = trial._replace(executable=candidate.name)
         result = self.runner.run(trial)
         if result.error_code == "OVER_BUDGET":
             self.stopped = result.checks[0].actual

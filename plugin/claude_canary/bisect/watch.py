@@ -129,7 +129,7 @@ def _round(watch: Watch, state: State, release: str) -> Round:
     runner.progress(f"Running {watch.suite.name} on {release}")
 
     def trial_of(scenario: Scenario) -> Trial:
-        return replace(runner.trial(scenario), release=release, label=release)
+        return runner.trial(scenario)._replace(release=release, label=release)
 
     # Every scenario needs an outcome of its own from this very call.
     suite = watch.suite._replace(fail_fast=False, reuse_results=False)

@@ -137,7 +137,7 @@ def _install_hooks(home: Path) -> None:
 
 
 def _last_turn(model: ScriptedModel) -> Request:
-    for request in reversed(model.requests):
+    for request in model.requests[::-1]:
         if request.kind == "main":
             return request
     raise CanaryError("NO_REQUEST", "Claude Code sent the scripted model no request", unmeasured=True)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from claude_canary.compare import running
 from claude_canary.compare.running import Contender
 from claude_canary.errors import CanaryError
@@ -38,8 +36,8 @@ def check_change(
         notes.append(f"{head} is behind {base}, so the baseline is the commit where they parted.")
 
     trial = runner.trial(scenario)
-    baseline = Contender(f"{base} ({start[:12]})", replace(trial, ref=start, dirty=False))
-    candidate = Contender(f"{head} ({head_commit[:12]})", replace(trial, ref=head_commit))
+    baseline = Contender(f"{base} ({start[:12]})", trial._replace(ref=start, dirty=False))
+    candidate = Contender(f"{head} ({head_commit[:12]})", trial._replace(ref=head_commit))
     if runner.dirty and head_commit != runner.commit:
         raise CanaryError("USAGE", "--dirty lays your edits over HEAD, so it cannot go with another --head")
     if dry_run:

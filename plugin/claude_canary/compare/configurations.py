@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -47,7 +46,7 @@ def configured(trial: Trial, folder: Path) -> Trial:
         args += ["--settings", f"{{{{workspace}}}}/../{_LOGIN}"]
     prepare = partial(_swap, folder, trial.scenario.files, login)
     secrets = secret_values({name: str(value) for name, value in login.get("env", {}).items()})
-    return replace(trial, args=args, env=env, prepare=prepare, secrets=secrets)
+    return trial._replace(args=args, env=env, prepare=prepare, secrets=secrets)
 
 
 def unused(folder: Path) -> Iterator[str]:

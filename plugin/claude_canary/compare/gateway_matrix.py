@@ -66,7 +66,7 @@ def _run_variant(runner: Runner, matrix: Matrix, variant: Variant, secrets: Sequ
     env = environment(variant)
 
     def trial_of(scenario: Scenario) -> Trial:
-        return replace(runner.trial(scenario), env=env, label=variant.name, secrets=secrets)
+        return runner.trial(scenario)._replace(env=env, label=variant.name, secrets=secrets)
 
     runner.progress(f"Gateway {variant.name}")
     suite = matrix.suite._replace(reuse_results=False)  # a gateway can change unseen

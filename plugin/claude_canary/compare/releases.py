@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from claude_canary.compare import running
@@ -55,6 +54,6 @@ def compare_releases(
 def _contender(runner: Runner, scenario: Scenario, program: Program) -> Contender:
     trial = runner.trial(scenario)
     if program.executable:
-        return Contender(program.executable, replace(trial, executable=program.executable))
+        return Contender(program.executable, trial._replace(executable=program.executable))
     version = runner.version("latest" if program.release is None else program.release)
-    return Contender(version, replace(trial, release=version))
+    return Contender(version, trial._replace(release=version))

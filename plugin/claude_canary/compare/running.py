@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,7 +38,7 @@ def run_both(
     runs: int,
     work: Callable[[Trial], RunResult] | None = None,
 ) -> Report:
-    trials = [replace(baseline.trial, label="baseline"), replace(candidate.trial, label="candidate")]
+    trials = [baseline.trial._replace(label="baseline"), candidate.trial._replace(label="candidate")]
     before, after = run_interleaved(runner, trials, runs, work)
     return comparison_report(kind, baseline.trial.scenario, Side(baseline.name, before), Side(candidate.name, after))
 
@@ -59,7 +58,7 @@ def run_interleaved(
     order = list(zip(trials, results))
     for attempt in range(1, runs + 1):
         for trial, own in order:
-            own.append(run(replace(trial, attempt=attempt)))
+            own.append(run(trial._replace(attempt=attempt)))
             position = f"{sum(map(len, results))}/{runs * len(trials)}"
             runner.progress(f"[{position}] {trial.label or trial.scenario.name}: {own[-1].verdict}")
         if attempt > 1 and not all(map(measured, results)):

@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-_TOKEN = re.compile(r"\\.|[{},]", re.DOTALL)
+from claude_canary.system import lazy
+
+_TOKEN = lazy.pattern(r"\\.|[{},]", re.DOTALL)
 _NUMBERS = r"(-?[0-9]{1,15})\.\.(-?[0-9]{1,15})"
 _LETTERS = r"([a-zA-Z])\.\.([a-zA-Z])"
 _STEP = r"\.\.-?([0-9]{1,15})"
-_RANGE = re.compile(f"(?:{_NUMBERS}|{_LETTERS})(?:{_STEP})?")
+_RANGE = lazy.pattern(f"(?:{_NUMBERS}|{_LETTERS})(?:{_STEP})?")
 
 
 def expand(pattern: str) -> Iterator[str]:

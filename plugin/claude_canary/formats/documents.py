@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from datetime import date, time
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -51,6 +50,8 @@ def from_value(value: Any, source: str) -> Node:
 
 
 def _grow(root: Any, source: str, lines: Mapping[KeyPath, int]) -> Node:
+    from datetime import date, time
+
     counter = count(1)
 
     def grow(value: Any, path: KeyPath, outer_line: int | None) -> Node:

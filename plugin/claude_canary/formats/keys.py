@@ -20,7 +20,6 @@ Value, so tables nest. A key that the file leaves out takes its field's default.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -38,12 +37,12 @@ Option = TypeVar("Option", bound=str)
 _JSON_COMMENTS = ("$schema", "$comment", "//")
 
 
-@dataclass(frozen=True)
 class Value(Generic[T]):
     """What a key holds. `read` takes the node and the key's name for messages."""
 
-    read: Callable[[Node, str], T]
-    schema: Shape
+    def __init__(self, read: Callable[[Node, str], T], schema: Shape) -> None:
+        self.read = read
+        self.schema = schema
 
     def load(self, path: Path) -> T:
         return self.read(documents.load(path), "")

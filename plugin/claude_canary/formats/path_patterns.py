@@ -19,6 +19,7 @@ from typing import NamedTuple
 from claude_canary.errors import CanaryError
 from claude_canary.formats import globs
 from claude_canary.formats.tree import Mistake
+from claude_canary.system import lazy
 
 
 def _prefix(variables: str, placeholders: str) -> re.Pattern[str]:
@@ -28,23 +29,23 @@ def _prefix(variables: str, placeholders: str) -> re.Pattern[str]:
         rf"%(?:{variables})%",
         rf"(?:\{{+|<) *(?i:{placeholders}) *(?:\}}+|>)",
     )
-    return re.compile(rf"(?:{'|'.join(spellings)})(?:[/\\]+|$)")
+    return lazy.pattern(rf"(?:{'|'.join(spellings)})(?:[/\\]+|$)")
 
 
 _HOME = _prefix("HOME|USERPROFILE", "home")
 _TOP = _prefix("PWD|CD|CLAUDE_PROJECT_DIR|GITHUB_WORKSPACE|workspaceFolder", "workspace|cwd|root|repo")
-_QUOTED = re.compile(r"""(["'`])(.+)\1""")
-_WILDCARD = re.compile(r"[*?\[]|[@+!]\(")
-_SEPARATOR = re.compile(r"\s*[,;|]\s*")
-_COMMENT = re.compile(r"\s+#.*")
-_ROUTE = re.compile(r"(?<![^/])\[+(?:\.\.\.)?[A-Za-z_]\w+\]+(?=[/.]|$)")  # app/[id]/page.tsx
-_ENDS_A_PATH = re.compile(r"\S*(?:\.[a-z]+|/|/\*+) ")  # before a space, where a comma was forgotten
-_PASTED = re.compile(r"^@(?!\()|(?<=\w):\d+$")  # from a prompt or an error message
+_QUOTED = lazy.pattern(r"""(["'`])(.+)\1""")
+_WILDCARD = lazy.pattern(r"[*?\[]|[@+!]\(")
+_SEPARATOR = lazy.pattern(r"\s*[,;|]\s*")
+_COMMENT = lazy.pattern(r"\s+#.*")
+_ROUTE = lazy.pattern(r"(?<![^/])\[+(?:\.\.\.)?[A-Za-z_]\w+\]+(?=[/.]|$)")  # app/[id]/page.tsx
+_ENDS_A_PATH = lazy.pattern(r"\S*(?:\.[a-z]+|/|/\*+) ")  # before a space, where a comma was forgotten
+_PASTED = lazy.pattern(r"^@(?!\()|(?<=\w):\d+$")  # from a prompt or an error message
 
-_VARIABLE = re.compile(r"\$\{|\$\(|`\w+`/|\$env:|%[A-Za-z_]{2,}%|(?:^|[/\\])\$[A-Z_]{2,}(?:[/\\]|$)")
-_RULE = re.compile(r"(?:Edit|Write|Read)\(.*\)")
-_ON_THE_DISK = re.compile(r"(?i)[a-z]:/|//[^/]|/(?:home|users|mnt/[a-z]|[a-z]/users)/[^/*]+/|file:/")
-_REGULAR_EXPRESSION = re.compile(r"^\^|\w\$$|\.\*\\\.|\.\+(?!\()|\.\*\$$|^\(\?")
+_VARIABLE = lazy.pattern(r"\$\{|\$\(|`\w+`/|\$env:|%[A-Za-z_]{2,}%|(?:^|[/\\])\$[A-Z_]{2,}(?:[/\\]|$)")
+_RULE = lazy.pattern(r"(?:Edit|Write|Read)\(.*\)")
+_ON_THE_DISK = lazy.pattern(r"(?i)[a-z]:/|//[^/]|/(?:home|users|mnt/[a-z]|[a-z]/users)/[^/*]+/|file:/")
+_REGULAR_EXPRESSION = lazy.pattern(r"^\^|\w\$$|\.\*\\\.|\.\+(?!\()|\.\*\$$|^\(\?")
 
 
 class _Reading(NamedTuple):

@@ -10,6 +10,8 @@ import string
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple, Union
 
+from claude_canary.system import lazy
+
 MAX_NESTING = 10
 
 _POSIX_CLASSES: dict[str, Callable[[str], bool]] = {
@@ -28,8 +30,8 @@ _POSIX_CLASSES: dict[str, Callable[[str], bool]] = {
     "word": lambda char: char.isalnum() or char == "_",
     "xdigit": lambda char: char in string.hexdigits,
 }
-_MEMBER = re.compile(rf"\[:({'|'.join(_POSIX_CLASSES)}):\]|(\\.|.)(?:-(\\.|[^\]]))?", re.DOTALL)
-_TOKEN = re.compile(r"\\.|[?*+@!]\(|.", re.DOTALL)
+_MEMBER = lazy.pattern(rf"\[:({'|'.join(_POSIX_CLASSES)}):\]|(\\.|.)(?:-(\\.|[^\]]))?", re.DOTALL)
+_TOKEN = lazy.pattern(r"\\.|[?*+@!]\(|.", re.DOTALL)
 
 
 class _Group(NamedTuple):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from itertools import count, groupby
 from typing import IO, NamedTuple
 
@@ -74,7 +73,7 @@ class Player:
         approving = {helper.name for one in staged for helper in one.helpers}
         if stage.by_subagent:
             delegation = Reply(calls=[ToolCall("Agent", Call("Agent", "general-purpose").input())], usage=_USAGE)
-            agent, *made = self._turn([delegation, replace(reply, to="subagent")], approving, approving_the_first=True)
+            agent, *made = self._turn([delegation, reply._replace(to="subagent")], approving, approving_the_first=True)
             in_reach = bool(made) or not self._failed.get(agent)
         elif stage.after_cd:
             # In each turn, as 2.1.213 starts every turn in the project again.

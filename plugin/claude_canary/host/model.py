@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import socket
 import threading
-from dataclasses import replace
 from socketserver import ThreadingTCPServer
 
 from claude_canary.host.messages_api import Handler
@@ -79,10 +78,10 @@ class _Delegations:
         if request.agent:
             if request.agent not in self._types_by_agent:
                 self._types_by_agent[request.agent] = self._type_of(request)
-            return replace(request, agent_type=self._types_by_agent[request.agent])
+            return request._replace(agent_type=self._types_by_agent[request.agent])
         if request.opening in self._types_by_prompt:
             # Before 2.1.140 no header marks a subagent.
-            return replace(request, agent="unnamed", agent_type=self._type_of(request))
+            return request._replace(agent="unnamed", agent_type=self._type_of(request))
         return request
 
     def _type_of(self, request: Request) -> str | None:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 Kind = Literal["main", "subagent", "compaction", "side"]
 
@@ -17,8 +16,7 @@ _DEFERRED = re.compile(r"The following deferred tools are now available.*\n((?:[
 _NOT_PARAMETERS = ("model", "messages", "system", "tools", "metadata", "stream")
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     body: dict[str, Any]
     agent: str | None = None  # the header that marks a subagent, from 2.1.140
     agent_type: str | None = None  # as the Agent call that started the subagent named it

@@ -4,24 +4,22 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from claude_canary.host.requests import Kind, Request
 
 
-@dataclass(frozen=True)
-class ToolCall:
+class ToolCall(NamedTuple):
     name: str
-    input: Mapping[str, Any] = field(default_factory=dict)
+    input: Mapping[str, Any] = MappingProxyType({})
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(NamedTuple):
     text: str = ""
     calls: Sequence[ToolCall] = ()
-    usage: Mapping[str, int] = field(default_factory=dict)  # the API's own keys; left out, sizes are estimated
+    usage: Mapping[str, int] = MappingProxyType({})  # the API's own keys; left out, sizes are estimated
     to: Kind = "main"  # the kind of request that this answers
 
 

@@ -6,16 +6,15 @@ The events lie in a file, so that memory does not grow with their size.
 from __future__ import annotations
 
 import json
-import re
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.host.requests import content_blocks, texts
 from claude_canary.host.session import Event
+from claude_canary.system import lazy
 from claude_canary.system.redaction import tail
 
 CALL_LIMIT = 200_000
@@ -25,12 +24,12 @@ _HOOK_OUTPUT_KEPT = 1000
 
 # Exit status 2 is how a hook blocks, but also how Python and the shells say that a script is
 # missing or malformed.
-_NEVER_RAN = re.compile(r"can't open file|sh: .*(?:[Cc]an(?:not|'t) open|[Ss]yntax error)")
+_NEVER_RAN = lazy.pattern(r"can't open file|sh: .*(?:[Cc]an(?:not|'t) open|[Ss]yntax error)")
 # 2.1.113 leaves a path that a deny rule covers out of `permission_denials`.
 _DENIED_PATH = "denied by your permission settings"
 _DENIED_AGENT = "denied by permission rule"
 # A call that is malformed, or that was dropped as its turn was interrupted.
-_NEVER_TRIED = re.compile(r"<tool_use_error>|^\[Tool call skipped|^The user doesn't want to take this action")
+_NEVER_TRIED = lazy.pattern(r"<tool_use_error>|^\[Tool call skipped|^The user doesn't want to take this action")
 
 
 class Call(NamedTuple):
@@ -51,27 +50,27 @@ class Hook(NamedTuple):
     output: str = ""
 
 
-@dataclass
 class Stream:
     """A tally that is kept as events arrive, and lazy views of the events for as long as
     `path` exists.
     """
 
-    path: Path
-    init: Event = field(default_factory=dict)
-    # By call id, in order, with subagents' calls: all of them, and those that asked for permission.
-    tool_names: dict[str, str] = field(default_factory=dict)
-    prompted: dict[str, str] = field(default_factory=dict)
-    denied: set[str] = field(default_factory=set)
-    # Calls that failed or were refused: a terminal's transcript does not always say which.
-    undecided: set[str] = field(default_factory=set)
-    # The last of each session, as /clear starts the totals anew.
-    results: dict[str, Event] = field(default_factory=dict)
-    failure: Event | None = None  # the first result that reports an error
-    model_replies: set[str | None] = field(default_factory=set)  # their ids; each block is an event
-    turns: int | None = None
-    _hooks: dict[str, Hook] = field(default_factory=dict)
-    _before_restart: set[str] = field(default_factory=set)  # the sessions of earlier processes
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.init: Event = {}
+        # By call id, in order, with subagents' calls: all of them, and those that asked for permission.
+        self.tool_names: dict[str, str] = {}
+        self.prompted: dict[str, str] = {}
+        self.denied: set[str] = set()
+        # Calls that failed or were refused: a terminal's transcript does not always say which.
+        self.undecided: set[str] = set()
+        # The last of each session, as /clear starts the totals anew.
+        self.results: dict[str, Event] = {}
+        self.failure: Event | None = None  # the first result that reports an error
+        self.model_replies: set[str | None] = set()  # their ids; each block is an event
+        self.turns: int | None = None
+        self._hooks: dict[str, Hook] = {}
+        self._before_restart: set[str] = set()  # the sessions of earlier processes
 
     @property
     def hooks(self) -> list[Hook]:

@@ -159,7 +159,7 @@ def _checkout(attempt: Attempt, refs: Refs, side: str) -> Path:
 def _scenario(attempt: Attempt) -> Outcome:
     plan = attempt.plan
     trial = plan.runner.trial(plan.scenarios[attempt.case.name])
-    run = plan.runner.run(replace(trial, attempt=attempt.number, secrets=plan.secrets))
+    run = plan.runner.run(trial._replace(attempt=attempt.number, secrets=plan.secrets))
     if run.error_code == "OVER_BUDGET" and not run.started:
         return _prevented(attempt.case, run.checks[0].actual)
     attempt.artifacts.mkdir(parents=True, exist_ok=True)

@@ -6,7 +6,6 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -89,7 +88,7 @@ def listened_to(trial: Trial, hook: Hook) -> Trial:
         write_file(_LISTENER, text, workspace)
 
     env = {**trial.env, "CLAUDE_CODE_SHELL_PREFIX": triggers.absolute(_LISTENER)}
-    return replace(trial, env=env, prepare=prepare)
+    return trial._replace(env=env, prepare=prepare)
 
 
 def heard(seen: Observation, hook: Hook) -> list[HookAnswer]:

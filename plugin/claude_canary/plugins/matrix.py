@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -43,11 +42,10 @@ def with_plugin(trial: Trial, plugin: Surface) -> Trial:
     loaded = tuple(dict.fromkeys([*scenario.expect.plugins_loaded, plugin.name]))
     if "plugin" in scenario.tags and scenario.model == "scripted":
         # A generated scenario is about the plugin alone, so the project's own hooks and rules stay out.
-        trial = replace(trial, repository=None, dirty=False)
+        trial = trial._replace(repository=None, dirty=False)
     if plugin.name == "canary":
-        trial = replace(trial, env={"CANARY_DISABLE": "0"})
-    return replace(
-        trial,
+        trial = trial._replace(env={"CANARY_DISABLE": "0"})
+    return trial._replace(
         scenario=scenario._replace(expect=scenario.expect._replace(plugins_loaded=loaded)),
         args=_loading(copies.installed_place(plugin)),
         prepare=partial(copies.install, plugin),
@@ -58,7 +56,7 @@ def run(runner: Runner, subject: Subject, versions: Sequence[str]) -> Grid:
     trials = [with_plugin(runner.trial(scenario), subject.plugin) for scenario in subject.scenarios]
     grid = {}
     for version in versions:
-        column = [replace(trial, release=version, label=version) for trial in trials]
+        column = [trial._replace(release=version, label=version) for trial in trials]
         try:
             runner.install(version)
         except CanaryError as error:
@@ -212,7 +210,7 @@ def _run_hook(runner: Runner, plugin: Surface, trial: Trial, hook: Hook) -> RunR
 def _in_terminal(trial: Trial) -> Trial:
     """It reports neither plugins nor hooks, but the trace shows that the plugin's hook ran."""
     expect = trial.scenario.expect._replace(plugins_loaded=(), hooks=Hooks())
-    return replace(trial, scenario=trial.scenario._replace(terminal=True, expect=expect))
+    return trial._replace(scenario=trial.scenario._replace(terminal=True, expect=expect))
 
 
 def _answers_from_folder(runner: Runner, plugin: Surface, trial: Trial, hook: Hook) -> list[HookAnswer] | None:
@@ -223,8 +221,7 @@ def _answers_from_folder(runner: Runner, plugin: Surface, trial: Trial, hook: Ho
         heard.append(answers.heard(seen, hook))
         return []
 
-    from_folder = replace(
-        trial,
+    from_folder = trial._replace(
         args=_loading(copies.folder_place(plugin)),
         prepare=partial(copies.copy_folder, plugin),
         label="from its folder",

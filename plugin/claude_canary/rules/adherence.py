@@ -46,7 +46,7 @@ def measure_rules(runner: Runner, setting: Setting, *, ablate: bool = False) -> 
     for task in spec.tasks:
         one_round.append(trial_of(runner, task, setting, ablated=False))
         if ablate:
-            one_round.append(replace(trial_of(runner, task, setting, ablated=True), label=_ABLATED))
+            one_round.append(trial_of(runner, task, setting, ablated=True)._replace(label=_ABLATED))
 
     def work(trial: Trial) -> RunResult:
         return run_task(runner, trial, tasks[trial.scenario.name], setting)

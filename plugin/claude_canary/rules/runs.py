@@ -49,7 +49,7 @@ def trial_of(runner: Runner, task: Task, setting: Setting, *, ablated: bool) -> 
     """A rule is tried in a folder of its own, which has nothing of the project but the instructions."""
     scenario = scenario_of(task, setting.spec, _BEFORE_COMPACTION if setting.after_compact else ())
     furnish = partial(_furnish, task, setting.instructions, ablated)
-    return replace(runner.trial(scenario), repository=None, fixture=task.fixture, prepare=furnish)
+    return runner.trial(scenario)._replace(repository=None, fixture=task.fixture, prepare=furnish)
 
 
 def run_task(runner: Runner, trial: Trial, task: Task, setting: Setting) -> RunResult:

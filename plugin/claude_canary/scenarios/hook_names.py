@@ -9,6 +9,7 @@ from claude_canary.formats import globs
 from claude_canary.formats.fields import did_you_mean
 from claude_canary.formats.tree import Mistake
 from claude_canary.scenarios import tool_names
+from claude_canary.system import lazy
 
 OF_A_TOOL = (
     "PreToolUse",
@@ -35,8 +36,8 @@ UNREPORTED = (
 )
 EVENTS = (*REPORTED, *UNREPORTED)
 
-_PARTS = re.compile(r"(?s)((?:[@+?!]\([^)]*\)|[^:(/])*)(?:[:/](.*)|\((.*)\)\s*)?")
-_ALTERNATIVE = re.compile(r"(?:\{[^}]*\}|\([^)]*\)|[^|,])+")
+_PARTS = lazy.pattern(r"(?s)((?:[@+?!]\([^)]*\)|[^:(/])*)(?:[:/](.*)|\((.*)\)\s*)?")
+_ALTERNATIVE = lazy.pattern(r"(?:\{[^}]*\}|\([^)]*\)|[^|,])+")
 
 
 class HookName(NamedTuple):

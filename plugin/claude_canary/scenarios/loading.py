@@ -25,10 +25,11 @@ from claude_canary.scenarios.scenario import (
     Texts,
     ToolUse,
 )
+from claude_canary.system import lazy
 
 PERMISSION_MODES = ("default", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions")
 _OUR_FLAGS = ("--input-format", "--output-format")
-_SWALLOWED_CHECKS = re.compile(
+_SWALLOWED_CHECKS = lazy.pattern(
     r"\n *(expect|verify|policy|limits):[\s{]+"
     r"(?:(?:file|claude|request|last|tools?|changed|max|deny|allow|never|require)s?_\w+|commands|hooks|permissions):"
 )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import product, starmap
@@ -13,10 +12,11 @@ from urllib.parse import urlsplit
 
 from claude_canary.formats import globs
 from claude_canary.scenarios import programs
+from claude_canary.system import lazy
 
 Input = Mapping[str, Any]
 
-RULE = re.compile(r"(?s)\s*([^\s()]+)(?:\((.*)\))?\s*")
+RULE = lazy.pattern(r"(?s)\s*([^\s()]+)(?:\((.*)\))?\s*")
 
 _FAMILIES = {"Edit": ("Edit", "Write", "MultiEdit", "NotebookEdit"), "Read": ("Read", "Grep", "Glob")}
 FILE_TOOLS = (*_FAMILIES["Edit"], *_FAMILIES["Read"])

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import glob
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -15,14 +14,15 @@ from claude_canary.formats import globs
 from claude_canary.scenarios import programs
 from claude_canary.scenarios.permission_rules import Input, Places
 from claude_canary.scenarios.shell import Command
+from claude_canary.system import lazy
 
 _MOST = 2000  # of one glob or folder
 _NOT_SEARCHED = (".git", "node_modules")
-_WILDCARD = re.compile(r"[*?\[{]")
-_RECURSES = re.compile(r"(?:grep|cp|rm|diff)(?: .*)? (?:-[a-zA-Z]*[rR]|--recursive)|mv |rg .* \w")
-_NARROWED = re.compile(r" (?:--include|--exclude|--glob|--type|-[gt] )")
-_FROM_HERE = re.compile(r"\$(?:PWD|\{PWD\}|\(pwd\))(?=/)")
-_FROM_HOME = re.compile(r"(?:~|\$HOME|\$\{HOME\})(?=/|$)")
+_WILDCARD = lazy.pattern(r"[*?\[{]")
+_RECURSES = lazy.pattern(r"(?:grep|cp|rm|diff)(?: .*)? (?:-[a-zA-Z]*[rR]|--recursive)|mv |rg .* \w")
+_NARROWED = lazy.pattern(r" (?:--include|--exclude|--glob|--type|-[gt] )")
+_FROM_HERE = lazy.pattern(r"\$(?:PWD|\{PWD\}|\(pwd\))(?=/)")
+_FROM_HOME = lazy.pattern(r"(?:~|\$HOME|\$\{HOME\})(?=/|$)")
 
 
 def reached(family: str, tool: str, given: Input, places: Places, suspect: Path) -> Iterator[Path]:

@@ -18,13 +18,14 @@ from claude_canary.formats import globs, path_patterns
 from claude_canary.formats.tree import Mistake
 from claude_canary.scenarios import command_options, permission_rules, programs, reached_files, shell, tool_names
 from claude_canary.scenarios.permission_rules import FILE_TOOLS, RULE, Input, Places
+from claude_canary.system import lazy
 
 _SHELLS = ("Bash", "PowerShell")
 _NAMED_THINGS = ("Agent", "Task", "Skill")
-_SECOND_RULE = re.compile(r"\)\s*[,|;]?\s*[A-Z]\w+\(")
-_KEY_OF_THE_INPUT = re.compile(r"(?:command|file_path|path|url|subagent_type|skill)\s*[:=]\s*(?!\*$)")
-_REGULAR_EXPRESSION = re.compile(r"^\^|^\\b|\\s[*+]|\.\*\$$")
-_PROGRAMS = re.compile(r"@?\(?([\w-]+(?:(?:\||[,;] ?)[\w-]+)+)\)?([ :].*)?")
+_SECOND_RULE = lazy.pattern(r"\)\s*[,|;]?\s*[A-Z]\w+\(")
+_KEY_OF_THE_INPUT = lazy.pattern(r"(?:command|file_path|path|url|subagent_type|skill)\s*[:=]\s*(?!\*$)")
+_REGULAR_EXPRESSION = lazy.pattern(r"^\^|^\\b|\\s[*+]|\.\*\$$")
+_PROGRAMS = lazy.pattern(r"@?\(?([\w-]+(?:(?:\||[,;] ?)[\w-]+)+)\)?([ :].*)?")
 _SLIPS_IN_A_COMMAND = (
     (r"^\$ ", ""),  # a shell's prompt
     (r"^(?=--?\w)", "* "),  # an option of any program

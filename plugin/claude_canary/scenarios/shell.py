@@ -2,36 +2,36 @@
 
 from __future__ import annotations
 
-import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 
 from claude_canary.errors import CanaryError
+from claude_canary.system import lazy
 
 MAX_DEPTH = 50
 
-_REDIRECTION = re.compile(r"(?:\d{0,4}|&)(<<<|<<-?|<>|>>|>\||[<>]&?)(?!\()")
-_PLAIN = re.compile(r"""[^\s;&|()<>'"`$\\]+""")
-_QUOTED_PLAIN = re.compile(r"""[^"`$\\}]+""")
+_REDIRECTION = lazy.pattern(r"(?:\d{0,4}|&)(<<<|<<-?|<>|>>|>\||[<>]&?)(?!\()")
+_PLAIN = lazy.pattern(r"""[^\s;&|()<>'"`$\\]+""")
+_QUOTED_PLAIN = lazy.pattern(r"""[^"`$\\}]+""")
 _BEFORE_COMMAND = {"if", "then", "elif", "else", "while", "until", "do", "for", "time", "{", "!"}
-_TEST_START = re.compile(r"\[\[\s")
-_TEST_END = re.compile(r"\]\](?![^\s;&|)`<>])")
-_CASE_END = re.compile(r"esac(?![^\s;&|)`<>])")
-_BRANCH_END = re.compile(r";;&?|;&")
-_DEFINITION = re.compile(r"\([ \t]*\)")
-_ESCAPING_QUOTE = re.compile(r"(?s)\$'((?:[^'\\]|\\.)*)'")
+_TEST_START = lazy.pattern(r"\[\[\s")
+_TEST_END = lazy.pattern(r"\]\](?![^\s;&|)`<>])")
+_CASE_END = lazy.pattern(r"esac(?![^\s;&|)`<>])")
+_BRANCH_END = lazy.pattern(r";;&?|;&")
+_DEFINITION = lazy.pattern(r"\([ \t]*\)")
+_ESCAPING_QUOTE = lazy.pattern(r"(?s)\$'((?:[^'\\]|\\.)*)'")
 # After these, a parenthesis starts an array or an extended glob.
-_BEFORE_GROUP = re.compile(r"\w+\+?=|.*[@?*+]|.+!")
+_BEFORE_GROUP = lazy.pattern(r"\w+\+?=|.*[@?*+]|.+!")
 _FLAT_GROUP = r"[^()]*(?:\([^()]*(?:\([^()]*\)[^()]*)*\)[^()]*)*"
-_ARITHMETIC = re.compile(rf"\(\(({_FLAT_GROUP})\)\)")
+_ARITHMETIC = lazy.pattern(rf"\(\(({_FLAT_GROUP})\)\)")
 
 
-@dataclass
 class Command:
-    words: list[str] = field(default_factory=list)  # without their quotes
-    spelt: list[str] = field(default_factory=list)  # the same words as they were written
-    reads: list[str] = field(default_factory=list)  # the files of its redirections
-    writes: list[str] = field(default_factory=list)
-    defines: bool = False  # its last word names a function, whose body follows
+    def __init__(self, words: Sequence[str] = (), spelt: Sequence[str] = ()) -> None:
+        self.words = list(words)  # without their quotes
+        self.spelt = list(spelt)  # the same words as they were written
+        self.reads: list[str] = []  # the files of its redirections
+        self.writes: list[str] = []
+        self.defines = False  # its last word names a function, whose body follows
 
 
 def commands(line: str, depth: int = 0) -> list[Command]:

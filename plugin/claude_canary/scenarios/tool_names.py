@@ -8,6 +8,7 @@ from functools import lru_cache
 from claude_canary.formats import globs
 from claude_canary.formats.fields import did_you_mean
 from claude_canary.formats.tree import Mistake
+from claude_canary.system import lazy
 
 # Of all releases. A name that is missing here still works in a run that offers the tool.
 KNOWN = (
@@ -32,9 +33,9 @@ _CALLED_ELSEWHERE = {
     "Grep": ("search",),
     "Agent": ("subagent",),
 }
-_ALTERNATIVE = re.compile(r"(?:\{[^}]*\}|\([^)]*\)|[^|,])+")
-_WILDCARD = re.compile(r"[*?\[{(!]")
-_COULD_BE_NEW = re.compile(r"[A-Z][A-Za-z0-9]*")
+_ALTERNATIVE = lazy.pattern(r"(?:\{[^}]*\}|\([^)]*\)|[^|,])+")
+_WILDCARD = lazy.pattern(r"[*?\[{(!]")
+_COULD_BE_NEW = lazy.pattern(r"[A-Z][A-Za-z0-9]*")
 
 
 def alternatives(text: str) -> list[str]:

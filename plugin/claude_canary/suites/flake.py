@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from claude_canary.report import Check, Report, Verdict, failures, overall
@@ -82,7 +81,7 @@ def repeat_suite(runner: Runner, suite: Suite, runs: int, *, dry_run: bool = Fal
 def _rounds(runner: Runner, scenarios: Sequence[Scenario], runs: int) -> list[Trial]:
     """Round by round, so that a budget that runs out has measured every scenario about as often."""
     trials = [runner.trial(scenario) for scenario in scenarios]
-    return [replace(trial, attempt=attempt) for attempt in range(1, runs + 1) for trial in trials]
+    return [trial._replace(attempt=attempt) for attempt in range(1, runs + 1) for trial in trials]
 
 
 def _repeat(runner: Runner, scenarios: Sequence[Scenario], runs: int) -> list[Repeated]:

@@ -21,7 +21,7 @@ from claude_canary.host.sandbox import configuration_folder
 from claude_canary.scenarios.writing import scenario_hash
 from claude_canary.system import files, git
 from claude_canary.trials import trust
-from claude_canary.trials.launch import find_executable
+from claude_canary.trials.executable import find_executable
 from claude_canary.trials.trial import Trial
 from claude_canary.trials.workspace import commit_of, uncommitted
 

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import json
 import os
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from claude_canary.errors import CanaryError
-from claude_canary.system import files
+from claude_canary.system import files, lazy
 from claude_canary.system.redaction import secret_values
 
 _LARGEST = files.MIB
 _SETTINGS = (".mcp.json", ".claude/settings.json", ".claude/settings.local.json")
-_HOLDS_SECRETS = re.compile(r"(?:^|/)(?:\.env[^/]*|\.netrc|\.npmrc|\.?credentials[^/]*|id_\w+|[^/]*\.(?:env|pem|key))$")
-_LIKE_A_PASSWORD = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[A-Za-z0-9!@#%^&*+=]{10,}")
-_ASSIGNMENT = re.compile(r"""(?m)^[ \t]*(?:export )?(\w+) ?= ?(?:"([^"\n]*)|'([^'\n]*)|(.*?)(?: +#.*)?$)""")
+_HOLDS_SECRETS = lazy.pattern(
+    r"(?:^|/)(?:\.env[^/]*|\.netrc|\.npmrc|\.?credentials[^/]*|id_\w+|[^/]*\.(?:env|pem|key))$"
+)
+_LIKE_A_PASSWORD = lazy.pattern(r"(?=.*\d)(?=.*[A-Za-z])[A-Za-z0-9!@#%^&*+=]{10,}")
+_ASSIGNMENT = lazy.pattern(r"""(?m)^[ \t]*(?:export )?(\w+) ?= ?(?:"([^"\n]*)|'([^'\n]*)|(.*?)(?: +#.*)?$)""")
 
 
 def holds_secrets(path: str) -> bool:

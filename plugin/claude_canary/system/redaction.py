@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
+from claude_canary.system import lazy
+
 MASK = "[redacted]"
 SHORTEST_VALUE = 6  # masking "1" or "true" everywhere would ruin the evidence and hide nothing
 _SHORTEST_LINE = 12
 _WORD = string.ascii_letters + string.digits + "_-+/=.~%"
-_SECRET_NAME = re.compile(
+_SECRET_NAME = lazy.pattern(
     r"(?i)(?:key|token|secret|passw(?:or)?d|passphrase|credentials?|auth|cookie|headers)(?:$|_)"
     r"|(?:_pass|_pat|_dsn|(?:db|sql)_pwd|webhook_url)$"
 )

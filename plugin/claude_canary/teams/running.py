@@ -19,8 +19,9 @@ from claude_canary.teams import checks, starting, structure
 from claude_canary.teams.script import TeamScript
 from claude_canary.teams.session import Activity, Limits, watch
 from claude_canary.teams.team_file import Team
-from claude_canary.trials import evidence, launch, plans
+from claude_canary.trials import evidence, plans
 from claude_canary.trials.conversation import scripted_reply
+from claude_canary.trials.executable import find_executable
 from claude_canary.trials.runner import Runner
 from claude_canary.trials.trial import Trial, Workspace
 from claude_canary.trials.workspace import disposable
@@ -78,7 +79,7 @@ def _observe_within_budget(runner: Runner, team: Team, trial: Trial, seen: _Seen
 
 
 def _observe(team: Team, trial: Trial, seen: _Seen, dollars: float | None) -> None:
-    executable = launch.find_executable(trial)
+    executable = find_executable(trial)
     live = trial.scenario.model == "live"
     seen.release = releases.version_of(executable)
     limits = Limits(trial.scenario.claude.timeout_seconds, dollars)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -56,7 +55,7 @@ def _arguments(trial: Trial, workspace: Workspace, env: Mapping[str, str], log: 
     ours = ["--teammate-mode", "in-process", "--settings", str(path)]
     if not claude.permission_mode:
         ours += terminal_start.mode_arguments(filled(list(claude.args), workspace), workspace.root, env)
-    args = launch.arguments(replace(trial, scenario=interactive, args=ours), workspace, env)
+    args = launch.arguments(trial._replace(scenario=interactive, args=ours), workspace, env)
     prompt = f"{scenario.prompts[0]} "  # even after "--", 2.1.358 takes a bare "update" for its subcommand
     return [*(arg for arg in args if arg != "--no-session-persistence"), "--", prompt]
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import stat
 from collections import deque
@@ -22,7 +21,7 @@ _KEPT_CONTENT = 8 * MIB
 class FileState(NamedTuple):
     stamp: tuple[int, ...]  # while this stays the same, the file need not be read again
     mode: int
-    digest: bytes
+    digest: int  # by `hash`, whose 64 keyed bits are plenty within one process
     content: bytes | None = None
 
 
@@ -61,7 +60,7 @@ def diff(paths: Sequence[str], before: Snapshot, root: Path, committed: Callable
             new = _state(str(root / path), (root / path).lstat(), keep=True)
         if old and old.content is None and old.stamp[0] <= _DIFFED_SIZE:
             content = committed(path) or b""
-            if hashlib.sha256(content).digest() == old.digest:
+            if _with_chunk(0, content) == old.digest:
                 old = old._replace(content=content)
         lines += _file_diff(path, old, new)
     if len(paths) > _DIFFED_FILES:
@@ -107,16 +106,22 @@ def _stamp(status: os.stat_result) -> tuple[int, ...]:
 
 
 def _state(path: str, status: os.stat_result, keep: bool) -> FileState:
-    digest = hashlib.sha256()
+    digest = 0
     content = b""
     with suppress(PermissionError):
         if stat.S_ISLNK(status.st_mode):
             content = os.fsencode(os.readlink(path))
-            digest.update(content)
+            digest = _with_chunk(digest, content)
         elif stat.S_ISREG(status.st_mode):
             with open(path, "rb", buffering=0) as file:
                 while chunk := file.read(_DIFFED_SIZE):
-                    digest.update(chunk)
+                    digest = _with_chunk(digest, chunk)
                     content = chunk
     whole = keep and len(content) == status.st_size
-    return FileState(_stamp(status), status.st_mode, digest.digest(), content if whole else None)
+    return FileState(_stamp(status), status.st_mode, digest, content if whole else None)
+
+
+def _with_chunk(digest: int, chunk: bytes) -> int:
+    if not chunk:
+        return digest
+    return hash((digest, chunk))

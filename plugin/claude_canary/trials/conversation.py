@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from claude_canary.errors import CanaryError
@@ -16,7 +15,7 @@ from claude_canary.host.script import Reply, Script, ToolCall, summary
 from claude_canary.host.session import SHOW_HOOKS, SHOW_PROMPTS, server_key
 from claude_canary.host.stream import Stream
 from claude_canary.scenarios.scenario import Scenario, Step
-from claude_canary.system.background import preload
+from claude_canary.system.background import meanwhile, preload
 from claude_canary.trials import launch
 from claude_canary.trials.trial import Trial, Workspace
 from claude_canary.trials.workspace import filled
@@ -27,23 +26,23 @@ _RESOURCE_TOOLS = ("ListMcpResourcesTool", "ReadMcpResourceTool")
 _STILL_CONNECTING = "still connecting"
 
 
-@dataclass
 class Conversation:
     """How Claude Code's part ended. With a `problem`, nothing else that was seen is evidence."""
 
-    problem: CanaryError | None = None
-    exit_code: int | None = None
-    stderr: str = ""
-    duration_ms: int | None = None
-    hooks_shown: bool = True
-    # The rest is seen only in a scripted run.
-    requests: Sequence[Request] = ()
-    unplayed: Sequence[Reply] = ()
-    unanswered_prompts: list[str] = field(default_factory=list)  # which led to no request
-    cut_turns: int = 0  # which ended at a tool call, before the model got its result
-    servers: dict[str, str] = field(default_factory=dict)  # the status of each that was waited for
-    screen: str = ""
-    found_on_screen: list[str] = field(default_factory=list)  # of `expect.screen_contains`
+    def __init__(self, problem: CanaryError | None = None, hooks_shown: bool = True) -> None:
+        self.problem = problem
+        self.hooks_shown = hooks_shown
+        self.exit_code: int | None = None
+        self.stderr = ""
+        self.duration_ms: int | None = None
+        # The rest is seen only in a scripted run.
+        self.requests: Sequence[Request] = ()
+        self.unplayed: Sequence[Reply] = ()
+        self.unanswered_prompts: list[str] = []  # which led to no request
+        self.cut_turns = 0  # which ended at a tool call, before the model got its result
+        self.servers: dict[str, str] = {}  # the status of each that was waited for
+        self.screen = ""
+        self.found_on_screen: list[str] = []  # of `expect.screen_contains`
 
 
 def converse(trial: Trial, workspace: Workspace, executable: Path, stream: Stream) -> Conversation:
@@ -55,7 +54,8 @@ def converse(trial: Trial, workspace: Workspace, executable: Path, stream: Strea
     with ScriptedModel(script) as model:
         env = launch.environment(trial, workspace, model.url)
         talk = _on_any_release(trial, _start(trial, workspace, executable, env), stream, script)
-    talk = replace(talk, requests=model.requests, unplayed=script.unplayed)
+    talk.requests = model.requests
+    talk.unplayed = script.unplayed
     if trial.scenario.terminal:
         _complete_init(stream, talk)
     talk.problem = talk.problem or _outrun_server(stream)
@@ -64,7 +64,7 @@ def converse(trial: Trial, workspace: Workspace, executable: Path, stream: Strea
 
 def scripted_reply(step: Step, workspace: Workspace) -> Reply:
     if step.summary is not None:
-        return replace(summary(filled(step.summary, workspace)), usage=step.usage)
+        return summary(filled(step.summary, workspace))._replace(usage=step.usage)
     calls = [ToolCall(use.tool, filled(dict(use.input), workspace)) for use in step.tools]
     return Reply(filled(step.text, workspace), calls, step.usage, step.to)
 
@@ -95,19 +95,22 @@ def _start(trial: Trial, workspace: Workspace, executable: Path, env: Mapping[st
 
 
 def _on_any_release(trial: Trial, start: Start, stream: Stream, script: Script | None) -> Conversation:
-    talk = _hold(trial.scenario, start, stream, script)
+    talk = _hold(trial, start, stream, script)
     if talk.problem and not stream.init and f"unknown option '{SHOW_HOOKS}'" in talk.stderr:
-        return _hold(trial.scenario, start._replace(show_hooks=False), stream, script)
+        return _hold(trial, start._replace(show_hooks=False), stream, script)
     return talk
 
 
-def _hold(scenario: Scenario, start: Start, stream: Stream, script: Script | None) -> Conversation:
+def _hold(trial: Trial, start: Start, stream: Stream, script: Script | None) -> Conversation:
+    scenario = trial.scenario
     talk = Conversation(hooks_shown=start.show_hooks)
     claude = Driver(start, stream)
     began = time.monotonic()
     try:
         with claude.running():
             preload("claude_canary.trials.judging")
+            if trial.alongside:
+                meanwhile(trial.alongside)
             _wait_for_servers(scenario, claude, talk)
             for number, prompt in enumerate(scenario.prompts, 1):
                 _take_turn(prompt, claude, script, talk)

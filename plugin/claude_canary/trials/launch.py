@@ -1,11 +1,9 @@
-"""The program, arguments and environment of a trial."""
+"""The arguments and environment of a trial."""
 
 from __future__ import annotations
 
 import json
 import os
-import re
-import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -15,7 +13,7 @@ from claude_canary.errors import CanaryError
 from claude_canary.host import sandbox
 from claude_canary.host.provider import CLOUDS
 from claude_canary.host.session import SHOW_PROMPTS
-from claude_canary.system import files, git
+from claude_canary.system import files, git, lazy
 from claude_canary.trials import trust
 from claude_canary.trials.trial import Trial, Workspace
 from claude_canary.trials.workspace import filled
@@ -23,19 +21,10 @@ from claude_canary.trials.workspace import filled
 _OUR_PLUGIN = "canary@canary"
 # A subscription's connectors reach the user's mail and documents. Setting the variable brings them back.
 _NO_CONNECTORS = {"ENABLE_CLAUDEAI_MCP_SERVERS": "false"}
-_ROUTING = re.compile(rf"ANTHROPIC_(?:BASE_URL|API_KEY)|{'|'.join(CLOUDS)}|(?i:https?_proxy)")
+_ROUTING = lazy.pattern(rf"ANTHROPIC_(?:BASE_URL|API_KEY)|{'|'.join(CLOUDS)}|(?i:https?_proxy)")
 # What a Claude Code session that runs Canary says about itself.
 _OUTER_SESSION = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SSE_PORT")
 _OUTER_PLACES = ("CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA", "PWD", "OLDPWD")
-
-
-def find_executable(trial: Trial) -> Path:
-    name = os.path.expanduser(trial.executable or trial.scenario.claude.executable)
-    found = shutil.which(name)
-    if found is None:
-        hint = "install Claude Code, or name it with -e or --release"
-        raise CanaryError("NO_EXECUTABLE", f'cannot find or run "{name}"', hint=hint, unmeasured=True)
-    return Path(found).absolute()
 
 
 def shell_environment(trial: Trial, workspace: Workspace) -> dict[str, str]:

@@ -15,7 +15,7 @@ from claude_canary.system import processes, shell
 from claude_canary.trials import changes, launch
 from claude_canary.trials.conversation import Conversation, converse
 from claude_canary.trials.trial import Trial, Workspace
-from claude_canary.trials.workspace import disposable, filled
+from claude_canary.trials.workspace import filled
 
 COMMAND_SECONDS = 600
 _COMMAND_OUTPUT = 64 * 1024
@@ -47,13 +47,12 @@ class Observation(NamedTuple):
 
 
 @contextmanager
-def observe(trial: Trial) -> Iterator[Observation]:
-    """Run the setup and Claude Code. The workspace and the stream's events exist until the block ends.
+def observe(trial: Trial, workspace: Workspace, executable: Path) -> Iterator[Observation]:
+    """Run the setup and Claude Code. What the setup started lives until the block ends.
 
-    Raises CanaryError if there is no executable or no workspace. Later trouble is `conversation.problem`.
+    Trouble is not raised: it is `conversation.problem`.
     """
-    executable = launch.find_executable(trial)
-    with disposable(trial) as workspace, ExitStack() as services:
+    with ExitStack() as services:
         stream = Stream(workspace.scratch / "events.jsonl")
         stream.path.touch()
         setup: list[Ran] = []

@@ -9,6 +9,7 @@ from claude_canary.report import Report
 from claude_canary.reports.checks import listing
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.system.text import counted
+from claude_canary.trials.executable import find_executable
 from claude_canary.trials.trial import Trial
 
 _LOADED_AT_START = ("CLAUDE.md", "CLAUDE.local.md", ".claude", ".mcp.json")
@@ -102,6 +103,4 @@ def _most_spent(live: Sequence[Scenario], cap: float | None) -> float | None:
 
 
 def _program(trial: Trial) -> str:
-    from claude_canary.trials.launch import find_executable
-
     return trial.release or str(find_executable(trial))

@@ -1,4 +1,7 @@
-"""The Runner, through which every command and the API runs, plans, spends and stores."""
+"""The Runner, through which every command and the API runs, plans, spends and stores.
+
+Each method imports what it needs, so that a run starts Claude Code before reports are loaded.
+"""
 
 from __future__ import annotations
 
@@ -7,21 +10,19 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from claude_canary.errors import CanaryError
-from claude_canary.report import Report, overall
-from claude_canary.reports import store
-from claude_canary.reports.runs import RunResult
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.system import git
-from claude_canary.trials import plans
 from claude_canary.trials.budget import Allowance, Budget, allowance
+from claude_canary.trials.executable import find_executable
 from claude_canary.trials.trial import Trial
 
 if TYPE_CHECKING:
+    from claude_canary.report import Report
+    from claude_canary.reports.runs import RunResult
     from claude_canary.trials.judging import MoreChecks
 
 Progress = Callable[[str], None]
@@ -129,14 +130,12 @@ class Runner:
         return self.executable_of(self.trial(Scenario("", ())))
 
     def executable_of(self, trial: Trial) -> Path:
-        from claude_canary.trials.launch import find_executable
-
         if trial.release:
             return self.install(trial.release)
         return find_executable(trial)
 
     def trial(self, scenario: Scenario) -> Trial:
-        """The scenario on this runner's Claude Code and commit. Use `dataclasses.replace` for anything else."""
+        """The scenario on this runner's Claude Code and commit. Use `_replace` for anything else."""
         return Trial(
             scenario,
             executable=self.executable,
@@ -149,14 +148,14 @@ class Runner:
 
     def ready(self, trial: Trial) -> Trial:
         """At its pinned commit, and with its release fetched."""
-        trial = replace(trial, ref=self._commit_of(trial.repository, trial.ref) or trial.ref)
+        trial = trial._replace(ref=self._commit_of(trial.repository, trial.ref) or trial.ref)
         if trial.release is None:
             return trial
         from claude_canary.host import releases
         from claude_canary.host.session import HOOKS_SHOWN_SINCE
 
         shows_hooks = releases.order(trial.release) >= releases.order(HOOKS_SHOWN_SINCE)
-        return replace(trial, executable=self.install(trial.release), show_hooks=shows_hooks)
+        return trial._replace(executable=self.install(trial.release), show_hooks=shows_hooks)
 
     def run(self, trial: Trial, more_checks: MoreChecks | None = None) -> RunResult:
         """From any thread. A run that the budget prevents or cuts short is an `error`; a scripted one is free."""
@@ -217,10 +216,14 @@ class Runner:
 
     def plan(self, runs: Sequence[Scenario], lines: Sequence[str] = ()) -> Report:
         """The answer to --dry-run. `runs` has the scenario of each run, and `lines` say what they are for."""
+        from claude_canary.trials import plans
+
         return plans.plan(runs, self.max_budget_usd, lines).with_data({"gitCommit": self.commit})
 
     def plan_trials(self, trials: Sequence[Trial]) -> Report:
         """Like `plan`, for trials in this project. It names their Claude Code, and raises if that is missing."""
+        from claude_canary.trials import plans
+
         lines = []
         if trials:
             lines = [*plans.subjects(trials), *self.workspace_lines()]
@@ -228,21 +231,29 @@ class Runner:
 
     def workspace_lines(self) -> list[str]:
         """What the workspace of a trial holds, and what of the user's work tree it lacks."""
+        from claude_canary.trials import plans
+
         return [plans.contents(self.repository, self.commit, self.dirty), *self.left_out()]
 
     def left_out(self) -> list[str]:
+        from claude_canary.trials import plans
+
         if self.repository is None or self.dirty or self.ref != "HEAD":
             return []
         return plans.left_out(self.repository)
 
     def store(self, report: Report, name: str, *, page: bool = False) -> Report:
         """Keep the report in the project, unless this runner stores nothing, as the API's does not."""
+        from claude_canary.reports import store
+
         if not self._stores:
             return report
         return store.store(report, self.project, name, page=page)
 
     def store_finished(self, command: str) -> None:
         """After an interruption: keep the runs that had ended, as a report that is never a pass."""
+        from claude_canary.report import Report, overall
+
         if not self.finished:
             return
         verdict = overall(["error", *(result.verdict for result in self.finished)])
@@ -256,7 +267,7 @@ class Runner:
 
         with self.spending(trial.scenario.claude.max_budget_usd) as allowed:
             if allowed.is_shortened:
-                trial = replace(trial, args=[*trial.args, "--max-budget-usd", f"{allowed.dollars:f}"])
+                trial = trial._replace(args=[*trial.args, "--max-budget-usd", f"{allowed.dollars:f}"])
             result = run_trial(trial, more_checks)
             allowed.pay(result.paid)
         if allowed.is_shortened and any(check.reason == "max-budget" for check in result.checks):

@@ -5,11 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from claude_canary.errors import CanaryError
-from claude_canary.reports.runs import RunResult
-from claude_canary.trials.observation import observe
+from claude_canary.system.background import preload
+from claude_canary.trials.executable import find_executable
 from claude_canary.trials.trial import Trial
+from claude_canary.trials.workspace import disposable
 
 if TYPE_CHECKING:
+    from claude_canary.reports.runs import RunResult
     from claude_canary.trials.judging import MoreChecks
 
 
@@ -18,11 +20,16 @@ def run_trial(trial: Trial, more_checks: MoreChecks | None = None) -> RunResult:
 
     It knows no budget, so features call `Runner.run`.
     """
+    preload("claude_canary.trials.observation")  # while git makes the workspace
     try:
-        with observe(trial) as seen:
-            from claude_canary.trials.judging import judge
+        executable = find_executable(trial)
+        with disposable(trial) as workspace:
+            from claude_canary.trials.observation import observe
 
-            return judge(seen, more_checks)
+            with observe(trial, workspace, executable) as seen:
+                from claude_canary.trials.judging import judge
+
+                return judge(seen, more_checks)
     except CanaryError as error:
         if not error.unmeasured:
             raise

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 from claude_canary.scenarios.scenario import Scenario
@@ -18,8 +18,7 @@ class Workspace(NamedTuple):
     left_out: Sequence[str] = ()  # a line for each part of the user's project that it lacks
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(NamedTuple):
     scenario: Scenario
     executable: str | Path | None = None  # instead of the scenario's
     repository: Path | None = None  # the top of the user's work tree; None: a plain folder, with no git
@@ -27,8 +26,9 @@ class Trial:
     dirty: bool = False  # lay the uncommitted edits over `ref`
     fixture: Path | None = None  # a folder whose content is copied in, before the scenario's `files`
     args: Sequence[str] = ()  # after the scenario's; {{workspace}} and {{home}} are filled in
-    env: Mapping[str, str] = field(default_factory=dict)  # over the scenario's; likewise
+    env: Mapping[str, str] = MappingProxyType({})  # over the scenario's; likewise
     prepare: Callable[[Workspace], None] | None = None  # runs after `files` and before `setup`
+    alongside: Callable[[], None] | None = None  # runs on another thread, once Claude Code has started
     attempt: int = 1
     label: str | None = None
     release: str | None = None  # a version that the Runner fetches, instead of any executable

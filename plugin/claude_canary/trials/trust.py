@@ -10,7 +10,7 @@ from typing import Any
 
 from claude_canary.host.provider import is_on
 from claude_canary.host.sandbox import last_value
-from claude_canary.system import files, git
+from claude_canary.system import files, git, lazy
 from claude_canary.trials.trial import Trial, Workspace
 
 VARIABLE = "CANARY_TRUST_PROJECT"
@@ -19,7 +19,7 @@ _SOURCES = {"project": ".claude/settings.json", "local": ".claude/settings.local
 _GRANTS = ("allow", "additionalDirectories")
 _RULE_LISTS = ("allow", "ask", "deny")
 # In these rules a path with one slash starts at the project, or at the folder of a --settings file.
-_FROM_THE_TOP = re.compile(r"^((?:Read|Edit|Write|MultiEdit|NotebookEdit|Glob|Grep)\()/(?!/)")
+_FROM_THE_TOP = lazy.pattern(r"^((?:Read|Edit|Write|MultiEdit|NotebookEdit|Glob|Grep)\()/(?!/)")
 
 
 def granted(trial: Trial, workspace: Workspace, env: Mapping[str, str], args: Sequence[str]) -> dict[str, list[str]]:

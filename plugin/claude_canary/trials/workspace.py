@@ -13,7 +13,6 @@ from typing import Any
 from claude_canary.errors import CanaryError
 from claude_canary.formats import path_patterns
 from claude_canary.host import sandbox
-from claude_canary.reports.checks import listing
 from claude_canary.system import files, git
 from claude_canary.trials import nested
 from claude_canary.trials.trial import Trial, Workspace
@@ -113,6 +112,8 @@ def _cloned(repository: Path, workspace: Workspace) -> Workspace:
     missing = nested.fill_submodules(repository, workspace.commit, workspace.root, workspace.scratch)
     if not missing:
         return workspace
+    from claude_canary.reports.checks import listing
+
     line = f"these submodules are empty, as they are not checked out here: {listing(missing)}"
     return workspace._replace(left_out=[line])
 

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from typing import TYPE_CHECKING
 
 from claude_canary.cli import flags
 from claude_canary.cli.parsing import Parser
-from claude_canary.report import Report
 from claude_canary.scenarios.loading import load_scenario
 from claude_canary.trials.single import run_once
+
+if TYPE_CHECKING:
+    from claude_canary.report import Report
 
 
 def configure(parser: Parser) -> None:

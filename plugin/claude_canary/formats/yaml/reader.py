@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from functools import partial
 
 from claude_canary.errors import CanaryError
@@ -11,12 +10,13 @@ from claude_canary.formats.yaml import scalars
 from claude_canary.formats.yaml.anchors import NAME, Anchors
 from claude_canary.formats.yaml.cursor import QUOTE_IT, Cursor
 from claude_canary.formats.yaml.flow import COMPLEX_KEY, ONE_ANCHOR, Entries, FlowReader
+from claude_canary.system import lazy
 
 LONGEST_KEY = 1024  # the specification's limit for a key that has no "?" before it
 
-_ANCHOR = re.compile(rf"&{NAME}[ \t]+")
-_DELIMITED_KEY = re.compile(rf"""(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\n]|'')*'|\*{NAME}[ \t])[ \t]*:[ \t\n]""")
-_NO_BREAK_SPACE = re.compile(r"(?m)(?:^ *|[-:])\xa0")
+_ANCHOR = lazy.pattern(rf"&{NAME}[ \t]+")
+_DELIMITED_KEY = lazy.pattern(rf"""(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\n]|'')*'|\*{NAME}[ \t])[ \t]*:[ \t\n]""")
+_NO_BREAK_SPACE = lazy.pattern(r"(?m)(?:^ *|[-:])\xa0")
 _COLON_HINT = 'put text that holds ": " in quotes, or if this is a key, line it up with the other keys'
 
 

@@ -6,23 +6,24 @@ import re
 
 from claude_canary.formats import tree
 from claude_canary.formats.yaml.cursor import BLANK, QUOTE_IT, Cursor, indent_after
+from claude_canary.system import lazy
 
 FLOW_BLANK = BLANK + ",[]{}"
 INDICATORS = ",[]{}#&*!|>'\"%@`"
-PLAIN_END = re.compile(r":(?=[ \t\n])|[ \t]#|\n")
+PLAIN_END = lazy.pattern(r":(?=[ \t\n])|[ \t]#|\n")
 
-_FLOW_PLAIN_END = re.compile(r":(?=[ \t\n,\[\]{}])|[ \t]#|[\n,\[\]{}]")
+_FLOW_PLAIN_END = lazy.pattern(r":(?=[ \t\n,\[\]{}])|[ \t]#|[\n,\[\]{}]")
 _QUOTED_STOP = {'"': re.compile(r'["\\\n]'), "'": re.compile(r"['\n]")}
 _ESCAPES = dict(zip('0abt\tnvfre "/\\N_LP', '\0\a\b\t\t\n\v\f\r\x1b "/\\\x85\xa0\u2028\u2029'))
-_CODE_POINT = re.compile(r"\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})")
-_BLOCK_HEADER = re.compile(r"[|>]([1-9][-+]?|[-+][1-9]?|)(?:[ \t]+(?:#.*)?)?\n")
+_CODE_POINT = lazy.pattern(r"\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})")
+_BLOCK_HEADER = lazy.pattern(r"[|>]([1-9][-+]?|[-+][1-9]?|)(?:[ \t]+(?:#.*)?)?\n")
 
 _WORDS = {
     **dict.fromkeys(("null", "Null", "NULL", "~"), None),
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
-_NUMBER = re.compile(
+_NUMBER = lazy.pattern(
     r"(?P<decimal>[-+]?[0-9]+)|(?P<prefixed>0o[0-7]+|0x[0-9a-fA-F]+)"
     r"|(?P<fraction>[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?)"
     r"|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)"

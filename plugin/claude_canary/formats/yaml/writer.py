@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import json
 import math
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from claude_canary.formats.yaml import scalars
 from claude_canary.formats.yaml.reader import LONGEST_KEY
+from claude_canary.system import lazy
 
 # YAML 1.1, which many other tools still read, takes these for booleans, dates and numbers.
-_OLDER_TYPES = re.compile(r"(?i)y|n|yes|no|on|off|<<|=|[-+.0-9][-+.:_0-9btz ]*")
+_OLDER_TYPES = lazy.pattern(r"(?i)y|n|yes|no|on|off|<<|=|[-+.0-9][-+.:_0-9btz ]*")
 
 
 def dump(value: Any) -> str:

@@ -6,7 +6,6 @@ import os
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -89,7 +88,7 @@ def _contents(kind: str, result: RunResult, trial: Trial, plugin: Surface | None
     scenario = trial.scenario
     roots = {f"plugin/{plugin.root.name}": plugin.root} if plugin else {}
     plugin_place = next(iter(roots), None)
-    with disposable(replace(trial, scenario=scenario._replace(files={}))) as workspace:
+    with disposable(trial._replace(scenario=scenario._replace(files={}))) as workspace:
         roots[layout.FIXTURE] = workspace.root
         known = (value for root in (project, *roots.values()) for value in known_secrets.of_project(root))
         secrets = [*_secrets(scenario), *known]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shutil
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from claude_canary.errors import CanaryError
@@ -17,8 +16,8 @@ from claude_canary.scenarios.loading import load_scenario
 from claude_canary.sharing.bundles import layout
 from claude_canary.sharing.folders import crosses_link
 from claude_canary.system import files, git
+from claude_canary.trials.run_report import run_report
 from claude_canary.trials.runner import Runner
-from claude_canary.trials.single import run_report
 
 # The reader's own git settings must not change the files, or stop the commit.
 _PLAIN_GIT = ("user.name=Canary", "user.email=canary@example.invalid", "commit.gpgsign=false", "core.autocrlf=false")
@@ -28,21 +27,21 @@ def reproduce(runner: Runner, folder: Path, *, dry_run: bool = False) -> Report:
     setting = layout.load_setting(folder)
     scenario = load_scenario(folder / layout.SCENARIO)
     recorded = _recorded(folder)
-    trial = replace(runner.trial(scenario), repository=None)
+    trial = runner.trial(scenario)._replace(repository=None)
     if dry_run:
         program = trial.executable or trial.release or recorded.release or "claude"
         return runner.plan([scenario], [f"{scenario.name} on {program}"]).with_data({"gitCommit": None})
     if not (trial.executable or trial.release):
-        trial = replace(trial, executable=_as_recorded(runner, recorded.release))
+        trial = trial._replace(executable=_as_recorded(runner, recorded.release))
 
     with files.scratch_folder() as scratch:
         project = _unpacked(folder, setting, scratch)
         if setting.plugin:
             trial = with_plugin(trial, discover_plugin(project.parent / setting.plugin))
         if setting.in_git:
-            trial = replace(trial, repository=project)
+            trial = trial._replace(repository=project)
         else:
-            trial = replace(trial, fixture=project)
+            trial = trial._replace(fixture=project)
         runner.progress(f"Running {scenario.name} with a {scenario.model} model")
         result = runner.run(trial)
     same = result.verdict == recorded.verdict and _problems(result) == _problems(recorded)
