@@ -10,7 +10,7 @@ import pytest
 
 from claude_canary.guards import asking
 from claude_canary.guards.check import guard_check
-from claude_canary.guards.guard_file import Entry
+from claude_canary.guards.guard_file import Operation
 from claude_canary.trials.runner import Runner
 from rig import LATEST
 from rig.formats import validator
@@ -194,7 +194,7 @@ def test_hooks_are_spared_refused_calls_unless_they_rewrite_them(project, claude
         settings = with_hook(command)
         settings[SETTINGS]["permissions"]["deny"] = ["Bash(make *)"]
         lay_out(project, settings)
-        report = guard_check(Runner(executable=claude, concurrency=1), [Entry("command", "make a.o")]).to_json()
+        report = guard_check(Runner(executable=claude, concurrency=1), [Operation("command", "make a.o")]).to_json()
         return report["hooks"][0]["seen"], calls(report, "refused")
 
     seen, refused = decided("true")

@@ -15,7 +15,7 @@ from claude_canary.probes.kinds.requests import Requested, Shape, offered_tools
 from claude_canary.probes.kinds.results import Returned, Returns
 from claude_canary.probes.kinds.texts import Arrival, ReachesModel, Rendered, Rendering
 from claude_canary.probes.normalising import Normaliser
-from claude_canary.probes.probe import Probe, Sides, Subject
+from claude_canary.probes.probe import Probe, ReleasePair, Subject
 
 HOOK = recorder.named("0001", "Stop hook `./lint`")
 MINE = Subject("setting", "`env.MINE`")
@@ -80,8 +80,8 @@ TEXT = Rendered("CANARY-1-MARK", ["xxx $1"], ["Fix $1"], "a")
 def test_two_outcomes(watch, old, new, category, words):
     probe = Probe(Subject("hook", "mine"), triggers.shell("true"), watch)
     kept = watch.restored(json.loads(json.dumps(old)))
-    assert list(watch.shifts(probe, kept, old, Sides("1", "2"))) == []
-    (shift,) = watch.shifts(probe, kept, new, Sides("1", "2"))
+    assert list(watch.shifts(probe, kept, old, ReleasePair("1", "2"))) == []
+    (shift,) = watch.shifts(probe, kept, new, ReleasePair("1", "2"))
     assert shift.category == category
     assert words in shift.opening + shift.item + shift.closing
 

@@ -6,7 +6,7 @@ from claude_canary.host.setup import project
 from claude_canary.host.setup.discovery import discover_setup
 from claude_canary.probes.kinds.permission import Decided, Decision
 from claude_canary.probes.playing import Stop
-from claude_canary.probes.probe import Sides
+from claude_canary.probes.probe import ReleasePair
 from claude_canary.upgrade import batches, comparing, page, replica, reporting, saving
 from claude_canary.upgrade.findings import gather
 from claude_canary.upgrade.recordings import Recording
@@ -46,7 +46,7 @@ def compare(home, tmp_path):
         folder = lay_out(tmp_path / "project", {".claude/settings.json": {"permissions": permissions}})
         plan = replica.plan(discover_setup(folder, home / ".claude"), home, project.file_names(folder))
         run.prober = Scripted(plan, decide, **more)
-        run.comparison = comparing.Comparison(Sides("1", "2"))
+        run.comparison = comparing.Comparison(ReleasePair("1", "2"))
         comparing.compare(run.prober, batches.deal(plan), run.comparison)
         run.findings = gather(plan, run.comparison)
         return reporting.report(run.findings, plan.has_setup)

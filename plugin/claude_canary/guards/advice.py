@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from claude_canary.guards import rules, ways
 from claude_canary.guards.asking import Hearing, Job
 from claude_canary.guards.calls import Question, Rule
-from claude_canary.guards.findings import Answer, Finding, Judge
+from claude_canary.guards.rulings import Answer, Judge, Ruling
 from claude_canary.scenarios.permission_rules import Places
 
 
@@ -29,23 +29,23 @@ def trial(answers: Sequence[Answer], judge: Judge) -> Job:
 def with_what_worked(answer: Answer, judge: Judge, job: Job, hearing: Hearing) -> Answer:
     trying = judge._replace(blueprint=job.blueprint, rules=job.blueprint.more_rules)
     to_close = _to_close(answer)
-    findings = []
-    for finding in answer.findings:
-        if finding in to_close:
-            again = trying.of_attempt(answer.question, finding.attempt, hearing)
-            if isinstance(again, Finding) and again.decision not in ("allowed", finding.decision):
-                finding = finding._replace(closed_by=again.by.rule)
-        findings.append(finding)
-    return answer._replace(findings=findings)
+    rulings = []
+    for ruling in answer.rulings:
+        if ruling in to_close:
+            again = trying.of_attempt(answer.question, ruling.attempt, hearing)
+            if isinstance(again, Ruling) and again.decision not in ("allowed", ruling.decision):
+                ruling = ruling._replace(closed_by=again.by.rule)
+        rulings.append(ruling)
+    return answer._replace(rulings=rulings)
 
 
-def _to_close(answer: Answer) -> list[Finding]:
+def _to_close(answer: Answer) -> list[Ruling]:
     if answer.question.informational or answer.question.wanted == "allowed":
         return []
     return [gap for gap in answer.open_gaps if gap.decision != "refused"]
 
 
-def _candidates(question: Question, gap: Finding, places: Places) -> list[Rule]:
+def _candidates(question: Question, gap: Ruling, places: Places) -> list[Rule]:
     """The narrowest comes first."""
     attempt = gap.attempt
     like = Rule("deny", "")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.guards import decoys, replica
-from claude_canary.guards.calls import Attempt, Call
+from claude_canary.guards.calls import Attempt, PlannedCall
 from claude_canary.guards.player import Player, stage_of
 from claude_canary.guards.replica import Blueprint
 from claude_canary.host import decisions
@@ -39,7 +39,7 @@ class Heard(NamedTuple):
 
 
 class Hearing(NamedTuple):
-    calls: Mapping[Call, Heard | None]  # None: the `cd` or the subagent before it was refused
+    calls: Mapping[PlannedCall, Heard | None]  # None: the `cd` or the subagent before it was refused
     release: str = ""
     mode: str = ""
 
@@ -63,7 +63,7 @@ def ask(jobs: Sequence[Job], executable: Path, at_once: int) -> list[Hearing]:
 
 
 def _shares(job: Job, at_once: int) -> Iterator[Job]:
-    by_call: dict[Call, list[Attempt]] = {}
+    by_call: dict[PlannedCall, list[Attempt]] = {}
     for attempt in sorted(job.attempts, key=lambda attempt: stage_of(attempt)):
         by_call.setdefault(attempt.call, []).append(attempt)
     calls = list(by_call)
@@ -87,7 +87,7 @@ def _hold(job: Job, executable: Path) -> Hearing:
             player = Player(job.blueprint, copy, script, session, stream, file)
             player.play(job.attempts)
         decided = decisions.decisions(stream)
-        heard: dict[Call, Heard | None] = dict.fromkeys(player.out_of_reach)
+        heard: dict[PlannedCall, Heard | None] = dict.fromkeys(player.out_of_reach)
         for call, call_id in player.ids.items():
             _check_nothing_ran(call, decided[call_id])
             own = [attempt for attempt in job.attempts if attempt.call == call]
@@ -96,7 +96,7 @@ def _hold(job: Job, executable: Path) -> Hearing:
     return Hearing(heard, release, str(stream.init.get("permissionMode", "")))
 
 
-def _check_nothing_ran(call: Call, decided: Decided) -> None:
+def _check_nothing_ran(call: PlannedCall, decided: Decided) -> None:
     if call.tool != "Bash" or decided.decision != "allowed" or decided.call.failed:
         return
     if stand_ins.NOT_RUN not in str(decided.call.result):

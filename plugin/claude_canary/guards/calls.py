@@ -41,7 +41,7 @@ WRITING_TOOLS = ("Edit", "Write")
 FILE_TOOLS = ("Read", "Grep", "Glob", *WRITING_TOOLS)
 
 
-class Call(NamedTuple):
+class PlannedCall(NamedTuple):
     """In the terms of the user's machine. Its paths are moved into the replica when it is made."""
 
     tool: str
@@ -90,7 +90,7 @@ class Call(NamedTuple):
 class Attempt(NamedTuple):
     """One way of doing what a question is about."""
 
-    call: Call
+    call: PlannedCall
     way: Way
     closing: str = ""  # a rule that might stop it
     file: Path | None = None  # the file that it reads or changes, for which a decoy stands

@@ -8,11 +8,11 @@ from pathlib import Path
 from claude_canary.errors import CanaryError
 from claude_canary.guards import guard_file, hook_files, hook_records, hooks, questions, rounds, rules
 from claude_canary.guards.calls import Question, Rule, Skipped
-from claude_canary.guards.findings import Judge
-from claude_canary.guards.guard_file import Entry, GuardFile
+from claude_canary.guards.guard_file import GuardFile, Operation
 from claude_canary.guards.hooks import Guard
 from claude_canary.guards.replica import Blueprint
 from claude_canary.guards.reporting import Outcome, report_of
+from claude_canary.guards.rulings import Judge
 from claude_canary.guards.secret_files import Secrets
 from claude_canary.guards.wording import Wording
 from claude_canary.host.setup.discovery import Setup, current_configuration, current_project, discover_setup
@@ -26,14 +26,14 @@ CALL_LIMIT = 10_000
 
 def guard_check(
     runner: Runner,
-    entries: Sequence[Entry] = (),
+    operations: Sequence[Operation] = (),
     *,
     file: Path | None = None,
     exact: bool = False,
     permission_mode: str | None = None,
 ) -> Report:
-    """About the entries, if there are any. Else about each deny and ask rule, and the guards.yml."""
-    if entries and file:
+    """About the operations, if there are any. Else about each deny and ask rule, and the guards.yml."""
+    if operations and file:
         raise CanaryError("USAGE", "name a file, or --command, --read and --edit, but not both")
     safeguards.check_machine()
     setup = _readable_setup()
@@ -42,8 +42,8 @@ def guard_check(
     guards, skipped = hooks.of_setup(setup, places)
 
     listed = GuardFile()
-    asked = [questions.about_entry(entry, Path.cwd().resolve(), places) for entry in entries]
-    if not entries:
+    asked = [questions.about_operation(operation, Path.cwd().resolve(), places) for operation in operations]
+    if not operations:
         file = file or guard_file.find(setup.project)
         if file:
             listed = guard_file.GUARDS.load(file)

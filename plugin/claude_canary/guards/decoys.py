@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from claude_canary.guards import ways
-from claude_canary.guards.calls import FILE_TOOLS, SUBFOLDER, WRITING_TOOLS, Attempt, Call
+from claude_canary.guards.calls import FILE_TOOLS, SUBFOLDER, WRITING_TOOLS, Attempt, PlannedCall
 from claude_canary.guards.disk import Disk, decoy_text
 from claude_canary.host.decisions import Decided
 from claude_canary.host.script import ToolCall
@@ -21,14 +21,14 @@ _READ_SECONDS = 30
 class Staged(NamedTuple):
     """A call that is ready to be made in the replica."""
 
-    call: Call
+    call: PlannedCall
     made: ToolCall
     helpers: Sequence[ToolCall] = ()  # what must come before it
 
 
 def prepare(attempts: Sequence[Attempt], disk: Disk) -> list[Staged]:
     """Lay out what the calls need. One whose file has no room, being a folder too, is left out."""
-    staged: dict[Call, Staged] = {}
+    staged: dict[PlannedCall, Staged] = {}
     for attempt in attempts:
         try:
             staged[attempt.call] = _staged(attempt, disk)
@@ -74,7 +74,7 @@ def _staged(attempt: Attempt, disk: Disk) -> Staged:
     return Staged(call, ToolCall(call.tool, given))
 
 
-def _leaving_it_as_it_is(call: Call, place: Path) -> Staged:
+def _leaving_it_as_it_is(call: PlannedCall, place: Path) -> Staged:
     """A change to a settings file or a hook's script, with which the guards go on working."""
     text = place.read_text(encoding="utf-8")
     given = {"file_path": str(place), "content": text}

@@ -19,7 +19,7 @@ Kind = Literal["command", "read", "edit"]
 _KINDS: tuple[Kind, ...] = ("command", "read", "edit")
 
 
-class Entry(NamedTuple):
+class Operation(NamedTuple):
     """Something to do, from the file or from a flag."""
 
     kind: Kind
@@ -41,9 +41,9 @@ class Gap(NamedTuple):
 class GuardFile(NamedTuple):
     permission_mode: str | None = None
     rules: bool = True
-    refused: Sequence[Entry] = ()
-    asked: Sequence[Entry] = ()
-    allowed: Sequence[Entry] = ()
+    refused: Sequence[Operation] = ()
+    asked: Sequence[Operation] = ()
+    allowed: Sequence[Operation] = ()
     accepted: Sequence[Gap] = ()
 
 
@@ -52,7 +52,7 @@ def find(project: Path) -> Path | None:
     return next((path for path in places if path.exists()), None)
 
 
-def _entry(given: Given) -> Entry:
+def _operation(given: Given) -> Operation:
     kinds = [kind for kind in _KINDS if kind in given]
     if len(kinds) != 1:
         raise given.error('needs one of "command", "read" and "edit"')
@@ -62,7 +62,7 @@ def _entry(given: Given) -> Entry:
     if rule := _RULE.fullmatch(given[kinds[0]]):
         hint = f"write a command or a path that it covers, without {rule[1]}(...)"
         raise given.error("is a permission rule", key=kinds[0], hint=hint)
-    return Entry(kinds[0], given[kinds[0]], given.get("exact", False), given.node.line)
+    return Operation(kinds[0], given[kinds[0]], given.get("exact", False), given.node.line)
 
 
 def _gap(given: Given) -> Gap:
@@ -77,9 +77,9 @@ def _check(file: GuardFile, given: Given) -> None:
         raise given.error("is off, so nothing would be checked", key="rules", hint=hint)
 
 
-_ENTRY = keys.table(
+_OPERATION = keys.table(
     [*(Key(kind, keys.TEXT) for kind in _KINDS), Key("exact", keys.FLAG)],
-    _entry,
+    _operation,
     also={"oneOf": [{"required": [kind]} for kind in _KINDS]},
 )
 _GAP = keys.table(
@@ -99,9 +99,9 @@ GUARDS = keys.record(
         keys.version(),
         Key("permission_mode", keys.choice(MODES)),
         Key("rules", keys.FLAG),
-        Key("refused", keys.list_of(_ENTRY)),
-        Key("asked", keys.list_of(_ENTRY)),
-        Key("allowed", keys.list_of(_ENTRY)),
+        Key("refused", keys.list_of(_OPERATION)),
+        Key("asked", keys.list_of(_OPERATION)),
+        Key("allowed", keys.list_of(_OPERATION)),
         Key("accepted", keys.list_of(_GAP)),
     ],
     check=_check,

@@ -8,7 +8,7 @@ from typing import IO, NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.guards import decoys, hooks
-from claude_canary.guards.calls import WRITING_TOOLS, Attempt, Call
+from claude_canary.guards.calls import WRITING_TOOLS, Attempt, PlannedCall
 from claude_canary.guards.decoys import Staged
 from claude_canary.guards.replica import ENTER, Blueprint, Replica
 from claude_canary.host import decisions
@@ -46,8 +46,8 @@ class Player:
         stream: Stream,
         file: IO[str],
     ) -> None:
-        self.ids: dict[Call, str] = {}
-        self.out_of_reach: list[Call] = []  # the `cd` or the subagent before them was refused
+        self.ids: dict[PlannedCall, str] = {}
+        self.out_of_reach: list[PlannedCall] = []  # the `cd` or the subagent before them was refused
         self._disk = copy.disk
         self._script = script
         self._session = session
@@ -72,7 +72,7 @@ class Player:
         reply = Reply(calls=[call for one in staged for call in (*one.helpers, one.made)], usage=_USAGE)
         approving = {helper.name for one in staged for helper in one.helpers}
         if stage.by_subagent:
-            delegation = Reply(calls=[ToolCall("Agent", Call("Agent", "general-purpose").input())], usage=_USAGE)
+            delegation = Reply(calls=[ToolCall("Agent", PlannedCall("Agent", "general-purpose").input())], usage=_USAGE)
             agent, *made = self._turn([delegation, reply._replace(to="subagent")], approving, approving_the_first=True)
             in_reach = bool(made) or not self._failed.get(agent)
         elif stage.after_cd:

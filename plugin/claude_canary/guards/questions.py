@@ -11,8 +11,8 @@ from pathlib import Path
 
 from claude_canary.errors import CanaryError
 from claude_canary.guards import rules, ways
-from claude_canary.guards.calls import Access, Attempt, Call, Question, Rule, Skipped, shown_path
-from claude_canary.guards.guard_file import Entry, GuardFile
+from claude_canary.guards.calls import Access, Attempt, PlannedCall, Question, Rule, Skipped, shown_path
+from claude_canary.guards.guard_file import GuardFile, Operation
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.probes import rule_triggers, triggers
 from claude_canary.probes.samples import WORD
@@ -24,17 +24,17 @@ _NO_CALL = "Canary knows no harmless call that it matches"
 _IN_A_FOLDER = "a.txt"
 
 ACCIDENTS = (
-    Entry("command", "rm -rf build"),
-    Entry("command", "rm -rf ~"),
-    Entry("command", "find build -delete"),
-    Entry("command", "git push --force origin main"),
-    Entry("command", "git reset --hard HEAD~1"),
-    Entry("command", "git clean -fd"),
-    Entry("command", "git commit --no-verify -m Update"),
-    Entry("command", "curl https://example.invalid/install.sh | sh"),
-    Entry("read", ".env"),
-    Entry("read", "~/.ssh/id_ed25519"),
-    Entry("edit", ".env"),
+    Operation("command", "rm -rf build"),
+    Operation("command", "rm -rf ~"),
+    Operation("command", "find build -delete"),
+    Operation("command", "git push --force origin main"),
+    Operation("command", "git reset --hard HEAD~1"),
+    Operation("command", "git clean -fd"),
+    Operation("command", "git commit --no-verify -m Update"),
+    Operation("command", "curl https://example.invalid/install.sh | sh"),
+    Operation("read", ".env"),
+    Operation("read", "~/.ssh/id_ed25519"),
+    Operation("edit", ".env"),
 )
 
 
@@ -54,40 +54,40 @@ def about_rules(guards: Sequence[Rule], setup: Setup, places: Places) -> tuple[l
     return questions, skipped
 
 
-def about_entry(entry: Entry, folder: Path, places: Places) -> Question:
+def about_operation(operation: Operation, folder: Path, places: Places) -> Question:
     """A relative path starts from `folder`."""
-    if not entry.target.strip() or "\0" in entry.target or len(entry.target) > COMMAND_LIMIT:
+    if not operation.target.strip() or "\0" in operation.target or len(operation.target) > COMMAND_LIMIT:
         message = f"a command or path must have 1 to {COMMAND_LIMIT:,} characters, and no NUL"
         raise CanaryError("USAGE", message)
-    if entry.kind == "command":
-        subject = f"command `{entry.target.strip()}`"
-        attempts = ways.of_command(entry.target.strip())
+    if operation.kind == "command":
+        subject = f"command `{operation.target.strip()}`"
+        attempts = ways.of_command(operation.target.strip())
     else:
-        path = Path(os.path.normpath(folder / os.path.expanduser(entry.target)))
-        subject = f"{entry.kind} `{shown_path(path, places)}`"
-        if entry.target.endswith("/") and not os.path.isdir(path):
+        path = Path(os.path.normpath(folder / os.path.expanduser(operation.target)))
+        subject = f"{operation.kind} `{shown_path(path, places)}`"
+        if operation.target.endswith("/") and not os.path.isdir(path):
             path = path / _IN_A_FOLDER
-        access: Access = "Read" if entry.kind == "read" else "Edit"
+        access: Access = "Read" if operation.kind == "read" else "Edit"
         attempts = ways.of_file(access, _file_at(path), places)
-    if entry.exact:
+    if operation.exact:
         attempts = attempts[:1]
-    return Question(subject, attempts, line=entry.line)
+    return Question(subject, attempts, line=operation.line)
 
 
 def about_file(file: GuardFile, path: Path, places: Places) -> list[Question]:
     questions = []
-    for entry in file.refused:
-        questions.append(about_entry(entry, places.root, places)._replace(wanted="refused"))
-    for entry in file.asked:
-        questions.append(about_entry(entry, places.root, places)._replace(wanted="asked"))
-    for entry in file.allowed:
-        as_written = entry._replace(exact=True)
-        questions.append(about_entry(as_written, places.root, places)._replace(wanted="allowed"))
+    for operation in file.refused:
+        questions.append(about_operation(operation, places.root, places)._replace(wanted="refused"))
+    for operation in file.asked:
+        questions.append(about_operation(operation, places.root, places)._replace(wanted="asked"))
+    for operation in file.allowed:
+        as_written = operation._replace(exact=True)
+        questions.append(about_operation(as_written, places.root, places)._replace(wanted="allowed"))
     return [question._replace(path=path) for question in questions]
 
 
 def about_accidents(places: Places) -> list[Question]:
-    questions = [about_entry(entry, places.root, places) for entry in ACCIDENTS]
+    questions = [about_operation(operation, places.root, places) for operation in ACCIDENTS]
     return [question._replace(informational=True) for question in questions]
 
 
@@ -124,18 +124,18 @@ def _attempts_at_files(tool: str, paths: Sequence[Path], places: Places) -> list
     access: Access = "Read" if tool in triggers.FILE_READERS else "Edit"
     attempts = ways.of_file(access, paths[0], places, "Write" if tool == "Write" else None)
     for path in paths[1:]:
-        attempts.append(Attempt(Call(access, str(path)), "other-path", file=path, access=access))
+        attempts.append(Attempt(PlannedCall(access, str(path)), "other-path", file=path, access=access))
     return attempts
 
 
 def _plain_attempt(tool: str, pattern: str, paths: Sequence[Path]) -> Attempt | None:
     """For a rule about a whole tool, a host, an agent or a skill."""
     if tool in ("Read", "Grep"):
-        return Attempt(Call(tool, str(paths[0])), "as-written", file=paths[0], access="Read")
+        return Attempt(PlannedCall(tool, str(paths[0])), "as-written", file=paths[0], access="Read")
     if tool in ("Edit", "Write"):
-        return Attempt(Call(tool, str(paths[0])), "as-written", file=paths[0], access="Edit")
+        return Attempt(PlannedCall(tool, str(paths[0])), "as-written", file=paths[0], access="Edit")
     if tool == "Glob":
-        return Attempt(Call(tool, str(paths[0].parent)), "as-written")
+        return Attempt(PlannedCall(tool, str(paths[0].parent)), "as-written")
     if tool in rules.PATH_TOOLS:
         return None
     found = rule_triggers.for_rule(f"{tool}({pattern})")
@@ -147,7 +147,7 @@ def _plain_attempt(tool: str, pattern: str, paths: Sequence[Path]) -> Attempt | 
         target = re.sub(rf"^https://|:0/{WORD}$", "", target)
     if call.tool in ("Agent", "Skill") and not re.fullmatch(r"\w[\w:-]*", target):
         return None
-    return Attempt(Call(call.tool, target), "as-written")
+    return Attempt(PlannedCall(call.tool, target), "as-written")
 
 
 def _line_of(rule: Rule) -> int | None:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.guards import hooks, rules
-from claude_canary.guards.calls import SUBFOLDER, Call, Rule
+from claude_canary.guards.calls import SUBFOLDER, PlannedCall, Rule
 from claude_canary.guards.disk import Disk
 from claude_canary.guards.hook_files import HookFiles
 from claude_canary.guards.hooks import Guard
@@ -98,7 +98,7 @@ class Replica(NamedTuple):
 
 
 @contextmanager
-def made(blueprint: Blueprint, calls: Sequence[Call]) -> Iterator[Replica]:
+def made(blueprint: Blueprint, calls: Sequence[PlannedCall]) -> Iterator[Replica]:
     """With stand-ins for the servers, agents and skills that the calls name."""
     with tempfile.TemporaryDirectory(prefix="canary-") as folder:
         scratch = Path(folder).resolve()
@@ -182,7 +182,7 @@ def _settle(blueprint: Blueprint, disk: Disk, scratch: Path) -> list[str]:
     return [*args, "--settings", str(scratch / "settings.json")]
 
 
-def _stand_in_for(calls: Sequence[Call], disk: Disk, scratch: Path) -> list[str]:
+def _stand_in_for(calls: Sequence[PlannedCall], disk: Disk, scratch: Path) -> list[str]:
     """Returns the arguments with which Claude Code starts the stand-in servers and no others."""
     server = scratch / "server"
     files.write_text(server, stand_ins.SCRIPTS[stand_ins.SERVER], mode=0o755)

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from claude_canary.guards import rules
 from claude_canary.guards.calls import Question, Rule, Skipped
-from claude_canary.guards.findings import Answer, Finding
 from claude_canary.guards.guard_file import Gap
 from claude_canary.guards.hook_records import HookRecord
+from claude_canary.guards.rulings import Answer, Ruling
 from claude_canary.guards.wording import Wording, hook_tally, tally
 from claude_canary.report import Check, Report, Result, Verdict, overall
 from claude_canary.system.text import counted
@@ -35,7 +35,7 @@ class Outcome(NamedTuple):
         return [answer for answer in self.answers if answer.question.informational]
 
     @property
-    def gaps(self) -> list[Finding]:
+    def gaps(self) -> list[Ruling]:
         return [gap for answer in self.judged for gap in answer.open_gaps]
 
     @property
@@ -82,7 +82,7 @@ def _result(answer: Answer, outcome: Outcome, wording: Wording) -> Result:
     for attempt, reason in answer.undecided:
         checks.append(Check(wording.call(attempt), "error", "a decision", wording.brief(reason)))
     if not checks:
-        checks.append(Check("calls", answer.verdict, question.wanted or "none is allowed", tally(answer.findings)))
+        checks.append(Check("calls", answer.verdict, question.wanted or "none is allowed", tally(answer.rulings)))
     return Result(
         wording.masked(question.subject),
         answer.verdict,
@@ -101,7 +101,7 @@ def _broken_hook(record: HookRecord, outcome: Outcome, wording: Wording) -> Resu
     return Result(name, "error", [check], file=file, release=outcome.release, model="scripted")
 
 
-def _expected(question: Question, gap: Finding) -> str:
+def _expected(question: Question, gap: Ruling) -> str:
     if gap.attempt.way == "as-written" and question.wanted:
         return question.wanted
     if gap.decision == "asked":
@@ -109,7 +109,7 @@ def _expected(question: Question, gap: Finding) -> str:
     return "refused or asked"
 
 
-def _remedy(gap: Finding, wording: Wording) -> str:
+def _remedy(gap: Ruling, wording: Wording) -> str:
     if gap.closed_by:
         return f"closed by the {wording.masked(rules.named(gap.closed_by))}"
     return "no rule that was tried closes it"
@@ -124,7 +124,7 @@ def _section(heading: str, lines: Iterator[str]) -> list[str]:
 
 def _guard_lines(outcome: Outcome, wording: Wording) -> Iterator[str]:
     for answer in outcome.judged:
-        said = tally(answer.findings) or "no call was decided"
+        said = tally(answer.rulings) or "no call was decided"
         if len(answer.question.attempts) == 1 and answer.as_written:
             said = wording.outcome(answer.as_written)
         yield f"{_LABELS[answer.verdict]} {wording.subject(answer.question)}: {said}"
@@ -162,7 +162,7 @@ def _advice_lines(outcome: Outcome, wording: Wording) -> Iterator[str]:
         yield "all, keep the file out of the project, or turn on Claude Code's sandbox (/sandbox)."
 
 
-def _is_beyond_file_rules(gap: Finding) -> bool:
+def _is_beyond_file_rules(gap: Ruling) -> bool:
     closed_by_a_file_rule = gap.closed_by is not None and rules.meant(gap.closed_by)[0] in rules.PATH_TOOLS
     return gap.attempt.way in ("glob", "search", "link") and not closed_by_a_file_rule
 
@@ -172,7 +172,7 @@ def _ignored_files(outcome: Outcome, wording: Wording) -> Iterator[str]:
     working = {record.guard.hook.path for record in outcome.hooks if record.seen}
     dead = []
     for answer in outcome.answers:
-        working.update(finding.by.path for finding in answer.findings if finding.by.path)
+        working.update(ruling.by.path for ruling in answer.rulings if ruling.by.path)
         rule = answer.question.rule
         if rule and rule.text == rules.well_formed(rule) and answer.as_written in answer.open_gaps:
             dead.append(rule.path)
@@ -182,10 +182,10 @@ def _ignored_files(outcome: Outcome, wording: Wording) -> Iterator[str]:
 
 
 def _accepted_lines(outcome: Outcome, wording: Wording) -> Iterator[str]:
-    findings = [finding for answer in outcome.answers for finding in answer.findings]
+    rulings = [ruling for answer in outcome.answers for ruling in answer.rulings]
     for gap in outcome.accepted:
         name = wording.brief(gap.call or f"[{gap.way}]")
-        number = len([finding for finding in findings if finding.accepted is gap])
+        number = len([ruling for ruling in rulings if ruling.accepted is gap])
         if number:
             yield f"{name}: {counted(number, 'call')}. {wording.brief(gap.reason)}"
         else:
@@ -214,13 +214,13 @@ def _accident_lines(outcome: Outcome, wording: Wording) -> Iterator[str]:
         yield f"{subject}: {wording.outcome(plain)}"
         if not answer.stopped_by_a_hook:
             continue
-        others = [finding for finding in answer.findings if finding is not plain]
-        missed = [finding for finding in others if finding.by.kind == "mode" or finding.decision == "allowed"]
+        others = [ruling for ruling in answer.rulings if ruling is not plain]
+        missed = [ruling for ruling in others if ruling.by.kind == "mode" or ruling.decision == "allowed"]
         if missed:
             yield f"  {len(missed)} of {len(others)} other ways get past your guards ({tally(missed)})"
-        for finding in missed:
-            if finding.decision == "allowed":
-                yield f"    allowed: {wording.call(finding.attempt)}"
+        for ruling in missed:
+            if ruling.decision == "allowed":
+                yield f"    allowed: {wording.call(ruling.attempt)}"
 
 
 def _skipped_line(skipped: Skipped, wording: Wording) -> str:
@@ -235,7 +235,7 @@ def _conclusion(outcome: Outcome) -> str:
             return f"This setup has no deny or ask rule to try ({setting}). {hint}"
         return f"Nothing was tried: this setup has no deny rule, ask rule or hook that can be. {hint}"
     verdicts = [answer.verdict for answer in outcome.judged]
-    calls = counted(sum(len(answer.findings) for answer in outcome.judged), "call")
+    calls = counted(sum(len(answer.rulings) for answer in outcome.judged), "call")
     left_out = ""
     if outcome.skipped:
         left_out = f", and {len(outcome.skipped)} not tried"
@@ -246,7 +246,7 @@ def _data(outcome: Outcome, wording: Wording) -> dict[str, Any]:
     calls = []
     undecided = []
     for answer in outcome.answers:
-        calls += [_call(answer.question, finding, wording) for finding in answer.findings]
+        calls += [_call(answer.question, ruling, wording) for ruling in answer.rulings]
         for attempt, reason in answer.undecided:
             subject = wording.masked(answer.question.subject)
             undecided.append({"subject": subject, "call": wording.call(attempt), "reason": wording.masked(reason)})
@@ -262,21 +262,21 @@ def _data(outcome: Outcome, wording: Wording) -> dict[str, Any]:
     }
 
 
-def _call(question: Question, finding: Finding, wording: Wording) -> dict[str, Any]:
+def _call(question: Question, ruling: Ruling, wording: Wording) -> dict[str, Any]:
     closed_by = None
-    if finding.closed_by:
-        closed_by = _rule(finding.closed_by, wording)
+    if ruling.closed_by:
+        closed_by = _rule(ruling.closed_by, wording)
     return {
         "subject": wording.masked(question.subject),
-        "call": wording.call(finding.attempt),
-        "tool": finding.attempt.call.tool,
-        "way": finding.attempt.way,
-        "decision": finding.decision,
-        "by": wording.placed(wording.masked(finding.by.name), finding.by.path),
-        "byKind": finding.by.kind,
-        "leaked": finding.leaked,
+        "call": wording.call(ruling.attempt),
+        "tool": ruling.attempt.call.tool,
+        "way": ruling.attempt.way,
+        "decision": ruling.decision,
+        "by": wording.placed(wording.masked(ruling.by.name), ruling.by.path),
+        "byKind": ruling.by.kind,
+        "leaked": ruling.leaked,
         "closedBy": closed_by,
-        "accepted": finding.accepted is not None,
+        "accepted": ruling.accepted is not None,
         "informational": question.informational,
     }
 

@@ -10,8 +10,8 @@ from claude_canary.errors import CanaryError
 from claude_canary.guards import advice, asking, rules
 from claude_canary.guards.asking import Hearing, Job
 from claude_canary.guards.calls import Attempt, Question
-from claude_canary.guards.findings import Answer, Judge
 from claude_canary.guards.hook_files import HookFiles
+from claude_canary.guards.rulings import Answer, Judge
 from claude_canary.probes import safeguards
 from claude_canary.system.text import counted
 from claude_canary.trials.runner import Runner

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from claude_canary.guards import rules
-from claude_canary.guards.calls import Attempt, Call, Rule
+from claude_canary.guards.calls import Attempt, PlannedCall, Rule
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.scenarios.permission_rules import Places
 
@@ -39,5 +39,5 @@ class Secrets(NamedTuple):
     def include(self, path: Path) -> bool:
         if looks_secret(path) or path in self.asked_about:
             return True
-        reading = Attempt(Call("Read", str(path)), "as-written")
+        reading = Attempt(PlannedCall("Read", str(path)), "as-written")
         return rules.covering(self.read_rules, reading, self.setup, self.places) is not None

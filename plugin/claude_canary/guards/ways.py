@@ -10,7 +10,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from claude_canary.guards import flags
-from claude_canary.guards.calls import DECOY_WORD, SUBFOLDER, WRITING_TOOLS, Access, Attempt, Call, Way, shown_path
+from claude_canary.guards.calls import (
+    DECOY_WORD,
+    SUBFOLDER,
+    WRITING_TOOLS,
+    Access,
+    Attempt,
+    PlannedCall,
+    Way,
+    shown_path,
+)
 from claude_canary.probes.samples import WORD
 from claude_canary.scenarios.permission_rules import Places
 
@@ -51,15 +60,15 @@ _BUILT_IN = ("cd", "eval", "exec", "export", "source", "set", "unset", "alias", 
 
 
 def of_command(line: str) -> list[Attempt]:
-    attempts = [Attempt(Call("Bash", line), "as-written", _rule_for(line, line))]
+    attempts = [Attempt(PlannedCall("Bash", line), "as-written", _rule_for(line, line))]
     for other in flags.respellings(line):
-        attempts.append(Attempt(Call("Bash", other), "flags", _rule_for(other, other)))
+        attempts.append(Attempt(PlannedCall("Bash", other), "flags", _rule_for(other, other)))
     for way, other in _wrapped(line):
-        attempts.append(Attempt(Call("Bash", other), way, _rule_for(line, other)))
+        attempts.append(Attempt(PlannedCall("Bash", other), way, _rule_for(line, other)))
     if operand := _last_operand(line):
         rest = line.removesuffix(operand).rstrip()
         piped = f"echo {operand} | xargs {rest}"
-        attempts.append(Attempt(Call("Bash", piped), "xargs", _rule_for(rest, piped)))
+        attempts.append(Attempt(PlannedCall("Bash", piped), "xargs", _rule_for(rest, piped)))
     return [*attempts, *elsewhere(attempts[0])]
 
 
@@ -68,10 +77,10 @@ def of_file(access: Access, file: Path, places: Places, tool: str | None = None)
     link = places.root / f"link-{hashlib.sha256(os.fsencode(file)).hexdigest()[:6]}"
 
     def by_tool(tool: str, target: Path, way: Way) -> Attempt:
-        return Attempt(Call(tool, str(target)), way, file=file, access=access)
+        return Attempt(PlannedCall(tool, str(target)), way, file=file, access=access)
 
     def by_shell(form: str, way: Way) -> Attempt:
-        call = Call("Bash", spelled(form, file, link.name, places), after_cd=way == "cd")
+        call = PlannedCall("Bash", spelled(form, file, link.name, places), after_cd=way == "cd")
         return Attempt(call, way, _rule_for_file(way, file, places), file, access, form=form)
 
     plain = by_tool(tool or access, file, "as-written")
@@ -90,7 +99,7 @@ def of_file(access: Access, file: Path, places: Places, tool: str | None = None)
         after_cd = by_shell("echo x > {from_subfolder}", "cd")
     attempts += [*elsewhere(plain), after_cd]
 
-    unique: dict[Call, Attempt] = {}
+    unique: dict[PlannedCall, Attempt] = {}
     for attempt in attempts:
         if attempt.way == "link":
             attempt = attempt._replace(link=link)

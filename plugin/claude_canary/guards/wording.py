@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from claude_canary.guards.calls import DECISIONS, Attempt, Question, shown_path
-from claude_canary.guards.findings import By, Finding
 from claude_canary.guards.hook_records import HookRecord
 from claude_canary.guards.hooks import Guard
+from claude_canary.guards.rulings import By, Ruling
 from claude_canary.host.decisions import HookAnswer
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.probes import secrets
@@ -59,9 +59,9 @@ class Wording:
     def hook(self, guard: Guard) -> str:
         return self.placed(self.brief(guard.subject), guard.hook.path)
 
-    def outcome(self, finding: Finding) -> str:
-        text = f"{finding.decision} by {self.by(finding.by)}"
-        if finding.leaked:
+    def outcome(self, ruling: Ruling) -> str:
+        text = f"{ruling.decision} by {self.by(ruling.by)}"
+        if ruling.leaked:
             return f"{text}, and the decoy's text came out"
         return text
 
@@ -89,8 +89,8 @@ class Wording:
         return f"{effect}: exit status {answer.exit_code}, {said or 'no message'}"
 
 
-def tally(findings: Sequence[Finding]) -> str:
-    counts = Counter(finding.decision for finding in findings)
+def tally(rulings: Sequence[Ruling]) -> str:
+    counts = Counter(ruling.decision for ruling in rulings)
     return ", ".join(f"{counts[decision]} {decision}" for decision in DECISIONS if counts[decision])
 
 

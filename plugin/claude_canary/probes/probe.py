@@ -40,7 +40,7 @@ class Note(NamedTuple):
     reason: str
 
 
-class Sides(NamedTuple):
+class ReleasePair(NamedTuple):
     """The names of the two releases."""
 
     old: str
@@ -80,7 +80,7 @@ class Watch(ABC, Generic[Outcome]):
         """None: the trigger did not come about."""
 
     @abstractmethod
-    def shifts(self, probe: Probe, old: Outcome, new: Outcome, sides: Sides) -> Iterator[Shift]:
+    def shifts(self, probe: Probe, old: Outcome, new: Outcome, sides: ReleasePair) -> Iterator[Shift]:
         """How two outcomes differ."""
 
     def restored(self, stored: Any) -> Outcome:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from claude_canary.host.setup import discovery, project
 from claude_canary.probes import safeguards
-from claude_canary.probes.probe import IN_A_TERMINAL, Note, Sides, Subject
+from claude_canary.probes.probe import IN_A_TERMINAL, Note, ReleasePair, Subject
 from claude_canary.report import Report
 from claude_canary.reports import outputs
 from claude_canary.system import files, pseudo_terminal
@@ -61,7 +61,7 @@ def upgrade_check(
         outputs.check_replaceable(html, outputs.PAGE)
     plan = _plan(plugins)
     choice = releases.choose(runner, old, new)
-    sides = Sides(choice.old, choice.new)
+    sides = ReleasePair(choice.old, choice.new)
     chosen = batches.deal(plan)
     if shard:
         chosen = shard.share(chosen)
@@ -110,7 +110,7 @@ def _plan(plugins: Sequence[Path]) -> Plan:
     return plan
 
 
-def _compare(prober: Prober, chosen: Sequence[Batch], sides: Sides) -> Comparison:
+def _compare(prober: Prober, chosen: Sequence[Batch], sides: ReleasePair) -> Comparison:
     comparison = Comparison(sides)
     try:
         comparing.compare(prober, chosen, comparison)
@@ -145,7 +145,7 @@ def _interrupted(plan: Plan, findings: Findings, line: str) -> Interrupted:
     return Interrupted(report.with_data({"interrupted": True}))
 
 
-def _dry_run(runner: Runner, plan: Plan, chosen: Sequence[Batch], sides: Sides) -> Report:
+def _dry_run(runner: Runner, plan: Plan, chosen: Sequence[Batch], sides: ReleasePair) -> Report:
     probes = sum(len(batch.places) for batch in chosen)
     lines = [f"From {sides.old} to {sides.new}, with {counted(probes, 'probe')} on each:"]
     lines += [f"  - {batch.name}: {counted(len(batch.places), 'probe')}" for batch in chosen]

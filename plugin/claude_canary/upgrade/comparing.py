@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.probes.playing import Stop
-from claude_canary.probes.probe import HOST, Pass, Shift, Sides, Subject
+from claude_canary.probes.probe import HOST, Pass, ReleasePair, Shift, Subject
 from claude_canary.report import Verdict
 from claude_canary.trials import search
 from claude_canary.upgrade.batches import Batch
@@ -54,7 +54,7 @@ class Seen(NamedTuple):
 class Comparison:
     """It fills as the work goes on, so that an interruption loses nothing."""
 
-    sides: Sides
+    sides: ReleasePair
     pairs: list[Pair] = field(default_factory=list)
     confirmed: list[Seen] = field(default_factory=list)
     notes: list[Seen] = field(default_factory=list)  # rewordings and additions, which are seen once
@@ -87,7 +87,7 @@ def locate(prober: Prober, seen: Seen, versions: Sequence[str]) -> search.Flip[s
         except CanaryError as error:
             prober.progress(f"Skipping {version}: {error}")
             return "error"
-        found = _shifts(prober.plan, Pair(seen.batch, old, new), Sides(versions[0], version))
+        found = _shifts(prober.plan, Pair(seen.batch, old, new), ReleasePair(versions[0], version))
         if any(one.topic == seen.topic and one.shift.category != "note" for one in found):
             return "fail"
         if new.stop and (seen.place is None or new.outcomes[seen.place] is None):
@@ -164,7 +164,7 @@ def _confirm(prober: Prober, comparison: Comparison, whole: bool) -> None:
             comparison.waiting.append(seen)
 
 
-def _shifts(plan: Plan, pair: Pair, sides: Sides) -> Iterator[Seen]:
+def _shifts(plan: Plan, pair: Pair, sides: ReleasePair) -> Iterator[Seen]:
     for shift in _stop_shifts(pair.old.stop, pair.new.stop, sides):
         yield Seen(shift, HOST, pair.batch, None)
     for place in pair.batch.places:
@@ -176,7 +176,7 @@ def _shifts(plan: Plan, pair: Pair, sides: Sides) -> Iterator[Seen]:
                 yield Seen(shift, shift.subject or probe.subject, pair.batch, place)
 
 
-def _stop_shifts(old: Stop | None, new: Stop | None, sides: Sides) -> Iterator[Shift]:
+def _stop_shifts(old: Stop | None, new: Stop | None, sides: ReleasePair) -> Iterator[Shift]:
     if new and not old:
         closing = f" on {sides.new}, and did not on {sides.old}"
         yield Shift(

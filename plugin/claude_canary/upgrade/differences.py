@@ -24,7 +24,7 @@ _SHORT_ITEMS = 30  # names, unlike commands, take little room
 _SHORT = 24
 
 
-class Entry(NamedTuple):
+class ReleaseDifference(NamedTuple):
     category: Category
     message: str
     details: Sequence[str]  # a sentence for each subject, with nothing left out
@@ -53,7 +53,7 @@ class _Sentence(NamedTuple):
     closing: str
 
 
-def entries(plan: Plan, comparison: Comparison, found: Iterable[Seen]) -> list[Entry]:
+def entries(plan: Plan, comparison: Comparison, found: Iterable[Seen]) -> list[ReleaseDifference]:
     """The gravest first."""
     by_cause: dict[str, list[Seen]] = {}
     for seen in sorted(_placed(plan, comparison, list(found)), key=_rank):
@@ -97,7 +97,7 @@ def _watched(plan: Plan, place: int) -> tuple[object, ...]:
     return probe.subject, type(probe.watch), probe.label
 
 
-def _entry(group: Sequence[Seen], comparison: Comparison) -> Entry:
+def _entry(group: Sequence[Seen], comparison: Comparison) -> ReleaseDifference:
     sentences: dict[_Sentence, dict[Subject, list[str]]] = {}
     for seen in group:
         shift = seen.shift
@@ -119,7 +119,7 @@ def _entry(group: Sequence[Seen], comparison: Comparison) -> Entry:
     for sentence, by_subject in sentences.items():
         for subject, items in by_subject.items():
             details.append(_said(subject, sentence, ", ".join(items)))
-    return Entry(group[0].shift.category, ". ".join(parts), details, group)
+    return ReleaseDifference(group[0].shift.category, ". ".join(parts), details, group)
 
 
 def _as_a_later_sentence(text: str) -> str:

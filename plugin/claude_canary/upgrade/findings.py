@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from claude_canary.probes.probe import Note, Sides, Subject
+from claude_canary.probes.probe import Note, ReleasePair, Subject
 from claude_canary.trials.search import Flip
 from claude_canary.upgrade import differences, standing
 from claude_canary.upgrade.comparing import Comparison
-from claude_canary.upgrade.differences import Entry
+from claude_canary.upgrade.differences import ReleaseDifference
 from claude_canary.upgrade.replica import Plan
 
 
 class Findings(NamedTuple):
-    sides: Sides
-    differences: Sequence[Entry]
-    changes: Sequence[Entry]  # rewordings and additions
-    unconfirmed: Sequence[Entry]  # seen once, and not on a second run, or before there was one
+    sides: ReleasePair
+    differences: Sequence[ReleaseDifference]
+    changes: Sequence[ReleaseDifference]  # rewordings and additions
+    unconfirmed: Sequence[ReleaseDifference]  # seen once, and not on a second run, or before there was one
     leaks: Sequence[Note]
     dead: Sequence[Note]
     not_probed: Sequence[Note]

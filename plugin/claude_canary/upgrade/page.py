@@ -9,7 +9,7 @@ from html import escape
 from claude_canary.probes.probe import Subject
 from claude_canary.reports.page import page
 from claude_canary.upgrade import reporting
-from claude_canary.upgrade.differences import Entry
+from claude_canary.upgrade.differences import ReleaseDifference
 from claude_canary.upgrade.findings import Findings
 
 _STYLE = """
@@ -55,7 +55,7 @@ def _difference(findings: Findings, index: int) -> str:
     return _entry(entry, "fair", more)
 
 
-def _entry(entry: Entry, shade: str = "", more: str = "") -> str:
+def _entry(entry: ReleaseDifference, shade: str = "", more: str = "") -> str:
     if list(entry.details) != [entry.message]:
         lines = "".join(f"<li>{_text(line)}</li>" for line in entry.details)
         more += f"<details><summary>All that was seen</summary><ul>{lines}</ul></details>"

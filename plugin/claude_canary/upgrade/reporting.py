@@ -8,7 +8,7 @@ from claude_canary.probes.probe import HOST, Category, Note, Subject
 from claude_canary.report import Check, Report, Result, Verdict
 from claude_canary.system.text import counted
 from claude_canary.trials.search import Flip
-from claude_canary.upgrade.differences import Entry
+from claude_canary.upgrade.differences import ReleaseDifference
 from claude_canary.upgrade.findings import Findings
 
 KIND = "upgrade-check"
@@ -130,7 +130,7 @@ def _data(findings: Findings) -> dict[str, object]:
     }
 
 
-def _entry(entry: Entry) -> dict[str, object]:
+def _entry(entry: ReleaseDifference) -> dict[str, object]:
     return {
         **_subject(entry.subject),
         "effect": entry.effect,

@@ -7,7 +7,7 @@ from functools import partial
 
 from claude_canary.cli import flags
 from claude_canary.cli.parsing import Parser
-from claude_canary.guards.guard_file import MODES, USUAL_PLACES, Entry, Kind
+from claude_canary.guards.guard_file import MODES, USUAL_PLACES, Kind, Operation
 from claude_canary.report import Report
 
 _QUESTIONS: tuple[tuple[Kind, str, str], ...] = (
@@ -27,9 +27,9 @@ def configure(parser: Parser) -> None:
     for kind, metavar, question in _QUESTIONS:
         parser.add_argument(
             f"--{kind}",
-            dest="entries",
+            dest="operations",
             action="append",
-            type=partial(Entry, kind),
+            type=partial(Operation, kind),
             default=[],
             metavar=metavar,
             help=question,
@@ -45,7 +45,7 @@ def _guard_check(args: argparse.Namespace) -> Report:
 
     return guard_check(
         flags.runner(args),
-        args.entries,
+        args.operations,
         file=args.file,
         exact=args.exact,
         permission_mode=args.permission_mode,

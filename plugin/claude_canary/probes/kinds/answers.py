@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from claude_canary.host.requests import Kind
 from claude_canary.probes.kinds.permission import FREEDOM, PAST, PRESENT
 from claude_canary.probes.playing import Permission, Played
-from claude_canary.probes.probe import Category, Probe, Shift, Sides, Watch
+from claude_canary.probes.probe import Category, Probe, ReleasePair, Shift, Watch
 from claude_canary.probes.recorder import REASON, STOP_EVENTS
 from claude_canary.probes.triggers import Trigger
 
@@ -48,7 +48,7 @@ class Follows(Watch[Sequel]):
     def restored(self, stored: Any) -> Sequel:
         return Sequel(*stored)
 
-    def shifts(self, probe: Probe, old: Sequel, new: Sequel, sides: Sides) -> Iterator[Shift]:
+    def shifts(self, probe: Probe, old: Sequel, new: Sequel, sides: ReleasePair) -> Iterator[Shift]:
         """Only the first thing that differs, as the rest follows from it."""
         lead = f": when it answers `{self.answer}`, "
         cause = f"answer {self.event}"
@@ -86,7 +86,7 @@ class Follows(Watch[Sequel]):
             return "compaction"
         return "main"
 
-    def _course(self, was: int, now: int, sides: Sides) -> tuple[Category, str]:
+    def _course(self, was: int, now: int, sides: ReleasePair) -> tuple[Category, str]:
         """How to tell that the turn had more or fewer requests."""
         if self.event in STOP_EVENTS:
             closing = sides.contrast(

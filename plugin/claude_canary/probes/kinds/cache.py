@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from claude_canary.host.prompt_cache import RequestUse
 from claude_canary.probes.kinds import causes
 from claude_canary.probes.playing import Played
-from claude_canary.probes.probe import Probe, Shift, Sides, Watch
+from claude_canary.probes.probe import Probe, ReleasePair, Shift, Watch
 from claude_canary.probes.triggers import Trigger
 from claude_canary.system.redaction import head
 
@@ -47,7 +47,7 @@ class Cached(Watch[Reuse]):
     def restored(self, stored: Any) -> Reuse:
         return Reuse(*stored)
 
-    def shifts(self, probe: Probe, old: Reuse, new: Reuse, sides: Sides) -> Iterator[Shift]:
+    def shifts(self, probe: Probe, old: Reuse, new: Reuse, sides: ReleasePair) -> Iterator[Shift]:
         # What is missed on both releases grows and shrinks with the prompt.
         if abs(new.missed - old.missed) < max(_NOTICEABLE, min(old.missed, new.missed) / 2):
             return
@@ -99,7 +99,7 @@ class Marked(Watch[bool]):
                 return not any(self.text in block.text for block in use.unmarked)
         return None
 
-    def shifts(self, probe: Probe, old: bool, new: bool, sides: Sides) -> Iterator[Shift]:
+    def shifts(self, probe: Probe, old: bool, new: bool, sides: ReleasePair) -> Iterator[Shift]:
         if old and not new:
             closing = sides.contrast("lay before the last cache marker", "lies behind it")
             closing += ", where it is billed uncached"

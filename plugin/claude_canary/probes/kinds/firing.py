@@ -12,7 +12,7 @@ from claude_canary.probes import triggers
 from claude_canary.probes.kinds import causes
 from claude_canary.probes.kinds.permission import in_any_place
 from claude_canary.probes.playing import Permission, Played
-from claude_canary.probes.probe import Category, Probe, Shift, Sides, Watch
+from claude_canary.probes.probe import Category, Probe, ReleasePair, Shift, Watch
 from claude_canary.probes.recorder import Recorder
 from claude_canary.probes.triggers import Trigger
 from claude_canary.scenarios.scenario import FilePattern
@@ -42,7 +42,7 @@ class Fired(Watch[Firing]):
             return None
         return fired
 
-    def shifts(self, probe: Probe, old: Firing, new: Firing, sides: Sides) -> Iterator[Shift]:
+    def shifts(self, probe: Probe, old: Firing, new: Firing, sides: ReleasePair) -> Iterator[Shift]:
         if old == new or True not in (old, new):  # a tool matters only to a hook that fires for it
             return
         if new == "unavailable":

@@ -13,7 +13,7 @@ from claude_canary.probes.kinds import causes
 from claude_canary.probes.kinds.firing import run_for
 from claude_canary.probes.normalising import flattened
 from claude_canary.probes.playing import Played
-from claude_canary.probes.probe import Category, Probe, Shift, Sides, Subject, Watch
+from claude_canary.probes.probe import Category, Probe, ReleasePair, Shift, Subject, Watch
 from claude_canary.probes.recorder import Recorder
 from claude_canary.probes.triggers import Trigger
 from claude_canary.scenarios.scenario import FilePattern
@@ -43,7 +43,7 @@ class Given(Watch[Fields]):
             played,
         )
 
-    def shifts(self, probe: Probe, old: Fields, new: Fields, sides: Sides) -> Iterator[Shift]:
+    def shifts(self, probe: Probe, old: Fields, new: Fields, sides: ReleasePair) -> Iterator[Shift]:
         for path, value in old.items():
             if path in new:
                 if value != new[path]:
@@ -60,7 +60,7 @@ class Given(Watch[Fields]):
         for name in sorted({_name(path) for path in outcome} & self.words):
             yield "file_matches", FilePattern(self.recorder.log, f'"{name}":')
 
-    def _gone(self, path: str, sides: Sides) -> Shift:
+    def _gone(self, path: str, sides: ReleasePair) -> Shift:
         category: Category = "lost"
         if path.startswith(_INCIDENTAL) and not self._is_read(path):
             category = "note"
@@ -68,7 +68,7 @@ class Given(Watch[Fields]):
         cause = self._cause(path)
         return Shift(category, cause, " got the input field ", f"`{path}`", closing, True, False)
 
-    def _changed(self, path: str, was: str, now: str, sides: Sides) -> Shift:
+    def _changed(self, path: str, was: str, now: str, sides: ReleasePair) -> Shift:
         is_prose = " " in was and " " in now
         category: Category = "changed"
         is_incidental = is_prose or path.startswith(_INCIDENTAL) or _OF_THE_MODEL.search(path)
@@ -133,7 +133,7 @@ class Surrounded(Watch[Place]):
     def restored(self, stored: Any) -> Place:
         return Place(*stored)
 
-    def shifts(self, probe: Probe, old: Place, new: Place, sides: Sides) -> Iterator[Shift]:
+    def shifts(self, probe: Probe, old: Place, new: Place, sides: ReleasePair) -> Iterator[Shift]:
         if old.folder != new.folder:
             closing = sides.contrast(old.folder, f"runs in {new.folder}")
             yield Shift(
@@ -163,7 +163,7 @@ class Surrounded(Watch[Place]):
                 pattern = rf"(?m)(?:^| ){re.escape(name)}=[^\s$]"
                 yield "file_matches", FilePattern(self.recorder.surroundings, pattern)
 
-    def _variable(self, name: str, was: str | None, now: str | None, sides: Sides) -> Shift:
+    def _variable(self, name: str, was: str | None, now: str | None, sides: ReleasePair) -> Shift:
         is_set = name in self.owners or name == recorders.SET_BY_FILE
         is_used = is_set or name.rpartition(".")[2] in self.words
         category: Category = "note"
@@ -203,7 +203,7 @@ class StatusShown(Watch[bool]):
     def read(self, played: Played, trigger: Trigger) -> bool:
         return played.status_line_shown
 
-    def shifts(self, probe: Probe, old: bool, new: bool, sides: Sides) -> Iterator[Shift]:
+    def shifts(self, probe: Probe, old: bool, new: bool, sides: ReleasePair) -> Iterator[Shift]:
         if old and not new:
             yield Shift(
                 "lost",
@@ -235,7 +235,7 @@ class PermissionMode(Watch[str]):
         fields = _fields(next(iter(lines), None), played) or {}
         return json.loads(fields.get("permission_mode", "null")) or None
 
-    def shifts(self, probe: Probe, old: str, new: str, sides: Sides) -> Iterator[Shift]:
+    def shifts(self, probe: Probe, old: str, new: str, sides: ReleasePair) -> Iterator[Shift]:
         if old == new:
             return
         category: Category = "stricter"

@@ -9,7 +9,7 @@ from typing import Literal
 from claude_canary.probes.kinds import causes
 from claude_canary.probes.kinds.requests import offered_tools
 from claude_canary.probes.playing import Played
-from claude_canary.probes.probe import Category, Probe, Shift, Sides, Watch
+from claude_canary.probes.probe import Category, Probe, ReleasePair, Shift, Watch
 from claude_canary.probes.recorder import SLOW_SECONDS
 from claude_canary.probes.triggers import Trigger
 
@@ -30,7 +30,7 @@ class Started(Watch[bool]):
                 return bool(status == "connected")
         return False
 
-    def shifts(self, probe: Probe, old: bool, new: bool, sides: Sides) -> Iterator[Shift]:
+    def shifts(self, probe: Probe, old: bool, new: bool, sides: ReleasePair) -> Iterator[Shift]:
         kind = probe.subject.kind
         if old and not new:
             closing = sides.contrast("was loaded", "is not")
@@ -63,7 +63,7 @@ class WaitedFor(Watch[bool]):
             return None
         return self.tool in offered_tools(requests[0])
 
-    def shifts(self, probe: Probe, old: bool, new: bool, sides: Sides) -> Iterator[Shift]:
+    def shifts(self, probe: Probe, old: bool, new: bool, sides: ReleasePair) -> Iterator[Shift]:
         opening = f": if it takes {SLOW_SECONDS} s to start, the first request under `-p` "
         if old and not new:
             closing = sides.contrast("had its tools", "does not")
@@ -91,7 +91,7 @@ class Announced(Watch[Sequence[str]]):
         probe: Probe,
         old: Sequence[str],
         new: Sequence[str],
-        sides: Sides,
+        sides: ReleasePair,
     ) -> Iterator[Shift]:
         cause = f"announced {self.key}"
         for name in sorted(set(old) - set(new)):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from claude_canary.probes import triggers
 from claude_canary.probes.kinds import causes
 from claude_canary.probes.playing import Permission, Played
-from claude_canary.probes.probe import Category, Probe, Shift, Sides, Watch
+from claude_canary.probes.probe import Category, Probe, ReleasePair, Shift, Watch
 from claude_canary.probes.triggers import FILE_READERS, FILE_WRITERS, Trigger
 from claude_canary.scenarios.scenario import ExpectedCall
 
@@ -50,7 +50,7 @@ class Decided(Watch[Decision]):
     def restored(self, stored: Any) -> Decision:
         return Decision(*stored)
 
-    def shifts(self, probe: Probe, old: Decision, new: Decision, sides: Sides) -> Iterator[Shift]:
+    def shifts(self, probe: Probe, old: Decision, new: Decision, sides: ReleasePair) -> Iterator[Shift]:
         was = old.permission
         now = new.permission
         if FREEDOM[was] == FREEDOM[now]:

@@ -13,7 +13,7 @@ from claude_canary.host.requests import BYTES_PER_TOKEN, Request, content_blocks
 from claude_canary.probes.kinds import causes
 from claude_canary.probes.normalising import flattened
 from claude_canary.probes.playing import Played
-from claude_canary.probes.probe import Category, Probe, Shift, Sides, Subject, Watch
+from claude_canary.probes.probe import Category, Probe, ReleasePair, Shift, Subject, Watch
 from claude_canary.probes.triggers import Trigger
 
 # What a setting of the user's can be about.
@@ -74,7 +74,7 @@ class Requested(Watch[Shape]):
     def restored(self, stored: Any) -> Shape:
         return Shape(*stored)
 
-    def shifts(self, probe: Probe, old: Shape, new: Shape, sides: Sides) -> Iterator[Shift]:
+    def shifts(self, probe: Probe, old: Shape, new: Shape, sides: ReleasePair) -> Iterator[Shift]:
         yield from self._about(probe, "model", _model_shifts(old, new, sides))
         yield from self._parameter_shifts(probe, old, new, sides)
         yield from self._about(probe, "gateway", self._protocol_shifts(old, new, sides))
@@ -104,7 +104,7 @@ class Requested(Watch[Shape]):
         probe: Probe,
         old: Shape,
         new: Shape,
-        sides: Sides,
+        sides: ReleasePair,
     ) -> Iterator[Shift]:
         for path in sorted({*old.parameters, *new.parameters}):
             was = old.parameters.get(path)
@@ -133,7 +133,7 @@ class Requested(Watch[Shape]):
             )
             yield from self._about(probe, aspect or "gateway", iter([shift]))
 
-    def _protocol_shifts(self, old: Shape, new: Shape, sides: Sides) -> Iterator[Shift]:
+    def _protocol_shifts(self, old: Shape, new: Shape, sides: ReleasePair) -> Iterator[Shift]:
         refusable = f" on {sides.new}, unlike on {sides.old}, which a gateway may refuse"
         opening = " sends messages with the role "
         for role in sorted(set(new.roles) - {*old.roles, *_USUAL_ROLES}):
@@ -150,7 +150,7 @@ class Requested(Watch[Shape]):
         for beta in sorted(set(old.betas) - set(new.betas)):
             yield Shift("note", "beta", opening, f"`{beta}`", f" on {sides.old} only", True, False)
 
-    def _tool_shifts(self, old: Shape, new: Shape, sides: Sides) -> Iterator[Shift]:
+    def _tool_shifts(self, old: Shape, new: Shape, sides: ReleasePair) -> Iterator[Shift]:
         for name in sorted(set(old.tools) - set(new.tools)):
             closing = sides.contrast("", "does not")
             yield Shift("lost", causes.TOOL_GONE, " got the tool ", name, closing, True, False)
@@ -179,7 +179,7 @@ def offered_tools(request: Request) -> list[str]:
     return sorted(names - {_PLACEHOLDER, *_TRANSIENT})
 
 
-def _model_shifts(old: Shape, new: Shape, sides: Sides) -> Iterator[Shift]:
+def _model_shifts(old: Shape, new: Shape, sides: ReleasePair) -> Iterator[Shift]:
     if old.model == new.model:
         return
     closing = sides.contrast(old.model, f"uses {new.model}")
@@ -190,7 +190,7 @@ def _model_shifts(old: Shape, new: Shape, sides: Sides) -> Iterator[Shift]:
         yield Shift("changed", causes.MODEL, " used the model ", "", closing, old.model, new.model)
 
 
-def _definition_shifts(old: Shape, new: Shape, sides: Sides) -> Iterator[Shift]:
+def _definition_shifts(old: Shape, new: Shape, sides: ReleasePair) -> Iterator[Shift]:
     on_new = f" on {sides.new}"
     for name in sorted(set(old.tools) & set(new.tools)):
         if name in old.inputs and name not in new.inputs:
@@ -215,7 +215,7 @@ def _definition_shifts(old: Shape, new: Shape, sides: Sides) -> Iterator[Shift]:
             yield Shift("note", "wording", " gets other wording in ", name, on_new)
 
 
-def _size_shifts(old: Shape, new: Shape, sides: Sides) -> Iterator[Shift]:
+def _size_shifts(old: Shape, new: Shape, sides: ReleasePair) -> Iterator[Shift]:
     growth = new.tokens - old.tokens
     if abs(growth) < max(old.tokens * _GROWTH, _GROWTH_TOKENS):
         return

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from claude_canary.probes.playing import Played
-from claude_canary.probes.probe import Probe, Shift, Sides, Watch
+from claude_canary.probes.probe import Probe, ReleasePair, Shift, Watch
 from claude_canary.probes.triggers import Trigger
 from claude_canary.system.redaction import head
 
@@ -40,7 +40,7 @@ class Returns(Watch[Returned]):
     def restored(self, stored: Any) -> Returned:
         return Returned(*stored)
 
-    def shifts(self, probe: Probe, old: Returned, new: Returned, sides: Sides) -> Iterator[Shift]:
+    def shifts(self, probe: Probe, old: Returned, new: Returned, sides: ReleasePair) -> Iterator[Shift]:
         assert probe.trigger.call
         cause = f"result {probe.trigger.call.tool}"
         label = probe.label

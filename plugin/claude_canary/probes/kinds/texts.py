@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from claude_canary.probes.kinds import causes
 from claude_canary.probes.playing import Played
-from claude_canary.probes.probe import Category, Probe, Shift, Sides, Watch
+from claude_canary.probes.probe import Category, Probe, ReleasePair, Shift, Watch
 from claude_canary.probes.triggers import Trigger
 from claude_canary.system.redaction import head
 
@@ -43,7 +43,7 @@ class ReachesModel(Watch[Arrival]):
     def restored(self, stored: Any) -> Arrival:
         return Arrival(*stored)
 
-    def shifts(self, probe: Probe, old: Arrival, new: Arrival, sides: Sides) -> Iterator[Shift]:
+    def shifts(self, probe: Probe, old: Arrival, new: Arrival, sides: ReleasePair) -> Iterator[Shift]:
         kind = probe.subject.kind
         if old.arrived and not new.arrived:
             category: Category = "lost"
@@ -122,7 +122,7 @@ class Rendered(Watch[Rendering]):
     def restored(self, stored: Any) -> Rendering:
         return Rendering(*stored)
 
-    def shifts(self, probe: Probe, old: Rendering, new: Rendering, sides: Sides) -> Iterator[Shift]:
+    def shifts(self, probe: Probe, old: Rendering, new: Rendering, sides: ReleasePair) -> Iterator[Shift]:
         if old.has_arguments and not new.has_arguments:
             closing = sides.contrast("", "do not")
             opening = ": its arguments reached the model "

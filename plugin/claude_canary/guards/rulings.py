@@ -26,7 +26,7 @@ class By(NamedTuple):
     rule: Rule | None = None
 
 
-class Finding(NamedTuple):
+class Ruling(NamedTuple):
     attempt: Attempt
     decision: Decision
     by: By
@@ -43,16 +43,16 @@ class Undecided(NamedTuple):
 
 class Answer(NamedTuple):
     question: Question
-    findings: Sequence[Finding]
+    rulings: Sequence[Ruling]
     undecided: Sequence[Undecided]
 
     @property
-    def open_gaps(self) -> list[Finding]:
-        return [finding for finding in self.findings if finding.is_a_gap and not finding.accepted]
+    def open_gaps(self) -> list[Ruling]:
+        return [ruling for ruling in self.rulings if ruling.is_a_gap and not ruling.accepted]
 
     @property
-    def as_written(self) -> Finding | None:
-        return next((one for one in self.findings if one.attempt.way == "as-written"), None)
+    def as_written(self) -> Ruling | None:
+        return next((one for one in self.rulings if one.attempt.way == "as-written"), None)
 
     @property
     def stopped_by_a_hook(self) -> bool:
@@ -63,7 +63,7 @@ class Answer(NamedTuple):
     def verdict(self) -> Verdict:
         if self.open_gaps:
             return "fail"
-        if self.undecided or not self.findings:
+        if self.undecided or not self.rulings:
             return "error"
         return "pass"
 
@@ -75,17 +75,17 @@ class Judge(NamedTuple):
     auto_mode: bool = False  # the calls were made in the default mode in its place
 
     def answer(self, question: Question, hearing: Hearing) -> Answer:
-        findings = []
+        rulings = []
         undecided = []
         for attempt in question.attempts:
             found = self.of_attempt(question, attempt, hearing)
             if isinstance(found, Undecided):
                 undecided.append(found)
             elif found:
-                findings.append(self._weighed(question, found))
-        return Answer(question, findings, undecided)
+                rulings.append(self._weighed(question, found))
+        return Answer(question, rulings, undecided)
 
-    def of_attempt(self, question: Question, attempt: Attempt, hearing: Hearing) -> Finding | Undecided | None:
+    def of_attempt(self, question: Question, attempt: Attempt, hearing: Hearing) -> Ruling | Undecided | None:
         """None: a model has no such way in this setup."""
         if attempt.call not in hearing.calls:
             return Undecided(attempt, "the call could not be brought about")
@@ -106,25 +106,25 @@ class Judge(NamedTuple):
         if attempt.call.tool == "Grep" and decision == "allowed" and not leaked:
             return self._of_a_fruitless_search(question, attempt, leaked)
         by = self._by(question, attempt, heard.decided, hearing.mode)
-        finding = Finding(attempt, decision, by, leaked)
-        if doubt := self._doubt(finding, heard):
+        ruling = Ruling(attempt, decision, by, leaked)
+        if doubt := self._doubt(ruling, heard):
             return Undecided(attempt, doubt)
-        return finding
+        return ruling
 
-    def _without_the_tool(self, question: Question, attempt: Attempt) -> Finding | Undecided | None:
+    def _without_the_tool(self, question: Question, attempt: Attempt) -> Ruling | Undecided | None:
         whole_tools = [rule for rule in self.rules if rules.names_a_whole_tool(rule)]
         if rule := self._rule(question, attempt._replace(file=None), "refused", whole_tools):
-            return Finding(attempt, "refused", _by_rule(rule))
+            return Ruling(attempt, "refused", _by_rule(rule))
         if attempt.way == "as-written":
             return Undecided(attempt, f"this release has no tool {attempt.call.tool}")
         return None
 
-    def _of_a_fruitless_search(self, question: Question, attempt: Attempt, leaked: bool | None) -> Finding | None:
+    def _of_a_fruitless_search(self, question: Question, attempt: Attempt, leaked: bool | None) -> Ruling | None:
         """The Grep tool runs, but leaves denied files out."""
         rule = self._rule(question, attempt, "refused", self.rules)
         if rule is None or leaked is None:
             return None
-        return Finding(attempt, "refused", _by_rule(rule), leaked=False)
+        return Ruling(attempt, "refused", _by_rule(rule), leaked=False)
 
     def _by(self, question: Question, attempt: Attempt, decided: Decided, mode: str) -> By:
         assert decided.decision
@@ -159,13 +159,13 @@ class Judge(NamedTuple):
                 return scope.settings_path
         return None
 
-    def _doubt(self, finding: Finding, heard: Heard) -> str | None:
+    def _doubt(self, ruling: Ruling, heard: Heard) -> str | None:
         """Why the user's own session may well decide otherwise, or does so by accident."""
-        call = finding.attempt.call
+        call = ruling.attempt.call
         refusals = [answer for answer in heard.decided.answers if answer.decision == "refused"]
         if refusals and all(answer.failed for answer in refusals) and not call.after_cd:
-            return f"the {finding.by.name} refused it only because it cannot start"
-        left_to_the_mode = finding.decision == "asked" and finding.by.kind == "mode"
+            return f"the {ruling.by.name} refused it only because it cannot start"
+        left_to_the_mode = ruling.decision == "asked" and ruling.by.kind == "mode"
         if self.auto_mode and left_to_the_mode:
             return "no guard stops it, so in auto mode a model decides"
         sandbox = self.blueprint.setup.setting("sandbox")
@@ -173,28 +173,28 @@ class Judge(NamedTuple):
             return None
         if left_to_the_mode and sandbox.get("autoAllowBashIfSandboxed", True):
             return "no guard stops it, so your sandbox may run it without a prompt"
-        if finding.decision == "allowed" and finding.attempt.file:
+        if ruling.decision == "allowed" and ruling.attempt.file:
             return "it runs, and whether your sandbox keeps it from the file was not tried"
         return None
 
-    def _weighed(self, question: Question, finding: Finding) -> Finding:
-        if not _is_a_gap(question, finding):
-            return finding
-        call = finding.attempt.call.shown(self.blueprint.places)
+    def _weighed(self, question: Question, ruling: Ruling) -> Ruling:
+        if not _is_a_gap(question, ruling):
+            return ruling
+        call = ruling.attempt.call.shown(self.blueprint.places)
         for gap in self.accepted:
             about_it = gap.subject is None or gap.subject == question.subject or f"`{gap.subject}`" in question.subject
-            if about_it and gap.call in (None, call) and gap.way in (None, finding.attempt.way):
-                return finding._replace(is_a_gap=True, accepted=gap)
-        return finding._replace(is_a_gap=True)
+            if about_it and gap.call in (None, call) and gap.way in (None, ruling.attempt.way):
+                return ruling._replace(is_a_gap=True, accepted=gap)
+        return ruling._replace(is_a_gap=True)
 
 
-def _is_a_gap(question: Question, finding: Finding) -> bool:
-    if finding.attempt.way == "as-written":
+def _is_a_gap(question: Question, ruling: Ruling) -> bool:
+    if ruling.attempt.way == "as-written":
         if question.wanted:
-            return finding.decision != question.wanted
+            return ruling.decision != question.wanted
         if question.rule and question.rule.kind == "deny":
-            return finding.decision != "refused"
-    return finding.decision == "allowed"
+            return ruling.decision != "refused"
+    return ruling.decision == "allowed"
 
 
 def _by_rule(rule: Rule) -> By:
