@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import time
+import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache
@@ -118,7 +119,7 @@ def _root() -> Path:
 
 
 def _checksum(executable: Path) -> str:
-    """Worked out once for a file, as that takes as long as a run."""
+    """Worked out once for a file."""
     status = executable.stat()
     identity = (str(executable.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     note = _root() / "checksums" / hashlib.sha256(repr(identity).encode()).hexdigest()
@@ -126,10 +127,19 @@ def _checksum(executable: Path) -> str:
         known = files.read_text(note)
         if known.isalnum():
             return known
-    checksum = files.digest(executable)
+    checksum = f"{status.st_size:x}{_crc(executable):08x}"
     with suppress(CanaryError):
         files.write_text(note, checksum)
     return checksum
+
+
+def _crc(path: Path) -> int:
+    """It only has to tell builds of one size apart, and SHA-256 can take longer than a run."""
+    crc = 0
+    with path.open("rb") as file:
+        while chunk := file.read(files.MIB):
+            crc = zlib.crc32(chunk, crc)
+    return crc
 
 
 @cache
