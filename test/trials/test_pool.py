@@ -24,6 +24,16 @@ def test_jobs_overlap_and_keep_their_order():
     assert ended == [1, 2, 3, 0]
 
 
+def test_a_job_that_ends_can_add_another():
+    jobs = [3]
+
+    def follow(job, _):
+        if job > 1:
+            jobs.append(job - 1)
+
+    assert run_all(str, jobs, concurrency=2, on_done=follow) == ["3", "2", "1"]
+
+
 def test_nothing_starts_after_a_stop():
     assert run_all(abs, [1, -2, 3], stop=lambda outcome: outcome == 2) == [1, 2]
 

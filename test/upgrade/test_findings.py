@@ -25,14 +25,19 @@ class Scripted:
         self._stop = stop
         self._warnings = warnings
 
-    def run(self, jobs, doing, into=None):
-        ended = {} if into is None else into
-        for index, job in enumerate(jobs):
-            self.jobs.append(job)
-            outcomes = {place: self._outcome(job, self.plan.probes[place]) for place in job.batch.places}
-            kinds = {turn.prompt: ["main"] for turn, _ in batches.conversation(self.plan, job.batch).turns}
-            ended[index] = Recording(outcomes, kinds, self._warnings, self._stop(job))
-        return list(ended.values())
+    def run(self, courses):
+        """Every course has its first round before any has its second."""
+        waiting = [(course, next(course)) for course in courses]
+        for course, step in waiting:
+            step.ended = dict(enumerate(map(self._recording, step.jobs)))
+            if following := next(course, None):
+                waiting.append((course, following))
+
+    def _recording(self, job):
+        self.jobs.append(job)
+        outcomes = {place: self._outcome(job, self.plan.probes[place]) for place in job.batch.places}
+        kinds = {turn.prompt: ["main"] for turn, _ in batches.conversation(self.plan, job.batch).turns}
+        return Recording(outcomes, kinds, self._warnings, self._stop(job))
 
     def _outcome(self, job, probe):
         if isinstance(probe.watch, Decided):
@@ -144,6 +149,16 @@ def test_an_interruption_keeps_the_conversations_that_had_ended(compare):
         compare({"deny": ["WebSearch"]}, lambda job, probe: "asked" if job.version == "2" else None, stop=stop)
     findings = gather(compare.prober.plan, compare.comparison)
     assert not findings.differences and findings.unconfirmed[0].subject.name == "deny rule `WebSearch`"
+
+
+def test_the_order_in_which_conversations_end_changes_nothing(compare, monkeypatch):
+    def stop(job):
+        return CRASH._replace(moment=f"in {job.batch.name}") if job.version == "2" else None
+
+    in_order = compare({"allow": ["WebSearch"]}, stop=stop).summary
+    run = Scripted.run
+    monkeypatch.setattr(Scripted, "run", lambda self, courses: run(self, courses[::-1]))
+    assert compare({"allow": ["WebSearch"]}, stop=stop).summary == in_order
 
 
 def test_the_page_keeps_a_users_text_as_text(compare):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from itertools import islice
 from typing import TypeVar
 
 from claude_canary.system import processes
@@ -25,17 +24,18 @@ def run_all(
 
     `on_done` and `stop` are called in this thread as each job ends. Once `stop` says so no further job starts, and
     those under way finish: the list is then shorter, and belongs to the first jobs. Ctrl-C, or an exception from a
-    job, ends the processes of all jobs and waits until they have cleaned up.
+    job, ends the processes of all jobs and waits until they have cleaned up. `on_done` may append to the jobs.
     """
-    waiting = enumerate(jobs)
     running: dict[Future[Outcome], int] = {}
     outcomes: dict[int, Outcome] = {}
+    started = 0
     stopped = False
     with ThreadPoolExecutor(concurrency) as threads:
         try:
             while True:
-                for index, job in islice(waiting, 0 if stopped else concurrency - len(running)):
-                    running[threads.submit(work, job)] = index
+                while started < len(jobs) and len(running) < concurrency and not stopped:
+                    running[threads.submit(work, jobs[started])] = started
+                    started += 1
                 if not running:
                     return [outcomes[index] for index in sorted(outcomes)]
                 # A signal that reaches a worker thread is acted on only when this one wakes.

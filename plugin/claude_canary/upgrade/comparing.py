@@ -12,7 +12,7 @@ from claude_canary.probes.probe import HOST, Pass, ReleasePair, Shift, Subject
 from claude_canary.report import Verdict
 from claude_canary.trials import search
 from claude_canary.upgrade.batches import Batch
-from claude_canary.upgrade.prober import Job, Prober
+from claude_canary.upgrade.prober import Job, Prober, Round
 from claude_canary.upgrade.recordings import Recording
 from claude_canary.upgrade.replica import Plan
 
@@ -61,21 +61,31 @@ class Comparison:
     waiting: list[Seen] = field(default_factory=list)  # for their second run
     unsteady: list[Seen] = field(default_factory=list)  # they did not show again
 
+    def extend(self, other: Comparison) -> None:
+        self.pairs += other.pairs
+        self.confirmed += other.confirmed
+        self.notes += other.notes
+        self.waiting += other.waiting
+        self.unsteady += other.unsteady
+
 
 def compare(prober: Prober, batches: Sequence[Batch], comparison: Comparison) -> None:
-    _record(prober, batches, comparison)
-    # A short conversation is cheap, but a difference may need all that came before it.
-    _confirm(prober, comparison, whole=False)
-    _confirm(prober, comparison, whole=True)
-    comparison.unsteady += comparison.waiting
-    comparison.waiting = []
+    """What is found is put in the order of the batches, whichever ends first."""
+    inquiries = [_Inquiry(prober.plan, batch, comparison.sides) for batch in batches]
+    try:
+        prober.run([inquiry.rounds() for inquiry in inquiries])
+    finally:
+        for inquiry in inquiries:
+            comparison.extend(inquiry.found)
 
 
 def locate(prober: Prober, seen: Seen, versions: Sequence[str]) -> search.Flip[str] | None:
     """Where, from the first of the versions to the last, the shift first shows."""
 
     def recording_of(version: str) -> Recording:
-        return prober.run([Job(version, seen.batch, attempt=1)], "Bisecting")[0]
+        step = Round("Bisecting", [Job(version, seen.batch, attempt=1)])
+        prober.run([iter([step])])
+        return step.recordings[0]
 
     old = recording_of(versions[0])
 
@@ -97,71 +107,64 @@ def locate(prober: Prober, seen: Seen, versions: Sequence[str]) -> search.Flip[s
     return search.bisect(versions, judge)
 
 
-def _record(prober: Prober, batches: Sequence[Batch], comparison: Comparison) -> None:
-    jobs = [Job(version, batch) for batch in batches for version in comparison.sides]
-    ended: dict[int, Recording] = {}
-    try:
-        prober.run(jobs, "Probing", ended)
+class _Inquiry:
+    """One batch, from its first run on both releases until each difference is confirmed or not."""
+
+    def __init__(self, plan: Plan, batch: Batch, sides: ReleasePair) -> None:
+        self.found = Comparison(sides)
+        self._plan = plan
+        self._batch = batch
+        self._sides = sides
+
+    def rounds(self) -> Iterator[Round]:
+        yield from self._record()
+        # A short conversation is cheap, but a difference may need all that came before it.
+        if self.found.waiting:
+            yield from self._confirm(self._differing_part())
+        if self.found.waiting and self._differing_part() != self._batch:
+            yield from self._confirm(self._batch)
+        self.found.unsteady += self.found.waiting
+        self.found.waiting = []
+
+    def _record(self) -> Iterator[Round]:
+        first = Round("Probing", [Job(version, self._batch) for version in self._sides])
+        yield first
+        recordings = first.recordings
         # A crash or a hang counts if it comes twice.
-        stopped = [index for index, recording in ended.items() if recording.stop]
-        again = prober.run([jobs[index]._replace(attempt=1) for index in stopped], "Trying again")
-        ended.update(zip(stopped, again))
-    except KeyboardInterrupt:
-        _take_in(prober.plan, batches, ended, comparison, stops_are_confirmed=False)
-        raise
-    _take_in(prober.plan, batches, ended, comparison, stops_are_confirmed=True)
+        if stopped := [side for side, recording in enumerate(recordings) if recording.stop]:
+            self._take_in(recordings, stops_are_confirmed=False)
+            again = Round("Trying again", [first.jobs[side]._replace(attempt=1) for side in stopped])
+            yield again
+            for side, recording in zip(stopped, again.recordings):
+                recordings[side] = recording
+        self._take_in(recordings, stops_are_confirmed=True)
 
-
-def _take_in(
-    plan: Plan,
-    batches: Sequence[Batch],
-    ended: dict[int, Recording],
-    comparison: Comparison,
-    stops_are_confirmed: bool,
-) -> None:
-    for number, batch in enumerate(batches):
-        old = ended.get(2 * number)
-        new = ended.get(2 * number + 1)
-        if old is None or new is None:
-            continue
-        pair = Pair(batch, old, new)
-        comparison.pairs.append(pair)
-        for seen in _shifts(plan, pair, comparison.sides):
+    def _take_in(self, recordings: Sequence[Recording], stops_are_confirmed: bool) -> None:
+        pair = Pair(self._batch, *recordings)
+        self.found = Comparison(self._sides, [pair])
+        for seen in _shifts(self._plan, pair, self._sides):
             if seen.shift.category == "note":
-                comparison.notes.append(seen)
+                self.found.notes.append(seen)
             elif seen.place is None and stops_are_confirmed:
-                comparison.confirmed.append(seen)
+                self.found.confirmed.append(seen)
             else:
-                comparison.waiting.append(seen)
+                self.found.waiting.append(seen)
 
+    def _differing_part(self) -> Batch:
+        return self._batch.only({seen.place for seen in self.found.waiting if seen.place is not None})
 
-def _confirm(prober: Prober, comparison: Comparison, whole: bool) -> None:
-    parts = []
-    for pair in comparison.pairs:
-        places = {seen.place for seen in comparison.waiting if seen.batch.name == pair.batch.name}
-        part = pair.batch.only({place for place in places if place is not None})
-        if part.places and not whole:
-            parts.append(part)
-        elif part.places and len(part.places) < len(pair.batch.places):
-            parts.append(pair.batch)
-    jobs = [Job(version, part, attempt=1) for part in parts for version in comparison.sides]
-    ended = prober.run(jobs, "Confirming")
-    again = {}
-    for part, old, new in zip(parts, ended[::2], ended[1::2]):
-        for seen in _shifts(prober.plan, Pair(part, old, new), comparison.sides):
-            again[seen.topic] = seen
-    waiting = comparison.waiting
-    comparison.waiting = []
-    for seen in waiting:
-        repeated = again.get(seen.topic)
-        if repeated is None:
-            comparison.waiting.append(seen)
-        elif repeated.values == seen.values:
-            comparison.confirmed.append(seen._replace(batch=repeated.batch))
-        elif whole:  # each run has a value of its own
-            comparison.unsteady.append(seen)
-        else:
-            comparison.waiting.append(seen)
+    def _confirm(self, part: Batch) -> Iterator[Round]:
+        second = Round("Confirming", [Job(version, part, attempt=1) for version in self._sides])
+        yield second
+        again = {seen.topic: seen for seen in _shifts(self._plan, Pair(part, *second.recordings), self._sides)}
+        waiting = self.found.waiting
+        self.found.waiting = []
+        for seen in waiting:
+            repeated = again.get(seen.topic)
+            if repeated and repeated.values == seen.values:
+                self.found.confirmed.append(seen._replace(batch=part))
+            else:
+                self.found.waiting.append(seen)
 
 
 def _shifts(plan: Plan, pair: Pair, sides: ReleasePair) -> Iterator[Seen]:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +24,29 @@ class Job(NamedTuple):
     version: str
     batch: Batch
     attempt: int = 0  # each is a run of its own
+
+
+@dataclass
+class Round:
+    """Jobs that can run at once, and their recordings as they end."""
+
+    doing: str
+    jobs: Sequence[Job]
+    ended: dict[int, Recording] = field(default_factory=dict)  # by the job's index
+
+    @property
+    def recordings(self) -> list[Recording]:
+        return [self.ended[index] for index in range(len(self.jobs))]
+
+
+class _Queued(NamedTuple):
+    course: Iterator[Round]
+    round: Round
+    place: int  # among the round's jobs
+
+    @property
+    def job(self) -> Job:
+        return self.round.jobs[self.place]
 
 
 class _Release:
@@ -65,25 +90,24 @@ class Prober:
         self._reuses = reuses
         self._releases = {version: _Release(version, path, reuses) for version, path in executables.items()}
 
-    def run(
-        self,
-        jobs: Sequence[Job],
-        doing: str,
-        into: dict[int, Recording] | None = None,
-    ) -> list[Recording]:
-        """`into` gets each recording as it ends, by its job's index, and so outlasts Ctrl-C."""
-        for job in jobs:
-            if job.version not in self._releases:
-                executable = self._runner.install(job.version)
-                self._releases[job.version] = _Release(job.version, executable, self._reuses)
-        ended: dict[int, Recording] = {}
-        if into is not None:
-            ended = into
+    def run(self, courses: Sequence[Iterator[Round]]) -> None:
+        """A course is asked for its next round when its last has ended, and waits for no other course."""
+        queue: list[_Queued] = []
+        ended = count(1)
 
-        def announce(index: int, outcome: tuple[Recording, bool]) -> None:
-            ended[index], was_kept = outcome
-            job = jobs[index]
-            line = f"[{len(ended)}/{len(jobs)}] {doing} {job.version}: {job.batch.name}"
+        def advance(course: Iterator[Round]) -> None:
+            if following := next(course, None):
+                for place, job in enumerate(following.jobs):
+                    self._install(job.version)
+                    queue.append(_Queued(course, following, place))
+
+        def take(queued: _Queued, outcome: tuple[Recording, bool]) -> None:
+            recording, was_kept = outcome
+            queued.round.ended[queued.place] = recording
+            if len(queued.round.ended) == len(queued.round.jobs):
+                advance(queued.course)
+            job = queued.job
+            line = f"[{next(ended)}/{len(queue)}] {queued.round.doing} {job.version}: {job.batch.name}"
             if was_kept:
                 self.reused += 1
                 line += " (reused)"
@@ -91,13 +115,18 @@ class Prober:
                 self.held += 1
             self.progress(line)
 
+        for course in courses:
+            advance(course)
         pool.run_all(
-            lambda index: self._recording(jobs[index]),
-            range(len(jobs)),
+            lambda queued: self._recording(queued.job),
+            queue,
             concurrency=self._runner.at_once(),
-            on_done=announce,
+            on_done=take,
         )
-        return [ended[index] for index in range(len(jobs))]
+
+    def _install(self, version: str) -> None:
+        if version not in self._releases:
+            self._releases[version] = _Release(version, self._runner.install(version), self._reuses)
 
     def _recording(self, job: Job) -> tuple[Recording, bool]:
         """With whether it was kept from an earlier run."""
