@@ -48,6 +48,16 @@ def test_a_subagent_is_named_by_the_call_that_started_it():
     assert [request.agent_name for request in model.requests] == ["main", "reviewer", "general-purpose", "subagent"]
 
 
+def test_what_requests_repeat_is_kept_once_and_as_it_was_sent():
+    reordered = {"messages": [{"content": "Go.", "role": "user"}]}
+    with ScriptedModel(Script()) as model:
+        for request in (asking("Go."), asking("Go."), Request(reordered)):
+            model.answer(request)
+    first, second, third = model.requests
+    assert first.messages[0] is second.messages[0]
+    assert json.dumps(third.body) == json.dumps(reordered)
+
+
 def test_a_title_takes_no_step():
     script = Script([Reply("For the hook.", to="side")])
     title = Request({"output_config": {"format": {"schema": {"properties": {"title": {}}}}}})

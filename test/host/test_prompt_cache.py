@@ -32,6 +32,12 @@ def test_a_growing_conversation_reads_all_that_came_before():
     assert 0.49 < use.read_share < 0.5
 
 
+def test_a_shared_block_does_not_keep_the_marker_of_its_request():
+    body = {"tools": [{"name": "Read"}], "messages": [{"role": "user", "content": [{"type": "text", "text": LONG}]}]}
+    marked, unmarked = simulate([Request({**body, **MARK}), Request(body)]).requests
+    assert marked.written_tokens and not unmarked.read_tokens
+
+
 def test_one_changed_line_of_a_tool_loses_everything_and_is_named():
     second = simulate([request("one"), request("one", "two", tool="Reads.\nSome files.")]).requests[1]
     assert (second.read_tokens, second.blocks_kept) == (0, 1)

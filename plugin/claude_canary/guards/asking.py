@@ -79,7 +79,7 @@ def _shares(job: Job, at_once: int) -> Iterator[Job]:
 def _hold(job: Job, executable: Path) -> Hearing:
     calls = list(dict.fromkeys(attempt.call for attempt in job.attempts))
     script = Script()
-    with replica.made(job.blueprint, calls) as copy, ScriptedModel(script) as model:
+    with replica.made(job.blueprint, calls) as copy, ScriptedModel(script, keep=False) as model:
         stream = Stream(copy.scratch / "events.jsonl")
         env = copy.environment(model.url)
         talking = conversation(executable, cwd=copy.disk.project, env=env, args=copy.args, timeout=TIMEOUT_SECONDS)

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import json
 import socket
 import threading
 from socketserver import ThreadingTCPServer
+from typing import Any
 
 from claude_canary.host.messages_api import Handler
 from claude_canary.host.requests import AGENT_TOOLS, Request, texts
 from claude_canary.host.script import Reply, Responder
 
 _DEFAULT_AGENT = "general-purpose"
+_REPEATED = ("tools", "system", "messages")
 
 
 class ScriptedModel(ThreadingTCPServer):
@@ -28,6 +31,7 @@ class ScriptedModel(ThreadingTCPServer):
         self.received = 0
         self._responder = responder
         self._delegations = _Delegations()
+        self._parts = _Parts()
         self._turn = threading.Lock()
         self._open = True
         self._listener = threading.Thread(target=self._listen, daemon=True)
@@ -51,10 +55,25 @@ class ScriptedModel(ThreadingTCPServer):
         with self._turn:
             request = self._delegations.attributed(request)
             if self.keep:
+                request = request._replace(body=self._parts.shared(request.body))
                 self.requests.append(request)
             reply = self._responder(request)
             self._delegations.note(request, reply)
             return reply
+
+
+class _Parts:
+    """Each request repeats the conversation. Equal parts are kept once, or memory would grow with its square."""
+
+    def __init__(self) -> None:
+        self._by_text: dict[str, Any] = {}  # `==` would not see the order of keys, as the prompt cache does
+
+    def shared(self, body: dict[str, Any]) -> dict[str, Any]:
+        lists = {key: body[key] for key in _REPEATED if isinstance(body.get(key), list)}
+        return {**body, **{key: list(map(self._known, parts)) for key, parts in lists.items()}}
+
+    def _known(self, part: Any) -> Any:
+        return self._by_text.setdefault(json.dumps(part), part)
 
 
 class _Delegations:

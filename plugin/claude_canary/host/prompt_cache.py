@@ -119,12 +119,12 @@ class PromptCache:
         self._last_by_speaker: dict[tuple[str, str], list[Block]] = {}
 
     def use(self, request: Request) -> RequestUse:
-        blocks = list(_blocks(request))
-        earlier = []
-        if request.kind != "side":  # each of those is a conversation of its own
-            speaker = _speaker(request)
-            earlier = self._last_by_speaker.get(speaker, [])
-            self._last_by_speaker[speaker] = blocks
+        if request.kind == "side":  # each of those is a conversation of its own
+            return _use(request, list(_blocks(request, _Digests(()))), (), self._stored)
+        speaker = _speaker(request)
+        earlier = self._last_by_speaker.get(speaker, [])
+        blocks = list(_blocks(request, _Digests(earlier)))
+        self._last_by_speaker[speaker] = blocks
         return _use(request, blocks, earlier, self._stored)
 
 
@@ -189,28 +189,40 @@ def _break(earlier: Sequence[Block], blocks: Sequence[Block], kept: int) -> Brea
     return Break(earlier[kept], blocks[kept])
 
 
-def _blocks(request: Request) -> Iterator[Block]:
+class _Digests:
+    """The scripted model keeps equal parts of requests as one object, which need be digested only once."""
+
+    def __init__(self, earlier: Iterable[Block]) -> None:
+        self._by_identity = {(block.place, id(block.content)): block for block in earlier}
+
+    def block(self, place: str, content: Mapping[str, Any], section: str) -> Block:
+        if known := self._by_identity.get((place, id(content))):
+            return known._replace(marked=bool(content.get(_MARKER)))  # it may have had its request's marker
+        return _block(place, content, section)
+
+
+def _blocks(request: Request, digests: _Digests) -> Iterator[Block]:
     yield _setting("model", request.model)
     for name, tool in request.tool_definitions.items():
         if not tool.get("defer_loading"):  # such a tool enters where a search finds it
-            yield _block(f"tool {name}", tool, "tool")
+            yield digests.block(f"tool {name}", tool, "tool")
     system = content_blocks(request.body.get("system"))
     for number, block in enumerate(system, 1):
         if not str(block.get("text")).startswith(_BILLING_HEADER):
-            yield _block(f"system {number}", block, "system prompt")
+            yield digests.block(f"system {number}", block, "system prompt")
     for name in _MESSAGE_PARAMETERS:
         yield _setting(f"parameter {name}", request.body.get(name))
-    messages = list(_message_blocks(request))
+    messages = list(_message_blocks(request, digests))
     if messages and request.body.get(_MARKER):  # a marker on the request stands for one at its end
         messages[-1] = messages[-1]._replace(marked=True)
     yield from messages
 
 
-def _message_blocks(request: Request) -> Iterator[Block]:
+def _message_blocks(request: Request, digests: _Digests) -> Iterator[Block]:
     for number, message in enumerate(request.messages, 1):
         role = str(message.get("role"))
         for block in content_blocks(message.get("content")):
-            yield _block(f"message {number} ({role})", block, role)
+            yield digests.block(f"message {number} ({role})", block, role)
 
 
 def _block(place: str, content: Mapping[str, Any], section: str) -> Block:

@@ -172,11 +172,14 @@ class Played:
     @cached_property
     def _new_texts(self) -> dict[str, list[str]]:
         seen: set[str] = set()
+        visited: set[int] = set()  # a message that a request repeats is the same object
         by_prompt: dict[str, list[str]] = {}
         for prompt, exchange in self.exchanges.items():
             by_prompt[prompt] = []
             for request in exchange.requests:
-                for text in texts([request.body.get("system"), request.messages]):
+                messages = [message for message in request.messages if id(message) not in visited]
+                visited.update(map(id, messages))
+                for text in texts([request.body.get("system"), messages]):
                     if text not in seen:
                         seen.add(text)
                         by_prompt[prompt].append(text)
