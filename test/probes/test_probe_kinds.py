@@ -25,7 +25,7 @@ REFUSED = Sequel(["refused", "refused"], [True, True], 3, True, False)
 MAIN = Requested("main")
 GIVEN = Given(HOOK, "Stop", frozenset(["message"]))
 SURROUNDED = Surrounded(HOOK, owners={"MINE": MINE})
-TEXT = Rendered("CANARY-1-MARK", ["xxx $1"], ["Fix $1"], "a")
+TEXT = Rendered("CANARY-1-MARK", "xxx $1", "Fix $1", "a")
 
 
 @pytest.mark.parametrize(

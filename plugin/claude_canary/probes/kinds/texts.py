@@ -106,8 +106,8 @@ class Rendered(Watch[Rendering]):
     """What becomes of the lines between two markers: placeholders, commands, comments, length."""
 
     marker: str
-    lines: Sequence[str] = field(repr=False)  # as the replica has them
-    originals: Sequence[str] = field(repr=False)  # as the user has them, without secrets
+    text: str = field(repr=False)  # as the replica has it
+    original: str = field(repr=False)  # as the user has it, without secrets
     argument: str = ""  # the first word that the trigger passes
 
     def read(self, played: Played, trigger: Trigger) -> Rendering | None:
@@ -116,7 +116,7 @@ class Rendered(Watch[Rendering]):
             return None
         rest = holders[0].partition(self.marker)[2]
         arrived = played.normalised(rest.partition(end_of(self.marker))[0])
-        edits = _edits(self.lines, arrived.strip("\n").split("\n"))
+        edits = _edits(self.text.split("\n"), arrived.strip("\n").split("\n"))
         return Rendering(edits, bool(self.argument) and self.argument in rest)
 
     def restored(self, stored: Any) -> Rendering:
@@ -127,12 +127,13 @@ class Rendered(Watch[Rendering]):
             closing = sides.contrast("", "do not")
             opening = ": its arguments reached the model "
             yield Shift("lost", "text", opening, probe.label, closing, True, False)
+        lines = self.text.split("\n")
         for number in sorted({*old.edits, *new.edits}, key=int):
-            written = self.lines[int(number)]
+            written = lines[int(number)]
             was = old.edits.get(number, written)
             now = new.edits.get(number, written)
             if was.split() != now.split():
-                original = head(self.originals[int(number)].strip(), _SHOWN)
+                original = head(self.original.split("\n")[int(number)].strip(), _SHOWN)
                 closing = f" into other text on {sides.new} than on {sides.old}"
                 shift = Shift(
                     "changed",
@@ -165,9 +166,10 @@ def _edits(written: Sequence[str], arrived: Sequence[str]) -> dict[str, str]:
             end = start + 1
             became.insert(0, written[start])
         for number in range(start, end):
-            text = "\n".join(became[number - start :])
-            if number < end - 1:
-                text = text.partition("\n")[0]
+            own = became[number - start : number - start + 1]
+            if number == end - 1:
+                own = became[number - start :]
+            text = "\n".join(own)
             if text != written[number] and len(edits) < _LINES_KEPT:
                 edits[str(number)] = text
     return edits

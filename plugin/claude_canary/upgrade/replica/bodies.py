@@ -7,6 +7,7 @@ its length, lines, markup, placeholders and inline commands, and says nothing.
 from __future__ import annotations
 
 import re
+import string
 from typing import NamedTuple
 
 from claude_canary.probes.kinds.texts import Rendered, end_of
@@ -18,21 +19,22 @@ LIMIT = 100_000  # characters
 _PLACEHOLDER = r"\$\{[\w.]{1,80}\}|\$\w{1,80}(?:\[\d{1,3}\])?"
 _COMMAND = r"!`[^`\n]{1,2000}`|^```!\n(?:.*\n){1,100}?```"
 _ACTED_ON = re.compile(f"(?m)({_COMMAND}|{_PLACEHOLDER})")
-_ASCII_WORD = re.compile(r"[A-Za-z0-9@]")  # an @ could name a file outside the replica
+# An @ could name a file outside the replica.
+_ASCII_WORD = dict.fromkeys(map(ord, f"{string.ascii_letters}{string.digits}@"), "x")
 _OTHER_WORD = re.compile(r"[^\W\x00-\x7f]")
 
 
 class Body(NamedTuple):
     marker: str
-    lines: list[str]
-    originals: list[str]
+    overwritten: str
+    original: str
 
     @property
     def text(self) -> str:
-        return "\n".join([self.marker, "", *self.lines, "", end_of(self.marker)])
+        return "\n".join([self.marker, "", self.overwritten, "", end_of(self.marker)])
 
     def watch(self, argument: str = "") -> Rendered:
-        return Rendered(self.marker, self.lines, self.originals, argument)
+        return Rendered(self.marker, self.overwritten, self.original, argument)
 
 
 def replicate(draft: Draft, marker: str, written: str, has_commands: bool = False) -> Body:
@@ -42,6 +44,6 @@ def replicate(draft: Draft, marker: str, written: str, has_commands: bool = Fals
     for index, piece in enumerate(_ACTED_ON.split(original)):
         is_kept = index % 2 == 1 and OWN not in piece and (has_commands or piece.startswith("$"))
         if not is_kept:
-            piece = _OTHER_WORD.sub("é", _ASCII_WORD.sub("x", piece))
+            piece = _OTHER_WORD.sub("é", piece.translate(_ASCII_WORD))
         pieces.append(piece)
-    return Body(marker, "".join(pieces).split("\n"), original.split("\n"))
+    return Body(marker, "".join(pieces), original)
