@@ -7,12 +7,15 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from subprocess import DEVNULL
 from typing import NamedTuple
@@ -59,6 +62,8 @@ class Cost(NamedTuple):
     seconds: float
     cpu: float
     megabytes: float  # of the largest process
+    own_cpu: float  # of the first process, without its children
+    own_megabytes: float
 
 
 def write_setup(project: Path) -> None:
@@ -76,11 +81,25 @@ def write_setup(project: Path) -> None:
 def timed(argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Cost:
     began = time.perf_counter()
     process = subprocess.Popen(argv, cwd=cwd, env=env, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
+    peaks = [0.0]
+    threading.Thread(target=follow_peak, args=(process.pid, peaks), daemon=True).start()
+    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+    seconds = time.perf_counter() - began
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    own_cpu = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in (0, 1):
         sys.exit(f"{' '.join(argv)} ended with status {process.returncode}")
-    return Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, own_cpu, peaks[-1])
+
+
+def follow_peak(pid: int, peaks: list[float]) -> None:
+    """Once a process has ended, its peak is known only together with those of its children."""
+    with suppress(OSError):
+        while found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
+            peaks.append(int(found[1]) / 1024)
+            time.sleep(0.1)
 
 
 def bare_run(version: str) -> Cost:
@@ -89,8 +108,8 @@ def bare_run(version: str) -> Cost:
         return timed([claude, "-p", "Go."], Path(home), sandbox.environment(Path(home), model.url))
 
 
-def check(project: Path, cache: str, old: str, new: str) -> Cost:
-    argv = [str(ROOT / "bin" / "canary"), "upgrade-check", "--from", old, "--to", new]
+def check(project: Path, cache: str, old: str, new: str, *flags: str) -> Cost:
+    argv = [str(ROOT / "bin" / "canary"), "upgrade-check", "--from", old, "--to", new, *flags]
     return timed(argv, project, {**os.environ, "CANARY_CACHE": cache})
 
 
@@ -112,6 +131,13 @@ def show(title: str, cost: Cost, unit: Cost, units: str) -> None:
     print(f"{title:<36}{cost.seconds:6.1f} s {cost.megabytes:5.0f} MB  {ratios}")
 
 
+def show_floor(title: str, cost: Cost, bare: Cost) -> None:
+    """What the check would take if Canary needed no time and no core were ever idle."""
+    hosts = cost.cpu - cost.own_cpu
+    floor = hosts / len(os.sched_getaffinity(0)) / bare.seconds
+    print(f"{title}: Canary's CPU time is {cost.own_cpu:.1f} s, and Claude Code's {hosts:.1f} s: {floor:.1f} bare runs")
+
+
 def main() -> None:
     count = int(next(iter(sys.argv[1:]), ROUNDS))
     with tempfile.TemporaryDirectory() as folder:
@@ -125,6 +151,8 @@ def main() -> None:
     show(f"{' to '.join(NEAR)}, cold", median["near"], median["bare"], "bare runs")
     show("The same, with the older one kept", median["one"], median["near"], "of that")
     print("The targets are 30 bare runs, and 0.6.")
+    show_floor(" to ".join(FAR), median["far"], median["bare"])
+    show_floor(" to ".join(NEAR), median["near"], median["bare"])
 
 
 if __name__ == "__main__":
