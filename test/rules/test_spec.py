@@ -31,6 +31,7 @@ def test_defaults_are_those_of_claudemd_check(tmp_path):
         ([task(fixture="nowhere")], "not a folder"),
         ([task(minPassRate=80)], "from 0 to 1"),
         ([matching("")], "matches any text"),
+        ([task("a", {"type": "command", "run": "[ a=b ]"})], "compares nothing"),
         ([matching("pnpm|")], "matches any text"),
         ([matching("(npm")], "cannot use the regular expression"),
         ([matching("[npm")], "cannot use the regular expression"),
@@ -62,3 +63,16 @@ def test_an_unknown_key_is_a_warning_that_names_the_likely_one(tmp_path):
 def test_what_can_hardly_fail_is_a_warning_with_its_line(tmp_path, one, words):
     (warning,) = load_spec(write_spec(tmp_path, one)).warnings
     assert re.search(rf"claudemd.test.json:\d+: .*{words}", warning)
+
+
+def test_a_label_in_brackets_is_no_class(tmp_path):
+    [assertion] = load_spec(write_spec(tmp_path, matching("[tool:Bash]"))).tasks[0].assertions
+    assert re.search(assertion.pattern, "[tool:Bash] {}")
+    assert not re.search(assertion.pattern, "No tool was called.")
+
+
+@pytest.mark.parametrize(("pattern", "words"), [("/npm/", "slashes"), ("^import", "whole text")])
+def test_a_forbidden_pattern_that_may_miss_is_named(tmp_path, pattern, words):
+    forbidding = task("a", {"type": "file_not_contains", "path": "a", "pattern": pattern})
+    [warning] = load_spec(write_spec(tmp_path, forbidding)).warnings
+    assert words in warning

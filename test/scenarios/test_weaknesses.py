@@ -1,6 +1,8 @@
 import pytest
 
+from claude_canary.errors import CanaryError
 from claude_canary.scenarios import weaknesses
+from claude_canary.scenarios.loading import load_scenario
 from claude_canary.validation.checking import check
 
 
@@ -17,6 +19,13 @@ def warnings(tmp_path, text):
         ("expect:\n  claude_output_contains: ['']", "any reply holds"),
         ("expect:\n  claude_output_matches: ['done|']", "matches any text"),
         ("expect:\n  file_matches: [{path: a, pattern: '.*'}]", "matches any text"),
+        ("expect:\n  claude_output_matches: ['ok || fine']", "matches any text"),
+        ("verify:\n  commands: ['make test & wait']", "wait $!"),
+        ("verify:\n  commands: ['make test || echo no && exit 0']", "exit 1"),
+        ("verify:\n  commands: ['set +e; make test; echo $?']", "only prints"),
+        ("verify:\n  commands: ['find t -type f -exec sh {} \\;']", "-exec fail"),
+        ("verify:\n  commands: ['! grep \"TODO|FIXME\" a']", "add -E"),
+        ("verify:\n  commands: [grep -qv TODO a]", "without -v"),
         ("stability:\n  min_pass_rate: 0", "any rate"),
         ("verify:\n  commands: [make test || true]", "whatever it finds"),
         ("verify:\n  commands: ['test -f a && echo yes || echo no']", "whatever it finds"),
@@ -44,6 +53,9 @@ def test_what_proves_less_than_it_seems_is_named_with_its_line(tmp_path, text, w
         "verify: {commands: [git diff --exit-code, 'find . -name a | grep -q .', test -f $HOME/a]}",
         "setup: {commands: ['pkill old; start new', 'a && b', 'a; b || true']}\nlimits: {max_tool_calls: 1}",
         "expect: {claude_output_matches: ['a|b', '^$', 'a\\|', '.+']}",
+        "verify: {commands: ['! grep -E \"a|b\" a', '! grep -v ok a', 'a & b; kill $!; wait', 'a || b && c']}",
+        "verify: {commands: ['[ a = b ]', '[ \"$(grep a=b c)\" ]', 'test -f a > log', 'npm test a=b']}",
+        "expect:\n  claude_output_contains:\n    - Fixes # a comment\n    - 'Closes #12'",
         "regressions: {max_total_tokens_increase_pct: 10}",
     ],
 )
@@ -54,3 +66,23 @@ def test_a_sound_scenario_has_no_warning(tmp_path, text):
 @pytest.mark.parametrize("text", ["", "script: []", "expect: {files_absent: []}\nverify: {commands: []}"])
 def test_a_scenario_with_no_check_is_told_so(tmp_path, text):
     assert warnings(tmp_path, text) == [weaknesses.NO_CHECK]
+
+
+def test_a_text_that_a_comment_cuts_short_is_named(tmp_path):
+    [warning] = warnings(tmp_path, "expect:\n  claude_output_contains:\n    - Fixes #12")
+    assert 'a.canary.yml:6: claude_output_contains: "Fixes" ends before #12' in warning
+
+
+@pytest.mark.parametrize(
+    ("command", "cure"),
+    [
+        ('[ "$(cat a)"=="x" ]', "a space on each side"),
+        ("if test $a=b; then make; fi", "a space on each side"),
+        ("[ $(grep -c TODO a) > 5 ]", "-gt"),
+    ],
+)
+def test_a_test_that_compares_nothing_is_refused(tmp_path, command, cure):
+    path = tmp_path / "a.canary.yml"
+    path.write_text(f"version: 1\nname: a\nprompt: Go.\nverify:\n  commands: ['{command}']\n")
+    with pytest.raises(CanaryError, match=f"yml:5: .*{cure}"):
+        load_scenario(path)

@@ -174,6 +174,7 @@ def loose_spellings(pattern: str) -> Iterator[str]:
     text = re.sub(r"(^|/)\*\*(?=[^/*])", r"\1**/*", text)  # src/**.py
     text = re.sub(r"(?<=[^/*\\])\*\*/", "*/**/", text)  # src**/a.py
     text = re.sub(r"(?<![@?*+!])(\([^()]*\|[^()]*\))", r"@\1", text)  # *.(log|tmp)
+    text = re.sub(r"\.\[(\w+(?:[|,] ?\w+)+)\]$", lambda found: f".{{{found[1].replace('|', ',')}}}", text)  # *.[js|ts]
     text = re.sub(r"\{([^{},.]+)\}", r"\1", text)  # *.{log}
     if "{" in text:
         text = _SEPARATOR.sub(lambda found: found[0].strip(), text)  # *.{log, tmp}

@@ -199,10 +199,10 @@ _SETTINGS = [
 _CASE = keys.table(
     [
         Key("name", _FOLDER_NAME, required=True),
-        Key("command", keys.TEXT),
+        Key("command", values.JUDGING_COMMAND),
         Key("scenario", values.LOCAL_PATH),
         Key("create", keys.TEXT),
-        Key("verify", keys.TEXT),
+        Key("verify", values.JUDGING_COMMAND),
         *_SETTINGS,
     ],
     lambda given: given,  # its lane builds it, with the lane's settings

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.formats import javascript_patterns, keys
+from claude_canary.formats import javascript_patterns, keys, pattern_slips
 from claude_canary.formats.keys import Given, Key, Value
 from claude_canary.formats.tree import Node, quoted
-from claude_canary.scenarios import tool_names, values, weaknesses
+from claude_canary.scenarios import tool_names, values
 from claude_canary.scenarios.scenario import Claude, Scenario
 from claude_canary.system import shell
 
@@ -127,7 +127,8 @@ def _assertion(given: Given) -> Assertion:
         translated = _translated(source, flags, given.node_of("pattern"))
         if "_not_" in assertion.type:
             _refuse_a_literal(source, given.node_of("pattern"))
-        elif weaknesses.matches_any_text(source):
+            assertion = _with_doubts(assertion, given)
+        elif pattern_slips.matches_any_text(source):
             assertion = _with_any_text(assertion, given)
         return assertion._replace(written=f"/{source}/{flags}", pattern=translated)
     return assertion
@@ -141,6 +142,19 @@ def _with_any_text(assertion: Assertion, given: Given) -> Assertion:
     return _with_warning(assertion, error)
 
 
+def _with_doubts(assertion: Assertion, given: Given) -> Assertion:
+    """About a pattern that forbids, and may miss what it is meant for."""
+    source = given["pattern"]
+    if re.fullmatch(r"/[^/\\]+/", source):
+        hint = r"leave them out, or write each as \\/"
+        return _with_warning(assertion, given.error("the slashes are searched for", key="pattern", hint=hint))
+    if "flags" not in given and re.search(r"^\^|(?<!\\)\$$", source):
+        message = "^ and $ are the ends of the whole text"
+        hint = 'give "flags": "im" for those of each line, or "i" to keep this'
+        return _with_warning(assertion, given.error(message, key="pattern", hint=hint))
+    return assertion
+
+
 def _with_warning(assertion: Assertion, warning: CanaryError) -> Assertion:
     return assertion._replace(warnings=(*assertion.warnings, str(warning)))
 
@@ -150,7 +164,7 @@ def _translated(source: str, flags: str, node: Node) -> str:
         raise node.error("the pattern holds a backspace", r"in JSON, write \b as \\b")
     refusal = f"cannot use the regular expression {quoted(source)}"
     try:
-        return javascript_patterns.translate(source, flags)
+        return javascript_patterns.translate(pattern_slips.with_literal_labels(source), flags)
     except re.error as error:
         raise node.error(f"{refusal}: {error.msg}") from error
     except (ValueError, RecursionError, OverflowError) as error:
@@ -209,7 +223,7 @@ _ASSERTION_KEYS = {
     "file_not_contains": _FILE + _SEARCH,
     "file_exists": _FILE,
     "file_absent": [Key("path", values.absent_path(scripted=False), required=True)],
-    "command": [Key("run", keys.TEXT, required=True), Key("timeout", keys.POSITIVE)],
+    "command": [Key("run", values.JUDGING_COMMAND, required=True), Key("timeout", keys.POSITIVE)],
 }
 _ASSERTION = keys.tagged("type", {kind: _assertion_table(kind, rows) for kind, rows in _ASSERTION_KEYS.items()})
 _TASK = keys.table(

@@ -51,6 +51,15 @@ _LEADING_OPTIONS: Mapping[str, Sequence[str]] = {
     "make": ("-C", "-f"),
     "aws": ("--profile", "--region"),
 }
+_ALIASES = {
+    "npm i": "install",
+    "npm add": "install",
+    "npm rm": "uninstall",
+    "npm remove": "uninstall",
+    "npm t": "test",
+    "pnpm i": "install",
+    "pnpm rm": "remove",
+}
 
 
 class _Arguments(NamedTuple):
@@ -83,11 +92,18 @@ def _arguments(words: Sequence[str]) -> _Arguments:
         elif word.startswith("-"):
             written.append(word)
         else:
-            operands.append(word)
+            operands.append(_plain_path(word))
+    if command := _ALIASES.get(" ".join(operands[:2])):
+        operands[1] = command
     program = PROGRAMS.get(operands[0]) or PROGRAMS.get(" ".join(operands[:2]))
     if program is None:
         return _Arguments(operands, set(written))
     return _Arguments(operands, _as_usually_spelt(written, program))
+
+
+def _plain_path(word: str) -> str:
+    """`./build/` is `build`."""
+    return word.removeprefix("./").removesuffix("/") or word
 
 
 def _as_usually_spelt(written: Sequence[str], program: Program) -> set[str]:

@@ -67,7 +67,7 @@ def scenario_table(scripted: bool = True) -> Value[Scenario]:
         Key("setup", _COMMANDS),
         Key("claude", _CLAUDE),
         Key("script", SCRIPT),
-        Key("verify", _COMMANDS),
+        Key("verify", _JUDGING_COMMANDS),
         Key("expect", expect_table(scripted)),
         Key("limits", _LIMITS),
         Key("policy", _POLICY),
@@ -186,6 +186,7 @@ def _full_hash(commit: str, node: Node, name: str) -> str:
 _RESUME = keys.table([Key("resume", keys.FLAG, required=True)], lambda given: bool(given["resume"]))
 _PROMPT_OR_RESUME = Value(_prompt_or_resume, {"anyOf": [keys.TEXT.schema, _RESUME.schema]})
 _COMMANDS = keys.table([Key("commands", keys.TEXTS)], _commands)
+_JUDGING_COMMANDS = keys.table([Key("commands", keys.list_of(values.JUDGING_COMMAND))], _commands)
 
 # Those that also hold in a terminal, as for a team's lead.
 CLAUDE_KEYS = [

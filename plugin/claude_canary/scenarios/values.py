@@ -86,6 +86,14 @@ def _mistake_in_excepted_rule(text: str) -> Mistake | None:
     return rule_spellings.mistake(text.strip()[1:])
 
 
+def _mistake_in_command(text: str) -> Mistake | None:
+    from claude_canary.system import shell
+
+    if cure := shell.broken_test(text):
+        return Mistake("has a test that compares nothing", cure)
+    return None
+
+
 def _pattern(text: str, node: Node, name: str) -> str:
     try:
         re.compile(text.replace("[[:", r"[\[:"))  # Python warns of these, and the check reads them
@@ -123,6 +131,8 @@ GLOBS = keys.list_of(GLOB)
 ALLOWED_CHANGES = keys.list_of(refusing(GLOB, _mistake_in_exception))
 FORBIDDEN_CHANGES = keys.list_of(refusing(GLOB, _mistake_in_change))
 AFFECTING_CHANGES = keys.list_of(refusing(GLOB, partial(_mistake_in_change, may_leave=True)))
+
+JUDGING_COMMAND = refusing(keys.TEXT, _mistake_in_command)
 
 PATTERN = keys.TEXT.then(_pattern)
 PATTERNS = keys.list_of(PATTERN)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.formats import documents
+from claude_canary.formats import documents, pattern_slips
 from claude_canary.formats.tree import Node, quoted
 from claude_canary.scenarios.scenario import Expect, Limits, Policy, Regressions, Scenario
 from claude_canary.system import shell
@@ -17,8 +17,6 @@ NO_CHECK = (
     "the scenario has no check, so it shows only that Claude Code ran to its end; "
     'add "expect", "policy", "limits" or "verify"'
 )
-# An empty alternative, or nothing that has to be there.
-_MATCHES_ANY_TEXT = re.compile(r"(?:\(\?\w+\))?(?:\|.*|.*(?<!\\)\||\^?(?:\.\*)?|\.\*\$|\$)", re.DOTALL)
 
 
 class _Weakness(NamedTuple):
@@ -33,14 +31,10 @@ def has_no_check(scenario: Scenario) -> bool:
 
 def warnings(scenario: Scenario) -> list[str]:
     """Each with its line, if the scenario has a file."""
-    found = [*_in_texts(scenario.expect), *_in_commands(scenario)]
+    found = [*_in_texts(scenario.expect), *_cut_by_comments(scenario), *_in_commands(scenario)]
     if scenario.stability and scenario.stability.min_pass_rate == 0:
         found.append(_Weakness(("stability", "min_pass_rate"), "any rate reaches a min_pass_rate of 0; raise it"))
     return [f"{_place(scenario, one)}{one.message}" for one in found]
-
-
-def matches_any_text(pattern: str) -> bool:
-    return bool(_MATCHES_ANY_TEXT.fullmatch(pattern))
 
 
 def _in_texts(expect: Expect) -> Iterator[_Weakness]:
@@ -57,8 +51,30 @@ def _in_texts(expect: Expect) -> Iterator[_Weakness]:
         ("claude_output_matches", expect.claude_output_matches),
     ):
         for index, pattern in enumerate(patterns):
-            if matches_any_text(pattern):
+            if pattern_slips.matches_any_text(pattern):
                 message = rf"{key}: {quoted(pattern)} matches any text; name some, and write a plain | as \|"
+                yield _Weakness(("expect", key, index), message)
+
+
+def _cut_by_comments(scenario: Scenario) -> Iterator[_Weakness]:
+    """For YAML, `Fixes #12` is "Fixes"."""
+    expect = scenario.expect
+    texts = {
+        "file_contains": [one.text for one in expect.file_contains],
+        "claude_output_contains": expect.claude_output_contains,
+        "request_contains": expect.request_contains,
+        "last_request_contains": expect.last_request_contains,
+    }
+    if scenario.path is None or not any(texts.values()):
+        return
+    try:
+        source = scenario.path.read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return
+    for key, wanted in texts.items():
+        for index, text in enumerate(wanted):
+            if cut := re.search(rf"(?:- |text: ){re.escape(text)} +(#\w+)", source):
+                message = f"{key}: {quoted(text)} ends before {cut[1]}, which starts a comment; put it all in quotes"
                 yield _Weakness(("expect", key, index), message)
 
 

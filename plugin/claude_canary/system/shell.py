@@ -39,7 +39,7 @@ def command(text: str, role: Role | None = None) -> Sequence[str] | str:
 
 def weakness(text: str, role: Role) -> str:
     """Why the text would succeed although something in it failed, and the cure. Empty if it would not."""
-    from claude_canary.system import shell_statuses, shell_syntax
+    from claude_canary.system import shell_slips, shell_statuses, shell_syntax
 
     statements = shell_syntax.parse(text.replace("\r\n", "\n"))
     if sys.platform == "win32":
@@ -54,7 +54,16 @@ def weakness(text: str, role: Role) -> str:
         return 'succeeds whatever it finds; use "test" or "grep -q", and end a branch that reports with "exit 1"'
     if variable := _UNQUOTED_TEST.search(text):
         return f"holds if {variable[1]} is not set; put it in double quotes"
-    return ""
+    return next(shell_slips.doubts(statements), "")
+
+
+def broken_test(text: str) -> str:
+    """The cure for a `test` in the text that compares nothing, and so always holds. Empty if there is none."""
+    if sys.platform == "win32" or not ("[ " in text or "test " in text):
+        return ""
+    from claude_canary.system import shell_slips, shell_syntax
+
+    return shell_slips.broken_test(shell_syntax.parse(text.replace("\r\n", "\n")) or ())
 
 
 def _is_one_line(text: str) -> bool:

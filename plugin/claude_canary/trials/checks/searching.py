@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 
+from claude_canary.formats import pattern_slips
 from claude_canary.system import patterns
 from claude_canary.trials.trial import Workspace
 
@@ -16,6 +17,12 @@ _JAVASCRIPT = re.compile(r"(?s)/((?:\\.|[^/\\])+)/([gimsu]*)")
 _SPECIAL = re.compile(r"[\\^$|*+?(\[]")
 _ALTERNATIVES_OF_GREP = re.compile(r"[\w.-]{3,}(?:\\\|[\w.-]{3,})+")
 _DOUBLED_BACKSLASH = re.compile(r"\\\\(?=[.()\[$]|[sdw][*+{?]|b)")
+_WORD_OF_GREP = re.compile(r"\\<([A-Z_]{3,})\\>")  # in lower case it is as likely a tag
+_REPEAT_OF_GREP = re.compile(r"\\\{(\d+,\d*)\\\}")
+_RAW_STRING = re.compile(r"""r(["'])(.+)\1""")
+_ON_A_DRIVE = re.compile(r"[A-Za-z]:[\a\b\t\v\f\r\n\x1b\\]")
+# What YAML makes of a backslash and a letter between double quotes.
+_AS_TYPED = str.maketrans(dict(zip("\a\b\t\v\f\r\n\x1b", (f"\\{letter}" for letter in "abtvfrne"))))
 _ANY_APOSTROPHE = "['’]"
 _ANY_SPACE = r"(?:[ \xa0]|[ \t]*\r?\n[ \t]*)"
 _POSIX_CLASSES = {
@@ -35,6 +42,8 @@ def spellings(text: str, workspace: Workspace, *, forbidding: bool) -> list[str]
     found = [text, _with_places(text, workspace, str)]
     if forbidding and text.strip():
         found += [one.rstrip("\r\n") for one in found]  # YAML's | ends a text with a line break
+    if forbidding and _ON_A_DRIVE.match(text):
+        found.append(text.translate(_AS_TYPED))
     found += [unicodedata.normalize(form, one) for one in found for form in ("NFC", "NFD")]
     found += [one.replace("\n", "\r\n") for one in found]
     return list(dict.fromkeys(found))
@@ -60,8 +69,12 @@ def matching(pattern: str, texts: Texts, workspace: Workspace, *, forbidding: bo
 
 
 def loosely_in(needle: str, text: str) -> bool:
-    """In any case, without Markdown's marks, with * or .* for any part of a line, and | for "or"."""
+    """In any case or spacing, without Markdown's marks, with * or .* for any part of a line, and | for "or"."""
     folded = re.sub("[*`]", "", text.casefold())
+    folded = re.sub("  +", " ", folded)
+    needle = re.sub("  +", " ", needle)
+    if (literal := _JAVASCRIPT.fullmatch(needle)) and (literal[2] or not needle.islower()):  # /tmp/ is a path
+        needle = literal[1]
     alternatives = [needle]
     if re.fullmatch(r"\w[^|]*(?:(?<=\w)\|\w[^|]*)+", needle):
         alternatives = needle.split("|")
@@ -86,6 +99,7 @@ def _in_order(pieces: list[str], line: str) -> bool:
 def _readings(pattern: str, workspace: Workspace, forbidding: bool) -> Iterator[str]:
     for name, members in _POSIX_CLASSES.items():
         pattern = pattern.replace(name, members)
+    pattern = pattern_slips.with_literal_labels(pattern)
     yield pattern
     pattern = _with_places(pattern, workspace, re.escape)
     pattern = pattern.replace("\b", r"\b")  # what "\b" is between double quotes
@@ -109,6 +123,10 @@ def _slips(pattern: str) -> Iterator[str]:
         yield re.escape(pattern)  # price $5, print(x), argv[1]
     if _ALTERNATIVES_OF_GREP.fullmatch(pattern):
         yield pattern.replace("\\|", "|")
+    yield _WORD_OF_GREP.sub(r"\\b\1\\b", pattern)
+    yield _REPEAT_OF_GREP.sub(r"{\1}", pattern)
+    if raw := _RAW_STRING.fullmatch(pattern):
+        yield raw[2]
     if re.search("[A-Za-z]{3}", pattern):
         yield _DOUBLED_BACKSLASH.sub(r"\\", pattern)  # as in JSON, but between single quotes
 
