@@ -30,8 +30,8 @@ def judged(text, result=None, duration_ms=100):
         ("$.one <= 1", "$.text < 100"),
         ("$.one >= 1e0", "$.missing >= 0"),
         ("$.one == 1.0", "$.one == true"),
-        ("$.one != true", "$.one != 1"),
-        ('$.one != "1"', "$.missing != 1"),
+        ("$.one != false", "$.one != 1"),
+        ('$.one != "2"', "$.missing != 1"),
         ('$.a == [{"b": "x"}, 2, true]', '$.a == [{"b": "x"}, 2, 1]'),
         ("$.none exists", "$.missing exists"),
         ("$.none == null", "$.missing == null"),
@@ -102,3 +102,31 @@ def test_a_pattern_that_backtracks_for_ever_fails(monkeypatch):
     holds, found = judged('$ matches "(a+)+$"', {"structuredContent": "a" * 60 + "!"})
     assert not holds
     assert "regular expression" in found
+
+
+@pytest.mark.parametrize(
+    ("value", "alike", "other"),
+    [
+        (0, ['"0"', "false"], ['"1"', "null", '""']),
+        ("500", ["500"], ["50", '"500.0"']),
+        (False, ['"false"', '"False"', "0"], ["true", "null"]),
+        (None, ['"null"', '""'], ["0", "false"]),
+        ([], ['"[]"', '""', "{}"], ["null", "[0]"]),
+        ("Error", ['"error"'], ['"errors"', '""']),
+    ],
+)
+def test_a_value_does_not_differ_by_its_quotes_or_case_alone(value, alike, other):
+    result = {"structuredContent": {"a": value}}
+    assert [operand for operand in (*alike, *other) if judged(f"$.a != {operand}", result)[0]] == other
+
+
+@pytest.mark.parametrize("claim", ['contains ""', 'matches ""', 'matches "ok|"', 'matches "ok || fine"'])
+def test_what_holds_of_any_text_is_refused_and_fails_where_it_is_stored(claim):
+    with pytest.raises(CanaryError, match="holds of any text"):
+        assertions.parse_new(f"$.text {claim}")
+    assert not judged(f"$.text {claim}")[0]
+
+
+def test_a_label_in_brackets_is_no_class():
+    assert not judged('$.text matches "[ok]"')[0]
+    assert judged('$ matches "^[ok]"', {"structuredContent": "[ok] up"})[0]

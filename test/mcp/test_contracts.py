@@ -170,3 +170,25 @@ def test_an_invalid_snapshot_is_refused(project, text, message):
 def test_a_mistyped_denial_is_named(project):
     expect = load(project, f"{HEAD}expect:\n  tools: {{deny: [loko, drop]}}").expect
     assert list(misspelt_denials(expect, OFFER)) == ['expect.tools.deny: loko is not offered; did you mean "look"?']
+
+
+def denying(project, denial, section="tools"):
+    return load(project, f"{HEAD}expect:\n  {section}: {{deny: [{json.dumps(denial)}]}}").expect
+
+
+@pytest.mark.parametrize("denial", ["^drop", "/DROP/", "_all$", "drop_?ll", "drop_{all,one}", "drop_all()", "[dD]rop*"])
+def test_a_name_is_denied_by_a_glob_or_a_regular_expression(project, denial):
+    expect = denying(project, denial)
+    assert [one.verdict for one in check_expectations(expect, OFFER)] == ["pass"]
+    assert [one.verdict for one in check_expectations(expect, {**OFFER, "tools": [tool("drop_all")]})] == ["fail"]
+
+
+@pytest.mark.parametrize(("denial", "section"), [("drop", "tools"), ("n.drop_all", "tools"), ("drop_all", "resources")])
+def test_a_denial_that_nearly_names_a_tool_is_named(project, denial, section):
+    [warning] = misspelt_denials(denying(project, denial, section), {**OFFER, "tools": [tool("drop_all")]})
+    assert "drop_all" in warning
+
+
+def test_an_assertion_that_cannot_fail_is_refused_with_its_line(project):
+    with pytest.raises(CanaryError, match=r"yml:4: .* holds of any text"):
+        load(project, HEAD + """calls: [{tool: look, assertions: ['$.a contains ""']}]""")

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from claude_canary.errors import CanaryError
-from claude_canary.formats import documents
+from claude_canary.formats import documents, pattern_slips
 from claude_canary.formats.tree import quoted
 from claude_canary.mcp.schemas.keywords import are_equal, is_number
 from claude_canary.mcp.wire import Json, mapping, sequence
@@ -29,6 +29,8 @@ _ORDERS = {"<": operators.lt, "<=": operators.le, ">": operators.gt, ">=": opera
 SHELL_HINT = "; in a shell, use single quotes"
 _CLAIMS = '== VALUE, != VALUE, < NUMBER, > NUMBER, exists, contains VALUE or matches "REGEX"'
 _FORMS = f"write $.path followed by {_CLAIMS}, or duration < 3000ms"
+_NAME_SOME = r"name some, write a plain | as \|, or use exists"
+_EMPTY: tuple[Any, ...] = ("", [], {})
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,20 @@ def parse(text: str) -> Assertion:
     return Assertion(text, claim["operator"], tuple(path), operand)
 
 
+def parse_new(text: str) -> Assertion:
+    """As `parse`, but one that holds of any text is refused. Where such a one is stored already, it fails."""
+    assertion = parse(text)
+    if _holds_of_any_text(assertion):
+        raise CanaryError("INVALID_ASSERTION", f"the assertion {quoted(text)} holds of any text", hint=_NAME_SOME)
+    return assertion
+
+
+def _holds_of_any_text(assertion: Assertion) -> bool:
+    if assertion.operator == "matches":
+        return pattern_slips.matches_any_text(assertion.operand)
+    return assertion.operator == "contains" and assertion.operand == ""
+
+
 def subject(result: Json) -> Any:
     """What `$` stands for. A text that is not JSON stands for itself."""
     if result.get("structuredContent") is not None:
@@ -102,6 +118,8 @@ def judge(assertion: Assertion, root: Any, duration_ms: int) -> tuple[bool, str]
     value = _follow(root, assertion.path)
     if isinstance(value, Absent):
         return False, value.reason
+    if isinstance(value, str) and _holds_of_any_text(assertion):
+        return False, f"a text, and it would hold of any; {_NAME_SOME}"
     try:
         return _holds(assertion.operator, value, assertion.operand), _json(value)
     except CanaryError as error:  # a regular expression that ran out of time
@@ -149,7 +167,7 @@ def _pattern(text: str, written: str) -> str:
         re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:
         raise _invalid(text, f"its regular expression is invalid: {error}") from None
-    return pattern
+    return pattern_slips.with_literal_labels(pattern)
 
 
 def _follow(value: Any, path: Sequence[str | int]) -> Any:
@@ -172,7 +190,7 @@ def _holds(operator: str, value: Any, operand: Any) -> bool:
     if operator == "==":
         return are_equal(value, operand)
     if operator == "!=":
-        return not are_equal(value, operand)
+        return not _may_mean(operand, value)
     if operator in _ORDERS:
         return is_number(value) and bool(_ORDERS[operator](value, operand))
     if operator == "matches":
@@ -180,6 +198,24 @@ def _holds(operator: str, value: Any, operand: Any) -> bool:
     if isinstance(value, list):
         return any(are_equal(element, operand) for element in value)
     return isinstance(value, str) and isinstance(operand, str) and operand in value
+
+
+def _may_mean(operand: Any, value: Any) -> bool:
+    """With a slip of type or case, `!=` could never fail."""
+    if are_equal(value, operand):
+        return True
+    if operand in _EMPTY:
+        return value is None or value in _EMPTY
+    if isinstance(operand, str) and isinstance(value, str):
+        return operand.casefold() == value.casefold()
+    return bool(_without_quotes(operand) == _without_quotes(value))  # for Python, 0 is also false
+
+
+def _without_quotes(value: Any) -> Any:
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value.lower())
+    return value
 
 
 def _matches(value: Any, pattern: str) -> bool:

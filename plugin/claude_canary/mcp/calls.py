@@ -40,7 +40,7 @@ def _assertion(text: str, node: Node, name: str) -> Assertion:
     from claude_canary.mcp import assertions
 
     try:
-        return assertions.parse(text)
+        return assertions.parse_new(text)
     except CanaryError as error:
         hint = error.hint.removesuffix(assertions.SHELL_HINT)
         raise node.error(error.message, hint) from None

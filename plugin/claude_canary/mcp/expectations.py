@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
@@ -11,14 +10,12 @@ from typing import NamedTuple
 from claude_canary.formats import keys
 from claude_canary.formats.keys import Given, Key
 from claude_canary.mcp import snapshots
+from claude_canary.mcp.denials import denies, nearly_denies
 from claude_canary.mcp.lists import KINDS, Kind
-from claude_canary.mcp.policy import matches
 from claude_canary.mcp.safety import is_destructive_by_default, safety_class
 from claude_canary.mcp.wire import Json, mapping
 from claude_canary.report import Check
-from claude_canary.system.text import is_slip
 
-_PREFIX_IN_A_HOST = re.compile(r"^mcp__.+?__")
 _FLAGS = {
     "tools_list_changed": ("tools", "listChanged"),
     "prompts_list_changed": ("prompts", "listChanged"),
@@ -88,7 +85,7 @@ def check_expectations(expect: Expectations, snapshot: Json) -> Iterator[Check]:
 
 
 def _check_names(kind: Kind, expected: ExpectedList, snapshot: Json) -> Iterator[Check]:
-    offered = {item[kind.key] for item in snapshot[kind.field]}
+    offered = set(_offered(kind, snapshot))
     if expected.require:
         missing = sorted(set(expected.require) - offered)
         yield _check(f"{kind.section}.require", ", ".join(expected.require), "missing: ", missing)
@@ -103,26 +100,26 @@ def _check_names(kind: Kind, expected: ExpectedList, snapshot: Json) -> Iterator
 
 
 def _is_denied(name: str, expected: ExpectedList) -> bool:
-    """Also by a `*`, in a list or another style, or as Claude Code calls it, unless that very name is required."""
-    if name in expected.require:
-        return False
-    patterns = [*expected.deny, *(part for text in expected.deny for part in re.split(r", |\|", text))]
-    return any(matches(_folded(pattern), _folded(name)) for pattern in patterns)
-
-
-def _folded(name: str) -> str:
-    own_name = _PREFIX_IN_A_HOST.sub("", name.strip())
-    return re.sub(r"[\s_-]", "", own_name.casefold()).replace(".*", "*")
+    """Never if that very name is required."""
+    return name not in expected.require and any(denies(denial, name) for denial in expected.deny)
 
 
 def misspelt_denials(expect: Expectations, snapshot: Json) -> Iterator[str]:
-    """A warning for each denied name that is one slip away from an offered one."""
+    """A warning for each denied name that is nearly an offered one, or is offered in another list."""
     for kind in KINDS:
         expected = expect.of(kind)
-        others = [item[kind.key] for item in snapshot[kind.field] if item[kind.key] not in expected.require]
+        others = [name for name in _offered(kind, snapshot) if name not in expected.require]
         for denied, offered in product(expected.deny, others):
-            if is_slip(denied, offered) and not _is_denied(offered, expected):
+            if nearly_denies(denied, offered) and not _is_denied(offered, expected):
                 yield f'expect.{kind.section}.deny: {denied} is not offered; did you mean "{offered}"?'
+        for denied, other in product(expected.deny, KINDS):
+            is_considered = denied in expect.of(other).require or denied in expect.of(other).deny
+            if denied in _offered(other, snapshot) and not is_considered:
+                yield f"expect.{kind.section}.deny: {denied} is a {other.noun}; deny it under {other.section}"
+
+
+def _offered(kind: Kind, snapshot: Json) -> list[str]:
+    return [item[kind.key] for item in snapshot[kind.field]]
 
 
 def _check_read_only(names: Sequence[str], tools: list[Json]) -> Check:

@@ -201,7 +201,7 @@ def _check_call(settings: Settings) -> None:
     if settings.args and settings.tool is None:
         raise _invalid("there are arguments, but no tool to call with them", "name a tool")
     for text in settings.assertions:
-        if assertions.parse(text).needs_result and settings.tool is None:
+        if assertions.parse_new(text).needs_result and settings.tool is None:
             message = f"the assertion {quoted(text)} is about a result, but no tool is called"
             raise _invalid(message, "name a tool")
 
