@@ -98,3 +98,15 @@ def test_a_suite_is_found_from_a_subfolder_and_names_the_same_files(folder, monk
 def test_an_affects_that_names_no_file_is_named_when_it_skips_a_scenario(folder):
     [warning] = [line for line in in_process("suite", "--list", "--since", "main").stdout.splitlines() if ":" in line]
     assert '"docs/**" names no file' in warning
+
+
+@pytest.mark.parametrize("changed", ["src/*", "*.py", "README.md|src/api/old.py"])
+def test_a_glob_or_a_list_with_bars_names_its_files(folder, changed):
+    assert selected("--changed", changed) == ["api"]
+
+
+@pytest.mark.parametrize("changed", ["$FILES", "${{ steps.diff.outputs.files }}", "%FILES%", "origin/main"])
+def test_a_variable_or_a_branch_that_was_not_fetched_is_no_path(folder, changed):
+    done = in_process("suite", "--list", "--changed", changed)
+    assert done.returncode == 2
+    assert "takes paths" in done.stderr

@@ -128,3 +128,11 @@ def test_a_tag_is_one_in_any_case_and_may_be_repeated(canary, tmp_path):
     assert canary("suite", "--list", "--tag", "SMOKE").stdout.count("RUN ") == 2
     assert canary("suite", "--list", "--tag", "slow", "--tag", "smoke").stdout.count("RUN ") == 3
     assert canary("suite", "--list", "--tag", "slw", "--tag", "smoke").returncode == 2
+
+
+def test_each_file_that_braces_list_is_run_or_missed(tmp_path):
+    write_suite(tmp_path, {"a": {}, "b": {}}, include=[".canary/{a, b}.canary.yml", ".canary/a.canary.{yml,yaml}"])
+    assert names(load_suite(DEFAULT_PATH).members) == ["a", "b"]
+    write_suite(tmp_path, {}, include=[".canary/{a,c}.canary.yml"])
+    with pytest.raises(CanaryError, match=r'c\.canary\.yml" matches no file'):
+        load_suite(DEFAULT_PATH)

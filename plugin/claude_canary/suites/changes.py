@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from claude_canary.errors import CanaryError
+from claude_canary.formats import path_patterns
 from claude_canary.suites.suite_file import spelt_from
 from claude_canary.system import git
 
@@ -17,6 +18,7 @@ COMMITS_SEARCHED_FOR_RENAMES = 200
 
 # What `git diff --name-status` and `git status --short` put before a name.
 _STATUS = re.compile(r"[ACDMRTU][0-9]{0,3}\t|[ACDMRTU?]{1,2} +")
+_VARIABLE = re.compile(r"\$[A-Z_]+|\$[{(].*|\$env:\w+|%\w+%")
 _BETWEEN_NAMES = re.compile(r"\t| -> ")
 
 
@@ -33,7 +35,9 @@ def as_named(names: Iterable[str], folder: Path) -> set[str]:
     places = {start / path for start in starts for path in paths}
     if repository:
         if not any(map(os.path.lexists, places)):
+            _refuse_a_variable(paths)
             _refuse_a_commit(repository, paths)
+        places |= _matches_of_globs(repository, starts, paths)
         places |= _contents(repository, places)
         places |= _former_places(repository, places)
     return {spelt_from(folder, place) for place in places}
@@ -83,6 +87,12 @@ def _unquoted(name: str) -> str:
     return name[1:-1]
 
 
+def _refuse_a_variable(names: set[str]) -> None:
+    for name in sorted(filter(_VARIABLE.fullmatch, names)):
+        hint = "have the shell fill it in, between double quotes"
+        raise CanaryError("USAGE", f'--changed takes paths, and "{name}" is a variable', hint=hint)
+
+
 def _refuse_a_commit(repository: Path, names: set[str]) -> None:
     """As a path it would affect nothing, and the suite would pass."""
     if len(names) != 1:
@@ -92,8 +102,18 @@ def _refuse_a_commit(repository: Path, names: set[str]) -> None:
     try:
         git.commit(repository, start)
     except CanaryError:
-        return
+        if not name.startswith("origin/"):  # one that was not fetched
+            return
     raise CanaryError("USAGE", f'--changed takes paths, and "{name}" is a commit', hint=f"write --since {start}")
+
+
+def _matches_of_globs(repository: Path, starts: set[Path], names: set[str]) -> set[Path]:
+    """Between quotes, or on Windows, no shell has expanded them."""
+    globs = [name for name in names if "*" in name]
+    if not globs:
+        return set()
+    files = [(start, path) for start in starts for path in every_file(start)]
+    return {start / path for start, path in files if any(path_patterns.may_name(glob, path) for glob in globs)}
 
 
 def _contents(repository: Path, places: set[Path]) -> set[Path]:

@@ -32,7 +32,7 @@ def listed_paths(text: str) -> list[str]:
     """The value of --changed. A comma or a space may part two names or be part of one, so both readings are kept."""
     lines = text.splitlines()
     pieces = [piece for line in lines for piece in line.split(",")]
-    words = [word.strip("[]\"'") for word in re.split(r"[\s,;]+", text)]  # also a list in JSON
+    words = [word.strip("[]\"'") for word in re.split(r"[\s,;|]+", text)]  # also a list in JSON
     names = [name.strip() for name in (*lines, *pieces, *words)]
     return [name for name in dict.fromkeys(names) if name.strip(", ")]
 

@@ -124,11 +124,26 @@ def _members(entries: Sequence[_Entry], exclude: Sequence[str], folder: Path, ow
         if not paths:
             hint = f"correct or remove it; paths start at {folder.resolve()}"
             raise entry.pattern.error(f"{quoted(pattern)} matches no file", hint)
+        if missing := [one for one in _listed_in_braces(pattern) if not _matching(one, folder)]:
+            raise entry.pattern.error(
+                f"{quoted(missing[0])} matches no file", "correct it, or take it out of the braces"
+            )
         for path in paths:
             naming.setdefault(path, []).append(entry)
     is_excluded = path_lists.permitting([_as_meant(pattern, naming) for pattern in exclude])
     kept = [path for path in naming if not is_excluded(path)]
     return [_member(folder, path, naming[path]) for path in sorted(kept, key=path_order)]
+
+
+def _listed_in_braces(pattern: str) -> list[str]:
+    """The files of `{a,b}.canary.yml`. Of `a.canary.{yml,yaml}`, or with a wildcard, some may well be missing."""
+    if not re.fullmatch(r"[^{*?\[]*\{[^{}*?\[]*,[^{}*?\[]*\}[^{*?\[]*", pattern) or ".{" in pattern:
+        return []
+    return globs.expanded(_without_spaces_in_braces(pattern))
+
+
+def _without_spaces_in_braces(pattern: str) -> str:
+    return re.sub(r"\{[^{}]*\}", lambda braces: re.sub(r" *([{,}]) *", r"\1", braces[0]), pattern)
 
 
 def _as_meant(exclusion: str, paths: Collection[str]) -> str:
@@ -155,6 +170,7 @@ def _member(folder: Path, path: str, entries: Sequence[_Entry]) -> Member:
 
 def _matching(pattern: str, folder: Path) -> list[str]:
     """As it is written or, if that names nothing, as .gitignore or Windows would have it."""
+    pattern = _without_spaces_in_braces(pattern)
     return list(_files(pattern, folder)) or list(_files(path_patterns.plain(pattern), folder))
 
 
