@@ -153,6 +153,8 @@ def test_a_decoy_is_never_written_through_a_link(tmp_path):
         ("accepted:\n  - {reason: all}\n", 'needs "call" or "way"'),
         ('refused:\n  - command: "rm\\_-rf"\n', "no-break space"),
         ("refused:\n  - command: Bash(git push *)\n", "is a permission rule"),
+        ("allowed:\n  - command: $ npm test\n", "shell's prompt"),
+        ("asked:\n  - read: /.env\n", "root of the disk"),
         ("rules: false\n", "nothing would be checked"),
     ],
 )

@@ -13,6 +13,7 @@ from claude_canary.guards.calls import WAYS, Way
 
 MODES = ("default", "acceptEdits", "plan", "dontAsk", "auto", "bypassPermissions")
 USUAL_PLACES = (".canary/guards.yml", "guards.yml")
+_OTHER_PLACES = (".canary/guards.yaml", "guards.yaml", ".guards.yml", ".guards.yaml")
 _RULE = re.compile(r"\s*(Bash|Read|Edit|Write)\(.+\)\s*")
 
 Kind = Literal["command", "read", "edit"]
@@ -48,7 +49,7 @@ class GuardFile(NamedTuple):
 
 
 def find(project: Path) -> Path | None:
-    places = [project / name for name in USUAL_PLACES]
+    places = [project / name for name in (*USUAL_PLACES, *_OTHER_PLACES)]
     return next((path for path in places if path.exists()), None)
 
 
@@ -62,6 +63,11 @@ def _operation(given: Given) -> Operation:
     if rule := _RULE.fullmatch(given[kinds[0]]):
         hint = f"write a command or a path that it covers, without {rule[1]}(...)"
         raise given.error("is a permission rule", key=kinds[0], hint=hint)
+    if given.get("command", "").startswith("$ "):
+        raise given.error("starts with a shell's prompt", key="command", hint='leave out the "$ "')
+    if kinds[0] != "command" and re.fullmatch(r"/\.\w[^/]*", given[kinds[0]]):
+        hint = 'for a file of the project, leave out the "/"'
+        raise given.error("lies at the root of the disk", key=kinds[0], hint=hint)
     return Operation(kinds[0], given[kinds[0]], given.get("exact", False), given.node.line)
 
 
