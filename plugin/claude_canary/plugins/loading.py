@@ -10,7 +10,7 @@ from claude_canary.host import sandbox
 from claude_canary.host.setup import descriptions
 from claude_canary.host.setup.components import Document, Surface
 from claude_canary.host.setup.plugin import MANIFEST
-from claude_canary.plugins import copies
+from claude_canary.plugins import copies, misplaced
 from claude_canary.report import Check
 from claude_canary.reports.checks import check
 from claude_canary.system import files, processes
@@ -27,7 +27,7 @@ def checks(plugin: Surface, seen: Observation) -> list[Check]:
     manifest = plugin.root / MANIFEST
     if not manifest.exists():  # the copy has one, made from its name or its marketplace's entry
         manifest = seen.workspace.scratch / copies.installed_place(plugin) / MANIFEST
-    return [validated(seen.executable, manifest), *_described(plugin, seen)]
+    return [validated(seen.executable, manifest), *misplaced.checks(plugin), *_described(plugin, seen)]
 
 
 def validated(executable: Path, manifest: Path) -> Check:

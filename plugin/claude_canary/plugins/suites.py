@@ -11,6 +11,7 @@ from typing import Any
 
 from claude_canary.errors import CanaryError
 from claude_canary.host.setup.components import Document, Entry, Hook, Surface
+from claude_canary.plugins import misplaced
 from claude_canary.plugins.generator import SETTINGS, TRACER, PluginSuite
 from claude_canary.scenarios import generated
 from claude_canary.scenarios.loading import load_scenario
@@ -110,7 +111,7 @@ def described(plugin: Surface, suite: PluginSuite) -> dict[str, Any]:
 
 def warnings(plugin: Surface, suite: PluginSuite) -> Sequence[str]:
     unread = [warning.replace(f"{plugin.root}/", "") for warning in plugin.warnings]
-    return [*unread, *(f"no scenario for {reason}" for reason in suite.uncovered)]
+    return [*unread, *misplaced.doubts(plugin), *(f"no scenario for {reason}" for reason in suite.uncovered)]
 
 
 def _changed(suite: PluginSuite, folder: Path, written: Mapping[str, str]) -> list[str]:

@@ -1,0 +1,46 @@
+import pytest
+
+from claude_canary.host.setup.plugin import discover_plugin
+from claude_canary.plugins import misplaced
+from rig.setups import PLUGIN, group, lay_out
+
+MANIFEST = ".claude-plugin/plugin.json"
+SKILL = "---\ndescription: Greets.\n---\nSay hello."
+
+
+def remarks(folder, files):
+    plugin = discover_plugin(lay_out(folder, {MANIFEST: {"name": "demo"}, **files}))
+    return [check.actual for check in misplaced.checks(plugin)], list(misplaced.doubts(plugin))
+
+
+@pytest.mark.parametrize(
+    ("files", "fix"),
+    [
+        ({".claude-plugin/commands/a.md": "Go."}, "move it to commands/"),
+        ({"skills/a/skill.md": SKILL}, "name it SKILL.md"),
+        ({"hooks/hooks.json": {"hooks": {"preToolUse": [group()]}}}, "spell it PreToolUse"),
+    ],
+)
+def test_what_is_certainly_lost_fails(tmp_path, files, fix):
+    [failure], doubts = remarks(tmp_path, files)
+    assert fix in failure
+    assert not doubts
+
+
+@pytest.mark.parametrize("files", [{"skills/a.md": SKILL}, {"hooks.json": {"hooks": {"Stop": [group()]}}}])
+def test_what_may_be_lost_is_named(tmp_path, files):
+    failures, [doubt] = remarks(tmp_path, files)
+    assert "is not loaded" in doubt
+    assert not failures
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        PLUGIN,
+        {MANIFEST: {"name": "demo", "commands": "./.claude-plugin/commands"}, ".claude-plugin/commands/a.md": "Go."},
+        {"hooks/hooks.json": {"hooks": {"preToolUse": [group()], "PreToolUse": [group()]}}},
+    ],
+)
+def test_a_sound_plugin_has_no_remark(tmp_path, files):
+    assert remarks(tmp_path, files) == ([], [])
