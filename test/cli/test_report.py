@@ -151,3 +151,21 @@ def test_the_page_leads_with_failures_and_keeps_results_without_a_release_out_of
     assert failures.startswith("What did not pass") and "on a release" in failures
     assert "on a release" in matrix and "a contract" not in matrix
     assert "a contract" in others
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "releases", "came_back"),
+    [
+        ("pass pass pass fail fail fail fail", "1111111", False),
+        ("fail pass fail", "111", True),
+        ("fail pass fail", "123", True),
+        ("pass fail pass fail", "1212", False),
+        ("fail fail pass pass", "1212", False),
+    ],
+)
+def test_a_failure_came_back_only_if_it_had_gone(tmp_path, verdicts, releases, came_back):
+    for day, (verdict, release) in enumerate(zip(verdicts.split(), releases), 1):
+        save(tmp_path / f"{day}.json", run("a", verdict, f"2.1.{release}", day))
+    printed = in_process("trend", tmp_path).stdout
+    assert ("Failures that came back" in printed) == came_back
+    assert ("Failures that repeat" in printed) != came_back

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
@@ -15,6 +15,8 @@ from claude_canary.reports.runs import RunResult
 
 _SHOWN = 20
 _COLUMNS = ("Model", "Runs", "Not measured", "Pass rate", "Tokens", "Tool calls", "Duration, ms")
+
+_Order = tuple[list[int], str]  # of a release
 
 
 class _Row(NamedTuple):
@@ -37,10 +39,9 @@ def trend(found: stored.Found) -> Report:
         *_table("Time (UTC)", [_Row(period.title, period.model, period.figures) for period in periods]),
         *_table("Release", releases),
     ]
-    if recurring:
-        summary += ["", "Failures that came back:"]
-    for mark, alike in list(recurring.items())[:_SHOWN]:
-        summary.append(f"- {mark}: {len(alike):,} times, last in {alike[-1].name}")
+    returned = _came_back(runs)
+    summary += _failures("Failures that came back:", {mark: recurring[mark] for mark in recurring if mark in returned})
+    summary += _failures("Failures that repeat:", {mark: recurring[mark] for mark in recurring if mark not in returned})
     data = {
         "points": whole.runs,
         **whole.to_json(),
@@ -51,6 +52,34 @@ def trend(found: stored.Found) -> Report:
         "unreadable": found.unreadable,
     }
     return Report("trend", "pass", summary, data=data)
+
+
+def _came_back(runs: Sequence[RunResult]) -> set[str]:
+    by_scenario = history.grouped(runs, lambda run: (run.name, run.model))
+    return {mark for alike in by_scenario.values() for mark in _after_a_pass(alike)}
+
+
+def _after_a_pass(runs: Sequence[RunResult]) -> Iterator[str]:
+    """The failures seen before a pass and after it. A pass on an older release shows no cure."""
+    failed: dict[str, _Order] = {}  # the oldest release that had each
+    cured: dict[str, _Order] = {}  # the oldest that then passed
+    for run in runs:
+        release = matrix.release_order(run.release)
+        if run.passed:
+            gone = [mark for mark in failed if failed[mark] <= release]
+            cured.update({mark: min(release, cured.get(mark, release)) for mark in gone})
+            continue
+        mark = fingerprint(run).id
+        failed[mark] = min(release, failed.get(mark, release))
+        if mark in cured and cured[mark] <= release:
+            yield mark
+
+
+def _failures(title: str, found: Mapping[str, Sequence[RunResult]]) -> list[str]:
+    if not found:
+        return []
+    lines = [f"- {mark}: {len(alike):,} times, last in {alike[-1].name}" for mark, alike in found.items()]
+    return ["", title, *lines[:_SHOWN]]
 
 
 def _by_release(runs: Sequence[RunResult]) -> list[_Row]:
