@@ -11,7 +11,7 @@ from typing import NamedTuple
 MOST_TERMS = 16
 LONGEST = 500  # characters of a query
 _MOST_MATCHES = 2_000  # of one term in one text
-_MOST_CENTRES = 60
+_MOST_CENTRES = 24
 _ABBREVIATION = 3  # letters up to which a word begins many others by chance
 _BY_CHANCE = 0.5  # what it counts there
 

@@ -19,7 +19,7 @@ from claude_canary.context.recall.sieve import Sieve
 
 # How much is parsed for each hit that is asked for, and for at least `_FEWEST_HITS`.
 _RECORDS = 30
-_CHARACTERS = 120_000
+_CHARACTERS = 60_000
 _FEWEST_HITS = 5
 _CONTENDERS = 4  # passages that are kept for each hit
 
