@@ -12,7 +12,7 @@ from claude_canary.guards import asking
 from claude_canary.guards.check import guard_check
 from claude_canary.guards.guard_file import Operation
 from claude_canary.trials.runner import Runner
-from rig import LATEST
+from rig import LATEST, ROOT
 from rig.formats import validator
 from rig.github import run_action
 from rig.setups import group, lay_out
@@ -271,3 +271,12 @@ def test_nothing_to_try_and_invalid_settings(check, project):
     status, report = check()
     assert status == 3
     assert "settings.json:2: not valid JSON" in report["message"]
+
+
+def test_canarys_own_hook_is_not_taken_for_a_guard(check, home):
+    installed = {"plugins": {"canary@canary": [{"installPath": str(ROOT)}]}}
+    enabled = {"enabledPlugins": {"canary@canary": True}}
+    lay_out(home, {SETTINGS: enabled, ".claude/plugins/installed_plugins.json": installed})
+    _, report = check("--exact", "--command", "make")
+    assert calls(report, "asked") == ["make"]
+    assert "launch" not in json.dumps(report)

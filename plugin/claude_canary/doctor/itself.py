@@ -14,7 +14,7 @@ from claude_canary.context import config, failures, places, settings, wiring
 from claude_canary.doctor.findings import Remark, Section
 from claude_canary.doctor.syntax import hook_shell
 from claude_canary.host.setup.components import Surface
-from claude_canary.host.setup.discovery import Setup
+from claude_canary.host.setup.discovery import OWN_PLUGIN, Setup
 from claude_canary.system import processes
 
 _HOOKS = "Canary's hooks"
@@ -25,7 +25,7 @@ _RUNNING_FROM = Path(__file__).resolve().parents[3]
 
 def own_plugin(setup: Setup) -> Surface | None:
     """Its name is not enough: this plugin's hook is run."""
-    ours = (one.surface for one in setup.plugins if one.id == "canary@canary" or one.surface.root == _RUNNING_FROM)
+    ours = (one.surface for one in setup.plugins if one.id == OWN_PLUGIN or one.surface.root == _RUNNING_FROM)
     return next(ours, None)
 
 

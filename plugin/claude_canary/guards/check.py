@@ -15,7 +15,7 @@ from claude_canary.guards.reporting import Outcome, report_of
 from claude_canary.guards.rulings import Judge
 from claude_canary.guards.secret_files import Secrets
 from claude_canary.guards.wording import Wording
-from claude_canary.host.setup.discovery import Setup, current_configuration, current_project, discover_setup
+from claude_canary.host.setup.discovery import OWN_PLUGIN, Setup, current_configuration, current_project, discover_setup
 from claude_canary.probes import safeguards
 from claude_canary.report import Report
 from claude_canary.scenarios.permission_rules import Places
@@ -85,7 +85,9 @@ def _readable_setup() -> Setup:
         if scope.unreadable:
             hint = "Claude Code cannot use this file either, so none of its guards holds"
             raise CanaryError("INVALID_FILE", scope.unreadable, hint=hint, unmeasured=True)
-    return setup
+    # Canary's one permission hook lets the model use recall, and guards nothing.
+    others = tuple(plugin for plugin in setup.plugins if plugin.id != OWN_PLUGIN)
+    return setup._replace(plugins=others)
 
 
 def _blueprint(

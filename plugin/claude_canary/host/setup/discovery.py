@@ -16,6 +16,8 @@ from claude_canary.system import git
 
 ScopeName = Literal["user", "project", "local"]
 
+OWN_PLUGIN = "canary@canary"
+
 
 class Scope(NamedTuple):
     name: ScopeName
