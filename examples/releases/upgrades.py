@@ -14,12 +14,13 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from setups import REGRESSIONS, TEAM, Link
+from setups import REGRESSIONS, TEAM, Link, Regression
 
 CANARY = Path(__file__).resolve().parents[2] / "bin" / "canary"
 MOST_DIFFERENCES = 12
@@ -72,9 +73,9 @@ def show(entries: list[dict[str, Any]], sign: str) -> None:
         print(f"  {sign} {entry['message']}", flush=True)
 
 
-def regressions() -> bool:
+def regressions(cases: Sequence[Regression]) -> bool:
     named = 0
-    for case in REGRESSIONS:
+    for case in cases:
         print(f"\n{case.name} ({case.source})")
         with laid_out(case.files) as folder:
             found = check(folder, case.old, case.new)["differences"]
@@ -84,21 +85,21 @@ def regressions() -> bool:
             named += 1
         else:
             print("  NOT NAMED")
-    print(f"\n{named} of {len(REGRESSIONS)} were named, among at most {MOST_DIFFERENCES} differences.")
-    return named == len(REGRESSIONS)
+    print(f"\n{named} of {len(cases)} were named, among at most {MOST_DIFFERENCES} differences.")
+    return named == len(cases)
 
 
-def noise() -> bool:
+def noise(runs: int) -> bool:
     quiet = 0
     with laid_out(TEAM) as folder:
-        for _ in range(NOISE_RUNS):
+        for _ in range(runs):
             report = check(folder, CONSECUTIVE[-1], CONSECUTIVE[-1])
             show(report["differences"], "-")
             show(report["unconfirmed"], "?")
             show(report["changes"], "~")
             quiet += not report["differences"]
-    print(f"\n{quiet} of {NOISE_RUNS} runs found no difference.")
-    return quiet == NOISE_RUNS
+    print(f"\n{quiet} of {runs} runs found no difference.")
+    return quiet == runs
 
 
 def consecutive() -> bool:
@@ -114,17 +115,33 @@ def consecutive() -> bool:
     return median <= 1
 
 
+def arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("measure", nargs="?", choices=("regressions", "noise", "consecutive"), default="regressions")
+    parser.add_argument("--case", type=int, choices=range(1, len(REGRESSIONS) + 1), help="only this regression")
+    parser.add_argument("--runs", type=int, default=NOISE_RUNS, help="of the test of noise")
+    parser.add_argument("--releases", action="store_true", help="only name the releases that it needs")
+    args = parser.parse_args()
+    if args.runs < 1:
+        parser.error("--runs must be at least 1")
+    return args
+
+
 def main() -> int:
-    measures = {"regressions": regressions, "noise": noise, "consecutive": consecutive}
+    args = arguments()
+    cases: Sequence[Regression] = REGRESSIONS
+    if args.case:
+        cases = [REGRESSIONS[args.case - 1]]
+    measures = {
+        "regressions": partial(regressions, cases),
+        "noise": partial(noise, args.runs),
+        "consecutive": consecutive,
+    }
     releases = {
-        "regressions": sorted({version for case in REGRESSIONS for version in (case.old, case.new)}),
+        "regressions": sorted({version for case in cases for version in (case.old, case.new)}),
         "noise": CONSECUTIVE[-1:],
         "consecutive": CONSECUTIVE,
     }
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("measure", nargs="?", choices=measures, default="regressions")
-    parser.add_argument("--releases", action="store_true", help="only name the releases that it needs")
-    args = parser.parse_args()
     if args.releases:
         print(*releases[args.measure])
         return 0
