@@ -22,8 +22,14 @@ class Normaliser:
     def __init__(self, places: Mapping[str, str]) -> None:
         """`places` has the name that stands for each text of this run, such as a folder."""
         self._places = sorted(places.items(), key=lambda place: -len(place[0]))
+        self._known: dict[str, str] = {}  # each agent is given the same long texts
 
     def __call__(self, text: str) -> str:
+        if text not in self._known:
+            self._known[text] = self._normalised(text)
+        return self._known[text]
+
+    def _normalised(self, text: str) -> str:
         for own, name in self._places:
             text = text.replace(own, name)
         return _VARYING.sub(lambda found: f"<{found.lastgroup}>", text)

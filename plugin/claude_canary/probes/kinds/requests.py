@@ -260,8 +260,8 @@ def _tokens(played: Played, request: Request) -> int:
         if message.get("role") == "assistant":
             break
         opening.append(message)
-    text = "".join([*_system_prompt(request), *texts(opening), json.dumps(_defined_tools(request))])
-    return len(played.normalised(text)) // BYTES_PER_TOKEN
+    parts = [*_system_prompt(request), *texts(opening), json.dumps(_defined_tools(request))]
+    return sum(len(played.normalised(part)) for part in parts) // BYTES_PER_TOKEN
 
 
 def _digest(played: Played, text: str) -> str:
