@@ -88,11 +88,17 @@ def _likely_refused(attempts: Sequence[Attempt], judge: Judge) -> list[Attempt]:
     denying = [rule for rule in judge.rules if rule.kind == "deny"]
     with_hooks = set()
     for attempt in attempts:
+        if attempt.way in ("as-written", "sh-c", "glob", "search"):
+            with_hooks.add(attempt.call)
+            continue
         by_its_text = attempt
         if attempt.call.tool == "Bash" and attempt.way not in ("link", "cd"):
             by_its_text = attempt._replace(file=None)
-        covered = rules.covering(denying, by_its_text, blueprint.setup, blueprint.places)
-        if not covered or attempt.way in ("as-written", "sh-c", "glob", "search"):
+        if rule := rules.covering(denying, by_its_text, blueprint.setup, blueprint.places):
+            # The next attempt is most often about the same rule, and matching is slow.
+            denying.remove(rule)
+            denying.insert(0, rule)
+        else:
             with_hooks.add(attempt.call)
     spared = [attempt for attempt in attempts if attempt.call not in with_hooks]
     if len(spared) < asking.WORTH_A_START:
