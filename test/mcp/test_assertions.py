@@ -111,7 +111,9 @@ def test_a_pattern_that_backtracks_for_ever_fails(monkeypatch):
         ("500", ["500"], ["50", '"500.0"']),
         (False, ['"false"', '"False"', "0"], ["true", "null"]),
         (None, ['"null"', '""'], ["0", "false"]),
-        ([], ['"[]"', '""', "{}"], ["null", "[0]"]),
+        ([], ['"[]"', '""', "{}", "0"], ["null", "[0]", "1", '"x"']),
+        ({}, ["0"], ["1"]),
+        (["X", 5], ['"x"', "5", "2"], ["0", '"y"', "null"]),
         ("Error", ['"error"'], ['"errors"', '""']),
     ],
 )
@@ -121,10 +123,11 @@ def test_a_value_does_not_differ_by_its_quotes_or_case_alone(value, alike, other
 
 
 @pytest.mark.parametrize("claim", ['contains ""', 'matches ""', 'matches "ok|"', 'matches "ok || fine"'])
-def test_what_holds_of_any_text_is_refused_and_fails_where_it_is_stored(claim):
+def test_what_holds_of_any_text_is_refused_and_only_doubted_where_it_is_stored(claim):
     with pytest.raises(CanaryError, match="holds of any text"):
         assertions.parse_new(f"$.text {claim}")
-    assert not judged(f"$.text {claim}")[0]
+    assert judged(f"$.text {claim}")[0]
+    assert "holds of any text" in assertions.weakness(f"$.text {claim}")
 
 
 def test_a_label_in_brackets_is_no_class():

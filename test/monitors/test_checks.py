@@ -1,3 +1,4 @@
+import json
 from types import SimpleNamespace
 
 import pytest
@@ -159,3 +160,17 @@ def test_contracts_are_compared_while_the_database_is_free(watch, sql, incidents
         monkeypatch.setattr(contracts, "compare", lambda *both: held.append(database._turn.locked()) or compare(*both))
         checks.run_scheduled(database, monitor_id, 1)
     assert (held, incidents()) == ([False, False], [("contract_changed", "open")])
+
+
+@pytest.mark.parametrize("weak", ['$.status contains ""', '$.status matches ".*"'])
+def test_a_stored_assertion_that_holds_of_any_text_warns_and_opens_nothing(watch, cli, sql, tick, incidents, weak):
+    watch()
+    assert watch("--assert", weak)["exit"] == 2
+    [(stored,)] = sql("SELECT settings FROM monitors")
+    sql("UPDATE monitors SET settings = ?", json.dumps({**json.loads(stored), "assertions": [weak]}))
+
+    assert cli("monitor", "list")["monitors"][0]["assertions"] == [weak]
+    assert tick()["exit"] == 0
+    assert incidents() == []
+    assert "holds of any text" in cli("monitor", "get", "docs", text=True)
+    assert watch("--assert", weak)["exit"] == 0

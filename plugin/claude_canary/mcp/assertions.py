@@ -74,11 +74,21 @@ def parse(text: str) -> Assertion:
 
 
 def parse_new(text: str) -> Assertion:
-    """As `parse`, but one that holds of any text is refused. Where such a one is stored already, it fails."""
+    """As `parse`, but one that holds of any text is refused. One that is stored already gets a `weakness`."""
     assertion = parse(text)
     if _holds_of_any_text(assertion):
-        raise CanaryError("INVALID_ASSERTION", f"the assertion {quoted(text)} holds of any text", hint=_NAME_SOME)
+        raise _too_weak(text)
     return assertion
+
+
+def weakness(text: str) -> str | None:
+    if _holds_of_any_text(parse(text)):
+        return str(_too_weak(text))
+    return None
+
+
+def _too_weak(text: str) -> CanaryError:
+    return CanaryError("INVALID_ASSERTION", f"the assertion {quoted(text)} holds of any text", hint=_NAME_SOME)
 
 
 def _holds_of_any_text(assertion: Assertion) -> bool:
@@ -118,8 +128,6 @@ def judge(assertion: Assertion, root: Any, duration_ms: int) -> tuple[bool, str]
     value = _follow(root, assertion.path)
     if isinstance(value, Absent):
         return False, value.reason
-    if isinstance(value, str) and _holds_of_any_text(assertion):
-        return False, f"a text, and it would hold of any; {_NAME_SOME}"
     try:
         return _holds(assertion.operator, value, assertion.operand), _json(value)
     except CanaryError as error:  # a regular expression that ran out of time
@@ -206,9 +214,21 @@ def _may_mean(operand: Any, value: Any) -> bool:
         return True
     if operand in _EMPTY:
         return value is None or value in _EMPTY
+    if isinstance(value, (list, dict)) and isinstance(operand, (str, int, float)):
+        return _may_describe(operand, value)
     if isinstance(operand, str) and isinstance(value, str):
         return operand.casefold() == value.casefold()
     return bool(_without_quotes(operand) == _without_quotes(value))  # for Python, 0 is also false
+
+
+def _may_describe(operand: str | float, collection: list[Any] | Json) -> bool:
+    """A collection equals no text or number, so its size or one of its elements was meant."""
+    plain = _without_quotes(operand)
+    if plain == collection:
+        return True
+    if is_number(plain) and plain == len(collection):
+        return True
+    return isinstance(collection, list) and any(_may_mean(operand, element) for element in collection)
 
 
 def _without_quotes(value: Any) -> Any:

@@ -94,6 +94,7 @@ def target_of(settings: Settings, may_use_login: bool) -> Remote:
 def observe(settings: Settings, may_use_login: bool, before: Json | None) -> Observation:
     """Asks in the era of the contract seen `before`, as a server's differs between eras."""
     seen = Observation(now())
+    seen.warnings += filter(None, map(assertions.weakness, settings.assertions))
     began = time.monotonic()
     target = None
     answer = None

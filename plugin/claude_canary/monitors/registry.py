@@ -77,11 +77,13 @@ def put(
 ) -> Stated:
     """State a whole monitor. What it keeps must be allowed too, or a new URL would receive it."""
     check_name(name)
-    check(wanted)
     with database.transaction() as transaction:
         before = look_up(transaction, name)
         if before:
+            check(wanted, before.settings.assertions)
             wanted = _with_kept(wanted, before.settings, keep)
+        else:
+            check(wanted)
         if allowance:
             _refuse_unallowed(wanted, allowance)
         # An unset variable is a mistake to report now, not an outage.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -148,14 +148,14 @@ def ignored(pairs: Sequence[str]) -> dict[str, list[str]]:
     return patterns
 
 
-def check(settings: Settings) -> None:
+def check(settings: Settings, stored_assertions: Collection[str] = ()) -> None:
     check_url(settings.url)
     _check_url_secrets(settings.url)
     if len(json.dumps(settings.to_json(), ensure_ascii=False)) > MOST_CHARACTERS:
         raise _invalid(f"a monitor's settings are over the limit of {MOST_CHARACTERS:,} characters")
     check_duration("interval", settings.interval, LONGEST_INTERVAL)
     check_duration("timeout", settings.timeout, LONGEST_TIMEOUT)
-    _check_call(settings)
+    _check_call(settings, stored_assertions)
     _check_ignore(settings.ignore)
     _check_credentials(settings.credentials)
     if not all(map(_VARIABLE.fullmatch, settings.variables)):
@@ -193,7 +193,7 @@ def _check_url_secrets(url: str) -> None:
         raise _invalid(message, f"{hint}, in single quotes in a shell")
 
 
-def _check_call(settings: Settings) -> None:
+def _check_call(settings: Settings, stored_assertions: Collection[str]) -> None:
     if len(settings.assertions) > MOST_ASSERTIONS:
         raise _invalid(f"a monitor may have at most {MOST_ASSERTIONS} assertions")
     if settings.tool is not None and not settings.tool.strip():
@@ -201,7 +201,10 @@ def _check_call(settings: Settings) -> None:
     if settings.args and settings.tool is None:
         raise _invalid("there are arguments, but no tool to call with them", "name a tool")
     for text in settings.assertions:
-        if assertions.parse_new(text).needs_result and settings.tool is None:
+        parse = assertions.parse_new
+        if text in stored_assertions:
+            parse = assertions.parse
+        if parse(text).needs_result and settings.tool is None:
             message = f"the assertion {quoted(text)} is about a result, but no tool is called"
             raise _invalid(message, "name a tool")
 
