@@ -58,13 +58,18 @@ def as_typeset(text: str) -> re.Pattern[str]:
     return re.compile("".join(parts))
 
 
-def matching(pattern: str, texts: Texts, workspace: Workspace, *, forbidding: bool) -> dict[int, str]:
+def matching(
+    pattern: str, texts: Texts, workspace: Workspace, *, forbidding: bool, any_case: bool = False
+) -> dict[int, str]:
     """For the position of each text that matches, a line of it that does."""
+    flags = re.MULTILINE
+    if any_case:
+        flags |= re.IGNORECASE
     found: dict[int, str] = {}
     for reading in dict.fromkeys(_readings(pattern, workspace, forbidding)):
-        found |= patterns.search(reading, map(_with_plain_line_ends, texts()), re.MULTILINE)
+        found |= patterns.search(reading, map(_with_plain_line_ends, texts()), flags)
         if "\\r" in reading or "\r" in reading:
-            found |= patterns.search(reading, texts(), re.MULTILINE)
+            found |= patterns.search(reading, texts(), flags)
     return found
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,7 @@ from claude_canary.reports.checks import check
 from claude_canary.system.files import MIB
 from claude_canary.system.known_secrets import holds_secrets
 from claude_canary.system.redaction import head, tail
-from claude_canary.trials.checks import prompts, searching
+from claude_canary.trials.checks import near_misses, prompts, searching
 from claude_canary.trials.checks.searching import Texts
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.workspace import locate
@@ -60,9 +61,28 @@ def doubts(seen: Observation) -> Iterator[str]:
         ("last_request_absent", expect.last_request_absent, partial(_shown, _last(requests))),
     ):
         for needle in needles:
-            near = any(searching.loosely_in(needle, text) for text in texts())
+            near = near_misses.of_text(needle, texts, seen.workspace)
             if near and not _find(_LACKS, needle, texts, seen):
-                yield f'{key}: "{needle}" is there in another case or markup, or if it were a pattern'
+                yield f'{key}: "{needle}" {near}'
+    for pattern in expect.claude_output_not_matches:
+        yield from _nearly_matched("claude_output_not_matches", pattern, seen.stream.replies, seen)
+    for path, pattern in expect.file_not_matches:
+        yield from _nearly_matched_in_file(path, pattern, seen)
+
+
+def _nearly_matched_in_file(path: str, pattern: str, seen: Observation) -> Iterator[str]:
+    file = locate(path, seen.workspace)
+    with suppress(CanaryError, OSError):  # its check says so
+        if file.is_file() and file.stat().st_size <= FILE_LIMIT:
+            content = content_of(file, pattern)
+            yield from _nearly_matched(f"file_not_matches: {path}", pattern, lambda: [content], seen)
+
+
+def _nearly_matched(name: str, pattern: str, texts: Texts, seen: Observation) -> Iterator[str]:
+    near = near_misses.of_pattern(pattern, texts, seen.workspace)
+    with suppress(CanaryError):  # its check says so
+        if near and not _find(_DOES_NOT_MATCH, pattern, texts, seen):
+            yield f'{name}: "{pattern}" {near}'
 
 
 def _in_files(seen: Observation) -> Iterator[Check]:

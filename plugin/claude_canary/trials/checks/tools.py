@@ -15,7 +15,7 @@ from claude_canary.reports.checks import check, listing
 from claude_canary.scenarios import rule_spellings, tool_names
 from claude_canary.scenarios.expectations import ExpectedCall
 from claude_canary.scenarios.permission_rules import Input, Places
-from claude_canary.trials.checks import searching
+from claude_canary.trials.checks import near_misses, searching
 from claude_canary.trials.checks.calls import Ended, ended_calls, lines
 from claude_canary.trials.observation import Observation
 
@@ -41,6 +41,15 @@ def doubts(seen: Observation) -> Iterator[str]:
         for rule in seen.trial.scenario.policy.deny_use:
             yield from _nearly_forbidden(rule, seen)
         yield from _never_tried(seen)
+        yield from _missed_by_case(seen)
+
+
+def _missed_by_case(seen: Observation) -> Iterator[str]:
+    for wanted in seen.trial.scenario.expect.tool_calls:
+        if wanted.max != 0 or not (wanted.input_matches or wanted.result_matches):
+            continue
+        if _fitting(wanted, seen, any_case=True) and not _fitting(wanted, seen):
+            yield f"tool_calls: a pattern for {wanted.tool} {near_misses.IN_ANOTHER_CASE}"
 
 
 def _offered(seen: Observation) -> Iterator[Check]:
@@ -99,7 +108,7 @@ def _wanted_in_words(wanted: ExpectedCall) -> str:
     return ", ".join([f"{amount} of {wanted.tool}", *stated])
 
 
-def _fitting(wanted: ExpectedCall, seen: Observation) -> list[Ended]:
+def _fitting(wanted: ExpectedCall, seen: Observation, *, any_case: bool = False) -> list[Ended]:
     """Without their input and result, which may be large."""
     forbidding = wanted.least == 0
     reading = rule_spellings.demands
@@ -118,7 +127,7 @@ def _fitting(wanted: ExpectedCall, seen: Observation) -> list[Ended]:
     fitting = dict(enumerate(one.without_texts() for one in candidates()))
     for pattern, texts in ((wanted.input_matches, inputs), (wanted.result_matches, results)):
         if pattern:
-            matched = searching.matching(pattern, texts, seen.workspace, forbidding=forbidding)
+            matched = searching.matching(pattern, texts, seen.workspace, forbidding=forbidding, any_case=any_case)
             fitting = {position: one for position, one in fitting.items() if position in matched}
     return list(fitting.values())
 
