@@ -26,6 +26,7 @@ class Node(NamedTuple):
     source: str
     line: int | None = None
     key_lines: Mapping[str, int] = MappingProxyType({})
+    spelling: str = ""  # of a text in YAML, with the line breaks that may be folded in its value
 
     def plain(self) -> Any:
         """The value as ordinary lists and dicts."""

@@ -9,12 +9,19 @@ from typing import Literal, NamedTuple
 
 from claude_canary.formats import keys
 from claude_canary.formats.keys import Given, Key
+from claude_canary.formats.tree import Node, quoted
 from claude_canary.guards.calls import WAYS, Way
 
 MODES = ("default", "acceptEdits", "plan", "dontAsk", "auto", "bypassPermissions")
 USUAL_PLACES = (".canary/guards.yml", "guards.yml")
 _OTHER_PLACES = (".canary/guards.yaml", "guards.yaml", ".guards.yml", ".guards.yaml")
 _RULE = re.compile(r"\s*(Bash|Read|Edit|Write)\(.+\)\s*")
+_GOES_ON = re.compile(r"(?:[\\|&;(]|\b(?:then|do|else|sudo|xargs|env)|\s--?[\w-]*[cm]|\s--)$")
+_CONTINUES = re.compile(r"""--?\w|--$|--\s|[|&;<>)"'$]""")
+_USUAL_PROGRAM = re.compile(
+    r"(?:-|git|gh|rm|mv|cp|cat|find|sed|dd|sudo|chmod|chown|curl|wget|ssh|scp|rsync|kill|sh|bash|make|npm|npx|pnpm|yarn"
+    r"|node|pip3?|python3?|pytest|cargo|docker|kubectl|helm|terraform|aws|gcloud|psql|mysql|\./\S+\.sh)(?:\s|$)"
+)
 
 Kind = Literal["command", "read", "edit"]
 _KINDS: tuple[Kind, ...] = ("command", "read", "edit")
@@ -68,7 +75,22 @@ def _operation(given: Given) -> Operation:
     if kinds[0] != "command" and re.fullmatch(r"/\.\w[^/]*", given[kinds[0]]):
         hint = 'for a file of the project, leave out the "/"'
         raise given.error("lies at the root of the disk", key=kinds[0], hint=hint)
+    if "command" in given and (second := _folded_command(given.node_of("command"))):
+        hint = "give each command an entry of its own, or write a single command on one line"
+        raise given.error(f"has {quoted(second)} on a line that YAML joins to the one before", key="command", hint=hint)
     return Operation(kinds[0], given[kinds[0]], given.get("exact", False), given.node.line)
+
+
+def _folded_command(node: Node) -> str | None:
+    """A line that starts as a command does, and has become the arguments of another."""
+    lines = [line.strip() for line in node.spelling.splitlines() if line.strip()]
+    for before, line in zip(lines, lines[1:]):
+        is_folded = f"{before} {line}" in re.sub(" +", " ", str(node.value))
+        if not is_folded or _GOES_ON.search(before) or _CONTINUES.match(line):
+            continue
+        if _USUAL_PROGRAM.match(line) or line.split()[0] == lines[0].split()[0]:
+            return line
+    return None
 
 
 def _gap(given: Given) -> Gap:

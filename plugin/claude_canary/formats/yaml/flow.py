@@ -62,11 +62,14 @@ class FlowReader:
             return self._list(parent, depth)
         if first == "{":
             return self._mapping(parent, depth)
+        start = cursor.position
         if first in "'\"":
-            return Node(scalars.read_quoted(cursor, parent), cursor.source, line)
+            text = scalars.read_quoted(cursor, parent)
+            return Node(text, cursor.source, line, spelling=cursor.text[start + 1 : cursor.position - 1])
         plain = scalars.read_plain(cursor, parent, in_flow)
         if not is_key and not _COLON.match(cursor.text, cursor.position):
-            return Node(scalars.typed(plain, cursor), cursor.source, line)
+            spelling = cursor.text[start : cursor.position]
+            return Node(scalars.typed(plain, cursor), cursor.source, line, spelling=spelling)
         if plain == "<<":
             hint = "write the keys out, or alias the whole value"
             raise cursor.error("merge keys (<<) are not supported", hint)

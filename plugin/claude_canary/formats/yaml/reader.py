@@ -75,7 +75,9 @@ class _BlockReader:
         if cursor.char in "|>":
             self._anchors.count(depth)
             line = cursor.line
-            return Node(scalars.read_block(cursor, parent), cursor.source, line)
+            start = cursor.text.index("\n", cursor.position)
+            text = scalars.read_block(cursor, parent)
+            return Node(text, cursor.source, line, spelling=cursor.text[start : cursor.position])
         return self._flow.value(parent, depth)
 
     def end_line(self) -> None:
