@@ -6,7 +6,9 @@ import pytest
 from claude_canary.bisect import watching
 from claude_canary.cli.main import main
 from claude_canary.trials.runner import Runner
+from rig import git
 from rig.histories import EXPECT, History
+from rig.reports import in_process
 from rig.scenarios import write_scenario
 
 STATE = Path(".canary/watch-state.json")
@@ -232,3 +234,23 @@ def test_accepting_one_failure_does_not_hide_another_of_the_same_id(history, wat
     assert watch()[:2] == (0, "accepted")
     publish("first")
     assert watch()[0] == 1
+
+
+@pytest.mark.parametrize("narrowed", [("--tag", "known"), ("--shard", "1/2")])
+def test_accepting_a_tag_or_a_shard_leaves_the_other_failures_open(history, watch, narrowed):
+    scenario("one", tags=["known"])
+    scenario("two")
+    history.publish("bad")
+    watch()
+    accepted, still_open = in_process("watch", "--accept", *narrowed).stdout.splitlines()
+    assert ONE in accepted
+    assert still_open == "Still open: .canary/two.canary.yml"
+    assert watch()[0] == 1
+    assert watch.report["accepted"] == [ONE]
+
+
+def test_edits_that_were_not_tested_as_nothing_was_due_are_named(history, watch):
+    history.publish("good")
+    watch()
+    git(Path.cwd(), "init", "-q")
+    assert "was not tested" in in_process("watch", "--dirty").stdout

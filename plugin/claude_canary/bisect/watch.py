@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -87,18 +87,16 @@ def advance(watch: Watch, state: State, start: str | None) -> tuple[State, list[
     return state, rounds
 
 
-def accept(state: State) -> State:
-    """Accept the open failures. No release becomes good by that."""
-    if not state.paths("fail"):
+def accept(state: State, only: Collection[str] | None = None) -> State:
+    """Accept the open failures, or those of the scenarios at these paths. No release becomes good by that."""
+    paths = [path for path in state.paths("fail") if only is None or path in only]
+    if not paths:
         raise CanaryError("USAGE", "there is no open failure to accept", hint="`canary watch --suite FILE` finds them")
-    return state._replace(
-        records={path: _accepted(record) for path, record in state.records.items()}, last_result="accepted"
-    )
+    accepted = {path: _accepted(state.records[path]) for path in paths}
+    return state._replace(records={**state.records, **accepted}, last_result="accepted")
 
 
 def _accepted(record: Record) -> Record:
-    if record.outcome != "fail":
-        return record
     if all(map(is_threshold, record.checks)):
         # The new figures become the reference, so that a further rise is caught.
         return record._replace(outcome="accepted", good=record.release, checks=(), marks=())

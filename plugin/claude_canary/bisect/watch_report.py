@@ -70,10 +70,13 @@ def idle_report(watch: Watch, state: State) -> Report:
 
 
 def accepted_report(before: State, state: State) -> Report:
-    paths = before.paths("fail")
+    still_open = state.paths("fail")
+    paths = [path for path in before.paths("fail") if path not in still_open]
     lines = [
         f"Accepted on {before.records[path].release}: {path} ({listing(before.records[path].checks)})" for path in paths
     ]
+    if still_open:
+        lines.append(f"Still open: {listing(still_open)}")
     data = {"status": "accepted", "accepted": state.paths("accepted"), "lastKnownGood": state.known_good}
     return Report("watch", "pass", lines, data=data)
 

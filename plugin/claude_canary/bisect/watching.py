@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+from collections.abc import Collection
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from claude_canary.system import files, locks
 from claude_canary.trials.runner import Runner
 
 _WAIT_SECONDS = 600
+_NOT_TESTED = "warning: nothing was due, so your --dirty or --ref was not tested; `canary suite` does that"
 
 
 def watch_suite(
@@ -43,10 +45,10 @@ def watch_suite(
     return _naming_state(report, state_path)
 
 
-def accept_failures(runner: Runner, state_path: Path) -> Report:
+def accept_failures(runner: Runner, state_path: Path, only: Collection[str] | None = None) -> Report:
     with locked(runner, state_path):
         before = load_state(state_path)
-        state = watch.accept(before)
+        state = watch.accept(before, only)
         save_state(state_path, state)
     return _naming_state(watch_report.accepted_report(before, state), state_path)
 
@@ -61,7 +63,10 @@ def locked(runner: Runner, state_path: Path) -> AbstractContextManager[None]:
 def _test_if_due(watched: Watch, state_path: Path, good: str | None) -> Report:
     before = watch.current(load_state(state_path), watched.suite)
     if not watch.is_due(watched, before):
-        return watch_report.idle_report(watched, before)
+        report = watch_report.idle_report(watched, before)
+        if watched.runner.dirty or watched.runner.ref != "HEAD":
+            return report.with_lines(_NOT_TESTED)
+        return report
     start = before.unproven
     if good and not before.known_good:
         start = releases.between(good, watched.latest)[0]  # refused unless published, and no newer than the latest

@@ -42,7 +42,7 @@ def configure(parser: Parser) -> None:
 def _watch(args: Namespace) -> Report:
     runner = flags.runner(args)
     state = args.state or flags.project_path(_SETUP_STATE if args.setup else _STATE)
-    if args.accept:
+    if args.accept and (args.setup or not (args.tag or args.shard)):
         return watching.accept_failures(runner, state)
     if args.setup:
         from claude_canary.bisect.watch_setup import watch_setup
@@ -53,4 +53,7 @@ def _watch(args: Namespace) -> Report:
         return watch_setup(runner, state, good=args.from_release, dry_run=args.dry_run)
     suite = load_suite(args.suite)
     filters = selection.filters(suite, tag=args.tag, shard=args.shard or None)
+    if args.accept:
+        paths = [member.path for member in selection.select(suite, filters).selected]
+        return watching.accept_failures(runner, state, paths)
     return watching.watch_suite(runner, suite, filters, state, good=args.from_release, dry_run=args.dry_run)
