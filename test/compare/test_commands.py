@@ -8,7 +8,7 @@ from claude_canary.compare.login import login_settings
 from rig import git
 from rig.reports import in_process, load, save_json
 from rig.scenarios import write_scenario
-from rig.suites import quick_host
+from rig.suites import quick_host, write_suite
 
 
 @pytest.fixture
@@ -45,6 +45,7 @@ def test_a_change_that_is_behind_its_base_is_compared_with_where_it_began(ask, p
     # A head that the base contains is still compared with the base, and not with itself.
     _, report = ask("pr-check", scenario, "--base", "main", "--head", start)
     assert report["baseline"]["gitCommit"] == gained
+    assert "are the two swapped?" in str(report["summaryLines"])
 
 
 def test_names_in_other_scripts_each_have_a_baseline_of_their_own(ask, project):
@@ -78,3 +79,42 @@ def test_an_experiment_keeps_only_the_login_of_the_users_settings(tmp_path):
         "awsAuthRefresh": "aws sso login",
         "env": {"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_PROFILE": "work"},
     }
+
+
+def test_a_change_that_the_scenario_writes_over_is_named(ask, project, tmp_path):
+    commit(project, "guard.sh")
+    scenario = write_scenario(tmp_path / "a.yml", script=[], files={"guard.sh": "exit 2", "other": ""})
+    _, report = ask("pr-check", scenario, "--base", "HEAD~1")
+    assert 'warning: the scenario\'s "files" replace what the change edits: guard.sh' in report["summaryLines"]
+
+
+def test_two_sides_that_are_the_same_are_named(ask, project, tmp_path):
+    scenario = write_scenario(tmp_path / "a.yml", script=[])
+    for name in "ab":
+        (project / name).mkdir()
+        (project / name / "CLAUDE.md").write_text("Be brief.")
+    experiment = ("experiment", scenario, "--baseline-config", "a", "--candidate-config", "b", "--runs", "1")
+    assert "are the same" in str(ask(*experiment)[1]["summaryLines"])
+    (project / "b" / "CLAUDE.md").write_text("Be thorough.")
+    assert "are the same" not in str(ask(*experiment)[1]["summaryLines"])
+
+    host = quick_host(tmp_path)
+    (tmp_path / "link").symlink_to(host)
+    compared = in_process("compare", scenario, "--baseline", host, "--candidate", tmp_path / "link")
+    assert "the same Claude Code" in compared.stdout
+
+
+def test_thresholds_that_one_run_cannot_judge_are_named(ask, project):
+    write_suite(project, {"a": {"script": [], "regressions": {"max_total_tokens_increase_pct": 5}}})
+    for command in (["run", ".canary/a.canary.yml"], ["suite"]):
+        assert "one run is not judged" in str(ask(*command)[1]["summaryLines"])
+    assert "one run is not judged" not in str(ask("baseline", "update", ".canary/a.canary.yml")[1])
+
+
+def test_a_large_rise_in_tokens_with_no_threshold_is_named(ask, project, tmp_path):
+    scenario = write_scenario(project / "a.yml", script=[])
+    ask("baseline", "update", scenario)
+    assert "no threshold" not in str(ask("baseline", "check", scenario)[1]["summaryLines"])
+    host = tmp_path / "host"
+    host.write_text(host.read_text().replace('"input_tokens": 10', '"input_tokens": 20'))
+    assert "no threshold" in str(ask("baseline", "check", scenario)[1]["summaryLines"])

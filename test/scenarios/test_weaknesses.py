@@ -26,6 +26,7 @@ def warnings(tmp_path, text):
         ("verify:\n  commands: ['find t -type f -exec sh {} \\;']", "-exec fail"),
         ("verify:\n  commands: ['! grep \"TODO|FIXME\" a']", "add -E"),
         ("verify:\n  commands: [grep -qv TODO a]", "without -v"),
+        ("script: [{text: a, usage: {input_tokens: 9}}]\nregressions: {max_total_tokens_increase_pct: 5}", "usage"),
         ("stability:\n  min_pass_rate: 0", "any rate"),
         ("verify:\n  commands: [make test || true]", "whatever it finds"),
         ("verify:\n  commands: ['test -f a && echo yes || echo no']", "whatever it finds"),

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import posixpath
+from pathlib import Path
+
 from claude_canary.compare import running
 from claude_canary.compare.running import Contender
 from claude_canary.errors import CanaryError
 from claude_canary.report import Report
+from claude_canary.reports.checks import listing
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.system import git
 from claude_canary.trials.runner import Runner
@@ -31,9 +35,13 @@ def check_change(
             f"warning: the commit where {head} left {base} was not fetched, so all that {base} has gained since "
             "counts against the change; fetch more history"
         )
-    elif parted_at not in (base_commit, head_commit):  # a head that the base contains has no change of its own
+    elif parted_at == head_commit != base_commit:
+        notes.append(f"warning: {base} already contains {head}, so this looks back in time; are the two swapped?")
+    elif parted_at != base_commit:
         start = parted_at
         notes.append(f"{head} is behind {base}, so the baseline is the commit where they parted.")
+    if hidden := _replaced(scenario, repository, start, head_commit):
+        notes.append(f'warning: the scenario\'s "files" replace what the change edits: {listing(hidden)}')
 
     trial = runner.trial(scenario)
     baseline = Contender(f"{base} ({start[:12]})", trial._replace(ref=start, dirty=False))
@@ -48,3 +56,10 @@ def check_change(
         notes = [*running.edits_in_neither(runner), *notes]
     report = report.with_lines(*notes).with_data({"baseRef": base, "headRef": head})
     return running.store(runner, report, scenario, page=True)
+
+
+def _replaced(scenario: Scenario, repository: Path, start: str, end: str) -> list[str]:
+    if not scenario.files:
+        return []
+    edited = git.paths(repository, "diff", "--name-only", "--no-renames", "--no-relative", start, end, "--")
+    return sorted(set(edited) & set(map(posixpath.normpath, scenario.files)))

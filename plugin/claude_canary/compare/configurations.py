@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping
 from functools import partial
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,16 @@ def unused(folder: Path) -> Iterator[str]:
     names = [path.relative_to(folder).as_posix() for path in (*folder.glob("*"), *folder.glob(".claude/*"))]
     if idle := sorted(set(names) - {*_SWAPPED, _PLUGINS, ".claude", ".gitkeep", ".DS_Store", "README.md"}):
         yield f"warning: {folder}: an experiment does not use {listing(idle)}"
+
+
+def are_alike(first: Path, second: Path) -> bool:
+    return _contents(first) == _contents(second)
+
+
+def _contents(folder: Path) -> dict[Path, tuple[int, bytes]]:
+    tops = [folder / name for name in (*_SWAPPED, _PLUGINS)]
+    paths = [path for top in tops for path in (top, *top.rglob("*")) if path.is_file()]
+    return {path.relative_to(folder): (path.stat().st_mode, sha256(path.read_bytes()).digest()) for path in paths}
 
 
 def _check(trial: Trial, folder: Path) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from claude_canary.compare import running
-from claude_canary.compare.configurations import configured, unused
+from claude_canary.compare.configurations import are_alike, configured, unused
 from claude_canary.compare.running import Contender
 from claude_canary.report import Report
 from claude_canary.scenarios.scenario import Scenario
@@ -24,6 +24,8 @@ def run_experiment(
 
     report = running.run_both(runner, "experiment", sides[0], sides[1], runs)
     report = report.with_data({"runsPerVariant": runs, "gitCommit": runner.commit})
+    if are_alike(baseline, candidate):
+        report = report.with_lines("warning: both configurations are the same, so this shows nothing about a change")
     if not runner.dirty:
         report = report.with_lines(*running.edits_in_neither(runner, baseline, candidate))
     return running.store(runner, report, scenario)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from claude_canary.compare import running
@@ -48,7 +50,14 @@ def compare_releases(
         report = with_requests(report, recorder.parts.get("baseline"), recorder.parts.get("candidate"))
     else:
         report = running.run_both(runner, "compare", sides[0], sides[1], runs)
-    return running.store(runner, report.with_lines(*runner.workspace_lines()), scenario)
+    report = report.with_lines(*_same_program(report), *runner.workspace_lines())
+    return running.store(runner, report, scenario)
+
+
+def _same_program(report: Report) -> Iterator[str]:
+    programs = [report.data[side]["executable"] for side in ("baseline", "candidate")]
+    if len({os.path.realpath(program) for program in programs}) == 1:
+        yield "warning: both sides are the same Claude Code, so this shows nothing about a change"
 
 
 def _contender(runner: Runner, scenario: Scenario, program: Program) -> Contender:

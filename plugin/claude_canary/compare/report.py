@@ -24,9 +24,11 @@ class _Figure(NamedTuple):
     read: Callable[[Metrics], float | None]
 
 
+_NOTABLE_GROWTH = 1.25
+_TOKENS = _Figure("tokens", "avgTotalTokens", lambda used: used.total_tokens)
 _COST = _Figure("cost in USD", "avgCostUsd", lambda used: used.cost_usd)
 _FIGURES = (
-    _Figure("tokens", "avgTotalTokens", lambda used: used.total_tokens),
+    _TOKENS,
     _Figure("tool calls", "avgToolCalls", lambda used: used.tool_calls),
     _COST,
     _Figure("duration in ms", "avgDurationMs", lambda used: used.duration_ms),
@@ -64,6 +66,7 @@ def comparison_report(kind: str, scenario: Scenario, baseline: Side, candidate: 
         f"Candidate: {_described(candidate)}",
         *figures(baseline.runs, candidate.runs),
         *warnings(paid),
+        *_unjudged_growth(scenario, baseline, candidate),
         _conclusion(found),
         *spending(paid),
     ]
@@ -78,6 +81,16 @@ def figures(baseline: Sequence[RunResult], candidate: Sequence[RunResult]) -> It
         after = mean_of(measured(candidate), figure.read)
         if before and after:
             yield f"  {figure.title}: {before} → {after}: {growth(before, after)}"
+
+
+def _unjudged_growth(scenario: Scenario, baseline: Side, candidate: Side) -> Iterator[str]:
+    limits = scenario.regressions
+    if limits.max_total_tokens_increase_pct is not None or limits.max_input_tokens_increase_pct is not None:
+        return
+    before = mean_of(measured(baseline.runs), _TOKENS.read)
+    after = mean_of(measured(candidate.runs), _TOKENS.read)
+    if before and after and after.value > before.value * _NOTABLE_GROWTH:
+        yield "warning: no threshold judges this rise in tokens; set regressions.max_total_tokens_increase_pct"
 
 
 def _described(side: Side) -> str:

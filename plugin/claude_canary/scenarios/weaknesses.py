@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -29,9 +29,20 @@ def has_no_check(scenario: Scenario) -> bool:
     return not scenario.verify and checks == (Expect(), Policy(), Limits(), Regressions(), None)
 
 
+def in_single_runs(scenarios: Iterable[Scenario]) -> Iterator[str]:
+    """A line for each scenario whose only checks need other runs to compare with."""
+    for scenario in scenarios:
+        alone = scenario._replace(regressions=Regressions(), stability=None)
+        if has_no_check(alone) and not has_no_check(scenario):
+            yield (
+                f'warning: {scenario.name}: one run is not judged by "regressions" or "stability", and it has no other '
+                'check; set "limits", or use `canary baseline check` or `canary flake`'
+            )
+
+
 def warnings(scenario: Scenario) -> list[str]:
     """Each with its line, if the scenario has a file."""
-    found = [*_in_texts(scenario.expect), *_cut_by_comments(scenario), *_in_commands(scenario)]
+    found = [*_in_texts(scenario.expect), *_cut_by_comments(scenario), *_in_commands(scenario), *_fixed_usage(scenario)]
     if scenario.stability and scenario.stability.min_pass_rate == 0:
         found.append(_Weakness(("stability", "min_pass_rate"), "any rate reaches a min_pass_rate of 0; raise it"))
     return [f"{_place(scenario, one)}{one.message}" for one in found]
@@ -76,6 +87,16 @@ def _cut_by_comments(scenario: Scenario) -> Iterator[_Weakness]:
             if cut := re.search(rf"(?:- |text: ){re.escape(text)} +(#\w+)", source):
                 message = f"{key}: {quoted(text)} ends before {cut[1]}, which starts a comment; put it all in quotes"
                 yield _Weakness(("expect", key, index), message)
+
+
+def _fixed_usage(scenario: Scenario) -> Iterator[_Weakness]:
+    steps = scenario.script or ()
+    if not steps or not all("input_tokens" in step.usage for step in steps):
+        return
+    for key in ("max_total_tokens_increase_pct", "max_input_tokens_increase_pct"):
+        if getattr(scenario.regressions, key) is not None:
+            message = f'{key} does not see a request grow, as each step states its input_tokens; remove "usage"'
+            yield _Weakness(("regressions", key), message)
 
 
 def _in_commands(scenario: Scenario) -> Iterator[_Weakness]:
