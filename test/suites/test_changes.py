@@ -26,6 +26,10 @@ def selected(*flags):
     return [entry["path"].removeprefix(".canary/").removesuffix(".canary.yml") for entry in report["selected"]]
 
 
+def warnings(*flags):
+    return [line for line in in_process("suite", "--list", *flags).stdout.splitlines() if line.startswith("warning")]
+
+
 @pytest.fixture(params=[".", "packages/web"])
 def folder(request, project, monkeypatch):
     """A project at the top of the repository or in a subfolder, on a branch off main."""
@@ -96,7 +100,7 @@ def test_a_suite_is_found_from_a_subfolder_and_names_the_same_files(folder, monk
 
 
 def test_an_affects_that_names_no_file_is_named_when_it_skips_a_scenario(folder):
-    [warning] = [line for line in in_process("suite", "--list", "--since", "main").stdout.splitlines() if ":" in line]
+    [warning] = warnings("--changed", "src/api/old.py")
     assert '"docs/**" names no file' in warning
 
 
@@ -110,3 +114,32 @@ def test_a_variable_or_a_branch_that_was_not_fetched_is_no_path(folder, changed)
     done = in_process("suite", "--list", "--changed", changed)
     assert done.returncode == 2
     assert "takes paths" in done.stderr
+
+
+@pytest.mark.parametrize("typed", ["old.py", "api/old.py", "b/{}", "/home/runner/work/{}", "SRC/API/old.py"])
+def test_a_name_that_is_no_file_means_the_one_that_it_ends_or_that_ends_it(folder, project, typed):
+    path = (folder / "src/api/old.py").relative_to(project).as_posix()
+    assert selected("--changed", typed.format(path)) == ["api"]
+
+
+def test_a_name_that_never_was_a_file_is_named_and_a_deleted_one_is_not(folder, project):
+    for name in ("old.py", "docs/a.md", "a, b.txt"):
+        put(folder / name, name)
+    commit(project)
+    (folder / "old.py").unlink()
+    commit(project)
+    assert selected("--changed", "old.py") == []
+    assert warnings("--changed", "D\told.py\na, b.txt") == []
+    [warning] = warnings("--changed", "docs/a.md,scr/api/old.js")
+    assert warning.endswith("in the repository: scr/api/old.js")
+
+
+def test_no_change_at_all_and_a_change_of_the_setup_that_selects_nothing_are_named(folder):
+    assert "nothing has changed since main" in warnings("--since", "main")[0]
+    put(folder / ".claude/hooks/guard.sh")
+    assert "add it to affects: .claude/hooks/guard.sh" in warnings("--since", "main")[0]
+
+
+def test_the_json_of_a_suite_that_ran_nothing_has_its_warnings(folder):
+    report = json.loads(in_process("suite", "--json", "--changed", "nowhere.js").stdout)
+    assert "nowhere.js" in str(report["summaryLines"])

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.formats import path_patterns
@@ -20,27 +21,39 @@ COMMITS_SEARCHED_FOR_RENAMES = 200
 _STATUS = re.compile(r"[ACDMRTU][0-9]{0,3}\t|[ACDMRTU?]{1,2} +")
 _VARIABLE = re.compile(r"\$[A-Z_]+|\$[{(].*|\$env:\w+|%\w+%")
 _BETWEEN_NAMES = re.compile(r"\t| -> ")
+_HOLDS_SEVERAL = re.compile(r"""[\s,;|\["']""")
 
 
-def as_named(names: Iterable[str], folder: Path) -> set[str]:
+class Named(NamedTuple):
+    paths: set[str]
+    unknown: list[str]  # the names that fit no file, now or in the last commits
+
+
+def as_named(names: Iterable[str], folder: Path) -> Named:
     """All that the names may mean, as paths from `folder`. A needless run is cheaper than a missed one.
 
     Git gives paths from the top of the repository and people from where they are, so both readings count.
     """
-    paths = {path for name in names for path in _paths_in(name)}
+    readings = {name: set(_paths_in(name)) for name in names}
+    paths = {path for meant in readings.values() for path in meant}
     starts = {Path.cwd(), folder}
     repository = git.root(folder)
     if repository:
         starts.add(repository)
     places = {start / path for start in starts for path in paths}
+    unknown = []
     if repository:
         if not any(map(os.path.lexists, places)):
             _refuse_a_variable(paths)
             _refuse_a_commit(repository, paths)
+        absent = {path for path in paths if not any(os.path.lexists(start / path) for start in starts)}
+        guesses = _guesses(repository, starts, absent)
+        places |= {repository / path for guessed in guesses.values() for path in guessed}
+        unknown = _unknown(readings, absent - guesses.keys())
         places |= _matches_of_globs(repository, starts, paths)
         places |= _contents(repository, places)
         places |= _former_places(repository, places)
-    return {spelt_from(folder, place) for place in places}
+    return Named({spelt_from(folder, place) for place in places}, unknown)
 
 
 def since(ref: str, at: str, folder: Path) -> set[str]:
@@ -107,6 +120,44 @@ def _refuse_a_commit(repository: Path, names: set[str]) -> None:
     raise CanaryError("USAGE", f'--changed takes paths, and "{name}" is a commit', hint=f"write --since {start}")
 
 
+def _guesses(repository: Path, starts: set[Path], absent: set[str]) -> dict[str, set[str]]:
+    """For each name that is not on disk, the files that it was or may mean: `c.js` and `b/src/c.js` mean `src/c.js`."""
+    if not absent:
+        return {}
+    by_name: dict[str, list[str]] = {}
+    for file in _present_and_past(repository):
+        by_name.setdefault(file.rpartition("/")[2].casefold(), []).append(file)
+    guesses = {}
+    for name in absent:
+        namesakes = by_name.get(name.rpartition("/")[2].casefold(), [])
+        exact = set(namesakes) & {spelt_from(repository, start / name) for start in starts}
+        if guessed := exact or {file for file in namesakes if _one_ends_the_other(name, file)}:
+            guesses[name] = guessed
+    return guesses
+
+
+def _one_ends_the_other(name: str, file: str) -> bool:
+    first = "/" + name.casefold().lstrip("/").removeprefix("./")
+    second = "/" + file.casefold()
+    return first.endswith(second) or second.endswith(first)
+
+
+def _present_and_past(repository: Path) -> set[str]:
+    files = set(every_file(repository))
+    options = ("--no-renames", "--diff-filter=D", "--name-only", "--no-relative")
+    with suppress(CanaryError):  # there is no commit yet
+        files.update(git.paths(repository, "diff", *options, "HEAD", "--"))
+        files.update(git.paths(repository, "log", *options, "--no-walk=unsorted", "--format=", *_recent(repository)))
+    return files
+
+
+def _unknown(readings: dict[str, set[str]], strays: set[str]) -> list[str]:
+    """A list is judged by its parts, and a word of a name that was found is no name itself."""
+    found = [name for name, paths in readings.items() if paths - strays]
+    single = [name for name in readings if not _HOLDS_SEVERAL.search(name) and "*" not in name]
+    return [name for name in single if not any(name in other for other in found)]
+
+
 def _matches_of_globs(repository: Path, starts: set[Path], names: set[str]) -> set[Path]:
     """Between quotes, or on Windows, no shell has expanded them."""
     globs = [name for name in names if "*" in name]
@@ -139,7 +190,11 @@ def _renames(repository: Path) -> Iterator[tuple[str, str]]:
     """The newest first, beginning with those that are not committed yet."""
     options = ("--find-renames", "--diff-filter=R", "--name-status", "--no-relative")
     with suppress(CanaryError):  # there is no commit yet
-        recent = git.run(repository, "rev-list", f"--max-count={COMMITS_SEARCHED_FOR_RENAMES}", "HEAD").split()
+        recent = _recent(repository)
         words = git.paths(repository, "diff", *options, "HEAD", "--")
         words += git.paths(repository, "log", *options, "--no-walk=unsorted", "--format=", *recent, "--")
         yield from zip(words[1::3], words[2::3])
+
+
+def _recent(repository: Path) -> list[str]:
+    return git.run(repository, "rev-list", f"--max-count={COMMITS_SEARCHED_FOR_RENAMES}", "HEAD").split()

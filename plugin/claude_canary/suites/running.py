@@ -11,6 +11,7 @@ from typing import NamedTuple
 from claude_canary.errors import CanaryError
 from claude_canary.report import Report
 from claude_canary.reports.runs import RunResult
+from claude_canary.scenarios import weaknesses
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.scenarios.writing import scenario_hash
 from claude_canary.suites.report import Heading, suite_report
@@ -32,7 +33,11 @@ def run_suite(runner: Runner, suite: Suite, filters: Filters = EVERYTHING, *, dr
         check_run_count(suite, len(selected))
         return runner.plan_trials([runner.trial(member.scenario) for member in selected])
     ran = run_members(runner, suite, filters, runner.trial)
-    return store(runner, ran.report, ran.results, f"{suite.name}-suite")
+    scenarios = [member.scenario for member in select(suite, filters).selected]
+    report = ran.report.with_lines(*weaknesses.in_single_runs(scenarios))
+    if not ran.results:
+        report = report.with_data({"summaryLines": list(report.summary)})  # or JSON would lack the warnings
+    return store(runner, report, ran.results, f"{suite.name}-suite")
 
 
 def with_settings_of(suite: Suite, runner: Runner) -> Runner:
@@ -67,7 +72,7 @@ def run_members(runner: Runner, suite: Suite, filters: Filters, trial_of: Callab
         executable=_chosen_executable(runner, trials, results),
     )
     report = suite_report(heading, results, skipped)
-    return SuiteRun(results, report.with_lines(*warning_lines(suite, selection)))
+    return SuiteRun(results, report.with_lines(*warning_lines(suite, filters, selection)))
 
 
 def check_run_count(suite: Suite, runs: int) -> None:

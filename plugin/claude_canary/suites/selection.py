@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.report import Report
+from claude_canary.reports.checks import listing
 from claude_canary.suites import changes
 from claude_canary.suites.suite_file import Member, Suite
 from claude_canary.trials.shards import Shard, parse_shard
@@ -17,6 +18,7 @@ class Filters(NamedTuple):
     tag: str | None = None
     changed: Collection[str] | None = None  # from the suite's folder. None: run all. Empty: nothing changed
     shard: Shard | None = None
+    doubts: Sequence[str] = ()  # why `changed` may lack what was meant
 
 
 class Selection(NamedTuple):
@@ -26,6 +28,8 @@ class Selection(NamedTuple):
 
 
 EVERYTHING = Filters()
+
+_SETUP = re.compile(r"CLAUDE\.md|\.mcp\.json|\.claude/.+")
 
 
 def listed_paths(text: str) -> list[str]:
@@ -48,11 +52,16 @@ def filters(
 ) -> Filters:
     """An empty list of changes runs everything, as the command that was to give it may have failed."""
     paths = None
+    doubts = []
     if since is not None:
         paths = changes.since(since, at, suite.folder.resolve())
+        if not paths:
+            doubts.append(f"nothing has changed since {since}; on that branch itself, name an earlier commit")
     elif changed:
-        paths = changes.as_named(changed, suite.folder.resolve())
-    return Filters(tag, paths, parse_shard(shard))
+        paths, unknown = changes.as_named(changed, suite.folder.resolve())
+        if unknown:
+            doubts.append(f"--changed names no file that is or was in the repository: {listing(unknown)}")
+    return Filters(tag, paths, parse_shard(shard), doubts)
 
 
 def select(suite: Suite, wanted: Filters = EVERYTHING) -> Selection:
@@ -79,7 +88,7 @@ def list_report(suite: Suite, wanted: Filters) -> Report:
             lines.append(f"SKIP {member.path} ({selection.skipped[member.path]})")
         else:
             lines.append(f"RUN  {member.path} ({', '.join([member.scenario.model, *member.tags])})")
-    lines += warning_lines(suite, selection)
+    lines += warning_lines(suite, wanted, selection)
     data = {
         "discovered": [_listed(member) for member in suite.members],
         "selected": [_listed(member) for member in selection.selected],
@@ -88,15 +97,26 @@ def list_report(suite: Suite, wanted: Filters) -> Report:
     return Report("selection", "pass", lines, data=data)
 
 
-def warning_lines(suite: Suite, selection: Selection) -> list[str]:
-    return [f"warning: {text}" for text in (*suite.warnings, *_never_affected(suite, selection))]
+def warning_lines(suite: Suite, wanted: Filters, selection: Selection) -> list[str]:
+    warnings = list(suite.warnings)
+    if "unaffected" in selection.skipped.values():
+        warnings += wanted.doubts
+        warnings += _unwatched_setup(suite, wanted.changed or ())
+        warnings += _never_affected(suite, selection)
+    return [f"warning: {text}" for text in warnings]
+
+
+def _unwatched_setup(suite: Suite, changed: Collection[str]) -> Iterator[str]:
+    """Claude Code loads these files in every run, whatever a scenario's `affects` says."""
+    watched = [entry for member in suite.members for entry in member.watched]
+    setup = sorted(filter(_SETUP.fullmatch, changed))
+    if unwatched := [path for path in setup if not any(entry.covers(path) for entry in watched)]:
+        yield f"scenarios were skipped although Claude Code's setup changed; add it to affects: {listing(unwatched)}"
 
 
 def _never_affected(suite: Suite, selection: Selection) -> Iterator[str]:
     """With a slip in `affects`, a scenario would be skipped for every change."""
     skipped = [member for member in suite.members if selection.skipped.get(member.path) == "unaffected"]
-    if not skipped:
-        return
     files = changes.every_file(suite.folder.resolve())
     names_a_file: dict[str, bool] = {}
     for member in skipped:
