@@ -132,6 +132,14 @@ def test_a_lock_is_checked_against_what_is_installed(releases, monkeypatch):
         assert check(*right, "--manifests", other) == 1
 
 
+def test_a_failure_on_the_locked_release_is_named():
+    passing = claim("2.1.9")
+    in_process("lock", "create", passing)
+    merge(passing, claim("2.1.9", "fail"), claim("2.1.10", "fail"))
+    done = in_process("lock", "check", "--release", "2.1.9", "--manifests", "registry.json")
+    assert done.stdout.count("contradicts the lock") == 1
+
+
 def test_only_passes_on_one_release_can_be_locked():
     assert in_process("lock", "create", claim("2.1.9"), claim("2.1.10")).returncode == 2
     assert in_process("lock", "create", claim("2.1.9", "fail")).returncode == 2

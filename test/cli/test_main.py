@@ -8,6 +8,7 @@ from claude_canary import __version__
 from claude_canary.cli import main
 from claude_canary.cli.commands import COMMANDS
 from rig import ROOT
+from rig.reports import in_process
 
 
 def parsers(parser):
@@ -62,3 +63,9 @@ def test_the_version_flag_works_anywhere_on_the_line(canary):
 def test_no_python(canary, tmp_path):
     done = canary("--version", env={"PATH": tmp_path})
     assert (done.returncode, "Python 3.9 or newer" in done.stderr) == (3, True)
+
+
+def test_a_flag_whose_first_value_is_lost_is_named(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "--suite was given more than once" in in_process("watch", "--suite", "a", "--suite", "b").stderr
+    assert "more than once" not in in_process("watch", "--suite", "a", "--suite", "a").stderr

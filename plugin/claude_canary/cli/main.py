@@ -91,6 +91,8 @@ def _dispatch(words: list[str]) -> int:
     while rest and rest[0] in parser.subcommands:
         parser, rest = parser.subcommands[rest[0]], rest[1:]
     args = parser.parse_args(rest)
+    for flag in dict.fromkeys(getattr(args, "replaced", ())):
+        print(f"warning: {flag} was given more than once, and only the last counts", file=sys.stderr)
     try:
         report = args.handler(args)
     except KeyboardInterrupt:

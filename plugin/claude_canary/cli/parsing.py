@@ -20,6 +20,7 @@ class Parser(argparse.ArgumentParser):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **options)
+        self.register("action", None, _Single)
         self.subcommands: dict[str, Parser] = {}
         self._choice: argparse._SubParsersAction[Parser] | None = None
 
@@ -51,6 +52,17 @@ class Parser(argparse.ArgumentParser):
             self.add_argument("--junit", metavar="FILE", help="also write the results as JUnit XML")
             self.add_argument("--sarif", metavar="FILE", help="also write what did not pass as SARIF 2.1.0")
             self.set_defaults(handler=partial(_judge, handler, self.prog.removeprefix("canary ")))
+
+
+class _Single(argparse.Action):
+    """For a flag that takes one value: the last counts, and `args.replaced` names each flag that lost another."""
+
+    def __call__(self, parser: object, namespace: argparse.Namespace, values: object, flag: object = None) -> None:
+        given = vars(namespace).setdefault("given", set())
+        if flag and self.dest in given and getattr(namespace, self.dest) != values:
+            vars(namespace).setdefault("replaced", []).append(flag)
+        given.add(self.dest)
+        setattr(namespace, self.dest, values)
 
 
 class Joined(argparse.Action):

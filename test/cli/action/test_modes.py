@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from claude_canary.cli.action.modes import MODES, arguments, parse
+from claude_canary.cli.action.modes import MODES, arguments, parse, unused
 from claude_canary.errors import CanaryError
 from rig.github import ACTION
 
@@ -65,3 +65,8 @@ def test_an_input_stays_one_value(text):
 def test_wrong_inputs_are_named(inputs, message):
     with pytest.raises(CanaryError, match=message):
         parse(inputs)
+
+
+def test_an_input_that_says_what_to_check_is_named_if_the_mode_ignores_it():
+    assert unused({**DEFAULTS, "mode": "suite", "scenario": "a.yml", "to": "latest"}) == ["scenario", "to"]
+    assert unused({**DEFAULTS, "mode": "plugin-matrix", "plugin": ".", "scenario": "a.yml", "from": "2.1.9"}) == []

@@ -26,6 +26,10 @@ def _flags(*names: str) -> dict[str, str]:
 
 _BUDGET = _flags("max-budget-usd")
 _SELECTION = _flags("tag", "shard", "concurrency")
+_SUBJECTS = (
+    *("scenario", "suite", "plugin", "mcp-contract", "guards", "rules-spec", "lane", "lane-manifest", "baseline"),
+    *("from", "to", "versions", "base-ref", "head-ref", "previous-ref", "current-ref"),
+)
 
 MODES = {
     "compare": Mode("compare", "scenario", {**_flags("from", "to"), **_BUDGET}, {}),
@@ -87,6 +91,15 @@ def parse(inputs: Inputs) -> Namespace:
     for subcommand in subcommands:
         parser = parser.subcommands[subcommand]
     return parser.parse_args(arguments(inputs))
+
+
+def unused(inputs: Inputs) -> list[str]:
+    """The inputs that say what to check, and that the mode ignores."""
+    mode = _mode(inputs)
+    used = {mode.subject, *mode.options}
+    if mode_of(inputs).startswith("plugin-"):
+        used |= {"versions", "from", "to"}
+    return [name for name in _SUBJECTS if name in inputs and name not in used]
 
 
 def _mode(inputs: Inputs) -> Mode:

@@ -92,6 +92,8 @@ def _judge(inputs: Inputs) -> _Outcome:
             os.environ["CANARY_CACHE"] = cache
         provided = preparing.provide_claude(inputs)
         report: Report = args.handler(args)
+        for name in modes.unused(inputs):
+            report = report.with_lines(f'warning: the mode {mode_of(inputs)} ignores the input "{name}"')
         cache_key = ""
         if cache:
             cache_key = preparing.trim_cache(report, provided)

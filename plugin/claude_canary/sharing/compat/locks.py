@@ -102,6 +102,7 @@ def check_lock(path: Path, stated: Stated) -> Report:
     ]
     if stated.manifests is None:
         summary.append("The evidence itself was not checked: give --manifests.")
+    summary += _contradictions(lock, stated.manifests or ())
     problems = [check for result in results for check in result.checks if check.verdict != "pass"]
     failures = [f"{check.id}: locked {check.expected}; found {check.actual}" for check in problems]
     pins = [pin.to_json() for pin in lock.pins]
@@ -147,6 +148,14 @@ def _evidence(pin: Pin, lock: Lock, manifests: Sequence[Manifest]) -> list[Check
         _same("suites.evidenceHash", pin.evidence_hash, manifest.evidence_hash, "manifest"),
         _same("result", "pass", manifest.result, "manifest"),
     ]
+
+
+def _contradictions(lock: Lock, manifests: Sequence[Manifest]) -> Iterator[str]:
+    """Only a warning, as the failure may be older than the pass."""
+    locked = {(pin.component, pin.component_version, lock.release, lock.platform) for pin in lock.pins}
+    for one in manifests:
+        if one.result == "fail" and (one.component, one.component_version, one.release, one.platform) in locked:
+            yield f"warning: a manifest contradicts the lock: {one}"
 
 
 def _same(key: str, locked: str, found: str, source: str) -> Check:
