@@ -38,7 +38,14 @@ def test_two_commands_that_yaml_folds_into_one_are_refused(tmp_path, lines):
         ["cd web &&", "git push"],
         ["echo build | xargs", "rm -rf"],
         ["|", "cd web", "git push"],
+        ["|", "cat > a <<END", "git push", "END"],
     ],
 )
 def test_one_command_may_take_several_lines(tmp_path, lines):
     assert lines[-1] in command_of(tmp_path, *lines)
+
+
+@pytest.mark.parametrize("lines", [["rm -rf build", "git push"], ["deploy prod", "deploy staging"]])
+def test_a_block_that_lists_commands_is_refused(tmp_path, lines):
+    with pytest.raises(CanaryError, match="is one call"):
+        command_of(tmp_path, "|", *lines)

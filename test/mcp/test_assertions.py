@@ -110,7 +110,7 @@ def test_a_pattern_that_backtracks_for_ever_fails(monkeypatch):
         (0, ['"0"', "false"], ['"1"', "null", '""']),
         ("500", ["500"], ["50", '"500.0"']),
         (False, ['"false"', '"False"', "0"], ["true", "null"]),
-        (None, ['"null"', '""'], ["0", "false"]),
+        (None, ['"null"', '""', "0"], ["1", "false"]),
         ([], ['"[]"', '""', "{}", "0"], ["null", "[0]", "1", '"x"']),
         ({}, ["0"], ["1"]),
         (["X", 5], ['"x"', "5", "2"], ["0", '"y"', "null"]),

@@ -36,6 +36,7 @@ def warnings(tmp_path, text):
         ("verify:\n  commands: ['find . -name out.txt']", "whatever it finds"),
         ("verify:\n  commands: [git diff]", "whatever it finds"),
         ("verify:\n  commands: [test -f $OUT]", "if $OUT is not set"),
+        ("verify:\n  commands: ['grep -q \"$WORD\" a']", "every line if $WORD is not set"),
         ("verify:\n  commands: ['files=(a b); false | tee log']", "not plain POSIX"),
         ("setup:\n  commands: ['npm ci; npm run build']\nlimits: {max_tool_calls: 1}", "goes on after a failure"),
     ],

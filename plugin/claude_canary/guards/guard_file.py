@@ -78,6 +78,9 @@ def _operation(given: Given) -> Operation:
     if "command" in given and (second := _folded_command(given.node_of("command"))):
         hint = "give each command an entry of its own, or write a single command on one line"
         raise given.error(f"has {quoted(second)} on a line that YAML joins to the one before", key="command", hint=hint)
+    if "command" in given and (second := _listed_command(given["command"])):
+        hint = 'give each command an entry of its own, or join them with "&&"'
+        raise given.error(f"is one call, so it cannot show what happens to {quoted(second)}", key="command", hint=hint)
     return Operation(kinds[0], given[kinds[0]], given.get("exact", False), given.node.line)
 
 
@@ -90,6 +93,18 @@ def _folded_command(node: Node) -> str | None:
             continue
         if _USUAL_PROGRAM.match(line) or line.split()[0] == lines[0].split()[0]:
             return line
+    return None
+
+
+def _listed_command(command: str) -> str | None:
+    """The second line of a block that lists commands, where the first prepares nothing."""
+    lines = [line.strip() for line in command.splitlines() if line.strip()]
+    if len(lines) < 2 or "<<" in lines[0] or _GOES_ON.search(lines[0]):
+        return None
+    first, second = lines[:2]
+    is_same_program = first.split()[0] == second.split()[0] != "cd"
+    if is_same_program or (_USUAL_PROGRAM.match(first) and _USUAL_PROGRAM.match(second)):
+        return second
     return None
 
 

@@ -212,6 +212,8 @@ def _may_mean(operand: Any, value: Any) -> bool:
     """With a slip of type or case, `!=` could never fail."""
     if are_equal(value, operand):
         return True
+    if value is None and is_number(operand):
+        return bool(operand == 0)
     if operand in _EMPTY:
         return value is None or value in _EMPTY
     if isinstance(value, (list, dict)) and isinstance(operand, (str, int, float)):

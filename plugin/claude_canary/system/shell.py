@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from claude_canary.system.shell_claims import Role
 
 _UNQUOTED_TEST = re.compile(r"(?:\btest|(?<!\[)\[) -[defnsx] (\$[A-Z][A-Z0-9_]*)(?![^\s;])")
+_SEARCHED_VARIABLE = re.compile(r'\bgrep(?: -[a-zA-Z]+)* "\$\{?([A-Z][A-Z0-9_]*)\}?"')
 
 
 def command(text: str, role: Role | None = None) -> Sequence[str] | str:
@@ -54,6 +55,8 @@ def weakness(text: str, role: Role) -> str:
         return 'succeeds whatever it finds; use "test" or "grep -q", and end a branch that reports with "exit 1"'
     if variable := _UNQUOTED_TEST.search(text):
         return f"holds if {variable[1]} is not set; put it in double quotes"
+    if variable := _SEARCHED_VARIABLE.search(text):
+        return f'finds every line if ${variable[1]} is not set; write "${{{variable[1]}:?}}"'
     return next(shell_slips.doubts(statements), "")
 
 
