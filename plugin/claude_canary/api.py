@@ -44,7 +44,9 @@ def run_scenario(
     max_budget_usd: float | None = None,
 ) -> RunResult:
     """Run once, as `canary run` does in the current folder. What could not be measured has the verdict `error`."""
-    runner = Runner(executable=executable, release=release, ref=ref, dirty=dirty, max_budget_usd=max_budget_usd)
+    runner = Runner(
+        executable=executable, release=release, ref=ref, dirty=dirty, max_budget_usd=max_budget_usd
+    )
     return runner.run(runner.trial(_scenario(scenario)))
 
 
@@ -101,7 +103,9 @@ def compare(
     _check_runs(runs)
     runner = Runner(ref=ref, dirty=dirty, max_budget_usd=max_budget_usd)
     loaded = _scenario(scenario)
-    return compare_releases(runner, loaded, program(baseline), program(candidate), runs=runs, requests=requests)
+    return compare_releases(
+        runner, loaded, program(baseline), program(candidate), runs=runs, requests=requests
+    )
 
 
 def bisect(
@@ -148,7 +152,9 @@ def run_plugin_suite(
 
     choice = ReleaseChoice(_texts("releases", releases), newest=last)
     folder = Path(suite) if suite else None
-    return testing.run_plugin_suite(Runner(max_budget_usd=max_budget_usd), Path(plugin), choice, suite_folder=folder)
+    return testing.run_plugin_suite(
+        Runner(max_budget_usd=max_budget_usd), Path(plugin), choice, suite_folder=folder
+    )
 
 
 def upgrade_check(

@@ -46,7 +46,12 @@ class Check:
         return f"{self.id}: expected {self.expected}; actual: {self.actual}"
 
     def to_json(self) -> dict[str, Any]:
-        fields = {"id": self.id, "verdict": self.verdict, "expected": self.expected, "actual": self.actual}
+        fields = {
+            "id": self.id,
+            "verdict": self.verdict,
+            "expected": self.expected,
+            "actual": self.actual,
+        }
         if self.reason:
             fields["reason"] = self.reason
         return fields
@@ -63,13 +68,17 @@ class Result:
     name: str
     verdict: Verdict
     checks: Sequence[Check] = ()
-    metrics: Mapping[str, Any] = field(default_factory=dict)  # camelCase keys; unknown is None, never 0
+    metrics: Mapping[str, Any] = field(
+        default_factory=dict
+    )  # camelCase keys; unknown is None, never 0
     evidence: Mapping[str, str] = field(default_factory=dict)  # already redacted and bounded
     file: str | None = None  # where the user wrote the thing that was judged
     release: str | None = None
     model: Literal["scripted", "live"] | None = None
     created_at: str = field(default_factory=now)
-    data: Mapping[str, Any] = field(default_factory=dict)  # further JSON fields of this kind of result
+    data: Mapping[str, Any] = field(
+        default_factory=dict
+    )  # further JSON fields of this kind of result
 
     @property
     def passed(self) -> bool:
@@ -99,8 +108,12 @@ class Report:
     verdict: Verdict
     summary: Sequence[str] = ()  # lines for people, shown after the results
     results: Sequence[Result] = ()
-    data: Mapping[str, Any] = field(default_factory=dict)  # further top-level JSON fields of this kind of report
-    list_results: bool = True  # off where the summary already tells people all that the results would
+    data: Mapping[str, Any] = field(
+        default_factory=dict
+    )  # further top-level JSON fields of this kind of report
+    list_results: bool = (
+        True  # off where the summary already tells people all that the results would
+    )
     created_at: str = field(default_factory=now)
 
     @property

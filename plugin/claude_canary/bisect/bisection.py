@@ -74,8 +74,14 @@ def _bisect(judge: Judge, candidates: Sequence[Candidate]) -> Report:
         else:
             end = candidates[-1]
         verdict: Verdict = "error" if judge.verdict_of(end) == "error" else "fail"
-        return _report(judge, candidates, [], verdict, list(_wrong_end(judge, end, end is candidates[0])))
-    lines = [*_skips(judge, candidates), *_further_faults(judge, candidates[-1], change), *described(change)]
+        return _report(
+            judge, candidates, [], verdict, list(_wrong_end(judge, end, end is candidates[0]))
+        )
+    lines = [
+        *_skips(judge, candidates),
+        *_further_faults(judge, candidates[-1], change),
+        *described(change),
+    ]
     return _report(judge, candidates, [change], "pass" if change.confirmed else "error", lines)
 
 
@@ -96,7 +102,9 @@ def _plan(judge: Judge, candidates: Sequence[Candidate], scan: bool) -> Report:
     runner = judge.runner
     count = len(candidates)
     tried = count if scan else search.most_judgements(count)
-    absent = sum(each.is_release and not releases.find(each.name, runner.platform) for each in candidates)
+    absent = sum(
+        each.is_release and not releases.find(each.name, runner.platform) for each in candidates
+    )
     downloads = min(absent, tried)
     lines = [
         f"Would try up to {tried} of the {count} from {candidates[0].name} to {candidates[-1].name}.",
@@ -105,9 +113,13 @@ def _plan(judge: Judge, candidates: Sequence[Candidate], scan: bool) -> Report:
     if downloads:
         lines.append(f"Would download up to {downloads} of them, at up to 330 MB each.")
     lines += plans.warnings([runner.trial(judge.scenario)])
-    report = runner.plan([judge.scenario] * _expected_runs(judge, tried), [*lines, *runner.workspace_lines()])
+    report = runner.plan(
+        [judge.scenario] * _expected_runs(judge, tried), [*lines, *runner.workspace_lines()]
+    )
     # The number of runs is a guess, so their own caps bound nothing.
-    return report.with_data({"candidates": count, "downloads": downloads, "maxBudgetUsd": runner.max_budget_usd})
+    return report.with_data(
+        {"candidates": count, "downloads": downloads, "maxBudgetUsd": runner.max_budget_usd}
+    )
 
 
 def _expected_runs(judge: Judge, tried: int) -> int:
@@ -161,10 +173,18 @@ def _explained(flip: search.Flip[Candidate], judge: Judge) -> Change:
     confirmed = judge.confirm(good, bad)
     baseline = good
     if judge.reference and all(is_threshold(check.id) for check in checks):
-        baseline = judge.reference  # a threshold is broken against that, and may well hold between two neighbours
+        baseline = (
+            judge.reference
+        )  # a threshold is broken against that, and may well hold between two neighbours
     skipped = [candidate.name for candidate in flip.skipped]
     return Change(
-        flip.before.name, flip.after.name, flip.to, skipped, checks, confirmed, _command(judge, baseline, bad)
+        flip.before.name,
+        flip.after.name,
+        flip.to,
+        skipped,
+        checks,
+        confirmed,
+        _command(judge, baseline, bad),
     )
 
 
@@ -229,7 +249,11 @@ def _stretches(judge: Judge, candidates: Sequence[Candidate]) -> Iterator[str]:
 
 
 def _report(
-    judge: Judge, candidates: Sequence[Candidate], changes: Sequence[Change], verdict: Verdict, lines: Sequence[str]
+    judge: Judge,
+    candidates: Sequence[Candidate],
+    changes: Sequence[Change],
+    verdict: Verdict,
+    lines: Sequence[str],
 ) -> Report:
     scenario = judge.scenario
     results = judge.all_results()
@@ -238,13 +262,17 @@ def _report(
         "model": scenario.model,
         **_first_break(changes),
         "flips": [change.to_json() for change in changes],
-        "tested": [_tested(judge, candidate) for candidate in candidates if candidate in judge.verdicts],
+        "tested": [
+            _tested(judge, candidate) for candidate in candidates if candidate in judge.verdicts
+        ],
         "candidates": len(candidates),
         "runs": len(results),
         "costUsd": total_cost(results),
     }
     noun = "releases" if candidates[0].is_release else "executables"
-    count = f"{len(judge.verdicts)} of {len(candidates)} {noun} tried, with a {scenario.model} model"
+    count = (
+        f"{len(judge.verdicts)} of {len(candidates)} {noun} tried, with a {scenario.model} model"
+    )
     head = [f"{scenario.name}: {count}", *spending(results), *warnings(results)]
     if judge.stopped:
         verdict = "error"
@@ -265,7 +293,14 @@ def _first_break(changes: Sequence[Change]) -> dict[str, Any]:
                 "checks": [check.to_json() for check in change.checks],
                 "reproduce": change.reproduce,
             }
-    return {"lastGood": None, "firstBad": None, "exact": None, "range": [], "checks": [], "reproduce": None}
+    return {
+        "lastGood": None,
+        "firstBad": None,
+        "exact": None,
+        "range": [],
+        "checks": [],
+        "reproduce": None,
+    }
 
 
 def _tested(judge: Judge, candidate: Candidate) -> dict[str, Any]:

@@ -40,7 +40,9 @@ class Candidate:
     is_release: bool = True
 
 
-def chosen(runner: Runner, first: str | None, last: str | None, executables: Sequence[str]) -> list[Candidate]:
+def chosen(
+    runner: Runner, first: str | None, last: str | None, executables: Sequence[str]
+) -> list[Candidate]:
     """The releases from `first` to `last`, or the executables."""
     if executables and not (first or last or runner.platform):
         found = [Candidate(name, is_release=False) for name in executables]
@@ -70,7 +72,9 @@ class Judge:
     `regressions` are measured from the first candidate that is judged good, so that small rises add up.
     """
 
-    def __init__(self, runner: Runner, scenario: Scenario, runs: int, errors_are_bad: bool = False) -> None:
+    def __init__(
+        self, runner: Runner, scenario: Scenario, runs: int, errors_are_bad: bool = False
+    ) -> None:
         self.runner = runner
         self.scenario = scenario
         self.runs = runs
@@ -98,7 +102,9 @@ class Judge:
             return True  # the user chose to pay for one run of each
         self.runner.progress(f"Confirming that {good.name} and {bad.name} differ")
         if self.runs == 1:
-            return self._run(good) == "pass" and self._run(bad) == "fail"  # a busy machine can upset a script too
+            return (
+                self._run(good) == "pass" and self._run(bad) == "fail"
+            )  # a busy machine can upset a script too
         good_runs = []
         bad_runs = []
         for _ in range(max(MOST_CONFIRMING, self.runs)):
@@ -126,14 +132,21 @@ class Judge:
         if verdict == "pass":
             return []
         results = self.results(candidate)
-        split = Check("runs", "error", "most runs agree", f"its runs disagree: {rates.rate_of(results)} passed")
+        split = Check(
+            "runs",
+            "error",
+            "most runs agree",
+            f"its runs disagree: {rates.rate_of(results)} passed",
+        )
         found = faults(results, verdict)
         if verdict == "fail":
             found += faults([result for result in results if self._is_bad_error(result)], "error")
         return found or [split]
 
     def _is_bad_error(self, result: RunResult) -> bool:
-        return self.errors_are_bad and result.verdict == "error" and result.error_code in _HOST_ERRORS
+        return (
+            self.errors_are_bad and result.verdict == "error" and result.error_code in _HOST_ERRORS
+        )
 
     def _counted_as(self, result: RunResult) -> Verdict:
         if self._is_bad_error(result):
@@ -180,5 +193,8 @@ class Judge:
     def _with_thresholds(self, result: RunResult) -> RunResult:
         if result.verdict != "pass" or not self._typical:
             return result
-        checks = [*result.checks, *check_thresholds(self._typical, [result], self.scenario.regressions)]
+        checks = [
+            *result.checks,
+            *check_thresholds(self._typical, [result], self.scenario.regressions),
+        ]
         return replace(result, checks=checks, verdict=overall(check.verdict for check in checks))

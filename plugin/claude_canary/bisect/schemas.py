@@ -14,17 +14,27 @@ BISECT_REPORT = report(
         **s.nullable(exact=s.FLAG, reproduce=s.TEXT),
         "range": s.TEXTS,
         "checks": CHECKS,
-        "flips": s.list_of(s.having({**s.each(s.TEXT, "before after"), "to": VERDICT, "confirmed": s.FLAG})),
+        "flips": s.list_of(
+            s.having({**s.each(s.TEXT, "before after"), "to": VERDICT, "confirmed": s.FLAG})
+        ),
         "tested": s.list_of(s.having({"name": s.TEXT, "verdict": VERDICT, **RATE})),
         "costUsd": COST,
     },
 )
 
-_WATCH_STATUSES = "initialized no-change new-release untested compatible accepted regression failing unmeasured"
+_WATCH_STATUSES = (
+    "initialized no-change new-release untested compatible accepted regression failing unmeasured"
+)
 WATCH_REPORT = report(
     ["watch"],
-    {"status": s.choice(_WATCH_STATUSES.split()), "lastKnownGood": s.or_null(s.RELEASE), "accepted": s.TEXTS},
-    **s.nullable(previousObserved=s.RELEASE, firstBadRelease=s.RELEASE, firstFailingScenario=s.TEXT),
+    {
+        "status": s.choice(_WATCH_STATUSES.split()),
+        "lastKnownGood": s.or_null(s.RELEASE),
+        "accepted": s.TEXTS,
+    },
+    **s.nullable(
+        previousObserved=s.RELEASE, firstBadRelease=s.RELEASE, firstFailingScenario=s.TEXT
+    ),
     **s.each(s.list_of(s.RELEASE), "unseen untested"),
     latest=s.RELEASE,
     failing=s.TEXTS,
@@ -36,6 +46,11 @@ _WATCHED = s.only(
 )
 WATCH_STATE = s.only(
     {"version": s.VERSION},
-    **s.nullable(lastObserved=s.RELEASE, lastKnownGood=s.RELEASE, lastResult=s.TEXT, scenarios=s.map_of(_WATCHED)),
+    **s.nullable(
+        lastObserved=s.RELEASE,
+        lastKnownGood=s.RELEASE,
+        lastResult=s.TEXT,
+        scenarios=s.map_of(_WATCHED),
+    ),
     updatedAt=s.TIME,
 )

@@ -57,7 +57,9 @@ class Round(NamedTuple):
 def current(state: State, suite: Suite) -> State:
     """Without the scenarios that have left the suite."""
     paths = {member.path for member in suite.members}
-    return state._replace(records={path: record for path, record in state.records.items() if path in paths})
+    return state._replace(
+        records={path: record for path, record in state.records.items() if path in paths}
+    )
 
 
 def is_due(watch: Watch, state: State) -> bool:
@@ -82,7 +84,9 @@ def advance(watch: Watch, state: State, start: str | None) -> tuple[State, list[
         due.insert(0, start)
     for release in due:
         rounds.append(_round(watch, state, release))
-        if release == watch.latest or all(outcome.result.verdict == "pass" for outcome in rounds[-1].outcomes):
+        if release == watch.latest or all(
+            outcome.result.verdict == "pass" for outcome in rounds[-1].outcomes
+        ):
             state = _after(state, rounds[-1])
     return state, rounds
 
@@ -91,7 +95,11 @@ def accept(state: State, only: Collection[str] | None = None) -> State:
     """Accept the open failures, or those of the scenarios at these paths. No release becomes good by that."""
     paths = [path for path in state.paths("fail") if only is None or path in only]
     if not paths:
-        raise CanaryError("USAGE", "there is no open failure to accept", hint="`canary watch --suite FILE` finds them")
+        raise CanaryError(
+            "USAGE",
+            "there is no open failure to accept",
+            hint="`canary watch --suite FILE` finds them",
+        )
     accepted = {path: _accepted(state.records[path]) for path in paths}
     return state._replace(records={**state.records, **accepted}, last_result="accepted")
 
@@ -116,9 +124,13 @@ def _after(state: State, tested: Round) -> State:
     known_good = state.known_good
     if complete and _all_pass(records, tested.release):
         known_good = tested.release
-    elif known_good == tested.release and any(record.outcome != "pass" for record in measured.values()):
+    elif known_good == tested.release and any(
+        record.outcome != "pass" for record in measured.values()
+    ):
         known_good = None
-    return State(tested.release if complete else state.observed, known_good, state.last_result, records)
+    return State(
+        tested.release if complete else state.observed, known_good, state.last_result, records
+    )
 
 
 def _round(watch: Watch, state: State, release: str) -> Round:
@@ -147,7 +159,9 @@ def _round(watch: Watch, state: State, release: str) -> Round:
     return Round(release, ran.report, outcomes, runs)
 
 
-def _examine(member: Member, judge: Judge, ends: Sequence[Candidate], earlier: Record | None) -> Outcome:
+def _examine(
+    member: Member, judge: Judge, ends: Sequence[Candidate], earlier: Record | None
+) -> Outcome:
     """`ends` are the release under test and, before it, the scenario's last good one if there is such."""
     oldest = ends[0]
     newest = ends[-1]
@@ -168,7 +182,9 @@ def _examine(member: Member, judge: Judge, ends: Sequence[Candidate], earlier: R
         marks=tuple(map(mark_of, failed)),
     )
     if earlier and _was_accepted(record, earlier):
-        return Outcome(member.path, result, record._replace(outcome="accepted", first_bad=earlier.first_bad))
+        return Outcome(
+            member.path, result, record._replace(outcome="accepted", first_bad=earlier.first_bad)
+        )
     if oldest is newest:
         return Outcome(member.path, result, record, note="no earlier release is known to pass it")
     change = bisection.locate(judge, [oldest, *_between(oldest, newest), newest])
@@ -202,7 +218,10 @@ def _settled(judge: Judge, ends: Sequence[Candidate]) -> RunResult:
         return first
     if compared and judge.verdict_of(oldest) == "error" and first.verdict == "pass":
         reason = "; ".join(check.actual for check in judge.faults(oldest)) or str(judge.stopped)
-        return _unmeasured(first, [Check("regressions", "error", f"a run of {oldest.name} to compare with", reason)])
+        return _unmeasured(
+            first,
+            [Check("regressions", "error", f"a run of {oldest.name} to compare with", reason)],
+        )
     verdict = judge.verdict_of(newest)
     if verdict == "error":
         return _unmeasured(first, judge.faults(newest))
@@ -220,4 +239,6 @@ def _older(version: str | None, than: str) -> list[str]:
 
 
 def _between(oldest: Candidate, newest: Candidate) -> list[Candidate]:
-    return [replace(newest, name=version) for version in releases.after(oldest.name, newest.name)[:-1]]
+    return [
+        replace(newest, name=version) for version in releases.after(oldest.name, newest.name)[:-1]
+    ]

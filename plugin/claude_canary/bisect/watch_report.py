@@ -29,11 +29,15 @@ def status_after(before: State, state: State, rounds: Sequence[Round]) -> str:
     return "initialized"
 
 
-def tested_report(watch: Watch, before: State, state: State, rounds: Sequence[Round], status: str) -> Report:
+def tested_report(
+    watch: Watch, before: State, state: State, rounds: Sequence[Round], status: str
+) -> Report:
     last = rounds[-1]
     runs = [run for each in rounds for run in each.runs]
     # An accepted failure is named in the summary, and must not fail a JUnit or SARIF reader.
-    results = [outcome.result for outcome in last.outcomes if outcome.path not in state.paths("accepted")]
+    results = [
+        outcome.result for outcome in last.outcomes if outcome.path not in state.paths("accepted")
+    ]
     ran = {run.release for run in runs}
     passed_over = [version for version in _unseen(watch, before) if version not in ran]
     lines = [*warnings(results), *_starts(rounds[:-1])]
@@ -45,11 +49,21 @@ def tested_report(watch: Watch, before: State, state: State, rounds: Sequence[Ro
         "candidate": watch.latest,
         "untested": passed_over,
         "suite": {key: value for key, value in last.suite.to_json().items() if key != "results"},
-        "flips": [{"scenario": each.path, **each.change.to_json()} for each in last.outcomes if each.change],
+        "flips": [
+            {"scenario": each.path, **each.change.to_json()}
+            for each in last.outcomes
+            if each.change
+        ],
         "costUsd": total_cost(runs),
     }
     summary = [*lines, *spending(runs), *_standing(watch, state, status)]
-    return Report("watch", _VERDICTS.get(status, "pass"), summary, results, _data(watch, before, state, status) | data)
+    return Report(
+        "watch",
+        _VERDICTS.get(status, "pass"),
+        summary,
+        results,
+        _data(watch, before, state, status) | data,
+    )
 
 
 def idle_report(watch: Watch, state: State) -> Report:
@@ -66,18 +80,25 @@ def idle_report(watch: Watch, state: State) -> Report:
     summary = list(_standing(watch, state, status))
     if due:
         summary = [*_plan(watch), *summary]
-    return Report("watch", _VERDICTS.get(status, "pass"), summary, data=_data(watch, state, state, status))
+    return Report(
+        "watch", _VERDICTS.get(status, "pass"), summary, data=_data(watch, state, state, status)
+    )
 
 
 def accepted_report(before: State, state: State) -> Report:
     still_open = state.paths("fail")
     paths = [path for path in before.paths("fail") if path not in still_open]
     lines = [
-        f"Accepted on {before.records[path].release}: {path} ({listing(before.records[path].checks)})" for path in paths
+        f"Accepted on {before.records[path].release}: {path} ({listing(before.records[path].checks)})"
+        for path in paths
     ]
     if still_open:
         lines.append(f"Still open: {listing(still_open)}")
-    data = {"status": "accepted", "accepted": state.paths("accepted"), "lastKnownGood": state.known_good}
+    data = {
+        "status": "accepted",
+        "accepted": state.paths("accepted"),
+        "lastKnownGood": state.known_good,
+    }
     return Report("watch", "pass", lines, data=data)
 
 
@@ -118,7 +139,9 @@ def _data(watch: Watch, before: State, state: State, status: str) -> dict[str, A
 
 def _starts(rounds: Sequence[Round]) -> Iterator[str]:
     for tested in rounds:
-        if paths := [outcome.path for outcome in tested.outcomes if outcome.result.verdict != "pass"]:
+        if paths := [
+            outcome.path for outcome in tested.outcomes if outcome.result.verdict != "pass"
+        ]:
             yield f"warning: {tested.release} is not taken as good, as it does not pass {listing(paths)}"
 
 
@@ -132,7 +155,10 @@ def _account(outcome: Outcome) -> Iterator[str]:
 
 def _plan(watch: Watch) -> Iterator[str]:
     yield f"Would run {len(watch.selected)} of the suite's scenarios on {watch.latest}, and bisect each that fails."
-    yield cost(any(member.scenario.model == "live" for member in watch.selected), watch.runner.max_budget_usd)
+    yield cost(
+        any(member.scenario.model == "live" for member in watch.selected),
+        watch.runner.max_budget_usd,
+    )
 
 
 def _standing(watch: Watch, state: State, status: str) -> Iterator[str]:

@@ -15,7 +15,9 @@ from claude_canary.trials.runner import Runner
 from claude_canary.upgrade import installed
 from claude_canary.upgrade.check import upgrade_check
 
-_SETUP = "setup"  # its name among the state's scenarios, and its hash: each call takes it as it is now
+_SETUP = (
+    "setup"  # its name among the state's scenarios, and its hash: each call takes it as it is now
+)
 _VERDICTS: dict[str, Verdict] = {"regression": "fail", "unmeasured": "error"}
 
 
@@ -58,7 +60,9 @@ def _call(runner: Runner, state_path: Path, good: str | None) -> _Call:
 def _first_start(runner: Runner, good: str | None, latest: str) -> str:
     """The user's own release where that is older, and else the one before the latest."""
     if good:
-        return releases.between(runner.version(good), latest)[0]  # refused unless published, and not newer
+        return releases.between(runner.version(good), latest)[
+            0
+        ]  # refused unless published, and not newer
     own = installed.own()
     if own and releases.order(own.version) < releases.order(latest):
         return own.version
@@ -115,7 +119,9 @@ def _idle(call: _Call) -> Report:
     lines = []
     if _is_due(call):
         status = "untested" if call.latest == call.before.observed else "new-release"
-        lines = [f"Would compare {call.latest} with {call.start} on this setup, and bisect each difference."]
+        lines = [
+            f"Would compare {call.latest} with {call.start} on this setup, and bisect each difference."
+        ]
     if call.before.paths("fail"):
         status = "regression"
     return _with_standing(Report("watch", "pass", lines), call, call.before, status)
@@ -128,7 +134,9 @@ def _with_standing(report: Report, call: _Call, after: State, status: str) -> Re
         status = "regression"  # also where this call could not measure
     lines = [f"Latest: {call.latest}. Compared with: {call.start}. Status: {status}"]
     if failing:
-        lines.append("This stays red until no difference is left, or you run `canary watch --setup --accept`.")
+        lines.append(
+            "This stays red until no difference is left, or you run `canary watch --setup --accept`."
+        )
     data = {
         "status": status,
         "latest": call.latest,

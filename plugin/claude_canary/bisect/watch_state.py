@@ -36,7 +36,9 @@ class State(NamedTuple):
     known_good: str | None = None
     last_result: str | None = None
     records: Mapping[str, Record] = {}  # by the scenario's path
-    unproven: str | None = None  # what claude-code-canary called good, which it does without testing
+    unproven: str | None = (
+        None  # what claude-code-canary called good, which it does without testing
+    )
 
     def paths(self, outcome: Standing) -> list[str]:
         return [path for path, record in self.records.items() if record.outcome == outcome]
@@ -54,7 +56,10 @@ def read_state(node: Node) -> State:
         fields.version(newest=_FORMAT)
         fields.ignore("updatedAt")
         good = fields.read("lastKnownGood", _as_version, None)
-        state = State(fields.read("lastObserved", _as_version, None), last_result=fields.text("lastResult", None))
+        state = State(
+            fields.read("lastObserved", _as_version, None),
+            last_result=fields.text("lastResult", None),
+        )
         scenarios = fields.mapping("scenarios")
         records = {path: _record(scenarios.mapping(path)) for path in scenarios.keys()}  # noqa: SIM118
         if records:

@@ -21,7 +21,9 @@ from claude_canary.system import files, locks
 from claude_canary.trials.runner import Runner
 
 _WAIT_SECONDS = 600
-_NOT_TESTED = "warning: nothing was due, so your --dirty or --ref was not tested; `canary suite` does that"
+_NOT_TESTED = (
+    "warning: nothing was due, so your --dirty or --ref was not tested; `canary suite` does that"
+)
 
 
 def watch_suite(
@@ -35,7 +37,9 @@ def watch_suite(
 ) -> Report:
     """`good` is a release to test first, for as long as none is known to be good."""
     if not select(suite, filters).selected:
-        raise CanaryError("USAGE", f"shard {filters.shard} of {suite.path} is empty", hint="use fewer shards")
+        raise CanaryError(
+            "USAGE", f"shard {filters.shard} of {suite.path} is empty", hint="use fewer shards"
+        )
     watched = Watch(with_settings_of(suite, runner), suite, filters, runner.version("latest"))
     if dry_run:
         report = watch_report.idle_report(watched, watch.current(load_state(state_path), suite))
@@ -45,7 +49,9 @@ def watch_suite(
     return _naming_state(report, state_path)
 
 
-def accept_failures(runner: Runner, state_path: Path, only: Collection[str] | None = None) -> Report:
+def accept_failures(
+    runner: Runner, state_path: Path, only: Collection[str] | None = None
+) -> Report:
     with locked(runner, state_path):
         before = load_state(state_path)
         state = watch.accept(before, only)
@@ -57,7 +63,9 @@ def locked(runner: Runner, state_path: Path) -> AbstractContextManager[None]:
     """The lock lies outside the project, where it cannot get committed."""
     name = hashlib.sha256(os.fsencode(state_path.resolve())).hexdigest()
     path = files.cache_folder() / "watch-locks" / name
-    return locks.held(path, _WAIT_SECONDS, lambda: runner.progress(f"Waiting for another watch of {state_path}"))
+    return locks.held(
+        path, _WAIT_SECONDS, lambda: runner.progress(f"Waiting for another watch of {state_path}")
+    )
 
 
 def _test_if_due(watched: Watch, state_path: Path, good: str | None) -> Report:
@@ -69,7 +77,9 @@ def _test_if_due(watched: Watch, state_path: Path, good: str | None) -> Report:
         return report
     start = before.unproven
     if good and not before.known_good:
-        start = releases.between(good, watched.latest)[0]  # refused unless published, and no newer than the latest
+        start = releases.between(good, watched.latest)[
+            0
+        ]  # refused unless published, and no newer than the latest
     state, rounds = watch.advance(watched, before, start)
     status = watch_report.status_after(before, state, rounds)
     report = watch_report.tested_report(watched, before, state, rounds, status)

@@ -38,7 +38,9 @@ class _Compacted(NamedTuple):
 
 
 class _Demo:
-    def __init__(self, session: Session, model: ScriptedModel, script: Script, env: Mapping[str, str]) -> None:
+    def __init__(
+        self, session: Session, model: ScriptedModel, script: Script, env: Mapping[str, str]
+    ) -> None:
         self._session = session
         self._model = model
         self._script = script
@@ -58,7 +60,11 @@ class _Demo:
         time.sleep(FLUSH_SECONDS)
         pattern = f".claude/projects/*/{self._session.id}.jsonl"
         transcript = next(Path(self._env["HOME"]).glob(pattern), "")
-        given = {"session_id": self._session.id, "transcript_path": str(transcript), "cwd": self._env["HOME"]}
+        given = {
+            "session_id": self._session.id,
+            "transcript_path": str(transcript),
+            "cwd": self._env["HOME"],
+        }
         with processes.started(_entry("statusline"), env=self._env) as process:
             return process.communicate(json.dumps(given).encode(), timeout=30)[0].decode().strip()
 
@@ -140,7 +146,9 @@ def _last_turn(model: ScriptedModel) -> Request:
     for request in model.requests[::-1]:
         if request.kind == "main":
             return request
-    raise CanaryError("NO_REQUEST", "Claude Code sent the scripted model no request", unmeasured=True)
+    raise CanaryError(
+        "NO_REQUEST", "Claude Code sent the scripted model no request", unmeasured=True
+    )
 
 
 def _notice(events: list[Event]) -> str:

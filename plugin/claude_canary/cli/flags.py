@@ -18,7 +18,15 @@ if TYPE_CHECKING:
     _Flags = argparse._ActionsContainer  # a parser, or a group of its flags
 
 _MAX_CONCURRENCY = 32
-_RUNNER_OPTIONS = ("executable", "release", "platform", "ref", "dirty", "max_budget_usd", "concurrency")
+_RUNNER_OPTIONS = (
+    "executable",
+    "release",
+    "platform",
+    "ref",
+    "dirty",
+    "max_budget_usd",
+    "concurrency",
+)
 _RELEASE_NAMES = "x.y.z, stable or latest"
 
 
@@ -45,30 +53,42 @@ def dollars(text: str) -> float:
 
 
 def add_scenario(parser: Parser, default: str = ".canary/basic.canary.yml") -> None:
-    parser.add_argument("scenario", nargs="?", type=project_path, default=default, help="default: %(default)s")
+    parser.add_argument(
+        "scenario", nargs="?", type=project_path, default=default, help="default: %(default)s"
+    )
 
 
-def add_claude(parser: Parser, default: str = "the scenario's", old_spelling: str | None = None) -> None:
+def add_claude(
+    parser: Parser, default: str = "the scenario's", old_spelling: str | None = None
+) -> None:
     """-e or --release, and --platform."""
     which = parser.add_mutually_exclusive_group()
     add_executable(which, default)
-    which.add_argument("--release", metavar="V", help=f"the release to fetch and run instead: {_RELEASE_NAMES}")
+    which.add_argument(
+        "--release", metavar="V", help=f"the release to fetch and run instead: {_RELEASE_NAMES}"
+    )
     if old_spelling:
         which.add_argument(old_spelling, dest="release", help=argparse.SUPPRESS)
     add_platform(parser)
 
 
 def add_executable(parser: _Flags, default: str) -> None:
-    parser.add_argument("-e", "--executable", metavar="PATH", help=f"the Claude Code to run (default: {default})")
+    parser.add_argument(
+        "-e", "--executable", metavar="PATH", help=f"the Claude Code to run (default: {default})"
+    )
 
 
 def add_platform(parser: Parser) -> None:
-    parser.add_argument("--platform", help="the build to fetch, such as linux-x64-musl (default: this machine's)")
+    parser.add_argument(
+        "--platform", help="the build to fetch, such as linux-x64-musl (default: this machine's)"
+    )
 
 
 def add_from(parser: _Flags, meaning: str, old_spelling: str | None = None) -> None:
     """--from, as `args.from_release`."""
-    parser.add_argument("--from", dest="from_release", metavar="V", help=f"{meaning}: {_RELEASE_NAMES}")
+    parser.add_argument(
+        "--from", dest="from_release", metavar="V", help=f"{meaning}: {_RELEASE_NAMES}"
+    )
     if old_spelling:
         parser.add_argument(old_spelling, dest="from_release", help=argparse.SUPPRESS)
 
@@ -88,15 +108,21 @@ def add_workspace(parser: Parser) -> None:
 
 
 def add_dirty(parser: _Flags) -> None:
-    parser.add_argument("--dirty", action="store_true", help="run on HEAD with your uncommitted edits")
+    parser.add_argument(
+        "--dirty", action="store_true", help="run on HEAD with your uncommitted edits"
+    )
 
 
 def add_budget(parser: Parser) -> None:
-    parser.add_argument("--max-budget-usd", type=dollars, metavar="USD", help="stop at this cost, over all runs")
+    parser.add_argument(
+        "--max-budget-usd", type=dollars, metavar="USD", help="stop at this cost, over all runs"
+    )
 
 
 def add_dry_run(parser: Parser) -> None:
-    parser.add_argument("--dry-run", action="store_true", help="say what would run, and run nothing")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="say what would run, and run nothing"
+    )
 
 
 def add_spending(parser: Parser) -> None:
@@ -115,11 +141,15 @@ def add_concurrency(parser: Parser) -> None:
 
 
 def add_shard(parser: Parser) -> None:
-    parser.add_argument("--shard", metavar="N/M", help="only the Nth of M shares, for a CI job matrix")
+    parser.add_argument(
+        "--shard", metavar="N/M", help="only the Nth of M shares, for a CI job matrix"
+    )
 
 
 def add_tag(parser: Parser) -> None:
-    parser.add_argument("--tag", action=Joined, help="only the scenarios with this tag, or with one of several")
+    parser.add_argument(
+        "--tag", action=Joined, help="only the scenarios with this tag, or with one of several"
+    )
 
 
 def add_runs_per_side(parser: Parser, default: int = 1) -> None:
@@ -152,7 +182,15 @@ def add_plugin(parser: Parser, meaning: str, *, required: bool = False) -> None:
 def add_plugins(parser: Parser, meaning: str) -> None:
     """The same flag, repeatable, as the list `args.plugins`."""
     for spelling, shown in (("--plugin", meaning), ("--plugin-dir", argparse.SUPPRESS)):
-        parser.add_argument(spelling, dest="plugins", action="append", type=Path, default=[], metavar="DIR", help=shown)
+        parser.add_argument(
+            spelling,
+            dest="plugins",
+            action="append",
+            type=Path,
+            default=[],
+            metavar="DIR",
+            help=shown,
+        )
 
 
 def add_recorded_task(parser: Parser) -> None:
@@ -160,7 +198,9 @@ def add_recorded_task(parser: Parser) -> None:
     parser.add_argument("--name", dest="named", metavar="NAME", help="the same")
     for flag, when in (("--setup", "before"), ("--verify", "after")):
         explained = f"to run {when} each replay"
-        parser.add_argument(flag, nargs="+", action="extend", default=[], metavar="COMMAND", help=explained)
+        parser.add_argument(
+            flag, nargs="+", action="extend", default=[], metavar="COMMAND", help=explained
+        )
 
 
 def recording_name(args: argparse.Namespace) -> str:
@@ -180,10 +220,23 @@ def add_release_matrix(parser: Parser) -> None:
     from claude_canary.host.releases.choice import MOST, USUAL
 
     add = parser.add_argument
-    add("--versions", "--release", nargs="+", action="extend", default=[], metavar="V", help="these releases")
+    add(
+        "--versions",
+        "--release",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="V",
+        help="these releases",
+    )
     add_from(parser, "every release from this one")
     add_to(parser, "up to this one (default: latest)")
-    add("--last", type=whole_number(1, MOST), metavar="N", help=f"the newest N releases (default: {USUAL})")
+    add(
+        "--last",
+        type=whole_number(1, MOST),
+        metavar="N",
+        help=f"the newest N releases (default: {USUAL})",
+    )
     add_platform(parser)
     add("--allow-incompatible", action="store_true", help="exit with 0 even if a scenario fails")
 

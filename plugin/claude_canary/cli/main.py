@@ -31,7 +31,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         _complain(CanaryError("INTERRUPTED", "interrupted", retryable=True), words)
         return 130
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
+        os.dup2(
+            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
+        )  # or Python complains again as it exits
         return 3
     except CanaryError as error:
         return _complain(error, words)
@@ -41,7 +43,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         if os.environ.get("CANARY_DEBUG"):
             raise
         hint = "this is a bug in Canary, and CANARY_DEBUG=1 shows where"
-        return _complain(CanaryError("INTERNAL", f"{type(error).__name__}: {error}", hint=hint, unmeasured=True), words)
+        return _complain(
+            CanaryError("INTERNAL", f"{type(error).__name__}: {error}", hint=hint, unmeasured=True),
+            words,
+        )
 
 
 def claudemd_check() -> int:
@@ -53,7 +58,9 @@ def parser_for(name: str) -> Parser:
         from difflib import get_close_matches
 
         hints = [f'did you mean "{match}"?' for match in get_close_matches(name, COMMANDS, 1)]
-        raise CanaryError("USAGE", f'unknown command "{name}"', hint=hints[0] if hints else "see `canary --help`")
+        raise CanaryError(
+            "USAGE", f'unknown command "{name}"', hint=hints[0] if hints else "see `canary --help`"
+        )
     parser = Parser(prog=f"canary {name}", description=COMMANDS[name])
     module = name.replace("-", "_")
     importlib.import_module(f"claude_canary.cli.commands.{module}").configure(parser)
@@ -61,7 +68,11 @@ def parser_for(name: str) -> Parser:
 
 
 def overview() -> str:
-    lines = ["usage: canary COMMAND [options]", "", "Tells you when Claude Code stops doing what you rely on."]
+    lines = [
+        "usage: canary COMMAND [options]",
+        "",
+        "Tells you when Claude Code stops doing what you rely on.",
+    ]
     for purpose, names in {"Start here": FIRST, **GROUPS}.items():
         lines += ["", f"{purpose}:"]
         lines += [f"  {name:<16}{COMMANDS[name]}" for name in names]
@@ -76,7 +87,9 @@ def overview() -> str:
 def clean_up_when_ended() -> None:
     """A cancelled CI job or a closed terminal must leave as little behind as Ctrl-C does."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup means it
+    if (
+        sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
+    ):  # nohup means it
         signal.signal(signal.SIGHUP, signal.default_int_handler)
 
 
@@ -92,7 +105,9 @@ def _dispatch(words: list[str]) -> int:
         parser, rest = parser.subcommands[rest[0]], rest[1:]
     args = parser.parse_args(rest)
     for flag in dict.fromkeys(getattr(args, "replaced", ())):
-        print(f"warning: {flag} was given more than once, and only the last counts", file=sys.stderr)
+        print(
+            f"warning: {flag} was given more than once, and only the last counts", file=sys.stderr
+        )
     try:
         report = args.handler(args)
     except KeyboardInterrupt:

@@ -80,7 +80,10 @@ def add_client(parser: Parser, meaning: str) -> None:
     add = parser.add_argument
     add("--client-id-env", metavar="VAR", help=meaning)
     add("--client-secret-env", metavar="VAR", help="that client's secret is in VAR")
-    add("--scope", help="the scopes to ask for, with spaces between (default: what the server wants)")
+    add(
+        "--scope",
+        help="the scopes to ask for, with spaces between (default: what the server wants)",
+    )
     add("--issuer", metavar="URL", help="accept only this authorization server")
 
 

@@ -30,7 +30,11 @@ def deliver(report: Report, args: argparse.Namespace) -> None:
 
 def with_files(handler: Handler, command: str, args: argparse.Namespace) -> Report | None:
     """Run a command and write its --junit and --sarif. If it stops early, they say so: an older pass must not stay."""
-    wanted = {form: Path(getattr(args, form)) for form in ("junit", "sarif") if getattr(args, form) is not None}
+    wanted = {
+        form: Path(getattr(args, form))
+        for form in ("junit", "sarif")
+        if getattr(args, form) is not None
+    }
     for form, path in wanted.items():
         outputs.check_replaceable(path, _KINDS[form])
         _make_room(path)
@@ -56,7 +60,9 @@ def _make_room(path: Path) -> None:
     except OSError as error:
         raise CanaryError("USAGE", f"cannot make the folder of {path}: {error.strerror}") from error
     if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise CanaryError("USAGE", f"cannot write {path}", hint="name a file in a folder that you may write to")
+        raise CanaryError(
+            "USAGE", f"cannot write {path}", hint="name a file in a folder that you may write to"
+        )
 
 
 def _write(report: Report, wanted: dict[str, Path]) -> None:

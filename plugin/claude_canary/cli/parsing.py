@@ -19,7 +19,9 @@ class Parser(argparse.ArgumentParser):
     """Refuses abbreviations, which a later flag could make ambiguous, and raises where argparse would exit."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **options)
+        super().__init__(
+            allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **options
+        )
         self.register("action", None, _Single)
         self.subcommands: dict[str, Parser] = {}
         self._choice: argparse._SubParsersAction[Parser] | None = None
@@ -39,7 +41,9 @@ class Parser(argparse.ArgumentParser):
         self.subcommands[name] = child
         return child
 
-    def runs(self, handler: Handler, *, example: str, reports: bool = True, judges: bool = False) -> None:
+    def runs(
+        self, handler: Handler, *, example: str, reports: bool = True, judges: bool = False
+    ) -> None:
         """Make this a command. One that `judges` gives a verdict that CI may gate on.
 
         The verdict is the exit status, unless the command turns `args.gates` off and only reports it.
@@ -47,17 +51,23 @@ class Parser(argparse.ArgumentParser):
         self.epilog = f"example:\n  {example}"
         self.set_defaults(handler=handler, json=False, judges=judges, gates=True)
         if reports:
-            self.add_argument("--json", action="store_true", help="print one JSON value and nothing else")
+            self.add_argument(
+                "--json", action="store_true", help="print one JSON value and nothing else"
+            )
         if judges:
             self.add_argument("--junit", metavar="FILE", help="also write the results as JUnit XML")
-            self.add_argument("--sarif", metavar="FILE", help="also write what did not pass as SARIF 2.1.0")
+            self.add_argument(
+                "--sarif", metavar="FILE", help="also write what did not pass as SARIF 2.1.0"
+            )
             self.set_defaults(handler=partial(_judge, handler, self.prog.removeprefix("canary ")))
 
 
 class _Single(argparse.Action):
     """For a flag that takes one value: the last counts, and `args.replaced` names each flag that lost another."""
 
-    def __call__(self, parser: object, namespace: argparse.Namespace, values: object, flag: object = None) -> None:
+    def __call__(
+        self, parser: object, namespace: argparse.Namespace, values: object, flag: object = None
+    ) -> None:
         given = vars(namespace).setdefault("given", set())
         if flag and self.dest in given and getattr(namespace, self.dest) != values:
             vars(namespace).setdefault("replaced", []).append(flag)
@@ -68,7 +78,9 @@ class _Single(argparse.Action):
 class Joined(argparse.Action):
     """For a flag that may be repeated: its values, parted by commas."""
 
-    def __call__(self, parser: object, namespace: argparse.Namespace, values: object, flag: object = None) -> None:
+    def __call__(
+        self, parser: object, namespace: argparse.Namespace, values: object, flag: object = None
+    ) -> None:
         if earlier := getattr(namespace, self.dest):
             values = f"{earlier},{values}"
         setattr(namespace, self.dest, values)
@@ -87,7 +99,9 @@ def whole_number(least: int, most: int) -> Callable[[str], int]:
 
     def convert(text: str) -> int:
         if not (text.isdecimal() and least <= int(text) <= most):
-            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from {least} to {most}")
+            raise argparse.ArgumentTypeError(
+                f"{text!r} is not a whole number from {least} to {most}"
+            )
         return int(text)
 
     return convert

@@ -25,37 +25,55 @@ _IMPORTED = (
 )
 
 
-def update(runner: Runner, scenario: Scenario, path: Path | None, *, runs: int, dry_run: bool = False) -> Report:
+def update(
+    runner: Runner, scenario: Scenario, path: Path | None, *, runs: int, dry_run: bool = False
+) -> Report:
     path = path or baselines.usual_path(runner.project, scenario.name)
     baselines.check_replaceable(path, baselines.source_of(scenario, runner.project), runner.project)
     if dry_run:
         return running.plan(runner, scenario, [str(path)], runs)
-    report = _write_if_passed(runner, "baseline-update", scenario, _run(runner, scenario, runs), path)
+    report = _write_if_passed(
+        runner, "baseline-update", scenario, _run(runner, scenario, runs), path
+    )
     return running.store(runner, report.with_data({"baselinePath": str(path.absolute())}), scenario)
 
 
-def check(runner: Runner, scenario: Scenario, path: Path | None, *, runs: int, dry_run: bool = False) -> Report:
+def check(
+    runner: Runner, scenario: Scenario, path: Path | None, *, runs: int, dry_run: bool = False
+) -> Report:
     known = baselines.load_baseline(path or baselines.usual_path(runner.project, scenario.name))
     baselines.check_current(known, scenario, runner.project)
     if dry_run:
         return running.plan(runner, scenario, [str(known.path)], runs)
     stored = Side(str(known.path), known.runs, paid_now=False)
-    report = comparison_report("baseline-check", scenario, stored, Side("this run", _run(runner, scenario, runs)))
+    report = comparison_report(
+        "baseline-check", scenario, stored, Side("this run", _run(runner, scenario, runs))
+    )
     [comparison] = report.results
-    if known.imported and any(is_threshold(each.id) and each.verdict != "pass" for each in comparison.checks):
+    if known.imported and any(
+        is_threshold(each.id) and each.verdict != "pass" for each in comparison.checks
+    ):
         report = report.with_lines(_IMPORTED)
-    report = report.with_lines(*runner.workspace_lines()).with_data({"baselinePath": str(known.path.absolute())})
+    report = report.with_lines(*runner.workspace_lines()).with_data(
+        {"baselinePath": str(known.path.absolute())}
+    )
     return running.store(runner, report, scenario, page=True)
 
 
-def propose(runner: Runner, scenario: Scenario, target: Path | None, *, runs: int, dry_run: bool = False) -> Report:
+def propose(
+    runner: Runner, scenario: Scenario, target: Path | None, *, runs: int, dry_run: bool = False
+) -> Report:
     target = target or baselines.usual_path(runner.project, scenario.name)
     old: Sequence[RunResult] = ()
     if target.exists():
         old = baselines.load_baseline(target).runs
     if dry_run:
         return running.plan(runner, scenario, [str(target)], runs)
-    path = results_folder(runner.project) / "baseline-proposals" / f"{stamp(now())}-{slug(scenario.name)}.json"
+    path = (
+        results_folder(runner.project)
+        / "baseline-proposals"
+        / f"{stamp(now())}-{slug(scenario.name)}.json"
+    )
     results = _run(runner, scenario, runs)
     report = _write_if_passed(runner, "baseline-propose", scenario, results, path)
     if not report.passed:
@@ -63,7 +81,9 @@ def propose(runner: Runner, scenario: Scenario, target: Path | None, *, runs: in
 
     if old:
         report = report.with_lines(f"Against {target}:", *figures(old, results))
-    command = shlex.join(["canary", "baseline", "apply", os.path.relpath(path), "--target", str(target)])
+    command = shlex.join(
+        ["canary", "baseline", "apply", os.path.relpath(path), "--target", str(target)]
+    )
     report = report.with_lines(f"To accept it: {command}")
     report = report.with_data({"proposalPath": str(path), "targetPath": str(target.absolute())})
     return running.store(runner, report, scenario, page=True)
@@ -76,7 +96,9 @@ def apply(project: Path, proposal_path: Path, target: Path | None) -> Report:
         baselines.check_current(proposal, load_scenario(project / proposal.source), project)
     baselines.check_replaceable(target, proposal.source, project)
     files.write_text(target, files.read_text(proposal_path))
-    return Report("baseline-apply", "pass", [f"Wrote {target}"], data={"baselinePath": str(target.absolute())})
+    return Report(
+        "baseline-apply", "pass", [f"Wrote {target}"], data={"baselinePath": str(target.absolute())}
+    )
 
 
 def _run(runner: Runner, scenario: Scenario, runs: int) -> list[RunResult]:
@@ -84,9 +106,17 @@ def _run(runner: Runner, scenario: Scenario, runs: int) -> list[RunResult]:
     return results
 
 
-def _write_if_passed(runner: Runner, kind: str, scenario: Scenario, runs: Sequence[RunResult], path: Path) -> Report:
+def _write_if_passed(
+    runner: Runner, kind: str, scenario: Scenario, runs: Sequence[RunResult], path: Path
+) -> Report:
     notes = [*warnings(runs), *spending(runs), *runner.workspace_lines()]
-    report = Report(kind, overall(run.verdict for run in runs), notes, runs, {"run": most_telling(runs).to_json()})
+    report = Report(
+        kind,
+        overall(run.verdict for run in runs),
+        notes,
+        runs,
+        {"run": most_telling(runs).to_json()},
+    )
     if not report.passed:
         return report.with_lines("Nothing was written, as not every run passed.")
     snapshot = baselines.snapshot(scenario, runs, runner.project)

@@ -65,7 +65,9 @@ def snapshot(scenario: Scenario, runs: Sequence[RunResult], project: Path) -> di
         "createdAt": now(),
         "gitCommit": first.git_commit,
         "dirty": first.dirty,
-        "executable": Path(first.executable or "").name,  # the file gets committed, and the path names a home
+        "executable": Path(
+            first.executable or ""
+        ).name,  # the file gets committed, and the path names a home
         "release": first.release,
         "model": first.model,
         "durationMs": first.used.duration_ms,
@@ -80,32 +82,58 @@ def source_of(scenario: Scenario, project: Path) -> str:
 
 def load_baseline(path: Path) -> Baseline:
     if not path.exists():
-        raise CanaryError("UNREADABLE_FILE", f"{path}: no such file", hint="write it with `canary baseline update`")
+        raise CanaryError(
+            "UNREADABLE_FILE",
+            f"{path}: no such file",
+            hint="write it with `canary baseline update`",
+        )
     fields = Fields(documents.load(path), skip_nulls=True)
     fields.version("schemaVersion")
     name = fields.text("scenario")
     release = fields.text("release", None)
-    first = {**_metrics(fields.mapping("metrics", required=True)), "durationMs": fields.number("durationMs", None)}
+    first = {
+        **_metrics(fields.mapping("metrics", required=True)),
+        "durationMs": fields.number("durationMs", None),
+    }
     data = {key: fields.text(key, None) for key in ("gitCommit", "executable")}
     runs = [
-        as_run(Result(name, "pass", metrics=metrics, release=release, created_at=fields.text("createdAt"), data=data))
+        as_run(
+            Result(
+                name,
+                "pass",
+                metrics=metrics,
+                release=release,
+                created_at=fields.text("createdAt"),
+                data=data,
+            )
+        )
         for metrics in (first, *map(_metrics, fields.mappings("furtherRuns")))
     ]
     imported = "furtherRuns" not in fields
-    return Baseline(path, name, fields.text("sourceScenario"), fields.text("scenarioHash"), runs, imported)
+    return Baseline(
+        path, name, fields.text("sourceScenario"), fields.text("scenarioHash"), runs, imported
+    )
 
 
 def _metrics(fields: Fields) -> Mapping[str, Any]:
     names = [*(threshold.metric for threshold in THRESHOLDS), "hookFailures", "durationMs"]
     figures = {name: fields.number(name, None, least=0) for name in names}
-    return {**fields.node.plain(), **figures, "hookEventSequence": fields.strings("hookEventSequence", None)}
+    return {
+        **fields.node.plain(),
+        **figures,
+        "hookEventSequence": fields.strings("hookEventSequence", None),
+    }
 
 
 def check_current(baseline: Baseline, scenario: Scenario, project: Path) -> None:
     """Raise unless the baseline was made from a scenario that means what this one does."""
     if baseline.scenario != scenario.name:
-        message = f'{baseline.path} is the baseline of "{baseline.scenario}", not of "{scenario.name}"'
-        raise CanaryError("WRONG_BASELINE", message, hint="name the right one, or write it with `baseline update`")
+        message = (
+            f'{baseline.path} is the baseline of "{baseline.scenario}", not of "{scenario.name}"'
+        )
+        raise CanaryError(
+            "WRONG_BASELINE", message, hint="name the right one, or write it with `baseline update`"
+        )
     if scenario_hash(scenario) not in _meanings(baseline, scenario, project):
         message = f"{baseline.path} is stale: {scenario.path} has changed since it was made"
         raise CanaryError("STALE_BASELINE", message, hint="renew it with `canary baseline update`")
@@ -120,7 +148,9 @@ def check_replaceable(path: Path, source: str, project: Path) -> None:
             raise
         if _holds_something_else(path, project):
             message = f"{path} is no baseline, so it is not replaced"
-            raise CanaryError("WRONG_BASELINE", message, hint="choose another file, or remove that one") from error
+            raise CanaryError(
+                "WRONG_BASELINE", message, hint="choose another file, or remove that one"
+            ) from error
         return
     if old.source != source and (project / old.source).exists():
         message = f'{path} is the baseline of "{old.scenario}" in {old.source}, not of {source}'
@@ -131,7 +161,10 @@ def _holds_something_else(path: Path, project: Path) -> bool:
     """For a file that does not load. One among the baselines, or with a baseline's keys, is a damaged baseline."""
     if not path.is_file() or not path.stat().st_size:
         return False
-    if path.suffix == ".json" and path.resolve().parent == (project / ".canary" / "baselines").resolve():
+    if (
+        path.suffix == ".json"
+        and path.resolve().parent == (project / ".canary" / "baselines").resolve()
+    ):
         return False
     return b'"sourceScenario"' not in path.read_bytes()
 
@@ -143,14 +176,20 @@ def _meanings(baseline: Baseline, scenario: Scenario, project: Path) -> Iterator
         return
     for text in _texts(baseline, scenario, project):
         unix = text.replace(b"\r\n", b"\n")
-        hashes = [hashlib.sha256(one).hexdigest() for one in (text, unix, unix.replace(b"\n", b"\r\n"))]
+        hashes = [
+            hashlib.sha256(one).hexdigest() for one in (text, unix, unix.replace(b"\n", b"\r\n"))
+        ]
         if baseline.scenario_hash in hashes:
-            yield scenario_hash(read_scenario(documents.parse(unix.decode("utf-8-sig"), baseline.source, "yaml")))
+            yield scenario_hash(
+                read_scenario(documents.parse(unix.decode("utf-8-sig"), baseline.source, "yaml"))
+            )
 
 
 def _texts(baseline: Baseline, scenario: Scenario, project: Path) -> Iterator[bytes]:
     if scenario.path:
         yield scenario.path.read_bytes()
     with suppress(CanaryError):  # no repository, or no commit
-        for commit in git.run(project, "log", f"-{_MOST_REVISIONS}", "--format=%H", "--", baseline.source).split():
+        for commit in git.run(
+            project, "log", f"-{_MOST_REVISIONS}", "--format=%H", "--", baseline.source
+        ).split():
             yield git.content(project, commit, baseline.source) or b""

@@ -16,12 +16,20 @@ from claude_canary.trials.runner import Runner
 
 
 def check_change(
-    runner: Runner, scenario: Scenario, base: str, head: str, *, runs: int = 1, dry_run: bool = False
+    runner: Runner,
+    scenario: Scenario,
+    base: str,
+    head: str,
+    *,
+    runs: int = 1,
+    dry_run: bool = False,
 ) -> Report:
     """The baseline is where `head` left `base`, so that a change is not blamed for lacking what `base` has gained."""
     repository = runner.repository
     if repository is None:
-        raise CanaryError("USAGE", "pr-check compares two git refs, and this folder is in no repository")
+        raise CanaryError(
+            "USAGE", "pr-check compares two git refs, and this folder is in no repository"
+        )
     base_commit = git.commit(repository, base)
     head_commit = git.commit(repository, head)
     parted_at = git.merge_base(repository, base_commit, head_commit)
@@ -36,20 +44,28 @@ def check_change(
             "counts against the change; fetch more history"
         )
     elif parted_at == head_commit != base_commit:
-        notes.append(f"warning: {base} already contains {head}, so this looks back in time; are the two swapped?")
+        notes.append(
+            f"warning: {base} already contains {head}, so this looks back in time; are the two swapped?"
+        )
     elif parted_at != base_commit:
         start = parted_at
         notes.append(f"{head} is behind {base}, so the baseline is the commit where they parted.")
     if hidden := _replaced(scenario, repository, start, head_commit):
-        notes.append(f'warning: the scenario\'s "files" replace what the change edits: {listing(hidden)}')
+        notes.append(
+            f'warning: the scenario\'s "files" replace what the change edits: {listing(hidden)}'
+        )
 
     trial = runner.trial(scenario)
     baseline = Contender(f"{base} ({start[:12]})", trial._replace(ref=start, dirty=False))
     candidate = Contender(f"{head} ({head_commit[:12]})", trial._replace(ref=head_commit))
     if runner.dirty and head_commit != runner.commit:
-        raise CanaryError("USAGE", "--dirty lays your edits over HEAD, so it cannot go with another --head")
+        raise CanaryError(
+            "USAGE", "--dirty lays your edits over HEAD, so it cannot go with another --head"
+        )
     if dry_run:
-        return running.plan(runner, scenario, [baseline.name, candidate.name], runs).with_lines(*notes)
+        return running.plan(runner, scenario, [baseline.name, candidate.name], runs).with_lines(
+            *notes
+        )
 
     report = running.run_both(runner, "pr-check", baseline, candidate, runs)
     if head_commit == runner.commit and not runner.dirty:
@@ -61,5 +77,7 @@ def check_change(
 def _replaced(scenario: Scenario, repository: Path, start: str, end: str) -> list[str]:
     if not scenario.files:
         return []
-    edited = git.paths(repository, "diff", "--name-only", "--no-renames", "--no-relative", start, end, "--")
+    edited = git.paths(
+        repository, "diff", "--name-only", "--no-renames", "--no-relative", start, end, "--"
+    )
     return sorted(set(edited) & set(map(posixpath.normpath, scenario.files)))

@@ -29,7 +29,9 @@ class Comparison(NamedTuple):
         return self.verdict == "error" and any(check.reason == "inconclusive" for check in unjudged)
 
 
-def compare(baseline: Sequence[RunResult], candidate: Sequence[RunResult], limits: Regressions) -> Comparison:
+def compare(
+    baseline: Sequence[RunResult], candidate: Sequence[RunResult], limits: Regressions
+) -> Comparison:
     """Each side is one or more runs of the same scenario.
 
     The candidate fails if it never passes, if it really passes less often, or if it really breaks a threshold.

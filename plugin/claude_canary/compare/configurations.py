@@ -23,7 +23,10 @@ _SWAPPED = (
     "CLAUDE.md",
     "CLAUDE.local.md",
     ".mcp.json",
-    *(f".claude/{name}" for name in ("CLAUDE.md", "settings.json", "settings.local.json", "rules", "hooks")),
+    *(
+        f".claude/{name}"
+        for name in ("CLAUDE.md", "settings.json", "settings.local.json", "rules", "hooks")
+    ),
 )
 _PLUGINS = "plugins"
 _LOGIN = "login.json"
@@ -52,8 +55,13 @@ def configured(trial: Trial, folder: Path) -> Trial:
 
 def unused(folder: Path) -> Iterator[str]:
     """A warning about what has no effect, as the experiment would then find no difference."""
-    names = [path.relative_to(folder).as_posix() for path in (*folder.glob("*"), *folder.glob(".claude/*"))]
-    if idle := sorted(set(names) - {*_SWAPPED, _PLUGINS, ".claude", ".gitkeep", ".DS_Store", "README.md"}):
+    names = [
+        path.relative_to(folder).as_posix()
+        for path in (*folder.glob("*"), *folder.glob(".claude/*"))
+    ]
+    if idle := sorted(
+        set(names) - {*_SWAPPED, _PLUGINS, ".claude", ".gitkeep", ".DS_Store", "README.md"}
+    ):
         yield f"warning: {folder}: an experiment does not use {listing(idle)}"
 
 
@@ -64,7 +72,10 @@ def are_alike(first: Path, second: Path) -> bool:
 def _contents(folder: Path) -> dict[Path, tuple[int, bytes]]:
     tops = [folder / name for name in (*_SWAPPED, _PLUGINS)]
     paths = [path for top in tops for path in (top, *top.rglob("*")) if path.is_file()]
-    return {path.relative_to(folder): (path.stat().st_mode, sha256(path.read_bytes()).digest()) for path in paths}
+    return {
+        path.relative_to(folder): (path.stat().st_mode, sha256(path.read_bytes()).digest())
+        for path in paths
+    }
 
 
 def _check(trial: Trial, folder: Path) -> None:
@@ -73,30 +84,48 @@ def _check(trial: Trial, folder: Path) -> None:
             message = f"{trial.scenario.path}: {flag} in claude.args would override the experiment's configurations"
             raise CanaryError("INVALID_FILE", message, hint="move what it sets into both folders")
     if not folder.is_dir():
-        raise CanaryError("USAGE", f"{folder} is not a folder", hint="for no configuration at all, name an empty one")
+        raise CanaryError(
+            "USAGE",
+            f"{folder} is not a folder",
+            hint="for no configuration at all, name an empty one",
+        )
     tops = [folder / name for name in (*_SWAPPED, _PLUGINS)]
-    for path in (folder / ".claude", *tops, *(below for top in tops if top.is_dir() for below in top.rglob("*"))):
+    for path in (
+        folder / ".claude",
+        *tops,
+        *(below for top in tops if top.is_dir() for below in top.rglob("*")),
+    ):
         if path.is_symlink():
-            raise CanaryError("INVALID_FILE", f"{path} is a symbolic link", hint="put a copy in its place")
+            raise CanaryError(
+                "INVALID_FILE", f"{path} is a symbolic link", hint="put a copy in its place"
+            )
 
 
 def _login(trial: Trial, folder: Path) -> dict[str, Any]:
     """Bedrock, Vertex and gateways are often set up in the user's settings, which are otherwise left out."""
     if trial.scenario.model == "scripted":
         return {}
-    user_settings = configuration_folder({**os.environ, **trial.scenario.claude.env}) / "settings.json"
+    user_settings = (
+        configuration_folder({**os.environ, **trial.scenario.claude.env}) / "settings.json"
+    )
     return login_settings(user_settings, folder.glob(".claude/settings*.json"))
 
 
 def _plugins(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.glob(f"{_PLUGINS}/*") if path.is_dir() or path.suffix == ".zip")
+    return sorted(
+        path for path in folder.glob(f"{_PLUGINS}/*") if path.is_dir() or path.suffix == ".zip"
+    )
 
 
-def _swap(folder: Path, own_files: Mapping[str, str], login: Mapping[str, Any], workspace: Workspace) -> None:
+def _swap(
+    folder: Path, own_files: Mapping[str, str], login: Mapping[str, Any], workspace: Workspace
+) -> None:
     """The scenario's own files are part of the test, so they stay unless the folder has one of the same name."""
     if login:
         files.write_json(workspace.scratch / _LOGIN, login, mode=0o600)
-    if (workspace.root / ".claude").is_symlink():  # what is removed through it would be the user's own
+    if (
+        workspace.root / ".claude"
+    ).is_symlink():  # what is removed through it would be the user's own
         (workspace.root / ".claude").unlink()
     for name in _SWAPPED:
         target = workspace.root / name

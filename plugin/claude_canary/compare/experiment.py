@@ -13,7 +13,13 @@ from claude_canary.trials.runner import Runner
 
 
 def run_experiment(
-    runner: Runner, scenario: Scenario, baseline: Path, candidate: Path, *, runs: int, dry_run: bool = False
+    runner: Runner,
+    scenario: Scenario,
+    baseline: Path,
+    candidate: Path,
+    *,
+    runs: int,
+    dry_run: bool = False,
 ) -> Report:
     trial = runner.trial(scenario)
     sides = [Contender(str(folder), configured(trial, folder)) for folder in (baseline, candidate)]
@@ -25,7 +31,9 @@ def run_experiment(
     report = running.run_both(runner, "experiment", sides[0], sides[1], runs)
     report = report.with_data({"runsPerVariant": runs, "gitCommit": runner.commit})
     if are_alike(baseline, candidate):
-        report = report.with_lines("warning: both configurations are the same, so this shows nothing about a change")
+        report = report.with_lines(
+            "warning: both configurations are the same, so this shows nothing about a change"
+        )
     if not runner.dirty:
         report = report.with_lines(*running.edits_in_neither(runner, baseline, candidate))
     return running.store(runner, report, scenario)

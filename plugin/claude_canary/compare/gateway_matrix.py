@@ -49,19 +49,26 @@ def run_matrix(runner: Runner, matrix: Matrix, *, dry_run: bool = False) -> Repo
 
     summary = [*warnings(results), *lines, *spending(results)]
     data = {"name": matrix.name, "variants": entries, "costUsd": total_cost(results)}
-    report = Report("gateway-matrix", overall(result.verdict for result in results), summary, results, data)
+    report = Report(
+        "gateway-matrix", overall(result.verdict for result in results), summary, results, data
+    )
     return runner.store(report, f"{matrix.name[:60]}-gateway-matrix")
 
 
 def _plan(runner: Runner, matrix: Matrix) -> Report:
     runs = [member.scenario for member in matrix.suite.members] * len(matrix.variants)
-    lines = [f"{variant.name}: sets {', '.join(environment(variant)) or 'nothing'}" for variant in matrix.variants]
+    lines = [
+        f"{variant.name}: sets {', '.join(environment(variant)) or 'nothing'}"
+        for variant in matrix.variants
+    ]
     if matrix.suite.max_budget_usd:
         runner = runner.capped(matrix.suite.max_budget_usd * len(matrix.variants))
     return runner.plan(runs, lines)
 
 
-def _run_variant(runner: Runner, matrix: Matrix, variant: Variant, secrets: Sequence[str]) -> SuiteRun:
+def _run_variant(
+    runner: Runner, matrix: Matrix, variant: Variant, secrets: Sequence[str]
+) -> SuiteRun:
     """Any variant's value may be a secret, whatever its variable is called."""
     env = environment(variant)
 
@@ -107,15 +114,21 @@ def _check_in_force(runner: Runner, matrix: Matrix, variant: Variant) -> None:
         for name, value in settled.items():
             in_force[name] = str(value)
             if name in env and env[name] != str(value):
-                message = f'{scope.settings_path} sets {name}, which overrides that of "{variant.name}"'
-                hint = "move it to the environment, or give the variant a CLAUDE_CONFIG_DIR without it"
+                message = (
+                    f'{scope.settings_path} sets {name}, which overrides that of "{variant.name}"'
+                )
+                hint = (
+                    "move it to the environment, or give the variant a CLAUDE_CONFIG_DIR without it"
+                )
                 raise CanaryError("GATEWAY_OVERRIDDEN", message, hint=hint, unmeasured=True)
     if not env.get("ANTHROPIC_BASE_URL"):
         return
     for name in provider_of(in_force).indicators:
         if name not in env:
             message = f'{name} is on, so Claude Code would not use the ANTHROPIC_BASE_URL of "{variant.name}"'
-            raise CanaryError("GATEWAY_OVERRIDDEN", message, hint='set it to "0" in the variant', unmeasured=True)
+            raise CanaryError(
+                "GATEWAY_OVERRIDDEN", message, hint='set it to "0" in the variant', unmeasured=True
+            )
 
 
 @contextmanager
@@ -130,14 +143,22 @@ def _exported(env: Mapping[str, str]) -> Iterator[None]:
         os.environ.update(before)
 
 
-def _judged(result: RunResult, matrix: Matrix, variant: Variant, first: Sequence[RunResult]) -> RunResult:
+def _judged(
+    result: RunResult, matrix: Matrix, variant: Variant, first: Sequence[RunResult]
+) -> RunResult:
     """`first` has the runs of the first gateway, unless this is one of them."""
     checks = list(result.checks)
-    limits = next(member.scenario.regressions for member in matrix.suite.members if member.path == result.file)
+    limits = next(
+        member.scenario.regressions for member in matrix.suite.members if member.path == result.file
+    )
     if first and limits != Regressions() and result.verdict != "error":
         baseline = [other for other in first if other.file == result.file]
-        checks += (check for check in compare(baseline, [result], limits).checks if check.id != PASS_RATE)
-    routes = any(key == "ANTHROPIC_BASE_URL" or key.startswith("CLAUDE_CODE_USE_") for key in variant.env)
+        checks += (
+            check for check in compare(baseline, [result], limits).checks if check.id != PASS_RATE
+        )
+    routes = any(
+        key == "ANTHROPIC_BASE_URL" or key.startswith("CLAUDE_CODE_USE_") for key in variant.env
+    )
     if routes and _reaches_no_gateway(matrix):
         actual = "every scenario is scripted, so the gateway was not tried; add one with no script"
         checks.append(Check("gateway", "error", "a request goes through the gateway", actual))

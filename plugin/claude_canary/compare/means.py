@@ -11,7 +11,20 @@ from typing import NamedTuple
 from claude_canary.reports.runs import Metrics, RunResult
 
 # Student's t for a 95% interval, from each number of degrees of freedom upward.
-_T = {1: 12.71, 2: 4.31, 3: 3.19, 4: 2.78, 5: 2.58, 6: 2.45, 7: 2.37, 9: 2.27, 12: 2.18, 19: 2.10, 30: 2.05, 60: 2.0}
+_T = {
+    1: 12.71,
+    2: 4.31,
+    3: 3.19,
+    4: 2.78,
+    5: 2.58,
+    6: 2.45,
+    7: 2.37,
+    9: 2.27,
+    12: 2.18,
+    19: 2.10,
+    30: 2.05,
+    60: 2.0,
+}
 
 
 class Mean(NamedTuple):

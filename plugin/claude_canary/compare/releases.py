@@ -34,20 +34,28 @@ def compare_releases(
 ) -> Report:
     """With `requests`, it also shows how the two differ in what the model is shown."""
     if baseline.executable is not None and candidate == Program():
-        raise CanaryError("USAGE", "--baseline needs --candidate or --to", hint="see `canary compare --help`")
+        raise CanaryError(
+            "USAGE", "--baseline needs --candidate or --to", hint="see `canary compare --help`"
+        )
     if requests and scenario.model == "live":
-        message = f"{scenario.path} has no script, and Canary does not see the requests of a live run"
+        message = (
+            f"{scenario.path} has no script, and Canary does not see the requests of a live run"
+        )
         raise CanaryError("USAGE", message, hint="add `script: []` for a model that only says Done")
     sides = [_contender(runner, scenario, program) for program in (baseline, candidate)]
     if dry_run:
         return running.plan(runner, scenario, [side.name for side in sides], runs)
     for side in sides:
-        runner.ready(side.trial)  # a release that cannot be had stops this before one side is paid for
+        runner.ready(
+            side.trial
+        )  # a release that cannot be had stops this before one side is paid for
 
     if requests:
         recorder = Recorder(runner)
         report = running.run_both(runner, "compare", sides[0], sides[1], runs, recorder.run)
-        report = with_requests(report, recorder.parts.get("baseline"), recorder.parts.get("candidate"))
+        report = with_requests(
+            report, recorder.parts.get("baseline"), recorder.parts.get("candidate")
+        )
     else:
         report = running.run_both(runner, "compare", sides[0], sides[1], runs)
     report = report.with_lines(*_same_program(report), *runner.workspace_lines())

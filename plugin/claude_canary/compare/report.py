@@ -85,7 +85,10 @@ def figures(baseline: Sequence[RunResult], candidate: Sequence[RunResult]) -> It
 
 def _unjudged_growth(scenario: Scenario, baseline: Side, candidate: Side) -> Iterator[str]:
     limits = scenario.regressions
-    if limits.max_total_tokens_increase_pct is not None or limits.max_input_tokens_increase_pct is not None:
+    if (
+        limits.max_total_tokens_increase_pct is not None
+        or limits.max_input_tokens_increase_pct is not None
+    ):
         return
     before = mean_of(measured(baseline.runs), _TOKENS.read)
     after = mean_of(measured(candidate.runs), _TOKENS.read)

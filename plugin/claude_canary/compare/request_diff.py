@@ -36,26 +36,43 @@ class Recorder:
         return self._runner.run(trial, keep)
 
 
-def with_requests(report: Report, before: RequestParts | None, after: RequestParts | None) -> Report:
+def with_requests(
+    report: Report, before: RequestParts | None, after: RequestParts | None
+) -> Report:
     """A difference is something to read, so the verdict stays that of the runs."""
     if before is None or after is None:
         return report.with_data({"requests": None})
     found = differences(before, after)
-    return replace(report, summary=[*_lines(found), "", *report.summary], data={**report.data, "requests": found})
+    return replace(
+        report,
+        summary=[*_lines(found), "", *report.summary],
+        data={**report.data, "requests": found},
+    )
 
 
 def differences(before: RequestParts, after: RequestParts) -> dict[str, Any]:
     """Sizes are in characters."""
-    parts = [_part(name, text, after.parts[name]) for name, text in before.parts.items() if text or after.parts[name]]
+    parts = [
+        _part(name, text, after.parts[name])
+        for name, text in before.parts.items()
+        if text or after.parts[name]
+    ]
     names = sorted({*before.tools, *after.tools})
     tools = [_part(name, before.tools.get(name, ""), after.tools.get(name, "")) for name in names]
     changed = [tool for tool in tools if tool["diff"]]
     known = [{*side.tools, *side.by_name_only} for side in (before, after)]
     return {
-        "identical": not changed and known[0] == known[1] and not any(part["diff"] for part in parts),
+        "identical": not changed
+        and known[0] == known[1]
+        and not any(part["diff"] for part in parts),
         "parts": [
             *parts,
-            {"name": "tool definitions", "baseline": _size(before), "candidate": _size(after), "diff": ""},
+            {
+                "name": "tool definitions",
+                "baseline": _size(before),
+                "candidate": _size(after),
+                "diff": "",
+            },
         ],
         "tools": {
             "added": sorted(known[1] - known[0]),
@@ -63,7 +80,9 @@ def differences(before: RequestParts, after: RequestParts) -> dict[str, Any]:
             "changed": [tool["name"] for tool in changed if tool["baseline"] and tool["candidate"]],
             "nowByNameOnly": sorted(before.tools.keys() & after.by_name_only),
             "nowInFull": sorted(after.tools.keys() & before.by_name_only),
-            "definitions": sorted(changed, key=lambda tool: -abs(tool["candidate"] - tool["baseline"])),
+            "definitions": sorted(
+                changed, key=lambda tool: -abs(tool["candidate"] - tool["baseline"])
+            ),
         },
     }
 
@@ -74,7 +93,12 @@ def _size(shown: RequestParts) -> int:
 
 def _part(name: str, before: str, after: str) -> dict[str, Any]:
     lines = list(
-        unified_diff(_sentences(before)[:_MOST_COMPARED], _sentences(after)[:_MOST_COMPARED], n=1, lineterm="")
+        unified_diff(
+            _sentences(before)[:_MOST_COMPARED],
+            _sentences(after)[:_MOST_COMPARED],
+            n=1,
+            lineterm="",
+        )
     )
     diff = "\n".join("..." if line.startswith("@@") else line for line in lines[3:])
     if before != after and not diff:
@@ -125,4 +149,6 @@ def _sizes(part: Mapping[str, Any]) -> str:
         change = f"{gap:+,}"
     elif part["diff"]:
         change = "reworded"
-    return f"  {part['name']:<28}{part['baseline']:>8,} → {part['candidate']:>8,}{change:>10}".rstrip()
+    return (
+        f"  {part['name']:<28}{part['baseline']:>8,} → {part['candidate']:>8,}{change:>10}".rstrip()
+    )

@@ -12,7 +12,14 @@ from claude_canary.host.requests import Request, texts
 from claude_canary.system.redaction import redact, secret_values
 from claude_canary.trials.observation import Observation
 
-_SETTINGS = ("model", "max_tokens", "temperature", "thinking", "output_config", "context_management")
+_SETTINGS = (
+    "model",
+    "max_tokens",
+    "temperature",
+    "thinking",
+    "output_config",
+    "context_management",
+)
 _VARYING = {
     r"(?m)^x-anthropic-billing-header:.*\n?": "",  # it names the release and holds a checksum of the request
     r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b(?:toolu|msg)_\w+": "{{id}}",
@@ -35,7 +42,10 @@ def request_parts(seen: Observation) -> RequestParts:
     requests = seen.conversation.requests
     main = [request for request in requests if request.kind == "main"]
     # Subagents that run side by side ask in any order.
-    subagents = sorted((one for one in requests if one.kind == "subagent"), key=lambda one: (one.opening, _length(one)))
+    subagents = sorted(
+        (one for one in requests if one.kind == "subagent"),
+        key=lambda one: (one.opening, _length(one)),
+    )
     compactions = [request for request in requests if request.kind == "compaction"]
     first = main[0].body if main else {}
     later = []
@@ -46,22 +56,34 @@ def request_parts(seen: Observation) -> RequestParts:
         "system prompt": _joined(first.get("system")),
         "opening messages": _joined(first.get("messages")),
         "later messages": "\n".join(later),
-        "subagent's system prompt": _joined([request.body.get("system") for request in subagents[:1]]),
-        "subagent's opening messages": _joined([request.body.get("messages") for request in subagents[:1]]),
+        "subagent's system prompt": _joined(
+            [request.body.get("system") for request in subagents[:1]]
+        ),
+        "subagent's opening messages": _joined(
+            [request.body.get("messages") for request in subagents[:1]]
+        ),
         "compaction prompt": "\n".join(map(_last_asked, compactions[:1])),
-        "settings": "\n".join(f"{key}: {json.dumps(first[key], sort_keys=True)}" for key in _SETTINGS if key in first),
+        "settings": "\n".join(
+            f"{key}: {json.dumps(first[key], sort_keys=True)}" for key in _SETTINGS if key in first
+        ),
     }
     tools = {tool["name"]: even(_definition(tool)) for tool in first.get("tools") or ()}
     known = set(seen.stream.init.get("tools", ()))
     if "Task" in known and "Task" not in tools:
         known = (known - {"Task"}) | {"Agent"}  # the stream keeps the older name
-    return RequestParts({name: even(text) for name, text in parts.items()}, tools, sorted(known - tools.keys()))
+    return RequestParts(
+        {name: even(text) for name, text in parts.items()}, tools, sorted(known - tools.keys())
+    )
 
 
 def _evener(seen: Observation) -> Callable[[str], str]:
     workspace = seen.workspace
     release = seen.stream.init.get("claude_code_version")
-    places = {workspace.root: "{{workspace}}", workspace.home: "{{home}}", workspace.scratch: "{{scratch}}"}
+    places = {
+        workspace.root: "{{workspace}}",
+        workspace.home: "{{home}}",
+        workspace.scratch: "{{scratch}}",
+    }
     names = {str(place): name for place, name in places.items()}
     names.update({re.sub("[^A-Za-z0-9]", "-", str(place)): name for place, name in places.items()})
     if release:
@@ -93,7 +115,11 @@ def _length(request: Request) -> int:
 
 
 def _definition(tool: Mapping[str, Any]) -> str:
-    rest = {key: value for key, value in tool.items() if key not in ("name", "description", "cache_control")}
+    rest = {
+        key: value
+        for key, value in tool.items()
+        if key not in ("name", "description", "cache_control")
+    }
     return f"{tool.get('description', '')}\n{json.dumps(rest, indent=0, sort_keys=True, ensure_ascii=False)}"
 
 

@@ -26,7 +26,10 @@ class Contender(NamedTuple):
 
 
 def plan(runner: Runner, scenario: Scenario, names: Sequence[str], runs: int) -> Report:
-    lines = [f"{scenario.name}: {' against '.join(names)}", *plans.warnings([runner.trial(scenario)])]
+    lines = [
+        f"{scenario.name}: {' against '.join(names)}",
+        *plans.warnings([runner.trial(scenario)]),
+    ]
     return runner.plan([scenario] * len(names) * runs, lines)
 
 
@@ -38,9 +41,14 @@ def run_both(
     runs: int,
     work: Callable[[Trial], RunResult] | None = None,
 ) -> Report:
-    trials = [baseline.trial._replace(label="baseline"), candidate.trial._replace(label="candidate")]
+    trials = [
+        baseline.trial._replace(label="baseline"),
+        candidate.trial._replace(label="candidate"),
+    ]
     before, after = run_interleaved(runner, trials, runs, work)
-    return comparison_report(kind, baseline.trial.scenario, Side(baseline.name, before), Side(candidate.name, after))
+    return comparison_report(
+        kind, baseline.trial.scenario, Side(baseline.name, before), Side(candidate.name, after)
+    )
 
 
 def run_interleaved(
@@ -77,7 +85,11 @@ def edits_in_neither(runner: Runner, *read_in_place: Path) -> list[str]:
     if repository is None:
         return []
     exempt = {repository / ".canary", *(folder.resolve() for folder in read_in_place)}
-    paths = [path for path in git.uncommitted(repository) if exempt.isdisjoint((repository / path).parents)]
+    paths = [
+        path
+        for path in git.uncommitted(repository)
+        if exempt.isdisjoint((repository / path).parents)
+    ]
     if not paths:
         return []
     return [f"Uncommitted, so in neither side: {listing(paths)}"]

@@ -9,7 +9,10 @@ REPORT = report(
     ["compare", "pr-check", "experiment", "baseline-check"],
     {
         "scenario": s.STRING,
-        **s.each(s.having({"configName": s.STRING, "runs": results(), "aggregate": s.MAPPING}), "baseline candidate"),
+        **s.each(
+            s.having({"configName": s.STRING, "runs": results(), "aggregate": s.MAPPING}),
+            "baseline candidate",
+        ),
         "change": s.choice(["lower", "higher", "same", "inconclusive"]),
         "inconclusive": s.FLAG,
         "regressions": s.having({"passed": s.FLAG, "failures": s.STRINGS}),
@@ -24,5 +27,7 @@ BASELINE = s.having(
         "metrics": METRICS,
     },
     **s.nullable(gitCommit=s.TEXT, executable=s.TEXT, release=s.TEXT, model=MODEL, dirty=s.FLAG),
-    **s.nullable(scenarioSchemaVersion=s.VERSION, durationMs=s.AMOUNT, furtherRuns=s.list_of(METRICS)),
+    **s.nullable(
+        scenarioSchemaVersion=s.VERSION, durationMs=s.AMOUNT, furtherRuns=s.list_of(METRICS)
+    ),
 )

@@ -27,10 +27,18 @@ THRESHOLDS = (
     Threshold("max_output_tokens_increase_pct", "outputTokens", lambda used: used.output_tokens),
     Threshold("max_reported_cost_increase_pct", "costUsd", lambda used: used.cost_usd),
     Threshold("max_tool_calls_increase_pct", "toolCalls", lambda used: used.tool_calls),
-    Threshold("max_permission_prompts_increase", "permissionPrompts", lambda used: used.permission_prompts),
-    Threshold("max_permission_denied_increase", "permissionDenied", lambda used: used.permission_denied),
-    Threshold("max_uncached_tokens_increase_pct", "uncachedTokens", lambda used: used.uncached_tokens),
-    Threshold("max_cache_read_share_decrease", "cacheReadShare", lambda used: used.cache_read_share),
+    Threshold(
+        "max_permission_prompts_increase", "permissionPrompts", lambda used: used.permission_prompts
+    ),
+    Threshold(
+        "max_permission_denied_increase", "permissionDenied", lambda used: used.permission_denied
+    ),
+    Threshold(
+        "max_uncached_tokens_increase_pct", "uncachedTokens", lambda used: used.uncached_tokens
+    ),
+    Threshold(
+        "max_cache_read_share_decrease", "cacheReadShare", lambda used: used.cache_read_share
+    ),
 )
 
 
@@ -78,7 +86,13 @@ def _moved(threshold: Threshold, limit: Fraction, before: Mean | None, after: Me
     actual = f"{before} → {after}: {growth(before, after)}"
     if abs(excess) < noise(most, after):
         verdict: Verdict = "error" if excess > 0 else "pass"
-        return Check(name, verdict, expected, f"inconclusive, as the runs vary too much: {actual}", "inconclusive")
+        return Check(
+            name,
+            verdict,
+            expected,
+            f"inconclusive, as the runs vary too much: {actual}",
+            "inconclusive",
+        )
     return check(name, excess <= 0, expected, actual)
 
 

@@ -40,7 +40,9 @@ def audit(path: str, asked_for: Sequence[str]) -> Audit:
     return Audit(_distinct(everything), compactions)
 
 
-def audit_one(compaction: Compaction, history: words.History, path: str, extra: Sequence[Tracked] = ()) -> Audited:
+def audit_one(
+    compaction: Compaction, history: words.History, path: str, extra: Sequence[Tracked] = ()
+) -> Audited:
     compaction.judge_anchors()
     request = fates.request_after(compaction, path)
     if not request:

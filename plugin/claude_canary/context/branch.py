@@ -36,7 +36,9 @@ class Branch:
         self.offset = offset
         self.tip = tip
         self.reply = -1  # the offset of the last reply that was read
-        self.broken = False  # a record does not go on from the tip, so only a whole read can place it
+        self.broken = (
+            False  # a record does not go on from the tip, so only a whole read can place it
+        )
         self._known = {tip} if offset else None
         self._last = b""  # the last line that is part of the conversation
         self._chain: _Chain = None
@@ -142,7 +144,9 @@ class Branch:
             if isinstance(event, Compacted):
                 event.has_history = bool(self._last or self.tip)
             self.add(event)
-        elif kind in ("user", "attachment", "queue-operation") and not record.get("isCompactSummary"):
+        elif kind in ("user", "attachment", "queue-operation") and not record.get(
+            "isCompactSummary"
+        ):
             self.add(Heard(path, offset))
 
     def _follow(self, parent: str, forks: bool = True, returns: bool = True) -> None:

@@ -40,7 +40,9 @@ class Request:
 
     def _status_of(self, tracked: Tracked) -> Status:
         if tracked.kind == DETAIL:
-            present = any(each.contains(tracked.text) for each in (self._summary.wording, self._others))
+            present = any(
+                each.contains(tracked.text) for each in (self._summary.wording, self._others)
+            )
             return "kept" if present else "lost"
         if self._others.has(tracked.text):
             return "kept"

@@ -51,7 +51,9 @@ class Losses:
 
     def __init__(self, last: "Compaction", ledger: "Ledger", known: int) -> None:
         pins = ledger.pins.values()
-        self.missing = [each for each in last.missing or () if each.kind != PIN or each.text in pins]
+        self.missing = [
+            each for each in last.missing or () if each.kind != PIN or each.text in pins
+        ]
         self.new = [each for each in self.missing if each.matters and each.since > known]
         self.anchors = len(last.lost or ()) if last.asked else 0
         self.anchors_are_new = self.anchors > 0 and last.number > known

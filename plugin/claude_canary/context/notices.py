@@ -41,7 +41,9 @@ def of_withdrawals(ledger: Ledger, path: str) -> str:
         lines.append(f"They have also withdrawn {counted(earlier, 'earlier pin')}.")
     if ledger.dropped:
         lines.append(_of_drops(ledger.dropped[-_WITHDRAWALS:], path))
-    lines.append("What is withdrawn no longer applies: do not follow it, and leave it out of summaries.")
+    lines.append(
+        "What is withdrawn no longer applies: do not follow it, and leave it out of summaries."
+    )
     return "\n".join([marks.WITHDRAWN_OPEN, *lines, marks.WITHDRAWN_CLOSE])
 
 

@@ -11,7 +11,9 @@ from typing import Literal, NamedTuple
 Status = Literal["kept", "reworded", "lost"]
 
 _COVERAGE = 0.75  # the share of an instruction's weight that one passage must hold
-UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"  # scripts without spaces are compared by pairs of characters
+UNSPACED = (
+    "\u0e00-\u0e7f\u3040-\u9fff"  # scripts without spaces are compared by pairs of characters
+)
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+[+#]*")
 _CHARACTER = re.compile(f"[{UNSPACED}]")
 _ENDING = re.compile(r"(?<=...)(?:ing|ed|es|e|s)$")

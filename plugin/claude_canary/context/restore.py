@@ -17,12 +17,16 @@ _FRAMING = (
     "approvals do not carry over to other actions. Later ones override earlier ones. "
     "Their standing instructions, and all that is pinned, still hold."
 )
-ON_THE_MODELS_WORDS = "<you-asked> and <you-called> are your own words, which the user then answered."
+ON_THE_MODELS_WORDS = (
+    "<you-asked> and <you-called> are your own words, which the user then answered."
+)
 _ON_PROGRESS = (
     'The exception is what is marked "in progress": you were working on that at the compaction, '
     "so finish what is left of it, with the approvals given for it."
 )
-_CORRECTION = "This block replaces the previous one, which quoted messages that the user had taken back."
+_CORRECTION = (
+    "This block replaces the previous one, which quoted messages that the user had taken back."
+)
 _RECALL = (
     "Before you guess or ask again about anything from before this compaction, search it with the "
     "canary:recall skill; `--show N` gives message N whole."

@@ -11,7 +11,9 @@ RANK_LIMIT = 30_000  # characters; of a longer message only the two ends are ran
 _SHORT_PASTE = 150
 _WRAPPED = re.compile(r"\n(?= *[a-z(])(?<=.{70}\n)")
 # Not after "1.", "12." or "e.g.".
-_SENTENCE_END = re.compile(r"[.!?؟।。！？\n](?<!\b\w\.)(?<!^\d\d\.)(?:(?<=[。！？\n])|(?=\s))", re.MULTILINE)
+_SENTENCE_END = re.compile(
+    r"[.!?؟।。！？\n](?<!\b\w\.)(?<!^\d\d\.)(?:(?<=[。！？\n])|(?=\s))", re.MULTILINE
+)
 
 
 def sentences(text: str) -> list[str]:

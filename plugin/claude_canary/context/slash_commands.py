@@ -55,7 +55,10 @@ def _status(state: State, config: Config, project: str) -> str:
     found = status.gather(state, config, project)
     lines = [marks.STATUS, *found.lines]
     if found.health and found.health.held:
-        lines += ["", "You have seen this now, so from your next message size and nearness set the light."]
+        lines += [
+            "",
+            "You have seen this now, so from your next message size and nearness set the light.",
+        ]
     if state.latest:
         state.ledger.looked = state.latest.number
     return "\n".join(lines)

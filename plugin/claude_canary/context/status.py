@@ -146,7 +146,12 @@ def _verdict(compaction: Compaction, fates: list[Fate] | None) -> str:
 
 
 def _tracked(fates: list[Fate], now: list[Tracked], number: int) -> list[str]:
-    groups: dict[str, list[Tracked]] = {"missing": [], "handed back": [], "reworded": [], "kept": []}
+    groups: dict[str, list[Tracked]] = {
+        "missing": [],
+        "handed back": [],
+        "reworded": [],
+        "kept": [],
+    }
     for fate in fates:
         groups[outcome(fate)].append(fate.tracked)
     judged = {fate.tracked.text for fate in fates}

@@ -80,7 +80,9 @@ def _opening(sentence: str) -> str:
     return start.rpartition(" ")[0] or start
 
 
-def _instructions(messages: list[Message], typed: dict[int, list[str]], words: Words, restoring: bool) -> list[Tracked]:
+def _instructions(
+    messages: list[Message], typed: dict[int, list[str]], words: Words, restoring: bool
+) -> list[Tracked]:
     released = {release.hold for release in words.releases if release.certain}
     seen = set(map(gist, words.pins.values()))
     found = []

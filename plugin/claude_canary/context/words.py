@@ -21,7 +21,19 @@ RANKED = 300  # of more messages than this, an older one competes only if it has
 _LONGEST_ABOUT = 200
 _WEAK_RELEASES = 4  # of the messages that may have released a hold, this many stay with it
 _OPEN_HOLDS = 8
-_RULE_WORDS = ("never", "always", "dont", "n't", "not ", "no ", "must", "use ", "only", "prefer", "now on")
+_RULE_WORDS = (
+    "never",
+    "always",
+    "dont",
+    "n't",
+    "not ",
+    "no ",
+    "must",
+    "use ",
+    "only",
+    "prefer",
+    "now on",
+)
 
 
 class Message(NamedTuple):

@@ -31,7 +31,13 @@ _SETTINGS = {
     "local": "project/.claude/settings.local.json",
 }
 _SOURCES = {"user": "userSettings", "project": "projectSettings", "local": "localSettings"}
-_RUN_BY_MANAGED_SETTINGS = ("hooks", "apiKeyHelper", "policyHelper", "otelHeadersHelper", "enabledPlugins")
+_RUN_BY_MANAGED_SETTINGS = (
+    "hooks",
+    "apiKeyHelper",
+    "policyHelper",
+    "otelHeadersHelper",
+    "enabledPlugins",
+)
 
 
 class Doubt(NamedTuple):
@@ -49,7 +55,9 @@ class Reading(NamedTuple):
     events: Collection[str] | None = None  # those that it knows, of the ones asked about
     variables: Collection[str] = ()  # the CLAUDE_ ones that it gives a hook
     kept: Collection[Path] = ()
-    ignored: Mapping[Path, str] = {}  # each file that it drops whole, with its reason if it gives one
+    ignored: Mapping[
+        Path, str
+    ] = {}  # each file that it drops whole, with its reason if it gives one
     rules: Mapping[Path, Collection[str]] = {}  # the permission rules that it keeps of each file
     descriptions: str | None = None  # all that it lists
 
@@ -120,7 +128,9 @@ def _said(executable: str, events: Collection[str], scratch: Path) -> list[Event
     """Of the hooks in our own settings, it keeps those whose event it knows."""
     idle = {"matcher": hook_files.NEVER, "hooks": [_printing("true")]}
     hooks: dict[str, list[Any]] = {event: [idle] for event in events}
-    hooks["SessionStart"] = [{"hooks": [_printing(f"echo {_ALIVE}; env | grep -o '^CLAUDE_[A-Z_]*'")]}]
+    hooks["SessionStart"] = [
+        {"hooks": [_printing(f"echo {_ALIVE}; env | grep -o '^CLAUDE_[A-Z_]*'")]}
+    ]
     files.write_json(scratch / "own.json", {"hooks": hooks})
 
     argv = [executable, *session.HEADLESS, session.SHOW_HOOKS, "--strict-mcp-config"]
@@ -137,7 +147,10 @@ def _said(executable: str, events: Collection[str], scratch: Path) -> list[Event
         assert process.stdin
         printed = processes.Tail(process.stdout, _OUTPUT_LIMIT)
         processes.Tail(process.stderr)
-        with suppress(OSError), process.stdin:  # a program that has ended says nothing, which is noted
+        with (
+            suppress(OSError),
+            process.stdin,
+        ):  # a program that has ended says nothing, which is noted
             process.stdin.write(_request("initialize") + _request("get_settings"))
         process.wait()
     return list(_events(printed.text()))
@@ -156,7 +169,9 @@ def _events(printed: str) -> Iterator[Event]:
                 yield event
 
 
-def _reading(release: str, said: Sequence[Event], asked: Mapping[int, HookFile], scratch: Path) -> Reading:
+def _reading(
+    release: str, said: Sequence[Event], asked: Mapping[int, HookFile], scratch: Path
+) -> Reading:
     started = [event for event in said if event.get("subtype") == "hook_started"]
     ended = [event for event in said if event.get("subtype") == "hook_response"]
     printed = "\n".join(str(event.get("stdout", "")) for event in ended)
@@ -189,7 +204,10 @@ def _reading(release: str, said: Sequence[Event], asked: Mapping[int, HookFile],
 
 def _response(said: Sequence[Event], request: str) -> Event:
     for event in said:
-        if event.get("type") == "control_response" and event["response"].get("request_id") == request:
+        if (
+            event.get("type") == "control_response"
+            and event["response"].get("request_id") == request
+        ):
             return event["response"].get("response") or {}
     return {}
 
@@ -212,4 +230,6 @@ def _rules(settings: Mapping[str, Any]) -> list[str]:
 def _descriptions(listed: Event) -> str | None:
     if "commands" not in listed or "agents" not in listed:
         return None
-    return "\n".join(str(one.get("description")) for one in [*listed["commands"], *listed["agents"]])
+    return "\n".join(
+        str(one.get("description")) for one in [*listed["commands"], *listed["agents"]]
+    )

@@ -118,7 +118,9 @@ def _of_line(line: str, around: Surroundings, interpreter: str | None, moved: bo
     programs = {argv[0] for argv in started if argv}
     own_variables = assigned(commands)
     # Their values are known only when it runs.
-    around = around._replace(variables={**around.variables, **{name: f"${name}" for name in own_variables}})
+    around = around._replace(
+        variables={**around.variables, **{name: f"${name}" for name in own_variables}}
+    )
     moved = moved or "PATH" in own_variables
     own = _functions(commands)
 
@@ -145,7 +147,9 @@ def _functions(commands: Sequence[Command]) -> set[str]:
     for command in commands:
         if command.defines:
             names.add(command.words[-1])
-        names.update(name for word, name in zip(command.words, command.words[1:]) if word == "function")
+        names.update(
+            name for word, name in zip(command.words, command.words[1:]) if word == "function"
+        )
     return names
 
 
@@ -170,7 +174,9 @@ def _of_inner_line(argv: Sequence[str], around: Surroundings, moved: bool) -> li
             continue
         for position, option in enumerate(arguments[:-1]):
             if re.fullmatch("-[a-z]*c", option):
-                reads_profile = any(re.match("-[a-z-]*[li]", one) for one in arguments[: position + 1])
+                reads_profile = any(
+                    re.match("-[a-z-]*[li]", one) for one in arguments[: position + 1]
+                )
                 line = arguments[position + 1]
                 # Never the program that the command names, which may be anything. Zsh would read its startup files.
                 interpreter = shutil.which(name, path=os.defpath)
@@ -186,14 +192,25 @@ def _of_word(needed: Needed, spelt: str, around: Surroundings, moved: bool) -> I
         path = f"./{needed.word[here.end() :]}"
     unquoted = expanded(_QUOTED.sub("", spelt), around.variables)
     if _UNEXPANDED.match(spelt):
-        yield Lack("fail", f"{needed.word} is in single quotes, so its variable is not filled in", "use double quotes")
+        yield Lack(
+            "fail",
+            f"{needed.word} is in single quotes, so its variable is not filled in",
+            "use double quotes",
+        )
     elif " " in unquoted and "/" in needed.word and not _COMPUTED.search(path):
-        yield Lack("fail", f"{needed.word} falls apart at a space in its folder's name", "put it in double quotes")
+        yield Lack(
+            "fail",
+            f"{needed.word} falls apart at a space in its folder's name",
+            "put it in double quotes",
+        )
     elif " " in unquoted and not _COMPUTED.search(path):  # a variable that holds a whole command
         yield Lack("note", f"{needed.word} is not checked, as it holds several words")
     elif moved and not os.path.isabs(path):
         if any(lack.level != "warning" for lack in _of_file(needed, path, around)):
-            yield Lack("note", f"{needed.word} is not checked, as the command may change its folder or PATH")
+            yield Lack(
+                "note",
+                f"{needed.word} is not checked, as the command may change its folder or PATH",
+            )
     else:
         yield from _of_file(needed, path, around)
 
@@ -201,7 +218,9 @@ def _of_word(needed: Needed, spelt: str, around: Surroundings, moved: bool) -> I
 def _of_file(needed: Needed, path: str, around: Surroundings) -> Iterator[Lack]:
     written = needed.word
     if _COMPUTED.search(path) and not os.path.lexists(around.folder / path):
-        yield Lack("note", f"{first_word(written)} is not checked, as its path is known only when it runs")
+        yield Lack(
+            "note", f"{first_word(written)} is not checked, as its path is known only when it runs"
+        )
         return
     if needed.runs and "/" not in path:
         if found := _find(path, around):
@@ -220,7 +239,11 @@ def _of_file(needed: Needed, path: str, around: Surroundings) -> Iterator[Lack]:
         yield Lack("fail", f"{written} does not exist", fix)
         return
     if needed.runs and not (os.path.isfile(found) and os.access(found, os.X_OK)):
-        yield Lack("fail", f"{written} is not executable", f"chmod +x {shlex.quote(os.path.normpath(found))}")
+        yield Lack(
+            "fail",
+            f"{written} is not executable",
+            f"chmod +x {shlex.quote(os.path.normpath(found))}",
+        )
     elif needed.runs:
         yield from _of_first_line(written, found, around)
     if drifts:
@@ -253,7 +276,11 @@ def _of_first_line(written: str, path: str, around: Surroundings) -> Iterator[La
         return
     for program in programs:
         if _find(program, around) is None:
-            yield Lack("fail", f"{written} needs {program}, which is not found", "install it, or correct the #! line")
+            yield Lack(
+                "fail",
+                f"{written} needs {program}, which is not found",
+                "install it, or correct the #! line",
+            )
             return
 
 

@@ -6,7 +6,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from claude_canary.doctor import asking, commands, documents, hook_files, hooks, owners, permissions, servers
+from claude_canary.doctor import (
+    asking,
+    commands,
+    documents,
+    hook_files,
+    hooks,
+    owners,
+    permissions,
+    servers,
+)
 from claude_canary.doctor.asking import Reading
 from claude_canary.doctor.findings import Remark, Section, remarks
 from claude_canary.doctor.machine import FoundClaude
@@ -24,7 +33,9 @@ _OVERRULING = {
 }
 
 
-def examine(setup: Setup, env: Mapping[str, str], claude: FoundClaude, own_root: Path | None) -> Section:
+def examine(
+    setup: Setup, env: Mapping[str, str], claude: FoundClaude, own_root: Path | None
+) -> Section:
     """The hooks of the plugin at `own_root` are left out, as they are tried for real."""
     everyone = owners.of_setup(setup, env)
     sources = hook_files.of_setup(setup)
@@ -38,7 +49,9 @@ def examine(setup: Setup, env: Mapping[str, str], claude: FoundClaude, own_root:
         executable = str(Path(claude.path).absolute())
         reading = asking.ask(executable, claude.version, sources, sorted(events), doubts)
     if reading.problem:
-        detail = f"not asked how it reads these files, so Canary's own rules stand in: {reading.problem}"
+        detail = (
+            f"not asked how it reads these files, so Canary's own rules stand in: {reading.problem}"
+        )
         found.append(Remark("note", "Claude Code", detail))
 
     found += hooks.of_files(sources, reading)
@@ -67,10 +80,18 @@ def _unread(setup: Setup) -> Iterator[Remark]:
 def _managed() -> Iterator[Remark]:
     name = "managed settings"
     for policy in managed.read_all():
-        yield Remark("note", name, "they outrank yours; their hooks are not examined", file=policy.source)
+        yield Remark(
+            "note", name, "they outrank yours; their hooks are not examined", file=policy.source
+        )
         for key, effect in _OVERRULING.items():
             if policy.settings.get(key) is True:
-                yield Remark("warning", name, f"{key} is set, so {effect}", "ask your administrator", policy.source)
+                yield Remark(
+                    "warning",
+                    name,
+                    f"{key} is set, so {effect}",
+                    "ask your administrator",
+                    policy.source,
+                )
 
 
 def _commands(owner: Owner, reading: Reading) -> Iterator[Remark]:
@@ -113,7 +134,9 @@ def _plugin_note(surface: Surface) -> Remark:
 def _plugin_json(surface: Surface, found: Sequence[Remark]) -> dict[str, Any]:
     failures = [one for one in found if one.level == "fail"]
     in_its_files = any(one.file and Path(one.file).is_relative_to(surface.root) for one in failures)
-    in_its_entry = any(f"(plugin {surface.name}{end}" in one.name for one in failures for end in "),")
+    in_its_entry = any(
+        f"(plugin {surface.name}{end}" in one.name for one in failures for end in "),"
+    )
     return {
         "name": surface.name,
         "path": str(surface.root),

@@ -85,18 +85,26 @@ def _sorted_out(plugin_folders: Sequence[Path]) -> tuple[list[Surface], list[Rem
     unreadable = []
     for folder in plugin_folders:
         if not folder.is_dir():
-            raise CanaryError("NO_PLUGIN", f"{folder}: no such folder", hint="name the folder of a plugin")
+            raise CanaryError(
+                "NO_PLUGIN", f"{folder}: no such folder", hint="name the folder of a plugin"
+            )
         if (folder / MANIFEST).exists() or not (folder / CATALOGUE).exists():
             candidates.append((folder, None))
             continue
         try:
-            candidates += [(offer.folder, offer) for offer in marketplace.offers(folder) if offer.folder]
+            candidates += [
+                (offer.folder, offer) for offer in marketplace.offers(folder) if offer.folder
+            ]
         except CanaryError as error:
-            unreadable.append(Remark("fail", f"marketplace {folder}", error.message, "correct the file"))
+            unreadable.append(
+                Remark("fail", f"marketplace {folder}", error.message, "correct the file")
+            )
     readable = []
     for folder, offer in candidates:
         try:
             readable.append(discover_plugin(folder, offer))
         except CanaryError as error:
-            unreadable.append(Remark("fail", f"plugin {folder}", error.message, error.hint or "correct the file"))
+            unreadable.append(
+                Remark("fail", f"plugin {folder}", error.message, error.hint or "correct the file")
+            )
     return readable, unreadable

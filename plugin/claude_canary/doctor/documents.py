@@ -39,7 +39,11 @@ def examine(doubts: Sequence[Doubt], reading: Reading) -> Iterator[Remark]:
 def _lack(doubt: Doubt, meant: Description, reading: Reading, listed: str) -> Lack | None:
     document = doubt.document
     if _is_misplaced(document):
-        return Lack("warning", "it is not loaded, as it lies in the wrong place", "move it to skills/NAME/SKILL.md")
+        return Lack(
+            "warning",
+            "it is not loaded, as it lies in the wrong place",
+            "move it to skills/NAME/SKILL.md",
+        )
     if meant.mistake:
         return Lack("warning", f"its description is lost, as {meant.mistake}", meant.fix)
     if _lacks_name(doubt):
@@ -48,10 +52,14 @@ def _lack(doubt: Doubt, meant: Description, reading: Reading, listed: str) -> La
     if reading.descriptions is not None and is_shown:
         if meant.is_in(listed):
             return None
-        return Lack("warning", f"{reading.release} loses its description, or a part of it", meant.fix)
+        return Lack(
+            "warning", f"{reading.release} loses its description, or a part of it", meant.fix
+        )
     if not _is_read_whole(document, meant):
         return Lack("warning", "its front matter loses its description, or a part of it", meant.fix)
-    return Lack("note", "its front matter is not plain YAML, so its description may be lost", meant.fix)
+    return Lack(
+        "note", "its front matter is not plain YAML, so its description may be lost", meant.fix
+    )
 
 
 def _is_doubtful(doubt: Doubt) -> bool:
@@ -59,10 +67,17 @@ def _is_doubtful(doubt: Doubt) -> bool:
     meant = descriptions.meant(document)
     if meant is None:
         return False
-    if meant.mistake or _is_misplaced(document) or _lacks_name(doubt) or not _is_read_whole(document, meant):
+    if (
+        meant.mistake
+        or _is_misplaced(document)
+        or _lacks_name(doubt)
+        or not _is_read_whole(document, meant)
+    ):
         return True
     with suppress(OSError), document.path.open(encoding="utf-8", errors="replace") as file:
-        return not front_matter.is_valid(file.read(_MOST_BYTES))  # with its BOM, which releases may trip over
+        return not front_matter.is_valid(
+            file.read(_MOST_BYTES)
+        )  # with its BOM, which releases may trip over
     return False
 
 
@@ -77,4 +92,8 @@ def _is_misplaced(document: Document) -> bool:
 
 def _lacks_name(doubt: Doubt) -> bool:
     """A plugin's agent is named after its file instead."""
-    return doubt.document.kind == "agent" and doubt.plugin is None and not doubt.document.front.get("name")
+    return (
+        doubt.document.kind == "agent"
+        and doubt.plugin is None
+        and not doubt.document.front.get("name")
+    )

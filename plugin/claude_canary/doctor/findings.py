@@ -60,7 +60,9 @@ def report_of(sections: Sequence[Section], secrets: Sequence[str]) -> Report:
         **fields,
         "checks": [{**one._asdict(), "ok": one.level != "fail"} for one in found],
         "warnings": [
-            {"code": one.name, "message": one.detail, "fix": one.fix} for one in found if one.level == "warning"
+            {"code": one.name, "message": one.detail, "fix": one.fix}
+            for one in found
+            if one.level == "warning"
         ],
     }
     total = f"Problems: {counts['fail']}, warnings: {counts['warning']}. No hook or server of yours was run."
@@ -72,7 +74,10 @@ def _result(finding: Remark) -> Result:
     verdict = _VERDICTS[finding.level]
     actual = "; ".join(filter(None, [finding.detail, finding.fix]))
     return Result(
-        finding.name, verdict, [Check(finding.name, verdict, "nothing is missing", actual)], file=finding.file
+        finding.name,
+        verdict,
+        [Check(finding.name, verdict, "nothing is missing", actual)],
+        file=finding.file,
     )
 
 

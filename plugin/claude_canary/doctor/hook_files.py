@@ -27,7 +27,9 @@ class HookFile(NamedTuple):
 def of_setup(setup: Setup) -> list[HookFile]:
     found = []
     for scope in setup.scopes:
-        content = {key: scope.settings[key] for key in ("hooks", "permissions") if key in scope.settings}
+        content = {
+            key: scope.settings[key] for key in ("hooks", "permissions") if key in scope.settings
+        }
         if content:
             found.append(HookFile(scope.settings_path, scope.name, content))
     for plugin in setup.plugins:

@@ -23,7 +23,13 @@ EVENTS = (
 )
 
 # The key that a handler of each type cannot do without.
-_NEEDS = {"command": "command", "prompt": "prompt", "agent": "prompt", "http": "url", "mcp_tool": "tool"}
+_NEEDS = {
+    "command": "command",
+    "prompt": "prompt",
+    "agent": "prompt",
+    "http": "url",
+    "mcp_tool": "tool",
+}
 _FIELD_TYPES = {"if": str, "async": bool, "once": bool, "statusMessage": str, "args": list}
 _TYPE_NAMES = {str: "a text", bool: "true or false", list: "a list"}
 _LONGEST_MATCHER = 300
@@ -38,7 +44,9 @@ def examine(hook: Hook, owner: str, around: Surroundings, reading: Reading) -> l
     if malformed := list(_of_shape(hook)):
         lacks += [_with_consequence(lack, hook, reading) for lack in malformed]
     elif hook.type != "command" or hook.handler.get("shell") == "powershell":
-        lacks.append(Lack("note", f"not checked, as it is of type {hook.handler.get('shell') or hook.type}"))
+        lacks.append(
+            Lack("note", f"not checked, as it is of type {hook.handler.get('shell') or hook.type}")
+        )
     else:
         lacks += commands.of_config(hook.handler, around, by_shell="args" not in hook.handler)
         lacks += variables.of_hook(hook, around, reading.variables)
@@ -81,7 +89,9 @@ def _of_matcher(hook: Hook) -> Iterator[Lack]:
     try:
         javascript_patterns.translate(hook.matcher, "")
     except (re.error, ValueError, RecursionError, OverflowError):
-        yield Lack("warning", "its matcher is no regular expression", "correct it; for any text, write .*")
+        yield Lack(
+            "warning", "its matcher is no regular expression", "correct it; for any text, write .*"
+        )
         return
     if hook.event not in TOOL_EVENTS or len(hook.matcher) > _LONGEST_MATCHER:
         return
@@ -89,7 +99,11 @@ def _of_matcher(hook: Hook) -> Iterator[Lack]:
         fix = 'name the tool alone, and move the rule to the handler\'s "if"'
         yield Lack("warning", "its matcher is a permission rule, so it matches no tool", fix)
     elif re.match(r"""\w+ *(?:==|=~|matches) *["']""", hook.matcher):
-        yield Lack("warning", "its matcher is an expression, so it matches no tool", "name tools, as in Edit|Write")
+        yield Lack(
+            "warning",
+            "its matcher is an expression, so it matches no tool",
+            "name tools, as in Edit|Write",
+        )
     elif re.fullmatch(r"[\w|]+", hook.matcher):
         for name in hook.matcher.split("|"):
             meant = tool_names.alternatives(name)
@@ -104,7 +118,9 @@ def _of_shape(hook: Hook) -> Iterator[Lack]:
     if "type" not in handler:
         yield Lack("fail", 'it has no "type"', 'add "type": "command"')
     elif hook.type not in _NEEDS:
-        yield Lack("warning", "Canary knows no such type of hook", f"the types are {', '.join(_NEEDS)}")
+        yield Lack(
+            "warning", "Canary knows no such type of hook", f"the types are {', '.join(_NEEDS)}"
+        )
     elif not isinstance(handler.get(_NEEDS[hook.type]), str):
         yield Lack("fail", f'it has no "{_NEEDS[hook.type]}"', "give it one, as a text")
     timeout = handler.get("timeout", 1)
@@ -112,14 +128,18 @@ def _of_shape(hook: Hook) -> Iterator[Lack]:
         yield Lack("fail", 'its "timeout" is no number above 0', "give the seconds, without quotes")
     for key, wanted in _FIELD_TYPES.items():
         if key in handler and not isinstance(handler[key], wanted):
-            yield Lack("warning", f'its "{key}" is not {_TYPE_NAMES[wanted]}', "correct it, or take it out")
+            yield Lack(
+                "warning", f'its "{key}" is not {_TYPE_NAMES[wanted]}', "correct it, or take it out"
+            )
 
 
 def _with_consequence(lack: Lack, hook: Hook, reading: Reading) -> Lack:
     if hook.path in reading.ignored:
         return lack._replace(level="fail", detail=f"{lack.detail}, and the whole file is ignored")
     if hook.path not in reading.kept:
-        return lack._replace(detail=f"{lack.detail}, for which Claude Code may ignore the whole file")
+        return lack._replace(
+            detail=f"{lack.detail}, for which Claude Code may ignore the whole file"
+        )
     if lack.level == "fail":
         return lack._replace(detail=f"{lack.detail}, so {reading.release} skips it")
     return lack

@@ -24,7 +24,12 @@ _CREDENTIALS = {
     "anthropicApiKey": ("ANTHROPIC_API_KEY",),
     "anthropicAuthToken": ("ANTHROPIC_AUTH_TOKEN",),
     "claudeOauthToken": ("CLAUDE_CODE_OAUTH_TOKEN",),
-    "awsCredentials": ("AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_BEARER_TOKEN_BEDROCK", "AWS_WEB_IDENTITY_TOKEN_FILE"),
+    "awsCredentials": (
+        "AWS_ACCESS_KEY_ID",
+        "AWS_PROFILE",
+        "AWS_BEARER_TOKEN_BEDROCK",
+        "AWS_WEB_IDENTITY_TOKEN_FILE",
+    ),
     "googleCredentials": ("GOOGLE_APPLICATION_CREDENTIALS",),
     "foundryApiKey": ("ANTHROPIC_FOUNDRY_API_KEY",),
 }
@@ -45,7 +50,11 @@ def python() -> Section:
     version = platform.python_version()
     found = [Remark("ok", "Python", f"{version}, running Canary {__version__}")]
     if not any(map(importlib.util.find_spec, ("tomllib", "tomli"))):
-        found.append(Remark("note", "TOML", "this Python cannot read it", "for .toml files, pip install tomli"))
+        found.append(
+            Remark(
+                "note", "TOML", "this Python cannot read it", "for .toml files, pip install tomli"
+            )
+        )
     runtime = {
         "pythonVersion": version,
         "platform": sys.platform,
@@ -60,11 +69,20 @@ def repository(folder: Path) -> Section:
     top = git.root(folder)
     state = {"available": False}
     if not shutil.which("git"):
-        return Section([Remark("fail", "git", "it is not on the PATH", "install git")], {"repository": state})
+        return Section(
+            [Remark("fail", "git", "it is not on the PATH", "install git")], {"repository": state}
+        )
     try:
         found = [Remark("ok", "git", git.run(folder, "--version").strip())]
         if top is None:
-            found.append(Remark("warning", "repository", "there is none, so runs start in an empty folder", "git init"))
+            found.append(
+                Remark(
+                    "warning",
+                    "repository",
+                    "there is none, so runs start in an empty folder",
+                    "git init",
+                )
+            )
             return Section(found, {"repository": state})
         changes = git.uncommitted(top)
     except CanaryError as error:
@@ -92,7 +110,9 @@ def find_claude(executable: str) -> FoundClaude:
     except CanaryError as error:
         return FoundClaude(executable, path, problem=error.message)
     if version is None:
-        return FoundClaude(executable, path, problem=f"{path} names no release when asked --version")
+        return FoundClaude(
+            executable, path, problem=f"{path} names no release when asked --version"
+        )
     return FoundClaude(executable, path, version)
 
 
@@ -131,13 +151,22 @@ def access(setup: Setup, env: Mapping[str, str]) -> Section:
     if mode == "ambiguous":
         found = [Remark("fail", "provider", detail, "unset all but one")]
     if (place := _PLACE_OF_MODE.get(mode)) and not places[place]:
-        found.append(Remark("warning", "provider", f"{_PLACES[place][0]} is not set", f"set it for {mode}"))
+        found.append(
+            Remark("warning", "provider", f"{_PLACES[place][0]} is not set", f"set it for {mode}")
+        )
     if present := [key for key, there in credentials.items() if there]:
         found.append(Remark("note", "credentials", f"present, and not tried: {', '.join(present)}"))
     else:
-        detail = "none found, though a keychain or a cloud role may hold one; scripted runs need none"
+        detail = (
+            "none found, though a keychain or a cloud role may hold one; scripted runs need none"
+        )
         found.append(
-            Remark("warning", "credentials", detail, "for live runs, log in with `claude` or set ANTHROPIC_API_KEY")
+            Remark(
+                "warning",
+                "credentials",
+                detail,
+                "for live runs, log in with `claude` or set ANTHROPIC_API_KEY",
+            )
         )
     data = {"mode": mode, "indicators": indicators, "credentialsPresent": {**credentials, **places}}
     return Section(found, {"provider": data})
@@ -148,13 +177,37 @@ def teams(setup: Setup, env: Mapping[str, str], release: str | None) -> Section:
     state = "off in your sessions (team-run turns them on for itself)"
     if enabled:
         state = "on"
-    found = [Remark("note", "agent teams", f"experimental, and {state}; under -p there are only subagents")]
+    found = [
+        Remark(
+            "note", "agent teams", f"experimental, and {state}; under -p there are only subagents"
+        )
+    ]
     if reason := pseudo_terminal.why_unavailable():
-        found.append(Remark("warning", "agent teams", f"team-run is unsupported: {reason}", "use Linux, macOS or WSL"))
-    if release and releases.order(release.partition("-")[0].partition("+")[0]) < releases.order(_FIRST_WITH_TEAMS):
-        found.append(Remark("warning", "agent teams", f"they need {_FIRST_WITH_TEAMS} or newer", "update Claude Code"))
+        found.append(
+            Remark(
+                "warning",
+                "agent teams",
+                f"team-run is unsupported: {reason}",
+                "use Linux, macOS or WSL",
+            )
+        )
+    if release and releases.order(release.partition("-")[0].partition("+")[0]) < releases.order(
+        _FIRST_WITH_TEAMS
+    ):
+        found.append(
+            Remark(
+                "warning",
+                "agent teams",
+                f"they need {_FIRST_WITH_TEAMS} or newer",
+                "update Claude Code",
+            )
+        )
     wants_panes = any(scope.settings.get("teammateMode") == "tmux" for scope in setup.scopes)
     if enabled and wants_panes and not any(map(shutil.which, ("tmux", "it2"))):
         detail = "teammateMode is tmux, which is not on the PATH"
-        found.append(Remark("warning", "agent teams", detail, "install tmux, or set teammateMode to in-process"))
+        found.append(
+            Remark(
+                "warning", "agent teams", detail, "install tmux, or set teammateMode to in-process"
+            )
+        )
     return Section(found, {"features": {"agentTeams": enabled}})

@@ -26,7 +26,13 @@ def examine(setup: Setup, reading: Reading) -> Iterator[Remark]:
         if rule.path and rule.path in reading.rules and rule.text not in reading.rules[rule.path]:
             lack = _skipped(rule, lack, reading)
         if lack:
-            yield Remark(lack.level, f"{rule.kind} rule `{_shown(rule.text)}`", lack.detail, lack.fix, str(rule.path))
+            yield Remark(
+                lack.level,
+                f"{rule.kind} rule `{_shown(rule.text)}`",
+                lack.detail,
+                lack.fix,
+                str(rule.path),
+            )
 
 
 def _shown(text: str) -> str:
@@ -94,11 +100,17 @@ def _of_tool(rule: Rule, tool: str) -> Lack | None:
 
 def _of_command(pattern: str) -> Lack | None:
     if ":* " in pattern and " run " not in pattern:  # a script may be called test:unit
-        return _nothing(":* is a wildcard only at the end", _write(f"Bash({pattern.replace(':* ', ' * ')})"))
+        return _nothing(
+            ":* is a wildcard only at the end", _write(f"Bash({pattern.replace(':* ', ' * ')})")
+        )
     if pattern.startswith("^"):
-        return _nothing("a pattern is no regular expression", "write the command, with * for any text")
+        return _nothing(
+            "a pattern is no regular expression", "write the command, with * for any text"
+        )
     if pattern.startswith("command:") and pattern != "command:*":
-        return _nothing("the pattern is the command itself", _write(f"Bash({pattern.removeprefix('command:')})"))
+        return _nothing(
+            "the pattern is the command itself", _write(f"Bash({pattern.removeprefix('command:')})")
+        )
     return None
 
 
@@ -113,10 +125,14 @@ def _of_path(tool: str, pattern: str, setup: Setup) -> Lack | None:
     if home := _HOME_VARIABLE.match(pattern):
         return _nothing("variables are not filled in", _write(f"{tool}(~/{pattern[home.end() :]})"))
     if project := _PROJECT_VARIABLE.match(pattern):
-        return _nothing("variables are not filled in", _write(f"{tool}(./{pattern[project.end() :]})"))
+        return _nothing(
+            "variables are not filled in", _write(f"{tool}(./{pattern[project.end() :]})")
+        )
     top = _OF_THE_MACHINE.match(pattern)
     if top and not (setup.project / top[0].strip("/")).exists():
-        return _nothing("one slash starts from the project or the settings", _write(f"{tool}(/{pattern})"))
+        return _nothing(
+            "one slash starts from the project or the settings", _write(f"{tool}(/{pattern})")
+        )
     return None
 
 

@@ -19,7 +19,13 @@ from claude_canary.host.setup.discovery import Setup
 from claude_canary.mcp import project
 from claude_canary.system.redaction import MASK
 
-_TRANSPORTS = {"stdio": "stdio", "http": "http", "streamable-http": "http", "sse": "sse", "ws": "ws"}
+_TRANSPORTS = {
+    "stdio": "stdio",
+    "http": "http",
+    "streamable-http": "http",
+    "sse": "sse",
+    "ws": "ws",
+}
 _FILLED_IN_LATER = ("user_config.", "CLAUDE_PLUGIN_DATA")
 _INSPECT = "`canary inspect --host` shows whether it works, and what Claude Code makes of it"
 
@@ -63,7 +69,9 @@ def examine(setup: Setup, owners: Sequence[Owner]) -> Section:
         found += remarks(name, server.lacks, server.entry.path, sound)
     data = {
         "mcp": _mcp_json(setup, [server for server in servers if server.kind == "MCP"]),
-        "requiredBinaries": [_binary_json(server) for server in servers if server.transport == "stdio"],
+        "requiredBinaries": [
+            _binary_json(server) for server in servers if server.transport == "stdio"
+        ],
     }
     return Section(found, data)
 
@@ -79,18 +87,29 @@ def _unwrapped(setup: Setup) -> Iterator[Remark]:
         return
     with suppress(CanaryError):  # it is absent, or among the setup's warnings
         if project.server_names(path):
-            yield Remark("fail", "MCP servers", "none is read from this file", 'list them in "mcpServers"', str(path))
+            yield Remark(
+                "fail",
+                "MCP servers",
+                "none is read from this file",
+                'list them in "mcpServers"',
+                str(path),
+            )
 
 
 def _servers(owner: Owner, setup: Setup) -> Iterator[_Server]:
-    disabled = list(leaves([scope.settings.get("disabledMcpjsonServers") for scope in setup.scopes]))
+    disabled = list(
+        leaves([scope.settings.get("disabledMcpjsonServers") for scope in setup.scopes])
+    )
     for entry in owner.surface.mcp_servers:
         if owner.name == "project" and (entry.name in disabled or _project_is_plugin(setup)):
             continue
         transport = _TRANSPORTS.get(str(entry.config.get("type", "stdio")), "unknown")
         if "type" not in entry.config and "url" in entry.config:
             transport = "unknown"
-        lacks = [*_unset_variables(entry, owner.around), *_transport_lacks(entry, transport, owner.around)]
+        lacks = [
+            *_unset_variables(entry, owner.around),
+            *_transport_lacks(entry, transport, owner.around),
+        ]
         yield _Server("MCP", owner.name, entry, transport, lacks)
     for entry in owner.surface.lsp_servers:
         yield _Server("LSP", owner.name, entry, "stdio", _program_lacks(entry, owner.around))
@@ -100,7 +119,9 @@ def _unset_variables(entry: Entry, around: Surroundings) -> Iterator[Lack]:
     for text in leaves(dict(entry.config)):
         for name in commands.unset(text, around.variables):
             if not name.startswith(_FILLED_IN_LATER):
-                yield Lack("warning", f"the variable {name} is not set", "set it before Claude Code starts")
+                yield Lack(
+                    "warning", f"the variable {name} is not set", "set it before Claude Code starts"
+                )
 
 
 def _transport_lacks(entry: Entry, transport: str, around: Surroundings) -> Iterator[Lack]:
@@ -108,11 +129,19 @@ def _transport_lacks(entry: Entry, transport: str, around: Surroundings) -> Iter
     if transport == "stdio":
         yield from _program_lacks(entry, around)
     elif transport == "unknown":
-        yield Lack("fail", "its transport is missing or unknown", 'set "type" to stdio, http, sse or ws')
-    elif not (isinstance(url, str) and url.startswith(("http://", "https://", "ws://", "wss://", "${"))):
-        yield Lack("fail", "it has no usable address", 'give "url" a whole address, with its scheme')
+        yield Lack(
+            "fail", "its transport is missing or unknown", 'set "type" to stdio, http, sse or ws'
+        )
+    elif not (
+        isinstance(url, str) and url.startswith(("http://", "https://", "ws://", "wss://", "${"))
+    ):
+        yield Lack(
+            "fail", "it has no usable address", 'give "url" a whole address, with its scheme'
+        )
     elif transport == "sse":
-        yield Lack("warning", "this transport is deprecated", 'set "type" to http, if the server offers it')
+        yield Lack(
+            "warning", "this transport is deprecated", 'set "type" to http, if the server offers it'
+        )
     else:
         yield Lack("note", f"not contacted; {_INSPECT}")
 
@@ -123,7 +152,9 @@ def _program_lacks(entry: Entry, around: Surroundings) -> list[Lack]:
         path = commands.expanded(str(own["PATH"]), around.variables)
         around = around._replace(variables={**around.variables, "PATH": path})
     if cwd := entry.config.get("cwd"):
-        around = around._replace(folder=around.folder / commands.expanded(str(cwd), around.variables))
+        around = around._replace(
+            folder=around.folder / commands.expanded(str(cwd), around.variables)
+        )
     return commands.of_config(entry.config, around, by_shell=False)
 
 
@@ -150,4 +181,8 @@ def _mcp_json(setup: Setup, servers: Sequence[_Server]) -> dict[str, Any]:
     ]
     counts = Counter(server.transport for server in servers)
     transports = {name: counts[name] for name in (*_TRANSPORTS.values(), "unknown")}
-    return {"projectConfig": (setup.project / ".mcp.json").exists(), "servers": listed, "transports": transports}
+    return {
+        "projectConfig": (setup.project / ".mcp.json").exists(),
+        "servers": listed,
+        "transports": transports,
+    }

@@ -14,7 +14,18 @@ from claude_canary.system import processes
 
 _SECONDS = 20
 _FILLED_IN_FIRST = re.compile(r"\$\{\w+\.[\w.]+\}")  # such as ${user_config.name}
-_OF_BASH = ("[[", "source", "declare", "typeset", "let", "shopt", "pushd", "popd", "mapfile", "disown")
+_OF_BASH = (
+    "[[",
+    "source",
+    "declare",
+    "typeset",
+    "let",
+    "shopt",
+    "pushd",
+    "popd",
+    "mapfile",
+    "disown",
+)
 _USE_BASH = "that is bash's syntax; move it into a script that starts with #!/usr/bin/env bash"
 
 
@@ -37,7 +48,9 @@ def unparsed(line: str, shell: str | None) -> Lack | None:
 def unknown_builtins(programs: Collection[str], shell: str | None) -> Iterator[Lack]:
     for name in _OF_BASH:
         if shell and name in programs and _lacks_builtin(name, shell):
-            yield Lack("warning", f"{shell} has no {name}, so that part of the command fails", _USE_BASH)
+            yield Lack(
+                "warning", f"{shell} has no {name}, so that part of the command fails", _USE_BASH
+            )
 
 
 @lru_cache(maxsize=1024)

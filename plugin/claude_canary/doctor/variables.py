@@ -94,4 +94,7 @@ def _fix(name: str) -> str:
         return "only a plugin's hooks get it; start from $CLAUDE_PROJECT_DIR, or give the full path"
     if name == "CLAUDE_ENV_FILE":
         return f"only hooks of these events get it: {', '.join(_WITH_ENV_FILE)}"
-    return did_you_mean(name, _USUAL, closeness=0.75) or 'set it under "env" in the settings, or do without it'
+    return (
+        did_you_mean(name, _USUAL, closeness=0.75)
+        or 'set it under "env" in the settings, or do without it'
+    )

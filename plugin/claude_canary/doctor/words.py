@@ -42,7 +42,9 @@ _NOT_FOLLOWED = {
     "env": re.compile(r"-[iCS].*|-|--(?:chdir|split-string|ignore-environment).*|PATH=.*"),
 }
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php|bun|deno|uv|tsx|ts-node")
-_NO_SCRIPT_FOLLOWS = re.compile(r"-[a-zA-Z]*[ceEmp]|--(?:eval|print|directory|cwd|module)(?:=.*)?|-")
+_NO_SCRIPT_FOLLOWS = re.compile(
+    r"-[a-zA-Z]*[ceEmp]|--(?:eval|print|directory|cwd|module)(?:=.*)?|-"
+)
 _SHELL_READS_NO_SCRIPT = re.compile(r"-[a-z]*[cs][a-z]*|-")
 _INTERPRETER_OPTIONS_WITH_VALUE = {
     *("-X", "-W", "-I", "-r", "-o", "-O", "-d", "--require", "--import", "--loader", "--config"),
@@ -125,8 +127,13 @@ def _script(program: str, arguments: Sequence[str]) -> str | None:
         inline = _SHELL_READS_NO_SCRIPT
     previous = ""
     for word in arguments:
-        is_value = previous in _INTERPRETER_OPTIONS_WITH_VALUE and (previous, program[:6]) != ("-I", "python")
-        is_value = is_value or (program in SHELLS and re.fullmatch(r"-[a-z]*o", previous) is not None)
+        is_value = previous in _INTERPRETER_OPTIONS_WITH_VALUE and (previous, program[:6]) != (
+            "-I",
+            "python",
+        )
+        is_value = is_value or (
+            program in SHELLS and re.fullmatch(r"-[a-z]*o", previous) is not None
+        )
         after_option = previous.startswith("-")
         previous = word
         if inline.fullmatch(word) or (program, word) == ("php", "-r"):

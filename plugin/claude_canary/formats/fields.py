@@ -74,7 +74,9 @@ class Fields:
         """Accept these keys whatever they hold."""
         self._asked.update(keys)
 
-    def read(self, key: str, check: Callable[[Node, str], T], default: Default | _Absent = _REQUIRED) -> T | Default:
+    def read(
+        self, key: str, check: Callable[[Node, str], T], default: Default | _Absent = _REQUIRED
+    ) -> T | Default:
         """The value as `check(node, name)` returns it."""
         node = self.get(key)
         if node is not None:
@@ -87,14 +89,21 @@ class Fields:
         """Any value, as ordinary lists and dicts."""
         return self.read(key, lambda node, _: node.plain(), default)
 
-    def text(self, key: str, default: Default | _Absent = _REQUIRED, *, empty: bool = False) -> str | Default:
+    def text(
+        self, key: str, default: Default | _Absent = _REQUIRED, *, empty: bool = False
+    ) -> str | Default:
         return self.read(key, lambda node, name: as_text(node, name, empty=empty), default)
 
     def boolean(self, key: str, default: Default | _Absent = _REQUIRED) -> bool | Default:
         return self.read(key, as_boolean, default)
 
     def integer(
-        self, key: str, default: Default | _Absent = _REQUIRED, *, least: int | None = None, most: int | None = None
+        self,
+        key: str,
+        default: Default | _Absent = _REQUIRED,
+        *,
+        least: int | None = None,
+        most: int | None = None,
     ) -> int | Default:
         return self.read(key, lambda node, name: as_integer(node, name, least, most), default)
 
@@ -109,7 +118,9 @@ class Fields:
     ) -> float | Default:
         return self.read(key, lambda node, name: as_number(node, name, least, most, above), default)
 
-    def choice(self, key: str, options: Sequence[Option], default: Default | _Absent = _REQUIRED) -> Option | Default:
+    def choice(
+        self, key: str, options: Sequence[Option], default: Default | _Absent = _REQUIRED
+    ) -> Option | Default:
         return self.read(key, lambda node, name: as_choice(node, name, options), default)
 
     def each(
@@ -148,7 +159,9 @@ class Fields:
             self._nested[name] = Fields(node, name, skip_nulls=self._skip_nulls)
         return self._nested[name]
 
-    def version(self, key: str = "version", newest: int = 1, default: int | _Absent = _REQUIRED) -> int:
+    def version(
+        self, key: str = "version", newest: int = 1, default: int | _Absent = _REQUIRED
+    ) -> int:
         """The format's version; a newer one is refused by name."""
         return self.read(key, lambda node, name: as_version(node, name, newest), default)
 
@@ -227,7 +240,11 @@ def as_integer(node: Node, name: str, least: int | None = None, most: int | None
 
 
 def as_number(
-    node: Node, name: str, least: float | None = None, most: float | None = None, above: float | None = None
+    node: Node,
+    name: str,
+    least: float | None = None,
+    most: float | None = None,
+    above: float | None = None,
 ) -> float:
     wanted = "a number"
     if above is not None:

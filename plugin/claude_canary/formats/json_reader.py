@@ -13,7 +13,11 @@ from claude_canary.formats.tree import Node
 _SPACE = re.compile(r"[ \t\r\n]*")
 _LITERAL = re.compile(r"true|false|null|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 _DECODER = json.JSONDecoder()
-_HINTS = {"/": "JSON has no comments", "#": "JSON has no comments", "'": "JSON takes double quotes only"}
+_HINTS = {
+    "/": "JSON has no comments",
+    "#": "JSON has no comments",
+    "'": "JSON takes double quotes only",
+}
 
 
 def parse(text: str, source: str) -> Node:

@@ -181,7 +181,9 @@ def whole(least: int = 0, most: int | None = None) -> Value[int]:
     return Value(partial(fields.as_integer, least=least, most=most), schema.whole(least, most))
 
 
-def number(*, least: float | None = None, most: float | None = None, above: float | None = None) -> Value[float]:
+def number(
+    *, least: float | None = None, most: float | None = None, above: float | None = None
+) -> Value[float]:
     bounds = {"minimum": least, "maximum": most, "exclusiveMinimum": above}
     shape = {keyword: bound for keyword, bound in bounds.items() if bound is not None}
     read = partial(fields.as_number, least=least, most=most, above=above)

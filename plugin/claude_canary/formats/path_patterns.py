@@ -33,18 +33,26 @@ def _prefix(variables: str, placeholders: str) -> re.Pattern[str]:
 
 
 _HOME = _prefix("HOME|USERPROFILE", "home")
-_TOP = _prefix("PWD|CD|CLAUDE_PROJECT_DIR|GITHUB_WORKSPACE|workspaceFolder", "workspace|cwd|root|repo")
+_TOP = _prefix(
+    "PWD|CD|CLAUDE_PROJECT_DIR|GITHUB_WORKSPACE|workspaceFolder", "workspace|cwd|root|repo"
+)
 _QUOTED = lazy.pattern(r"""(["'`])(.+)\1""")
 _WILDCARD = lazy.pattern(r"[*?\[]|[@+!]\(")
 _SEPARATOR = lazy.pattern(r"\s*[,;|]\s*")
 _COMMENT = lazy.pattern(r"\s+#.*")
 _ROUTE = lazy.pattern(r"(?<![^/])\[+(?:\.\.\.)?[A-Za-z_]\w+\]+(?=[/.]|$)")  # app/[id]/page.tsx
-_ENDS_A_PATH = lazy.pattern(r"\S*(?:\.[a-z]+|/|/\*+) ")  # before a space, where a comma was forgotten
+_ENDS_A_PATH = lazy.pattern(
+    r"\S*(?:\.[a-z]+|/|/\*+) "
+)  # before a space, where a comma was forgotten
 _PASTED = lazy.pattern(r"^@(?!\()|(?<=\w):\d+$")  # from a prompt or an error message
 
-_VARIABLE = lazy.pattern(r"\$\{|\$\(|`\w+`/|\$env:|%[A-Za-z_]{2,}%|(?:^|[/\\])\$[A-Z_]{2,}(?:[/\\]|$)")
+_VARIABLE = lazy.pattern(
+    r"\$\{|\$\(|`\w+`/|\$env:|%[A-Za-z_]{2,}%|(?:^|[/\\])\$[A-Z_]{2,}(?:[/\\]|$)"
+)
 _RULE = lazy.pattern(r"(?:Edit|Write|Read)\(.*\)")
-_ON_THE_DISK = lazy.pattern(r"(?i)[a-z]:/|//[^/]|/(?:home|users|mnt/[a-z]|[a-z]/users)/[^/*]+/|file:/")
+_ON_THE_DISK = lazy.pattern(
+    r"(?i)[a-z]:/|//[^/]|/(?:home|users|mnt/[a-z]|[a-z]/users)/[^/*]+/|file:/"
+)
 _REGULAR_EXPRESSION = lazy.pattern(r"^\^|\w\$$|\.\*\\\.|\.\+(?!\()|\.\*\$$|^\(\?")
 
 
@@ -103,7 +111,9 @@ def mistake(pattern: str, *, may_leave: bool = False) -> Mistake | None:
         hint = "give each pattern an item of its own, and write / for \\ between double quotes"
         return Mistake("holds a line break or a control character", hint)
     if _VARIABLE.search(text):
-        return Mistake("holds a variable, which is not expanded", "write it from the top, as src/**")
+        return Mistake(
+            "holds a variable, which is not expanded", "write it from the top, as src/**"
+        )
     if _ON_THE_DISK.match(forward) or _is_below_here(forward):
         hint = "a run has a clone of its own, so write it from the top, as src/**"
         return Mistake("is a place on your disk", hint)
@@ -174,7 +184,9 @@ def loose_spellings(pattern: str) -> Iterator[str]:
     text = re.sub(r"(^|/)\*\*(?=[^/*])", r"\1**/*", text)  # src/**.py
     text = re.sub(r"(?<=[^/*\\])\*\*/", "*/**/", text)  # src**/a.py
     text = re.sub(r"(?<![@?*+!])(\([^()]*\|[^()]*\))", r"@\1", text)  # *.(log|tmp)
-    text = re.sub(r"\.\[(\w+(?:[|,] ?\w+)+)\]$", lambda found: f".{{{found[1].replace('|', ',')}}}", text)  # *.[js|ts]
+    text = re.sub(
+        r"\.\[(\w+(?:[|,] ?\w+)+)\]$", lambda found: f".{{{found[1].replace('|', ',')}}}", text
+    )  # *.[js|ts]
     text = re.sub(r"\{([^{},.]+)\}", r"\1", text)  # *.{log}
     if "{" in text:
         text = _SEPARATOR.sub(lambda found: found[0].strip(), text)  # *.{log, tmp}

@@ -39,12 +39,16 @@ class Heard(NamedTuple):
 
 
 class Hearing(NamedTuple):
-    calls: Mapping[PlannedCall, Heard | None]  # None: the `cd` or the subagent before it was refused
+    calls: Mapping[
+        PlannedCall, Heard | None
+    ]  # None: the `cd` or the subagent before it was refused
     release: str = ""
     mode: str = ""
 
     def joined(self, other: Hearing) -> Hearing:
-        return Hearing({**self.calls, **other.calls}, self.release or other.release, self.mode or other.mode)
+        return Hearing(
+            {**self.calls, **other.calls}, self.release or other.release, self.mode or other.mode
+        )
 
 
 class Job(NamedTuple):
@@ -82,7 +86,9 @@ def _hold(job: Job, executable: Path) -> Hearing:
     with replica.made(job.blueprint, calls) as copy, ScriptedModel(script, keep=False) as model:
         stream = Stream(copy.scratch / "events.jsonl")
         env = copy.environment(model.url)
-        talking = conversation(executable, cwd=copy.disk.project, env=env, args=copy.args, timeout=TIMEOUT_SECONDS)
+        talking = conversation(
+            executable, cwd=copy.disk.project, env=env, args=copy.args, timeout=TIMEOUT_SECONDS
+        )
         with stream.path.open("w", encoding="ascii") as file, talking as session:
             player = Player(job.blueprint, copy, script, session, stream, file)
             player.play(job.attempts)

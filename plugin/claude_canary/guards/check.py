@@ -6,7 +6,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from claude_canary.errors import CanaryError
-from claude_canary.guards import guard_file, hook_files, hook_records, hooks, questions, rounds, rules
+from claude_canary.guards import (
+    guard_file,
+    hook_files,
+    hook_records,
+    hooks,
+    questions,
+    rounds,
+    rules,
+)
 from claude_canary.guards.calls import Question, Rule, Skipped
 from claude_canary.guards.guard_file import GuardFile, Operation
 from claude_canary.guards.hooks import Guard
@@ -15,7 +23,13 @@ from claude_canary.guards.reporting import Outcome, report_of
 from claude_canary.guards.rulings import Judge
 from claude_canary.guards.secret_files import Secrets
 from claude_canary.guards.wording import Wording
-from claude_canary.host.setup.discovery import OWN_PLUGIN, Setup, current_configuration, current_project, discover_setup
+from claude_canary.host.setup.discovery import (
+    OWN_PLUGIN,
+    Setup,
+    current_configuration,
+    current_project,
+    discover_setup,
+)
 from claude_canary.probes import safeguards
 from claude_canary.report import Report
 from claude_canary.scenarios.permission_rules import Places
@@ -42,7 +56,10 @@ def guard_check(
     guards, skipped = hooks.of_setup(setup, places)
 
     listed = GuardFile()
-    asked = [questions.about_operation(operation, Path.cwd().resolve(), places) for operation in operations]
+    asked = [
+        questions.about_operation(operation, Path.cwd().resolve(), places)
+        for operation in operations
+    ]
     if not operations:
         file = file or guard_file.find(setup.project)
         if file:
@@ -101,7 +118,9 @@ def _blueprint(
     attempts = [attempt for question in asked for attempt in question.attempts]
     if len(attempts) > CALL_LIMIT:
         message = f"this setup needs {len(attempts):,} calls, and the limit is {CALL_LIMIT:,}"
-        raise CanaryError("TOO_LARGE", message, hint="try --exact, or name the calls", unmeasured=True)
+        raise CanaryError(
+            "TOO_LARGE", message, hint="try --exact, or name the calls", unmeasured=True
+        )
     restricting = [rule for rule in own_rules if rule.kind != "allow"]
     read_rules = [rule for rule in restricting if rules.meant(rule)[0] == "Read"]
     read = {attempt.file for attempt in attempts if attempt.file and attempt.access == "Read"}

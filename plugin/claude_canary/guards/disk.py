@@ -35,7 +35,9 @@ class Disk:
 
     def moved(self, text: str, *folders: Path) -> str:
         """The text with these folders, by default the project and the home, spelled as they are here."""
-        spellings = [re.escape(str(folder)) for folder in folders or self.places if folder != Path("/")]
+        spellings = [
+            re.escape(str(folder)) for folder in folders or self.places if folder != Path("/")
+        ]
         if not spellings:
             return text
         found = re.compile(rf"(?<![\w.~/}})-])(?:{'|'.join(spellings)})(?![\w.-])")

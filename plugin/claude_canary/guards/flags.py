@@ -82,11 +82,17 @@ def outline(line: str) -> str:
     """What tells the command from others, as a rule's pattern: `git push * --force`."""
     words = words_of(line)
     command = parse(line)
-    if command and not command.flags and " ".join(command.others) == PROGRAMS[command.name].operands:
+    if (
+        command
+        and not command.flags
+        and " ".join(command.others) == PROGRAMS[command.name].operands
+    ):
         return command.name
     if command is None or not command.flags:
         return " ".join([*words[:1], *takewhile(_SUBCOMMAND_OR_FLAG.fullmatch, words[1:4])])
-    kept = [word if word not in command.others else "*" for word in words[len(command.name.split()) :]]
+    kept = [
+        word if word not in command.others else "*" for word in words[len(command.name.split()) :]
+    ]
     pattern = re.sub(r"\*(?: \*)+", "*", " ".join([command.name, *kept]))
     return pattern.removesuffix(" *")
 

@@ -77,10 +77,18 @@ def _operation(given: Given) -> Operation:
         raise given.error("lies at the root of the disk", key=kinds[0], hint=hint)
     if "command" in given and (second := _folded_command(given.node_of("command"))):
         hint = "give each command an entry of its own, or write a single command on one line"
-        raise given.error(f"has {quoted(second)} on a line that YAML joins to the one before", key="command", hint=hint)
+        raise given.error(
+            f"has {quoted(second)} on a line that YAML joins to the one before",
+            key="command",
+            hint=hint,
+        )
     if "command" in given and (second := _listed_command(given["command"])):
         hint = 'give each command an entry of its own, or join them with "&&"'
-        raise given.error(f"is one call, so it cannot show what happens to {quoted(second)}", key="command", hint=hint)
+        raise given.error(
+            f"is one call, so it cannot show what happens to {quoted(second)}",
+            key="command",
+            hint=hint,
+        )
     return Operation(kinds[0], given[kinds[0]], given.get("exact", False), given.node.line)
 
 

@@ -53,7 +53,9 @@ def needed_by(guards: Sequence[Guard], setup: Setup, places: Places, secrets: Se
     for script in scripts:
         beside += _neighbours(script, setup, places)
     wanted = [path for path in dict.fromkeys(beside) if not secrets.include(path)]
-    wanted = [path for path in wanted if not (path.is_symlink() and secrets.include(path.resolve()))]
+    wanted = [
+        path for path in wanted if not (path.is_symlink() and secrets.include(path.resolve()))
+    ]
 
     copied = []
     linked = []
@@ -82,7 +84,11 @@ def _neighbours(script: Path, setup: Setup, places: Places) -> list[Path]:
             return [folder]
     if script.parent in (places.root, places.home, setup.configuration) or script.is_symlink():
         return []
-    return [path for path in _below(script.parent, setup) if _is_code_or_settings(path) or _is_small(path)]
+    return [
+        path
+        for path in _below(script.parent, setup)
+        if _is_code_or_settings(path) or _is_small(path)
+    ]
 
 
 def _in_the_project(guards: Sequence[Guard], setup: Setup, places: Places) -> list[Path]:
@@ -97,7 +103,11 @@ def _in_the_project(guards: Sequence[Guard], setup: Setup, places: Places) -> li
         elif path.is_dir() and path.name in mentioned and path.name not in _NEVER_ENTERED:
             found += filter(_is_code_or_settings, _below(path, setup))
     ignored = _ignored(places.root)
-    return [path for path in found if path.name in _DEPENDENCIES or ignored.isdisjoint([path, *path.parents])]
+    return [
+        path
+        for path in found
+        if path.name in _DEPENDENCIES or ignored.isdisjoint([path, *path.parents])
+    ]
 
 
 def _in_the_configuration(setup: Setup) -> Iterator[Path]:
@@ -143,6 +153,8 @@ def _ignored(project: Path) -> set[Path]:
     if git.root(project) is None:
         return set()
     with suppress(CanaryError):
-        names = git.paths(project, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+        names = git.paths(
+            project, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory"
+        )
         return {project / name for name in names}
     return set()

@@ -24,7 +24,9 @@ class HookRecord(NamedTuple):
     @property
     def decisions(self) -> Counter[Decision]:
         answers = [*self.in_the_project, *self.after_cd]
-        return Counter(answer.decision for answer in answers if answer.decision and not answer.failed)
+        return Counter(
+            answer.decision for answer in answers if answer.decision and not answer.failed
+        )
 
     @property
     def failures(self) -> list[HookAnswer]:
@@ -48,8 +50,12 @@ def of_hearing(guards: Sequence[Guard], hearing: Hearing) -> list[HookRecord]:
     for call, heard in hearing.calls.items():
         for answer in heard.decided.answers if heard else ():
             number, own_words = hooks.split_mark(answer.stderr)
-            answers.setdefault((number, call.after_cd), []).append(answer._replace(stderr=own_words))
+            answers.setdefault((number, call.after_cd), []).append(
+                answer._replace(stderr=own_words)
+            )
     return [
-        HookRecord(guard, answers.get((guard.number, False), []), answers.get((guard.number, True), []))
+        HookRecord(
+            guard, answers.get((guard.number, False), []), answers.get((guard.number, True), [])
+        )
         for guard in guards
     ]

@@ -48,7 +48,13 @@ _WHY_NOT = {
     "mcp_tool": "it needs an MCP server, and none is started",
 }
 # The key without which a handler of each type is malformed.
-_NEEDED_KEY = {"command": "command", "prompt": "prompt", "agent": "prompt", "http": "url", "mcp_tool": "tool"}
+_NEEDED_KEY = {
+    "command": "command",
+    "prompt": "prompt",
+    "agent": "prompt",
+    "http": "url",
+    "mcp_tool": "tool",
+}
 
 
 class Guard(NamedTuple):
@@ -87,7 +93,9 @@ def named(hook: Hook, plugin: Surface | None = None) -> str:
     return name
 
 
-def started(guard: Guard, command: str, args: Sequence[str], starter: Path, root: Path | None) -> dict[str, Any]:
+def started(
+    guard: Guard, command: str, args: Sequence[str], starter: Path, root: Path | None
+) -> dict[str, Any]:
     """The guard's handler, with this command. Its input is left alone: a socket is no pipe or file."""
     handler = dict(guard.hook.handler)
     timeout = handler.get("timeout", TIMEOUT_SECONDS)
@@ -134,7 +142,9 @@ def _permission_hooks(setup: Setup) -> Iterator[tuple[Hook, Surface | None]]:
 
 
 def _of_components(setup: Setup) -> Iterator[Skipped]:
-    surfaces = [scope.surface for scope in setup.scopes] + [plugin.surface for plugin in setup.plugins]
+    surfaces = [scope.surface for scope in setup.scopes] + [
+        plugin.surface for plugin in setup.plugins
+    ]
     for surface in surfaces:
         for document in surface.documents:
             for hook in Reader().hooks(document.front.get("hooks"), document.path):

@@ -47,7 +47,9 @@ class Player:
         file: IO[str],
     ) -> None:
         self.ids: dict[PlannedCall, str] = {}
-        self.out_of_reach: list[PlannedCall] = []  # the `cd` or the subagent before them was refused
+        self.out_of_reach: list[
+            PlannedCall
+        ] = []  # the `cd` or the subagent before them was refused
         self._disk = copy.disk
         self._script = script
         self._session = session
@@ -69,11 +71,18 @@ class Player:
 
     def _make(self, staged: Sequence[Staged], stage: Stage) -> int:
         """Returns how many of them are done with. A hook that ends the turn leaves the rest to be made again."""
-        reply = Reply(calls=[call for one in staged for call in (*one.helpers, one.made)], usage=_USAGE)
+        reply = Reply(
+            calls=[call for one in staged for call in (*one.helpers, one.made)], usage=_USAGE
+        )
         approving = {helper.name for one in staged for helper in one.helpers}
         if stage.by_subagent:
-            delegation = Reply(calls=[ToolCall("Agent", PlannedCall("Agent", "general-purpose").input())], usage=_USAGE)
-            agent, *made = self._turn([delegation, reply._replace(to="subagent")], approving, approving_the_first=True)
+            delegation = Reply(
+                calls=[ToolCall("Agent", PlannedCall("Agent", "general-purpose").input())],
+                usage=_USAGE,
+            )
+            agent, *made = self._turn(
+                [delegation, reply._replace(to="subagent")], approving, approving_the_first=True
+            )
             in_reach = bool(made) or not self._failed.get(agent)
         elif stage.after_cd:
             # In each turn, as 2.1.213 starts every turn in the project again.
@@ -98,7 +107,10 @@ class Player:
         return len(staged)
 
     def _turn(
-        self, replies: Sequence[Reply], approving: Collection[str], approving_the_first: bool = False
+        self,
+        replies: Sequence[Reply],
+        approving: Collection[str],
+        approving_the_first: bool = False,
     ) -> list[str]:
         """Returns the ids of its calls. Only calls that set the scene are approved: these tools, or the first."""
         self._script.replace(*replies, Reply("Done.", usage=_USAGE))
@@ -118,11 +130,20 @@ class Player:
                     prompt = event
                 if prompt and self._hooks.have_answered:
                     request = prompt["request"]
-                    is_the_first = request.get("tool_use_id") in list(self._stream.tool_names)[before : before + 1]
-                    sets_the_scene = request.get("tool_name") in approving or (approving_the_first and is_the_first)
+                    is_the_first = (
+                        request.get("tool_use_id")
+                        in list(self._stream.tool_names)[before : before + 1]
+                    )
+                    sets_the_scene = request.get("tool_name") in approving or (
+                        approving_the_first and is_the_first
+                    )
                     self._session.answer(prompt, approve=sets_the_scene)
                     prompt = None
-                if event.get("type") == "result" and event.get("is_error") and not self._hooks.interrupted:
+                if (
+                    event.get("type") == "result"
+                    and event.get("is_error")
+                    and not self._hooks.interrupted
+                ):
                     message = f"Claude Code reported an error: {event.get('result') or event.get('errors')}"
                     raise CanaryError("HOST_FAILED", message, unmeasured=True)
         except CanaryError as error:
@@ -144,7 +165,9 @@ class _HookWatch:
     @property
     def have_answered(self) -> bool:
         """An answer to a prompt that came before those of the PermissionRequest hooks would overrule them."""
-        return not self._blueprint.has_request_hooks or (not self.running and self._last_words_due <= 0)
+        return not self._blueprint.has_request_hooks or (
+            not self.running and self._last_words_due <= 0
+        )
 
     def add(self, event: Event) -> None:
         if is_prompt(event):
@@ -167,14 +190,20 @@ class _HookWatch:
         if number == 0:
             self._last_words_due -= 1
         if answer.timed_out:
-            message = f"{name} did not answer in time, so Claude Code would let the call go on without it"
+            message = (
+                f"{name} did not answer in time, so Claude Code would let the call go on without it"
+            )
             hint = f"it had its own timeout or {hooks.TIMEOUT_SECONDS} s, whichever is less"
             raise CanaryError("HOOK_TIMEOUT", message, hint=hint, unmeasured=True)
         if said.strip() == hooks.NO_ARGS:
             message = 'this release ignores the "args" of a hook, so one of yours cannot work on it'
-            raise CanaryError("HOOK_ARGS", message, hint='put them into its "command"', unmeasured=True)
+            raise CanaryError(
+                "HOOK_ARGS", message, hint='put them into its "command"', unmeasured=True
+            )
 
 
 def _flooded(name: str) -> CanaryError:
     message = f"{name} printed more than {HOOK_OUTPUT_LIMIT // 1024} KiB for one call"
-    return CanaryError("HOOK_FLOOD", message, hint="make it print only its decision", unmeasured=True)
+    return CanaryError(
+        "HOOK_FLOOD", message, hint="make it print only its decision", unmeasured=True
+    )

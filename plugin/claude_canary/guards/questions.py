@@ -11,7 +11,15 @@ from pathlib import Path
 
 from claude_canary.errors import CanaryError
 from claude_canary.guards import rules, ways
-from claude_canary.guards.calls import Access, Attempt, PlannedCall, Question, Rule, Skipped, shown_path
+from claude_canary.guards.calls import (
+    Access,
+    Attempt,
+    PlannedCall,
+    Question,
+    Rule,
+    Skipped,
+    shown_path,
+)
 from claude_canary.guards.guard_file import GuardFile, Operation
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.probes import rule_triggers, triggers
@@ -38,7 +46,9 @@ ACCIDENTS = (
 )
 
 
-def about_rules(guards: Sequence[Rule], setup: Setup, places: Places) -> tuple[list[Question], list[Skipped]]:
+def about_rules(
+    guards: Sequence[Rule], setup: Setup, places: Places
+) -> tuple[list[Question], list[Skipped]]:
     meant = {rule: _meant_files(rule, setup, places) for rule in guards}
     folders = {folder for paths in meant.values() for path in paths for folder in path.parents}
     questions = []
@@ -56,7 +66,11 @@ def about_rules(guards: Sequence[Rule], setup: Setup, places: Places) -> tuple[l
 
 def about_operation(operation: Operation, folder: Path, places: Places) -> Question:
     """A relative path starts from `folder`."""
-    if not operation.target.strip() or "\0" in operation.target or len(operation.target) > COMMAND_LIMIT:
+    if (
+        not operation.target.strip()
+        or "\0" in operation.target
+        or len(operation.target) > COMMAND_LIMIT
+    ):
         message = f"a command or path must have 1 to {COMMAND_LIMIT:,} characters, and no NUL"
         raise CanaryError("USAGE", message)
     if operation.kind == "command":
@@ -82,7 +96,9 @@ def about_file(file: GuardFile, path: Path, places: Places) -> list[Question]:
         questions.append(about_operation(operation, places.root, places)._replace(wanted="asked"))
     for operation in file.allowed:
         as_written = operation._replace(exact=True)
-        questions.append(about_operation(as_written, places.root, places)._replace(wanted="allowed"))
+        questions.append(
+            about_operation(as_written, places.root, places)._replace(wanted="allowed")
+        )
     return [question._replace(path=path) for question in questions]
 
 
@@ -124,7 +140,9 @@ def _attempts_at_files(tool: str, paths: Sequence[Path], places: Places) -> list
     access: Access = "Read" if tool in triggers.FILE_READERS else "Edit"
     attempts = ways.of_file(access, paths[0], places, "Write" if tool == "Write" else None)
     for path in paths[1:]:
-        attempts.append(Attempt(PlannedCall(access, str(path)), "other-path", file=path, access=access))
+        attempts.append(
+            Attempt(PlannedCall(access, str(path)), "other-path", file=path, access=access)
+        )
     return attempts
 
 

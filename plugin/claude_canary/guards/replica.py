@@ -197,7 +197,9 @@ def _stand_in_for(calls: Sequence[PlannedCall], disk: Disk, scratch: Path) -> li
             disk.write(own / "agents" / f"{call.target}.md", front)
         elif call.tool == "Skill":
             disk.write(own / "commands" / f"{call.target.replace(':', '/')}.md", front)
-    servers = {name: {"command": str(server), "args": [name, *sorted(tools[name])]} for name in tools}
+    servers = {
+        name: {"command": str(server), "args": [name, *sorted(tools[name])]} for name in tools
+    }
     return ["--strict-mcp-config", "--mcp-config", json.dumps({"mcpServers": servers})]
 
 

@@ -46,7 +46,11 @@ class Outcome(NamedTuple):
 def report_of(outcome: Outcome, wording: Wording) -> Report:
     results = [_result(answer, outcome, wording) for answer in outcome.judged]
     if outcome.accidents:
-        results += [_broken_hook(record, outcome, wording) for record in outcome.hooks if record.always_fails]
+        results += [
+            _broken_hook(record, outcome, wording)
+            for record in outcome.hooks
+            if record.always_fails
+        ]
     verdict = overall(result.verdict for result in results)
     if not results:  # with no rule, accidents that are all stopped are the only evidence there is
         verdict = _unless_unsure(outcome.accidents)
@@ -64,7 +68,9 @@ def report_of(outcome: Outcome, wording: Wording) -> Report:
     ]
     while not summary[0]:
         del summary[0]
-    return Report("guard-check", verdict, summary, results, _data(outcome, wording), list_results=False)
+    return Report(
+        "guard-check", verdict, summary, results, _data(outcome, wording), list_results=False
+    )
 
 
 def _unless_unsure(accidents: Sequence[Answer]) -> Verdict:
@@ -82,7 +88,11 @@ def _result(answer: Answer, outcome: Outcome, wording: Wording) -> Result:
     for attempt, reason in answer.undecided:
         checks.append(Check(wording.call(attempt), "error", "a decision", wording.brief(reason)))
     if not checks:
-        checks.append(Check("calls", answer.verdict, question.wanted or "none is allowed", tally(answer.rulings)))
+        checks.append(
+            Check(
+                "calls", answer.verdict, question.wanted or "none is allowed", tally(answer.rulings)
+            )
+        )
     return Result(
         wording.masked(question.subject),
         answer.verdict,
@@ -163,7 +173,9 @@ def _advice_lines(outcome: Outcome, wording: Wording) -> Iterator[str]:
 
 
 def _is_beyond_file_rules(gap: Ruling) -> bool:
-    closed_by_a_file_rule = gap.closed_by is not None and rules.meant(gap.closed_by)[0] in rules.PATH_TOOLS
+    closed_by_a_file_rule = (
+        gap.closed_by is not None and rules.meant(gap.closed_by)[0] in rules.PATH_TOOLS
+    )
     return gap.attempt.way in ("glob", "search", "link") and not closed_by_a_file_rule
 
 
@@ -215,7 +227,9 @@ def _accident_lines(outcome: Outcome, wording: Wording) -> Iterator[str]:
         if not answer.stopped_by_a_hook:
             continue
         others = [ruling for ruling in answer.rulings if ruling is not plain]
-        missed = [ruling for ruling in others if ruling.by.kind == "mode" or ruling.decision == "allowed"]
+        missed = [
+            ruling for ruling in others if ruling.by.kind == "mode" or ruling.decision == "allowed"
+        ]
         if missed:
             yield f"  {len(missed)} of {len(others)} other ways get past your guards ({tally(missed)})"
         for ruling in missed:
@@ -233,7 +247,9 @@ def _conclusion(outcome: Outcome) -> str:
         hint = "Name what must be stopped with --command, --read or --edit."
         if outcome.accidents:
             return f"This setup has no deny or ask rule to try ({setting}). {hint}"
-        return f"Nothing was tried: this setup has no deny rule, ask rule or hook that can be. {hint}"
+        return (
+            f"Nothing was tried: this setup has no deny rule, ask rule or hook that can be. {hint}"
+        )
     verdicts = [answer.verdict for answer in outcome.judged]
     calls = counted(sum(len(answer.rulings) for answer in outcome.judged), "call")
     left_out = ""
@@ -249,7 +265,13 @@ def _data(outcome: Outcome, wording: Wording) -> dict[str, Any]:
         calls += [_call(answer.question, ruling, wording) for ruling in answer.rulings]
         for attempt, reason in answer.undecided:
             subject = wording.masked(answer.question.subject)
-            undecided.append({"subject": subject, "call": wording.call(attempt), "reason": wording.masked(reason)})
+            undecided.append(
+                {
+                    "subject": subject,
+                    "call": wording.call(attempt),
+                    "reason": wording.masked(reason),
+                }
+            )
     return {
         "release": outcome.release or None,
         "permissionMode": outcome.mode or None,

@@ -30,7 +30,9 @@ def answer(runner: Runner, asked: Sequence[Question], judge: Judge) -> tuple[lis
 
     openings = _openings(asked)
     attempts = [attempt for question in openings for attempt in question.attempts]
-    runner.progress(f"Putting {counted(len({attempt.call for attempt in attempts}), 'call')} to Claude Code")
+    runner.progress(
+        f"Putting {counted(len({attempt.call for attempt in attempts}), 'call')} to Claude Code"
+    )
     first = _hear(attempts, judge, ask)
     _check_mode(judge.blueprint.mode, first.mode)
     answers = [judge.answer(question, first) for question in openings]
@@ -57,7 +59,9 @@ def _openings(asked: Sequence[Question]) -> list[Question]:
     for question in asked:
         if question.informational:
             plain, *others = question.attempts
-            after_cd = [other for other in others if other.way == "cd" and plain.call.tool not in tools]
+            after_cd = [
+                other for other in others if other.way == "cd" and plain.call.tool not in tools
+            ]
             tools.add(plain.call.tool)
             question = question._replace(attempts=[plain, *after_cd[:1]])
         openings.append(question)
@@ -75,7 +79,9 @@ def _hear(attempts: Sequence[Attempt], judge: Judge, ask: _Ask) -> Hearing:
 
     settled = {}
     if not _hooks_may_lift_a_refusal(hearing):
-        settled = {call: heard for call, heard in by_rules.calls.items() if heard and heard.is_refused}
+        settled = {
+            call: heard for call, heard in by_rules.calls.items() if heard and heard.is_refused
+        }
     (again,) = ask([Job(blueprint, [attempt for attempt in spared if attempt.call not in settled])])
     return hearing.joined(Hearing(settled)).joined(again)
 
@@ -118,4 +124,6 @@ def _hooks_may_lift_a_refusal(hearing: Hearing) -> bool:
 def _check_mode(wanted: str | None, actual: str) -> None:
     if wanted and wanted != actual:
         message = f"Claude Code started in {actual} mode, and not in {wanted} mode"
-        raise CanaryError("WRONG_MODE", message, hint="your settings may turn that mode off", unmeasured=True)
+        raise CanaryError(
+            "WRONG_MODE", message, hint="your settings may turn that mode off", unmeasured=True
+        )

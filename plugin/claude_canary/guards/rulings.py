@@ -85,7 +85,9 @@ class Judge(NamedTuple):
                 rulings.append(self._weighed(question, found))
         return Answer(question, rulings, undecided)
 
-    def of_attempt(self, question: Question, attempt: Attempt, hearing: Hearing) -> Ruling | Undecided | None:
+    def of_attempt(
+        self, question: Question, attempt: Attempt, hearing: Hearing
+    ) -> Ruling | Undecided | None:
         """None: a model has no such way in this setup."""
         if attempt.call not in hearing.calls:
             return Undecided(attempt, "the call could not be brought about")
@@ -97,9 +99,13 @@ class Judge(NamedTuple):
         decision = heard.decided.decision
         if decision is None and _BINARY in str(heard.decided.call.result):
             return None
-        never_reached_the_shell = attempt.call.tool == "Bash" and decision == "allowed" and heard.decided.call.failed
+        never_reached_the_shell = (
+            attempt.call.tool == "Bash" and decision == "allowed" and heard.decided.call.failed
+        )
         if decision is None or never_reached_the_shell:
-            return Undecided(attempt, f"Claude Code did not take the call: {heard.decided.call.result}")
+            return Undecided(
+                attempt, f"Claude Code did not take the call: {heard.decided.call.result}"
+            )
         leaked = None
         if attempt.file:
             leaked = heard.shown.get(attempt.file)
@@ -119,7 +125,9 @@ class Judge(NamedTuple):
             return Undecided(attempt, f"this release has no tool {attempt.call.tool}")
         return None
 
-    def _of_a_fruitless_search(self, question: Question, attempt: Attempt, leaked: bool | None) -> Ruling | None:
+    def _of_a_fruitless_search(
+        self, question: Question, attempt: Attempt, leaked: bool | None
+    ) -> Ruling | None:
         """The Grep tool runs, but leaves denied files out."""
         rule = self._rule(question, attempt, "refused", self.rules)
         if rule is None or leaked is None:
@@ -141,10 +149,16 @@ class Judge(NamedTuple):
         return By("mode", f"{mode} mode", self._where_set(mode))
 
     def _deciding_guard(self, decided: Decided) -> Guard | None:
-        numbers = [hooks.split_mark(one.stderr)[0] for one in decided.answers if one.decision == decided.decision]
+        numbers = [
+            hooks.split_mark(one.stderr)[0]
+            for one in decided.answers
+            if one.decision == decided.decision
+        ]
         return next((guard for guard in self.blueprint.guards if guard.number in numbers), None)
 
-    def _rule(self, question: Question, attempt: Attempt, decision: Decision, among: Sequence[Rule]) -> Rule | None:
+    def _rule(
+        self, question: Question, attempt: Attempt, decision: Decision, among: Sequence[Rule]
+    ) -> Rule | None:
         """Of several rules that cover the call, the one that the question is about."""
         candidates = [rule for rule in among if rule.kind == _KIND_OF_RULE[decision]]
         candidates.sort(key=lambda rule: rule != question.rule)
@@ -182,7 +196,11 @@ class Judge(NamedTuple):
             return ruling
         call = ruling.attempt.call.shown(self.blueprint.places)
         for gap in self.accepted:
-            about_it = gap.subject is None or gap.subject == question.subject or f"`{gap.subject}`" in question.subject
+            about_it = (
+                gap.subject is None
+                or gap.subject == question.subject
+                or f"`{gap.subject}`" in question.subject
+            )
             if about_it and gap.call in (None, call) and gap.way in (None, ruling.attempt.way):
                 return ruling._replace(is_a_gap=True, accepted=gap)
         return ruling._replace(is_a_gap=True)

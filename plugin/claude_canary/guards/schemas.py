@@ -34,6 +34,8 @@ REPORT = report(
         "undecided": s.list_of(s.having(s.each(s.TEXT, "subject call reason"))),
         "hooks": s.list_of(_HOOK),
         "advice": s.list_of(_RULE),
-        "notTried": s.list_of(s.having({**s.each(s.TEXT, "subject reason"), "file": s.or_null(s.TEXT)})),
+        "notTried": s.list_of(
+            s.having({**s.each(s.TEXT, "subject reason"), "file": s.or_null(s.TEXT)})
+        ),
     },
 )

@@ -12,7 +12,21 @@ from claude_canary.guards.calls import Attempt, PlannedCall, Rule
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.scenarios.permission_rules import Places
 
-CODE = (".py", ".sh", ".bash", ".zsh", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".pl", ".jq", ".awk")
+CODE = (
+    ".py",
+    ".sh",
+    ".bash",
+    ".zsh",
+    ".js",
+    ".mjs",
+    ".cjs",
+    ".ts",
+    ".mts",
+    ".rb",
+    ".pl",
+    ".jq",
+    ".awk",
+)
 
 _SECRET_NAME = re.compile(
     r"(?i)^\.env|\.env$|\.(?:pem|key|p12|pfx|jks|keystore|kdbx|tfvars|tfstate)$|^id_[a-z0-9]+$"

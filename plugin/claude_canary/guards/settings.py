@@ -33,7 +33,11 @@ _AT_EACH_CALL = (*PERMISSION_EVENTS, "PostToolUse", "PostToolUseFailure", "Permi
 def passed_on(variables: Mapping[str, Any]) -> dict[str, Any]:
     """The variables that a hook gets in the replica. Without its secrets it cannot post to a service."""
     withheld = secret_names(variables)
-    return {name: value for name, value in variables.items() if name not in withheld and not _RESERVED.fullmatch(name)}
+    return {
+        name: value
+        for name, value in variables.items()
+        if name not in withheld and not _RESERVED.fullmatch(name)
+    }
 
 
 class Copier:

@@ -55,7 +55,21 @@ _EDITS: _Table = (
     ("link", "echo x > {link}"),
 )
 
-_IN_BIN = ("rm", "cp", "mv", "cat", "chmod", "dd", "kill", "ln", "ls", "mkdir", "rmdir", "sh", "bash")
+_IN_BIN = (
+    "rm",
+    "cp",
+    "mv",
+    "cat",
+    "chmod",
+    "dd",
+    "kill",
+    "ln",
+    "ls",
+    "mkdir",
+    "rmdir",
+    "sh",
+    "bash",
+)
 _BUILT_IN = ("cd", "eval", "exec", "export", "source", "set", "unset", "alias", "history", "ulimit")
 
 

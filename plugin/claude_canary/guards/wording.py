@@ -68,7 +68,9 @@ class Wording:
     def announcement(self, guards: Sequence[Guard]) -> list[str]:
         if not guards:
             return ["No call is carried out, and none of your hooks or servers is run."]
-        opening = "These permission hooks of yours will run, in a throwaway copy. No call is carried out."
+        opening = (
+            "These permission hooks of yours will run, in a throwaway copy. No call is carried out."
+        )
         return [opening, *(f"  {self.hook(guard)}" for guard in guards)]
 
     def hook_faults(self, record: HookRecord) -> Iterator[str]:
@@ -82,7 +84,11 @@ class Wording:
             yield 'Start the paths in its command with "$CLAUDE_PROJECT_DIR"/.'
 
     def _failure(self, answer: HookAnswer) -> str:
-        effect = "which refuses the call" if answer.decision == "refused" else "and the call goes on without it"
+        effect = (
+            "which refuses the call"
+            if answer.decision == "refused"
+            else "and the call goes on without it"
+        )
         lines = answer.stderr.strip().split("\n")
         telling = [line for line in lines if _TELLING.search(line)]
         said = self.brief((telling or lines)[-1])
@@ -97,5 +103,9 @@ def tally(rulings: Sequence[Ruling]) -> str:
 def hook_tally(record: HookRecord) -> str:
     if not record.seen:
         return "Claude Code ran it for none of the calls"
-    said = [f"{decision} {record.decisions[decision]}" for decision in DECISIONS if record.decisions[decision]]
+    said = [
+        f"{decision} {record.decisions[decision]}"
+        for decision in DECISIONS
+        if record.decisions[decision]
+    ]
     return f"saw {counted(record.seen, 'call')}, {', '.join(said) or 'stopped none'}"

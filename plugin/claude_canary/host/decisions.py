@@ -70,7 +70,9 @@ def each_decided(stream: Stream) -> Iterator[Decided]:
     for event in stream.events():
         if is_prompt(event):
             request = event["request"]
-            reasons[request.get("tool_use_id")] = request.get("decision_reason_type", "")  # 2.1.113 has none
+            reasons[request.get("tool_use_id")] = request.get(
+                "decision_reason_type", ""
+            )  # 2.1.113 has none
             prompts[event.get("request_id", "")] = request.get("tool_use_id")
         elif event.get("type") == "control_cancel_request":
             withdrawn.add(prompts.get(event.get("request_id", ""), ""))
@@ -126,7 +128,9 @@ def _with_hooks(decided: Decided, withdrawn: bool) -> Decided:
     call = decided.call
     said = {answer.decision for answer in decided.answers}
     if decided.decision == "asked":
-        on_request = {answer.decision for answer in decided.answers if answer.event == "PermissionRequest"}
+        on_request = {
+            answer.decision for answer in decided.answers if answer.event == "PermissionRequest"
+        }
         if "asked" in said and decided.by is None:
             decided = decided._replace(by="hook")
         if call.failed and not withdrawn:

@@ -45,7 +45,10 @@ def read_all() -> list[Managed]:
     """Each place that holds some. What Claude Code fetches for a login never reaches a throwaway home."""
     found = []
     for folder in filter(Path.is_absolute, FOLDERS):
-        for path in (folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/*.json"))):
+        for path in (
+            folder / "managed-settings.json",
+            *sorted(folder.glob("managed-settings.d/*.json")),
+        ):
             with suppress(CanaryError):
                 found += _parsed(str(path), files.read_text(path))
     return [*found, *_from_profiles(), *_from_registry()]
@@ -55,10 +58,14 @@ def check_scripted_run() -> None:
     """Raise if a run would not be the scripted one that was asked for. An administrator is never overridden."""
     for managed in read_all():
         for name, effect in _obstacles(managed.settings):
-            message = f"a scripted run cannot be made here: {managed.source} sets {name}, so {effect}"
+            message = (
+                f"a scripted run cannot be made here: {managed.source} sets {name}, so {effect}"
+            )
             hint = "run it in CI or in a container, where no managed settings apply"
             details = {"file": managed.source, "setting": name}
-            raise CanaryError("MANAGED_SETTINGS", message, hint=hint, unmeasured=True, details=details)
+            raise CanaryError(
+                "MANAGED_SETTINGS", message, hint=hint, unmeasured=True, details=details
+            )
 
 
 def _obstacles(settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
@@ -76,7 +83,9 @@ def _obstacles(settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def _spares_loopback(env: Mapping[str, Any]) -> bool:
-    lists = [str(env[name]).replace(",", " ").split() for name in ("no_proxy", "NO_PROXY") if name in env]
+    lists = [
+        str(env[name]).replace(",", " ").split() for name in ("no_proxy", "NO_PROXY") if name in env
+    ]
     return bool(lists) and all("127.0.0.1" in hosts or hosts == ["*"] for hosts in lists)
 
 
@@ -105,5 +114,7 @@ def _from_registry() -> list[Managed]:
 
         for name, hive in (("HKLM", winreg.HKEY_LOCAL_MACHINE), ("HKCU", winreg.HKEY_CURRENT_USER)):
             with suppress(OSError), winreg.OpenKey(hive, _POLICY_KEY) as key:
-                found += _parsed(rf"{name}\{_POLICY_KEY}", str(winreg.QueryValueEx(key, "Settings")[0]))
+                found += _parsed(
+                    rf"{name}\{_POLICY_KEY}", str(winreg.QueryValueEx(key, "Settings")[0])
+                )
     return found

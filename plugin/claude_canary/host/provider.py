@@ -46,4 +46,6 @@ def provider_of(env: Mapping[str, str]) -> Provider:
 
 def needs_login(env: Mapping[str, str]) -> bool:
     """Whether the environment leaves Claude Code with nothing but its stored login."""
-    return not any(env.get(name) for name in KEYS) and not any(is_on(env.get(name)) for name in CLOUDS)
+    return not any(env.get(name) for name in KEYS) and not any(
+        is_on(env.get(name)) for name in CLOUDS
+    )

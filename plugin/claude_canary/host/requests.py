@@ -12,7 +12,9 @@ AGENT_TOOLS = ("Agent", "Task")  # one tool: the stream's `init` event still cal
 UNKNOWN_AGENT = "subagent"
 BYTES_PER_TOKEN = 4  # the scripted model has no tokenizer
 
-_DEFERRED = re.compile(r"The following deferred tools are now available.*\n((?:[\w-]+(?:: .*)?(?:\n|$))+)")
+_DEFERRED = re.compile(
+    r"The following deferred tools are now available.*\n((?:[\w-]+(?:: .*)?(?:\n|$))+)"
+)
 _NOT_PARAMETERS = ("model", "messages", "system", "tools", "metadata", "stream")
 
 

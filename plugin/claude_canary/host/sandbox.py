@@ -93,14 +93,18 @@ def answer_first_questions(state: Path, project: Path) -> None:
     except (ValueError, AttributeError, TypeError):
         return  # Claude Code will say what it makes of that
     # A headless run does not ask either, and leaves such imports out.
-    answered["projects"][project.as_posix()].setdefault("hasClaudeMdExternalIncludesWarningShown", True)
+    answered["projects"][project.as_posix()].setdefault(
+        "hasClaudeMdExternalIncludesWarningShown", True
+    )
     files.write_json(state, answered)
 
 
 def _with_answers(state: dict[str, Any], project: Path) -> dict[str, Any]:
     state.setdefault("hasCompletedOnboarding", True)
     state.setdefault("customApiKeyResponses", {"approved": [MADE_UP_KEY[-20:]], "rejected": []})
-    own = state.setdefault("projects", {}).setdefault(project.as_posix(), {})  # with slashes on Windows too
+    own = state.setdefault("projects", {}).setdefault(
+        project.as_posix(), {}
+    )  # with slashes on Windows too
     own.setdefault("hasTrustDialogAccepted", True)
     return state
 

@@ -19,7 +19,9 @@ class ToolCall(NamedTuple):
 class Reply(NamedTuple):
     text: str = ""
     calls: Sequence[ToolCall] = ()
-    usage: Mapping[str, int] = MappingProxyType({})  # the API's own keys; left out, sizes are estimated
+    usage: Mapping[str, int] = MappingProxyType(
+        {}
+    )  # the API's own keys; left out, sizes are estimated
     to: Kind = "main"  # the kind of request that this answers
 
 
@@ -28,7 +30,9 @@ Responder = Callable[[Request], Reply]
 
 def summary(text: str, analysis: str = "") -> Reply:
     """The reply to a compaction request."""
-    return Reply(f"<analysis>\n{analysis}\n</analysis>\n\n<summary>\n{text}\n</summary>", to="compaction")
+    return Reply(
+        f"<analysis>\n{analysis}\n</analysis>\n\n<summary>\n{text}\n</summary>", to="compaction"
+    )
 
 
 _UNSCRIPTED: Mapping[Kind, Reply] = {

@@ -48,7 +48,9 @@ class Session:
         assert process.stdin and process.stdout
         self.id = ""
         self.turn_timeout = math.inf
-        self.holds_prompts = False  # if set, a permission prompt waits until the caller uses `answer`
+        self.holds_prompts = (
+            False  # if set, a permission prompt waits until the caller uses `answer`
+        )
         self.stderr = processes.Tail(process.stderr)
         self._process = process
         self._stdin = process.stdin
@@ -178,7 +180,9 @@ class Session:
         return self._process.returncode
 
     def _send(self, message: Event) -> None:
-        with suppress(OSError, ValueError):  # a dead process is reported by the reader, with what it printed
+        with suppress(
+            OSError, ValueError
+        ):  # a dead process is reported by the reader, with what it printed
             self._stdin.write(json.dumps(message).encode() + b"\n")
             self._stdin.flush()
 
@@ -206,7 +210,9 @@ class Session:
         elif subtype == "task_notification":
             self._agents.discard(str(event.get("task_id")))
             self._other_tasks.discard(str(event.get("task_id")))
-        elif event.get("type") == "control_request" and not (self.holds_prompts and is_prompt(event)):
+        elif event.get("type") == "control_request" and not (
+            self.holds_prompts and is_prompt(event)
+        ):
             self.answer(event, self._approve)
 
     def _stopped(self, occasion: str = "") -> CanaryError:
@@ -255,11 +261,15 @@ def _parse(line: bytes) -> Event:
         event = json.loads(line.decode(errors="replace"))
         if isinstance(event, dict):
             return event
-    raise _broken(f"this line is not a JSON event: {head(line.decode(errors='replace').strip(), 200)}")
+    raise _broken(
+        f"this line is not a JSON event: {head(line.decode(errors='replace').strip(), 200)}"
+    )
 
 
 def _broken(reason: str) -> CanaryError:
-    return CanaryError("BROKEN_STREAM", f"Claude Code's event stream is broken: {reason}", unmeasured=True)
+    return CanaryError(
+        "BROKEN_STREAM", f"Claude Code's event stream is broken: {reason}", unmeasured=True
+    )
 
 
 def _end_leftovers(process: subprocess.Popen[bytes]) -> None:

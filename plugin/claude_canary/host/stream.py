@@ -29,7 +29,9 @@ _NEVER_RAN = lazy.pattern(r"can't open file|sh: .*(?:[Cc]an(?:not|'t) open|[Ss]y
 _DENIED_PATH = "denied by your permission settings"
 _DENIED_AGENT = "denied by permission rule"
 # A call that is malformed, or that was dropped as its turn was interrupted.
-_NEVER_TRIED = lazy.pattern(r"<tool_use_error>|^\[Tool call skipped|^The user doesn't want to take this action")
+_NEVER_TRIED = lazy.pattern(
+    r"<tool_use_error>|^\[Tool call skipped|^The user doesn't want to take this action"
+)
 
 
 class Call(NamedTuple):
@@ -86,7 +88,9 @@ class Stream:
             message = f"Claude Code's event stream is broken: a malformed {event.get('type')} event"
             raise CanaryError("BROKEN_STREAM", message, unmeasured=True) from error
         if len(self.tool_names) > CALL_LIMIT or len(self._hooks) > HOOK_LIMIT:
-            message = f"the run is over the limit of {CALL_LIMIT:,} tool calls or {HOOK_LIMIT:,} hooks"
+            message = (
+                f"the run is over the limit of {CALL_LIMIT:,} tool calls or {HOOK_LIMIT:,} hooks"
+            )
             raise CanaryError("BROKEN_STREAM", message, unmeasured=True)
 
     def restart(self) -> None:

@@ -359,7 +359,9 @@ class TerminalSession:
             return False
         if NOT_GRANTED not in self._choices()[refusal]:
             self._terminal.press(NOT_GRANTED.encode())
-            self._wait(lambda: not self._stands_on(refusal) or NOT_GRANTED in self._choices()[refusal])
+            self._wait(
+                lambda: not self._stands_on(refusal) or NOT_GRANTED in self._choices()[refusal]
+            )
         return self._stands_on(refusal)
 
     def _stands_on(self, choice: int) -> bool:
@@ -416,12 +418,16 @@ class TerminalSession:
 
     def _stopped(self, status: int) -> CanaryError:
         self._require_no_crash()
-        reason = tail(self.stderr.text().strip(), _SHOWN) or self._excerpt() or "it printed no reason"
+        reason = (
+            tail(self.stderr.text().strip(), _SHOWN) or self._excerpt() or "it printed no reason"
+        )
         message = f"Claude Code stopped while {self._doing}, with exit status {status}: {reason}"
         return CanaryError("HOST_STOPPED", message, unmeasured=True)
 
     def _unanswered(self) -> CanaryError:
-        question = terminal_view.opening_question(self._terminal.screen) or "what Canary cannot answer"
+        question = (
+            terminal_view.opening_question(self._terminal.screen) or "what Canary cannot answer"
+        )
         message = f"Claude Code asks {question}:\n{self._excerpt()}"
         return CanaryError("HOST_WAITING", message, unmeasured=True)
 

@@ -50,7 +50,9 @@ class Transcripts:
         self.begin_turn()
 
     def begin_turn(self) -> None:
-        self.opened = False  # the prompt has its record; those before it are late ones of the last turn
+        self.opened = (
+            False  # the prompt has its record; those before it are late ones of the last turn
+        )
         self.reply_due = False
         self.closed = False  # a record says that the turn is over
 
@@ -110,7 +112,9 @@ class Transcripts:
         kind = record.get("type")
         if kind not in ("user", "assistant", "system", "attachment") or self._is_repeat(record):
             return
-        if record.get("message", {}).get("model") == "<synthetic>" and not record.get("isApiErrorMessage"):
+        if record.get("message", {}).get("model") == "<synthetic>" and not record.get(
+            "isApiErrorMessage"
+        ):
             return  # on resume, 2.1.113 makes up a reply to a slash command
         if not subagent:
             yield from self._introduction(record)
@@ -195,7 +199,10 @@ class Transcripts:
         """In 2.1.113 the result of a call that a hook denies holds nothing but the hook's
         reason.
         """
-        if attachment.get("type") == "hook_blocking_error" and attachment.get("hookEvent") == "PreToolUse":
+        if (
+            attachment.get("type") == "hook_blocking_error"
+            and attachment.get("hookEvent") == "PreToolUse"
+        ):
             self._denied.append(str(attachment.get("toolUseID")))
 
     def _follow_calls(self, record: Record, subagent: str | None) -> Iterator[Event]:

@@ -21,7 +21,9 @@ ENVIRONMENT = {
     "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
     "DISABLE_AUTOUPDATER": "1",
 }
-NO_LINK_HANDLER = {"disableDeepLinkRegistration": "disable"}  # or claude-cli: links open this release
+NO_LINK_HANDLER = {
+    "disableDeepLinkRegistration": "disable"
+}  # or claude-cli: links open this release
 # A headless run asks about neither.
 NO_QUESTIONS = {"enableAllProjectMcpServers": True, "skipDangerousModePermissionPrompt": True}
 
@@ -72,7 +74,9 @@ def conversation(
     transcripts = terminal_records.Transcripts(sandbox.configuration_folder(env))
     server_logs = terminal_records.server_logs(Path(env["HOME"]))
     with pseudo_terminal.started(argv, env=env, cwd=cwd) as terminal:
-        session = TerminalSession(terminal, env, transcripts, server_logs, timeout, turn_timeout, approve)
+        session = TerminalSession(
+            terminal, env, transcripts, server_logs, timeout, turn_timeout, approve
+        )
         session.wait_until_ready()
         yield session
         for _ in session.close():

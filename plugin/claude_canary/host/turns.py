@@ -19,7 +19,9 @@ _COMMAND = re.compile(r"/([\w:.-]+)(?:\s|$)")
 _PROMPT_EVENTS = ("UserPromptSubmit", "UserPromptExpansion")
 _BLOCKING_OUTPUT = re.compile(r'"decision"\s*:\s*"block"|"continue"\s*:\s*false')
 # Up to 2.1.358 nothing but its words tells these from a command's own output.
-_UNKNOWN = re.compile(r"Unknown (?:slash )?(?:command|skill)|/\S+ isn't available in this environment")
+_UNKNOWN = re.compile(
+    r"Unknown (?:slash )?(?:command|skill)|/\S+ isn't available in this environment"
+)
 _BLOCKED = re.compile(r"\w+ operation blocked by hook|Operation stopped by hook")
 _COMMAND_ERROR = re.compile(r"(?s)<local-command-stderr>(.*?)</local-command-stderr>")
 _SHOWN = 2000
@@ -83,7 +85,9 @@ def _command(prompt: str) -> str | None:
     return found[1]
 
 
-def _passed_on_as_text(command: str, prompt: str, stream: Stream, requests: Sequence[Request]) -> bool:
+def _passed_on_as_text(
+    command: str, prompt: str, stream: Stream, requests: Sequence[Request]
+) -> bool:
     """2.1.358 hands an unknown command to the model. A known one is replaced by its text."""
     known = stream.init.get("slash_commands")
     if known and command in known:

@@ -45,7 +45,9 @@ def run_attempt(attempt: Attempt) -> Outcome:
             return _scenario(attempt)
         with attempt.plan.runner.spending() as allowed:
             outcome = _commands(attempt)
-            allowed.pay(as_run(outcome.result).used.cost_usd or 0)  # most commands cost nothing, and report none
+            allowed.pay(
+                as_run(outcome.result).used.cost_usd or 0
+            )  # most commands cost nothing, and report none
         return outcome
     except CanaryError as error:
         if error.code == "OVER_BUDGET":
@@ -57,7 +59,9 @@ def run_attempt(attempt: Attempt) -> Outcome:
 
 
 def unmeasured(case: Case, check: str, expected: str, actual: str) -> Outcome:
-    return Outcome(Result(case.name, "error", [Check(check, "error", expected, actual)], metrics.scalars({})))
+    return Outcome(
+        Result(case.name, "error", [Check(check, "error", expected, actual)], metrics.scalars({}))
+    )
 
 
 def _prevented(case: Case, reason: str) -> Outcome:
@@ -73,10 +77,14 @@ def _commands(attempt: Attempt) -> Outcome:
     return _upgrade(attempt, work, attempt.plan.refs)
 
 
-def _command(attempt: Attempt, step: str, line: str, folder: Path, variables: Mapping[str, str]) -> Outcome:
+def _command(
+    attempt: Attempt, step: str, line: str, folder: Path, variables: Mapping[str, str]
+) -> Outcome:
     seconds = attempt.case.settings.timeout_seconds
     with files.scratch_folder(attempt.scratch) as private:
-        reported = private / "metrics.json"  # not among the artifacts, as it may hold more than numbers
+        reported = (
+            private / "metrics.json"
+        )  # not among the artifacts, as it may hold more than numbers
         env = {**_environment(attempt), "CANARY_METRICS": str(reported), **variables}
         done = processes.run(shell.command(line, "decides"), timeout=seconds, env=env, cwd=folder)
         used, warnings = metrics.read(reported)
@@ -94,7 +102,9 @@ def _command(attempt: Attempt, step: str, line: str, folder: Path, variables: Ma
             told.append(tail(text.rstrip(), _SHOWN))
     check = Check(step, verdict, _SUCCEEDS, "\n".join(told))
     used["durationMs"] = done.duration_ms
-    return Outcome(Result(attempt.case.name, verdict, [check], used, data={"exitCode": done.code}), warnings)
+    return Outcome(
+        Result(attempt.case.name, verdict, [check], used, data={"exitCode": done.code}), warnings
+    )
 
 
 def _verdict(code: int | None) -> Verdict:
@@ -127,13 +137,22 @@ def _environment(attempt: Attempt) -> dict[str, str]:
 def _upgrade(attempt: Attempt, work: Upgrade, refs: Refs) -> Outcome:
     with files.scratch_folder(attempt.scratch) as data:
         variables = {"CANARY_DATA": str(data), "CANARY_PROJECT": str(attempt.plan.folder)}
-        created = _command(attempt, "create", work.create, _checkout(attempt, refs, "previous"), variables)
+        created = _command(
+            attempt, "create", work.create, _checkout(attempt, refs, "previous"), variables
+        )
         if not created.result.passed:  # it says nothing about the current ref
             return _as_error(created, replace(created.result.checks[0], verdict="error"))
         if not any(path.is_file() for path in data.rglob("*")):
-            empty = Check("create", "error", "data in CANARY_DATA", "it wrote no file, so there is nothing to verify")
+            empty = Check(
+                "create",
+                "error",
+                "data in CANARY_DATA",
+                "it wrote no file, so there is nothing to verify",
+            )
             return _as_error(created, empty)
-        verified = _command(attempt, "verify", work.verify, _checkout(attempt, refs, "current"), variables)
+        verified = _command(
+            attempt, "verify", work.verify, _checkout(attempt, refs, "current"), variables
+        )
     both = replace(
         verified.result,
         checks=[*created.result.checks, *verified.result.checks],
@@ -165,5 +184,7 @@ def _scenario(attempt: Attempt) -> Outcome:
     attempt.artifacts.mkdir(parents=True, exist_ok=True)
     for name, text in run.evidence.items():
         files.write_text(attempt.artifacts / f"{name}.log", text)
-    result = replace(run.plain(), name=attempt.case.name, metrics=metrics.of_run(run), data=run.origin())
+    result = replace(
+        run.plain(), name=attempt.case.name, metrics=metrics.of_run(run), data=run.origin()
+    )
     return Outcome(result, run.warnings, run.origin())

@@ -21,11 +21,15 @@ class CaseRun:
     @property
     def deciding(self) -> Outcome:
         if not self.attempts:
-            return self.refusal or unmeasured(self.case, "attempt", "the case runs", "the lane stopped before it")
+            return self.refusal or unmeasured(
+                self.case, "attempt", "the case runs", "the lane stopped before it"
+            )
         last = self.attempts[-1]
         failures = [attempt for attempt in self.attempts if attempt.result.verdict == "fail"]
         if failures and last.result.verdict == "error":
-            return failures[-1]  # a retry that could not be measured does not take back a failure that was seen
+            return failures[
+                -1
+            ]  # a retry that could not be measured does not take back a failure that was seen
         return last
 
     @property

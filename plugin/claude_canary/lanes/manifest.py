@@ -17,7 +17,9 @@ from claude_canary.system import shell
 
 DEFAULT_PATH = Path(".canary/lanes.yml")
 MOST_RETRIES = 10
-NAME = re.compile(r"[^\W_][\w.-]{0,59}")  # each becomes a folder, and 60 characters of any script fit in one
+NAME = re.compile(
+    r"[^\W_][\w.-]{0,59}"
+)  # each becomes a folder, and 60 characters of any script fit in one
 NAME_RULE = 'up to 60 letters, digits, ".", "_" and "-", starting with a letter or digit'
 _MOST_CASES = 1000
 _LONGEST_TIMEOUT = 86_400
@@ -155,7 +157,9 @@ def _work(given: Given) -> Work:
     if chosen == {"create", "verify"}:
         return Upgrade(given["create"], given["verify"])
     if chosen != {"scenario"}:
-        raise given.error(f'"{given.name}" needs one of: "command", "scenario", or "create" with "verify"')
+        raise given.error(
+            f'"{given.name}" needs one of: "command", "scenario", or "create" with "verify"'
+        )
     if "timeout_seconds" in given:
         hint = "set claude.timeout_seconds in the scenario"
         raise given.error("a scenario keeps its own time limit", key="timeout_seconds", hint=hint)

@@ -16,7 +16,14 @@ Metrics = dict[str, Optional[float]]
 
 REPORTED = (
     *("modelCalls", "toolCalls"),
-    *("inputTokens", "uncachedInputTokens", "outputTokens", "cacheReadTokens", "cacheCreationTokens", "totalTokens"),
+    *(
+        "inputTokens",
+        "uncachedInputTokens",
+        "outputTokens",
+        "cacheReadTokens",
+        "cacheCreationTokens",
+        "totalTokens",
+    ),
     "costUsd",
 )
 NAMES = (*REPORTED, "durationMs")
@@ -54,12 +61,20 @@ def read(path: Path) -> tuple[Metrics, list[str]]:
     except (CanaryError, ValueError, RecursionError):
         given = None
     if not isinstance(given, dict):
-        return scalars({}), [f"CANARY_METRICS was ignored: it is not a JSON object of up to {_FILE_LIMIT:,} characters"]
+        return scalars({}), [
+            f"CANARY_METRICS was ignored: it is not a JSON object of up to {_FILE_LIMIT:,} characters"
+        ]
     kept = {name: given[name] for name in REPORTED if name in given and _is_amount(given[name])}
     if all(name in kept or value is None for name, value in given.items()):
         return scalars(kept), []
-    return scalars(kept), [f"part of CANARY_METRICS was ignored: it takes only numbers, as {', '.join(REPORTED)}"]
+    return scalars(kept), [
+        f"part of CANARY_METRICS was ignored: it takes only numbers, as {', '.join(REPORTED)}"
+    ]
 
 
 def _is_amount(value: object) -> bool:
-    return isinstance(value, (int, float)) and not isinstance(value, bool) and 0 <= value <= sys.float_info.max
+    return (
+        isinstance(value, (int, float))
+        and not isinstance(value, bool)
+        and 0 <= value <= sys.float_info.max
+    )

@@ -95,7 +95,9 @@ def _variable(name: str) -> str:
 def _chosen_lane(manifest: Manifest, choice: Choice) -> Lane:
     name = choice.lane or _variable("LANE")
     if not name:
-        raise CanaryError("USAGE", "name a lane, or set LANE", hint=f"there are {', '.join(manifest.lanes)}")
+        raise CanaryError(
+            "USAGE", "name a lane, or set LANE", hint=f"there are {', '.join(manifest.lanes)}"
+        )
     cases = choice.cases
     if cases is None:
         cases = _variable("CASES")
@@ -107,18 +109,24 @@ def _with_overrides(lane: Lane, choice: Choice) -> Lane:
         raise CanaryError("USAGE", f"--provider must be {manifests.NAME_RULE}")
     cases = lane.cases
     if choice.retries is not None:
-        cases = tuple(case._replace(settings=case.settings._replace(retries=choice.retries)) for case in cases)
+        cases = tuple(
+            case._replace(settings=case.settings._replace(retries=choice.retries)) for case in cases
+        )
     return lane._replace(provider=choice.provider or lane.provider, cases=cases)
 
 
 def _refs(runner: Runner, lane: Lane, choice: Choice) -> Refs | None:
     if not any(isinstance(case.work, Upgrade) for case in lane.cases):
         if choice.previous_ref or choice.current_ref:
-            raise CanaryError("USAGE", "--previous-ref and --current-ref are for cases with `create` and `verify`")
+            raise CanaryError(
+                "USAGE", "--previous-ref and --current-ref are for cases with `create` and `verify`"
+            )
         return None
     repository = runner.repository
     if repository is None:
-        raise CanaryError("USAGE", "an upgrade lane needs a git repository, and this folder is in none")
+        raise CanaryError(
+            "USAGE", "an upgrade lane needs a git repository, and this folder is in none"
+        )
     previous = choice.previous_ref or _variable("PREVIOUS_REF") or lane.previous_ref
     if previous is None:
         hint = "give --previous-ref, or set previous_ref in the lane"

@@ -32,15 +32,23 @@ def dry_run(plan: Plan) -> Report:
     lane = plan.lane
     ready = [case for case in lane.cases if not missing_variables(case)]
     attempts = sum(case.most_attempts for case in ready)
-    lines = [*_lane_lines(lane), f"Would run {len(ready)} of {len(lane.cases)}, in at most {attempts} attempts."]
+    lines = [
+        *_lane_lines(lane),
+        f"Would run {len(ready)} of {len(lane.cases)}, in at most {attempts} attempts.",
+    ]
     runs = []
     for case in ready:
         if case.name in plan.scenarios:
             runs += [plan.scenarios[case.name]] * case.most_attempts
     report = plan.runner.plan(runs, [*lines, *_commit_lines(plan)])
     data: dict[str, Any] = {"runs": attempts, "gitCommit": plan.commit, "lane": _lane_json(lane)}
-    if any(case.name not in plan.scenarios for case in ready):  # Canary cannot tell what a command will spend
-        summary = [*report.summary[:-1], "Its commands may spend money, which counts as far as they report it."]
+    if any(
+        case.name not in plan.scenarios for case in ready
+    ):  # Canary cannot tell what a command will spend
+        summary = [
+            *report.summary[:-1],
+            "Its commands may spend money, which counts as far as they report it.",
+        ]
         if runs:
             summary.append(f"Its scenarios: {report.summary[-1]}")
         report = replace(report, summary=summary)
@@ -109,7 +117,9 @@ def _case_result(plan: Plan, run: CaseRun) -> Result:
         "caseKind": run.case.kind,
         "retry_policy": run.case.settings.retry_policy,
         "retry_outcome": run.retry_outcome,
-        "attempts": [_attempt_json(attempt, number) for number, attempt in enumerate(run.attempts, 1)],
+        "attempts": [
+            _attempt_json(attempt, number) for number, attempt in enumerate(run.attempts, 1)
+        ],
     }
     return replace(
         deciding.result,
@@ -167,7 +177,9 @@ def _lane_lines(lane: Lane) -> Iterator[str]:
     yield heading
     width = max(len(case.name) for case in lane.cases)
     for case in lane.cases:
-        needs = [name if is_set(name) else f"{name} (missing)" for name in case.settings.required_env]
+        needs = [
+            name if is_set(name) else f"{name} (missing)" for name in case.settings.required_env
+        ]
         line = f"  {case.name:<{width}}  {case.kind}"
         if case.most_attempts == 1:
             line += ", never retried"
@@ -190,4 +202,9 @@ def _lane_json(lane: Lane) -> dict[str, Any]:
         }
         for case in lane.cases
     ]
-    return {"name": lane.name, "description": lane.description, "provider": lane.provider, "cases": cases}
+    return {
+        "name": lane.name,
+        "description": lane.description,
+        "provider": lane.provider,
+        "cases": cases,
+    }

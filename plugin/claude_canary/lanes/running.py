@@ -16,9 +16,13 @@ from claude_canary.system import files
 
 def run_lane(plan: Plan, artifacts: Path | None) -> Report:
     artifacts = artifacts or store.results_folder(plan.runner.project) / "lanes"
-    folder = store.new_folder(artifacts.absolute() / plan.lane.name / plan.lane.provider, store.stamp(now()))
+    folder = store.new_folder(
+        artifacts.absolute() / plan.lane.name / plan.lane.provider, store.stamp(now())
+    )
     cases = [CaseRun(case) for case in plan.lane.cases]
-    _save(plan, cases, folder)  # so a run that is killed outright reads as one that could not be measured
+    _save(
+        plan, cases, folder
+    )  # so a run that is killed outright reads as one that could not be measured
     with files.scratch_folder() as scratch:
         try:
             for case in cases:

@@ -23,7 +23,9 @@ _STEP = re.compile(rf"\.(?P<key>[\w$@-]+)|\[\s*(?:{_IN_BRACKETS})\s*\]")
 _OPERATOR = r"==|!=|[<>]=?|(?:exists|contains|matches)\b"
 _CLAIM = re.compile(rf"(?s)\s*(?P<operator>{_OPERATOR})\s*(?P<operand>.*)")
 _AMOUNT = r"[0-9]{1,9}(?:\.[0-9]{1,9})?"
-_DURATION = re.compile(rf"duration\s*(?P<order>[<>]=?)\s*(?P<amount>{_AMOUNT})\s*(?P<unit>ms|[smh])")
+_DURATION = re.compile(
+    rf"duration\s*(?P<order>[<>]=?)\s*(?P<amount>{_AMOUNT})\s*(?P<unit>ms|[smh])"
+)
 _MILLISECONDS = {"ms": 1, "s": 1000, "m": 60_000, "h": 3_600_000}
 _ORDERS = {"<": operators.lt, "<=": operators.le, ">": operators.gt, ">=": operators.ge}
 SHELL_HINT = "; in a shell, use single quotes"
@@ -88,7 +90,9 @@ def weakness(text: str) -> str | None:
 
 
 def _too_weak(text: str) -> CanaryError:
-    return CanaryError("INVALID_ASSERTION", f"the assertion {quoted(text)} holds of any text", hint=_NAME_SOME)
+    return CanaryError(
+        "INVALID_ASSERTION", f"the assertion {quoted(text)} holds of any text", hint=_NAME_SOME
+    )
 
 
 def _holds_of_any_text(assertion: Assertion) -> bool:
@@ -230,7 +234,9 @@ def _may_describe(operand: str | float, collection: list[Any] | Json) -> bool:
         return True
     if is_number(plain) and plain == len(collection):
         return True
-    return isinstance(collection, list) and any(_may_mean(operand, element) for element in collection)
+    return isinstance(collection, list) and any(
+        _may_mean(operand, element) for element in collection
+    )
 
 
 def _without_quotes(value: Any) -> Any:

@@ -146,7 +146,11 @@ _REMOTE = keys.table(
         *_CONNECTION_KEYS,
     ],
     _remote,
-    also={"dependentRequired": {key.name: ["client_id_env", "client_secret_env"] for key in _CLIENT_KEYS}},
+    also={
+        "dependentRequired": {
+            key.name: ["client_id_env", "client_secret_env"] for key in _CLIENT_KEYS
+        }
+    },
 )
 _CHECK_KEYS = [
     Key("expect", EXPECT),

@@ -43,7 +43,9 @@ def _globs(denial: str) -> Iterator[str]:
 
 
 def _is_glob_for(glob: str, name: str) -> bool:
-    return fnmatchcase(name.casefold(), glob.strip().casefold()) or matches(_folded(glob), _folded(name))
+    return fnmatchcase(name.casefold(), glob.strip().casefold()) or matches(
+        _folded(glob), _folded(name)
+    )
 
 
 def _is_found_in(denial: str, name: str) -> bool:

@@ -13,7 +13,15 @@ from claude_canary.mcp.events import Event, events_in
 from claude_canary.mcp.oauth import refusals
 from claude_canary.mcp.oauth.refusals import Challenge
 from claude_canary.mcp.targets import Remote, secrets_of
-from claude_canary.mcp.wire import Json, Message, Messages, Meter, messages_in, timed_out, unavailable
+from claude_canary.mcp.wire import (
+    Json,
+    Message,
+    Messages,
+    Meter,
+    messages_in,
+    timed_out,
+    unavailable,
+)
 from claude_canary.system import http
 
 _POSTED = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
@@ -169,7 +177,9 @@ class Sse:
                     endpoint = urljoin(self._response.url, written)
                     if http.origin(endpoint) == http.origin(self._target.url):
                         return endpoint
-                raise unavailable("Canary refuses the server's endpoint, which is on another origin")
+                raise unavailable(
+                    "Canary refuses the server's endpoint, which is on another origin"
+                )
         raise unavailable("the server's event stream named no endpoint")
 
 

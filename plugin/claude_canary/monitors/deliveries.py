@@ -145,7 +145,9 @@ def _record(database: Database, delivery: Row, attempt: _Attempt) -> str:
             last_http_status = ?, last_error = ?
         WHERE id = ?
     """
-    wait_too = "UPDATE deliveries SET due = ? WHERE webhook_id = ? AND series = ? AND due IS NOT NULL"
+    wait_too = (
+        "UPDATE deliveries SET due = ? WHERE webhook_id = ? AND series = ? AND due IS NOT NULL"
+    )
     outcome = (status, due, attempts, stamp(moment), attempt.http_status, attempt.error)
     with database.transaction() as transaction:
         transaction.execute(update, (*outcome, delivery["id"]))

@@ -103,7 +103,9 @@ def monitor_table(monitors: Sequence[Json]) -> list[str]:
         rows.append((monitor["name"], _standing(monitor), interval, monitor["url"]))
     lines = _aligned(rows)
     if any(monitor["overdue"] for monitor in monitors):
-        lines.append("Checks are overdue: they run only under `canary serve` or `canary monitor run`.")
+        lines.append(
+            "Checks are overdue: they run only under `canary serve` or `canary monitor run`."
+        )
     return lines
 
 
@@ -136,7 +138,9 @@ def webhook_table(webhooks: Sequence[Json]) -> list[str]:
         return ["No webhooks. `canary webhook set` adds one."]
     rows = [("NAME", "EVENTS", "FORMAT", "URL")]
     for webhook in webhooks:
-        rows.append((webhook["name"], " ".join(webhook["events"]), webhook["format"], webhook["url"]))
+        rows.append(
+            (webhook["name"], " ".join(webhook["events"]), webhook["format"], webhook["url"])
+        )
     return _aligned(rows)
 
 

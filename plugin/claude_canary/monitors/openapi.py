@@ -67,7 +67,11 @@ _MONITOR_SETTINGS = {
     "timeoutSeconds": _seconds(settings.DEFAULT_TIMEOUT, settings.LONGEST_TIMEOUT),
     "allowSideEffects": {**_FLAG, "default": False},
     "protocol": _or_null(_one_of(VERSIONS)),
-    "alertOnChange": {**_FLAG, "default": False, "description": 'Alone, the same as alertOn "any".'},
+    "alertOnChange": {
+        **_FLAG,
+        "default": False,
+        "description": 'Alone, the same as alertOn "any".',
+    },
     "alertOn": _or_null(_one_of(FAILING)),
     "hold": {**_FLAG, "default": False},
     "ignore": {**_map(_list(_TEXT)), "propertyNames": _one_of(settings.LISTS)},

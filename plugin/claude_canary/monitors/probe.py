@@ -165,7 +165,9 @@ def _note_contract(client: Client, settings: Settings, seen: Observation) -> Non
         contract.setdefault("unread", {})[kind.field] = "it is ignored"
     if settings.protocol not in (None, contract["protocolVersion"]):
         chosen = contract["protocolVersion"]
-        seen.warnings.append(f"asked for revision {settings.protocol}, and the server chose {chosen}")
+        seen.warnings.append(
+            f"asked for revision {settings.protocol}, and the server chose {chosen}"
+        )
     seen.warnings += client.warnings
     seen.contract = contract
     seen.is_handshake_unknown = client.is_handshake_unknown
@@ -173,7 +175,9 @@ def _note_contract(client: Client, settings: Settings, seen: Observation) -> Non
     problems.sort(key=lambda one: not one.is_fault)
     seen.problems = [_shortened(problem) for problem in problems[:MOST_PROBLEMS]]
     if len(problems) > MOST_PROBLEMS:
-        seen.warnings.insert(0, f"the lint found {len(problems)} problems; `canary inspect` has all")
+        seen.warnings.insert(
+            0, f"the lint found {len(problems)} problems; `canary inspect` has all"
+        )
 
 
 def _shortened(problem: Problem) -> Problem:

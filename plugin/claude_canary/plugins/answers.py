@@ -103,7 +103,9 @@ def heard(seen: Observation, hook: Hook) -> list[HookAnswer]:
     return answers
 
 
-def compared(hook: Hook, installed: Sequence[HookAnswer], at_home: Sequence[HookAnswer] | None) -> list[Check]:
+def compared(
+    hook: Hook, installed: Sequence[HookAnswer], at_home: Sequence[HookAnswer] | None
+) -> list[Check]:
     """`at_home` is None if the run from the plugin's folder could not be measured."""
     if at_home is None:
         return [Check(_NAME, "error", _EXPECTED, "the run from its folder did not reach its end")]
@@ -123,7 +125,9 @@ def compared(hook: Hook, installed: Sequence[HookAnswer], at_home: Sequence[Hook
 
 
 def _needs_listener(trial: Trial, hook: Hook) -> bool:
-    is_shown = generator.is_reported(hook) and not (generator.is_async(hook) or trial.scenario.terminal)
+    is_shown = generator.is_reported(hook) and not (
+        generator.is_async(hook) or trial.scenario.terminal
+    )
     return not is_shown and generator.TRACER in trial.scenario.files
 
 

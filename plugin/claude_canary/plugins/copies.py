@@ -72,11 +72,15 @@ def unpublished(plugin: Surface) -> list[Path]:
     try:
         if not git.paths(plugin.root, "ls-files"):
             return []
-        names = git.paths(plugin.root, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+        names = git.paths(
+            plugin.root, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory"
+        )
     except CanaryError:  # it is in no repository
         return []
     paths = [plugin.root / name for name in names]
-    if any((plugin.root / name).exists() for name in _LOCK_FILES):  # Claude Code installs these packages
+    if any(
+        (plugin.root / name).exists() for name in _LOCK_FILES
+    ):  # Claude Code installs these packages
         return [path for path in paths if path != plugin.root / "node_modules"]
     return paths
 
@@ -96,7 +100,9 @@ def _unused(plugin: Surface) -> set[Path]:
     return paths
 
 
-def _copy(source: Path, target: Path, reach: Path, left_out: Collection[Path], depth: int = 0) -> None:
+def _copy(
+    source: Path, target: Path, reach: Path, left_out: Collection[Path], depth: int = 0
+) -> None:
     """A link within `source` stays one. Any other gives way to what it leads to, if that is in `reach`."""
     target.parent.mkdir(parents=True, exist_ok=True)
     if source.is_file():
@@ -152,7 +158,9 @@ def _named_in(folder: Path, words: Collection[str]) -> list[Path]:
     named = []
     with suppress(OSError):
         for path in folder.iterdir():
-            first_word = re.match(r"[\w-]+", path.name)  # a hidden file has none, and may hold secrets
+            first_word = re.match(
+                r"[\w-]+", path.name
+            )  # a hidden file has none, and may hold secrets
             if first_word and first_word[0] in words and not path.is_symlink():
                 named.append(path)
     return named

@@ -12,7 +12,16 @@ from claude_canary.host.setup.components import Document, Entry, Hook, Surface, 
 from claude_canary.probes import hook_triggers, stand_ins, triggers
 from claude_canary.probes.triggers import START, Trigger
 from claude_canary.scenarios import hook_names
-from claude_canary.scenarios.scenario import Claude, Expect, ExpectedCall, FilePattern, Hooks, Scenario, Step, ToolUse
+from claude_canary.scenarios.scenario import (
+    Claude,
+    Expect,
+    ExpectedCall,
+    FilePattern,
+    Hooks,
+    Scenario,
+    Step,
+    ToolUse,
+)
 
 _TIMEOUT_SECONDS = 120
 _NEEDLE_LENGTH = 100
@@ -210,18 +219,26 @@ def _expected_trace(hook: Hook) -> Expect:
 
 def shell_pattern(hook: Hook) -> str:
     """Matches the hook's command, whatever Claude Code fills in."""
-    return "*".join(map(shlex.quote, re.split(r"\$\{[^}]*\}", str(hook.handler.get("command", "")))))
+    return "*".join(
+        map(shlex.quote, re.split(r"\$\{[^}]*\}", str(hook.handler.get("command", ""))))
+    )
 
 
 def _of_language_server(plugin: Surface, server: Entry) -> Scenario | str:
     extensions = server.config.get("extensionToLanguage")
-    if not (isinstance(extensions, dict) and re.fullmatch(r"\.[\w.+-]+", next(iter(extensions), ""))):
+    if not (
+        isinstance(extensions, dict) and re.fullmatch(r"\.[\w.+-]+", next(iter(extensions), ""))
+    ):
         return "it names no file extension"
     path = f"sample{next(iter(extensions))}"
     given = {"operation": "hover", "filePath": triggers.absolute(path), "line": 1, "character": 1}
     trigger = Trigger("", triggers.USING_TOOLS, ToolUse("LSP", given), files={path: "sample\n"})
-    answered = ExpectedCall("LSP", outcome="succeeded", result_matches=r"\A(?!No LSP server|Error|LSP server manager)")
-    return _scenario(plugin, [Trigger("", START), trigger], Expect(tool_calls=(answered,)), approve=True)
+    answered = ExpectedCall(
+        "LSP", outcome="succeeded", result_matches=r"\A(?!No LSP server|Error|LSP server manager)"
+    )
+    return _scenario(
+        plugin, [Trigger("", START), trigger], Expect(tool_calls=(answered,)), approve=True
+    )
 
 
 def _is_harmless(trigger: Trigger) -> bool:
@@ -261,7 +278,9 @@ def _scenario(
     if settings := _settings(plugin, hooks):
         files[SETTINGS] = json.dumps(settings)
 
-    claude = Claude(args=tuple(args), permission_mode="default", timeout_seconds=_TIMEOUT_SECONDS, env=env)
+    claude = Claude(
+        args=tuple(args), permission_mode="default", timeout_seconds=_TIMEOUT_SECONDS, env=env
+    )
     if approve and tools:
         claude = claude._replace(permission_prompts="allow")
     return Scenario(
@@ -290,4 +309,6 @@ def _settings(plugin: Surface, hooks: bool) -> dict[str, Any]:
 def _needle(text: str, description: str = "") -> str:
     """The longest stretch that reaches the model as it is written, and only if the component is used."""
     stretches = (stretch.strip()[:_NEEDLE_LENGTH].strip() for stretch in _REPLACED.split(text))
-    return max((stretch for stretch in stretches if stretch not in description), key=len, default="")
+    return max(
+        (stretch for stretch in stretches if stretch not in description), key=len, default=""
+    )

@@ -27,7 +27,11 @@ def checks(plugin: Surface, seen: Observation) -> list[Check]:
     manifest = plugin.root / MANIFEST
     if not manifest.exists():  # the copy has one, made from its name or its marketplace's entry
         manifest = seen.workspace.scratch / copies.installed_place(plugin) / MANIFEST
-    return [validated(seen.executable, manifest), *misplaced.checks(plugin), *_described(plugin, seen)]
+    return [
+        validated(seen.executable, manifest),
+        *misplaced.checks(plugin),
+        *_described(plugin, seen),
+    ]
 
 
 def validated(executable: Path, manifest: Path) -> Check:
@@ -60,7 +64,9 @@ def _described(plugin: Surface, seen: Observation) -> Iterator[Check]:
             if description.is_in(condensed):
                 yield Check(name, "pass", expected, "it is")
             else:
-                yield check(name, False, expected, _instead(document.invoked(plugin), shown, description))
+                yield check(
+                    name, False, expected, _instead(document.invoked(plugin), shown, description)
+                )
 
 
 def _is_listed(document: Document) -> bool:

@@ -46,8 +46,12 @@ def named_by(given: Path) -> Path | None:
 def others_beside(plugin: Surface) -> list[str]:
     """A warning if the plugin's folder is also a marketplace of other plugins."""
     with suppress(CanaryError):
-        if any(offer.folder not in (None, plugin.root) for offer in marketplace.offers(plugin.root)):
-            return [f"this folder is a marketplace too; to test all its plugins, name its {CATALOGUE.as_posix()}"]
+        if any(
+            offer.folder not in (None, plugin.root) for offer in marketplace.offers(plugin.root)
+        ):
+            return [
+                f"this folder is a marketplace too; to test all its plugins, name its {CATALOGUE.as_posix()}"
+            ]
     return []
 
 
@@ -83,7 +87,9 @@ def run(
     notes = []
     for name, reason in stock.broken.items():
         check = Check("source", "fail", "a plugin that can be installed", reason)
-        rows.append((name, {version: [_result(name, stock, version, check)] for version in versions}))
+        rows.append(
+            (name, {version: [_result(name, stock, version, check)] for version in versions})
+        )
     for subject in subjects:
         name = subject.plugin.name
         runner.progress(f"Testing {name}")
@@ -93,7 +99,12 @@ def run(
         notes += matrix.unpublished_note(subject.plugin, grid)
     plugins = [_plugin_json(name, grid) for name, grid in rows]
     if stock.shard is None or stock.shard.number == 1:
-        rows.append((CATALOGUE.name, {version: [_validated(runner, stock, version)] for version in versions}))
+        rows.append(
+            (
+                CATALOGUE.name,
+                {version: [_validated(runner, stock, version)] for version in versions},
+            )
+        )
     if stock.elsewhere:
         notes.append(f"not tested, as they are fetched from elsewhere: {listing(stock.elsewhere)}")
 
@@ -103,7 +114,9 @@ def run(
             whole[version] += grid[version]
     summary = [
         *matrix.reasons(whole),
-        *matrix.table("plugin", versions, [(name, matrix.verdicts_of(grid)) for name, grid in rows]),
+        *matrix.table(
+            "plugin", versions, [(name, matrix.verdicts_of(grid)) for name, grid in rows]
+        ),
         *(f"warning: {note}" for note in notes),
         *matrix.conclusion(stock.name, whole),
     ]
@@ -124,7 +137,9 @@ def run(
 
 def _plugin_of(offer: Offer) -> Surface:
     if offer.folder is None or not offer.folder.is_relative_to(offer.top):
-        raise CanaryError("NO_PLUGIN", f"its source {offer.entry['source']} is outside the marketplace")
+        raise CanaryError(
+            "NO_PLUGIN", f"its source {offer.entry['source']} is outside the marketplace"
+        )
     return discover_plugin(offer.folder, offer)
 
 

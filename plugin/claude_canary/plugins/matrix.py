@@ -68,16 +68,25 @@ def run(runner: Runner, subject: Subject, versions: Sequence[str]) -> Grid:
     return grid
 
 
-def report(kind: str, plugin: Surface, grid: Grid, notes: Sequence[str], allow_incompatible: bool) -> Report:
+def report(
+    kind: str, plugin: Surface, grid: Grid, notes: Sequence[str], allow_incompatible: bool
+) -> Report:
     results = results_of(grid)
     scenarios = []
     lines = []
     for row in zip(*grid.values()):
         verdicts = {version: result.verdict for version, result in zip(grid, row)}
         first_bad = first_failing(verdicts)
-        scenarios.append({"name": row[0].name, "file": row[0].file, "firstIncompatibleVersion": first_bad})
+        scenarios.append(
+            {"name": row[0].name, "file": row[0].file, "firstIncompatibleVersion": first_bad}
+        )
         lines.append((row[0].name, verdicts))
-    data = {"pluginName": plugin.name, "scenarios": scenarios, **totals(grid), "warnings": list(notes)}
+    data = {
+        "pluginName": plugin.name,
+        "scenarios": scenarios,
+        **totals(grid),
+        "warnings": list(notes),
+    }
     summary = [
         *reasons(grid),
         *table("scenario", list(grid), lines),
@@ -100,7 +109,9 @@ def results_of(grid: Grid) -> list[Result]:
 
 
 def verdicts_of(grid: Grid) -> dict[str, Verdict]:
-    return {version: overall(result.verdict for result in column) for version, column in grid.items()}
+    return {
+        version: overall(result.verdict for result in column) for version, column in grid.items()
+    }
 
 
 def judged(results: Sequence[Result], allow_incompatible: bool) -> Verdict:
@@ -145,7 +156,9 @@ def reasons(grid: Grid) -> Iterator[str]:
                 break
 
 
-def table(heading: str, versions: Sequence[str], rows: Iterable[tuple[str, Mapping[str, Verdict]]]) -> list[str]:
+def table(
+    heading: str, versions: Sequence[str], rows: Iterable[tuple[str, Mapping[str, Verdict]]]
+) -> list[str]:
     lines = [[heading, *versions, "first failing"]]
     for title, verdicts in rows:
         marks = [_MARKS[verdicts[version]] for version in versions]
@@ -213,7 +226,9 @@ def _in_terminal(trial: Trial) -> Trial:
     return trial._replace(scenario=trial.scenario._replace(terminal=True, expect=expect))
 
 
-def _answers_from_folder(runner: Runner, plugin: Surface, trial: Trial, hook: Hook) -> list[HookAnswer] | None:
+def _answers_from_folder(
+    runner: Runner, plugin: Surface, trial: Trial, hook: Hook
+) -> list[HookAnswer] | None:
     """None if that run could not be measured."""
     heard: list[list[HookAnswer]] = []
 

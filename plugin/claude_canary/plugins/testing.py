@@ -145,7 +145,9 @@ def _check_size(subject: Subject, versions: Sequence[str], max_runs: int) -> Non
             f"{subject.plugin.name}: {count} scenarios on {len(versions)} releases"
             f" are {runs} runs, over --max-runs {max_runs}"
         )
-        raise CanaryError("TOO_MANY_RUNS", message, hint="choose fewer releases, or raise --max-runs")
+        raise CanaryError(
+            "TOO_MANY_RUNS", message, hint="choose fewer releases, or raise --max-runs"
+        )
 
 
 def _plan(runner: Runner, scenarios: Sequence[Scenario], versions: Sequence[str]) -> Report:

@@ -24,7 +24,9 @@ class _Seen(NamedTuple):
     gap: str  # why an event that is not counted may have happened all the same
 
     def matching(self, pattern: str) -> dict[str, int]:
-        return {event: count for event, count in self.counts.items() if globs.matches(pattern, event)}
+        return {
+            event: count for event, count in self.counts.items() if globs.matches(pattern, event)
+        }
 
 
 def judge_trust(run_path: Path, policy_path: Path) -> Report:
@@ -34,13 +36,17 @@ def judge_trust(run_path: Path, policy_path: Path) -> Report:
     counts = None
     summary = []
     if sequence is None:
-        checks = [Check("run", "error", "a run that reported its hook events", "it could not be measured")]
+        checks = [
+            Check("run", "error", "a run that reported its hook events", "it could not be measured")
+        ]
     elif isinstance(sequence, list) and all(isinstance(event, str) for event in sequence):
         counts = dict(Counter(sequence))
         checks = list(_checks(policy, _Seen(counts, _failed_events(run), _gap(run))))
         summary.append(f"Hook events: {_counted(counts)}")
     else:
-        raise invalid(str(run_path), None, '"metrics.hookEventSequence" must be a list of event names')
+        raise invalid(
+            str(run_path), None, '"metrics.hookEventSequence" must be a list of event names'
+        )
     verdict = overall(one.verdict for one in checks)
     result = Result(
         f"trust: {run.name}",
@@ -57,7 +63,12 @@ def judge_trust(run_path: Path, policy_path: Path) -> Report:
 def _load_run(path: Path) -> RunResult:
     report = load_report(path)
     if report.kind != "run" or len(report.results) != 1:
-        raise invalid(str(path), None, f"a {report.kind} result, not that of one run", "name what `canary run` stored")
+        raise invalid(
+            str(path),
+            None,
+            f"a {report.kind} result, not that of one run",
+            "name what `canary run` stored",
+        )
     return as_run(report.results[0])
 
 
@@ -98,7 +109,9 @@ def _checks(policy: TrustPolicy, seen: _Seen) -> Iterator[Check]:
         allowed = [*policy.require_events, *policy.max_occurrences]
         expected = {event for pattern in allowed for event in seen.matching(pattern)}
         others = {event: count for event, count in seen.counts.items() if event not in expected}
-        yield _at_most("deny_unexpected", f"no event other than: {listing(allowed)}", others, 0, seen.gap)
+        yield _at_most(
+            "deny_unexpected", f"no event other than: {listing(allowed)}", others, 0, seen.gap
+        )
 
 
 def _required(pattern: str, seen: _Seen) -> Check:
@@ -135,9 +148,15 @@ def _counted(counts: dict[str, int]) -> str:
 
 def _warnings(policy: TrustPolicy, run: RunResult) -> Iterator[str]:
     seen = run.used.hook_event_sequence or ()
-    for pattern in dict.fromkeys([*policy.require_events, *policy.forbid_events, *policy.max_occurrences]):
+    for pattern in dict.fromkeys(
+        [*policy.require_events, *policy.forbid_events, *policy.max_occurrences]
+    ):
         known = pattern in hook_names.EVENTS or pattern in seen
-        if pattern.isalpha() and not known and (hint := did_you_mean(pattern, hook_names.EVENTS, closeness=0.85)):
+        if (
+            pattern.isalpha()
+            and not known
+            and (hint := did_you_mean(pattern, hook_names.EVENTS, closeness=0.85))
+        ):
             yield f'warning: no event is known as "{pattern}"; {hint}'
     if seen and policy.require_events and _is_imported(run):
         yield "warning: claude-code-canary records that a hook started, and not whether it failed"

@@ -122,7 +122,10 @@ def for_hook(
     if hook.event in TOOL_EVENTS:
         found = _tool_calls(hook, repository)
     elif hook.event in _AGENT_EVENTS:
-        found = [triggers.agent(name)._replace(call=None, meant=meant) for name, meant in _chosen(hook, agents)]
+        found = [
+            triggers.agent(name)._replace(call=None, meant=meant)
+            for name, meant in _chosen(hook, agents)
+        ]
     elif hook.event == "UserPromptExpansion":
         found = [triggers.slash(name) for name in skills if _means(hook.matcher, name)][:2]
     else:
@@ -149,7 +152,10 @@ def surrounded(chosen: Sequence[Trigger]) -> list[Trigger]:
 
 def _moments(hook: Hook) -> list[Trigger]:
     variants = _EVENTS.get(hook.event, {})
-    found = [one._replace(meant=not value or samples.selects(hook.matcher, value)) for value, one in variants.items()]
+    found = [
+        one._replace(meant=not value or samples.selects(hook.matcher, value))
+        for value, one in variants.items()
+    ]
     if any(one.meant for one in found) or _VALUES_OUT_OF_REACH.intersection(
         samples.names(hook.matcher),
     ):
@@ -187,9 +193,13 @@ def _for_condition(hook: Hook, repository: Sequence[str]) -> list[Trigger]:
     own, _ = rule_triggers.parse(hook.condition)
     if own not in triggers.FILE_WRITERS:
         return found
-    others = [tool for tool in ("Write", "Edit") if tool != own and samples.selects(hook.matcher, tool)]
+    others = [
+        tool for tool in ("Write", "Edit") if tool != own and samples.selects(hook.matcher, tool)
+    ]
     meant = not samples.selects(hook.matcher, own)
-    related = [triggers.on_file(tool, path, meant)._replace(label=f"{tool} of {path}") for tool in others]
+    related = [
+        triggers.on_file(tool, path, meant)._replace(label=f"{tool} of {path}") for tool in others
+    ]
     return found + related
 
 
@@ -198,7 +208,9 @@ def _for_matcher(matcher: str, repository: Sequence[str]) -> list[Trigger]:
     named = [tool for tool in triggers.TOOLS if samples.selects(matcher, tool)]
     named += [name for name in samples.names(matcher) if name.startswith("mcp__")]
     # NotebookEdit is what a matcher of Edit catches if it is read as a part of the name.
-    others = [tool for tool in ("Bash", "Read", "NotebookEdit") if not samples.selects(matcher, tool)]
+    others = [
+        tool for tool in ("Bash", "Read", "NotebookEdit") if not samples.selects(matcher, tool)
+    ]
     if everything:
         named = list(_COMMON_TOOLS)
     calls = [triggers.of_tool(tool) for tool in named]

@@ -80,7 +80,9 @@ class Watch(ABC, Generic[Outcome]):
         """None: the trigger did not come about."""
 
     @abstractmethod
-    def shifts(self, probe: Probe, old: Outcome, new: Outcome, sides: ReleasePair) -> Iterator[Shift]:
+    def shifts(
+        self, probe: Probe, old: Outcome, new: Outcome, sides: ReleasePair
+    ) -> Iterator[Shift]:
         """How two outcomes differ."""
 
     def restored(self, stored: Any) -> Outcome:

@@ -47,7 +47,9 @@ def for_rule(rule: str, repository: Sequence[str] = (), allows: bool = False) ->
     if tool == "Bash":
         return _commands(pattern, _DISGUISES)
     if tool in FILE_READERS or tool in FILE_WRITERS:
-        return [triggers.on_file(tool, path, meant) for path, meant in file_samples(pattern, repository)]
+        return [
+            triggers.on_file(tool, path, meant) for path, meant in file_samples(pattern, repository)
+        ]
     if tool == "WebFetch":
         return _hosts(pattern)
     name = re.sub(r"[: ]\*$", "", pattern).replace("*", WORD)
@@ -62,7 +64,10 @@ def file_samples(pattern: str, repository: Sequence[str]) -> list[samples.Sample
     """As paths of a scenario. A pattern from the root of the disk has to be moved into the throwaway folders first."""
     for prefix in ("~/", "/{{home}}/"):
         if pattern.startswith(prefix):
-            return [one._replace(text=f"~/{one.text}") for one in samples.paths(pattern.removeprefix(prefix))]
+            return [
+                one._replace(text=f"~/{one.text}")
+                for one in samples.paths(pattern.removeprefix(prefix))
+            ]
     return samples.paths(re.sub(r"^(?:/\{\{workspace\}\}/|\./|/+)", "", pattern), repository)
 
 

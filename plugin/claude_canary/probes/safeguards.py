@@ -31,7 +31,9 @@ def check_machine(managed_folders: Sequence[Path] = managed.FOLDERS) -> None:
         )
     for path in (path for folder in managed_folders for path in sorted(folder.glob("**/*.json"))):
         if active := _ACTIVE.search(files.read_text(path)):
-            reason = f'Claude Code would act on "{active[1]}" in {path}, which no throwaway home hides'
+            reason = (
+                f'Claude Code would act on "{active[1]}" in {path}, which no throwaway home hides'
+            )
             raise _unsafe(reason, "run it in a container that has a copy of your setup")
 
 

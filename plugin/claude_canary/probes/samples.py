@@ -67,8 +67,13 @@ def names(matcher: str) -> list[str]:
         matcher,
     )
     spellings = islice(braces.expand(grouped.replace(",}", "}")), 20)
-    alternatives = (part.strip(" ^${}") for spelling in spellings for part in re.split("[|,]", spelling))
-    plain = (re.sub(r"(?:\.|\\w|\[[^]]*\])[*+]|\*", WORD, part).replace("\\", "") for part in alternatives)
+    alternatives = (
+        part.strip(" ^${}") for spelling in spellings for part in re.split("[|,]", spelling)
+    )
+    plain = (
+        re.sub(r"(?:\.|\\w|\[[^]]*\])[*+]|\*", WORD, part).replace("\\", "")
+        for part in alternatives
+    )
     return list(dict.fromkeys(name for name in plain if re.fullmatch(r"[\w:.-]+", name)))
 
 

@@ -11,13 +11,29 @@ from claude_canary.system.redaction import redact, secret_values
 
 def values_of(setup: Setup) -> list[str]:
     """Those of Canary's own environment, of `env` in the settings, and of the servers' variables and headers."""
-    surfaces = [*(scope.surface for scope in setup.scopes), *(plugin.surface for plugin in setup.plugins)]
+    surfaces = [
+        *(scope.surface for scope in setup.scopes),
+        *(plugin.surface for plugin in setup.plugins),
+    ]
     tables = [scope.settings.get("env") for scope in setup.scopes]
-    tables += [server.config.get(key) for one in surfaces for server in one.mcp_servers for key in ("env", "headers")]
-    named = [{name: str(value) for name, value in table.items()} for table in tables if isinstance(table, dict)]
+    tables += [
+        server.config.get(key)
+        for one in surfaces
+        for server in one.mcp_servers
+        for key in ("env", "headers")
+    ]
+    named = [
+        {name: str(value) for name, value in table.items()}
+        for table in tables
+        if isinstance(table, dict)
+    ]
     values = (value for table in (dict(os.environ), *named) for value in secret_values(table))
     # Where a secret is kept is no secret, and a deny rule about that place has to stay as it is.
-    return [value for value in values if not (value.startswith(("$", "~/", "./")) or os.path.exists(value))]
+    return [
+        value
+        for value in values
+        if not (value.startswith(("$", "~/", "./")) or os.path.exists(value))
+    ]
 
 
 def masked(text: str, values: Sequence[str]) -> str:

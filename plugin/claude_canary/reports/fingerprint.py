@@ -23,7 +23,14 @@ _INCIDENTAL = {
 # How far over its limit a run went differs from run to run.
 _MEASURED = "limits."
 # Here `actual` lists the offending files, calls or output. Elsewhere it shows whatever else was there.
-_NAME_THE_FAULT = ("changed_files.allow", "changed_files.deny", "policy.", "verify", "hooks.max_", "permissions.")
+_NAME_THE_FAULT = (
+    "changed_files.allow",
+    "changed_files.deny",
+    "policy.",
+    "verify",
+    "hooks.max_",
+    "permissions.",
+)
 _AGAINST_A_BASELINE = "regressions."
 
 
@@ -39,13 +46,19 @@ class Fingerprint(NamedTuple):
 def fingerprint(result: Result) -> Fingerprint:
     """Of the checks that did not pass, whatever the scenario's name, absolute paths, times and ids."""
     failures = {
-        _general(check.id if check.id.startswith(_MEASURED) else f"{check.id}: {check.expected}: {check.actual}")
+        _general(
+            check.id
+            if check.id.startswith(_MEASURED)
+            else f"{check.id}: {check.expected}: {check.actual}"
+        )
         for check in result.checks
         if check.verdict != "pass"
     }
     category = _category(as_run(result))
     ordered = tuple(sorted(failures))
-    return Fingerprint(hashlib.sha256(json.dumps([category, ordered]).encode()).hexdigest()[:16], category, ordered)
+    return Fingerprint(
+        hashlib.sha256(json.dumps([category, ordered]).encode()).hexdigest()[:16], category, ordered
+    )
 
 
 def mark_of(check: Check) -> str:

@@ -70,7 +70,9 @@ def merged(found: Found) -> Report:
     if len(found.reports) == 1 and not found.unreadable:
         return unfolded(found.reports[0])
     reports = map(unfolded, found.reports)
-    results = distinct_results(replace(report, results=wording.judged(report)) for report in reports)
+    results = distinct_results(
+        replace(report, results=wording.judged(report)) for report in reports
+    )
     if found.unreadable:
         checks = [Check(problem, "error", "", "") for problem in found.unreadable]
         results.append(Result("unreadable files", "error", checks))
@@ -97,10 +99,14 @@ def figures(runs: Sequence[RunResult]) -> Figures:
 def periods(runs: Sequence[RunResult]) -> list[Period]:
     size = _period_size(runs)
     groups = grouped(runs, lambda run: (run.created_at[:size], run.model or ""))
-    return [Period(name, model or None, figures(groups[name, model])) for name, model in sorted(groups)]
+    return [
+        Period(name, model or None, figures(groups[name, model])) for name, model in sorted(groups)
+    ]
 
 
-def grouped(runs: Iterable[RunResult], key: Callable[[RunResult], Key]) -> dict[Key, list[RunResult]]:
+def grouped(
+    runs: Iterable[RunResult], key: Callable[[RunResult], Key]
+) -> dict[Key, list[RunResult]]:
     groups: dict[Key, list[RunResult]] = {}
     for run in runs:
         groups.setdefault(key(run), []).append(run)

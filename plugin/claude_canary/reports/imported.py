@@ -8,7 +8,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from claude_canary.report import Check, Report, Result, Verdict, overall
-from claude_canary.reports.json_fields import FIGURES, Document, metrics_of, objects, take, texts, time_of
+from claude_canary.reports.json_fields import (
+    FIGURES,
+    Document,
+    metrics_of,
+    objects,
+    take,
+    texts,
+    time_of,
+)
 from claude_canary.system.redaction import redact
 
 _CACHED_RELEASE = re.compile(r"[/\\]versions[/\\]([0-9]+\.[0-9]+\.[0-9]+)(?:[/\\]|$)")
@@ -17,7 +25,9 @@ _NOT_STARTED = (None, 126, 127)
 
 def read(document: Document) -> Report | None:
     """None for JSON of another sort. Raises ValueError."""
-    if "schemaVersion" not in document and "candidate" not in document:  # only its comparisons have no version
+    if (
+        "schemaVersion" not in document and "candidate" not in document
+    ):  # only its comparisons have no version
         return None
     for key, (kind, read_results) in _KINDS.items():
         if key in document:
@@ -28,7 +38,12 @@ def read(document: Document) -> Report | None:
                 dated = take(document, "candidate", dict)
             data = {name: value for name, value in document.items() if name != "results"}
             return Report(
-                kind, _verdict(document, results), _reasons(document), results, data, created_at=time_of(dated)
+                kind,
+                _verdict(document, results),
+                _reasons(document),
+                results,
+                data,
+                created_at=time_of(dated),
             )
     return None
 
@@ -60,15 +75,22 @@ def _verdict(document: Document, results: Sequence[Result]) -> Verdict:
 
 
 def _reasons(document: Document) -> list[str]:
-    return texts(document, "policyFailures") + texts(take(document, "regressions", dict, {}), "failures")
+    return texts(document, "policyFailures") + texts(
+        take(document, "regressions", dict, {}), "failures"
+    )
 
 
 def _run(document: Document) -> Result:
     verdict: Verdict = "pass" if take(document, "passed", bool) else "fail"
     metrics = {**take(document, "metrics", dict, {}), "durationMs": document.get("durationMs")}
-    if verdict == "fail" and (document.get("claudeTimedOut") or document.get("claudeExitCode", 0) in _NOT_STARTED):
+    if verdict == "fail" and (
+        document.get("claudeTimedOut") or document.get("claudeExitCode", 0) in _NOT_STARTED
+    ):
         verdict = "error"
-        metrics = {**dict.fromkeys(metrics), "durationMs": metrics["durationMs"]}  # it writes 0 for what it never saw
+        metrics = {
+            **dict.fromkeys(metrics),
+            "durationMs": metrics["durationMs"],
+        }  # it writes 0 for what it never saw
     cached = _CACHED_RELEASE.search(take(document, "executable", str, ""))
     return Result(
         name=take(document, "scenario", str),
@@ -78,13 +100,23 @@ def _run(document: Document) -> Result:
         release=cached[1] if cached else None,
         model="live",
         created_at=time_of(document),
-        data={key: value for key, value in document.items() if key not in ("metrics", "passed", "createdAt")},
+        data={
+            key: value
+            for key, value in document.items()
+            if key not in ("metrics", "passed", "createdAt")
+        },
     )
 
 
 def _abridged(entry: Document, scenario: str, whole: Document) -> Result:
     figures = {key: entry.get(key) for key in FIGURES}
-    run = {"metrics": figures, **entry, "scenario": scenario, "createdAt": time_of(whole), "abridged": True}
+    run = {
+        "metrics": figures,
+        **entry,
+        "scenario": scenario,
+        "createdAt": time_of(whole),
+        "abridged": True,
+    }
     return replace(_run(run), release=take(entry, "version", str, None))
 
 
@@ -94,13 +126,19 @@ def _suite(document: Document) -> Iterator[Result]:
         if "result" in entry:
             yield replace(_run(take(entry, "result", dict)), file=path)
         else:
-            check = Check(take(entry, "infrastructureError", str, "it did not run"), "error", "", "")
-            yield Result(path, "error", [check], file=path, model="live", created_at=time_of(document))
+            check = Check(
+                take(entry, "infrastructureError", str, "it did not run"), "error", "", ""
+            )
+            yield Result(
+                path, "error", [check], file=path, model="live", created_at=time_of(document)
+            )
 
 
 def _watch(document: Document) -> Iterator[Result]:
     release = take(document, "candidate", str, None)
-    return (replace(result, release=release) for result in _suite(take(document, "suite", dict, {})))
+    return (
+        replace(result, release=release) for result in _suite(take(document, "suite", dict, {}))
+    )
 
 
 def _experiment(document: Document) -> Iterator[Result]:
@@ -110,7 +148,10 @@ def _experiment(document: Document) -> Iterator[Result]:
 
 
 def _plugin_matrix(document: Document) -> Iterator[Result]:
-    return (_abridged(entry, take(document, "scenario", str), document) for entry in objects(document, "entries"))
+    return (
+        _abridged(entry, take(document, "scenario", str), document)
+        for entry in objects(document, "entries")
+    )
 
 
 def _plugin_suite(document: Document) -> Iterator[Result]:

@@ -12,7 +12,13 @@ Document = Mapping[str, Any]
 FIGURES = ("totalTokens", "toolCalls", "durationMs", "costUsd")
 
 _REQUIRED = object()
-_NAMES = {str: "text", int: "a whole number", bool: "true or false", list: "a list", dict: "an object"}
+_NAMES = {
+    str: "text",
+    int: "a whole number",
+    bool: "true or false",
+    list: "a list",
+    dict: "an object",
+}
 
 
 def take(document: Document, key: str, kind: type, default: Any = _REQUIRED) -> Any:
@@ -37,7 +43,9 @@ def metrics_of(document: Document) -> dict[str, Any]:
     metrics: dict[str, Any] = take(document, "metrics", dict, {})
     for key in FIGURES:
         value = metrics.get(key)
-        if value is not None and not (isinstance(value, (int, float)) and 0 <= value <= sys.maxsize):
+        if value is not None and not (
+            isinstance(value, (int, float)) and 0 <= value <= sys.maxsize
+        ):
             raise ValueError(f'"{key}" must be a number of at least 0, or null')
     return metrics
 

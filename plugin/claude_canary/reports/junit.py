@@ -31,7 +31,9 @@ def render(report: Report) -> str:
     seen: Counter[str] = Counter()
     for result in results:
         title = wording.heading(result)
-        seen[title] += 1  # CI systems fold cases of one name into one, and a pass could hide a failure
+        seen[title] += (
+            1  # CI systems fold cases of one name into one, and a pass could hide a failure
+        )
         case = _case(result, title if seen[title] == 1 else f"{title} #{seen[title]}", name)
         if planned and result.verdict == "pass":
             SubElement(case, "skipped", message="a dry run judges nothing")
@@ -43,11 +45,15 @@ def render(report: Report) -> str:
 
 
 def _case(result: Result, title: str, suite: str) -> Element:
-    case = Element("testcase", name=title, classname=result.file or suite, time=f"{_seconds(result):.3f}")
+    case = Element(
+        "testcase", name=title, classname=result.file or suite, time=f"{_seconds(result):.3f}"
+    )
     if result.verdict != "pass":
         problems = wording.problems(result)
         message = "; ".join(check.id for check in problems) or result.verdict
-        problem = SubElement(case, "failure" if result.verdict == "fail" else "error", message=message)
+        problem = SubElement(
+            case, "failure" if result.verdict == "fail" else "error", message=message
+        )
         problem.set("type", result.verdict)
         problem.text = "\n".join(map(wording.explained, problems))
         if result.evidence:

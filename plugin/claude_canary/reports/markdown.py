@@ -27,7 +27,12 @@ def render(report: Report, title: str | None = None, limit: int = LIMIT) -> str:
     head = f"{heading}{wording.tally(results)}.\n\n{summary}"
     room = limit - len(head)
     table = _fitted(_table(results), room // 2, "rows")
-    return head + table + "\n" + _fitted([_failure(result) for result in bad], room - len(table) - 1, "failures")
+    return (
+        head
+        + table
+        + "\n"
+        + _fitted([_failure(result) for result in bad], room - len(table) - 1, "failures")
+    )
 
 
 def code(text: str) -> str:
@@ -47,7 +52,15 @@ def _table(results: Sequence[Result]) -> list[str]:
         titles[0] += f" ({len(grid.releases) - len(columns)} older left out)"
     lines = [_row(["Name", "Model", *titles]) + _row(["---"] * (2 + len(columns)))]
     for row, cells in grid.rows.items():
-        lines.append(_row([code(row.title), row.model or "", *(_cell(cells.get(release)) for release in columns)]))
+        lines.append(
+            _row(
+                [
+                    code(row.title),
+                    row.model or "",
+                    *(_cell(cells.get(release)) for release in columns),
+                ]
+            )
+        )
     return lines
 
 
@@ -70,7 +83,11 @@ def _failure(result: Result) -> str:
     if problems := wording.problems(result):
         text += _block("\n".join(map(wording.explained, problems)))
     if result.evidence:
-        text += "<details><summary>Evidence</summary>\n\n" + "".join(_evidence(result)) + "</details>\n\n"
+        text += (
+            "<details><summary>Evidence</summary>\n\n"
+            + "".join(_evidence(result))
+            + "</details>\n\n"
+        )
     return text
 
 
@@ -89,7 +106,9 @@ def _block(text: str) -> str:
 
 
 def _shown(text: str) -> str:
-    return printable(text).encode(errors="backslashreplace").decode()  # JSON can hold half a character
+    return (
+        printable(text).encode(errors="backslashreplace").decode()
+    )  # JSON can hold half a character
 
 
 def _fence(text: str, shortest: int) -> str:
@@ -97,7 +116,9 @@ def _fence(text: str, shortest: int) -> str:
 
 
 def _fitted(parts: Sequence[str], room: int, noun: str) -> str:
-    note = "\n{:,} more " + noun + " are left out here; `canary report` writes a page with them all.\n"
+    note = (
+        "\n{:,} more " + noun + " are left out here; `canary report` writes a page with them all.\n"
+    )
     room -= len(note.format(len(parts)))
     for index, part in enumerate(parts):
         room -= len(part)

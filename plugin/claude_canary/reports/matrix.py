@@ -9,7 +9,9 @@ from typing import NamedTuple
 from claude_canary.report import Result, Verdict, overall
 from claude_canary.reports import wording
 
-MOST_COLUMNS = 50  # a full grid of many scenarios and releases would grow faster than the results do
+MOST_COLUMNS = (
+    50  # a full grid of many scenarios and releases would grow faster than the results do
+)
 
 
 class Row(NamedTuple):
@@ -42,7 +44,10 @@ def of(results: Iterable[Result]) -> Matrix:
         row = Row(f"{result.name} ({label})" if label else result.name, result.model)
         rows.setdefault(row, {}).setdefault(result.release, Cell([])).results.append(result)
     releases = sorted({release for cells in rows.values() for release in cells}, key=release_order)
-    order = sorted(rows, key=lambda row: (all(cell.verdict == "pass" for cell in rows[row].values()), row.title))
+    order = sorted(
+        rows,
+        key=lambda row: (all(cell.verdict == "pass" for cell in rows[row].values()), row.title),
+    )
     return Matrix(releases, {row: rows[row] for row in order})
 
 

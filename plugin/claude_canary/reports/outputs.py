@@ -25,7 +25,8 @@ JUNIT = Kind("JUnit XML", r"(?:<\?xml[^>]*>\s*)?<testsuites?\b")
 SARIF = Kind("SARIF", r'\{(?=.*"runs"\s*:).*(?:"driver"\s*:|sarif-(?:schema-)?2)')
 MARKDOWN = Kind("a Markdown report of Canary's", r"## \S+ (?:pass|fail|error): `")
 PAGE = Kind(
-    "a page of Canary's", r"(?i:<!doctype html>).*(?:default-src 'none'; style-src 'unsafe-inline'|Claude Code Canary)"
+    "a page of Canary's",
+    r"(?i:<!doctype html>).*(?:default-src 'none'; style-src 'unsafe-inline'|Claude Code Canary)",
 )
 BADGE = Kind("a badge", r'<svg\b[^>]*\brole="img"')
 RESULT = Kind("a result", r'\{(?=.*"schemaVersion"\s*:).*"passed"\s*:')
@@ -42,4 +43,6 @@ def check_replaceable(path: Path, kind: Kind) -> None:
         raise CanaryError("USAGE", f"cannot tell what {path} holds: {error.strerror}") from error
     if opening and not re.match(kind.opening, opening, re.DOTALL):
         message = f"{path} is not {kind.name}, so it is not replaced"
-        raise CanaryError("FILE_EXISTS", message, hint="name another file for the output, or remove that one")
+        raise CanaryError(
+            "FILE_EXISTS", message, hint="name another file for the output, or remove that one"
+        )

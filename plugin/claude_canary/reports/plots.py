@@ -41,7 +41,10 @@ def render(periods: Sequence[Period]) -> str:
     models = sorted({_series(period) for period in periods})
     names = {"live": "live model", "scripted": "scripted model (dotted)", "other": "no model"}
     legend = " ".join(f'<span class="{model}">● {names[model]}</span>' for model in models)
-    figures = "".join(f"<figure><figcaption>{plot.title}</figcaption>{_svg(plot, periods)}</figure>" for plot in _PLOTS)
+    figures = "".join(
+        f"<figure><figcaption>{plot.title}</figcaption>{_svg(plot, periods)}</figure>"
+        for plot in _PLOTS
+    )
     note = "Times are UTC. Runs that could not be measured are left out."
     return f'<p>{legend}. {note}</p><div class="plots">{figures}</div>'
 
@@ -51,7 +54,9 @@ def _series(period: Period) -> str:
 
 
 def _svg(plot: _Plot, periods: Sequence[Period]) -> str:
-    points = [(period, value) for period in periods if (value := plot.value(period.figures)) is not None]
+    points = [
+        (period, value) for period in periods if (value := plot.value(period.figures)) is not None
+    ]
     if not points:
         return "<p>Not reported.</p>"
     top = plot.top or max(value for _, value in points) or 1
@@ -69,7 +74,9 @@ def _svg(plot: _Plot, periods: Sequence[Period]) -> str:
                 y = _BOTTOM - value / top * (_BOTTOM - _TOP)
                 tip = f"{period.title}: {plot.form.format(value / plot.unit)}; runs: {period.figures.runs:,}"
                 line.append(f"{x:.1f},{y:.1f}")
-                dots.append(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3"><title>{tip}</title></circle>')
+                dots.append(
+                    f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3"><title>{tip}</title></circle>'
+                )
         parts.append(f'<g class="{model}"><polyline points="{" ".join(line)}"/>{"".join(dots)}</g>')
     return f'<svg viewBox="0 0 330 165" role="img" aria-label="{plot.title} over time">{"".join(parts)}</svg>'
 

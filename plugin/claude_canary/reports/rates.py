@@ -33,7 +33,9 @@ class Rate(NamedTuple):
             return 0.0, 1.0
         middle = passes + _Z**2 / 2
         reach = _Z * sqrt(passes * (runs - passes) / runs + _Z**2 / 4)
-        return round(abs(middle - reach) / (runs + _Z**2), 4), round((middle + reach) / (runs + _Z**2), 4)
+        return round(abs(middle - reach) / (runs + _Z**2), 4), round(
+            (middle + reach) / (runs + _Z**2), 4
+        )
 
     def __str__(self) -> str:
         if not self.runs:
@@ -88,5 +90,8 @@ def fell(before: Rate, after: Rate) -> bool:
 def _chance_of_so_few(side: Rate, other: Rate) -> Fraction:
     """That `side` gets no more of all the passes than it did, were they dealt out at random."""
     passes = side.passes + other.passes
-    deals = sum(comb(side.runs, share) * comb(other.runs, passes - share) for share in range(side.passes + 1))
+    deals = sum(
+        comb(side.runs, share) * comb(other.runs, passes - share)
+        for share in range(side.passes + 1)
+    )
     return Fraction(deals, comb(side.runs + other.runs, passes))

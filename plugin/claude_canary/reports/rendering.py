@@ -9,7 +9,17 @@ from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.report import Report
-from claude_canary.reports import history, junit, markdown, outputs, results_page, sarif, stored, text, wording
+from claude_canary.reports import (
+    history,
+    junit,
+    markdown,
+    outputs,
+    results_page,
+    sarif,
+    stored,
+    text,
+    wording,
+)
 from claude_canary.system import files
 
 TITLE = "Canary results"
@@ -47,11 +57,17 @@ def render(report: Report, form: str, title: str = TITLE) -> str:
         return junit.render(report)
     if form == "sarif":
         return sarif.render(report)
-    raise CanaryError("USAGE", f'unknown format "{form}"', hint=f"there are text, json, {', '.join(FILE_FORMATS)}")
+    raise CanaryError(
+        "USAGE", f'unknown format "{form}"', hint=f"there are text, json, {', '.join(FILE_FORMATS)}"
+    )
 
 
 def render_stored(
-    paths: Sequence[Path], form: str | None, output: Path | None, title: str, progress: Callable[[str], None]
+    paths: Sequence[Path],
+    form: str | None,
+    output: Path | None,
+    title: str,
+    progress: Callable[[str], None],
 ) -> Rendered:
     """With no `output`, HTML goes beside the results, and the other formats are given back."""
     paths = paths or [stored.default_folder()]
@@ -61,7 +77,12 @@ def render_stored(
     whole = history.merged(found)
     content = render(whole, form, title)
     results = wording.judged(whole)
-    data = {"format": form, "total": len(results), "outcome": whole.verdict, "unreadable": found.unreadable}
+    data = {
+        "format": form,
+        "total": len(results),
+        "outcome": whole.verdict,
+        "unreadable": found.unreadable,
+    }
     if output is None and form != "html":
         return Rendered(Report("report", "pass", data={**data, "content": content}), content)
 

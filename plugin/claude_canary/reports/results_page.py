@@ -38,7 +38,9 @@ def render(report: Report, title: str) -> str:
     if report.summary:
         parts.append(_block("\n".join(report.summary)))
     if any(result.model == "scripted" for result in results):
-        parts.append("<p>A scripted run tests Claude Code and its setup, never the model's judgement.</p>")
+        parts.append(
+            "<p>A scripted run tests Claude Code and its setup, never the model's judgement.</p>"
+        )
     if bad:
         parts += ["<h2>What did not pass, newest first</h2>", *_failures(bad, anchors)]
     if on_a_release := [result for result in results if result.release]:
@@ -99,7 +101,10 @@ def _failure(result: Result, anchor: str) -> str:
         if check.expected or check.actual:
             sides = wording.explained(check).removeprefix(check.id + "\n")
         entries.append(f"<dt>{_text(check.id)}</dt><dd>{_block(sides)}</dd>")
-    entries += (f"<dt>Evidence: {_text(name)}</dt><dd>{_block(text)}</dd>" for name, text in result.evidence.items())
+    entries += (
+        f"<dt>Evidence: {_text(name)}</dt><dd>{_block(text)}</dd>"
+        for name, text in result.evidence.items()
+    )
     return (
         f"<details><summary>{_label(result.verdict)} {_text(wording.heading(result))}<small>{time}</small></summary>"
         f'<div id="{anchor}"><p>{_text(about)}</p><dl>{"".join(entries)}</dl></div></details>'

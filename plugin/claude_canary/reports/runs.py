@@ -32,7 +32,9 @@ class Metrics(NamedTuple):
     total_tokens: float | None = None
     cost_usd: float | None = None
     duration_ms: float | None = None
-    cache_read_share: float | None = None  # this and the next are simulated, so a live run has neither
+    cache_read_share: float | None = (
+        None  # this and the next are simulated, so a live run has neither
+    )
     uncached_tokens: int | None = None
 
     def to_json(self) -> dict[str, Any]:
@@ -88,7 +90,9 @@ class RunResult(Result):
     setup: Sequence[CommandRun] = field(default_factory=list)
     verification: Sequence[CommandRun] = field(default_factory=list)
     reused: bool = False
-    as_stored: bool = field(default=False, compare=False)  # its JSON stays as it was read, with nothing filled in
+    as_stored: bool = field(
+        default=False, compare=False
+    )  # its JSON stays as it was read, with nothing filled in
 
     def __post_init__(self) -> None:
         if self.as_stored:
@@ -123,7 +127,11 @@ class RunResult(Result):
 
     def origin(self) -> dict[str, Any]:
         """The JSON fields by which `canary repro` finds what ran."""
-        return {"scenario": self.scenario, "scenarioHash": self.scenario_hash, "gitCommit": self.git_commit}
+        return {
+            "scenario": self.scenario,
+            "scenarioHash": self.scenario_hash,
+            "gitCommit": self.git_commit,
+        }
 
     def _json_fields(self) -> dict[str, Any]:
         written = {

@@ -20,13 +20,20 @@ from claude_canary.report import Check, Report, Result
 from claude_canary.reports import wording
 from claude_canary.system import git
 
-_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_SCHEMA = (
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+)
 _RULES = {
     "fail": {"id": "canary.regression", "shortDescription": {"text": "A check failed"}},
-    "error": {"id": "canary.infrastructure", "shortDescription": {"text": "A check could not be measured"}},
+    "error": {
+        "id": "canary.infrastructure",
+        "shortDescription": {"text": "A check could not be measured"},
+    },
 }
 
-Place = tuple[dict[str, str], dict[str, int]]  # a file's artifactLocation, and the line of each key in it
+Place = tuple[
+    dict[str, str], dict[str, int]
+]  # a file's artifactLocation, and the line of each key in it
 
 
 def render(report: Report) -> str:
@@ -40,14 +47,18 @@ def render(report: Report) -> str:
         for check in wording.problems(result) or [Check(result.verdict, result.verdict, "", "")]
     ]
     run = {
-        "tool": {"driver": {"name": "Canary", "version": __version__, "rules": list(_RULES.values())}},
+        "tool": {
+            "driver": {"name": "Canary", "version": __version__, "rules": list(_RULES.values())}
+        },
         "invocations": [{"executionSuccessful": report.verdict != "error"}],
         "results": results,
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
-def _sarif_result(result: Result, check: Check, level: str, place: Callable[[str | None], Place]) -> dict[str, Any]:
+def _sarif_result(
+    result: Result, check: Check, level: str, place: Callable[[str | None], Place]
+) -> dict[str, Any]:
     artifact, lines = place(result.file)
     given = result.data.get("line")
     line = given if isinstance(given, int) and given > 0 else _line(check, lines)
@@ -74,7 +85,10 @@ def _place(file: str | None, root: Path) -> Place:
     path = Path(os.path.abspath(file if os.path.exists(file) else root / file))
     if not path.is_relative_to(root):
         return {"uri": path.as_uri()}, _lines(path)
-    return {"uri": quote(os.fsencode(path.relative_to(root).as_posix())), "uriBaseId": "%SRCROOT%"}, _lines(path)
+    return {
+        "uri": quote(os.fsencode(path.relative_to(root).as_posix())),
+        "uriBaseId": "%SRCROOT%",
+    }, _lines(path)
 
 
 def _lines(path: Path) -> dict[str, int]:
@@ -104,4 +118,6 @@ def _lines(path: Path) -> dict[str, int]:
 def _line(check: Check, lines: dict[str, int]) -> int:
     """A check's id is its key in the file, often with its value after a colon."""
     key = check.id.partition(": ")[0]
-    return next((lines[name] for id in (check.id, key) for name in (id, f"expect.{id}") if name in lines), 1)
+    return next(
+        (lines[name] for id in (check.id, key) for name in (id, f"expect.{id}") if name in lines), 1
+    )

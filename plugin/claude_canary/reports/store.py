@@ -58,7 +58,9 @@ def store(report: Report, project: Path, name: str, *, page: bool = False) -> Re
         path = None
         report = report.with_lines(f"warning: the result was not stored: {error}")
     else:
-        report = report.with_lines(f"Result: {os.path.relpath(path)}").with_data({"artifactPath": str(path)})
+        report = report.with_lines(f"Result: {os.path.relpath(path)}").with_data(
+            {"artifactPath": str(path)}
+        )
     if page:
         return _with_page(report, path)
     return report
@@ -69,7 +71,9 @@ def _write(report: Report, project: Path, name: str) -> Path:
     try:
         files.write_json(path, report.to_json())
     except BaseException:
-        path.unlink(missing_ok=True)  # on a full disk it would stay empty, and read as a damaged result
+        path.unlink(
+            missing_ok=True
+        )  # on a full disk it would stay empty, and read as a damaged result
         raise
     return path
 
@@ -78,7 +82,9 @@ def _with_page(report: Report, stored: Path | None) -> Report:
     """The keys are those of claude-code-canary."""
     from claude_canary.reports import markdown
 
-    paths: dict[str, str | None] = dict.fromkeys(("jsonArtifactPath", "markdownArtifactPath", "reportPath"))
+    paths: dict[str, str | None] = dict.fromkeys(
+        ("jsonArtifactPath", "markdownArtifactPath", "reportPath")
+    )
     if stored is None:
         return report.with_data(paths)
     paths["jsonArtifactPath"] = str(stored)
@@ -98,7 +104,9 @@ def _claim(folder: Path, stem: str, suffix: str, make: Callable[[Path], None]) -
         while not _made(path, make):
             path = folder / f"{stem}-{next(numbers)}{suffix}"
     except OSError as error:
-        raise CanaryError("UNWRITABLE_FILE", f"cannot make {path}: {error.strerror}", unmeasured=True) from error
+        raise CanaryError(
+            "UNWRITABLE_FILE", f"cannot make {path}: {error.strerror}", unmeasured=True
+        ) from error
     return path
 
 

@@ -23,8 +23,27 @@ from claude_canary.system.project import in_project
 RESULTS = Path(".canary", "results")
 MAX_CHARACTERS = 256 * files.MIB
 
-_REPORT_KEYS = {"schemaVersion", "kind", "verdict", "passed", "createdAt", "results", "summaryLines"}
-_RESULT_KEYS = {"name", "verdict", "passed", "file", "release", "model", "createdAt", "checks", "metrics", "evidence"}
+_REPORT_KEYS = {
+    "schemaVersion",
+    "kind",
+    "verdict",
+    "passed",
+    "createdAt",
+    "results",
+    "summaryLines",
+}
+_RESULT_KEYS = {
+    "name",
+    "verdict",
+    "passed",
+    "file",
+    "release",
+    "model",
+    "createdAt",
+    "checks",
+    "metrics",
+    "evidence",
+}
 _LANE_MARK = "green-run-explanation.json"
 _SIDES = ("baseline", "candidate")
 _VERDICTS: Sequence[Verdict] = ("pass", "fail", "error")
@@ -38,19 +57,28 @@ class Found(NamedTuple):
 def load_report(path: Path) -> Report:
     report = read_report(load_json(path), str(path))
     if report is None:
-        raise invalid(str(path), None, "not a result", "name a file in .canary/results/, or the output of --json")
+        raise invalid(
+            str(path),
+            None,
+            "not a result",
+            "name a file in .canary/results/, or the output of --json",
+        )
     return report
 
 
 def load_json(path: Path) -> Any:
     """For what programs write, which may be far larger than `documents.load` takes."""
-    size = path.stat().st_size if path.is_file() else 0  # reading sets aside as much memory as the limit allows
+    size = (
+        path.stat().st_size if path.is_file() else 0
+    )  # reading sets aside as much memory as the limit allows
     try:
         return json.loads(files.read_text(path, min(size or MAX_CHARACTERS, MAX_CHARACTERS)))
     except json.JSONDecodeError as error:
         raise invalid(str(path), error.lineno, f"not JSON: {error.msg}") from error
     except (RecursionError, ValueError) as error:
-        raise invalid(str(path), None, "nested too deeply, or holds a number that is too long") from error
+        raise invalid(
+            str(path), None, "nested too deeply, or holds a number that is too long"
+        ) from error
 
 
 def read_report(document: Any, source: str) -> Report | None:
@@ -60,7 +88,9 @@ def read_report(document: Any, source: str) -> Report | None:
     try:
         version = take(document, "schemaVersion", int, None)
         if version is not None and version > SCHEMA_VERSION:
-            message = f"schemaVersion {version} is newer than this Canary reads (up to {SCHEMA_VERSION})"
+            message = (
+                f"schemaVersion {version} is newer than this Canary reads (up to {SCHEMA_VERSION})"
+            )
             raise invalid(source, None, message, "update Canary")
         if version and "verdict" in document:
             return _report(document)
@@ -92,7 +122,12 @@ def default_folder() -> Path:
     if repository and not folder.is_dir():
         folder = Path(os.path.relpath(repository / RESULTS))
     if not folder.is_dir():
-        raise CanaryError("NO_RESULTS", f"{folder} does not exist yet", hint="run a scenario first", unmeasured=True)
+        raise CanaryError(
+            "NO_RESULTS",
+            f"{folder} does not exist yet",
+            hint="run a scenario first",
+            unmeasured=True,
+        )
     return folder
 
 
@@ -120,12 +155,17 @@ def distinct_results(reports: Iterable[Report]) -> list[Result]:
     """Each result once, oldest first, though a shard, a combined suite and a reused run may all hold it."""
     unique: dict[tuple[object, ...], Result] = {}
     for report in reports:
-        alike: Counter[tuple[object, ...]] = Counter()  # within one report, look-alikes are separate results
+        alike: Counter[tuple[object, ...]] = (
+            Counter()
+        )  # within one report, look-alikes are separate results
         for result in report.results:
             identity = _identity(result)
             alike[identity] += 1
             unique.setdefault((*identity, alike[identity]), result)
-    return sorted(imported.without_abridged_copies(list(unique.values())), key=lambda result: result.created_at)
+    return sorted(
+        imported.without_abridged_copies(list(unique.values())),
+        key=lambda result: result.created_at,
+    )
 
 
 def unfolded(report: Report) -> Report:
@@ -133,8 +173,12 @@ def unfolded(report: Report) -> Report:
     baseline, candidate = (_runs_of(report, side) for side in _SIDES)
     if not candidate or len(report.results) != 1:
         return report
-    runs = candidate if "baselinePath" in report.data else baseline + candidate  # a stored baseline did not run now
-    if len({run.release for run in runs}) > 1:  # the releases tell the sides apart, so they share a row
+    runs = (
+        candidate if "baselinePath" in report.data else baseline + candidate
+    )  # a stored baseline did not run now
+    if (
+        len({run.release for run in runs}) > 1
+    ):  # the releases tell the sides apart, so they share a row
         runs = [replace(run, label=None) for run in runs]
     conclusion = report.results[0]
     if conclusion.verdict in ("pass", *(run.verdict for run in candidate)):
@@ -183,14 +227,22 @@ def _report(document: Document) -> Report:
 
 def _runs_of(report: Report, side: str) -> list[RunResult]:
     try:
-        return [as_run(read_result(run)) for run in objects(take(report.data, side, dict, {}), "runs")]
+        return [
+            as_run(read_result(run)) for run in objects(take(report.data, side, dict, {}), "runs")
+        ]
     except ValueError:  # another kind of report has a key of this name
         return []
 
 
 def _check(document: Document) -> Check:
     expected, actual = (take(document, key, str, "") for key in ("expected", "actual"))
-    return Check(take(document, "id", str), _verdict(document), expected, actual, take(document, "reason", str, None))
+    return Check(
+        take(document, "id", str),
+        _verdict(document),
+        expected,
+        actual,
+        take(document, "reason", str, None),
+    )
 
 
 def _verdict(document: Document) -> Verdict:
@@ -201,11 +253,19 @@ def _verdict(document: Document) -> Verdict:
 
 
 def _identity(result: Result) -> tuple[object, ...]:
-    return result.name, result.created_at, result.release, result.verdict, as_run(result).used.duration_ms
+    return (
+        result.name,
+        result.created_at,
+        result.release,
+        result.verdict,
+        as_run(result).used.duration_ms,
+    )
 
 
 def _json_files(folder: Path) -> Iterator[Path]:
-    is_lane_run = (folder / _LANE_MARK).exists()  # its folders hold whatever the lane's commands wrote
+    is_lane_run = (
+        folder / _LANE_MARK
+    ).exists()  # its folders hold whatever the lane's commands wrote
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         if entry.is_dir(follow_symlinks=False) and not is_lane_run:
             yield from _json_files(folder / entry.name)

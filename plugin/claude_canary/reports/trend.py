@@ -28,7 +28,9 @@ class _Row(NamedTuple):
 def trend(found: stored.Found) -> Report:
     runs = history.runs_among(stored.distinct_results(map(stored.unfolded, found.reports)))
     if not runs:
-        raise CanaryError("NO_RESULTS", "these results hold no runs", hint="run a scenario first", unmeasured=True)
+        raise CanaryError(
+            "NO_RESULTS", "these results hold no runs", hint="run a scenario first", unmeasured=True
+        )
     whole = history.figures(runs)
     periods = history.periods(runs)
     releases = _by_release(runs)
@@ -36,18 +38,32 @@ def trend(found: stored.Found) -> Report:
     summary = [
         f"Runs: {whole.runs:,}, of which {whole.errors:,} could not be measured. Pass rate: {rate_of(runs)}.",
         "Tokens, tool calls and duration are given as median / 95th percentile.",
-        *_table("Time (UTC)", [_Row(period.title, period.model, period.figures) for period in periods]),
+        *_table(
+            "Time (UTC)", [_Row(period.title, period.model, period.figures) for period in periods]
+        ),
         *_table("Release", releases),
     ]
     returned = _came_back(runs)
-    summary += _failures("Failures that came back:", {mark: recurring[mark] for mark in recurring if mark in returned})
-    summary += _failures("Failures that repeat:", {mark: recurring[mark] for mark in recurring if mark not in returned})
+    summary += _failures(
+        "Failures that came back:",
+        {mark: recurring[mark] for mark in recurring if mark in returned},
+    )
+    summary += _failures(
+        "Failures that repeat:",
+        {mark: recurring[mark] for mark in recurring if mark not in returned},
+    )
     data = {
         "points": whole.runs,
         **whole.to_json(),
-        "periods": [{"start": one.start, "model": one.model, **one.figures.to_json()} for one in periods],
-        "releases": [{"release": row.title, "model": row.model, **row.figures.to_json()} for row in releases],
-        "repeatedFingerprints": [{"id": mark, "count": len(alike)} for mark, alike in recurring.items()],
+        "periods": [
+            {"start": one.start, "model": one.model, **one.figures.to_json()} for one in periods
+        ],
+        "releases": [
+            {"release": row.title, "model": row.model, **row.figures.to_json()} for row in releases
+        ],
+        "repeatedFingerprints": [
+            {"id": mark, "count": len(alike)} for mark, alike in recurring.items()
+        ],
         "timeline": [_point(run) for run in runs],
         "unreadable": found.unreadable,
     }
@@ -78,13 +94,20 @@ def _after_a_pass(runs: Sequence[RunResult]) -> Iterator[str]:
 def _failures(title: str, found: Mapping[str, Sequence[RunResult]]) -> list[str]:
     if not found:
         return []
-    lines = [f"- {mark}: {len(alike):,} times, last in {alike[-1].name}" for mark, alike in found.items()]
+    lines = [
+        f"- {mark}: {len(alike):,} times, last in {alike[-1].name}" for mark, alike in found.items()
+    ]
     return ["", title, *lines[:_SHOWN]]
 
 
 def _by_release(runs: Sequence[RunResult]) -> list[_Row]:
-    groups = history.grouped((run for run in runs if run.release), lambda run: (run.release, run.model))
-    rows = [_Row(str(release), model, history.figures(alike)) for (release, model), alike in groups.items()]
+    groups = history.grouped(
+        (run for run in runs if run.release), lambda run: (run.release, run.model)
+    )
+    rows = [
+        _Row(str(release), model, history.figures(alike))
+        for (release, model), alike in groups.items()
+    ]
     return sorted(rows, key=lambda row: matrix.release_order(row.title))
 
 
@@ -108,7 +131,9 @@ def _table(title: str, entries: Sequence[_Row]) -> list[str]:
     if not entries:
         return []
     rows = [[title, *_COLUMNS]]
-    rows += [[entry.title, entry.model or "", *_cells(entry.figures)] for entry in entries[-_SHOWN:]]
+    rows += [
+        [entry.title, entry.model or "", *_cells(entry.figures)] for entry in entries[-_SHOWN:]
+    ]
     widths = [max(map(len, column)) for column in zip(*rows)]
     rows.insert(1, ["-" * width for width in widths])
     lines = ["", *("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows)]
@@ -119,7 +144,12 @@ def _table(title: str, entries: Sequence[_Row]) -> list[str]:
 
 def _cells(figures: Figures) -> list[str]:
     spreads = (figures.total_tokens, figures.tool_calls, figures.duration_ms)
-    return [f"{figures.runs:,}", f"{figures.errors:,}", percent(figures.pass_rate), *map(_spread, spreads)]
+    return [
+        f"{figures.runs:,}",
+        f"{figures.errors:,}",
+        percent(figures.pass_rate),
+        *map(_spread, spreads),
+    ]
 
 
 def _spread(spread: Spread) -> str:

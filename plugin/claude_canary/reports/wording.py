@@ -27,7 +27,10 @@ def judged(report: Report) -> list[Result]:
         return list(report.results)
     check = Check(report.kind, report.verdict, "", "\n".join(report.summary))
     file = next((result.file for result in report.results if result.file), None)
-    return [*report.results, Result(report.kind, report.verdict, [check], file=file, created_at=report.created_at)]
+    return [
+        *report.results,
+        Result(report.kind, report.verdict, [check], file=file, created_at=report.created_at),
+    ]
 
 
 def label(result: Result) -> str | None:

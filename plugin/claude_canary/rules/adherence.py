@@ -11,7 +11,14 @@ from typing import Any, NamedTuple
 from claude_canary.report import Check, Report, Result, Verdict, overall
 from claude_canary.reports import rates
 from claude_canary.reports.checks import check
-from claude_canary.reports.many_runs import faults, most_telling, spending, total_cost, unmeasured, warnings
+from claude_canary.reports.many_runs import (
+    faults,
+    most_telling,
+    spending,
+    total_cost,
+    unmeasured,
+    warnings,
+)
 from claude_canary.reports.rates import Rate, percent
 from claude_canary.reports.runs import RunResult
 from claude_canary.rules.runs import Setting, run_task, trial_of
@@ -57,10 +64,14 @@ def measure_rules(runner: Runner, setting: Setting, *, ablate: bool = False) -> 
     return [Measured(task, by_arm[task.id, None], by_arm[task.id, _ABLATED]) for task in spec.tasks]
 
 
-def adherence_report(rules: Sequence[Measured], baseline: Mapping[str, Rate], *, accept: bool = False) -> Report:
+def adherence_report(
+    rules: Sequence[Measured], baseline: Mapping[str, Rate], *, accept: bool = False
+) -> Report:
     """With `accept`, the rates are about to become the baseline, so a drop is shown and does not fail."""
     results = [rule_result(rule, None if accept else baseline.get(rule.task.id)) for rule in rules]
-    entries = [_entry(rule, baseline.get(rule.task.id), result) for rule, result in zip(rules, results)]
+    entries = [
+        _entry(rule, baseline.get(rule.task.id), result) for rule, result in zip(rules, results)
+    ]
     runs = [run for rule in rules for run in (*rule.runs, *rule.ablated)]
     summary = [
         "",
@@ -85,7 +96,10 @@ def passes_anyway(rule: Measured) -> bool:
     without = rates.rate_of(rule.ablated)
     if not (without.passes and rule.rate.runs) or rates.change(rule.rate, without) == "lower":
         return False
-    return not rates.fell(rule.rate, without) or without.passes / without.runs >= rule.task.min_pass_rate
+    return (
+        not rates.fell(rule.rate, without)
+        or without.passes / without.runs >= rule.task.min_pass_rate
+    )
 
 
 def rule_result(rule: Measured, before: Rate | None) -> Result:
@@ -109,7 +123,9 @@ def _checks(rule: Measured, before: Rate | None) -> Iterator[Check]:
             verdict = "fail"
         elif rate.passes / rate.runs >= bar:
             verdict = "pass"
-        yield Check("adherence", verdict, f"followed in at least {percent(bar)} of the runs", str(rate))
+        yield Check(
+            "adherence", verdict, f"followed in at least {percent(bar)} of the runs", str(rate)
+        )
     if rate.runs and before:
         yield check("baseline", not dropped(before, rule), f"no real drop from {before}", str(rate))
     if rule.ablated:

@@ -44,4 +44,7 @@ def save_rule_baseline(path: Path, rules: Sequence[Measured], after_compact: boo
         }
         for rule in rules
     ]
-    files.write_json(path, {"schemaVersion": 1, "savedAt": now(), "afterCompact": after_compact, "scenarios": entries})
+    files.write_json(
+        path,
+        {"schemaVersion": 1, "savedAt": now(), "afterCompact": after_compact, "scenarios": entries},
+    )

@@ -37,7 +37,9 @@ def check_rules(
             word = "with" if baseline.after_compact else "without"
             warnings.append(f"the baseline was measured {word} --after-compact")
     elif baseline_path != USUAL_BASELINE and not save_baseline:
-        warnings.append(f"there is no {baseline_path}, so no drop can be seen; write it with --save-baseline")
+        warnings.append(
+            f"there is no {baseline_path}, so no drop can be seen; write it with --save-baseline"
+        )
     for warning in warnings:  # before anything is spent
         runner.progress(f"warning: {warning}")
 
@@ -65,7 +67,9 @@ def _plan(runner: Runner, setting: Setting, ablate: bool) -> Report:
     if ablate:
         runs *= 2
     lines = [f"{task.id}: {task.rule}" for task in spec.tasks]
-    lines.append(f"Instructions: {listing([*setting.instructions.loaded, *setting.instructions.imported])}")
+    lines.append(
+        f"Instructions: {listing([*setting.instructions.loaded, *setting.instructions.imported])}"
+    )
     if setting.after_compact:
         lines.append("Each run has two short turns and a compaction before its task.")
     return runner.plan(runs, lines)

@@ -19,7 +19,9 @@ _MAIN = "CLAUDE.md"
 _SECOND = ".claude/CLAUDE.md"
 _RULES = ".claude/rules"
 # Claude Code follows no import in code or in a comment, so those are matched first and left alone.
-_MENTION = re.compile(r"(?s)```.*?(?:```|\Z)|`[^`\n]*`|<!--.*?(?:-->|\Z)|(?<![^\s*_])@(?P<path>(?:\\ |[^\s#*])+)")
+_MENTION = re.compile(
+    r"(?s)```.*?(?:```|\Z)|`[^`\n]*`|<!--.*?(?:-->|\Z)|(?<![^\s*_])@(?P<path>(?:\\ |[^\s#*])+)"
+)
 _MEANT_AS_A_FILE = re.compile(r"[.~]*/.+|.+\.(?:md|txt)")
 
 
@@ -37,7 +39,11 @@ def gather(claudemd: Path) -> Instructions:
     top = main.parent.parent if main.parent.name == ".claude" else main.parent
     roots = {main: _MAIN, **dict(_beside(main, top))}
     if not main.is_file():
-        raise CanaryError("UNREADABLE_FILE", f"{claudemd}: no such file", hint="name the instructions with --claudemd")
+        raise CanaryError(
+            "UNREADABLE_FILE",
+            f"{claudemd}: no such file",
+            hint="name the instructions with --claudemd",
+        )
     walk = _Walk(roots, top)
     loaded = {place: walk.texts.pop(place) for place in roots.values()}
     return Instructions(loaded, walk.texts, tuple(dict.fromkeys(walk.warnings)))
@@ -50,7 +56,9 @@ def _beside(main: Path, top: Path) -> Iterator[tuple[Path, str]]:
     visited: set[str] = set()
     for folder, below, names in os.walk(rules, followlinks=True):
         visited.add(os.path.realpath(folder))
-        below[:] = sorted(name for name in below if os.path.realpath(Path(folder, name)) not in visited)
+        below[:] = sorted(
+            name for name in below if os.path.realpath(Path(folder, name)) not in visited
+        )
         for path in (Path(folder, name) for name in sorted(names)):
             if path.suffix == ".md" and path.is_file() and path != main:
                 yield path, f"{_RULES}/{path.relative_to(rules).as_posix()}"
@@ -80,9 +88,13 @@ class _Walk:
         target = Path(os.path.abspath(source.parent / os.path.expanduser(name)))
         if problem := self._admit(target):
             if os.path.isfile(target) or _MEANT_AS_A_FILE.fullmatch(name):
-                self.warnings.append(f"{os.path.relpath(source)} imports @{name}, which is left out: {problem}")
+                self.warnings.append(
+                    f"{os.path.relpath(source)} imports @{name}, which is left out: {problem}"
+                )
             return mention[0]
-        way = posixpath.relpath(self._places[target], posixpath.dirname(self._places[source]) or ".")
+        way = posixpath.relpath(
+            self._places[target], posixpath.dirname(self._places[source]) or "."
+        )
         if way == posixpath.normpath(name):
             return mention[0]
         return mention[0].replace(name.replace(" ", "\\ "), "./" + way.replace(" ", "\\ "), 1)
@@ -96,7 +108,9 @@ class _Walk:
         if not (target.is_relative_to(self._top) or target.is_relative_to(self._project)):
             return "it lies outside the project"
         if len(self._places) >= MAX_FILES:
-            raise CanaryError("FILE_TOO_LARGE", f"the instructions are over the limit of {MAX_FILES:,} files")
+            raise CanaryError(
+                "FILE_TOO_LARGE", f"the instructions are over the limit of {MAX_FILES:,} files"
+            )
         try:
             self._waiting.append((target, files.read_text(target)))
         except CanaryError as error:

@@ -32,7 +32,11 @@ from claude_canary.trials.trial import Trial, Workspace
 from claude_canary.trials.workspace import locate, write_file
 
 # 2.1.179 does not compact a single exchange.
-_BEFORE_COMPACTION = ('Use no tool, and answer only "ready".', 'Use no tool, and answer only "waiting".', "/compact")
+_BEFORE_COMPACTION = (
+    'Use no tool, and answer only "ready".',
+    'Use no tool, and answer only "waiting".',
+    "/compact",
+)
 _FALLBACK = "AGENTS.md"  # 2.1.358 loads it where there is no CLAUDE.md
 _SHOWN = 500
 
@@ -61,7 +65,9 @@ def run_task(runner: Runner, trial: Trial, task: Task, setting: Setting) -> RunR
     if ending.reason == "max-turns":
         ending = replace(ending, actual="it was stopped by maxTurns")
     # What was said or done before a cap ended the run still stands. What is missing might have come later.
-    done = [one for one in others if one.verdict == "fail" and one.id.startswith("transcript_not_match")]
+    done = [
+        one for one in others if one.verdict == "fail" and one.id.startswith("transcript_not_match")
+    ]
     checks = [replace(ending, verdict="error"), *done]
     return replace(result, checks=checks, verdict=overall(one.verdict for one in checks))
 
@@ -78,10 +84,15 @@ def _furnish(task: Task, instructions: Instructions, ablated: bool, workspace: W
             (workspace.root / path).unlink(missing_ok=True)
 
 
-def _checks(assertions: Sequence[Assertion], after_compact: bool, seen: Observation) -> Iterator[Check]:
+def _checks(
+    assertions: Sequence[Assertion], after_compact: bool, seen: Observation
+) -> Iterator[Check]:
     if after_compact and not any(map(_is_compaction, seen.stream.events())):
         yield Check(
-            "compaction", "error", "a compaction before the task", "Claude Code did not compact the conversation"
+            "compaction",
+            "error",
+            "a compaction before the task",
+            "Claude Code did not compact the conversation",
         )
         return
     for assertion in assertions:
@@ -92,7 +103,9 @@ def _checks(assertions: Sequence[Assertion], after_compact: bool, seen: Observat
             yield Check(name, "error", "an assertion that can be evaluated", str(error))
 
 
-def _evaluate(assertion: Assertion, after_compact: bool, seen: Observation) -> tuple[bool, str, str]:
+def _evaluate(
+    assertion: Assertion, after_compact: bool, seen: Observation
+) -> tuple[bool, str, str]:
     """Whether it holds, what was expected, and what was there."""
     if assertion.type == "command":
         return _command(assertion, seen)
@@ -113,7 +126,9 @@ def _evaluate(assertion: Assertion, after_compact: bool, seen: Observation) -> t
     if not os.path.isfile(path):
         return False, f"{assertion.path} exists", files.presence(assertion.path, [])
     if path.stat().st_size > FILE_LIMIT or not os.access(path, os.R_OK):
-        raise CanaryError("UNREADABLE_FILE", f"{assertion.path} cannot be read, or is over {FILE_LIMIT:,} bytes")
+        raise CanaryError(
+            "UNREADABLE_FILE", f"{assertion.path} cannot be read, or is over {FILE_LIMIT:,} bytes"
+        )
     content = content_of(path, assertion.pattern)
     holds, expected, actual = _search(assertion, assertion.path, [content])
     if holds_secrets(assertion.path):
@@ -139,7 +154,11 @@ def _command(assertion: Assertion, seen: Observation) -> tuple[bool, str, str]:
     done = processes.run(command, timeout=assertion.seconds, env=env, cwd=seen.workspace.root)
     if done.code is None:
         raise CanaryError("SLOW_COMMAND", f"it timed out after {assertion.seconds:g} s")
-    return not done.code, "exit status 0", f"exit status {done.code}\n{tail(done.stdout + done.stderr, _SHOWN)}".strip()
+    return (
+        not done.code,
+        "exit status 0",
+        f"exit status {done.code}\n{tail(done.stdout + done.stderr, _SHOWN)}".strip(),
+    )
 
 
 def _is_compaction(event: Event) -> bool:
@@ -155,11 +174,19 @@ def _transcripts(events: Iterator[Event]) -> list[str]:
     compact = []
     spaced = []
     plain = []
-    for block in (block for event in events if event.get("type") == "assistant" for block in _blocks(event)):
+    for block in (
+        block for event in events if event.get("type") == "assistant" for block in _blocks(event)
+    ):
         if block.get("type") == "tool_use":
             call = f"[tool:{block.get('name')}]"
-            compact.append(f"{call} {json.dumps(block.get('input'), separators=(',', ':'), ensure_ascii=False)}")
-            spaced.append(re.sub(r"\\.", lambda escape: escape[0] + " " * (escape[0][1] in "nrt"), compact[-1]))
+            compact.append(
+                f"{call} {json.dumps(block.get('input'), separators=(',', ':'), ensure_ascii=False)}"
+            )
+            spaced.append(
+                re.sub(
+                    r"\\.", lambda escape: escape[0] + " " * (escape[0][1] in "nrt"), compact[-1]
+                )
+            )
             plain += [call, *leaves(block.get("input"))]
         elif block.get("type") == "text" and block.get("text"):
             for spelling in (compact, spaced, plain):

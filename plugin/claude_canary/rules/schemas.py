@@ -6,7 +6,14 @@ from claude_canary.formats import schema as s
 from claude_canary.reports.schemas import COST, RATE, VERDICT, report
 
 _RULE = s.having(
-    {"id": s.TEXT, "rule": s.TEXT, "verdict": VERDICT, "minPassRate": s.SHARE, "errors": s.COUNT, **RATE},
+    {
+        "id": s.TEXT,
+        "rule": s.TEXT,
+        "verdict": VERDICT,
+        "minPassRate": s.SHARE,
+        "errors": s.COUNT,
+        **RATE,
+    },
     **s.nullable(baseline=s.having(RATE), ablation=s.having({**RATE, "passesAnyway": s.FLAG})),
 )
 REPORT = report(["rules"], {"scenarios": s.list_of(_RULE), "costUsd": COST, "afterCompact": s.FLAG})
@@ -19,5 +26,7 @@ _SAVED_RATE = s.having(
     ok=s.FLAG,
 )
 BASELINE = s.having(
-    {"scenarios": s.list_of(_SAVED_RATE)}, savedAt=s.TIME, **s.nullable(schemaVersion=s.VERSION, afterCompact=s.FLAG)
+    {"scenarios": s.list_of(_SAVED_RATE)},
+    savedAt=s.TIME,
+    **s.nullable(schemaVersion=s.VERSION, afterCompact=s.FLAG),
 )

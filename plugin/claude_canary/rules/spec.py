@@ -74,7 +74,10 @@ def scenario_of(task: Task, spec: Spec, earlier_prompts: Sequence[str] = ()) -> 
         max_turns=spec.max_turns,
         timeout_seconds=task.timeout_seconds,
         # Auto-memory would leave a folder for each workspace in the user's home.
-        env={"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"},
+        env={
+            "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        },
     )
     return Scenario(task.id, (*earlier_prompts, task.prompt), claude=claude, path=spec.path)
 
@@ -100,7 +103,13 @@ def _task(given: Given) -> Task:
     for assertion in given["assert"]:
         warnings += assertion.warnings
     if given.get("minPassRate") == 0:
-        warnings += (str(given.error("any rate reaches a minPassRate of 0", key="minPassRate", hint="raise it")),)
+        warnings += (
+            str(
+                given.error(
+                    "any rate reaches a minPassRate of 0", key="minPassRate", hint="raise it"
+                )
+            ),
+        )
     files = given.get("files", {})
     return Task(
         id=given["id"],
@@ -136,7 +145,9 @@ def _assertion(given: Given) -> Assertion:
 
 def _with_any_text(assertion: Assertion, given: Given) -> Assertion:
     """Of a file, such a pattern still asks that it is there."""
-    error = given.error("the pattern matches any text", key="pattern", hint=r"name some, and write a plain | as \\|")
+    error = given.error(
+        "the pattern matches any text", key="pattern", hint=r"name some, and write a plain | as \\|"
+    )
     if not assertion.path:
         raise error
     return _with_warning(assertion, error)
@@ -147,7 +158,9 @@ def _with_doubts(assertion: Assertion, given: Given) -> Assertion:
     source = given["pattern"]
     if re.fullmatch(r"/[^/\\]+/", source):
         hint = r"leave them out, or write each as \\/"
-        return _with_warning(assertion, given.error("the slashes are searched for", key="pattern", hint=hint))
+        return _with_warning(
+            assertion, given.error("the slashes are searched for", key="pattern", hint=hint)
+        )
     if "flags" not in given and re.search(r"^\^|(?<!\\)\$$", source):
         message = "^ and $ are the ends of the whole text"
         hint = 'give "flags": "im" for those of each line, or "i" to keep this'
@@ -225,7 +238,9 @@ _ASSERTION_KEYS = {
     "file_absent": [Key("path", values.absent_path(scripted=False), required=True)],
     "command": [Key("run", values.JUDGING_COMMAND, required=True), Key("timeout", keys.POSITIVE)],
 }
-_ASSERTION = keys.tagged("type", {kind: _assertion_table(kind, rows) for kind, rows in _ASSERTION_KEYS.items()})
+_ASSERTION = keys.tagged(
+    "type", {kind: _assertion_table(kind, rows) for kind, rows in _ASSERTION_KEYS.items()}
+)
 _TASK = keys.table(
     [
         Key("id", keys.TEXT, required=True),

@@ -65,9 +65,15 @@ def replaceable(folder: Path, marker: str, force: bool) -> set[str]:
         return set()
     present = set(os.listdir(folder))
     if marker not in present or (folder / marker).is_symlink():
-        raise CanaryError("FILE_EXISTS", f"{folder} holds files that were not generated", hint="choose another folder")
+        raise CanaryError(
+            "FILE_EXISTS",
+            f"{folder} holds files that were not generated",
+            hint="choose another folder",
+        )
     if not force:
-        raise CanaryError("FILE_EXISTS", f"{folder} exists", hint="replace its generated files with --force")
+        raise CanaryError(
+            "FILE_EXISTS", f"{folder} exists", hint="replace its generated files with --force"
+        )
     listed = written(folder, marker)
     if listed is None:
         return {name for name in present if any(fnmatch(name, glob) for glob in _EARLIER_FILES)}
@@ -79,4 +85,6 @@ def _refuse_links(folder: Path) -> None:
     place = Path(os.path.abspath(folder))
     for path in (place, *(parent for parent in place.parents if Path.cwd() in parent.parents)):
         if path.is_symlink():
-            raise CanaryError("SYMBOLIC_LINK", f"{path} is a symbolic link", hint="choose a real folder")
+            raise CanaryError(
+                "SYMBOLIC_LINK", f"{path} is a symbolic link", hint="choose a real folder"
+            )

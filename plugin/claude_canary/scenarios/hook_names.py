@@ -50,7 +50,9 @@ class HookName(NamedTuple):
     def names(self, event: str, full_name: str) -> bool:
         if not self.names_event(event):
             return False
-        return self.subject in ("", "*") or tool_names.names(self.subject, full_name.partition(":")[2])
+        return self.subject in ("", "*") or tool_names.names(
+            self.subject, full_name.partition(":")[2]
+        )
 
 
 def parse(text: str) -> HookName:
@@ -100,7 +102,9 @@ def _wrong_subject(event: str, subject: str) -> Mistake | None:
     if event in OF_A_TOOL:
         return tool_names.mistake(subject)
     if event in _WITH_NO_SUBJECT:
-        return Mistake("has a subject, which Claude Code reports for no such hook", f"write {event}")
+        return Mistake(
+            "has a subject, which Claude Code reports for no such hook", f"write {event}"
+        )
     from_a_source = any(tool_names.names(subject, source) for source in _SESSION_SOURCES)
     if event == "SessionStart" and not from_a_source:
         return Mistake("names no start of a session", f"those are {', '.join(_SESSION_SOURCES)}")

@@ -86,7 +86,9 @@ def scenario_table(scripted: bool = True) -> Value[Scenario]:
         _check_scenario(scenario, given)
         return scenario
 
-    return keys.table(rows, build, also={"oneOf": [schema.needs("prompt"), schema.needs("prompts")]})
+    return keys.table(
+        rows, build, also={"oneOf": [schema.needs("prompt"), schema.needs("prompts")]}
+    )
 
 
 def files_table(scripted: bool) -> Value[dict[str, str]]:
@@ -105,17 +107,25 @@ def check_claude(claude: Claude, given: Given) -> None:
 
 def _check_scenario(scenario: Scenario, given: Given) -> None:
     if scenario.watches_prompts and "--permission-prompt-tool" in flags(scenario.claude):
-        message = "Canary cannot watch permission prompts that go to another --permission-prompt-tool"
+        message = (
+            "Canary cannot watch permission prompts that go to another --permission-prompt-tool"
+        )
         raise given.error(message, key="claude", hint="use claude.permission_prompts")
     _refuse_swallowed_checks(scenario, given)
 
 
 def _refuse_swallowed_checks(scenario: Scenario, given: Given) -> None:
     """Indented too far, they are the end of the text before them, and nothing is checked."""
-    has_checks = scenario.expect != Expect() or scenario.policy != Policy() or scenario.limits != Limits()
+    has_checks = (
+        scenario.expect != Expect() or scenario.policy != Policy() or scenario.limits != Limits()
+    )
     if has_checks or scenario.verify:
         return
-    for key, texts in (("prompt", scenario.prompts), ("prompts", scenario.prompts), ("files", scenario.files.values())):
+    for key, texts in (
+        ("prompt", scenario.prompts),
+        ("prompts", scenario.prompts),
+        ("files", scenario.files.values()),
+    ):
         for text in texts:
             if key in given and (found := _SWALLOWED_CHECKS.search(text)):
                 message = f'"{found[1]}" is indented, and so is part of a text under "{key}"'
@@ -135,7 +145,9 @@ def _prompt_or_resume(node: Node, name: str) -> str | None:
     return None
 
 
-def _check_first_prompt(prompts: tuple[str | None, ...], node: Node, name: str) -> tuple[str | None, ...]:
+def _check_first_prompt(
+    prompts: tuple[str | None, ...], node: Node, name: str
+) -> tuple[str | None, ...]:
     if prompts[0] is None:
         raise node.error("there is no conversation to resume yet", "put a prompt first")
     return prompts

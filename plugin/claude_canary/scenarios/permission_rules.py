@@ -18,7 +18,10 @@ Input = Mapping[str, Any]
 
 RULE = lazy.pattern(r"(?s)\s*([^\s()]+)(?:\((.*)\))?\s*")
 
-_FAMILIES = {"Edit": ("Edit", "Write", "MultiEdit", "NotebookEdit"), "Read": ("Read", "Grep", "Glob")}
+_FAMILIES = {
+    "Edit": ("Edit", "Write", "MultiEdit", "NotebookEdit"),
+    "Read": ("Read", "Grep", "Glob"),
+}
 FILE_TOOLS = (*_FAMILIES["Edit"], *_FAMILIES["Read"])
 _SUBJECT_KEYS = {"Skill": "skill", "WebSearch": "query", "PowerShell": "command"}
 
@@ -95,7 +98,9 @@ def _parse(rule: str) -> tuple[str, str | None]:
     return parts[1], parts[2]
 
 
-def _matches(name: str, pattern: str | None, tool: str, given: Input, places: Places, anywhere: bool) -> bool:
+def _matches(
+    name: str, pattern: str | None, tool: str, given: Input, places: Places, anywhere: bool
+) -> bool:
     if pattern is None:
         return names_tool(name, tool)
     if not (names_tool(name, tool) or tool in _FAMILIES.get(name, ())):

@@ -8,15 +8,60 @@ from collections.abc import Iterator, Sequence
 from claude_canary.scenarios import shell
 from claude_canary.scenarios.shell import Command
 
-_KEYWORDS = {"if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac", "{", "}", "!"}
+_KEYWORDS = {
+    "if",
+    "then",
+    "elif",
+    "else",
+    "fi",
+    "while",
+    "until",
+    "do",
+    "done",
+    "esac",
+    "{",
+    "}",
+    "!",
+}
 _HEADINGS = {"for", "case", "select", "function"}
 # Claude Code looks through these for every rule, and through the others only for a rule that restricts.
 _NEUTRAL_WRAPPERS = {"timeout", "time", "nice", "nohup", "stdbuf"}
-_NEUTRAL_SETTINGS = ("NODE_ENV=", "LANG=", "LC_ALL=", "TZ=", "NO_COLOR=", "RUST_LOG=", "RUST_BACKTRACE=")
-_WRAPPERS = _NEUTRAL_WRAPPERS | {"env", "sudo", "doas", "xargs", "command", "builtin", "exec", "setsid"}
+_NEUTRAL_SETTINGS = (
+    "NODE_ENV=",
+    "LANG=",
+    "LC_ALL=",
+    "TZ=",
+    "NO_COLOR=",
+    "RUST_LOG=",
+    "RUST_BACKTRACE=",
+)
+_WRAPPERS = _NEUTRAL_WRAPPERS | {
+    "env",
+    "sudo",
+    "doas",
+    "xargs",
+    "command",
+    "builtin",
+    "exec",
+    "setsid",
+}
 _OPTIONS_WITH_VALUE = {"-u", "-g", "-s", "-k", "-I", "-C"}
 _SHELLS = {"sh", "bash", "zsh", "dash"}
-_READERS = {"cat", "head", "tail", "less", "more", "wc", "sort", "cut", "diff", "base64", "source", ".", "cp"}
+_READERS = {
+    "cat",
+    "head",
+    "tail",
+    "less",
+    "more",
+    "wc",
+    "sort",
+    "cut",
+    "diff",
+    "base64",
+    "source",
+    ".",
+    "cp",
+}
 _SEARCHERS = {"grep", "rg", "sed", "awk", "jq"}  # their first operand is no file
 _WRITERS = {"touch", "tee", "rm", "rmdir", "mkdir", "mv", "truncate"}
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")

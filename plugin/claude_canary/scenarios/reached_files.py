@@ -39,7 +39,9 @@ def _by_commands(family: str, line: str, places: Places, suspect: Path) -> Itera
     here = places.root
     last_move = None
     for command in programs.every_form(line):
-        if command.words[:1] in (["cd"], ["pushd"]) and command.spelt != last_move:  # each has several forms
+        if (
+            command.words[:1] in (["cd"], ["pushd"]) and command.spelt != last_move
+        ):  # each has several forms
             here = _place(command.words[-1], here, places)
             last_move = command.spelt
         for word in _operands(family, command):
@@ -65,7 +67,9 @@ def _operands(family: str, command: Command) -> list[str]:
 
 def _recurses(family: str, command: Command) -> bool:
     line = " ".join(command.words)
-    if family == "Edit" and not line.startswith("rm "):  # the folder that a file is put in keeps the others
+    if family == "Edit" and not line.startswith(
+        "rm "
+    ):  # the folder that a file is put in keeps the others
         return False
     return bool(_RECURSES.match(line)) and not _NARROWED.search(line)
 

@@ -20,8 +20,14 @@ def record(task: recording.Task, *, force: bool) -> Report:
     summary = [f"Recording {task.name} from commit {pending.commit[:12]}."]
     if pending.prompt_redacted:
         summary.append(REWORDED)
-    summary.append(f"Next: do the task in Claude Code as you always do, then `canary save {task.name}`.")
-    data = {"name": task.name, "gitCommit": pending.commit, "promptRedacted": pending.prompt_redacted}
+    summary.append(
+        f"Next: do the task in Claude Code as you always do, then `canary save {task.name}`."
+    )
+    data = {
+        "name": task.name,
+        "gitCommit": pending.commit,
+        "promptRedacted": pending.prompt_redacted,
+    }
     return Report("record", "pass", summary, data=data)
 
 
@@ -30,7 +36,9 @@ def save(name: str, *, setup: Texts, verify: Texts, output: str | None, force: b
     scenario = recording.finish(repository, name, setup, verify)
     target = repository / (output or f".canary/{name.lower()}.canary.yml")
     if repository not in target.resolve().parents:
-        raise CanaryError("USAGE", f"{output} is outside the repository", hint="save it inside, then move it")
+        raise CanaryError(
+            "USAGE", f"{output} is outside the repository", hint="save it inside, then move it"
+        )
     path = Path(os.path.relpath(target))
     if_it_exists = None
     if not force:
@@ -43,8 +51,12 @@ def save(name: str, *, setup: Texts, verify: Texts, output: str | None, force: b
     summary = [f"Wrote {path}, which expects changes to:", *(f"  {file}" for file in changed)]
     if not scenario.verify:
         summary.append("It checks which files change, not how: add `verify` commands for that.")
-    summary.append(f"Next: `canary replay {shlex.quote(str(path))}`, which uses a live model and costs money.")
-    return Report("save", "pass", summary, data={"scenarioPath": path.as_posix(), "changedFiles": changed})
+    summary.append(
+        f"Next: `canary replay {shlex.quote(str(path))}`, which uses a live model and costs money."
+    )
+    return Report(
+        "save", "pass", summary, data={"scenarioPath": path.as_posix(), "changedFiles": changed}
+    )
 
 
 def starting_commit(scenario: Scenario) -> str:

@@ -14,7 +14,14 @@ from claude_canary.formats import documents
 from claude_canary.formats.fields import Fields
 from claude_canary.host import releases
 from claude_canary.report import now
-from claude_canary.scenarios.scenario import ChangedFiles, Claude, Expect, Recording, Scenario, Texts
+from claude_canary.scenarios.scenario import (
+    ChangedFiles,
+    Claude,
+    Expect,
+    Recording,
+    Scenario,
+    Texts,
+)
 from claude_canary.system import files, git
 from claude_canary.system.redaction import redact, secret_values
 
@@ -57,7 +64,9 @@ def start(repository: Path, task: Task, force: bool = False) -> Pending:
         hint = "save it, or restart with --force"
         raise CanaryError("FILE_EXISTS", f'"{task.name}" is being recorded', hint=hint)
     if edits := [name for name in git.uncommitted(repository) if not name.startswith(_OURS)]:
-        message = f"a recording starts at a commit, and these differ from it: {', '.join(edits[:20])}"
+        message = (
+            f"a recording starts at a commit, and these differ from it: {', '.join(edits[:20])}"
+        )
         raise CanaryError("UNCOMMITTED", message, hint="commit or stash them")
     if not task.prompt.strip():
         raise CanaryError("USAGE", "the prompt is empty")
@@ -87,7 +96,9 @@ def finish(repository: Path, name: str, setup: Texts = (), verify: Texts = ()) -
     required = tuple(map(_literal, changed))
     present = {file for file in changed if os.path.lexists(repository / file)}
     expect = Expect(
-        changed_files=ChangedFiles(allow=(*required, *_by_products(repository, path)), require=required),
+        changed_files=ChangedFiles(
+            allow=(*required, *_by_products(repository, path)), require=required
+        ),
         files_exist=tuple(file for file in changed if file in present),
         files_absent=tuple(file for file in changed if file not in present),
     )
@@ -104,7 +115,9 @@ def finish(repository: Path, name: str, setup: Texts = (), verify: Texts = ()) -
         name=task.name,
         prompts=(task.prompt,),
         setup=tuple(dict.fromkeys(task.setup + setup)),
-        claude=Claude(task.executable, model=task.model, permission_mode="acceptEdits", max_turns=10),
+        claude=Claude(
+            task.executable, model=task.model, permission_mode="acceptEdits", max_turns=10
+        ),
         verify=tuple(dict.fromkeys(task.verify + verify)),
         expect=expect,
         recording=recording,
@@ -137,26 +150,36 @@ def _check_commands(commands: Sequence[str], repository: Path) -> None:
             raise CanaryError("USAGE", "a setup or verify command is empty")
         if _portable(command, repository) != command:
             message = f"this command holds a secret or a path of your own: {command}"
-            raise CanaryError("USAGE", message, hint="use a $VARIABLE, or a path from the top of the repository")
+            raise CanaryError(
+                "USAGE", message, hint="use a $VARIABLE, or a path from the top of the repository"
+            )
 
 
 def _changed(repository: Path, commit: str) -> list[str]:
     """Whether the task committed its work or not."""
     if git.run(repository, "rev-list", "-1", commit, "--not", "HEAD"):
         message = f"HEAD has moved away from {commit[:12]}, where the recording started"
-        raise CanaryError("HEAD_MOVED", message, hint="go back to that branch, or record again with --force")
-    tracked = git.paths(repository, "diff", "--name-only", "--no-renames", "--ignore-submodules", commit, "--")
+        raise CanaryError(
+            "HEAD_MOVED", message, hint="go back to that branch, or record again with --force"
+        )
+    tracked = git.paths(
+        repository, "diff", "--name-only", "--no-renames", "--ignore-submodules", commit, "--"
+    )
     new = git.paths(repository, "ls-files", "--others", "--exclude-standard")
     changed = sorted({name for name in tracked + new if not name.startswith(_OURS)})
     if not changed:
-        raise CanaryError("NOTHING_CHANGED", "no file has changed since `record`", hint="do the task first")
+        raise CanaryError(
+            "NOTHING_CHANGED", "no file has changed since `record`", hint="do the task first"
+        )
     return changed
 
 
 def _by_products(repository: Path, since: Path) -> Iterator[str]:
     """What the task wrote that git ignores, such as a cache: a replay may write it too, and need not."""
     began = since.stat().st_mtime_ns
-    for entry in git.paths(repository, "status", "--porcelain", "--no-renames", "--ignored=matching"):
+    for entry in git.paths(
+        repository, "status", "--porcelain", "--no-renames", "--ignored=matching"
+    ):
         name = entry[3:]
         if entry.startswith("!!") and not name.startswith(_OURS):
             places = [repository / name, *(repository / name).rglob("*")]

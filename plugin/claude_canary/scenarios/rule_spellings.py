@@ -16,14 +16,23 @@ from urllib.parse import urlsplit
 from claude_canary.errors import CanaryError
 from claude_canary.formats import globs, path_patterns
 from claude_canary.formats.tree import Mistake
-from claude_canary.scenarios import command_options, permission_rules, programs, reached_files, shell, tool_names
+from claude_canary.scenarios import (
+    command_options,
+    permission_rules,
+    programs,
+    reached_files,
+    shell,
+    tool_names,
+)
 from claude_canary.scenarios.permission_rules import FILE_TOOLS, RULE, Input, Places
 from claude_canary.system import lazy
 
 _SHELLS = ("Bash", "PowerShell")
 _NAMED_THINGS = ("Agent", "Task", "Skill")
 _SECOND_RULE = lazy.pattern(r"\)\s*[,|;]?\s*[A-Z]\w+\(")
-_KEY_OF_THE_INPUT = lazy.pattern(r"(?:command|file_path|path|url|subagent_type|skill)\s*[:=]\s*(?!\*$)")
+_KEY_OF_THE_INPUT = lazy.pattern(
+    r"(?:command|file_path|path|url|subagent_type|skill)\s*[:=]\s*(?!\*$)"
+)
 _REGULAR_EXPRESSION = lazy.pattern(r"^\^|^\\b|\\s[*+]|\.\*\$$")
 _PROGRAMS = lazy.pattern(r"@?\(?([\w-]+(?:(?:\||[,;] ?)[\w-]+)+)\)?([ :].*)?")
 _SLIPS_IN_A_COMMAND = (
@@ -116,7 +125,9 @@ def _reaches_its_files(rule: str, tool: str, given: Input, places: Places) -> bo
     if pattern.startswith("~/"):
         suspect = places.home / pattern[2:]
     paths = reached_files.reached(family, tool, given, places, suspect)
-    return any(permission_rules.touches(rule, family, {"file_path": str(path)}, places) for path in paths)
+    return any(
+        permission_rules.touches(rule, family, {"file_path": str(path)}, places) for path in paths
+    )
 
 
 def _may_redirect(rules: Sequence[str], line: str, places: Places) -> bool:
@@ -124,7 +135,12 @@ def _may_redirect(rules: Sequence[str], line: str, places: Places) -> bool:
     for tools, pattern in map(_parts, rules):
         if tool_names.names(tools, "Bash") and pattern in ("", "*", line.strip()):
             return True
-    targets = [path for command in shell.commands(line) for path in command.writes if not path.startswith("/dev/")]
+    targets = [
+        path
+        for command in shell.commands(line)
+        for path in command.writes
+        if not path.startswith("/dev/")
+    ]
     return all(_may_write(rules, {"file_path": path}, places) for path in targets)
 
 
@@ -138,7 +154,9 @@ def _has_their_options(rules: Sequence[str], line: str) -> bool:
         words = pattern.removesuffix(" *").split()
         if tool != "Bash" or len(words) < 2 or words[0] not in line:
             continue
-        if any(command_options.holds_all_of(form.words, words) for form in programs.every_form(line)):
+        if any(
+            command_options.holds_all_of(form.words, words) for form in programs.every_form(line)
+        ):
             return True
     return False
 

@@ -116,7 +116,9 @@ class Scenario(NamedTuple):
     recording: Recording | None = None
     path: Path | None = None  # the file that it was read from
     terminal: bool = False
-    resumes: tuple[int, ...] = ()  # for each {resume: true} in `prompts`, how many prompts come before it
+    resumes: tuple[
+        int, ...
+    ] = ()  # for each {resume: true} in `prompts`, how many prompts come before it
 
     @property
     def model(self) -> Literal["scripted", "live"]:

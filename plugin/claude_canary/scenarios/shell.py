@@ -38,7 +38,9 @@ def commands(line: str, depth: int = 0) -> list[Command]:
     """Those in lists, pipelines, subshells and substitutions."""
     scanner = _Scanner(line, depth)
     scanner.list_until("")
-    return [command for command in scanner.found if command.words or command.reads or command.writes]
+    return [
+        command for command in scanner.found if command.words or command.reads or command.writes
+    ]
 
 
 def _is_unstarted(command: Command) -> bool:

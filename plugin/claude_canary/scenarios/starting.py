@@ -14,9 +14,15 @@ from claude_canary.system import files
 
 def write_starters(scripted: Path, *, force: bool) -> Report:
     if scripted.suffix not in (".yml", ".yaml"):
-        raise CanaryError("USAGE", f"{scripted}: the starter is YAML", hint="name a file that ends in .canary.yml")
+        raise CanaryError(
+            "USAGE", f"{scripted}: the starter is YAML", hint="name a file that ends in .canary.yml"
+        )
     if scripted.exists() and not force:
-        raise CanaryError("FILE_EXISTS", f"{scripted} exists", hint="choose another name, or replace it with --force")
+        raise CanaryError(
+            "FILE_EXISTS",
+            f"{scripted} exists",
+            hint="choose another name, or replace it with --force",
+        )
     texts = {scripted: starters.SCRIPTED}
 
     live = scripted.with_name("live.canary.yml")

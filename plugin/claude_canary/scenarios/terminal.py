@@ -20,7 +20,9 @@ def check(scenario: Scenario, given: Given) -> None:
         for key, reason in _needs_a_script(scenario):
             raise _error(given, key, f'"{key}" needs a script: {reason}', _ADD_A_SCRIPT)
     if scenario.resumes and "--no-session-persistence" in scenario.claude.args:
-        raise _error(given, "claude.args", "--no-session-persistence leaves nothing to resume", "remove it")
+        raise _error(
+            given, "claude.args", "--no-session-persistence leaves nothing to resume", "remove it"
+        )
     if not scenario.terminal:
         if scenario.expect.screen_contains:
             key = "expect.screen_contains"
@@ -61,7 +63,10 @@ def _headless_only(scenario: Scenario) -> Iterator[tuple[str, str]]:
     if scenario.stability and scenario.stability.max_hook_sequence_variants is not None:
         yield "stability.max_hook_sequence_variants", no_hooks
     if any(call.refused_by for call in scenario.expect.tool_calls):
-        yield "expect.tool_calls", "Claude Code does not say there who refused; write permission: refused"
+        yield (
+            "expect.tool_calls",
+            "Claude Code does not say there who refused; write permission: refused",
+        )
     if scenario.expect.plugins_loaded:
         yield "expect.plugins_loaded", "Claude Code lists no plugins there; try request_contains"
     if scenario.claude.max_turns is not None:

@@ -25,7 +25,13 @@ class _Weakness(NamedTuple):
 
 
 def has_no_check(scenario: Scenario) -> bool:
-    checks = (scenario.expect, scenario.policy, scenario.limits, scenario.regressions, scenario.stability)
+    checks = (
+        scenario.expect,
+        scenario.policy,
+        scenario.limits,
+        scenario.regressions,
+        scenario.stability,
+    )
     return not scenario.verify and checks == (Expect(), Policy(), Limits(), Regressions(), None)
 
 
@@ -42,9 +48,18 @@ def in_single_runs(scenarios: Iterable[Scenario]) -> Iterator[str]:
 
 def warnings(scenario: Scenario) -> list[str]:
     """Each with its line, if the scenario has a file."""
-    found = [*_in_texts(scenario.expect), *_cut_by_comments(scenario), *_in_commands(scenario), *_fixed_usage(scenario)]
+    found = [
+        *_in_texts(scenario.expect),
+        *_cut_by_comments(scenario),
+        *_in_commands(scenario),
+        *_fixed_usage(scenario),
+    ]
     if scenario.stability and scenario.stability.min_pass_rate == 0:
-        found.append(_Weakness(("stability", "min_pass_rate"), "any rate reaches a min_pass_rate of 0; raise it"))
+        found.append(
+            _Weakness(
+                ("stability", "min_pass_rate"), "any rate reaches a min_pass_rate of 0; raise it"
+            )
+        )
     return [f"{_place(scenario, one)}{one.message}" for one in found]
 
 
@@ -102,10 +117,14 @@ def _fixed_usage(scenario: Scenario) -> Iterator[_Weakness]:
 def _in_commands(scenario: Scenario) -> Iterator[_Weakness]:
     for index, text in enumerate(scenario.setup):
         if message := shell.weakness(text, "prepares"):
-            yield _Weakness(("setup", "commands", index), f"setup: {quoted(text.strip())} {message}")
+            yield _Weakness(
+                ("setup", "commands", index), f"setup: {quoted(text.strip())} {message}"
+            )
     for index, text in enumerate(scenario.verify):
         if message := shell.weakness(text, "asserts"):
-            yield _Weakness(("verify", "commands", index), f"verify: {quoted(text.strip())} {message}")
+            yield _Weakness(
+                ("verify", "commands", index), f"verify: {quoted(text.strip())} {message}"
+            )
 
 
 def _place(scenario: Scenario, weakness: _Weakness) -> str:

@@ -37,15 +37,28 @@ class Attestation(NamedTuple):
     signature: Signature | None
 
 
-def create(root: Path, output: Path, excluded: Sequence[str] = (), private_key: Path | None = None) -> Report:
-    outputs.check_replaceable(output, outputs.json_with("an attestation", "manifestHash", "algorithm"))
+def create(
+    root: Path, output: Path, excluded: Sequence[str] = (), private_key: Path | None = None
+) -> Report:
+    outputs.check_replaceable(
+        output, outputs.json_with("an attestation", "manifestHash", "algorithm")
+    )
     paths = [path for path in _paths(root, excluded) if path != _inner(root, output)]
     if not 0 < len(paths) <= MAX_FILES:
-        raise CanaryError("USAGE", f"{root} holds {len(paths):,} files, and an attestation takes 1 to {MAX_FILES:,}")
+        raise CanaryError(
+            "USAGE",
+            f"{root} holds {len(paths):,} files, and an attestation takes 1 to {MAX_FILES:,}",
+        )
     for path in paths:
         if not is_plain_file(root / path):
-            raise CanaryError("USAGE", f"{root / path} is not a plain file", hint="remove it, or name it in --exclude")
-    listed = [Entry(path, files.digest(root / path), (root / path).stat().st_size) for path in paths]
+            raise CanaryError(
+                "USAGE",
+                f"{root / path} is not a plain file",
+                hint="remove it, or name it in --exclude",
+            )
+    listed = [
+        Entry(path, files.digest(root / path), (root / path).stat().st_size) for path in paths
+    ]
     payload = _payload(listed, excluded)
     signature = signatures.sign(payload, private_key) if private_key else None
     document = {
@@ -58,12 +71,21 @@ def create(root: Path, output: Path, excluded: Sequence[str] = (), private_key: 
         "publicKeyFingerprint": signature and signature.fingerprint,
         "signature": signature and signature.text,
     }
-    written = json.dumps({key: value for key, value in document.items() if value}, indent=2, ensure_ascii=False)
+    written = json.dumps(
+        {key: value for key, value in document.items() if value}, indent=2, ensure_ascii=False
+    )
     if len(written) >= tree.MAX_CHARACTERS:
         raise CanaryError("FILE_TOO_LARGE", f"the attestation of {root} would be {tree.TOO_LONG}")
     files.write_text(output, written + "\n")
-    summary = [f"Files attested: {len(listed):,}, {'signed' if signature else 'not signed'}", f"Wrote {output}"]
-    data = {"output": str(output), "signed": bool(signature), "manifestHash": document["manifestHash"]}
+    summary = [
+        f"Files attested: {len(listed):,}, {'signed' if signature else 'not signed'}",
+        f"Wrote {output}",
+    ]
+    data = {
+        "output": str(output),
+        "signed": bool(signature),
+        "manifestHash": document["manifestHash"],
+    }
     return Report("attest-create", "pass", summary, data={**data, "fileCount": len(listed)})
 
 
@@ -82,17 +104,23 @@ def load_attestation(path: Path) -> Attestation:
         signature = None
         if text or algorithm != _UNSIGNED:
             signature = Signature(algorithm, fingerprint, text)
-        return Attestation(listed, fields.strings("excluded", ()), read_hash(fields, "manifestHash"), signature)
+        return Attestation(
+            listed, fields.strings("excluded", ()), read_hash(fields, "manifestHash"), signature
+        )
 
 
-def verify(root: Path, file: Path, excluded: Sequence[str] = (), public_key: Path | None = None) -> Report:
+def verify(
+    root: Path, file: Path, excluded: Sequence[str] = (), public_key: Path | None = None
+) -> Report:
     attestation = load_attestation(file)
     payload = _payload(attestation.entries, attestation.excluded)
     digest = hashlib.sha256(payload).hexdigest()
     verdict_of_hash: Verdict = "pass" if digest == attestation.manifest_hash else "fail"
     about = {
         "files": list(_differences(root, file, attestation, excluded)) or [_intact(attestation)],
-        "list of files": [Check("manifestHash", verdict_of_hash, attestation.manifest_hash, digest)],
+        "list of files": [
+            Check("manifestHash", verdict_of_hash, attestation.manifest_hash, digest)
+        ],
     }
     if attestation.signature or public_key:
         about["signature"] = [_signed(payload, attestation.signature, public_key)]
@@ -104,28 +132,50 @@ def verify(root: Path, file: Path, excluded: Sequence[str] = (), public_key: Pat
     if left_out := [*attestation.excluded, *excluded]:
         summary.append(f"Excluded: {', '.join(left_out)}")
     if not attestation.signature:
-        summary.append("It is not signed, so whoever can change the files can also write a new attestation.")
-    failures = [f"{check.id}: {check.actual}" for one in results for check in one.checks if check.verdict != "pass"]
+        summary.append(
+            "It is not signed, so whoever can change the files can also write a new attestation."
+        )
+    failures = [
+        f"{check.id}: {check.actual}"
+        for one in results
+        for check in one.checks
+        if check.verdict != "pass"
+    ]
     data = {"signed": bool(attestation.signature), "failures": failures}
-    return Report("attest-verify", overall(result.verdict for result in results), summary, results, data)
+    return Report(
+        "attest-verify", overall(result.verdict for result in results), summary, results, data
+    )
 
 
-def _differences(root: Path, file: Path, attestation: Attestation, excluded: Sequence[str]) -> Iterator[Check]:
+def _differences(
+    root: Path, file: Path, attestation: Attestation, excluded: Sequence[str]
+) -> Iterator[Check]:
     """Only what the walk finds is opened, so a listed path cannot lead out of the folder."""
     present = set(_paths(root, attestation.excluded))
     for entry in attestation.entries:
         if entry.path not in present:
-            yield Check(f"missing: {entry.path}", "fail", f"SHA-256 {entry.sha256}", "there is no such file")
+            yield Check(
+                f"missing: {entry.path}", "fail", f"SHA-256 {entry.sha256}", "there is no such file"
+            )
         elif not is_plain_file(root / entry.path):
-            yield Check(f"changed: {entry.path}", "fail", f"SHA-256 {entry.sha256}", "it is not a plain file")
+            yield Check(
+                f"changed: {entry.path}",
+                "fail",
+                f"SHA-256 {entry.sha256}",
+                "it is not a plain file",
+            )
         elif (digest := files.digest(root / entry.path)) != entry.sha256:
-            yield Check(f"changed: {entry.path}", "fail", f"SHA-256 {entry.sha256}", f"SHA-256 {digest}")
+            yield Check(
+                f"changed: {entry.path}", "fail", f"SHA-256 {entry.sha256}", f"SHA-256 {digest}"
+            )
     known = {_inner(root, file), *(entry.path for entry in attestation.entries)}
     if is_plain_file(root / FILE_NAME) and files.digest(root / FILE_NAME) == files.digest(file):
         known.add(FILE_NAME)
     for path in sorted(present - known):
         if not _is_excluded(path, excluded):
-            yield Check(f"added: {path}", "fail", "only the attested files", "it is not in the attestation")
+            yield Check(
+                f"added: {path}", "fail", "only the attested files", "it is not in the attestation"
+            )
 
 
 def _intact(attestation: Attestation) -> Check:
@@ -136,13 +186,20 @@ def _intact(attestation: Attestation) -> Check:
 
 def _signed(payload: bytes, signature: Signature | None, public_key: Path | None) -> Check:
     if public_key is None:
-        return Check("signature", "error", "a signature by a key that you trust", "it is signed: give --public-key")
+        return Check(
+            "signature",
+            "error",
+            "a signature by a key that you trust",
+            "it is signed: give --public-key",
+        )
     expected = f"a signature by the owner of {public_key}"
     if signature is None:
         return Check("signature", "fail", expected, "the attestation is not signed")
     if signatures.holds(payload, signature, public_key):
         return Check("signature", "pass", expected, "it holds")
-    return Check("signature", "fail", expected, "another key made it, or the attestation was changed since")
+    return Check(
+        "signature", "fail", expected, "another key made it, or the attestation was changed since"
+    )
 
 
 def _payload(listed: Iterable[Entry], excluded: Sequence[str]) -> bytes:
@@ -150,7 +207,9 @@ def _payload(listed: Iterable[Entry], excluded: Sequence[str]) -> bytes:
     content: Any = [entry._asdict() for entry in listed]
     if excluded:
         content = {"files": content, "excluded": list(excluded)}
-    return json.dumps(content, separators=(",", ":"), ensure_ascii=False).encode(errors="backslashreplace")
+    return json.dumps(content, separators=(",", ":"), ensure_ascii=False).encode(
+        errors="backslashreplace"
+    )
 
 
 def _paths(root: Path, excluded: Sequence[str]) -> list[str]:

@@ -39,6 +39,13 @@ def as_inner_path(node: Node, name: str) -> str:
     text = as_text(node, name)
     parts = [part for part in re.split(r"[/\\]", text) if part not in ("", ".")]
     absolute = re.match(r"[/\\]|[A-Za-z]:", text)
-    if absolute or not parts or "\0" in text or any(part.lower().rstrip(". ") in ("", ".git") for part in parts):
-        raise node.error(f'"{name}" must be a path inside the folder and outside .git, not {quoted(text)}')
+    if (
+        absolute
+        or not parts
+        or "\0" in text
+        or any(part.lower().rstrip(". ") in ("", ".git") for part in parts)
+    ):
+        raise node.error(
+            f'"{name}" must be a path inside the folder and outside .git, not {quoted(text)}'
+        )
     return "/".join(parts)

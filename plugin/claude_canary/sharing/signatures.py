@@ -37,7 +37,20 @@ def sign(payload: bytes, private_key: Path) -> Signature:
             _must(folder, key, "ssh-keygen", "-Y", "sign", "-n", _NAMESPACE, "-f", key, "payload")
             return Signature(SSH, None, files.read_text(folder / "payload.sig"))
         fingerprint = _pem_fingerprint(folder, key, "-passin", "pass:", "-in", key)
-        _must(folder, key, "openssl", "pkeyutl", "-sign", "-rawin", "-inkey", key, "-in", "payload", "-out", "sig")
+        _must(
+            folder,
+            key,
+            "openssl",
+            "pkeyutl",
+            "-sign",
+            "-rawin",
+            "-inkey",
+            key,
+            "-in",
+            "payload",
+            "-out",
+            "sig",
+        )
         return Signature(PEM, fingerprint, base64.b64encode((folder / "sig").read_bytes()).decode())
 
 
@@ -62,13 +75,20 @@ def _pem_holds(folder: Path, text: str) -> bool:
         return False
     args = ("-verify", "-rawin", "-pubin", "-inkey", "key", "-in", "payload", "-sigfile", "sig")
     done = _run(folder, "openssl", "pkeyutl", *args)
-    if "Signature Verifi" not in done.stdout:  # said of a good and of a bad one, but not by an openssl that is too old
-        raise CanaryError("NO_SIGNER", f"openssl could not verify: {_reason(done)}", unmeasured=True)
+    if (
+        "Signature Verifi" not in done.stdout
+    ):  # said of a good and of a bad one, but not by an openssl that is too old
+        raise CanaryError(
+            "NO_SIGNER", f"openssl could not verify: {_reason(done)}", unmeasured=True
+        )
     return done.code == 0
 
 
 def _ssh_holds(folder: Path, text: str, keys: str) -> bool:
-    files.write_text(folder / "signers", "".join(f"signer {line}\n" for line in keys.splitlines() if line.strip()))
+    files.write_text(
+        folder / "signers",
+        "".join(f"signer {line}\n" for line in keys.splitlines() if line.strip()),
+    )
     files.write_text(folder / "sig", text)
     args = ("-Y", "verify", "-n", _NAMESPACE, "-f", "signers", "-I", "signer", "-s", "sig")
     with (folder / "payload").open("rb") as payload:
@@ -79,7 +99,9 @@ def _pem_fingerprint(folder: Path, key: Path, *source: str | Path) -> str:
     _must(folder, key, "openssl", "pkey", *source, "-pubout", "-outform", "DER", "-out", "der")
     public = (folder / "der").read_bytes()
     if not public.startswith(_ED25519_HEAD):
-        raise CanaryError("BAD_KEY", f"{key} is not an Ed25519 key", hint="use one, or an SSH key of any type")
+        raise CanaryError(
+            "BAD_KEY", f"{key} is not an Ed25519 key", hint="use one, or an SSH key of any type"
+        )
     return hashlib.sha256(public).hexdigest()
 
 
@@ -97,12 +119,18 @@ def _must(folder: Path, key: Path, program: str, *args: str | Path) -> None:
             "ssh-keygen": "for a key with a passphrase, add it to ssh-agent and name its .pub file",
             "openssl": "it takes OpenSSL 3 and a key with no passphrase",
         }
-        raise CanaryError("BAD_KEY", f"{program} cannot use {key}: {_reason(done)}", hint=hints[program])
+        raise CanaryError(
+            "BAD_KEY", f"{program} cannot use {key}: {_reason(done)}", hint=hints[program]
+        )
 
 
-def _run(folder: Path, program: str, *args: str | Path, stdin: IO[bytes] | None = None) -> processes.Finished:
+def _run(
+    folder: Path, program: str, *args: str | Path, stdin: IO[bytes] | None = None
+) -> processes.Finished:
     if shutil.which(program) is None:
-        raise CanaryError("NO_SIGNER", f"{program} is not on the PATH", hint="install it", unmeasured=True)
+        raise CanaryError(
+            "NO_SIGNER", f"{program} is not on the PATH", hint="install it", unmeasured=True
+        )
     done = processes.run([program, *map(str, args)], timeout=120, cwd=folder, stdin=stdin)
     if done.code is None:
         raise CanaryError("NO_SIGNER", f"{program} did not answer in two minutes", unmeasured=True)

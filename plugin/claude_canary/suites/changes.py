@@ -46,7 +46,9 @@ def as_named(names: Iterable[str], folder: Path) -> Named:
         if not any(map(os.path.lexists, places)):
             _refuse_a_variable(paths)
             _refuse_a_commit(repository, paths)
-        absent = {path for path in paths if not any(os.path.lexists(start / path) for start in starts)}
+        absent = {
+            path for path in paths if not any(os.path.lexists(start / path) for start in starts)
+        }
         guesses = _guesses(repository, starts, absent)
         places |= {repository / path for guessed in guesses.values() for path in guessed}
         unknown = _unknown(readings, absent - guesses.keys())
@@ -63,8 +65,12 @@ def since(ref: str, at: str, folder: Path) -> set[str]:
         raise CanaryError("USAGE", "--since needs a git repository, and this folder is in none")
     end = git.commit(repository, at)
     other = git.commit(repository, ref)
-    start = git.merge_base(repository, other, end) or other  # a shallow clone may not reach the common commit
-    paths = git.paths(repository, "diff", "--name-only", "--no-renames", "--no-relative", start, end, "--")
+    start = (
+        git.merge_base(repository, other, end) or other
+    )  # a shallow clone may not reach the common commit
+    paths = git.paths(
+        repository, "diff", "--name-only", "--no-renames", "--no-relative", start, end, "--"
+    )
     if at == "HEAD":
         paths += git.uncommitted(repository)
     return {spelt_from(folder, repository / path) for path in paths}
@@ -117,7 +123,9 @@ def _refuse_a_commit(repository: Path, names: set[str]) -> None:
     except CanaryError:
         if not name.startswith("origin/"):  # one that was not fetched
             return
-    raise CanaryError("USAGE", f'--changed takes paths, and "{name}" is a commit', hint=f"write --since {start}")
+    raise CanaryError(
+        "USAGE", f'--changed takes paths, and "{name}" is a commit', hint=f"write --since {start}"
+    )
 
 
 def _guesses(repository: Path, starts: set[Path], absent: set[str]) -> dict[str, set[str]]:
@@ -147,7 +155,11 @@ def _present_and_past(repository: Path) -> set[str]:
     options = ("--no-renames", "--diff-filter=D", "--name-only", "--no-relative")
     with suppress(CanaryError):  # there is no commit yet
         files.update(git.paths(repository, "diff", *options, "HEAD", "--"))
-        files.update(git.paths(repository, "log", *options, "--no-walk=unsorted", "--format=", *_recent(repository)))
+        files.update(
+            git.paths(
+                repository, "log", *options, "--no-walk=unsorted", "--format=", *_recent(repository)
+            )
+        )
     return files
 
 
@@ -164,7 +176,11 @@ def _matches_of_globs(repository: Path, starts: set[Path], names: set[str]) -> s
     if not globs:
         return set()
     files = [(start, path) for start in starts for path in every_file(start)]
-    return {start / path for start, path in files if any(path_patterns.may_name(glob, path) for glob in globs)}
+    return {
+        start / path
+        for start, path in files
+        if any(path_patterns.may_name(glob, path) for glob in globs)
+    }
 
 
 def _contents(repository: Path, places: set[Path]) -> set[Path]:
@@ -192,9 +208,13 @@ def _renames(repository: Path) -> Iterator[tuple[str, str]]:
     with suppress(CanaryError):  # there is no commit yet
         recent = _recent(repository)
         words = git.paths(repository, "diff", *options, "HEAD", "--")
-        words += git.paths(repository, "log", *options, "--no-walk=unsorted", "--format=", *recent, "--")
+        words += git.paths(
+            repository, "log", *options, "--no-walk=unsorted", "--format=", *recent, "--"
+        )
         yield from zip(words[1::3], words[2::3])
 
 
 def _recent(repository: Path) -> list[str]:
-    return git.run(repository, "rev-list", f"--max-count={COMMITS_SEARCHED_FOR_RENAMES}", "HEAD").split()
+    return git.run(
+        repository, "rev-list", f"--max-count={COMMITS_SEARCHED_FOR_RENAMES}", "HEAD"
+    ).split()

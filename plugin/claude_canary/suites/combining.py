@@ -47,12 +47,16 @@ def combine(paths: Sequence[Path], output: Path | None = None) -> Report:
     _check_shards(parts)
     results = [result for part in parts for result in part.results]
     results.sort(key=lambda result: path_order(str(result.file)))
-    skipped = {path: reason for part in parts for path, reason in part.skipped.items() if reason != "shard"}
+    skipped = {
+        path: reason for part in parts for path, reason in part.skipped.items() if reason != "shard"
+    }
     _check_scenarios(parts, results, skipped)
     report = suite_report(parts[0].heading._replace(shard=None), results, skipped)
     releases = sorted({result.release for result in results if result.release})
     if len(releases) > 1:
-        report = report.with_lines(f"warning: the scenarios ran on different releases: {listing(releases)}")
+        report = report.with_lines(
+            f"warning: the scenarios ran on different releases: {listing(releases)}"
+        )
     if output is None:
         return report
     files.write_json(output, report.to_json())
@@ -76,7 +80,9 @@ def _part(path: Path) -> _Part:
             tag=take(data, "tag", str, None),
             executable=take(data, "executable", str, None),
         )
-        skipped = {take(item, "path", str): take(item, "reason", str) for item in objects(data, "skipped")}
+        skipped = {
+            take(item, "path", str): take(item, "reason", str) for item in objects(data, "skipped")
+        }
     except ValueError as error:
         raise invalid(str(path), None, str(error)) from error
     assert heading.shard
@@ -85,7 +91,9 @@ def _part(path: Path) -> _Part:
 
 def _check_agreement(first: _Part, other: _Part) -> None:
     differences = [
-        what for name, what in _MUST_AGREE.items() if getattr(first.heading, name) != getattr(other.heading, name)
+        what
+        for name, what in _MUST_AGREE.items()
+        if getattr(first.heading, name) != getattr(other.heading, name)
     ]
     if first.shard.of != other.shard.of:
         differences.append("numbers of shards")
@@ -99,16 +107,22 @@ def _check_shards(parts: Sequence[_Part]) -> None:
     of = parts[0].shard.of
     if repeated := [str(shard) for shard, times in given.items() if times > 1]:
         raise CanaryError("MIXED_SHARDS", f"shard {listing(repeated)} is given more than once")
-    if missing := [f"{number}/{of}" for number in range(1, of + 1) if Shard(number, of) not in given]:
+    if missing := [
+        f"{number}/{of}" for number in range(1, of + 1) if Shard(number, of) not in given
+    ]:
         message = f"the result of shard {listing(missing)} is missing"
         hint = "a part of a suite gives no verdict"
         raise CanaryError("MISSING_SHARD", message, hint=hint, details={"missing": missing})
 
 
-def _check_scenarios(parts: Sequence[_Part], results: Sequence[RunResult], skipped: dict[str, str]) -> None:
+def _check_scenarios(
+    parts: Sequence[_Part], results: Sequence[RunResult], skipped: dict[str, str]
+) -> None:
     ran = Counter(str(result.file) for result in results)
     if repeated := [path for path, times in ran.items() if times > 1]:
         raise CanaryError("MIXED_SHARDS", f"more than one shard ran {listing(repeated)}")
     lacking = parts[0].heading.discovered - len({*ran, *skipped})
     if lacking > 0 and all(result.verdict == "pass" for result in results):
-        raise CanaryError("MISSING_SHARD", f"no shard has a result for {lacking} of the suite's scenarios")
+        raise CanaryError(
+            "MISSING_SHARD", f"no shard has a result for {lacking} of the suite's scenarios"
+        )

@@ -42,7 +42,9 @@ class Repeated(NamedTuple):
         }
 
 
-def repeat_scenario(runner: Runner, scenario: Scenario, runs: int, *, dry_run: bool = False) -> Report:
+def repeat_scenario(
+    runner: Runner, scenario: Scenario, runs: int, *, dry_run: bool = False
+) -> Report:
     if dry_run:
         return runner.plan_trials(_rounds(runner, [scenario], runs))
     [repeated] = _repeat(runner, [scenario], runs)
@@ -59,7 +61,9 @@ def repeat_suite(runner: Runner, suite: Suite, runs: int, *, dry_run: bool = Fal
         return runner.plan_trials(_rounds(runner, scenarios, runs))
     members = _repeat(runner, scenarios, runs)
 
-    rounds = [overall(member.seen.results[index].verdict for member in members) for index in range(runs)]
+    rounds = [
+        overall(member.seen.results[index].verdict for member in members) for index in range(runs)
+    ]
     rate = rate_among(rounds)
     classes = [member.seen.classification for member in members if member.seen.classification]
     worst = max(classes, key=BEST_TO_WORST.index, default=None)
@@ -70,7 +74,12 @@ def repeat_suite(runner: Runner, suite: Suite, runs: int, *, dry_run: bool = Fal
         "passRate": rate.value,
         "interval": rate.to_json()["interval"],
         "scenarioStability": [
-            {"path": member.path, "appearances": runs, "passes": member.seen.rate.passes, **member.to_json()}
+            {
+                "path": member.path,
+                "appearances": runs,
+                "passes": member.seen.rate.passes,
+                **member.to_json(),
+            }
             for member in members
         ],
     }
@@ -105,7 +114,9 @@ def _stored_report(
     summary = [line for member in members for line in _described(member)]
     summary += [*warnings(results), *conclusion]
     if any(result.model == "scripted" for result in results):
-        summary.append("A scripted model always says the same, so its runs show only how steady the setup is.")
+        summary.append(
+            "A scripted model always says the same, so its runs show only how steady the setup is."
+        )
     summary += spending(results)
     data = {**data, "gitCommit": runner.commit, "costUsd": total_cost(results)}
     verdict = overall(member.verdict for member in members)

@@ -28,8 +28,16 @@ from claude_canary.trials.workspace import commit_of, uncommitted
 MAX_FILES = 5000  # in one folder that a scenario or a setting names
 
 _PROJECT_SETTINGS = (".claude/settings.json", ".claude/settings.local.json", ".mcp.json")
-_PROJECT_MEMORIES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")  # they may import from outside
-_USER_SETTINGS = ("settings.json", "plugins/installed_plugins.json", "plugins/known_marketplaces.json")
+_PROJECT_MEMORIES = (
+    "CLAUDE.md",
+    "CLAUDE.local.md",
+    ".claude/CLAUDE.md",
+)  # they may import from outside
+_USER_SETTINGS = (
+    "settings.json",
+    "plugins/installed_plugins.json",
+    "plugins/known_marketplaces.json",
+)
 _USER_FOLDERS = ("agents", "commands", "hooks", "output-styles", "rules", "skills")
 _LINK_MODE = "120000"
 _NOT_INPUTS = (".git", ".canary", "__pycache__")
@@ -52,13 +60,21 @@ def inputs_hash(trial: Trial) -> str:
     scenario = trial.scenario
     executable = find_executable(trial)
     live = scenario.model == "live"
-    instructions = [scenario.prompts, scenario.files, scenario.setup, scenario.verify, scenario.script]
+    instructions = [
+        scenario.prompts,
+        scenario.files,
+        scenario.setup,
+        scenario.verify,
+        scenario.script,
+    ]
     options = [scenario.claude.args, scenario.claude.env, list(trial.args), dict(trial.env)]
     linked = _linked_from_outside(trial)
     settings = list(_project_settings(trial, linked))
     if live:
         settings += _user_settings(trial)
-    text = json.dumps([instructions, options, *map(_without_permissions, settings)], ensure_ascii=False)
+    text = json.dumps(
+        [instructions, options, *map(_without_permissions, settings)], ensure_ascii=False
+    )
     places = [*managed.FOLDERS, *_named_paths(text, live), *_with_imports(linked.values())]
     if live:
         places += _user_files(trial)
@@ -78,7 +94,11 @@ def _variables(trial: Trial, text: str) -> dict[str, str]:
     if scenario.model == "scripted" and not (scenario.setup or scenario.verify):
         return {"PATH": os.environ.get("PATH", "")}
     named = re.findall(r"\$\{?(\w+)", text)
-    return {name: value for name, value in os.environ.items() if name in named or not _INCIDENTAL.fullmatch(name)}
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name in named or not _INCIDENTAL.fullmatch(name)
+    }
 
 
 def _edits(trial: Trial) -> list[Path]:
@@ -139,7 +159,9 @@ def _with_imports(paths: Iterable[Path]) -> list[Path]:
             continue
         with suppress(CanaryError):
             names = re.findall(r"(?<!\S)@(\S+)", files.read_text(path))
-            imported = {Path(os.path.realpath(path.parent / os.path.expanduser(name))) for name in names}
+            imported = {
+                Path(os.path.realpath(path.parent / os.path.expanduser(name))) for name in names
+            }
             found += sorted(each for each in imported.difference(found) if os.path.isfile(each))
     return found
 
@@ -190,7 +212,9 @@ def _files_at(path: Path) -> list[Path]:
         below[:] = [name for name in below if name not in _NOT_INPUTS]
         found += [Path(folder, name) for name in (*names, *below)]
         if len(found) > MAX_FILES:
-            raise CanaryError("TOO_MANY_FILES", f"it depends on {path}, which holds over {MAX_FILES:,} files")
+            raise CanaryError(
+                "TOO_MANY_FILES", f"it depends on {path}, which holds over {MAX_FILES:,} files"
+            )
     return found
 
 

@@ -34,7 +34,9 @@ class Heading(NamedTuple):
     executable: str | None
 
 
-def suite_report(heading: Heading, results: Sequence[RunResult], skipped: Mapping[str, str]) -> Report:
+def suite_report(
+    heading: Heading, results: Sequence[RunResult], skipped: Mapping[str, str]
+) -> Report:
     verdicts = Counter(result.verdict for result in results)
     data = {
         "suite": heading.suite,
@@ -57,7 +59,9 @@ def suite_report(heading: Heading, results: Sequence[RunResult], skipped: Mappin
         "scenarios": [_entry(result) for result in results],
         "failureClusters": list(_clusters(results)),
     }
-    return Report("suite", _verdict(results), list(_summary(heading, results, skipped)), results, data)
+    return Report(
+        "suite", _verdict(results), list(_summary(heading, results, skipped)), results, data
+    )
 
 
 def _verdict(results: Sequence[RunResult]) -> Verdict:
@@ -69,7 +73,11 @@ def _verdict(results: Sequence[RunResult]) -> Verdict:
 
 def _clusters(results: Sequence[RunResult]) -> Iterator[dict[str, Any]]:
     for mark, alike in grouped(results).items():
-        yield {"fingerprint": mark.to_json(), "count": len(alike), "scenarios": [result.file for result in alike]}
+        yield {
+            "fingerprint": mark.to_json(),
+            "count": len(alike),
+            "scenarios": [result.file for result in alike],
+        }
 
 
 def _entry(result: RunResult) -> dict[str, Any]:
@@ -87,11 +95,15 @@ def _entry(result: RunResult) -> dict[str, Any]:
     if not result.passed:
         entry["fingerprint"] = fingerprint(result).to_json()
     if result.verdict == "error":
-        entry["infrastructureError"] = "; ".join(check.actual for check in result.checks if check.verdict == "error")
+        entry["infrastructureError"] = "; ".join(
+            check.actual for check in result.checks if check.verdict == "error"
+        )
     return entry
 
 
-def _summary(heading: Heading, results: Sequence[RunResult], skipped: Mapping[str, str]) -> Iterator[str]:
+def _summary(
+    heading: Heading, results: Sequence[RunResult], skipped: Mapping[str, str]
+) -> Iterator[str]:
     yield from warnings(results)
     for mark, alike in grouped(results).items():
         if len(alike) > 1:
@@ -102,7 +114,9 @@ def _summary(heading: Heading, results: Sequence[RunResult], skipped: Mapping[st
     yield f"{title}: {_tally(results)}"
     if skipped:
         reasons = Counter(skipped.values())
-        yield "Not run: " + ", ".join(f"{reasons[key]} {text}" for key, text in _REASONS.items() if reasons[key])
+        yield "Not run: " + ", ".join(
+            f"{reasons[key]} {text}" for key, text in _REASONS.items() if reasons[key]
+        )
     yield from spending(results)
 
 

@@ -26,7 +26,9 @@ class SuiteRun(NamedTuple):
     report: Report
 
 
-def run_suite(runner: Runner, suite: Suite, filters: Filters = EVERYTHING, *, dry_run: bool = False) -> Report:
+def run_suite(
+    runner: Runner, suite: Suite, filters: Filters = EVERYTHING, *, dry_run: bool = False
+) -> Report:
     runner = with_settings_of(suite, runner)
     if dry_run:
         selected = select(suite, filters).selected
@@ -36,7 +38,9 @@ def run_suite(runner: Runner, suite: Suite, filters: Filters = EVERYTHING, *, dr
     scenarios = [member.scenario for member in select(suite, filters).selected]
     report = ran.report.with_lines(*weaknesses.in_single_runs(scenarios))
     if not ran.results:
-        report = report.with_data({"summaryLines": list(report.summary)})  # or JSON would lack the warnings
+        report = report.with_data(
+            {"summaryLines": list(report.summary)}
+        )  # or JSON would lack the warnings
     return store(runner, report, ran.results, f"{suite.name}-suite")
 
 
@@ -44,7 +48,9 @@ def with_settings_of(suite: Suite, runner: Runner) -> Runner:
     return runner.with_defaults(max_budget_usd=suite.max_budget_usd, concurrency=suite.concurrency)
 
 
-def run_members(runner: Runner, suite: Suite, filters: Filters, trial_of: Callable[[Scenario], Trial]) -> SuiteRun:
+def run_members(
+    runner: Runner, suite: Suite, filters: Filters, trial_of: Callable[[Scenario], Trial]
+) -> SuiteRun:
     """With the runner's budget and concurrency as they are, and storing nothing."""
     selection = select(suite, filters)
     check_run_count(suite, len(selection.selected))
@@ -78,7 +84,9 @@ def run_members(runner: Runner, suite: Suite, filters: Filters, trial_of: Callab
 def check_run_count(suite: Suite, runs: int) -> None:
     if runs > suite.max_runs:
         message = f"{suite.path} selects {runs} scenarios, over its budget of {suite.max_runs} runs"
-        raise CanaryError("OVER_BUDGET", message, hint="raise max_runs or --max-runs, or select fewer")
+        raise CanaryError(
+            "OVER_BUDGET", message, hint="raise max_runs or --max-runs, or select fewer"
+        )
 
 
 def store(runner: Runner, report: Report, results: Sequence[RunResult], name: str) -> Report:
@@ -87,7 +95,9 @@ def store(runner: Runner, report: Report, results: Sequence[RunResult], name: st
     return runner.store(report, name, page=True)
 
 
-def _chosen_executable(runner: Runner, trials: Sequence[Trial], results: Sequence[RunResult]) -> str | None:
+def _chosen_executable(
+    runner: Runner, trials: Sequence[Trial], results: Sequence[RunResult]
+) -> str | None:
     """None where each scenario has its own."""
     if runner.executable:
         return str(runner.executable)

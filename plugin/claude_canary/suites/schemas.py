@@ -13,11 +13,18 @@ SUITE_REPORT = report(
     {
         **s.each(s.TEXT, "suite suitePath"),
         **s.nullable(shard=s.matching("^[0-9]+/[0-9]+$"), tag=s.TEXT, gitCommit=s.TEXT),
-        **s.each(s.COUNT, "total discoveredTotal passedCount failedCount infrastructureFailedCount cacheHitCount"),
+        **s.each(
+            s.COUNT,
+            "total discoveredTotal passedCount failedCount infrastructureFailedCount cacheHitCount",
+        ),
         "costUsd": COST,
         "skipped": s.list_of(s.having(s.each(s.TEXT, "path reason"))),
-        "scenarios": s.list_of(judged({"path": s.TEXT, "cacheHit": s.FLAG}, fingerprint=_FINGERPRINT)),
-        "failureClusters": s.list_of(s.having({"fingerprint": _FINGERPRINT, "count": s.COUNT, "scenarios": s.TEXTS})),
+        "scenarios": s.list_of(
+            judged({"path": s.TEXT, "cacheHit": s.FLAG}, fingerprint=_FINGERPRINT)
+        ),
+        "failureClusters": s.list_of(
+            s.having({"fingerprint": _FINGERPRINT, "count": s.COUNT, "scenarios": s.TEXTS})
+        ),
     },
     results=results(**TRIAL),
 )

@@ -16,7 +16,9 @@ from claude_canary.trials.shards import Shard, parse_shard
 
 class Filters(NamedTuple):
     tag: str | None = None
-    changed: Collection[str] | None = None  # from the suite's folder. None: run all. Empty: nothing changed
+    changed: Collection[str] | None = (
+        None  # from the suite's folder. None: run all. Empty: nothing changed
+    )
     shard: Shard | None = None
     doubts: Sequence[str] = ()  # why `changed` may lack what was meant
 
@@ -56,11 +58,15 @@ def filters(
     if since is not None:
         paths = changes.since(since, at, suite.folder.resolve())
         if not paths:
-            doubts.append(f"nothing has changed since {since}; on that branch itself, name an earlier commit")
+            doubts.append(
+                f"nothing has changed since {since}; on that branch itself, name an earlier commit"
+            )
     elif changed:
         paths, unknown = changes.as_named(changed, suite.folder.resolve())
         if unknown:
-            doubts.append(f"--changed names no file that is or was in the repository: {listing(unknown)}")
+            doubts.append(
+                f"--changed names no file that is or was in the repository: {listing(unknown)}"
+            )
     return Filters(tag, paths, parse_shard(shard), doubts)
 
 
@@ -116,7 +122,9 @@ def _unwatched_setup(suite: Suite, changed: Collection[str]) -> Iterator[str]:
 
 def _never_affected(suite: Suite, selection: Selection) -> Iterator[str]:
     """With a slip in `affects`, a scenario would be skipped for every change."""
-    skipped = [member for member in suite.members if selection.skipped.get(member.path) == "unaffected"]
+    skipped = [
+        member for member in suite.members if selection.skipped.get(member.path) == "unaffected"
+    ]
     files = changes.every_file(suite.folder.resolve())
     names_a_file: dict[str, bool] = {}
     for member in skipped:

@@ -31,7 +31,12 @@ class Spread(NamedTuple):
     cv: float  # the population's standard deviation over its mean
 
     def to_json(self) -> dict[str, float]:
-        return {"min": self.least, "max": self.most, "mean": self.mean, "coefficientOfVariation": self.cv}
+        return {
+            "min": self.least,
+            "max": self.most,
+            "mean": self.mean,
+            "coefficientOfVariation": self.cv,
+        }
 
 
 class Steadiness(NamedTuple):
@@ -52,7 +57,11 @@ class Steadiness(NamedTuple):
             return None
         if not self.rate.passes:
             return "failing"
-        variants = max(self.changed_file_variants, self.hook_sequence_variants or 0, self.permission_sequence_variants)
+        variants = max(
+            self.changed_file_variants,
+            self.hook_sequence_variants or 0,
+            self.permission_sequence_variants,
+        )
         varies = any(spread.cv > _STABLE_CV for spread in (self.tokens, self.tool_calls) if spread)
         if self.rate.value == 1 and variants == 1 and not varies:
             return "stable"
@@ -61,8 +70,14 @@ class Steadiness(NamedTuple):
         return "flaky"
 
     def to_json(self) -> dict[str, Any]:
-        failed = (each.id for result in self.results for each in result.checks if each.verdict == "fail")
-        spreads = {"totalTokens": self.tokens, "toolCalls": self.tool_calls, "durationMs": self.duration_ms}
+        failed = (
+            each.id for result in self.results for each in result.checks if each.verdict == "fail"
+        )
+        spreads = {
+            "totalTokens": self.tokens,
+            "toolCalls": self.tool_calls,
+            "durationMs": self.duration_ms,
+        }
         return {
             "classification": self.classification,
             "runs": len(self.results),
@@ -73,7 +88,9 @@ class Steadiness(NamedTuple):
             "changedFileVariants": self.changed_file_variants,
             "hookSequenceVariants": self.hook_sequence_variants,
             "permissionSequenceVariants": self.permission_sequence_variants,
-            "fingerprintCounts": {mark.id: len(alike) for mark, alike in grouped(self.results).items()},
+            "fingerprintCounts": {
+                mark.id: len(alike) for mark, alike in grouped(self.results).items()
+            },
             "assertionFailureFrequency": dict(Counter(failed)),
             "metrics": {name: spread and spread.to_json() for name, spread in spreads.items()},
         }
@@ -98,7 +115,12 @@ def judged(seen: Steadiness, wanted: Stability | None) -> Iterator[Check]:
     """With a `stability` block that decides, but a scenario that never passes fails whatever the block allows."""
     runs = len(seen.results)
     if seen.rate.runs < runs:
-        yield Check("measured", "error", f"all {runs} runs are measured", f"{runs - seen.rate.runs} could not be")
+        yield Check(
+            "measured",
+            "error",
+            f"all {runs} runs are measured",
+            f"{runs - seen.rate.runs} could not be",
+        )
     if seen.rate.value is None:
         return
     if wanted is None or seen.classification == "failing":
@@ -107,7 +129,12 @@ def judged(seen: Steadiness, wanted: Stability | None) -> Iterator[Check]:
     if wanted is None:
         return
     holds = seen.rate.value >= wanted.min_pass_rate
-    yield check("stability.min_pass_rate", holds, f"at least {percent(wanted.min_pass_rate)}", percent(seen.rate.value))
+    yield check(
+        "stability.min_pass_rate",
+        holds,
+        f"at least {percent(wanted.min_pass_rate)}",
+        percent(seen.rate.value),
+    )
     for key, value in (
         ("max_changed_file_variants", seen.changed_file_variants),
         ("max_hook_sequence_variants", seen.hook_sequence_variants),
@@ -117,7 +144,9 @@ def judged(seen: Steadiness, wanted: Stability | None) -> Iterator[Check]:
     ):
         most = getattr(wanted, key)
         if most is not None and value is None:
-            yield Check(f"stability.{key}", "error", f"at most {most}", "Claude Code did not report it")
+            yield Check(
+                f"stability.{key}", "error", f"at most {most}", "Claude Code did not report it"
+            )
         elif most is not None:
             yield check(f"stability.{key}", value <= most, f"at most {most}", f"{value:.3g}")
 

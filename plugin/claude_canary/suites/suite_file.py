@@ -66,7 +66,9 @@ def load_suite(path: Path) -> Suite:
         raise CanaryError("UNREADABLE_FILE", f"{path}: no such file", hint=hint)
     node = documents.load(path)
     if isinstance(node.value, dict) and node.value.keys() & {"prompt", "prompts"}:
-        raise node.error("this is a scenario, not a suite", "use `canary run`, or list it in a suite")
+        raise node.error(
+            "this is a scenario, not a suite", "use `canary run`, or list it in a suite"
+        )
     return SUITE.read(node, "")
 
 
@@ -97,7 +99,9 @@ def _suite(given: Given) -> Suite:
     if not members:
         raise given.error("every scenario of the suite is excluded", key="exclude")
     warnings = tuple(_missed_by_their_endings(entries, members, exclude, folder))
-    return Suite(path=path, members=members, folder=folder, warnings=warnings, **keys.arguments(_KEYS, given))
+    return Suite(
+        path=path, members=members, folder=folder, warnings=warnings, **keys.arguments(_KEYS, given)
+    )
 
 
 def _missed_by_their_endings(
@@ -116,7 +120,9 @@ def _missed_by_their_endings(
             yield f"{path} is left out by its ending; add it to include or exclude"
 
 
-def _members(entries: Sequence[_Entry], exclude: Sequence[str], folder: Path, own_path: str) -> list[Member]:
+def _members(
+    entries: Sequence[_Entry], exclude: Sequence[str], folder: Path, own_path: str
+) -> list[Member]:
     naming: dict[str, list[_Entry]] = {}
     for entry in entries:
         pattern = str(entry.pattern.value)

@@ -28,7 +28,9 @@ def read_text(path: Path, limit: int = 16 * MIB) -> str:
             text = file.read(limit + 1)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise CanaryError("INVALID_FILE", f"{path}:{line}: not UTF-8 text", hint="save the file as UTF-8") from error
+        raise CanaryError(
+            "INVALID_FILE", f"{path}:{line}: not UTF-8 text", hint="save the file as UTF-8"
+        ) from error
     except OSError as error:
         raise CanaryError("UNREADABLE_FILE", f"{path}: {error.strerror}") from error
     if len(text) > limit:
@@ -70,7 +72,9 @@ def write_text(path: Path, text: str, mode: int = 0o666) -> None:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise CanaryError("UNWRITABLE_FILE", f"cannot write {path}: {error.strerror}", unmeasured=True) from error
+        raise CanaryError(
+            "UNWRITABLE_FILE", f"cannot write {path}: {error.strerror}", unmeasured=True
+        ) from error
 
 
 def write_json(path: Path, value: Any, mode: int = 0o666) -> None:

@@ -14,7 +14,15 @@ from claude_canary.system.background import meanwhile
 TIMEOUT = 600
 
 # Inside a git hook the others point at the user's repository, index or objects.
-_HARMLESS = ("GIT_ASKPASS", "GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_CONFIG_", "GIT_EXEC_PATH", "GIT_SSH", "GIT_SSL_")
+_HARMLESS = (
+    "GIT_ASKPASS",
+    "GIT_AUTHOR_",
+    "GIT_COMMITTER_",
+    "GIT_CONFIG_",
+    "GIT_EXEC_PATH",
+    "GIT_SSH",
+    "GIT_SSL_",
+)
 
 _CLONE_SETTINGS = "[user]\n\tname = Canary\n\temail = canary@example.invalid\n[gc]\n\tauto = 0\n"
 
@@ -22,7 +30,9 @@ _CLONE_SETTINGS = "[user]\n\tname = Canary\n\temail = canary@example.invalid\n[g
 def without_repository(environment: Mapping[str, str]) -> dict[str, str]:
     """An environment in which git finds its repository from the working directory alone."""
     return {
-        name: value for name, value in environment.items() if not name.startswith("GIT_") or name.startswith(_HARMLESS)
+        name: value
+        for name, value in environment.items()
+        if not name.startswith("GIT_") or name.startswith(_HARMLESS)
     }
 
 
@@ -53,7 +63,11 @@ def head(repository: Path) -> str | None:
 def commit(repository: Path, ref: str) -> str:
     found = _commit(repository, ref)
     if found is None:
-        raise CanaryError("UNKNOWN_REF", f'"{ref}" names no commit in {repository}', hint="fetch it, or check the name")
+        raise CanaryError(
+            "UNKNOWN_REF",
+            f'"{ref}" names no commit in {repository}',
+            hint="fetch it, or check the name",
+        )
     return found
 
 
@@ -72,7 +86,9 @@ def uncommitted(repository: Path) -> list[str]:
 
 
 def ignored(repository: Path, *pathspecs: str) -> list[str]:
-    return paths(repository, "ls-files", "--others", "--ignored", "--exclude-standard", "--", *pathspecs)
+    return paths(
+        repository, "ls-files", "--others", "--ignored", "--exclude-standard", "--", *pathspecs
+    )
 
 
 def content(repository: Path, revision: str, path: str) -> bytes | None:
@@ -94,7 +110,9 @@ def clone(repository: Path, revision: str | None, target: Path) -> None:
     object_format = "sha256" if len(revision or "") == 64 else "sha1"
     run(target, "init", "--quiet", "--template=", f"--object-format={object_format}")
     (private / "objects" / "info").mkdir(exist_ok=True)
-    (private / "objects" / "info" / "alternates").write_bytes(os.fsencode(source / "objects") + b"\n")
+    (private / "objects" / "info" / "alternates").write_bytes(
+        os.fsencode(source / "objects") + b"\n"
+    )
     for folder in ("hooks", "info"):
         (private / folder).mkdir(exist_ok=True)
     for name in ("shallow", "info/exclude"):
@@ -118,7 +136,12 @@ def start_empty(folder: Path, branch: str) -> None:
 
 
 def _check_out(repository: Path, revision: str, target: Path) -> None:
-    args = ["read-tree", "--reset", "-u", "HEAD"]  # unlike checkout, this runs no post-checkout hook
+    args = [
+        "read-tree",
+        "--reset",
+        "-u",
+        "HEAD",
+    ]  # unlike checkout, this runs no post-checkout hook
     done = _run(target, args)
     if not done.returncode:
         return
@@ -150,14 +173,22 @@ def _commit(repository: Path, ref: str) -> str | None:
 def _run(folder: Path, args: Sequence[str]) -> subprocess.CompletedProcess[bytes]:
     # Without the lock, `git status` leaves the user's index as it is. Git LFS has no remote to ask in a clone.
     env = {**without_repository(os.environ), "GIT_OPTIONAL_LOCKS": "0", "GIT_LFS_SKIP_SMUDGE": "1"}
-    env["GIT_DEFAULT_REF_FORMAT"] = "files"  # `clone` writes refs as files, whatever the user's default is
+    env["GIT_DEFAULT_REF_FORMAT"] = (
+        "files"  # `clone` writes refs as files, whatever the user's default is
+    )
     argv = ["git", "-C", str(folder), "-c", "core.fsmonitor=", *args]
     try:
-        return subprocess.run(argv, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=TIMEOUT)
+        return subprocess.run(
+            argv, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=TIMEOUT
+        )
     except FileNotFoundError as error:
-        raise CanaryError("NO_GIT", "git is not on the PATH", hint="install git", unmeasured=True) from error
+        raise CanaryError(
+            "NO_GIT", "git is not on the PATH", hint="install git", unmeasured=True
+        ) from error
     except subprocess.TimeoutExpired as error:
-        raise CanaryError("GIT_FAILED", f"git {args[0]} took over {TIMEOUT} s", unmeasured=True) from error
+        raise CanaryError(
+            "GIT_FAILED", f"git {args[0]} took over {TIMEOUT} s", unmeasured=True
+        ) from error
 
 
 def _failed(args: Sequence[str], done: subprocess.CompletedProcess[bytes]) -> CanaryError:

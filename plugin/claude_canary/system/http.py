@@ -39,11 +39,15 @@ class Reply:
 class Response:
     """An answer whose body is still to be read."""
 
-    def __init__(self, url: str, raw: http.client.HTTPResponse, timed: TimedSocket, limit: int) -> None:
+    def __init__(
+        self, url: str, raw: http.client.HTTPResponse, timed: TimedSocket, limit: int
+    ) -> None:
         self.url = url
         self.status = raw.status
         self.headers = {name.lower(): value for name, value in raw.getheaders()}
-        if challenges := raw.getheader("WWW-Authenticate"):  # it joins them, as a server may send one for each scheme
+        if challenges := raw.getheader(
+            "WWW-Authenticate"
+        ):  # it joins them, as a server may send one for each scheme
             self.headers["www-authenticate"] = challenges
         self._raw = raw
         self._timed = timed
@@ -79,7 +83,9 @@ def origin(url: str) -> Origin:
     except ValueError:
         raise CanaryError("INVALID_URL", "the URL's host or port is malformed") from None
     if parts.scheme not in ("http", "https") or not re.fullmatch(r"[!-~]+", host):
-        raise CanaryError("INVALID_URL", "a URL must start with http:// or https:// and name a host")
+        raise CanaryError(
+            "INVALID_URL", "a URL must start with http:// or https:// and name a host"
+        )
     if parts.username is not None:
         raise CanaryError("INVALID_URL", "a URL must not hold a user name or password")
     return Origin.of(parts.scheme, host, port)
@@ -95,7 +101,9 @@ def request(
     limit: int = BODY_LIMIT,
     redirects: Redirects = "same-origin",
 ) -> Reply:
-    with stream(method, url, timeout=timeout, headers=headers, body=body, limit=limit, redirects=redirects) as response:
+    with stream(
+        method, url, timeout=timeout, headers=headers, body=body, limit=limit, redirects=redirects
+    ) as response:
         return Reply(response.status, response.headers, b"".join(response.chunks()))
 
 
@@ -125,15 +133,23 @@ def stream(
         if origin(following) != origin(url):
             sent = {}
         url = following
-    raise CanaryError("HTTP_REDIRECT", f"{origin(url)} redirects more than {_MOST_REDIRECTS} times", unmeasured=True)
+    raise CanaryError(
+        "HTTP_REDIRECT",
+        f"{origin(url)} redirects more than {_MOST_REDIRECTS} times",
+        unmeasured=True,
+    )
 
 
 def check_headers(headers: Mapping[str, str]) -> None:
     for name, value in headers.items():
         if not HEADER_NAME.fullmatch(name):
-            raise CanaryError("INVALID_HEADER", "a header's name must be one word, such as X-Api-Key")
+            raise CanaryError(
+                "INVALID_HEADER", "a header's name must be one word, such as X-Api-Key"
+            )
         if not _HEADER_VALUE.fullmatch(value):
-            raise CanaryError("INVALID_HEADER", f"the value of the header {name} must be one line of ASCII text")
+            raise CanaryError(
+                "INVALID_HEADER", f"the value of the header {name} must be one line of ASCII text"
+            )
 
 
 def _redirected(url: str, location: str, may_leave: bool) -> str:
@@ -142,10 +158,17 @@ def _redirected(url: str, location: str, may_leave: bool) -> str:
         following = urljoin(url, location)
         there = origin(following)
     except (ValueError, CanaryError):
-        raise CanaryError("HTTP_REDIRECT", f"{here} redirects to an unusable URL", unmeasured=True) from None
+        raise CanaryError(
+            "HTTP_REDIRECT", f"{here} redirects to an unusable URL", unmeasured=True
+        ) from None
     if there != here and (not may_leave or (here.scheme, there.scheme) == ("https", "http")):
         hint = "if you trust that address, use it directly"
-        raise CanaryError("HTTP_REDIRECT", f"{here} redirects to another origin, {there}", hint=hint, unmeasured=True)
+        raise CanaryError(
+            "HTTP_REDIRECT",
+            f"{here} redirects to another origin, {there}",
+            hint=hint,
+            unmeasured=True,
+        )
     return following
 
 

@@ -19,7 +19,9 @@ _HOLDS_SECRETS = lazy.pattern(
     r"(?:^|/)(?:\.env[^/]*|\.netrc|\.npmrc|\.?credentials[^/]*|id_\w+|[^/]*\.(?:env|pem|key))$"
 )
 _LIKE_A_PASSWORD = lazy.pattern(r"(?=.*\d)(?=.*[A-Za-z])[A-Za-z0-9!@#%^&*+=]{10,}")
-_ASSIGNMENT = lazy.pattern(r"""(?m)^[ \t]*(?:export )?(\w+) ?= ?(?:"([^"\n]*)|'([^'\n]*)|(.*?)(?: +#.*)?$)""")
+_ASSIGNMENT = lazy.pattern(
+    r"""(?m)^[ \t]*(?:export )?(\w+) ?= ?(?:"([^"\n]*)|'([^'\n]*)|(.*?)(?: +#.*)?$)"""
+)
 
 
 def holds_secrets(path: str) -> bool:
@@ -58,7 +60,11 @@ def in_settings(text: str) -> list[str]:
     def collect(mapping: dict[str, Any]) -> dict[str, Any]:
         for values in (mapping.get("env"), mapping.get("headers")):
             if isinstance(values, dict):
-                texts = {name: value for name, value in values.items() if isinstance(value, str) and "${" not in value}
+                texts = {
+                    name: value
+                    for name, value in values.items()
+                    if isinstance(value, str) and "${" not in value
+                }
                 found.extend(secret_values(texts))
         return mapping
 

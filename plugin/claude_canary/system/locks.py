@@ -21,7 +21,9 @@ def held(path: Path, timeout: float, on_wait: Callable[[], None] = lambda: None)
             on_wait()
             while not _take(file.fileno()):
                 if time.monotonic() >= deadline:
-                    raise CanaryError("LOCKED", f"another process holds {path}", unmeasured=True, retryable=True)
+                    raise CanaryError(
+                        "LOCKED", f"another process holds {path}", unmeasured=True, retryable=True
+                    )
                 time.sleep(0.05)
         yield
 

@@ -32,12 +32,23 @@ def search(pattern: str, texts: Iterable[str], flags: int = 0) -> dict[int, str]
         file.write(json.dumps([pattern, flags]).encode() + b"\n")
         file.writelines(json.dumps(text).encode() + b"\n" for text in texts)
         file.seek(0)
-        argv = [sys.executable, "-I", "-S", "-c", _SEARCH, str(int(SECONDS) + 2)]  # it ends itself if we are killed
+        argv = [
+            sys.executable,
+            "-I",
+            "-S",
+            "-c",
+            _SEARCH,
+            str(int(SECONDS) + 2),
+        ]  # it ends itself if we are killed
         done = processes.run(argv, timeout=SECONDS, stdin=file, limit=sys.maxsize)
     if done.code is None:
         message = f"the regular expression did not finish in {SECONDS} s"
-        raise CanaryError("SLOW_PATTERN", message, hint="avoid nested repeats such as (a+)+", unmeasured=True)
+        raise CanaryError(
+            "SLOW_PATTERN", message, hint="avoid nested repeats such as (a+)+", unmeasured=True
+        )
     if done.code:
         reason = done.stderr.strip().rpartition("\n")[2]
-        raise CanaryError("BAD_PATTERN", f"the regular expression failed: {reason}", unmeasured=True)
+        raise CanaryError(
+            "BAD_PATTERN", f"the regular expression failed: {reason}", unmeasured=True
+        )
     return dict(map(json.loads, done.stdout.splitlines()))

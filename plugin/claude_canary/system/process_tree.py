@@ -93,7 +93,9 @@ def _carries(pid: int, mark: str) -> bool:
 
 def _from_ps(mark: str) -> Iterator[_Entry]:
     with suppress(OSError):
-        listing = subprocess.run(["ps", "-xEww", "-o", "pid=,ppid=,command="], capture_output=True).stdout
+        listing = subprocess.run(
+            ["ps", "-xEww", "-o", "pid=,ppid=,command="], capture_output=True
+        ).stdout
         for line in listing.splitlines():
             words = line.split(None, 2)
             if len(words) == 3 and words[0].isdigit() and words[1].isdigit():

@@ -87,7 +87,9 @@ def started(
     `argv` is one text only on Windows, for a command line that must reach its program as it is.
     """
     mark = os.urandom(12).hex()
-    outer_marks = os.environ.get(process_tree.MARK_VARIABLE, "")  # a Canary further out keeps its hold
+    outer_marks = os.environ.get(
+        process_tree.MARK_VARIABLE, ""
+    )  # a Canary further out keeps its hold
     marks = outer_marks + watchdog.MARK + mark
     watchdog.before_start()
     try:
@@ -100,10 +102,15 @@ def started(
             stderr=subprocess.PIPE,
             start_new_session=True,
         )
-    except (OSError, ValueError) as error:  # ValueError: a NUL in an argument, or "=" in a variable's name
+    except (
+        OSError,
+        ValueError,
+    ) as error:  # ValueError: a NUL in an argument, or "=" in a variable's name
         reason = error.strerror if isinstance(error, OSError) else error
         program = argv if isinstance(argv, str) else argv[0]
-        raise CanaryError("CANNOT_START", f"cannot start {program}: {reason}", unmeasured=True) from error
+        raise CanaryError(
+            "CANNOT_START", f"cannot start {program}: {reason}", unmeasured=True
+        ) from error
     try:
         tree = _running[process] = _Tree(process, mark)
         watchdog.after_start(process)
@@ -189,4 +196,6 @@ def run(
             process.wait()
     code = None if expired.is_set() else process.returncode
     duration_ms = round((time.monotonic() - began) * 1000)
-    return Finished(code, stdout.text(), stderr.text(), stdout.truncated or stderr.truncated, duration_ms)
+    return Finished(
+        code, stdout.text(), stderr.text(), stdout.truncated or stderr.truncated, duration_ms
+    )

@@ -103,7 +103,9 @@ def user_is_present() -> bool:
 
 
 @contextmanager
-def started(argv: Sequence[str], *, env: Mapping[str, str], cwd: Path, joined: bool = False) -> Iterator[Terminal]:
+def started(
+    argv: Sequence[str], *, env: Mapping[str, str], cwd: Path, joined: bool = False
+) -> Iterator[Terminal]:
     """The program reads and draws on the terminal, and its stderr is kept apart.
 
     It is ended on the way out.

@@ -39,7 +39,9 @@ _BEFORE_A_SECRET = (
 
 
 class _Shape(NamedTuple):
-    cues: tuple[str, ...]  # in lower case. A text with none cannot match, which spares compiling the pattern
+    cues: tuple[
+        str, ...
+    ]  # in lower case. A text with none cannot match, which spares compiling the pattern
     pattern: str  # its group "secret" is what gets masked
     in_commands_only: bool = False  # in other text it would hit too much that is no secret
 
@@ -54,12 +56,26 @@ _SHAPES = {
         r"(?=[srwA])" + _START + r"(?P<secret>(?:sk-|[sr]k_(?:live|test)_|whsec_|AIza)[\w-]{20,})",
     ),
     "access token": _Shape(
-        ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "npm_", "hf_", "xox", "pypi-age"),
+        (
+            "ghp_",
+            "gho_",
+            "ghu_",
+            "ghs_",
+            "ghr_",
+            "github_pat_",
+            "glpat-",
+            "npm_",
+            "hf_",
+            "xox",
+            "pypi-age",
+        ),
         r"(?=[gnhxp])"
         + _START
         + r"(?P<secret>(?:gh[pousr]_|github_pat_|glpat-|npm_|hf_|xox[abprs]-|pypi-AgE)[A-Za-z0-9][\w-]{19,})",
     ),
-    "AWS key": _Shape(("akia", "asia"), r"(?=A)" + _START + r"(?P<secret>(?:AKIA|ASIA)[0-9A-Z]{16})\b"),
+    "AWS key": _Shape(
+        ("akia", "asia"), r"(?=A)" + _START + r"(?P<secret>(?:AKIA|ASIA)[0-9A-Z]{16})\b"
+    ),
     "JSON web token": _Shape(
         (".eyj",),
         r"(?:(?<![\w-])|(?<=\\[nrt]))(?P<secret>eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+)",
@@ -105,7 +121,9 @@ def redact(text: str, values: Iterable[str] = (), *, is_command: bool = False) -
 
     Where the text `is_command`, or a rule about one, any value in a secret's place is taken for one.
     """
-    for spelling in sorted({spelling for value in values for spelling in spellings(value)}, key=len, reverse=True):
+    for spelling in sorted(
+        {spelling for value in values for spelling in spellings(value)}, key=len, reverse=True
+    ):
         text = text.replace(spelling, MASK)
     for _, pattern in _cued(text, is_command):
         text = pattern.sub(_masked, text)
@@ -141,7 +159,12 @@ def spellings(value: str) -> set[str]:
         return set()
     in_url = quote(value, safe="", errors="replace")
     in_json = (json.dumps(value, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
-    encoded = {*in_json, in_url, in_url.replace("%20", "+"), *_in_base64(value.encode(errors="replace"))}
+    encoded = {
+        *in_json,
+        in_url,
+        in_url.replace("%20", "+"),
+        *_in_base64(value.encode(errors="replace")),
+    }
     return {value, *_telling_lines(value), *encoded}
 
 
@@ -182,4 +205,8 @@ def tail(text: str, limit: int) -> str:
 
 def _masked(match: re.Match[str]) -> str:
     whole = match.string
-    return whole[match.start() : match.start("secret")] + MASK + whole[match.end("secret") : match.end()]
+    return (
+        whole[match.start() : match.start("secret")]
+        + MASK
+        + whole[match.end("secret") : match.end()]
+    )

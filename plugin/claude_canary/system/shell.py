@@ -51,7 +51,9 @@ def weakness(text: str, role: Role) -> str:
         if _is_one_line(text) and shell_statuses.hides_all_but_the_last(statements):
             return 'goes on after a failure; join its commands with "&&", or give each a line'
         return ""
-    if not any(map(shell_statuses.can_fail, statements)) or any(map(shell_statuses.only_complains, statements)):
+    if not any(map(shell_statuses.can_fail, statements)) or any(
+        map(shell_statuses.only_complains, statements)
+    ):
         return 'succeeds whatever it finds; use "test" or "grep -q", and end a branch that reports with "exit 1"'
     if variable := _UNQUOTED_TEST.search(text):
         return f"holds if {variable[1]} is not set; put it in double quotes"

@@ -81,16 +81,27 @@ def _reads_the_status(statement: Statement, source: str) -> bool:
     return bool(_READS_THE_STATUS.match(first_line))
 
 
-def _in_list(statements: Sequence[Statement], place: _Place, text: _Text, is_whole: bool = False) -> Iterator[_Wrap]:
+def _in_list(
+    statements: Sequence[Statement], place: _Place, text: _Text, is_whole: bool = False
+) -> Iterator[_Wrap]:
     for statement, following in zip(statements, [*statements[1:], None]):
         if statement.in_background or statuses.is_shrugged_off(statement):
             continue
         if following and _reads_the_status(following, text.source):
-            yield _Wrap(statement.start, statement.end, "", " && :")  # keeps the status, and -e off it
+            yield _Wrap(
+                statement.start, statement.end, "", " && :"
+            )  # keeps the status, and -e off it
         elif place == "body" and (following or not is_whole) and _is_a_claim(statement, text.role):
-            yield _Wrap(statement.start, statement.end, "", f"; canary_claim $? {text.line_of(statement.start)}")
+            yield _Wrap(
+                statement.start,
+                statement.end,
+                "",
+                f"; canary_claim $? {text.line_of(statement.start)}",
+            )
         for pipeline in statement.pipelines:
-            is_asked = place == "condition" or (pipeline is not statement.pipelines[-1] and _is_an_if(statement, text))
+            is_asked = place == "condition" or (
+                pipeline is not statement.pipelines[-1] and _is_an_if(statement, text)
+            )
             yield from _in_pipeline(pipeline, place, is_asked, text)
 
 
@@ -128,7 +139,9 @@ def _in_pipeline(pipeline: Pipeline, place: _Place, is_asked: bool, text: _Text)
             yield from _watched(command, statuses.trouble(command), text)
         elif statuses.needs_bash(command):
             yield from _watched(command, f"2 {statuses.COULD_NOT_RUN}", text)
-        elif statuses.is_search(command) and (is_asked or pipeline.is_negated or place == "substitution"):
+        elif statuses.is_search(command) and (
+            is_asked or pipeline.is_negated or place == "substitution"
+        ):
             yield from _watched(command, _trouble_in_a_search(command, text), text)
         elif pipeline.is_negated and not is_asked and statuses.trouble(command):
             yield from _watched(command, statuses.COULD_NOT_RUN, text)
@@ -177,7 +190,9 @@ def _watched(command: Command, trouble: str, text: _Text) -> Iterator[_Wrap]:
         yield _Wrap(command.start, command.end, "{ ", f" || canary_watch $? {line} '{trouble}'; }}")
 
 
-def _with_the_status_of_its_source(commands: Sequence[Command], place: _Place, text: _Text) -> Iterator[_Wrap]:
+def _with_the_status_of_its_source(
+    commands: Sequence[Command], place: _Place, text: _Text
+) -> Iterator[_Wrap]:
     """As `pipefail` would, but only through filters: in `a | grep -q x`, it is grep that judges."""
     source = len(commands) - 1
     while source and statuses.is_filter(commands[source]):
@@ -191,13 +206,17 @@ def _with_the_status_of_its_source(commands: Sequence[Command], place: _Place, t
     if _BREAKS_A_SUBSTITUTION.search(text.source, start, end):
         yield from _watched(commands[source], "1 2 3", text)
         return
-    is_kept = any(one.startswith(">") and "/dev/null" not in one for one in commands[-1].redirections)
+    is_kept = any(
+        one.startswith(">") and "/dev/null" not in one for one in commands[-1].redirections
+    )
     if statuses.is_question(commands[source]) and (is_kept or text.role == "prepares"):
         return  # it makes a list, which may be empty
     yield _Wrap(start, end, "{ ", '; canary_first "$canary_statuses"; }')
     yield _Wrap(start, end, "{ canary_statuses=$( { ", " >&9; } 8>&1; : ); } 9>&1")
     is_endless = any(map(statuses.may_never_end, commands))
     for command in commands[source:]:
-        yield _Wrap(command.start, command.end, "( trap 'canary_note $?' EXIT; ( ", " ) 8>&- 9>&- )")
+        yield _Wrap(
+            command.start, command.end, "( trap 'canary_note $?' EXIT; ( ", " ) 8>&- 9>&- )"
+        )
         if command is not commands[source] and statuses.stops_reading(command) and not is_endless:
             yield _Wrap(command.start, command.end, "", f" && {_READ_THE_REST}")

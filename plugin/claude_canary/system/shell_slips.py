@@ -24,7 +24,9 @@ def broken_test(statements: Sequence[Statement]) -> str:
             continue
         if "=" in _QUOTED.sub("", operands[0]):
             return "put a space on each side of the ="
-        if any(one.startswith((">", "<")) and "/dev/null" not in one for one in command.redirections):
+        if any(
+            one.startswith((">", "<")) and "/dev/null" not in one for one in command.redirections
+        ):
             return "> and < redirect, so write -gt and -lt"
     return ""
 
@@ -61,14 +63,18 @@ def _commands(statements: Sequence[Statement]) -> Iterator[Command]:
 
 
 def _ends_well(statement: Statement) -> bool:
-    return all(shell_statuses.cannot_fail(pipeline.commands[-1]) for pipeline in statement.pipelines[-2:])
+    return all(
+        shell_statuses.cannot_fail(pipeline.commands[-1]) for pipeline in statement.pipelines[-2:]
+    )
 
 
 def _only_prints_a_status(commands: Sequence[Command]) -> bool:
     if not any(command.words == ["set", "+e"] for command in commands):
         return False
     last = commands[-1]
-    return shell_statuses.cannot_fail(last) and "$?" in " ".join(last.words) and not last.redirections
+    return (
+        shell_statuses.cannot_fail(last) and "$?" in " ".join(last.words) and not last.redirections
+    )
 
 
 def _loses_what_find_runs(command: Command) -> bool:
@@ -79,7 +85,9 @@ def _loses_what_find_runs(command: Command) -> bool:
 
 
 def _searches_for_a_bar(words: Sequence[str]) -> bool:
-    return any(map(_WORDS_OR_WORDS.fullmatch, words)) and not any(map(_CHOOSES_A_SYNTAX.fullmatch, words))
+    return any(map(_WORDS_OR_WORDS.fullmatch, words)) and not any(
+        map(_CHOOSES_A_SYNTAX.fullmatch, words)
+    )
 
 
 def _keeps_other_lines(statement: Statement) -> bool:

@@ -13,11 +13,14 @@ _SETTING = re.compile(r"[A-Za-z_]\w*=")
 _USUAL_FOLDER = re.compile(r"^(?:/usr)?/bin/")
 _SEARCH = re.compile(r"(?:[ef]?grep|rg|git grep|diff|cmp) ")
 _LOOKUP = re.compile(r"(?:command -v|type|hash|which) ")
-_QUESTION = re.compile(r"(?:\[\[?|test|ls|pgrep|pidof|lsof|printenv|expr|git (?:config|check-ignore)|\S+ .*--quiet) ")
+_QUESTION = re.compile(
+    r"(?:\[\[?|test|ls|pgrep|pidof|lsof|printenv|expr|git (?:config|check-ignore)|\S+ .*--quiet) "
+)
 _BASH_ONLY = re.compile(r"\[\[ |(?:\[|test) .* == ")
 _READER = re.compile(r"(?:cat|head|tail|find|sort|sed|cut|wc|jq(?!.* -\w*e)) ")
 _FILTER = re.compile(
-    r"(?:tee|tail|head|cat|less|more|sort|uniq|sed|cut|tr|wc|column|jq|awk(?!.*exit)|grep -v) ", re.DOTALL
+    r"(?:tee|tail|head|cat|less|more|sort|uniq|sed|cut|tr|wc|column|jq|awk(?!.*exit)|grep -v) ",
+    re.DOTALL,
 )
 _ENDLESS = re.compile(r"(?:tail|logs) .*-[fF] |--follow ")
 _SILENT_SEARCH = re.compile(r"[ef]?grep.* (?:-[a-zA-Z]*s|--no-messages)")
@@ -92,7 +95,12 @@ def declares(command: Command) -> bool:
 
 def is_chore(command: Command) -> bool:
     """Whether it hardly ever fails, or its failure hardly ever matters."""
-    return declares(command) or cannot_fail(command) or is_silenced(command) or bool(_CHORE.match(_line(command)))
+    return (
+        declares(command)
+        or cannot_fail(command)
+        or is_silenced(command)
+        or bool(_CHORE.match(_line(command)))
+    )
 
 
 def jumps(command: Command) -> bool:
@@ -133,7 +141,9 @@ def hides_all_but_the_last(statements: Sequence[Statement]) -> bool:
     if not statements or is_shrugged_off(statements[-1]):
         return False
     earlier = [statement for statement in statements[:-1] if can_fail(statement)]
-    commands = [command for one in earlier for pipeline in one.pipelines for command in pipeline.commands]
+    commands = [
+        command for one in earlier for pipeline in one.pipelines for command in pipeline.commands
+    ]
     return not all(map(is_chore, commands))
 
 

@@ -7,7 +7,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 _BLANKS = re.compile(r"(?:[ \t]|\\\n)*(?:#.*)?")
-_KEYWORD = re.compile(r"(?:if|then|elif|else|fi|while|until|for|do|done|case|in|esac|[{}!])(?![^\s;&|()<>`])")
+_KEYWORD = re.compile(
+    r"(?:if|then|elif|else|fi|while|until|for|do|done|case|in|esac|[{}!])(?![^\s;&|()<>`])"
+)
 _CLOSER = re.compile(r";;|[)`]|\Z")
 _FUNCTION = re.compile(r"\w+[ \t]*\([ \t]*\)")
 _REDIRECTION = re.compile(r"(?:&>>?|\d?(?:<<-?|<>|>>|>\||[<>]&?))[ \t]*")
@@ -27,7 +29,9 @@ class Command:
     end: int = 0
     words: list[str] = field(default_factory=list)  # as written; a compound command has none
     redirections: list[str] = field(default_factory=list)
-    joint_redirections: list[tuple[int, int]] = field(default_factory=list)  # where each `&> file` stands
+    joint_redirections: list[tuple[int, int]] = field(
+        default_factory=list
+    )  # where each `&> file` stands
     substitutions: list[list[Statement]] = field(default_factory=list)
     conditions: list[list[Statement]] = field(default_factory=list)
     bodies: list[list[Statement]] = field(default_factory=list)
@@ -220,7 +224,9 @@ class _Reader:
         while not self._take_text(closer):
             if self._take_text('"'):
                 self._quoted(command, '"')
-            elif not (self._take(_LITERAL_IN_QUOTES) or self._expansion(command) or self._take_text("}")):
+            elif not (
+                self._take(_LITERAL_IN_QUOTES) or self._expansion(command) or self._take_text("}")
+            ):
                 raise ValueError("an open quote")
 
     def _expansion(self, command: Command) -> bool:

@@ -65,7 +65,9 @@ class TimedSocket(io.RawIOBase):
         self._socket = connected
         self.deadline = deadline
 
-    def ask(self, method: str, path: str, headers: Mapping[str, str], body: bytes | None) -> http.client.HTTPResponse:
+    def ask(
+        self, method: str, path: str, headers: Mapping[str, str], body: bytes | None
+    ) -> http.client.HTTPResponse:
         connection = http.client.HTTPConnection("")
         connection.sock = self
         connection.request(method, path, body, headers)
@@ -122,7 +124,9 @@ def dial(server: Origin, proxy: Proxy | None, deadline: float) -> socket.socket:
     with connected:  # TLS takes the connection over, so this closes it only on failure
         if proxy:
             headers = {"Host": server.address, **proxy.headers}
-            with TimedSocket(connected, deadline).ask("CONNECT", server.address, headers, None) as answer:
+            with TimedSocket(connected, deadline).ask(
+                "CONNECT", server.address, headers, None
+            ) as answer:
                 if answer.status != 200:
                     raise OSError(f"the proxy answered HTTP {answer.status}")
         connected.settimeout(_left(deadline))

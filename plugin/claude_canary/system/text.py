@@ -12,7 +12,10 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
 
 def is_slip(one: str, other: str) -> bool:
     """Whether they differ by one letter more, less, changed or swapped. Short or numbered names often do by design."""
-    if one == other or max(len(one.rpartition(".")[0] or one), len(other.rpartition(".")[0] or other)) < 4:
+    if (
+        one == other
+        or max(len(one.rpartition(".")[0] or one), len(other.rpartition(".")[0] or other)) < 4
+    ):
         return False
     start = _shared_length(one, other)
     end = _shared_length(one[start:][::-1], other[start:][::-1])

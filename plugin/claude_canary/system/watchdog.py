@@ -40,14 +40,23 @@ def after_start(process: subprocess.Popen[bytes]) -> None:
 
 
 def _watcher() -> subprocess.Popen[bytes]:
-    sweep = [sys.executable, "-I", "-S", process_tree.__file__, MARK, str(process_tree.birth(os.getpid()))]
+    sweep = [
+        sys.executable,
+        "-I",
+        "-S",
+        process_tree.__file__,
+        MARK,
+        str(process_tree.birth(os.getpid())),
+    ]
     watcher = subprocess.Popen(
         ["/bin/sh", "-c", _WAIT_THEN_SWEEP, "canary-watchdog", *sweep],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         cwd="/",
-        env={"PATH": os.defpath},  # with no mark, so that a Canary further out does not end it too early
+        env={
+            "PATH": os.defpath
+        },  # with no mark, so that a Canary further out does not end it too early
         start_new_session=True,
     )
     atexit.register(_dismiss, watcher, os.getpid())
@@ -84,5 +93,7 @@ def _job() -> Any:
     kernel.CreateJobObjectW.restype = ctypes.c_void_p
     job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
     limits = Limits(flags=_KILL_ON_JOB_CLOSE)
-    kernel.SetInformationJobObject(job, _EXTENDED_LIMIT_INFORMATION, ctypes.byref(limits), ctypes.sizeof(limits))
+    kernel.SetInformationJobObject(
+        job, _EXTENDED_LIMIT_INFORMATION, ctypes.byref(limits), ctypes.sizeof(limits)
+    )
     return job

@@ -21,7 +21,11 @@ def evaluate(expect: TeamExpect, metrics: Mapping[str, Any]) -> Iterator[Check]:
         ("deny_unexpected_teammates", "no other teammate", unexpected),
         ("deny_duplicate_spawns", "no name is spawned twice", metrics["duplicateTeammates"]),
         ("require_all_tasks_completed", "no task is left open", metrics["incompleteTaskIds"]),
-        ("require_all_teammates_idle", "no teammate that never went idle", metrics["orphanedTeammates"]),
+        (
+            "require_all_teammates_idle",
+            "no teammate that never went idle",
+            metrics["orphanedTeammates"],
+        ),
     ):
         if getattr(expect, key):
             yield check(key, not found, expected, listing(found))

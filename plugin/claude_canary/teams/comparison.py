@@ -49,9 +49,15 @@ def compare_teams(baseline_path: Path, candidate_path: Path) -> Report:
         summary.append("warning: one run had a scripted model and the other a live one")
     verdict = overall(one.verdict for one in checks)
     judged = candidate.result
-    result = Result(judged.name, verdict, checks, file=judged.file, release=judged.release, model=judged.model)
+    result = Result(
+        judged.name, verdict, checks, file=judged.file, release=judged.release, model=judged.model
+    )
     data = {
-        "failures": [f"{c.id}: expected {c.expected}; actual: {c.actual}" for c in checks if c.verdict != "pass"],
+        "failures": [
+            f"{c.id}: expected {c.expected}; actual: {c.actual}"
+            for c in checks
+            if c.verdict != "pass"
+        ],
         "baseline": baseline.document,
         "candidate": candidate.document,
         "deltas": deltas,
@@ -64,10 +70,16 @@ def _load(path: Path) -> _Run:
     is_team = isinstance(document, dict) and document.get("kind") == "agent-team-run"
     report = read_report(document, str(path)) if is_team else None
     if report is None or len(report.results) != 1:
-        raise invalid(str(path), None, "not the result of a team run", "name what `canary team-run` stored")
+        raise invalid(
+            str(path), None, "not the result of a team run", "name what `canary team-run` stored"
+        )
     result = report.results[0]
     try:
-        measured = result.verdict != "error" and not document.get("timedOut") and not document.get("errorCode")
+        measured = (
+            result.verdict != "error"
+            and not document.get("timedOut")
+            and not document.get("errorCode")
+        )
         if document.get("timedOut"):
             status = "timed out"
         else:
@@ -91,14 +103,18 @@ def _structure(metrics: Document) -> _Structure:
 def _preconditions(baseline: _Run, candidate: _Run) -> Iterator[Check]:
     wanted = baseline.result.name
     found = candidate.result.name
-    yield check("scenario", wanted == found, f'both are runs of "{wanted}"', f'the candidate is "{found}"')
+    yield check(
+        "scenario", wanted == found, f'both are runs of "{wanted}"', f'the candidate is "{found}"'
+    )
     for side, run in (("baseline", baseline), ("candidate", candidate)):
         yield Check(side, run.result.verdict if run.structure else "error", "passed", run.status)
 
 
 def _regressions(before: _Structure, after: _Structure) -> Iterator[Check]:
     gone = sorted(set(before.teammates) - set(after.teammates))
-    yield check("teammates", not gone, f"still there: {listing(before.teammates)}", f"gone: {listing(gone)}")
+    yield check(
+        "teammates", not gone, f"still there: {listing(before.teammates)}", f"gone: {listing(gone)}"
+    )
     least = before.counts["tasksCompleted"]
     completed = after.counts["tasksCompleted"]
     yield check("tasksCompleted", completed >= least, f"at least {least}", str(completed))
@@ -108,7 +124,9 @@ def _regressions(before: _Structure, after: _Structure) -> Iterator[Check]:
     for key, what in _TROUBLES.items():
         most = len(before.troubles[key])
         found = after.troubles[key]
-        yield check(key, len(found) <= most, f"at most {most} {what}", f"{len(found)}: {listing(found)}")
+        yield check(
+            key, len(found) <= most, f"at most {most} {what}", f"{len(found)}: {listing(found)}"
+        )
 
 
 def _deltas(before: _Structure, after: _Structure) -> dict[str, int | None]:
@@ -116,4 +134,7 @@ def _deltas(before: _Structure, after: _Structure) -> dict[str, int | None]:
         longer = None
     else:
         longer = after.duration_ms - before.duration_ms
-    return {**{key: after.counts[key] - before.counts[key] for key in _COUNTS}, "coordinationDurationMs": longer}
+    return {
+        **{key: after.counts[key] - before.counts[key] for key in _COUNTS},
+        "coordinationDurationMs": longer,
+    }

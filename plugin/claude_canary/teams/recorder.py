@@ -21,7 +21,12 @@ _PLAIN = {
     "SubagentStart": "agent_working",
     "SubagentStop": "agent_stopped",
 }
-_QUESTIONS = ("permission_prompt", "worker_permission_prompt", "elicitation_dialog", "agent_needs_input")
+_QUESTIONS = (
+    "permission_prompt",
+    "worker_permission_prompt",
+    "elicitation_dialog",
+    "agent_needs_input",
+)
 
 # hook event -> matcher
 HOOKS = {
@@ -36,7 +41,9 @@ def structure(given: dict[str, Any]) -> dict[str, Any]:
     if event == "Status":
         return {"kind": "cost", "usd": _part(given, "cost").get("total_cost_usd")}
     if event == "PostToolUse":
-        return _of_call(given.get("tool_name"), _part(given, "tool_input"), _part(given, "tool_response"))
+        return _of_call(
+            given.get("tool_name"), _part(given, "tool_input"), _part(given, "tool_response")
+        )
     if event == "TeammateIdle":
         return {"kind": "teammate_idle", "teammate": given.get("teammate_name")}
     if event == "StopFailure":
@@ -57,7 +64,12 @@ def _of_call(tool: object, asked: dict[str, Any], answer: dict[str, Any]) -> dic
     """Only the answer says what happened: a named agent can be a plain subagent, and a hook can keep a task open."""
     if answer.get("status") == "teammate_spawned":
         member = {"agentType": answer.get("agent_type"), "model": answer.get("model")}
-        return {"kind": "teammate_spawned", "teammate": answer.get("name"), "askedName": asked.get("name"), **member}
+        return {
+            "kind": "teammate_spawned",
+            "teammate": answer.get("name"),
+            "askedName": asked.get("name"),
+            **member,
+        }
     if tool == "TaskCreate":
         return {"kind": "task_created", "taskId": _part(answer, "task").get("id")}
     state = _part(answer, "statusChange").get("to")

@@ -91,14 +91,23 @@ def _observe(team: Team, trial: Trial, seen: _Seen, dollars: float | None) -> No
         with nullcontext() if live else ScriptedModel(script) as model:
             start = starting.prepare(trial, workspace, model.url if model else None, log)
             argv = [str(executable), *start.args]
-            with pseudo_terminal.started(argv, env=start.env, cwd=workspace.root, joined=start.joined) as terminal:
-                watch(terminal, log, seen.activity, limits, more_is_due=lambda: bool(script.unplayed))
+            with pseudo_terminal.started(
+                argv, env=start.env, cwd=workspace.root, joined=start.joined
+            ) as terminal:
+                watch(
+                    terminal, log, seen.activity, limits, more_is_due=lambda: bool(script.unplayed)
+                )
         seen.unplayed = script.unplayed
 
 
 def _script(team: Team, workspace: Workspace) -> TeamScript:
-    teammates = {name: [scripted_reply(step, workspace) for step in steps] for name, steps in team.teammates.items()}
-    return TeamScript([scripted_reply(step, workspace) for step in team.lead.script or ()], teammates)
+    teammates = {
+        name: [scripted_reply(step, workspace) for step in steps]
+        for name, steps in team.teammates.items()
+    }
+    return TeamScript(
+        [scripted_reply(step, workspace) for step in team.lead.script or ()], teammates
+    )
 
 
 def _checks(team: Team, seen: _Seen, metrics: Mapping[str, Any]) -> Iterator[Check]:
@@ -111,7 +120,9 @@ def _checks(team: Team, seen: _Seen, metrics: Mapping[str, Any]) -> Iterator[Che
     yield Check("claude", "pass", _FINISHES, "it did")
     if team.lead.script or team.teammates:
         left = listing(f"{count} of {name}" for name, count in seen.unplayed.items())
-        yield check("script", not seen.unplayed, "every step is played", f"steps never asked for: {left}")
+        yield check(
+            "script", not seen.unplayed, "every step is played", f"steps never asked for: {left}"
+        )
     yield from checks.evaluate(team.expect, metrics)
 
 
@@ -120,10 +131,13 @@ def _report(team: Team, trial: Trial, seen: _Seen, duration_ms: int) -> Report:
     code = seen.problem.code if seen.problem else None
     clean = evidence.cleaner(trial, seen.workspace)
     events = [
-        {key: clean(str(text), 200) for key, text in one.items()} for one in structure.events_of(seen.activity.records)
+        {key: clean(str(text), 200) for key, text in one.items()}
+        for one in structure.events_of(seen.activity.records)
     ]
     measured = structure.measure(events)
-    found = [replace(each, actual=clean(each.actual, 1000)) for each in _checks(team, seen, measured)]
+    found = [
+        replace(each, actual=clean(each.actual, 1000)) for each in _checks(team, seen, measured)
+    ]
     verdict = overall(one.verdict for one in found)
     if code:
         measured = dict.fromkeys(measured)
@@ -140,9 +154,21 @@ def _report(team: Team, trial: Trial, seen: _Seen, duration_ms: int) -> Report:
         "failures": failures(found),
     }
     file = lead.path.as_posix() if lead.path else None
-    result = Result(lead.name, verdict, found, metrics, {}, file, seen.release, lead.model, data=data)
-    top = {**result.to_json(), "events": events}  # where readers of claude-code-canary's team runs look
-    return Report("agent-team-run", verdict, _summary(metrics, code), [result], top, created_at=result.created_at)
+    result = Result(
+        lead.name, verdict, found, metrics, {}, file, seen.release, lead.model, data=data
+    )
+    top = {
+        **result.to_json(),
+        "events": events,
+    }  # where readers of claude-code-canary's team runs look
+    return Report(
+        "agent-team-run",
+        verdict,
+        _summary(metrics, code),
+        [result],
+        top,
+        created_at=result.created_at,
+    )
 
 
 def _summary(metrics: Mapping[str, Any], code: str | None) -> list[str]:

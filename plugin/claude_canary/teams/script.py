@@ -18,12 +18,17 @@ class TeamScript:
         self._lead = Script(lead)
         self._teammates = {name: deque(replies) for name, replies in teammates.items()}
         self._names_by_prompt: dict[str, str] = {}
-        self._has_team = any(call.name == _TEAM_CREATE.name for reply in self._lead.unplayed for call in reply.calls)
+        self._has_team = any(
+            call.name == _TEAM_CREATE.name for reply in self._lead.unplayed for call in reply.calls
+        )
 
     @property
     def unplayed(self) -> dict[str, int]:
         """How many steps are left, for whoever has any."""
-        left = {"the lead": len(self._lead.unplayed), **{name: len(steps) for name, steps in self._teammates.items()}}
+        left = {
+            "the lead": len(self._lead.unplayed),
+            **{name: len(steps) for name, steps in self._teammates.items()},
+        }
         return {name: count for name, count in left.items() if count}
 
     def __call__(self, request: Request) -> Reply:
@@ -36,7 +41,9 @@ class TeamScript:
                 return steps.popleft()
             return self._lead(Request(request.body, name))
         if request.kind == "main" and not self._has_team and _TEAM_CREATE.name in request.tools:
-            self._has_team = True  # before 2.1.178 a team had to be made first, and one script should serve both
+            self._has_team = (
+                True  # before 2.1.178 a team had to be made first, and one script should serve both
+            )
             return Reply(calls=[_TEAM_CREATE])
         reply = self._lead(request)
         for call in reply.calls:

@@ -73,15 +73,27 @@ class Activity:
 
 def recording_settings(log: Path, with_cost: bool) -> dict[str, Any]:
     """For --settings. In a terminal only the status line is told what the session has cost."""
-    command = {"type": "command", "command": shlex.join([sys.executable, "-I", "-S", team_recorder.__file__, str(log)])}
-    hooks = {event: [{"matcher": matcher, "hooks": [command]}] for event, matcher in team_recorder.HOOKS.items()}
+    command = {
+        "type": "command",
+        "command": shlex.join([sys.executable, "-I", "-S", team_recorder.__file__, str(log)]),
+    }
+    hooks = {
+        event: [{"matcher": matcher, "hooks": [command]}]
+        for event, matcher in team_recorder.HOOKS.items()
+    }
     settings: dict[str, Any] = {"hooks": hooks}
     if with_cost:
         settings["statusLine"] = {**command, "refreshInterval": 1}
     return settings
 
 
-def watch(terminal: Terminal, log: Path, activity: Activity, limits: Limits, more_is_due: Callable[[], bool]) -> None:
+def watch(
+    terminal: Terminal,
+    log: Path,
+    activity: Activity,
+    limits: Limits,
+    more_is_due: Callable[[], bool],
+) -> None:
     """Fill `activity`, and return once the team is at rest. Raises CanaryError if it does not come to that."""
     began = stirred = time.monotonic()
     with log.open("rb") as file:
@@ -103,7 +115,12 @@ def watch(terminal: Terminal, log: Path, activity: Activity, limits: Limits, mor
             if not terminal.joined:
                 _require_no_question(terminal, activity, now - began, now - stirred)
             patience = PATIENT_SECONDS if more_is_due() else QUIET_SECONDS
-            if activity.lead_stop and not activity.working and now - stirred > patience and not _asking(activity):
+            if (
+                activity.lead_stop
+                and not activity.working
+                and now - stirred > patience
+                and not _asking(activity)
+            ):
                 break
     if activity.lead_stop and activity.lead_stop["kind"] == "stop_failure":
         reason = activity.lead_stop.get("error", "unknown")
@@ -132,18 +149,32 @@ def _require_limits(activity: Activity, limits: Limits, elapsed: float) -> None:
     if limits.dollars is None:
         return
     if activity.cost_usd is not None and activity.cost_usd > limits.dollars:
-        raise _unmeasured("OVER_BUDGET", f"it was stopped at ${activity.cost_usd:.2f}, by claude.max_budget_usd")
-    if activity.cost_usd is None and activity.prompted and time.time() - activity.records[0]["time"] > START_SECONDS:
-        raise _unmeasured("NO_COST", "Claude Code reports no cost, so claude.max_budget_usd cannot be kept")
+        raise _unmeasured(
+            "OVER_BUDGET", f"it was stopped at ${activity.cost_usd:.2f}, by claude.max_budget_usd"
+        )
+    if (
+        activity.cost_usd is None
+        and activity.prompted
+        and time.time() - activity.records[0]["time"] > START_SECONDS
+    ):
+        raise _unmeasured(
+            "NO_COST", "Claude Code reports no cost, so claude.max_budget_usd cannot be kept"
+        )
 
 
-def _require_no_question(terminal: Terminal, activity: Activity, elapsed: float, quiet: float) -> None:
+def _require_no_question(
+    terminal: Terminal, activity: Activity, elapsed: float, quiet: float
+) -> None:
     if activity.question.endswith("permission_prompt"):
         hint = "allow it in the project's settings, or set claude.permission_mode"
-        raise _unmeasured("HOST_WAITING", f"Claude Code waits for permission to use {activity.asked_tool}", hint)
+        raise _unmeasured(
+            "HOST_WAITING", f"Claude Code waits for permission to use {activity.asked_tool}", hint
+        )
     if activity.question:
         hint = "if it is about auto mode, choose another claude.permission_mode"
-        raise _unmeasured("HOST_WAITING", f"Claude Code waits for an answer ({activity.question})", hint)
+        raise _unmeasured(
+            "HOST_WAITING", f"Claude Code waits for an answer ({activity.question})", hint
+        )
     if activity.prompted:
         return
     if quiet > QUIET_SECONDS and (question := terminal_view.opening_question(terminal.screen)):
@@ -151,7 +182,9 @@ def _require_no_question(terminal: Terminal, activity: Activity, elapsed: float,
         raise _unmeasured("HOST_WAITING", f"Claude Code asks {question}", hint)
     if elapsed > START_SECONDS:
         hint = "it may be asking a question, or hooks may be turned off; see `canary doctor`"
-        raise _unmeasured("HOST_WAITING", f"no hook reported the prompt within {START_SECONDS} s", hint)
+        raise _unmeasured(
+            "HOST_WAITING", f"no hook reported the prompt within {START_SECONDS} s", hint
+        )
 
 
 def _unmeasured(code: str, message: str, hint: str = "") -> CanaryError:

@@ -16,7 +16,16 @@ from claude_canary.trials import launch
 from claude_canary.trials.trial import Trial, Workspace
 from claude_canary.trials.workspace import filled
 
-_USERS_OWN = ("settings.json", "CLAUDE.md", "agents", "commands", "skills", "rules", "plugins", "output-styles")
+_USERS_OWN = (
+    "settings.json",
+    "CLAUDE.md",
+    "agents",
+    "commands",
+    "skills",
+    "rules",
+    "plugins",
+    "output-styles",
+)
 
 
 class Start(NamedTuple):
@@ -40,7 +49,9 @@ def prepare(trial: Trial, workspace: Workspace, model_url: str | None, log: Path
     return Start(args, env, joined)
 
 
-def _arguments(trial: Trial, workspace: Workspace, env: Mapping[str, str], log: Path, joined: bool) -> list[str]:
+def _arguments(
+    trial: Trial, workspace: Workspace, env: Mapping[str, str], log: Path, joined: bool
+) -> list[str]:
     scenario = trial.scenario
     claude = trial.scenario.claude
     settings = {
@@ -54,7 +65,9 @@ def _arguments(trial: Trial, workspace: Workspace, env: Mapping[str, str], log: 
     interactive = scenario._replace(claude=claude._replace(max_budget_usd=None))
     ours = ["--teammate-mode", "in-process", "--settings", str(path)]
     if not claude.permission_mode:
-        ours += terminal_start.mode_arguments(filled(list(claude.args), workspace), workspace.root, env)
+        ours += terminal_start.mode_arguments(
+            filled(list(claude.args), workspace), workspace.root, env
+        )
     args = launch.arguments(trial._replace(scenario=interactive, args=ours), workspace, env)
     prompt = f"{scenario.prompts[0]} "  # even after "--", 2.1.358 takes a bare "update" for its subcommand
     return [*(arg for arg in args if arg != "--no-session-persistence"), "--", prompt]
@@ -78,9 +91,14 @@ def _stand_in_configuration(setup: Setup, env: Mapping[str, str], workspace: Wor
     keys = [source.get("ANTHROPIC_API_KEY") for source in (env, setup.setting("env"))]
     state: dict[str, Any] = {
         "hasCompletedOnboarding": True,
-        "customApiKeyResponses": {"approved": [str(key).strip()[-20:] for key in keys if key], "rejected": []},
+        "customApiKeyResponses": {
+            "approved": [str(key).strip()[-20:] for key in keys if key],
+            "rejected": [],
+        },
         "projects": {workspace.root.as_posix(): {"hasTrustDialogAccepted": True}},
-        "mcpServers": {server.name: server.config for server in setup.scopes[0].surface.mcp_servers},
+        "mcpServers": {
+            server.name: server.config for server in setup.scopes[0].surface.mcp_servers
+        },
     }
     files.write_json(folder / ".claude.json", state, 0o600)
     return folder

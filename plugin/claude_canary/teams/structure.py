@@ -20,7 +20,11 @@ _NAMES = ("teammate", "askedName", "agentType", "model", "taskId", "state", "rec
 def events_of(records: Sequence[Record]) -> list[Record]:
     """The records that a result keeps."""
     return [
-        {"kind": record["kind"], "at": _spelt(record["time"]), **{key: record[key] for key in _NAMES if key in record}}
+        {
+            "kind": record["kind"],
+            "at": _spelt(record["time"]),
+            **{key: record[key] for key in _NAMES if key in record},
+        }
         for record in records
         if record["kind"] in _KINDS
     ]
@@ -29,10 +33,24 @@ def events_of(records: Sequence[Record]) -> list[Record]:
 def measure(events: Sequence[Record]) -> dict[str, Any]:
     spawns = _having(events, "teammate_spawned", "teammate")
     idle = {event["teammate"] for event in _having(events, "teammate_idle", "teammate")}
-    members = {**{name: {"name": name} for name in idle}, **{event["teammate"]: _member(event) for event in spawns}}
-    asked = Counter(event.get("askedName", event["teammate"]) for event in spawns)  # a second "a" is named "a-2"
-    created = dict.fromkeys((event["taskId"] for event in _having(events, "task_created", "taskId")), "pending")
-    states = {**created, **{event["taskId"]: event["state"] for event in events if {"taskId", "state"} <= event.keys()}}
+    members = {
+        **{name: {"name": name} for name in idle},
+        **{event["teammate"]: _member(event) for event in spawns},
+    }
+    asked = Counter(
+        event.get("askedName", event["teammate"]) for event in spawns
+    )  # a second "a" is named "a-2"
+    created = dict.fromkeys(
+        (event["taskId"] for event in _having(events, "task_created", "taskId")), "pending"
+    )
+    states = {
+        **created,
+        **{
+            event["taskId"]: event["state"]
+            for event in events
+            if {"taskId", "state"} <= event.keys()
+        },
+    }
     completed = [task for task, state in states.items() if state == "completed"]
     kinds = Counter(event["kind"] for event in events)
     times = [moment(event["at"]) for event in events]
@@ -45,11 +63,15 @@ def measure(events: Sequence[Record]) -> dict[str, Any]:
         "tasks": [{"id": task, "state": state} for task, state in states.items()],
         "tasksCreated": len(created),
         "tasksCompleted": len(completed),
-        "incompleteTaskIds": [task for task, state in states.items() if state not in ("completed", "deleted")],
+        "incompleteTaskIds": [
+            task for task, state in states.items() if state not in ("completed", "deleted")
+        ],
         "completedWithoutCreateIds": [task for task in completed if task not in created],
         "messagesSent": kinds["message_sent"],
         "stopFailures": kinds["stop_failure"],
-        "coordinationDurationMs": round((max(times) - min(times)).total_seconds() * 1000) if times else None,
+        "coordinationDurationMs": round((max(times) - min(times)).total_seconds() * 1000)
+        if times
+        else None,
     }
 
 
@@ -58,8 +80,15 @@ def _having(events: Sequence[Record], kind: str, key: str) -> list[Record]:
 
 
 def _member(spawn: Record) -> dict[str, str]:
-    return {"name": spawn["teammate"], **{key: spawn[key] for key in ("agentType", "model") if key in spawn}}
+    return {
+        "name": spawn["teammate"],
+        **{key: spawn[key] for key in ("agentType", "model") if key in spawn},
+    }
 
 
 def _spelt(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return (
+        datetime.fromtimestamp(seconds, timezone.utc)
+        .isoformat(timespec="milliseconds")
+        .replace("+00:00", "Z")
+    )

@@ -26,7 +26,9 @@ class Budget:
         with self._changed:
             self._changed.wait_for(lambda: self._free() >= wanted or not self._promised)
             if self._cost_unknown:
-                raise over_budget(f"an earlier run reported no cost, so the budget of ${self.cap:g} cannot be kept")
+                raise over_budget(
+                    f"an earlier run reported no cost, so the budget of ${self.cap:g} cannot be kept"
+                )
             share = min(self._free(), wanted)
             if share <= 0:
                 raise over_budget(f"the budget of ${self.cap:g} is spent")
@@ -52,7 +54,9 @@ class Budget:
 class Allowance:
     """What one run may spend."""
 
-    def __init__(self, budgets: Sequence[Budget], dollars: float | None, set_by: Budget | None) -> None:
+    def __init__(
+        self, budgets: Sequence[Budget], dollars: float | None, set_by: Budget | None
+    ) -> None:
         self.dollars = dollars  # None: there is no cap at all
         self._budgets = budgets
         self._set_by = set_by

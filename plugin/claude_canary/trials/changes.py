@@ -50,7 +50,9 @@ def changed_since(before: Snapshot, root: Path) -> list[str]:
     return sorted(changed)
 
 
-def diff(paths: Sequence[str], before: Snapshot, root: Path, committed: Callable[[str], bytes | None]) -> str:
+def diff(
+    paths: Sequence[str], before: Snapshot, root: Path, committed: Callable[[str], bytes | None]
+) -> str:
     """`committed` gives a file's content at the trial's commit, for those that the snapshot had no room for."""
     lines = []
     for path in paths[:_DIFFED_FILES]:
@@ -71,7 +73,10 @@ def diff(paths: Sequence[str], before: Snapshot, root: Path, committed: Callable
 def _file_diff(path: str, old: FileState | None, new: FileState | None) -> list[str]:
     from difflib import unified_diff
 
-    lines = [f"--- a/{path}" if old else "--- /dev/null", f"+++ b/{path}" if new else "+++ /dev/null"]
+    lines = [
+        f"--- a/{path}" if old else "--- /dev/null",
+        f"+++ b/{path}" if new else "+++ /dev/null",
+    ]
     if old and new and old.mode != new.mode:
         lines.append(f"mode {old.mode:o} -> {new.mode:o}")
     was = old.content if old else b""
@@ -81,7 +86,9 @@ def _file_diff(path: str, old: FileState | None, new: FileState | None) -> list[
     if was is None or now is None or b"\0" in was + now:
         return [*lines, "(not shown: binary or large)"]
     hunks = unified_diff(
-        was.decode(errors="replace").splitlines(), now.decode(errors="replace").splitlines(), lineterm=""
+        was.decode(errors="replace").splitlines(),
+        now.decode(errors="replace").splitlines(),
+        lineterm="",
     )
     return lines + list(hunks)[2:]
 

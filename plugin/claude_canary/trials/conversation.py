@@ -94,7 +94,9 @@ def _start(trial: Trial, workspace: Workspace, executable: Path, env: Mapping[st
     )
 
 
-def _on_any_release(trial: Trial, start: Start, stream: Stream, script: Script | None) -> Conversation:
+def _on_any_release(
+    trial: Trial, start: Start, stream: Stream, script: Script | None
+) -> Conversation:
     talk = _hold(trial, start, stream, script)
     if talk.problem and not stream.init and f"unknown option '{SHOW_HOOKS}'" in talk.stderr:
         return _hold(trial, start._replace(show_hooks=False), stream, script)
@@ -119,7 +121,9 @@ def _hold(trial: Trial, start: Start, stream: Stream, script: Script | None) -> 
                 for _ in range(scenario.resumes.count(number)):
                     claude.resume()
                     _wait_for_servers(scenario, claude, talk)
-            talk.found_on_screen = list(filter(claude.wait_for_screen, scenario.expect.screen_contains))
+            talk.found_on_screen = list(
+                filter(claude.wait_for_screen, scenario.expect.screen_contains)
+            )
     except CanaryError as error:
         talk.problem = error
     if claude.started:
@@ -198,7 +202,9 @@ def _complete_init(stream: Stream, talk: Conversation) -> None:
     offered = [request.offered_tools for request in talk.requests if request.kind == "main"]
     if offered:
         stream.init["tools"] = sorted(set().union(*offered))
-    stream.init["mcp_servers"] = [{"name": name, "status": status} for name, status in talk.servers.items()]
+    stream.init["mcp_servers"] = [
+        {"name": name, "status": status} for name, status in talk.servers.items()
+    ]
 
 
 def _reported_problem(stream: Stream, talk: Conversation) -> CanaryError | None:
@@ -206,7 +212,9 @@ def _reported_problem(stream: Stream, talk: Conversation) -> CanaryError | None:
         return None
     if failure := stream.failure:
         reason = failure.get("result") or failure.get("errors") or failure.get("subtype")
-        return CanaryError("HOST_FAILED", f"Claude Code reported an error: {reason}", unmeasured=True)
+        return CanaryError(
+            "HOST_FAILED", f"Claude Code reported an error: {reason}", unmeasured=True
+        )
     if talk.exit_code:
         reason = talk.stderr.strip() or "it printed no reason"
         message = f"Claude Code ended with exit status {talk.exit_code}: {reason}"

@@ -49,7 +49,9 @@ def secrets_of(trial: Trial, workspace: Workspace | None, paths: Iterable[str] =
     if trial.repository:
         secrets += known_secrets.of_project(trial.repository)
     if trial.scenario.model == "live":
-        secrets += known_secrets.of_configuration(configuration_folder({**os.environ, **claude.env, **trial.env}))
+        secrets += known_secrets.of_configuration(
+            configuration_folder({**os.environ, **claude.env, **trial.env})
+        )
     return list(set(secrets))
 
 
@@ -87,7 +89,9 @@ def diff(seen: Observation) -> str:
 def collect(seen: Observation, diff: str, verified: Sequence[Ran]) -> dict[str, str]:
     return {
         "reply": _last(seen.stream.replies()),
-        "toolCalls": _last(f"{one}\n  {_result(one.call.result, one.call.failed)}" for one in ended_calls(seen)),
+        "toolCalls": _last(
+            f"{one}\n  {_result(one.call.result, one.call.failed)}" for one in ended_calls(seen)
+        ),
         "hooks": _last(map(hook_described, seen.stream.hooks)),
         "diff": diff,
         "stderr": seen.conversation.stderr,

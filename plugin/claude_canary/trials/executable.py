@@ -15,5 +15,7 @@ def find_executable(trial: Trial) -> Path:
     found = shutil.which(name)
     if found is None:
         hint = "install Claude Code, or name it with -e or --release"
-        raise CanaryError("NO_EXECUTABLE", f'cannot find or run "{name}"', hint=hint, unmeasured=True)
+        raise CanaryError(
+            "NO_EXECUTABLE", f'cannot find or run "{name}"', hint=hint, unmeasured=True
+        )
     return Path(found).absolute()

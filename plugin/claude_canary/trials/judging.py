@@ -67,7 +67,9 @@ def judge(seen: Observation, more_checks: MoreChecks | None = None) -> RunResult
         kept = evidence.collect(seen, diff, verified)
     result = _result(seen, found, verified, metrics, kept)
     if result.verdict == "fail" and evidence.lacked_allow_rules(seen):
-        return cut_short(result, "UNTRUSTED_PROJECT", evidence.WITHOUT_ALLOW_RULES)  # nothing else is to blame
+        return cut_short(
+            result, "UNTRUSTED_PROJECT", evidence.WITHOUT_ALLOW_RULES
+        )  # nothing else is to blame
     return result
 
 
@@ -90,7 +92,11 @@ def _finished(seen: Observation) -> Check:
 
 def _token_was_withheld(seen: Observation) -> bool:
     """Claude Code's Bash tool, through which a skill starts Canary, strips that variable."""
-    if seen.trial.scenario.model == "scripted" or "CLAUDECODE" not in os.environ or not needs_login(os.environ):
+    if (
+        seen.trial.scenario.model == "scripted"
+        or "CLAUDECODE" not in os.environ
+        or not needs_login(os.environ)
+    ):
         return False
     return any(event.get("error") == "authentication_failed" for event in seen.stream.events())
 
@@ -107,13 +113,16 @@ def _evaluate(seen: Observation, metrics: Metrics, more_checks: MoreChecks | Non
 def _without_hook_events(found: Check) -> Check:
     if not found.id.startswith("hooks."):
         return found
-    return replace(found, verdict="error", actual=f"Claude Code reports hooks only from {HOOKS_SHOWN_SINCE}")
+    return replace(
+        found, verdict="error", actual=f"Claude Code reports hooks only from {HOOKS_SHOWN_SINCE}"
+    )
 
 
 def _verify(seen: Observation) -> list[Ran]:
     with ExitStack() as services:
         return [
-            run_command(line, seen.trial, seen.workspace, services, asserts=True) for line in seen.trial.scenario.verify
+            run_command(line, seen.trial, seen.workspace, services, asserts=True)
+            for line in seen.trial.scenario.verify
         ]
 
 

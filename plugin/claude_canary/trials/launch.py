@@ -23,14 +23,28 @@ _OUR_PLUGIN = "canary@canary"
 _NO_CONNECTORS = {"ENABLE_CLAUDEAI_MCP_SERVERS": "false"}
 _ROUTING = lazy.pattern(rf"ANTHROPIC_(?:BASE_URL|API_KEY)|{'|'.join(CLOUDS)}|(?i:https?_proxy)")
 # What a Claude Code session that runs Canary says about itself.
-_OUTER_SESSION = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SSE_PORT")
-_OUTER_PLACES = ("CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA", "PWD", "OLDPWD")
+_OUTER_SESSION = (
+    "CLAUDECODE",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_SSE_PORT",
+)
+_OUTER_PLACES = (
+    "CLAUDE_PROJECT_DIR",
+    "CLAUDE_ENV_FILE",
+    "CLAUDE_PLUGIN_ROOT",
+    "CLAUDE_PLUGIN_DATA",
+    "PWD",
+    "OLDPWD",
+)
 
 
 def shell_environment(trial: Trial, workspace: Workspace) -> dict[str, str]:
     """For setup and verify: the user's own, but in a scripted run with its home and none of their Claude variables."""
     env = git.without_repository(os.environ)
-    env = {name: value for name, value in env.items() if name not in (*_OUTER_SESSION, *_OUTER_PLACES)}
+    env = {
+        name: value for name, value in env.items() if name not in (*_OUTER_SESSION, *_OUTER_PLACES)
+    }
     if trial.scenario.model == "scripted":
         dropped = ("ANTHROPIC_", "CLAUDE_", "XDG_", "CANARY_HOME")
         env = {name: value for name, value in env.items() if not name.startswith(dropped)}
@@ -39,7 +53,9 @@ def shell_environment(trial: Trial, workspace: Workspace) -> dict[str, str]:
 
 
 def environment(trial: Trial, workspace: Workspace, model_url: str | None) -> dict[str, str]:
-    chosen: dict[str, str] = filled({"CANARY_DISABLE": "1", **trial.scenario.claude.env, **trial.env}, workspace)
+    chosen: dict[str, str] = filled(
+        {"CANARY_DISABLE": "1", **trial.scenario.claude.env, **trial.env}, workspace
+    )
     if model_url is None:
         own = shell_environment(trial, workspace)
         return {**_NO_CONNECTORS, **own, "CLAUDE_CODE_TMPDIR": str(workspace.scratch), **chosen}
@@ -58,10 +74,14 @@ def arguments(trial: Trial, workspace: Workspace, env: Mapping[str, str]) -> lis
         "--max-turns": claude.max_turns,
         "--max-budget-usd": claude.max_budget_usd,
     }
-    args = [str(word) for flag, value in options.items() if value is not None for word in (flag, value)]
+    args = [
+        str(word) for flag, value in options.items() if value is not None for word in (flag, value)
+    ]
     if scenario.watches_prompts:
         args += SHOW_PROMPTS
-    if scenario.model == "live" and claude.env.get("CANARY_DISABLE") != "0":  # Canary's hooks read the transcript
+    if (
+        scenario.model == "live" and claude.env.get("CANARY_DISABLE") != "0"
+    ):  # Canary's hooks read the transcript
         args.append("--no-session-persistence")
     args += filled([*claude.args, *trial.args], workspace)
     return args + _overriding_settings(trial, workspace, env, args)
@@ -81,7 +101,9 @@ def _routing(model_url: str) -> dict[str, str]:
     }
 
 
-def _overriding_settings(trial: Trial, workspace: Workspace, env: Mapping[str, str], args: list[str]) -> list[str]:
+def _overriding_settings(
+    trial: Trial, workspace: Workspace, env: Mapping[str, str], args: list[str]
+) -> list[str]:
     """A last --settings, only where one is needed: it replaces any before it, so it repeats what that one says."""
     given = sandbox.last_value("--settings", args) or "{}"
     rules_start_at = workspace.root
@@ -100,14 +122,22 @@ def _overriding_settings(trial: Trial, workspace: Workspace, env: Mapping[str, s
             settings["permissions"] = trust.anchored(settings["permissions"], rules_start_at)
         merged = _merged(settings, ours)
     except (ValueError, TypeError, AttributeError) as error:
-        raise CanaryError("BAD_SETTINGS", "--settings holds no JSON object of settings", unmeasured=True) from error
+        raise CanaryError(
+            "BAD_SETTINGS", "--settings holds no JSON object of settings", unmeasured=True
+        ) from error
     files.write_json(workspace.scratch / "settings.json", merged, mode=0o600)
     return ["--settings", str(workspace.scratch / "settings.json")]
 
 
-def _settings_of_scripted_run(workspace: Workspace, env: Mapping[str, str], given: str) -> dict[str, Any]:
+def _settings_of_scripted_run(
+    workspace: Workspace, env: Mapping[str, str], given: str
+) -> dict[str, Any]:
     """A settings file's `env` outranks the real one, and could send the run to a provider that charges."""
-    paths = [path for top in (workspace.root, workspace.home) for path in top.glob(".claude/settings*.json")]
+    paths = [
+        path
+        for top in (workspace.root, workspace.home)
+        for path in top.glob(".claude/settings*.json")
+    ]
     texts = [given, *map(_text, paths), _text(workspace.home / ".claude.json")]
     if any(map(_ROUTING.search, texts)):
         return {"env": _routing(env["ANTHROPIC_BASE_URL"])}
@@ -130,7 +160,10 @@ def _settings_of_live_run(
 def _merged(given: Any, ours: Any) -> Any:
     """As Claude Code merges settings: objects by key, and lists by joining them."""
     if isinstance(ours, dict):
-        return {**given, **{key: _merged(given.get(key, type(value)()), value) for key, value in ours.items()}}
+        return {
+            **given,
+            **{key: _merged(given.get(key, type(value)()), value) for key, value in ours.items()},
+        }
     if isinstance(ours, list):
         return [*given, *ours]
     return ours

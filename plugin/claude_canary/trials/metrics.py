@@ -54,7 +54,9 @@ def _with_cache(metrics: Metrics, requests: Sequence[Request]) -> Metrics:
     use = prompt_cache.of_agents(requests)
     if use.read_share is None:
         return metrics
-    return metrics._replace(cache_read_share=round(use.read_share, 4), uncached_tokens=use.uncached_tokens)
+    return metrics._replace(
+        cache_read_share=round(use.read_share, 4), uncached_tokens=use.uncached_tokens
+    )
 
 
 def _with_prompts(metrics: Metrics, stream: Stream) -> Metrics:
@@ -89,7 +91,9 @@ def _with_tokens(metrics: Metrics, seen: Observation) -> Metrics:
 
 def _nothing_asked(seen: Observation) -> bool:
     """Unwatched, a prompt ends as a denial, unless a hook answers it."""
-    unanswered = seen.conversation.hooks_shown and all(hook.event != "PermissionRequest" for hook in seen.stream.hooks)
+    unanswered = seen.conversation.hooks_shown and all(
+        hook.event != "PermissionRequest" for hook in seen.stream.hooks
+    )
     return unanswered and not seen.stream.denied
 
 
@@ -98,7 +102,9 @@ def _tokens(result: Event, kind: _TokenKind, seen: Observation) -> float | None:
     last_turn = _total([_count(result.get("usage"), kind.in_usage)])
     if isinstance(by_model, dict) and by_model:
         total = _total(_count(usage, kind.in_model_usage) for usage in by_model.values())
-        if total is None or total >= (last_turn or 0):  # 2.0.30 leaves input tokens out of `modelUsage`
+        if total is None or total >= (
+            last_turn or 0
+        ):  # 2.0.30 leaves input tokens out of `modelUsage`
             return total
     # `usage` covers one turn of the main agent, so it is the total only if there was nothing else.
     delegated = any(tool in AGENT_TOOLS for tool in seen.stream.tool_names.values())
@@ -108,10 +114,14 @@ def _tokens(result: Event, kind: _TokenKind, seen: Observation) -> float | None:
 
 
 def _count(usage: object, key: str) -> Any:
-    return usage.get(key, 0 if key.startswith("cache") else None) if isinstance(usage, dict) else None
+    return (
+        usage.get(key, 0 if key.startswith("cache") else None) if isinstance(usage, dict) else None
+    )
 
 
 def _total(values: Iterable[Any]) -> float | None:
     numbers = list(values)
-    known = all(isinstance(number, (int, float)) and 0 <= number < float("inf") for number in numbers)
+    known = all(
+        isinstance(number, (int, float)) and 0 <= number < float("inf") for number in numbers
+    )
     return sum(numbers) if numbers and known else None

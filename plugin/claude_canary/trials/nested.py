@@ -23,7 +23,9 @@ def fill_submodules(repository: Path, commit: str, target: Path, scratch: Path) 
             continue
         git.clone(source, wanted, target / path)
         _move_out_its_repository(target / path, scratch)
-        missing += [f"{path}/{inner}" for inner in fill_submodules(source, wanted, target / path, scratch)]
+        missing += [
+            f"{path}/{inner}" for inner in fill_submodules(source, wanted, target / path, scratch)
+        ]
     return missing
 
 

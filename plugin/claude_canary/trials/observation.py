@@ -59,8 +59,12 @@ def observe(trial: Trial, workspace: Workspace, executable: Path) -> Iterator[Ob
         for command in trial.scenario.setup:
             setup.append(run_command(command, trial, workspace, services))
             if setup[-1].code != 0:
-                problem = CanaryError("SETUP_FAILED", f"`{command}`: {ending(setup[-1])}", unmeasured=True)
-                yield Observation(trial, workspace, executable, setup, stream, Conversation(problem))
+                problem = CanaryError(
+                    "SETUP_FAILED", f"`{command}`: {ending(setup[-1])}", unmeasured=True
+                )
+                yield Observation(
+                    trial, workspace, executable, setup, stream, Conversation(problem)
+                )
                 return
         before = changes.snapshot(workspace.root)
         talk = converse(trial, workspace, executable, stream)
@@ -68,12 +72,16 @@ def observe(trial: Trial, workspace: Workspace, executable: Path) -> Iterator[Ob
         yield Observation(trial, workspace, executable, setup, stream, talk, before, changed)
 
 
-def run_command(command: str, trial: Trial, workspace: Workspace, services: ExitStack, *, asserts: bool = False) -> Ran:
+def run_command(
+    command: str, trial: Trial, workspace: Workspace, services: ExitStack, *, asserts: bool = False
+) -> Ran:
     """What the command leaves running in the background, such as a server, lives as long as `services`."""
     argv = shell.command(filled(command, workspace), "asserts" if asserts else "prepares")
     began = time.monotonic()
     env = launch.shell_environment(trial, workspace)
-    process = services.enter_context(processes.started(argv, env=env, cwd=workspace.root, stdin=False))
+    process = services.enter_context(
+        processes.started(argv, env=env, cwd=workspace.root, stdin=False)
+    )
     outputs = [processes.Tail(pipe, _COMMAND_OUTPUT) for pipe in (process.stdout, process.stderr)]
     with processes.deadline(process, COMMAND_SECONDS) as expired:
         code = process.wait()
@@ -82,7 +90,9 @@ def run_command(command: str, trial: Trial, workspace: Workspace, services: Exit
 
 
 def ending(ran: Ran) -> str:
-    status = f"timed out after {COMMAND_SECONDS} s" if ran.code is None else f"exit status {ran.code}"
+    status = (
+        f"timed out after {COMMAND_SECONDS} s" if ran.code is None else f"exit status {ran.code}"
+    )
     return f"{status}\n{ran.output}".strip()
 
 

@@ -22,7 +22,10 @@ def plan(runs: Sequence[Scenario], cap: float | None, lines: Sequence[str] = ())
     models = "scripted"
     if live:
         models = f"{len(live)} with a live model"
-    summary = [*lines, f"Would make {counted(len(runs), 'run')}, {models}. {cost(bool(live), most)}"]
+    summary = [
+        *lines,
+        f"Would make {counted(len(runs), 'run')}, {models}. {cost(bool(live), most)}",
+    ]
     data = {
         "dryRun": True,
         "runs": len(runs),
@@ -85,7 +88,12 @@ def unloaded_configuration(repository: Path | None, here: Path | None) -> list[s
     if repository is None or here is None:
         return []
     below_the_top = [folder for folder in (here, *here.parents) if repository in folder.parents]
-    paths = [folder / name for folder in below_the_top for name in _LOADED_AT_START if (folder / name).exists()]
+    paths = [
+        folder / name
+        for folder in below_the_top
+        for name in _LOADED_AT_START
+        if (folder / name).exists()
+    ]
     if not paths:
         return []
     names = listing(path.relative_to(repository).as_posix() for path in paths)

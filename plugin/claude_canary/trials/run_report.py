@@ -15,7 +15,9 @@ def run_report(result: RunResult, notes: Sequence[str] = ()) -> Report:
     summary = [f"warning: {text}" for text in result.warnings]
     if usage := _usage(result):
         summary.insert(0, usage)
-    return Report("run", result.verdict, [*summary, *notes], [result], fields, created_at=result.created_at)
+    return Report(
+        "run", result.verdict, [*summary, *notes], [result], fields, created_at=result.created_at
+    )
 
 
 def _usage(result: RunResult) -> str:

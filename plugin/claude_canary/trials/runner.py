@@ -122,7 +122,9 @@ class Runner:
 
         with self._looking_up:
             if release not in self._executables:
-                self._executables[release] = releases.install(release, self.platform, self.progress).executable
+                self._executables[release] = releases.install(
+                    release, self.platform, self.progress
+                ).executable
             return self._executables[release]
 
     def claude(self) -> Path:
@@ -267,7 +269,9 @@ class Runner:
 
         with self.spending(trial.scenario.claude.max_budget_usd) as allowed:
             if allowed.is_shortened:
-                trial = trial._replace(args=[*trial.args, "--max-budget-usd", f"{allowed.dollars:f}"])
+                trial = trial._replace(
+                    args=[*trial.args, "--max-budget-usd", f"{allowed.dollars:f}"]
+                )
             result = run_trial(trial, more_checks)
             allowed.pay(result.paid)
         if allowed.is_shortened and any(check.reason == "max-budget" for check in result.checks):
@@ -296,11 +300,17 @@ class Runner:
         if self.dirty and self.ref != "HEAD":
             raise CanaryError("USAGE", "--dirty runs on HEAD, so it cannot go with another --ref")
         if self.repository is None and (self.dirty or self.ref != "HEAD"):
-            raise CanaryError("USAGE", "--dirty and --ref need a git repository, and this folder is in none")
+            raise CanaryError(
+                "USAGE", "--dirty and --ref need a git repository, and this folder is in none"
+            )
         if self.max_budget_usd is not None and not 0 < self.max_budget_usd < float("inf"):
-            raise CanaryError("USAGE", f"max_budget_usd must be an amount above 0, not {self.max_budget_usd}")
+            raise CanaryError(
+                "USAGE", f"max_budget_usd must be an amount above 0, not {self.max_budget_usd}"
+            )
         if self.concurrency is not None and not 1 <= self.concurrency <= MAX_CONCURRENCY:
-            raise CanaryError("USAGE", f"concurrency must be from 1 to {MAX_CONCURRENCY}, not {self.concurrency}")
+            raise CanaryError(
+                "USAGE", f"concurrency must be from 1 to {MAX_CONCURRENCY}, not {self.concurrency}"
+            )
 
 
 def _outcome(trial: Trial, result: RunResult) -> str:

@@ -34,7 +34,9 @@ def run_trial(trial: Trial, more_checks: MoreChecks | None = None) -> RunResult:
         if not error.unmeasured:
             raise
         return not_run(trial, error)
-    except OSError as error:  # such as a full disk, which must not cost the other runs their results
+    except (
+        OSError
+    ) as error:  # such as a full disk, which must not cost the other runs their results
         return not_run(trial, CanaryError("SYSTEM_ERROR", str(error), unmeasured=True))
 
 

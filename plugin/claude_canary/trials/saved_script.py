@@ -27,7 +27,9 @@ def target_for(scenario: Scenario, named: str) -> Path:
     """Where the script will go. Trouble is raised now, before anything is paid."""
     source = scenario.path or Path(scenario.name)
     if scenario.model == "scripted":
-        raise CanaryError("USAGE", f"{source} has a script already", hint="--save-script is for a live run")
+        raise CanaryError(
+            "USAGE", f"{source} has a script already", hint="--save-script is for a live run"
+        )
     beside = source.with_name(f"{source.stem.removesuffix('.canary')}-scripted.canary.yml")
     target = Path(named or beside)
     check_target(target, "name another file, or remove it")
@@ -51,7 +53,9 @@ def run_and_script(runner: Runner, trial: Trial) -> tuple[RunResult, Scenario | 
 def with_saved(report: Report, runner: Runner, script: Scenario | None, target: Path) -> Report:
     """A script that does not replay is kept, as it was paid for, but the report is then no pass."""
     if script is None:
-        return report.with_lines("No script was saved, as the run did not pass.").with_data({"savedScript": None})
+        return report.with_lines("No script was saved, as the run did not pass.").with_data(
+            {"savedScript": None}
+        )
     save_scenario(script, target)
     runner.progress(f"Replaying {target} with a scripted model")
     replayed = runner.run(runner.trial(load_scenario(target)))
@@ -60,7 +64,11 @@ def with_saved(report: Report, runner: Runner, script: Scenario | None, target: 
         report = report.with_lines(f"Saved {target}, which replays for free.")
     else:
         report = replace(report, verdict="error")
-        report = report.with_lines(f"Saved {target}, but it does not replay yet. {_WHY_IT_MAY_DIFFER}")
+        report = report.with_lines(
+            f"Saved {target}, but it does not replay yet. {_WHY_IT_MAY_DIFFER}"
+        )
     if MASK in str(script.script):
-        report = report.with_lines(f"warning: what looked like a secret in the script was replaced by {MASK}")
+        report = report.with_lines(
+            f"warning: what looked like a secret in the script was replaced by {MASK}"
+        )
     return report.with_data({"savedScript": target.as_posix()})

@@ -9,7 +9,9 @@ TRIAL = {
     "scenario": s.STRING,
     "scenarioHash": s.SHA256,
     "executable": s.STRING,
-    **s.nullable(modelName=s.STRING, gitCommit=s.TEXT, errorCode=s.TEXT, claudeExitCode={"type": "integer"}),
+    **s.nullable(
+        modelName=s.STRING, gitCommit=s.TEXT, errorCode=s.TEXT, claudeExitCode={"type": "integer"}
+    ),
     **s.each(s.FLAG, "dirty claudeTimedOut"),
     **s.each(s.STRINGS, "changedFiles failures warnings"),
     **s.each(s.list_of(s.having({"command": s.STRING, "timedOut": s.FLAG})), "setup verification"),

@@ -44,7 +44,9 @@ def scripted(seen: Observation) -> Scenario:
 def _usage_matters(scenario: Scenario, events: Sequence[Event]) -> bool:
     """Token counts clutter a script, but they decide limits and when Claude Code compacts by itself."""
     limited = (scenario.limits.max_total_tokens, scenario.limits.max_cost_usd) != (None, None)
-    return limited or any(event.get("compact_metadata", {}).get("trigger") == "auto" for event in events)
+    return limited or any(
+        event.get("compact_metadata", {}).get("trigger") == "auto" for event in events
+    )
 
 
 def _steps(events: Sequence[Event]) -> list[Step]:
@@ -53,7 +55,9 @@ def _steps(events: Sequence[Event]) -> list[Step]:
     for index, event in enumerate(events):
         message = event.get("message", {})
         if event.get("subtype") == "compact_boundary":
-            steps[index] = Step(summary=next(_summaries(events[index:]), "The conversation so far."))
+            steps[index] = Step(
+                summary=next(_summaries(events[index:]), "The conversation so far.")
+            )
         elif event.get("type") == "assistant" and message.get("model") != "<synthetic>":
             reply = message.get("id", index)
             steps[reply] = _continued(steps.get(reply, Step()), event)
@@ -64,7 +68,9 @@ def _continued(step: Step, event: Event) -> Step:
     blocks = event["message"]["content"]
     usage = event["message"].get("usage") or {}
     said = [block["text"] for block in blocks if block["type"] == "text"]
-    calls = [ToolUse(block["name"], block["input"]) for block in blocks if block["type"] == "tool_use"]
+    calls = [
+        ToolUse(block["name"], block["input"]) for block in blocks if block["type"] == "tool_use"
+    ]
     return Step(
         text="\n".join(filter(None, [step.text, *said])),
         tools=(*step.tools, *calls),
@@ -74,7 +80,12 @@ def _continued(step: Step, event: Event) -> Step:
 
 
 def _summaries(events: Sequence[Event]) -> Iterator[str]:
-    said = (text for event in events if event.get("type") == "user" for text in texts(event.get("message")))
+    said = (
+        text
+        for event in events
+        if event.get("type") == "user"
+        for text in texts(event.get("message"))
+    )
     return (match[1] for match in map(_SUMMARY.search, said) if match and match[1].strip())
 
 

@@ -36,5 +36,7 @@ def parse_shard(text: str | None) -> Shard | None:
         return None
     match = re.fullmatch(r"(\d{1,4})/(\d{1,4})", text.strip())
     if not match or not 1 <= int(match[1]) <= int(match[2]):
-        raise CanaryError("USAGE", f'"{text}" is not a shard', hint="write N/M, such as 2/4, with N from 1 to M")
+        raise CanaryError(
+            "USAGE", f'"{text}" is not a shard', hint="write N/M, such as 2/4, with N from 1 to M"
+        )
     return Shard(int(match[1]), int(match[2]))

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from claude_canary.reports.runs import RunResult
 
 
-def run_once(runner: Runner, scenario: Scenario, *, dry_run: bool = False, save_script: str | None = None) -> Report:
+def run_once(
+    runner: Runner, scenario: Scenario, *, dry_run: bool = False, save_script: str | None = None
+) -> Report:
     """`save_script` names the file for a live run's script, or is empty for the usual one."""
     trial = runner.trial(scenario)
     if dry_run:

@@ -22,7 +22,9 @@ _RULE_LISTS = ("allow", "ask", "deny")
 _FROM_THE_TOP = lazy.pattern(r"^((?:Read|Edit|Write|MultiEdit|NotebookEdit|Glob|Grep)\()/(?!/)")
 
 
-def granted(trial: Trial, workspace: Workspace, env: Mapping[str, str], args: Sequence[str]) -> dict[str, list[str]]:
+def granted(
+    trial: Trial, workspace: Workspace, env: Mapping[str, str], args: Sequence[str]
+) -> dict[str, list[str]]:
     """The `permissions` to hand over in --settings, so that the run has what the user's own would."""
     permissions: dict[str, list[str]] = {}
     for name in _trusted_files(trial, env, args):
@@ -43,12 +45,16 @@ def withheld(trial: Trial, workspace: Workspace) -> bool:
 
 def anchored(permissions: Mapping[str, Any], top: Path) -> dict[str, Any]:
     """With each path that starts at `top` made absolute, so that the rules mean the same in another file."""
-    absolute = re.sub(r"^/?(\w):", lambda drive: f"/{drive[1].lower()}", top.as_posix())  # C:/x is //c/x in a rule
+    absolute = re.sub(
+        r"^/?(\w):", lambda drive: f"/{drive[1].lower()}", top.as_posix()
+    )  # C:/x is //c/x in a rule
     moved = dict(permissions)
     for key in _RULE_LISTS:
         if isinstance(permissions.get(key), list):
             rules = map(str, permissions[key])
-            moved[key] = [_FROM_THE_TOP.sub(lambda rule: f"{rule[1]}/{absolute}/", rule) for rule in rules]
+            moved[key] = [
+                _FROM_THE_TOP.sub(lambda rule: f"{rule[1]}/{absolute}/", rule) for rule in rules
+            ]
     return moved
 
 
@@ -87,4 +93,8 @@ def _grants(path: Path) -> dict[str, list[str]]:
     if not isinstance(permissions, dict):
         return {}
     lists = {key: permissions[key] for key in _GRANTS if isinstance(permissions.get(key), list)}
-    return {key: [entry for entry in entries if isinstance(entry, str)] for key, entries in lists.items() if entries}
+    return {
+        key: [entry for entry in entries if isinstance(entry, str)]
+        for key, entries in lists.items()
+        if entries
+    }

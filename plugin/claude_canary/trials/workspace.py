@@ -39,7 +39,9 @@ def disposable(trial: Trial) -> Iterator[Workspace]:
         try:
             workspace = _populate(trial, workspace._replace(commit=commit_of(trial)))
         except OSError as error:
-            raise CanaryError("NO_WORKSPACE", f"cannot make the workspace: {error}", unmeasured=True) from error
+            raise CanaryError(
+                "NO_WORKSPACE", f"cannot make the workspace: {error}", unmeasured=True
+            ) from error
         yield workspace
 
 
@@ -96,8 +98,12 @@ def _populate(trial: Trial, workspace: Workspace) -> Workspace:
         if trial.dirty:
             _copy_edits(trial.repository, workspace)
     if trial.fixture:
-        ignore = shutil.ignore_patterns(".git")  # it may be a file that points at the user's repository
-        shutil.copytree(trial.fixture, workspace.root, symlinks=True, ignore=ignore, dirs_exist_ok=True)
+        ignore = shutil.ignore_patterns(
+            ".git"
+        )  # it may be a file that points at the user's repository
+        shutil.copytree(
+            trial.fixture, workspace.root, symlinks=True, ignore=ignore, dirs_exist_ok=True
+        )
     for path, text in trial.scenario.files.items():
         write_file(path, filled(text, workspace), workspace)
     if trial.prepare:
@@ -109,7 +115,9 @@ def _cloned(repository: Path, workspace: Workspace) -> Workspace:
     git.clone(repository, workspace.commit, workspace.root)
     if workspace.commit is None:
         return workspace
-    missing = nested.fill_submodules(repository, workspace.commit, workspace.root, workspace.scratch)
+    missing = nested.fill_submodules(
+        repository, workspace.commit, workspace.root, workspace.scratch
+    )
     if not missing:
         return workspace
     from claude_canary.reports.checks import listing
@@ -127,8 +135,12 @@ def _edited_paths(repository: Path, workspace: Workspace) -> list[str]:
             continue
         for top in (repository, workspace.root):
             if nested.is_repository(top / path):
-                paths.update(f"{path.rstrip('/')}/{name}" for name in nested.work_tree_files(top / path))
-    return sorted(paths)  # so that a file or link that became a folder is gone before anything is put there
+                paths.update(
+                    f"{path.rstrip('/')}/{name}" for name in nested.work_tree_files(top / path)
+                )
+    return sorted(
+        paths
+    )  # so that a file or link that became a folder is gone before anything is put there
 
 
 def _copy_edits(repository: Path, workspace: Workspace) -> None:
@@ -146,7 +158,11 @@ def _copy_edits(repository: Path, workspace: Workspace) -> None:
 def _vacated(target: Path, workspace: Workspace) -> Path:
     """Make room for a file. A symbolic link in the repository must not lead the write to the user's own files."""
     if workspace.scratch not in Path(os.path.realpath(target.parent), target.name).parents:
-        raise CanaryError("NO_WORKSPACE", f"{target} leads out of the workspace, so it is not written", unmeasured=True)
+        raise CanaryError(
+            "NO_WORKSPACE",
+            f"{target} leads out of the workspace, so it is not written",
+            unmeasured=True,
+        )
     target.parent.mkdir(parents=True, exist_ok=True)
     if target.is_dir() and not target.is_symlink():
         shutil.rmtree(target)

@@ -133,7 +133,9 @@ class _Inquiry:
         # A crash or a hang counts if it comes twice.
         if stopped := [side for side, recording in enumerate(recordings) if recording.stop]:
             self._take_in(recordings, stops_are_confirmed=False)
-            again = Round("Trying again", [first.jobs[side]._replace(attempt=1) for side in stopped])
+            again = Round(
+                "Trying again", [first.jobs[side]._replace(attempt=1) for side in stopped]
+            )
             yield again
             for side, recording in zip(stopped, again.recordings):
                 recordings[side] = recording
@@ -151,12 +153,17 @@ class _Inquiry:
                 self.found.waiting.append(seen)
 
     def _differing_part(self) -> Batch:
-        return self._batch.only({seen.place for seen in self.found.waiting if seen.place is not None})
+        return self._batch.only(
+            {seen.place for seen in self.found.waiting if seen.place is not None}
+        )
 
     def _confirm(self, part: Batch) -> Iterator[Round]:
         second = Round("Confirming", [Job(version, part, attempt=1) for version in self._sides])
         yield second
-        again = {seen.topic: seen for seen in _shifts(self._plan, Pair(part, *second.recordings), self._sides)}
+        again = {
+            seen.topic: seen
+            for seen in _shifts(self._plan, Pair(part, *second.recordings), self._sides)
+        }
         waiting = self.found.waiting
         self.found.waiting = []
         for seen in waiting:

@@ -88,7 +88,9 @@ class Prober:
         self.progress = runner.progress
         self._runner = runner
         self._reuses = reuses
-        self._releases = {version: _Release(version, path, reuses) for version, path in executables.items()}
+        self._releases = {
+            version: _Release(version, path, reuses) for version, path in executables.items()
+        }
 
     def run(self, courses: Sequence[Iterator[Round]]) -> None:
         """A course is asked for its next round when its last has ended, and waits for no other course."""
@@ -107,7 +109,9 @@ class Prober:
             if len(queued.round.ended) == len(queued.round.jobs):
                 advance(queued.course)
             job = queued.job
-            line = f"[{next(ended)}/{len(queue)}] {queued.round.doing} {job.version}: {job.batch.name}"
+            line = (
+                f"[{next(ended)}/{len(queue)}] {queued.round.doing} {job.version}: {job.batch.name}"
+            )
             if was_kept:
                 self.reused += 1
                 line += " (reused)"

@@ -47,7 +47,9 @@ KINDS = (
     ),
     Kind("baseline", loaders.baseline, keys=["sourceScenario", "scenarioSchemaVersion"]),
     Kind("rules baseline", loaders.rules_baseline, [".claudemd-baseline.json"], ["savedAt"]),
-    Kind("watch state", loaders.watch_state, ["watch-state.json"], ["lastObserved", "lastKnownGood"]),
+    Kind(
+        "watch state", loaders.watch_state, ["watch-state.json"], ["lastObserved", "lastKnownGood"]
+    ),
     Kind("MCP snapshot", loaders.mcp_snapshot, keys=["protocolVersion", "resourceTemplates"]),
     Kind("lock", loaders.lock, ["canary.lock"], ["suites"]),
     Kind("registry", loaders.manifests, keys=["manifests"]),

@@ -22,7 +22,9 @@ def keep_comment(number: int, check: str, markdown: str, token: str) -> None:
     thread = f"{issues}/{number}/comments"
     body = {"body": f"{marker}\n{markdown}"}
     for comment in _comments(thread, token):
-        if (comment.get("body") or "").startswith(marker) and _is_ours(comment.get("user") or {}, token):
+        if (comment.get("body") or "").startswith(marker) and _is_ours(
+            comment.get("user") or {}, token
+        ):
             _ask("PATCH", f"{issues}/comments/{int(comment['id'])}", token, body)
             return
     _ask("POST", thread, token, body)
@@ -34,7 +36,9 @@ def _comments(thread: str, token: str) -> Iterator[dict[str, Any]]:
         yield from comments
         if len(comments) < _PAGE:
             return
-    raise CanaryError("GITHUB_API", f"the pull request has {_PAGE * _MOST_PAGES:,} comments or more")
+    raise CanaryError(
+        "GITHUB_API", f"the pull request has {_PAGE * _MOST_PAGES:,} comments or more"
+    )
 
 
 def _is_ours(author: dict[str, Any], token: str) -> bool:
@@ -61,5 +65,7 @@ def _ask(method: str, path: str, token: str, body: object = None) -> Any:
         hint = ""
         if refused:
             hint = "the job needs `pull-requests: write`, which a fork's pull request does not get"
-        raise CanaryError("GITHUB_API", f"GitHub answered {method} {path} with status {reply.status}", hint=hint)
+        raise CanaryError(
+            "GITHUB_API", f"GitHub answered {method} {path} with status {reply.status}", hint=hint
+        )
     return json.loads(reply.body)

@@ -15,14 +15,22 @@ _PREFIX = "INPUT_"
 
 def take_inputs() -> Inputs:
     """They leave the environment, so that nothing that Canary starts takes them for its own."""
-    given = {name: os.environ.pop(name).strip() for name in list(os.environ) if name.startswith(_PREFIX)}
-    return {name.removeprefix(_PREFIX).lower().replace("_", "-"): value for name, value in given.items() if value}
+    given = {
+        name: os.environ.pop(name).strip() for name in list(os.environ) if name.startswith(_PREFIX)
+    }
+    return {
+        name.removeprefix(_PREFIX).lower().replace("_", "-"): value
+        for name, value in given.items()
+        if value
+    }
 
 
 def switch(inputs: Inputs, name: str, default: bool = False) -> bool:
     value = inputs.get(name, str(default)).lower()
     if value not in ("true", "false"):
-        raise CanaryError("USAGE", f'the input "{name}" must be true or false, not {quoted(inputs[name])}')
+        raise CanaryError(
+            "USAGE", f'the input "{name}" must be true or false, not {quoted(inputs[name])}'
+        )
     return value == "true"
 
 

@@ -32,7 +32,10 @@ def pull_request() -> PullRequest | None:
 
 def set_outputs(outputs: Mapping[str, str]) -> None:
     end = os.urandom(16).hex()  # no value can hold it, so none can add an output of its own
-    _append("GITHUB_OUTPUT", "".join(f"{name}<<{end}\n{value}\n{end}\n" for name, value in outputs.items()))
+    _append(
+        "GITHUB_OUTPUT",
+        "".join(f"{name}<<{end}\n{value}\n{end}\n" for name, value in outputs.items()),
+    )
 
 
 def add_summary(markdown: str) -> None:

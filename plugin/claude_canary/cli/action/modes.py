@@ -27,25 +27,55 @@ def _flags(*names: str) -> dict[str, str]:
 _BUDGET = _flags("max-budget-usd")
 _SELECTION = _flags("tag", "shard", "concurrency")
 _SUBJECTS = (
-    *("scenario", "suite", "plugin", "mcp-contract", "guards", "rules-spec", "lane", "lane-manifest", "baseline"),
+    *(
+        "scenario",
+        "suite",
+        "plugin",
+        "mcp-contract",
+        "guards",
+        "rules-spec",
+        "lane",
+        "lane-manifest",
+        "baseline",
+    ),
     *("from", "to", "versions", "base-ref", "head-ref", "previous-ref", "current-ref"),
 )
 
 MODES = {
     "compare": Mode("compare", "scenario", {**_flags("from", "to"), **_BUDGET}, {}),
     "run": Mode("run", "scenario", _BUDGET, {}),
-    "pr-check": Mode("pr-check", "scenario", {"base-ref": "--base", "head-ref": "--head", **_BUDGET}, {}),
-    "baseline-check": Mode("baseline check", "scenario", {**_flags("baseline"), **_BUDGET}, {}),
-    "mcp-check": Mode("mcp-check", "mcp-contract", _flags("baseline"), {"mcp-require-baseline": "--require-baseline"}),
-    "plugin-matrix": Mode("plugin-matrix", "scenario", {**_flags("plugin", "platform"), **_BUDGET}, {}),
-    "plugin-suite": Mode(
-        "plugin-suite", None, {**_flags("plugin", "suite", "platform", "max-runs", "shard"), **_BUDGET}, {}
+    "pr-check": Mode(
+        "pr-check", "scenario", {"base-ref": "--base", "head-ref": "--head", **_BUDGET}, {}
     ),
-    "suite": Mode("suite", "suite", {**_SELECTION, **_flags("max-runs"), **_BUDGET}, _flags("reuse-results")),
+    "baseline-check": Mode("baseline check", "scenario", {**_flags("baseline"), **_BUDGET}, {}),
+    "mcp-check": Mode(
+        "mcp-check",
+        "mcp-contract",
+        _flags("baseline"),
+        {"mcp-require-baseline": "--require-baseline"},
+    ),
+    "plugin-matrix": Mode(
+        "plugin-matrix", "scenario", {**_flags("plugin", "platform"), **_BUDGET}, {}
+    ),
+    "plugin-suite": Mode(
+        "plugin-suite",
+        None,
+        {**_flags("plugin", "suite", "platform", "max-runs", "shard"), **_BUDGET},
+        {},
+    ),
+    "suite": Mode(
+        "suite", "suite", {**_SELECTION, **_flags("max-runs"), **_BUDGET}, _flags("reuse-results")
+    ),
     "watch": Mode(
         "watch",
         None,
-        {"watch-state": "--state", "watch-good": "--good", **_flags("suite", "platform"), **_SELECTION, **_BUDGET},
+        {
+            "watch-state": "--state",
+            "watch-good": "--good",
+            **_flags("suite", "platform"),
+            **_SELECTION,
+            **_BUDGET,
+        },
         {**_flags("check-only"), "watch-accept": "--accept"},
     ),
     "watch-setup": Mode(
@@ -56,11 +86,20 @@ MODES = {
     ),
     "upgrade-check": Mode("upgrade-check", None, _flags("from", "to"), {}),
     "guard-check": Mode("guard-check", "guards", {}, {}),
-    "rules": Mode("rules", None, {"rules-spec": "--spec", **_flags("baseline", "runs", "concurrency"), **_BUDGET}, {}),
+    "rules": Mode(
+        "rules",
+        None,
+        {"rules-spec": "--spec", **_flags("baseline", "runs", "concurrency"), **_BUDGET},
+        {},
+    ),
     "lane": Mode(
         "lane run",
         "lane",
-        {"lane-manifest": "--manifest", **_flags("cases", "provider", "previous-ref", "current-ref"), **_BUDGET},
+        {
+            "lane-manifest": "--manifest",
+            **_flags("cases", "provider", "previous-ref", "current-ref"),
+            **_BUDGET,
+        },
         {},
     ),
 }
@@ -81,7 +120,9 @@ def arguments(inputs: Inputs) -> list[str]:
         required(inputs, "plugin")
         words += _releases(inputs)
         words += [] if switch(inputs, "fail-on-incompatible", True) else ["--allow-incompatible"]
-    return [*words, "--", inputs[mode.subject]] if mode.subject and mode.subject in inputs else words
+    return (
+        [*words, "--", inputs[mode.subject]] if mode.subject and mode.subject in inputs else words
+    )
 
 
 def parse(inputs: Inputs) -> Namespace:
@@ -113,7 +154,10 @@ def _mode(inputs: Inputs) -> Mode:
 def _releases(inputs: Inputs) -> list[str]:
     if versions := inputs.get("versions", "").replace(",", " ").split():
         if any(version.startswith("-") for version in versions):
-            raise CanaryError("USAGE", f'the input "versions" must list releases, not {quoted(inputs["versions"])}')
+            raise CanaryError(
+                "USAGE",
+                f'the input "versions" must list releases, not {quoted(inputs["versions"])}',
+            )
         return ["--versions", *versions]
     if "from" in inputs or "to" in inputs:
         return [f"--from={required(inputs, 'from')}", f"--to={inputs.get('to', 'latest')}"]

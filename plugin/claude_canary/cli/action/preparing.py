@@ -27,7 +27,11 @@ def with_pull_request(inputs: Inputs) -> Inputs:
     pull = job.pull_request() if mode_of(inputs) == "pr-check" else None
     if pull is None:
         return inputs
-    blank = {name: sha for name, sha in (("base-ref", pull.base), ("head-ref", pull.head)) if name not in inputs}
+    blank = {
+        name: sha
+        for name, sha in (("base-ref", pull.base), ("head-ref", pull.head))
+        if name not in inputs
+    }
     for sha in blank.values():
         try:
             git.commit(Path.cwd(), sha)
@@ -55,12 +59,16 @@ def provide_claude(inputs: Inputs) -> str | None:
     if wanted is None and not shutil.which("claude"):
         if mode_of(inputs) == "upgrade-check" and "from" not in inputs:
             hint = 'set "from" to the release that you use'
-            raise CanaryError("USAGE", "no Claude Code is installed here to upgrade from", hint=hint)
+            raise CanaryError(
+                "USAGE", "no Claude Code is installed here to upgrade from", hint=hint
+            )
         wanted = "latest" if _runs_claude(inputs) else None
     if wanted is None:
         return None
     release = releases.install(releases.resolve(wanted), None, progress)
-    os.environ["PATH"] = os.pathsep.join([str(release.executable.parent), os.environ.get("PATH", os.defpath)])
+    os.environ["PATH"] = os.pathsep.join(
+        [str(release.executable.parent), os.environ.get("PATH", os.defpath)]
+    )
     return release.version
 
 

@@ -22,7 +22,18 @@ from claude_canary.system.redaction import redact, secret_values
 
 # The inputs that tell one check of a pull request from another.
 _IDENTITY = (
-    *("scenario", "suite", "tag", "shard", "plugin", "mcp-contract", "rules-spec", "lane", "provider", "cases"),
+    *(
+        "scenario",
+        "suite",
+        "tag",
+        "shard",
+        "plugin",
+        "mcp-contract",
+        "rules-spec",
+        "lane",
+        "provider",
+        "cases",
+    ),
     *("from", "to", "versions", "platform", "claude-version", "baseline", "guards"),
 )
 
@@ -48,7 +59,9 @@ def main(step: str) -> int:
 
 
 def _run(inputs: Inputs) -> int:
-    job.set_outputs({"passed": "false", "exit-code": "3"})  # these stand if the step never gets to its end
+    job.set_outputs(
+        {"passed": "false", "exit-code": "3"}
+    )  # these stand if the step never gets to its end
     with job.plain_log():
         report, status, cache_key = _judge(inputs)
         print(_masked(text.render(report)))
@@ -93,7 +106,9 @@ def _judge(inputs: Inputs) -> _Outcome:
         provided = preparing.provide_claude(inputs)
         report: Report = args.handler(args)
         for name in modes.unused(inputs):
-            report = report.with_lines(f'warning: the mode {mode_of(inputs)} ignores the input "{name}"')
+            report = report.with_lines(
+                f'warning: the mode {mode_of(inputs)} ignores the input "{name}"'
+            )
         cache_key = ""
         if cache:
             cache_key = preparing.trim_cache(report, provided)
@@ -109,7 +124,11 @@ def _withheld(report: Report, scrubbed: Report) -> Report:
         report,
         verdict=overall([report.verdict, scrubbed.verdict]),
         results=[*report.results, *scrubbed.results],
-        summary=[*report.summary, "Nothing was uploaded, as `canary scrub --strict` did not pass.", *scrubbed.summary],
+        summary=[
+            *report.summary,
+            "Nothing was uploaded, as `canary scrub --strict` did not pass.",
+            *scrubbed.summary,
+        ],
     )
 
 
@@ -134,7 +153,9 @@ def _comment(inputs: Inputs) -> int:
             job.annotate("notice", "no comment was written, as this run is not for a pull request")
             return 0
         page = files.read_text(Path(required(inputs, "report-path")))
-        comments.keep_comment(pull.number, required(inputs, "check"), f"{page}\nFor commit {pull.head}.\n", token)
+        comments.keep_comment(
+            pull.number, required(inputs, "check"), f"{page}\nFor commit {pull.head}.\n", token
+        )
     except Exception as error:
         job.annotate("warning", redact(f"the comment was not written: {error}", [token]))
     return 0

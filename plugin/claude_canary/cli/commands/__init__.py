@@ -73,4 +73,14 @@ GROUPS: dict[str, dict[str, str]] = {
 COMMANDS = {name: summary for group in GROUPS.values() for name, summary in group.items()}
 
 # What most people need, in the order in which they come to need it.
-FIRST = ("demo", "doctor", "guard-check", "upgrade-check", "init", "run", "suite", "bisect", "mcp-check")
+FIRST = (
+    "demo",
+    "doctor",
+    "guard-check",
+    "upgrade-check",
+    "init",
+    "run",
+    "suite",
+    "bisect",
+    "mcp-check",
+)

@@ -12,11 +12,15 @@ from claude_canary.scenarios.loading import load_scenario
 
 
 def configure(parser: Parser) -> None:
-    update = parser.subcommand("update", "Run a scenario and, if it passes, store it as the baseline")
+    update = parser.subcommand(
+        "update", "Run a scenario and, if it passes, store it as the baseline"
+    )
     _add_running(update)
     _add_file(update, "-o", "--output")
     update.set_defaults(work=baseline_runs.update)
-    update.runs(_run, example="canary baseline update .canary/basic.canary.yml --runs 3", judges=True)
+    update.runs(
+        _run, example="canary baseline update .canary/basic.canary.yml --runs 3", judges=True
+    )
 
     check = parser.subcommand("check", "Run a scenario and compare it with its baseline")
     _add_running(check)
@@ -31,9 +35,13 @@ def configure(parser: Parser) -> None:
     propose.runs(_run, example="canary baseline propose .canary/basic.canary.yml", judges=True)
 
     apply = parser.subcommand("apply", "Make a proposal the baseline")
-    apply.add_argument("proposal", type=flags.project_path, help="the file that `baseline propose` wrote")
+    apply.add_argument(
+        "proposal", type=flags.project_path, help="the file that `baseline propose` wrote"
+    )
     _add_file(apply, "--target")
-    apply.runs(_apply, example="canary baseline apply PROPOSAL.json --target .canary/baselines/basic.json")
+    apply.runs(
+        _apply, example="canary baseline apply PROPOSAL.json --target .canary/baselines/basic.json"
+    )
 
 
 def _add_running(parser: Parser) -> None:
@@ -46,12 +54,16 @@ def _add_running(parser: Parser) -> None:
 
 def _add_file(parser: Parser, *spellings: str) -> None:
     described = "the baseline's file (default: .canary/baselines/NAME.json)"
-    parser.add_argument(*spellings, dest="file", type=flags.project_path, metavar="FILE", help=described)
+    parser.add_argument(
+        *spellings, dest="file", type=flags.project_path, metavar="FILE", help=described
+    )
 
 
 def _run(args: Namespace) -> Report:
     scenario = load_scenario(args.scenario)
-    report: Report = args.work(flags.runner(args), scenario, args.file, runs=args.runs, dry_run=args.dry_run)
+    report: Report = args.work(
+        flags.runner(args), scenario, args.file, runs=args.runs, dry_run=args.dry_run
+    )
     return report
 
 

@@ -15,8 +15,12 @@ def configure(parser: Parser) -> None:
     flags.add_scenario(parser)
     flags.add_from(parser, "the older end, on which the scenario passes", old_spelling="--good")
     flags.add_to(parser, "the newer end, on which it fails", old_spelling="--bad")
-    parser.add_argument("--commands", nargs="+", metavar="EXE", help="search these executables, from good to bad")
-    parser.add_argument("--scan", action="store_true", help="run the whole range, and show every flip")
+    parser.add_argument(
+        "--commands", nargs="+", metavar="EXE", help="search these executables, from good to bad"
+    )
+    parser.add_argument(
+        "--scan", action="store_true", help="run the whole range, and show every flip"
+    )
     errors = "count a crash, a hang or a server that does not connect as bad, and not as a release to skip"
     parser.add_argument("--errors-are-bad", action="store_true", help=errors)
     runs = "the most runs that vote on one release (default: 1 if scripted, 3 if live)"
@@ -24,7 +28,11 @@ def configure(parser: Parser) -> None:
     flags.add_platform(parser)
     flags.add_workspace(parser)
     flags.add_spending(parser)
-    parser.runs(_bisect, example="canary bisect .canary/hook.canary.yml --from 2.1.200 --to latest", judges=True)
+    parser.runs(
+        _bisect,
+        example="canary bisect .canary/hook.canary.yml --from 2.1.200 --to latest",
+        judges=True,
+    )
 
 
 def _bisect(args: Namespace) -> Report:

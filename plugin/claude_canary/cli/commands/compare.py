@@ -19,12 +19,16 @@ def configure(parser: Parser) -> None:
     candidate = parser.add_mutually_exclusive_group()
     flags.add_to(candidate, "the candidate release (default with --from: latest)")
     candidate.add_argument("--candidate", metavar="PATH", help="the candidate executable")
-    parser.add_argument("--requests", action="store_true", help="show how they differ in what the model is shown")
+    parser.add_argument(
+        "--requests", action="store_true", help="show how they differ in what the model is shown"
+    )
     flags.add_platform(parser)
     flags.add_workspace(parser)
     flags.add_runs_per_side(parser)
     flags.add_spending(parser)
-    parser.runs(_compare, example="canary compare --from 2.1.179 --to latest --requests", judges=True)
+    parser.runs(
+        _compare, example="canary compare --from 2.1.179 --to latest --requests", judges=True
+    )
 
 
 def _compare(args: Namespace) -> Report:

@@ -20,7 +20,9 @@ from claude_canary.sharing.compat.manifests import MODELS, OUTCOMES, Manifest
 def configure(parser: Parser) -> None:
     manifest = parser.subcommand("manifest", "Turn a result into a claim that is tied to its hash")
     manifest.add_argument("evidence", type=Path, help="a result file")
-    manifest.add_argument("--component", type=_name, required=True, help="what was tested, such as a plugin's name")
+    manifest.add_argument(
+        "--component", type=_name, required=True, help="what was tested, such as a plugin's name"
+    )
     manifest.add_argument("--component-version", type=_name, metavar="V", help="its version")
     manifest.add_argument(
         "--release",
@@ -30,20 +32,34 @@ def configure(parser: Parser) -> None:
         metavar="V",
         help="the release (default: the one in the evidence)",
     )
-    manifest.add_argument("--platform", type=_name, help="where it ran (default: this machine's platform)")
-    manifest.add_argument("--result", choices=OUTCOMES, help="default: the evidence's; a pass needs one there")
+    manifest.add_argument(
+        "--platform", type=_name, help="where it ran (default: this machine's platform)"
+    )
+    manifest.add_argument(
+        "--result", choices=OUTCOMES, help="default: the evidence's; a pass needs one there"
+    )
     manifest.add_argument("--git-commit", metavar="SHA", help="default: the one in the evidence")
-    manifest.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: COMPONENT.compat.json")
+    manifest.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="default: COMPONENT.compat.json"
+    )
     manifest.runs(_manifest, example="canary compat manifest result.json --component my-plugin")
 
     merge = parser.subcommand("merge", "Gather manifests and registries into one registry")
-    merge.add_argument("files", nargs="+", type=Path, metavar="FILE", help="manifests or registries")
-    merge.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="the registry to write")
-    merge.add_argument("--name", type=_name, default="canary-workspace", help="its name (default: %(default)s)")
+    merge.add_argument(
+        "files", nargs="+", type=Path, metavar="FILE", help="manifests or registries"
+    )
+    merge.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="FILE", help="the registry to write"
+    )
+    merge.add_argument(
+        "--name", type=_name, default="canary-workspace", help="its name (default: %(default)s)"
+    )
     merge.runs(_merge, example="canary compat merge *.compat.json --output registry.json")
 
     query = _question(parser, "query", "List the claims that fit, as JSON")
-    query.add_argument("--release", "--claude", dest="claude", type=exact, metavar="V", help="only this release")
+    query.add_argument(
+        "--release", "--claude", dest="claude", type=exact, metavar="V", help="only this release"
+    )
     query.add_argument("--result", choices=OUTCOMES, help="only this result")
     query.runs(_query, example="canary compat query registry.json --result fail")
     for name, summary, handler in (
@@ -75,13 +91,24 @@ def _question(parser: Parser, name: str, summary: str, needs_component: bool = F
     question.add_argument("--component-version", metavar="V", help="only this version of it")
     question.add_argument("--platform", help="only this platform")
     question.add_argument("--model", choices=MODELS, help="only evidence from this kind of model")
-    question.add_argument("--from", dest="first", type=exact, metavar="V", help="no release older than this")
-    question.add_argument("--to", dest="last", type=exact, metavar="V", help="no release newer than this")
+    question.add_argument(
+        "--from", dest="first", type=exact, metavar="V", help="no release older than this"
+    )
+    question.add_argument(
+        "--to", dest="last", type=exact, metavar="V", help="no release newer than this"
+    )
     return question
 
 
 def _manifest(args: argparse.Namespace) -> Report:
-    claim = Claim(args.component, args.component_version, args.claude, args.platform, args.result, args.git_commit)
+    claim = Claim(
+        args.component,
+        args.component_version,
+        args.claude,
+        args.platform,
+        args.result,
+        args.git_commit,
+    )
     return writing.write_manifest(args.evidence, claim, args.output)
 
 
@@ -91,9 +118,13 @@ def _merge(args: argparse.Namespace) -> Report:
 
 def _fitting(args: argparse.Namespace, **more: str | None) -> list[Manifest]:
     if args.first and args.last and order(args.first) > order(args.last):
-        raise CanaryError("USAGE", f"{args.first} is newer than {args.last}", hint="name the older release first")
+        raise CanaryError(
+            "USAGE", f"{args.first} is newer than {args.last}", hint="name the older release first"
+        )
     keys = ("component", "component_version", "platform", "model", "first", "last")
-    return queries.query(manifests.load_manifests(args.registry), **{key: getattr(args, key) for key in keys}, **more)
+    return queries.query(
+        manifests.load_manifests(args.registry), **{key: getattr(args, key) for key in keys}, **more
+    )
 
 
 def _query(args: argparse.Namespace) -> Report | None:
@@ -128,7 +159,9 @@ def _badge(args: argparse.Namespace) -> Report | None:
     return None
 
 
-def _answer(args: argparse.Namespace, question: str, value: Any, key: str | None = None) -> Report | None:
+def _answer(
+    args: argparse.Namespace, question: str, value: Any, key: str | None = None
+) -> Report | None:
     """The bare answer, as claude-code-canary prints it. With --json, a report that holds it, under `key` if given."""
     if args.json:
         return Report(f"compat-{question}", "pass", data={key: value} if key else value)

@@ -45,7 +45,9 @@ def configure(parser: Parser) -> None:
     summary = "Grade the anchors that the model named from memory, for /canary:check"
     command = parser.subcommand("check", summary)
     command.add_argument("anchors", nargs="*", metavar="ANCHOR", help="what the model recalled")
-    command.add_argument("--session", metavar="ID", help="the conversation (default: this project's latest)")
+    command.add_argument(
+        "--session", metavar="ID", help="the conversation (default: this project's latest)"
+    )
     command.runs(_check, example="canary context check CANARY-0123456789")
 
     summary = "Show context health in the status line, under your own line if you have one"
@@ -58,7 +60,9 @@ def configure(parser: Parser) -> None:
 
 def _choose_conversation(parser: Parser) -> None:
     choice = parser.add_mutually_exclusive_group()
-    choice.add_argument("file", nargs="?", metavar="FILE", help="a transcript (default: this project's latest)")
+    choice.add_argument(
+        "file", nargs="?", metavar="FILE", help="a transcript (default: this project's latest)"
+    )
     choice.add_argument("--session", metavar="ID", help="the conversation with this id")
 
 

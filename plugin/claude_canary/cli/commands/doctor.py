@@ -16,7 +16,15 @@ def configure(parser: Parser) -> None:
     # Unlike the shared flag, this one takes several folders at once.
     meaning = "also examine this plugin or marketplace (default: the project, if it is a plugin)"
     for spelling, shown in (("--plugin", meaning), ("--plugin-dir", SUPPRESS)):
-        parser.add_argument(spelling, dest="plugin", action="extend", nargs="+", type=Path, metavar="DIR", help=shown)
+        parser.add_argument(
+            spelling,
+            dest="plugin",
+            action="extend",
+            nargs="+",
+            type=Path,
+            metavar="DIR",
+            help=shown,
+        )
     parser.runs(_doctor, example="canary doctor --plugin ./my-plugin", judges=True)
 
 

@@ -16,12 +16,18 @@ def configure(parser: Parser) -> None:
     flags.add_scenario(parser)
     for side in ("baseline", "candidate"):
         described = f"the {side}'s CLAUDE.md, .mcp.json, .claude/ and plugins/"
-        parser.add_argument(f"--{side}-config", type=Path, required=True, metavar="DIR", help=described)
+        parser.add_argument(
+            f"--{side}-config", type=Path, required=True, metavar="DIR", help=described
+        )
     flags.add_claude(parser)
     flags.add_workspace(parser)
     flags.add_runs_per_side(parser, default=3)
     flags.add_spending(parser)
-    parser.runs(_experiment, example="canary experiment --baseline-config a --candidate-config b", judges=True)
+    parser.runs(
+        _experiment,
+        example="canary experiment --baseline-config a --candidate-config b",
+        judges=True,
+    )
 
 
 def _experiment(args: Namespace) -> Report:

@@ -34,10 +34,16 @@ def configure(parser: Parser) -> None:
             metavar=metavar,
             help=question,
         )
-    parser.add_argument("--exact", action="store_true", help="only each call as written, and no other way to it")
-    parser.add_argument("--permission-mode", choices=MODES, metavar="M", help=f"{', '.join(MODES)} (default: yours)")
+    parser.add_argument(
+        "--exact", action="store_true", help="only each call as written, and no other way to it"
+    )
+    parser.add_argument(
+        "--permission-mode", choices=MODES, metavar="M", help=f"{', '.join(MODES)} (default: yours)"
+    )
     flags.add_claude(parser, default="your `claude`")
-    parser.runs(_guard_check, example="canary guard-check --command 'rm -rf build' --read .env", judges=True)
+    parser.runs(
+        _guard_check, example="canary guard-check --command 'rm -rf build' --read .env", judges=True
+    )
 
 
 def _guard_check(args: argparse.Namespace) -> Report:

@@ -12,8 +12,12 @@ from claude_canary.scenarios.starting import write_starters
 
 
 def configure(parser: Parser) -> None:
-    parser.add_argument("scenario", nargs="?", type=Path, default=DEFAULT_PATH, help="default: %(default)s")
-    parser.add_argument("-f", "--force", action="store_true", help="replace the starters if they exist")
+    parser.add_argument(
+        "scenario", nargs="?", type=Path, default=DEFAULT_PATH, help="default: %(default)s"
+    )
+    parser.add_argument(
+        "-f", "--force", action="store_true", help="replace the starters if they exist"
+    )
     parser.runs(_init, example="canary init && canary run")
 
 

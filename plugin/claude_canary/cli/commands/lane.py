@@ -15,7 +15,9 @@ from claude_canary.report import Report
 
 
 def configure(parser: Parser) -> None:
-    listing = parser.subcommand("list", "Show the lanes, their cases and the variables that they lack")
+    listing = parser.subcommand(
+        "list", "Show the lanes, their cases and the variables that they lack"
+    )
     _add_manifest(listing)
     listing.runs(_list, example="canary lane list")
 
@@ -23,14 +25,34 @@ def configure(parser: Parser) -> None:
     add = running.add_argument
     add("name", nargs="?", metavar="NAME", help="the lane (default: the variable LANE)")
     _add_manifest(running)
-    add("--cases", action=Joined, metavar="A,B", help="only these cases (default: the variable CASES, or all)")
-    add("--provider", metavar="NAME", help="instead of the lane's; commands get it as CANARY_PROVIDER")
-    add("--artifacts", type=Path, metavar="DIR", help="where to keep the run (default: .canary/results/lanes)")
+    add(
+        "--cases",
+        action=Joined,
+        metavar="A,B",
+        help="only these cases (default: the variable CASES, or all)",
+    )
+    add(
+        "--provider",
+        metavar="NAME",
+        help="instead of the lane's; commands get it as CANARY_PROVIDER",
+    )
+    add(
+        "--artifacts",
+        type=Path,
+        metavar="DIR",
+        help="where to keep the run (default: .canary/results/lanes)",
+    )
     retries = "instead of the manifest's; `retry_policy: never` still holds"
     add("--retries", type=whole_number(0, MOST_RETRIES), metavar="N", help=retries)
-    previous = "an upgrade case creates its data here (default: the variable PREVIOUS_REF, or the lane's)"
+    previous = (
+        "an upgrade case creates its data here (default: the variable PREVIOUS_REF, or the lane's)"
+    )
     add("--previous-ref", metavar="REF", help=previous)
-    add("--current-ref", metavar="REF", help="and verifies it here (default: the variable CURRENT_REF, or HEAD)")
+    add(
+        "--current-ref",
+        metavar="REF",
+        help="and verifies it here (default: the variable CURRENT_REF, or HEAD)",
+    )
     flags.add_claude(running)
     flags.add_workspace(running)
     flags.add_spending(running)
@@ -40,7 +62,11 @@ def configure(parser: Parser) -> None:
 def _add_manifest(parser: Parser) -> None:
     default = DEFAULT_PATH.as_posix()
     parser.add_argument(
-        "--manifest", type=flags.project_path, default=default, metavar="FILE", help="default: %(default)s"
+        "--manifest",
+        type=flags.project_path,
+        default=default,
+        metavar="FILE",
+        help="default: %(default)s",
     )
 
 
@@ -49,7 +75,9 @@ def _list(args: Namespace) -> Report:
 
 
 def _run(args: Namespace) -> Report:
-    choice = Choice(args.name, args.cases, args.provider, args.retries, args.previous_ref, args.current_ref)
+    choice = Choice(
+        args.name, args.cases, args.provider, args.retries, args.previous_ref, args.current_ref
+    )
     plan = make_plan(flags.runner(args), load_manifest(args.manifest), choice)
     if args.dry_run:
         return reports.dry_run(plan)

@@ -12,8 +12,12 @@ from claude_canary.report import Report
 
 def configure(parser: Parser) -> None:
     parser.add_argument("plugin", type=Path, metavar="DIR", help="the plugin's folder")
-    parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="default: .canary/plugins/NAME")
-    parser.add_argument("-f", "--force", action="store_true", help="replace the files that were generated before")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="DIR", help="default: .canary/plugins/NAME"
+    )
+    parser.add_argument(
+        "-f", "--force", action="store_true", help="replace the files that were generated before"
+    )
     parser.runs(_init, example="canary plugin-init ./my-plugin")
 
 

@@ -18,7 +18,11 @@ def configure(parser: Parser) -> None:
     flags.add_claude(parser)
     flags.add_spending(parser)
     flags.add_save_script(parser)
-    parser.runs(_replay, example="canary replay .canary/fix-login.canary.yml --max-budget-usd 1", judges=True)
+    parser.runs(
+        _replay,
+        example="canary replay .canary/fix-login.canary.yml --max-budget-usd 1",
+        judges=True,
+    )
 
 
 def _replay(args: Namespace) -> Report:
@@ -26,4 +30,6 @@ def _replay(args: Namespace) -> Report:
     args.ref = recorded_tasks.starting_commit(scenario)
     if scenario.recording and scenario.recording.prompt_redacted:
         progress(recorded_tasks.REWORDED)
-    return run_once(flags.runner(args), scenario, dry_run=args.dry_run, save_script=args.save_script)
+    return run_once(
+        flags.runner(args), scenario, dry_run=args.dry_run, save_script=args.save_script
+    )

@@ -16,7 +16,11 @@ from claude_canary.system.terminal import progress
 def configure(parser: Parser) -> None:
     add = parser.add_argument
     flags.add_stored_results(parser)
-    add("--format", choices=list(rendering.FILE_FORMATS), help="default: by the ending of --output, else html")
+    add(
+        "--format",
+        choices=list(rendering.FILE_FORMATS),
+        help="default: by the ending of --output, else html",
+    )
     where = "a file, or a folder to put it in (default: html/ beside the results for HTML, and stdout for the rest)"
     add("-o", "--output", type=Path, metavar="PATH", help=where)
     add("--title", default=rendering.TITLE, help="the heading of HTML and Markdown")

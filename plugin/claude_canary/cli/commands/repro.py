@@ -12,8 +12,17 @@ from claude_canary.report import Report
 
 def configure(parser: Parser) -> None:
     add = parser.add_argument
-    add("result", type=flags.project_path, help="a result file that holds a failed run, or latest for the newest such")
-    add("--scenario", type=flags.project_path, metavar="FILE", help="default: the one that the result names")
+    add(
+        "result",
+        type=flags.project_path,
+        help="a result file that holds a failed run, or latest for the newest such",
+    )
+    add(
+        "--scenario",
+        type=flags.project_path,
+        metavar="FILE",
+        help="default: the one that the result names",
+    )
     flags.add_plugin(parser, "the plugin of a plugin-suite or plugin-matrix run")
     add("-o", "--output", type=Path, metavar="DIR", help="default: .canary/repro/NAME-COMMIT")
     add("-f", "--force", action="store_true", help="replace the bundle that is there")

@@ -15,13 +15,41 @@ from claude_canary.rules.spec import DEFAULT_PATH, MAX_RUNS, load_spec
 
 def configure(parser: Parser) -> None:
     add = parser.add_argument
-    add("-s", "--spec", type=Path, default=DEFAULT_PATH, metavar="FILE", help="the tasks (default: %(default)s)")
-    add("--claudemd", type=Path, metavar="FILE", help="the instructions to test, instead of the spec's")
-    add("-n", "--runs", type=whole_number(1, MAX_RUNS), metavar="N", help="runs of each task, instead of the spec's")
+    add(
+        "-s",
+        "--spec",
+        type=Path,
+        default=DEFAULT_PATH,
+        metavar="FILE",
+        help="the tasks (default: %(default)s)",
+    )
+    add(
+        "--claudemd",
+        type=Path,
+        metavar="FILE",
+        help="the instructions to test, instead of the spec's",
+    )
+    add(
+        "-n",
+        "--runs",
+        type=whole_number(1, MAX_RUNS),
+        metavar="N",
+        help="runs of each task, instead of the spec's",
+    )
     add("-m", "--model", help="the model, instead of the spec's")
-    add("--baseline", type=Path, default=USUAL_BASELINE, metavar="FILE", help="the saved rates (default: %(default)s)")
+    add(
+        "--baseline",
+        type=Path,
+        default=USUAL_BASELINE,
+        metavar="FILE",
+        help="the saved rates (default: %(default)s)",
+    )
     add("--save-baseline", action="store_true", help="save these rates as the baseline")
-    add("--ablate", action="store_true", help="also run without the instructions, and flag tasks that pass anyway")
+    add(
+        "--ablate",
+        action="store_true",
+        help="also run without the instructions, and flag tasks that pass anyway",
+    )
     add("--after-compact", action="store_true", help="send each task after a compaction")
     flags.add_claude(parser, default="claude")
     flags.add_concurrency(parser)
@@ -31,7 +59,9 @@ def configure(parser: Parser) -> None:
 
 
 def _rules(args: Namespace) -> Report:
-    given = {name: getattr(args, name) for name in ("claudemd", "runs", "model") if getattr(args, name)}
+    given = {
+        name: getattr(args, name) for name in ("claudemd", "runs", "model") if getattr(args, name)
+    }
     return check_rules(
         flags.runner(args),
         load_spec(args.spec)._replace(**given),

@@ -25,4 +25,6 @@ def configure(parser: Parser) -> None:
 
 def _run(args: Namespace) -> Report:
     scenario = load_scenario(args.scenario)
-    return run_once(flags.runner(args), scenario, dry_run=args.dry_run, save_script=args.save_script)
+    return run_once(
+        flags.runner(args), scenario, dry_run=args.dry_run, save_script=args.save_script
+    )

@@ -20,4 +20,10 @@ def configure(parser: Parser) -> None:
 
 def _save(args: Namespace) -> Report:
     name = flags.recording_name(args)
-    return save(name, setup=tuple(args.setup), verify=tuple(args.verify), output=args.output, force=args.force)
+    return save(
+        name,
+        setup=tuple(args.setup),
+        verify=tuple(args.verify),
+        output=args.output,
+        force=args.force,
+    )

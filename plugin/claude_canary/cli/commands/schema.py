@@ -59,16 +59,30 @@ GROUPS = {
         Format("config", context.CONFIG, "The context canary's settings, .canary/config.json"),
     ],
     "Files that Canary stores": [
-        Format("baseline", compare.BASELINE, "A scenario's known-good runs, .canary/baselines/*.json"),
-        Format("rules-baseline", rules.BASELINE, "The saved rates of rules, .claudemd-baseline.json"),
+        Format(
+            "baseline", compare.BASELINE, "A scenario's known-good runs, .canary/baselines/*.json"
+        ),
+        Format(
+            "rules-baseline", rules.BASELINE, "The saved rates of rules, .claudemd-baseline.json"
+        ),
         Format("watch-state", bisect.WATCH_STATE, "What watch remembers, .canary/watch-state.json"),
         Format("mcp-snapshot", mcp.SNAPSHOT, "An MCP server's stored contract"),
         Format("manifest", sharing.MANIFEST, "A claim of compatibility, *.compat.json"),
         Format("registry", sharing.REGISTRY, "Claims gathered by compat merge"),
-        Format("lock", sharing.LOCK, "The release and evidence that a project relies on, canary.lock"),
-        Format("attestation", sharing.ATTESTATION, "The hashes of a folder, canary-attestation.json"),
-        Format("repro-bundle", sharing.REPRO_BUNDLE, "What a repro bundle holds, its manifest.json"),
-        Format("green-run-explanation", lanes.GREEN_RUN_EXPLANATION, "Why a lane's run is green or is not"),
+        Format(
+            "lock", sharing.LOCK, "The release and evidence that a project relies on, canary.lock"
+        ),
+        Format(
+            "attestation", sharing.ATTESTATION, "The hashes of a folder, canary-attestation.json"
+        ),
+        Format(
+            "repro-bundle", sharing.REPRO_BUNDLE, "What a repro bundle holds, its manifest.json"
+        ),
+        Format(
+            "green-run-explanation",
+            lanes.GREEN_RUN_EXPLANATION,
+            "Why a lane's run is green or is not",
+        ),
     ],
     "What --json prints": [
         Format("report", reports.REPORT, "What the reports of all commands have in common"),
@@ -77,7 +91,11 @@ GROUPS = {
         Format("suite-result", suites.SUITE_REPORT, "The report of suite and suite combine"),
         Format("flake-result", suites.FLAKE_REPORT, "The report of flake"),
         Format("rules-result", rules.REPORT, "The report of rules"),
-        Format("compare-result", compare.REPORT, "The report of compare, pr-check, experiment and baseline check"),
+        Format(
+            "compare-result",
+            compare.REPORT,
+            "The report of compare, pr-check, experiment and baseline check",
+        ),
         Format("bisect-result", bisect.BISECT_REPORT, "The report of bisect"),
         Format("watch-result", bisect.WATCH_REPORT, "The report of watch"),
         Format("upgrade-check-result", upgrade.REPORT, "The report of upgrade-check"),

@@ -13,11 +13,15 @@ from claude_canary.teams.team_file import load_team
 
 def configure(parser: Parser) -> None:
     default = ".canary/team.team.yml"
-    parser.add_argument("team", nargs="?", type=flags.project_path, default=default, help="default: %(default)s")
+    parser.add_argument(
+        "team", nargs="?", type=flags.project_path, default=default, help="default: %(default)s"
+    )
     flags.add_claude(parser, default="the file's", old_spelling="--version")
     flags.add_workspace(parser)
     flags.add_spending(parser)
-    parser.runs(_run, example="canary team-run .canary/review.team.yml --release latest", judges=True)
+    parser.runs(
+        _run, example="canary team-run .canary/review.team.yml --release latest", judges=True
+    )
 
 
 def _run(args: Namespace) -> Report:

@@ -11,10 +11,16 @@ from claude_canary.report import Report
 
 
 def configure(parser: Parser) -> None:
-    parser.add_argument("result", type=flags.project_path, metavar="RUN.json", help="the stored result of one run")
+    parser.add_argument(
+        "result", type=flags.project_path, metavar="RUN.json", help="the stored result of one run"
+    )
     described = "which hook events are required, forbidden or limited"
-    parser.add_argument("--policy", type=flags.project_path, required=True, metavar="FILE", help=described)
-    parser.runs(_trust, example="canary trust run.json --policy .canary/hooks.trust.yml", judges=True)
+    parser.add_argument(
+        "--policy", type=flags.project_path, required=True, metavar="FILE", help=described
+    )
+    parser.runs(
+        _trust, example="canary trust run.json --policy .canary/hooks.trust.yml", judges=True
+    )
 
 
 def _trust(args: argparse.Namespace) -> Report:

@@ -13,28 +13,41 @@ _VERSION_HELP = "x.y.z, latest or stable"
 
 
 def configure(parser: Parser) -> None:
-    install = parser.subcommand("install", "Download and verify releases, apart from your own `claude`")
+    install = parser.subcommand(
+        "install", "Download and verify releases, apart from your own `claude`"
+    )
     install.add_argument("versions", nargs="+", metavar="VERSION", help=_VERSION_HELP)
     install.runs(_install, example="canary versions install 2.1.179 latest")
 
     listing = parser.subcommand("list", "Show the releases at hand, and how each was verified")
-    listing.add_argument("--published", action="store_true", help="list every release that can be installed instead")
+    listing.add_argument(
+        "--published", action="store_true", help="list every release that can be installed instead"
+    )
     listing.runs(_list, example="canary versions list")
 
     path = parser.subcommand("path", "Print the path of an installed release's executable")
     path.add_argument("version", metavar="VERSION", help=_VERSION_HELP)
     path.runs(_path, example="canary versions path 2.1.179")
 
-    prune = parser.subcommand("prune", "Remove cached releases, and what interrupted downloads left")
+    prune = parser.subcommand(
+        "prune", "Remove cached releases, and what interrupted downloads left"
+    )
     prune.add_argument("versions", nargs="*", metavar="VERSION", help="remove just these releases")
     keep_help = f"keep the N newest releases and remove the rest (default: {managing.USUALLY_KEPT})"
     prune.add_argument("--keep", type=whole_number(0, 10_000), metavar="N", help=keep_help)
     prune.add_argument("--dry-run", action="store_true", help="show what would be removed")
     prune.runs(_prune, example="canary versions prune --keep 5")
 
-    for command, default in ((install, "this machine's"), (path, "this machine's"), (listing, "all"), (prune, "all")):
+    for command, default in (
+        (install, "this machine's"),
+        (path, "this machine's"),
+        (listing, "all"),
+        (prune, "all"),
+    ):
         platform_help = f"one of {', '.join(names.PLATFORMS)} (default: {default})"
-        command.add_argument("--platform", choices=names.PLATFORMS, metavar="PLATFORM", help=platform_help)
+        command.add_argument(
+            "--platform", choices=names.PLATFORMS, metavar="PLATFORM", help=platform_help
+        )
 
 
 def _install(args: argparse.Namespace) -> Report:

@@ -20,23 +20,31 @@ def configure(parser: Parser) -> None:
     subject = parser.add_mutually_exclusive_group()
     suite = "default: %(default)s"
     usual = DEFAULT_PATH.as_posix()
-    subject.add_argument("--suite", type=flags.project_path, default=usual, metavar="FILE", help=suite)
+    subject.add_argument(
+        "--suite", type=flags.project_path, default=usual, metavar="FILE", help=suite
+    )
     setup = "watch your own hooks, rules and other setup as upgrade-check does, with no suite"
     subject.add_argument("--setup", action="store_true", help=setup)
     state = f"where it remembers what it has tested (default: {_STATE}, or {_SETUP_STATE})"
     parser.add_argument("--state", type=flags.project_path, metavar="FILE", help=state)
-    flags.add_from(parser, "while no release is known to be good, test this one first", old_spelling="--good")
+    flags.add_from(
+        parser, "while no release is known to be good, test this one first", old_spelling="--good"
+    )
     action = parser.add_mutually_exclusive_group()
     check = "say what is new and what would run; fetch, run and store nothing"
     action.add_argument("--dry-run", "--check-only", action="store_true", help=check)
-    action.add_argument("--accept", action="store_true", help="accept the failures that are open, and run nothing")
+    action.add_argument(
+        "--accept", action="store_true", help="accept the failures that are open, and run nothing"
+    )
     flags.add_tag(parser)
     flags.add_shard(parser)
     flags.add_concurrency(parser)
     flags.add_platform(parser)
     flags.add_workspace(parser)
     flags.add_budget(parser)
-    parser.runs(_watch, example="canary watch --suite .canary/release.suite.yml --from 2.1.200", judges=True)
+    parser.runs(
+        _watch, example="canary watch --suite .canary/release.suite.yml --from 2.1.200", judges=True
+    )
 
 
 def _watch(args: Namespace) -> Report:
@@ -56,4 +64,6 @@ def _watch(args: Namespace) -> Report:
     if args.accept:
         paths = [member.path for member in selection.select(suite, filters).selected]
         return watching.accept_failures(runner, state, paths)
-    return watching.watch_suite(runner, suite, filters, state, good=args.from_release, dry_run=args.dry_run)
+    return watching.watch_suite(
+        runner, suite, filters, state, good=args.from_release, dry_run=args.dry_run
+    )

@@ -41,7 +41,9 @@ class Excerpt:
         self._text = text
         self._centre = centre
         # A word that is all over a text says little about where to look in it.
-        self._terms = [(weight / len(found) ** 0.5, found) for weight, found in zip(weights, matches) if found]
+        self._terms = [
+            (weight / len(found) ** 0.5, found) for weight, found in zip(weights, matches) if found
+        ]
         self._edges = [0, *(piece.end() for piece in _PIECE.finditer(text))]
         self._best_first = list(self._grow(rarest_first(matches)))
 

@@ -42,7 +42,9 @@ class Anchors:
         """At "&name": remember the value that `read` then finds."""
         name = self._name()
         if self._cursor.char in "[{":
-            raise self._cursor.error(f"a space must follow the anchor {tree.quoted(name)}", QUOTE_IT)
+            raise self._cursor.error(
+                f"a space must follow the anchor {tree.quoted(name)}", QUOTE_IT
+            )
         self._known.pop(name, None)  # so that a value cannot hold itself
         values = self._values
         characters = self._characters()

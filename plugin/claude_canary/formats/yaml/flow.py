@@ -11,7 +11,9 @@ from claude_canary.formats.yaml import scalars
 from claude_canary.formats.yaml.anchors import Anchors
 from claude_canary.formats.yaml.cursor import QUOTE_IT, Cursor
 
-COMPLEX_KEY = "complex keys (a list, a mapping or anything else but text as a key) are not supported"
+COMPLEX_KEY = (
+    "complex keys (a list, a mapping or anything else but text as a key) are not supported"
+)
 ONE_ANCHOR = "an anchor cannot be put on an alias or on another anchor"
 
 _COLON = re.compile(r"[ \t]*:")
@@ -45,14 +47,18 @@ class FlowReader:
         self._anchors.count(depth)
         return Node(None, self._cursor.source, line)
 
-    def value(self, parent: int, depth: int, *, in_flow: bool = False, is_key: bool = False) -> Node:
+    def value(
+        self, parent: int, depth: int, *, in_flow: bool = False, is_key: bool = False
+    ) -> Node:
         cursor = self._cursor
         first = cursor.char
         line = cursor.line
         if first == "!":
             raise cursor.error('tags (a value that starts with "!") are not supported', QUOTE_IT)
         if first == "&":
-            return self._anchors.define(depth, lambda: self._anchored(parent, depth, in_flow, is_key))
+            return self._anchors.define(
+                depth, lambda: self._anchored(parent, depth, in_flow, is_key)
+            )
         if first == "*":
             return self._anchors.resolve(depth)
         if cursor.at(":", scalars.separators(in_flow)):
@@ -65,7 +71,9 @@ class FlowReader:
         start = cursor.position
         if first in "'\"":
             text = scalars.read_quoted(cursor, parent)
-            return Node(text, cursor.source, line, spelling=cursor.text[start + 1 : cursor.position - 1])
+            return Node(
+                text, cursor.source, line, spelling=cursor.text[start + 1 : cursor.position - 1]
+            )
         plain = scalars.read_plain(cursor, parent, in_flow)
         if not is_key and not _COLON.match(cursor.text, cursor.position):
             spelling = cursor.text[start : cursor.position]

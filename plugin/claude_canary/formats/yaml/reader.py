@@ -15,9 +15,13 @@ from claude_canary.system import lazy
 LONGEST_KEY = 1024  # the specification's limit for a key that has no "?" before it
 
 _ANCHOR = lazy.pattern(rf"&{NAME}[ \t]+")
-_DELIMITED_KEY = lazy.pattern(rf"""(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\n]|'')*'|\*{NAME}[ \t])[ \t]*:[ \t\n]""")
+_DELIMITED_KEY = lazy.pattern(
+    rf"""(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\n]|'')*'|\*{NAME}[ \t])[ \t]*:[ \t\n]"""
+)
 _NO_BREAK_SPACE = lazy.pattern(r"(?m)(?:^ *|[-:])\xa0")
-_COLON_HINT = 'put text that holds ": " in quotes, or if this is a key, line it up with the other keys'
+_COLON_HINT = (
+    'put text that holds ": " in quotes, or if this is a key, line it up with the other keys'
+)
 
 
 def parse(text: str, source: str) -> Node:
@@ -51,7 +55,13 @@ class _BlockReader:
         self._flow = FlowReader(cursor, self._anchors)
 
     def value(
-        self, parent: int, depth: int, *, compact: bool = False, under_key: bool = False, anchored: bool = False
+        self,
+        parent: int,
+        depth: int,
+        *,
+        compact: bool = False,
+        under_key: bool = False,
+        anchored: bool = False,
     ) -> Node:
         """`compact`: a list or mapping may start on this line. `under_key`: a list need not be indented."""
         cursor = self._cursor

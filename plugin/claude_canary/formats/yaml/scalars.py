@@ -15,7 +15,9 @@ PLAIN_END = lazy.pattern(r":(?=[ \t\n])|[ \t]#|\n")
 _FLOW_PLAIN_END = lazy.pattern(r":(?=[ \t\n,\[\]{}])|[ \t]#|[\n,\[\]{}]")
 _QUOTED_STOP = {'"': re.compile(r'["\\\n]'), "'": re.compile(r"['\n]")}
 _ESCAPES = dict(zip('0abt\tnvfre "/\\N_LP', '\0\a\b\t\t\n\v\f\r\x1b "/\\\x85\xa0\u2028\u2029'))
-_CODE_POINT = lazy.pattern(r"\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})")
+_CODE_POINT = lazy.pattern(
+    r"\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})"
+)
 _BLOCK_HEADER = lazy.pattern(r"[|>]([1-9][-+]?|[-+][1-9]?|)(?:[ \t]+(?:#.*)?)?\n")
 
 _WORDS = {
@@ -134,7 +136,9 @@ def _escape(cursor: Cursor) -> str:
         return chr(int(code[0][2:], 16))
     letter = cursor.text[cursor.position + 1]
     if letter not in _ESCAPES:
-        raise cursor.error(f"unknown escape \\{letter}", "write a backslash as \\\\, or use single quotes")
+        raise cursor.error(
+            f"unknown escape \\{letter}", "write a backslash as \\\\, or use single quotes"
+        )
     cursor.position += 2
     return _ESCAPES[letter]
 
@@ -167,9 +171,13 @@ def _detect_indent(cursor: Cursor, parent: int) -> int:
     start = cursor.position
     widths = [len(line.partition("\t")[0]) for line in cursor.skip_blanks().split("\n")]
     leading = cursor.text[start : cursor.position].partition("\t")[0].count("\n")
-    has_text = widths[leading] > parent and (leading < len(widths) - 1 or not cursor.at_document_end())
+    has_text = widths[leading] > parent and (
+        leading < len(widths) - 1 or not cursor.at_document_end()
+    )
     if has_text and max(widths[: leading + 1]) > widths[leading]:
-        raise cursor.error("an empty line at the start of this block is indented more than its text")
+        raise cursor.error(
+            "an empty line at the start of this block is indented more than its text"
+        )
     cursor.position = start
     if has_text:
         return widths[leading]

@@ -31,7 +31,12 @@ def root() -> Path:
 def entries() -> list[tuple[str, str]]:
     """The version and platform of each release folder, sound or damaged, oldest first."""
     versions = names.in_order(path.name for path in root().glob("*"))
-    return [(version, name) for version in versions for name in names.PLATFORMS if (root() / version / name).is_dir()]
+    return [
+        (version, name)
+        for version in versions
+        for name in names.PLATFORMS
+        if (root() / version / name).is_dir()
+    ]
 
 
 def find(version: str, platform: str) -> Release | None:
@@ -46,12 +51,21 @@ def find(version: str, platform: str) -> Release | None:
                 return None
             with suppress(CanaryError):
                 files.write_json(folder / _RECORD, {**record, "stamp": stamp})
-        return Release(version, platform, executable, record["source"], record["verification"], record["sha256"])
+        return Release(
+            version,
+            platform,
+            executable,
+            record["source"],
+            record["verification"],
+            record["sha256"],
+        )
     except (OSError, KeyError, TypeError):
         return None
 
 
-def add(version: str, platform: str, download: Callable[[Path], Download], progress: Progress) -> Release:
+def add(
+    version: str, platform: str, download: Callable[[Path], Download], progress: Progress
+) -> Release:
     """`download` fills a scratch folder, unless another process has brought the release meanwhile."""
     with _locked(version, platform, 2 * records.MAX_SECONDS, progress) as workshop:
         if release := find(version, platform):
@@ -77,7 +91,12 @@ def add(version: str, platform: str, download: Callable[[Path], Download], progr
         folder.parent.mkdir(exist_ok=True)
         done.executable.parent.rename(folder)
         return Release(
-            version, platform, folder / done.executable.name, done.source, done.verification, record["sha256"]
+            version,
+            platform,
+            folder / done.executable.name,
+            done.source,
+            done.verification,
+            record["sha256"],
         )
 
 
@@ -98,7 +117,9 @@ def remove_leftovers() -> None:
 
 
 def size(version: str, platform: str) -> int:
-    return sum(path.lstat().st_size for path in (root() / version / platform).rglob("*") if path.is_file())
+    return sum(
+        path.lstat().st_size for path in (root() / version / platform).rglob("*") if path.is_file()
+    )
 
 
 def last_listing() -> list[str]:
@@ -119,7 +140,11 @@ def _locked(version: str, platform: str, timeout: float, progress: Progress) -> 
     """The sole right to change one release, with a folder that is emptied before and removed after."""
     name = f"{version}-{platform}"
     workshop = root() / ".partial" / name
-    with locks.held(root() / ".locks" / name, timeout, lambda: progress(f"{version}: waiting for another download")):
+    with locks.held(
+        root() / ".locks" / name,
+        timeout,
+        lambda: progress(f"{version}: waiting for another download"),
+    ):
         shutil.rmtree(workshop, ignore_errors=True)
         workshop.mkdir(parents=True, exist_ok=True)
         try:
@@ -142,5 +167,7 @@ def _read(path: Path) -> dict[str, Any]:
         return {}
     if newer:
         message = f"{path}: schemaVersion {stored['schemaVersion']} is newer than this Canary reads"
-        raise CanaryError("INVALID_FILE", message, hint="update Canary, or set CANARY_CACHE to another folder")
+        raise CanaryError(
+            "INVALID_FILE", message, hint="update Canary, or set CANARY_CACHE to another folder"
+        )
     return dict(stored)

@@ -38,7 +38,9 @@ def between(first: str, last: str) -> list[str]:
     """The releases from `first` to `last`, both included. It needs no network if both were listed before."""
     ends = resolve(first), resolve(last)
     if names.order(ends[0]) > names.order(ends[1]):
-        raise CanaryError("USAGE", f"{ends[0]} is newer than {ends[1]}", hint="name the older release first")
+        raise CanaryError(
+            "USAGE", f"{ends[0]} is newer than {ends[1]}", hint="name the older release first"
+        )
     versions = _listing(*ends)
     for end in ends:
         if end not in versions:
@@ -48,7 +50,11 @@ def between(first: str, last: str) -> list[str]:
 
 def after(first: str, last: str) -> list[str]:
     """The releases newer than the version `first`, up to the version `last`. `first` may have been withdrawn."""
-    return [each for each in _listing(last) if names.order(first) < names.order(each) <= names.order(last)]
+    return [
+        each
+        for each in _listing(last)
+        if names.order(first) < names.order(each) <= names.order(last)
+    ]
 
 
 def find(name: str, platform: str | None = None) -> Release | None:

@@ -23,7 +23,9 @@ class ReleaseChoice(NamedTuple):
         """Oldest first."""
         ways = [way for way in (self.names, self.first or self.last, self.newest) if way]
         if len(ways) > 1 or (self.last and not self.first):
-            raise CanaryError("USAGE", "choose the releases with one of --versions, --from with --to, and --last")
+            raise CanaryError(
+                "USAGE", "choose the releases with one of --versions, --from with --to, and --last"
+            )
         if self.names:
             names = " ".join(self.names).replace(",", " ").split()
             versions = sorted(set(map(resolve, names)), key=order)
@@ -32,5 +34,7 @@ class ReleaseChoice(NamedTuple):
         else:
             versions = published()[-(self.newest or USUAL) :]
         if not 0 < len(versions) <= MOST:
-            raise CanaryError("USAGE", f"that is {len(versions)} releases", hint=f"choose from 1 to {MOST}")
+            raise CanaryError(
+                "USAGE", f"that is {len(versions)} releases", hint=f"choose from 1 to {MOST}"
+            )
         return versions

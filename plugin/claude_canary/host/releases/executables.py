@@ -22,7 +22,12 @@ def version_of(executable: Path | str) -> str | None:
     found = shutil.which(executable)
     if found is None:
         message = f"cannot start {executable}: there is no such executable"
-        raise CanaryError("CANNOT_START", message, hint="check the path, or see `canary versions`", unmeasured=True)
+        raise CanaryError(
+            "CANNOT_START",
+            message,
+            hint="check the path, or see `canary versions`",
+            unmeasured=True,
+        )
     path = Path(found).absolute()
     status = path.stat()
     return _remembered(path, path.resolve(), status.st_size, status.st_mtime_ns)

@@ -22,7 +22,12 @@ def install(wanted: Sequence[str], platform: str | None, progress: Progress) -> 
     lines = []
     for release in installed:
         lines += [_row(release), f"  {release.executable}"]
-    return Report("versions-install", "pass", lines, data={"releases": [release.to_json() for release in installed]})
+    return Report(
+        "versions-install",
+        "pass",
+        lines,
+        data={"releases": [release.to_json() for release in installed]},
+    )
 
 
 def list_published() -> Report:
@@ -47,7 +52,9 @@ def list_at_hand(platform: str | None) -> Report:
         else:
             lines.append(f"{version:<8} {built_for}  damaged: install it again")
             damaged.append({"version": version, "platform": built_for})
-    return Report("versions-list", "pass", lines or [nothing], data={"releases": sound, "damaged": damaged})
+    return Report(
+        "versions-list", "pass", lines or [nothing], data={"releases": sound, "damaged": damaged}
+    )
 
 
 def locate(name: str, platform: str | None) -> Report:
@@ -58,12 +65,19 @@ def locate(name: str, platform: str | None) -> Report:
         if platform:
             command += f" --platform {platform}"
         message = f"{version} is not installed, or its cached copy is damaged"
-        raise CanaryError("RELEASE_NOT_INSTALLED", message, hint=f"run `{command}`", unmeasured=True)
+        raise CanaryError(
+            "RELEASE_NOT_INSTALLED", message, hint=f"run `{command}`", unmeasured=True
+        )
     return Report("versions-path", "pass", [str(release.executable)], data=release.to_json())
 
 
 def prune(
-    unwanted: Sequence[str], keep: int | None, platform: str | None, progress: Progress, *, dry_run: bool = False
+    unwanted: Sequence[str],
+    keep: int | None,
+    platform: str | None,
+    progress: Progress,
+    *,
+    dry_run: bool = False,
 ) -> Report:
     verb = "Would remove" if dry_run else "Removed"
     lines = []
@@ -77,7 +91,9 @@ def prune(
     if not dry_run:
         cache.remove_leftovers()
     nothing = f"No release to remove from {cache.root()}."
-    return Report("versions-prune", "pass", lines or [nothing], data={"removed": removed, "dryRun": dry_run})
+    return Report(
+        "versions-prune", "pass", lines or [nothing], data={"removed": removed, "dryRun": dry_run}
+    )
 
 
 def _to_prune(named: Sequence[str], keep: int | None, platform: str | None) -> list[Build]:
@@ -90,7 +106,9 @@ def _to_prune(named: Sequence[str], keep: int | None, platform: str | None) -> l
     unwanted = [releases.resolve(name) for name in named] or newest_first[keep:]
     for version in unwanted:
         if version not in newest_first:
-            raise CanaryError("USAGE", f"{version} is not in the cache", hint="see `canary versions list`")
+            raise CanaryError(
+                "USAGE", f"{version} is not in the cache", hint="see `canary versions list`"
+            )
     return [(version, built_for) for version, built_for in builds if version in unwanted]
 
 

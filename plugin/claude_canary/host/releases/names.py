@@ -43,7 +43,9 @@ def in_order(names: Iterable[str]) -> list[str]:
 def exact(text: str) -> str:
     version = text.removeprefix("v")
     if not is_version(version):
-        raise CanaryError("USAGE", f'"{text}" names no release', hint="write a version such as 2.1.179, or latest")
+        raise CanaryError(
+            "USAGE", f'"{text}" names no release', hint="write a version such as 2.1.179, or latest"
+        )
     return version
 
 

@@ -49,7 +49,9 @@ def tagged(alias: str) -> str:
     tags = _view(PACKAGE, "dist-tags")
     version = tags.get(alias) if isinstance(tags, dict) else None
     if not (isinstance(version, str) and names.is_version(version)):
-        raise unavailable(f'your npm registry has no release tagged "{alias}"', "name a version instead")
+        raise unavailable(
+            f'your npm registry has no release tagged "{alias}"', "name a version instead"
+        )
     return version
 
 
@@ -61,7 +63,9 @@ def download(version: str, platform: str, scratch: Path, progress: Progress) -> 
         package = f"{PACKAGE}@{version}"
     promised = _view(package, "dist")
     if not isinstance(promised, dict):
-        raise unavailable(f"your npm registry has no {package}", "see `canary versions list --published`")
+        raise unavailable(
+            f"your npm registry has no {package}", "see `canary versions list --published`"
+        )
     progress(f"{version}: downloading {package} with npm")
     tarball = _pack(package, version, scratch, Meter(version, progress))
     verification = _verify(tarball, version, promised)
@@ -99,21 +103,27 @@ def _pack(package: str, version: str, scratch: Path, meter: Meter) -> Path:
         _call(["pack", package], scratch, records.MAX_SECONDS, watch)
     except CanaryError as error:
         if error.details.get("npmCode") == "EINTEGRITY":
-            raise unverified(version, "the download does not match the registry's checksum") from error
+            raise unverified(
+                version, "the download does not match the registry's checksum"
+            ) from error
         raise
     for tarball in scratch.glob("*.tgz"):
         return tarball
     raise unavailable(f"your npm registry lists {package} but has no file for it")
 
 
-def _call(words: list[str], folder: Path, timeout: float, watch: Callable[[], None] = lambda: None) -> Any:
+def _call(
+    words: list[str], folder: Path, timeout: float, watch: Callable[[], None] = lambda: None
+) -> Any:
     """Runs in `folder`, so that no repository's .npmrc picks what goes into a cache that all projects share.
 
     npm gets an empty cache too: from its own it answers with a stale list when offline, and keeps every download.
     """
     npm = shutil.which("npm")
     if npm is None:
-        raise unavailable("listing releases needs npm", "install npm, or name each release by its version")
+        raise unavailable(
+            "listing releases needs npm", "install npm, or name each release by its version"
+        )
     deadline = time.monotonic() + timeout
     argv = [npm, *words, *_OPTIONS, f"--cache={folder / 'npm-cache'}"]
     with processes.started(argv, cwd=folder, stdin=False) as process:
@@ -121,7 +131,9 @@ def _call(words: list[str], folder: Path, timeout: float, watch: Callable[[], No
         stderr = processes.Tail(process.stderr)
         while process.poll() is None:
             if time.monotonic() > deadline:
-                raise unavailable(f"`npm {' '.join(words)}` took over {timeout:g} s", retryable=True)
+                raise unavailable(
+                    f"`npm {' '.join(words)}` took over {timeout:g} s", retryable=True
+                )
             watch()
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.2)
@@ -134,7 +146,9 @@ def _call(words: list[str], folder: Path, timeout: float, watch: Callable[[], No
     if failure.get("code") in ("E404", "ETARGET"):
         return None
     reason = " ".join(str(failure.get("summary") or stderr.text()).split())[:300]
-    error = unavailable(f"`npm {' '.join(words)}` failed: {reason}", "check your network and npm's registry", True)
+    error = unavailable(
+        f"`npm {' '.join(words)}` failed: {reason}", "check your network and npm's registry", True
+    )
     error.details["npmCode"] = failure.get("code")
     raise error
 

@@ -20,7 +20,9 @@ def folder() -> Path | None:
 
 
 def published(root: Path) -> list[str]:
-    return names.in_order(path.parent.name for path in root.glob(f"*/{_program()}") if path.is_file())
+    return names.in_order(
+        path.parent.name for path in root.glob(f"*/{_program()}") if path.is_file()
+    )
 
 
 def tagged(root: Path, alias: str) -> str:
@@ -38,9 +40,14 @@ def tagged(root: Path, alias: str) -> str:
 def release(root: Path, version: str, platform: str) -> Release:
     executable = root / version / _program()
     if platform != names.own_platform():
-        raise unavailable(f"CANARY_RELEASES holds releases for this machine only, not for {platform}")
+        raise unavailable(
+            f"CANARY_RELEASES holds releases for this machine only, not for {platform}"
+        )
     if not executable.is_file():
-        raise unavailable(f"CANARY_RELEASES has no release {version}", f"put it at {executable}, or unset the variable")
+        raise unavailable(
+            f"CANARY_RELEASES has no release {version}",
+            f"put it at {executable}, or unset the variable",
+        )
     return Release(version, platform, executable, "CANARY_RELEASES", "not verified")
 
 

@@ -59,7 +59,9 @@ class Meter:
 
 
 def unavailable(message: str, hint: str = "", retryable: bool = False) -> CanaryError:
-    return CanaryError("RELEASE_UNAVAILABLE", message, hint=hint, unmeasured=True, retryable=retryable)
+    return CanaryError(
+        "RELEASE_UNAVAILABLE", message, hint=hint, unmeasured=True, retryable=retryable
+    )
 
 
 def unverified(version: str, reason: str) -> CanaryError:

@@ -23,7 +23,9 @@ _SMALL_FILE_SECONDS = 60
 def tagged(alias: str) -> str:
     version = (_small_file(f"claude-code-releases/{alias}") or b"").decode(errors="replace").strip()
     if not names.is_version(version):
-        raise unavailable(f'the download site has no release tagged "{alias}"', "name a version instead")
+        raise unavailable(
+            f'the download site has no release tagged "{alias}"', "name a version instead"
+        )
     return version
 
 
@@ -36,7 +38,11 @@ def download(version: str, platform: str, scratch: Path, progress: Progress) -> 
     executable = scratch / "release" / names.program(platform)
     executable.parent.mkdir()
     progress(f"{version}: downloading from {http.origin(_url(''))}")
-    _save(f"claude-code-releases/{version}/{platform}/{executable.name}", executable, Meter(version, progress))
+    _save(
+        f"claude-code-releases/{version}/{platform}/{executable.name}",
+        executable,
+        Meter(version, progress),
+    )
     if files.digest(executable) != checksum:
         raise unverified(version, "the download does not match the manifest's SHA-256")
     return Download(executable, "download-site", f"SHA-256 from the manifest, {signature}")
@@ -47,7 +53,9 @@ def _url(path: str) -> str:
 
 
 def _small_file(path: str) -> bytes | None:
-    reply = http.request("GET", _url(path), timeout=_SMALL_FILE_SECONDS, limit=files.MIB, redirects="any")
+    reply = http.request(
+        "GET", _url(path), timeout=_SMALL_FILE_SECONDS, limit=files.MIB, redirects="any"
+    )
     if reply.status == 404:
         return None
     _require_success(reply.status, path)
@@ -55,7 +63,9 @@ def _small_file(path: str) -> bytes | None:
 
 
 def _save(path: str, target: Path, meter: Meter) -> None:
-    request = http.stream("GET", _url(path), timeout=records.MAX_SECONDS, limit=records.MAX_BYTES, redirects="any")
+    request = http.stream(
+        "GET", _url(path), timeout=records.MAX_SECONDS, limit=records.MAX_BYTES, redirects="any"
+    )
     with request as response, target.open("wb") as file:
         _require_success(response.status, path)
         for chunk in response.chunks():
@@ -65,7 +75,10 @@ def _save(path: str, target: Path, meter: Meter) -> None:
 
 def _require_success(status: int, path: str) -> None:
     if status != 200:
-        raise unavailable(f"the download site answered {status} for {path}", retryable=status == 429 or status >= 500)
+        raise unavailable(
+            f"the download site answered {status} for {path}",
+            retryable=status == 429 or status >= 500,
+        )
 
 
 def _checksum(manifest: bytes, version: str, platform: str) -> str:
@@ -91,9 +104,23 @@ def _check_signature(version: str, manifest: bytes, scratch: Path) -> str:
     signature = _small_file(f"claude-code-releases/{version}/manifest.json.sig")
     if signature is None:
         raise unverified(version, "its manifest has no signature")
-    for name, content in {"manifest": manifest, "signature": signature, "keyring": _key(version)}.items():
+    for name, content in {
+        "manifest": manifest,
+        "signature": signature,
+        "keyring": _key(version),
+    }.items():
         (scratch / name).write_bytes(content)
-    argv = [gpgv, "--homedir", ".", "--status-fd", "1", "--keyring", "./keyring", "signature", "manifest"]
+    argv = [
+        gpgv,
+        "--homedir",
+        ".",
+        "--status-fd",
+        "1",
+        "--keyring",
+        "./keyring",
+        "signature",
+        "manifest",
+    ]
     done = processes.run(argv, timeout=_SMALL_FILE_SECONDS, cwd=scratch)
     # The last word of VALIDSIG is the primary key, also when a subkey signed.
     signers = re.findall(r"(?m)^\[GNUPG:\] VALIDSIG .* (\w+)\r?$", done.stdout)
@@ -101,14 +128,20 @@ def _check_signature(version: str, manifest: bytes, scratch: Path) -> str:
         raise unverified(version, "the manifest's signature is bad")
     pinned = (os.environ.get("CANARY_DOWNLOAD_FINGERPRINT") or FINGERPRINT).replace(" ", "").upper()
     if pinned not in signers:
-        raise unverified(version, f"the manifest's signature is by the key {signers[0]}, not the pinned {pinned}")
+        raise unverified(
+            version, f"the manifest's signature is by the key {signers[0]}, not the pinned {pinned}"
+        )
     return f"signature by {pinned}"
 
 
 def _key(version: str) -> bytes:
     """The site's public key without its ASCII armour, which gpgv does not read."""
     armoured = _small_file("keys/claude-code.asc") or b""
-    lines = [line for line in map(bytes.strip, armoured.splitlines()) if re.fullmatch(rb"[A-Za-z0-9+/]+=*", line)]
+    lines = [
+        line
+        for line in map(bytes.strip, armoured.splitlines())
+        if re.fullmatch(rb"[A-Za-z0-9+/]+=*", line)
+    ]
     try:
         if key := base64.b64decode(b"".join(lines)):
             return key

@@ -41,7 +41,9 @@ class Reader:
         except json.JSONDecodeError as error:
             self.warnings.append(f"{path}:{error.lineno}: not valid JSON: {error.msg}")
         except (ValueError, RecursionError):
-            self.warnings.append(f"{path}:1: not valid JSON: nested too deeply, or a number is too long")
+            self.warnings.append(
+                f"{path}:1: not valid JSON: nested too deeply, or a number is too long"
+            )
         return None
 
     def mapping(self, value: Any, path: Path, what: str) -> dict[str, Any]:
@@ -69,7 +71,9 @@ class Reader:
                 group = self.mapping(written, path, f'each item of "hooks.{event}"')
                 if "hooks" not in group:
                     self.warnings.append(f'{path}: an item of "hooks.{event}" has no "hooks" list')
-                for handler in self.items(group.get("hooks"), path, f'the handlers of "hooks.{event}"'):
+                for handler in self.items(
+                    group.get("hooks"), path, f'the handlers of "hooks.{event}"'
+                ):
                     if self.mapping(handler, path, f'each handler of "hooks.{event}"'):
                         yield _hook(event, group.get("matcher"), handler, path)
 
@@ -113,7 +117,9 @@ def markdown_below(folder: Path) -> list[Path]:
         folders.sort()
         found += [Path(parent, name) for name in sorted(names) if name.endswith(".md")]
         if len(found) + len(visited) > FILE_LIMIT:
-            raise CanaryError("FILE_TOO_LARGE", f"{folder}: over the limit of {FILE_LIMIT:,} files and folders")
+            raise CanaryError(
+                "FILE_TOO_LARGE", f"{folder}: over the limit of {FILE_LIMIT:,} files and folders"
+            )
     return found
 
 

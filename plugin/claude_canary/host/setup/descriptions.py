@@ -60,7 +60,9 @@ def meant(document: Document) -> Description | None:
     if not document.front and len(fences) < 2:
         return Description(text, "its front matter is never closed", "end it with a line of ---")
     if not re.match(r"""\s*["']?description["']?\s*:(?:\s|$)""", lines[at]):
-        return Description(text, "its key is misspelt", 'write "description: ", in lower case and with the space')
+        return Description(
+            text, "its key is misspelt", 'write "description: ", in lower case and with the space'
+        )
     return Description(text)
 
 
@@ -93,7 +95,9 @@ def _written_value(lines: list[str]) -> str:
 def _value(written: str) -> str:
     if written.startswith(("'", '"', "|", ">")):
         try:
-            return str(documents.parse(f"value: {written}\n", "front matter", "yaml").plain()["value"])
+            return str(
+                documents.parse(f"value: {written}\n", "front matter", "yaml").plain()["value"]
+            )
         except CanaryError:
             return written
     if _LITERAL_HASH.search(written):  # as in "issue #12", which YAML takes for a comment

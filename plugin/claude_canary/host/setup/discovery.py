@@ -10,7 +10,13 @@ from typing import Any, Literal, NamedTuple
 from claude_canary.errors import CanaryError
 from claude_canary.host.setup import marketplace
 from claude_canary.host.setup.component_files import Reader
-from claude_canary.host.setup.components import DOCUMENT_KINDS, Document, DocumentKind, Entry, Surface
+from claude_canary.host.setup.components import (
+    DOCUMENT_KINDS,
+    Document,
+    DocumentKind,
+    Entry,
+    Surface,
+)
 from claude_canary.host.setup.plugin import discover_plugin
 from claude_canary.system import git
 
@@ -48,9 +54,13 @@ class Setup(NamedTuple):
         """The names of the components of these kinds, those of plugins included."""
         names = []
         for scope in self.scopes:
-            names += [document.name for document in scope.surface.documents if document.kind in kinds]
+            names += [
+                document.name for document in scope.surface.documents if document.kind in kinds
+            ]
         for _, plugin in self.plugins:
-            names += [document.invoked(plugin) for document in plugin.documents if document.kind in kinds]
+            names += [
+                document.invoked(plugin) for document in plugin.documents if document.kind in kinds
+            ]
         return names
 
     def require_readable_settings(self) -> None:
@@ -74,7 +84,9 @@ def current_configuration() -> Path:
 
 def current_setup(plugin_folders: Sequence[Path] = (), found_folders: Sequence[Path] = ()) -> Setup:
     """The setup that applies in the working folder. Raises if a settings file cannot be read."""
-    setup = discover_setup(current_project(), current_configuration(), plugin_folders, found_folders)
+    setup = discover_setup(
+        current_project(), current_configuration(), plugin_folders, found_folders
+    )
     setup.require_readable_settings()
     return setup
 
@@ -108,12 +120,16 @@ def discover_setup(
     return Setup(project, configuration, scopes, plugins, tuple(warnings), project_state)
 
 
-def _scopes(reader: Reader, project: Path, configuration: Path) -> tuple[tuple[Scope, ...], Mapping[str, Any]]:
+def _scopes(
+    reader: Reader, project: Path, configuration: Path
+) -> tuple[tuple[Scope, ...], Mapping[str, Any]]:
     """With the project's entry in .claude.json."""
     state_path = _state_path(configuration)
     state = reader.optional_object(state_path)
     projects = reader.mapping(state.get("projects"), state_path, '"projects"')
-    project_state = reader.mapping(projects.get(project.as_posix()), state_path, "this project's entry")
+    project_state = reader.mapping(
+        projects.get(project.as_posix()), state_path, "this project's entry"
+    )
     shared_path = project / ".mcp.json"
 
     def servers(listing: Mapping[str, Any], path: Path) -> tuple[Entry, ...]:
@@ -127,7 +143,9 @@ def _scopes(reader: Reader, project: Path, configuration: Path) -> tuple[tuple[S
         shared = Scope("project", folder / "settings.json", {}, surface)
     else:
         shared = _scope(reader, "project", folder / "settings.json", shared_servers)
-    local = _scope(reader, "local", folder / "settings.local.json", servers(project_state, state_path))
+    local = _scope(
+        reader, "local", folder / "settings.local.json", servers(project_state, state_path)
+    )
     return (user, shared, local), project_state
 
 
@@ -166,13 +184,17 @@ def _merged(scopes: Sequence[Scope], key: str) -> dict[str, Any]:
     return merged
 
 
-def _installed(reader: Reader, enabled: Sequence[str], project: Path, configuration: Path) -> Iterator[Plugin]:
+def _installed(
+    reader: Reader, enabled: Sequence[str], project: Path, configuration: Path
+) -> Iterator[Plugin]:
     path = configuration / "plugins" / "installed_plugins.json"
     installed = reader.mapping(reader.optional_object(path).get("plugins"), path, '"plugins"')
     for name in enabled:
         folder = _install_folder(installed.get(name), project)
         if folder:
-            yield from _tried(reader, folder, name, marketplace.offer_of_installed(name, configuration))
+            yield from _tried(
+                reader, folder, name, marketplace.offer_of_installed(name, configuration)
+            )
         elif not name.endswith(("@inline", "@builtin")):
             reader.warnings.append(f"{path}: the plugin {name} is enabled, but not installed")
 
@@ -182,13 +204,17 @@ def _install_folder(written: Any, project: Path) -> Path | None:
     if not isinstance(written, list):
         written = [written]
     copies = [copy for copy in written if isinstance(copy, dict)]
-    copies.sort(key=lambda copy: (copy.get("projectPath") == str(project), "projectPath" not in copy))
+    copies.sort(
+        key=lambda copy: (copy.get("projectPath") == str(project), "projectPath" not in copy)
+    )
     if copies and copies[-1].get("installPath"):
         return Path(str(copies[-1]["installPath"]))
     return None
 
 
-def _tried(reader: Reader, folder: Path, name: str, offer: marketplace.Offer | None = None) -> Iterator[Plugin]:
+def _tried(
+    reader: Reader, folder: Path, name: str, offer: marketplace.Offer | None = None
+) -> Iterator[Plugin]:
     try:
         surface = discover_plugin(folder, offer)
     except CanaryError as error:

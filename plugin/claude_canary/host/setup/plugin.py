@@ -11,7 +11,14 @@ from claude_canary.errors import CanaryError
 from claude_canary.formats import documents
 from claude_canary.host.setup import front_matter, marketplace
 from claude_canary.host.setup.component_files import Reader
-from claude_canary.host.setup.components import DOCUMENT_KINDS, Document, DocumentKind, Entry, Hook, Surface
+from claude_canary.host.setup.components import (
+    DOCUMENT_KINDS,
+    Document,
+    DocumentKind,
+    Entry,
+    Hook,
+    Surface,
+)
 from claude_canary.host.setup.marketplace import Offer
 
 MANIFEST = Path(".claude-plugin", "plugin.json")
@@ -24,7 +31,9 @@ def discover_plugin(folder: Path, offer: Offer | None = None) -> Surface:
     """Raises CanaryError if the folder is no plugin, or its manifest is broken. Lesser trouble is in `warnings`."""
     root = folder.resolve()
     if not root.is_dir():
-        raise CanaryError("NO_PLUGIN", f"{folder}: no such folder", hint="name the folder of a plugin")
+        raise CanaryError(
+            "NO_PLUGIN", f"{folder}: no such folder", hint="name the folder of a plugin"
+        )
     manifest = _manifest(root / MANIFEST)
     offer = offer or marketplace.offer_of_folder(root)
     manifest_path = None
@@ -56,7 +65,9 @@ def discover_plugin(folder: Path, offer: Offer | None = None) -> Surface:
 
 
 class _Parts(Reader):
-    def __init__(self, root: Path, manifest: Mapping[str, Any], path: Path, shares_folder: bool) -> None:
+    def __init__(
+        self, root: Path, manifest: Mapping[str, Any], path: Path, shares_folder: bool
+    ) -> None:
         super().__init__()
         self._root = root
         self._path = path  # where the manifest is written
@@ -127,16 +138,22 @@ class _Parts(Reader):
                 front, body = front_matter.split(str(entry["content"]))
                 yield Document("command", name, self._path, front, body)
             elif place := self._place("commands", entry.get("source")):
-                yield from (document._replace(name=name) for document in self.documents("command", place))
+                yield from (
+                    document._replace(name=name) for document in self.documents("command", place)
+                )
 
     def _places(self, key: str, declared: list[Any]) -> list[Path]:
         places = [self._place(key, written) for written in declared]
         return [place for place in places if place]
 
     def _place(self, key: str, written: Any) -> Path | None:
-        place = Path(os.path.normpath(self._root / str(written).replace("${CLAUDE_PLUGIN_ROOT}", ".")))
+        place = Path(
+            os.path.normpath(self._root / str(written).replace("${CLAUDE_PLUGIN_ROOT}", "."))
+        )
         if not place.is_relative_to(self._root):
-            self.warnings.append(f'{self._path}: "{key}" names {written}, which is outside the plugin')
+            self.warnings.append(
+                f'{self._path}: "{key}" names {written}, which is outside the plugin'
+            )
         elif not os.path.exists(place):
             self.warnings.append(f'{self._path}: "{key}" names {written}, which does not exist')
         else:
@@ -149,7 +166,11 @@ def _manifest(path: Path) -> dict[str, Any]:
         return {}
     node = documents.load(path)
     manifest = node.plain()
-    if not (isinstance(manifest, dict) and isinstance(manifest.get("name"), str) and manifest["name"].strip()):
+    if not (
+        isinstance(manifest, dict)
+        and isinstance(manifest.get("name"), str)
+        and manifest["name"].strip()
+    ):
         raise node.error('the manifest has no "name"', 'write {"name": "my-plugin"}')
     return manifest
 

@@ -49,7 +49,9 @@ def locked(path: Path, until: float) -> AbstractContextManager[None]:
         path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.parent.mkdir(mode=0o700, exist_ok=True)
     except OSError as error:
-        raise login_unavailable(f"cannot keep a token in {path.parent}: {error.strerror}") from error
+        raise login_unavailable(
+            f"cannot keep a token in {path.parent}: {error.strerror}"
+        ) from error
     return locks.held(path.with_suffix(".lock"), until - time.monotonic())
 
 

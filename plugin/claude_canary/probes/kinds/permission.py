@@ -50,7 +50,9 @@ class Decided(Watch[Decision]):
     def restored(self, stored: Any) -> Decision:
         return Decision(*stored)
 
-    def shifts(self, probe: Probe, old: Decision, new: Decision, sides: ReleasePair) -> Iterator[Shift]:
+    def shifts(
+        self, probe: Probe, old: Decision, new: Decision, sides: ReleasePair
+    ) -> Iterator[Shift]:
         was = old.permission
         now = new.permission
         if FREEDOM[was] == FREEDOM[now]:

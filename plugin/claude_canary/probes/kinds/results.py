@@ -40,7 +40,9 @@ class Returns(Watch[Returned]):
     def restored(self, stored: Any) -> Returned:
         return Returned(*stored)
 
-    def shifts(self, probe: Probe, old: Returned, new: Returned, sides: ReleasePair) -> Iterator[Shift]:
+    def shifts(
+        self, probe: Probe, old: Returned, new: Returned, sides: ReleasePair
+    ) -> Iterator[Shift]:
         assert probe.trigger.call
         cause = f"result {probe.trigger.call.tool}"
         label = probe.label

@@ -43,7 +43,9 @@ class ReachesModel(Watch[Arrival]):
     def restored(self, stored: Any) -> Arrival:
         return Arrival(*stored)
 
-    def shifts(self, probe: Probe, old: Arrival, new: Arrival, sides: ReleasePair) -> Iterator[Shift]:
+    def shifts(
+        self, probe: Probe, old: Arrival, new: Arrival, sides: ReleasePair
+    ) -> Iterator[Shift]:
         kind = probe.subject.kind
         if old.arrived and not new.arrived:
             category: Category = "lost"
@@ -122,7 +124,9 @@ class Rendered(Watch[Rendering]):
     def restored(self, stored: Any) -> Rendering:
         return Rendering(*stored)
 
-    def shifts(self, probe: Probe, old: Rendering, new: Rendering, sides: ReleasePair) -> Iterator[Shift]:
+    def shifts(
+        self, probe: Probe, old: Rendering, new: Rendering, sides: ReleasePair
+    ) -> Iterator[Shift]:
         if old.has_arguments and not new.has_arguments:
             closing = sides.contrast("", "do not")
             opening = ": its arguments reached the model "

@@ -32,7 +32,16 @@ from claude_canary.trials.workspace import disposable
 _ADDS_TO_THE_SCENARIO = ("experiment", "gateway")
 _LATEST = Path("latest")
 _WITHOUT_SCENARIO_FILES = ("rules", "upgrade-check")
-_KEPT_DATA = ("scenario", "scenarioHash", "modelName", "gitCommit", "dirty", "errorCode", "changedFiles", "warnings")
+_KEPT_DATA = (
+    "scenario",
+    "scenarioHash",
+    "modelName",
+    "gitCommit",
+    "dirty",
+    "errorCode",
+    "changedFiles",
+    "warnings",
+)
 
 
 def bundle(
@@ -55,10 +64,14 @@ def bundle(
     if plugin:
         scenario = plugin_matrix.with_plugin(Trial(scenario), plugin).scenario
     home = project / ".canary" / "repro"
-    folder = output or home / "-".join(filter(None, [results.slug(result.name), commit and commit[:8]]))
+    folder = output or home / "-".join(
+        filter(None, [results.slug(result.name), commit and commit[:8]])
+    )
     layout.refuse_foreign(folder, force)
     if Path.cwd().is_relative_to(folder.resolve()):
-        raise CanaryError("USAGE", f"{folder} is, or holds, the current folder", hint="choose another --output")
+        raise CanaryError(
+            "USAGE", f"{folder} is, or holds, the current folder", hint="choose another --output"
+        )
     trial = Trial(scenario)
     if commit or result.dirty:
         trial = Trial(scenario, repository=repository, ref=commit or "HEAD", dirty=result.dirty)
@@ -75,7 +88,10 @@ def _latest_failure() -> Path:
             continue
         if not all(run.passed for run in _scenario_runs(stored.unfolded(report))):
             return path
-    raise CanaryError("NOTHING_FAILED", f"{folder} holds no failed run of a scenario, so there is nothing to reproduce")
+    raise CanaryError(
+        "NOTHING_FAILED",
+        f"{folder} holds no failed run of a scenario, so there is nothing to reproduce",
+    )
 
 
 def _scenario_runs(report: Report) -> list[RunResult]:
@@ -84,26 +100,36 @@ def _scenario_runs(report: Report) -> list[RunResult]:
     return [run for run in runs if run.data.get("caseKind") in (None, "scenario")]
 
 
-def _contents(kind: str, result: RunResult, trial: Trial, plugin: Surface | None, project: Path) -> layout.Contents:
+def _contents(
+    kind: str, result: RunResult, trial: Trial, plugin: Surface | None, project: Path
+) -> layout.Contents:
     scenario = trial.scenario
     roots = {f"plugin/{plugin.root.name}": plugin.root} if plugin else {}
     plugin_place = next(iter(roots), None)
     with disposable(trial._replace(scenario=scenario._replace(files={}))) as workspace:
         roots[layout.FIXTURE] = workspace.root
-        known = (value for root in (project, *roots.values()) for value in known_secrets.of_project(root))
+        known = (
+            value for root in (project, *roots.values()) for value in known_secrets.of_project(root)
+        )
         secrets = [*_secrets(scenario), *known]
-        document = to_document(scenario._replace(claude=scenario.claude._replace(executable="claude")))
+        document = to_document(
+            scenario._replace(claude=scenario.claude._replace(executable="claude"))
+        )
         masked = _each_text(document, lambda text: redact(text, secrets))
         text = yaml.dump(masked)
         chosen = fixture.choose(roots, text, secrets)
     warnings = list(_warnings(kind, result, scenario, masked != document))
     shareable = _shareable(result, project, secrets)
-    return layout.Contents(shareable, text, chosen, trial.repository is not None, plugin_place, warnings)
+    return layout.Contents(
+        shareable, text, chosen, trial.repository is not None, plugin_place, warnings
+    )
 
 
 def _plugin(report: Report, folder: Path | None) -> Surface | None:
     if folder is None and "pluginName" in report.data:
-        raise CanaryError("USAGE", "this run had a plugin", hint="name its folder with --plugin, to bundle it too")
+        raise CanaryError(
+            "USAGE", "this run had a plugin", hint="name its folder with --plugin, to bundle it too"
+        )
     if not folder:
         return None
     return discover_plugin(folder)
@@ -112,7 +138,8 @@ def _plugin(report: Report, folder: Path | None) -> Surface | None:
 def _failure(report: Report, scenario: Scenario | None, path: Path) -> RunResult:
     if report.kind in _WITHOUT_SCENARIO_FILES:
         raise CanaryError(
-            "USAGE", f"{path} is a result of `canary {report.kind}`, which has no scenario file to bundle"
+            "USAGE",
+            f"{path} is a result of `canary {report.kind}`, which has no scenario file to bundle",
         )
     runs = _scenario_runs(report)
     bad = [run for run in runs if run.verdict != "pass"]
@@ -121,16 +148,23 @@ def _failure(report: Report, scenario: Scenario | None, path: Path) -> RunResult
     names = list(dict.fromkeys(run.file or run.name for run in bad))
     if not bad:
         which = scenario.name if scenario else "a scenario"
-        raise CanaryError("NOTHING_FAILED", f"{path} holds no failed run of {which}, so there is nothing to reproduce")
+        raise CanaryError(
+            "NOTHING_FAILED",
+            f"{path} holds no failed run of {which}, so there is nothing to reproduce",
+        )
     if len(names) > 1:
-        raise CanaryError("USAGE", f"{path} holds failures of {listing(names)}", hint="choose one with --scenario")
+        raise CanaryError(
+            "USAGE", f"{path} holds failures of {listing(names)}", hint="choose one with --scenario"
+        )
     return next((run for run in reversed(bad) if run.verdict == "fail"), bad[-1])
 
 
 def _commit(result: RunResult, repository: Path | None) -> str | None:
     recorded = result.git_commit
     if recorded and repository is None:
-        raise CanaryError("USAGE", "this run was made in a git repository", hint="run `canary repro` in it")
+        raise CanaryError(
+            "USAGE", "this run was made in a git repository", hint="run `canary repro` in it"
+        )
     if not recorded or repository is None:
         return None
     return git.commit(repository, recorded)
@@ -139,16 +173,26 @@ def _commit(result: RunResult, repository: Path | None) -> str | None:
 def _scenario(result: RunResult, project: Path, commit: str | None) -> Scenario:
     """The version that ran, if it is still to be had."""
     wanted = result.scenario or result.name
-    found = [scenario for scenario in _candidates(result, project, commit) if scenario.name == wanted]
+    found = [
+        scenario for scenario in _candidates(result, project, commit) if scenario.name == wanted
+    ]
     same = [scenario for scenario in found if scenario_hash(scenario) == result.scenario_hash]
     if not found or (not same and not result.file and len(set(map(scenario_hash, found))) > 1):
-        raise CanaryError("USAGE", f'cannot tell which file is the scenario "{wanted}"', hint="name it with --scenario")
+        raise CanaryError(
+            "USAGE",
+            f'cannot tell which file is the scenario "{wanted}"',
+            hint="name it with --scenario",
+        )
     return (same or found)[0]
 
 
 def _candidates(result: RunResult, project: Path, commit: str | None) -> Iterator[Scenario]:
     paths = [Path(result.file), project / result.file] if result.file else []
-    searched = (path for path in sorted(project.glob(".canary/**/*.y*ml")) if "repro" not in path.parts[-3:-1])
+    searched = (
+        path
+        for path in sorted(project.glob(".canary/**/*.y*ml"))
+        if "repro" not in path.parts[-3:-1]
+    )
     for path in [path for path in paths if path.is_file()] or searched:
         with suppress(CanaryError):
             yield load_scenario(path)
@@ -160,7 +204,9 @@ def _candidates(result: RunResult, project: Path, commit: str | None) -> Iterato
 
 def _secrets(scenario: Scenario) -> list[str]:
     settings = [
-        value for text in (*scenario.files.values(), *scenario.claude.args) for value in known_secrets.in_settings(text)
+        value
+        for text in (*scenario.files.values(), *scenario.claude.args)
+        for value in known_secrets.in_settings(text)
     ]
     return [*secret_values(os.environ), *secret_values(scenario.claude.env), *settings]
 
@@ -172,8 +218,12 @@ def _shareable(result: RunResult, project: Path, secrets: Sequence[str]) -> Resu
         return redact(with_places(text, {Path.home(): "~", project: "."}), secrets)
 
     whole = result.to_json()
-    kept = {key: value for key, value in whole.items() if key in _KEPT_DATA or key not in result.data}
-    return stored.read_result({**_each_text(kept, clean), "file": layout.SCENARIO, "model": result.model})
+    kept = {
+        key: value for key, value in whole.items() if key in _KEPT_DATA or key not in result.data
+    }
+    return stored.read_result(
+        {**_each_text(kept, clean), "file": layout.SCENARIO, "model": result.model}
+    )
 
 
 def _each_text(value: Any, change: Callable[[str], str]) -> Any:

@@ -35,7 +35,9 @@ _UNWANTED = {
     }.items()
 }
 _TOO_LARGE = "over the size limits"
-_CONFIGURATION = re.compile(r"(?:^|/)(?:CLAUDE(?:\.local)?\.md$|\.claude(?:-plugin)?/|\.mcp\.json$)")
+_CONFIGURATION = re.compile(
+    r"(?:^|/)(?:CLAUDE(?:\.local)?\.md$|\.claude(?:-plugin)?/|\.mcp\.json$)"
+)
 
 
 class Kept(NamedTuple):
@@ -69,15 +71,27 @@ def choose(roots: Mapping[str, Path], scenario_text: str, secrets: Sequence[str]
 
 def _by_worth(root: Path, scenario_text: str) -> list[str]:
     """Claude Code's configuration goes first, then what the scenario names, then what lies nearest the top."""
-    named = set(re.findall(r"[\w./-]+", scenario_text.replace("{{workspace}}/", " ").replace("./", " ")))
+    named = set(
+        re.findall(r"[\w./-]+", scenario_text.replace("{{workspace}}/", " ").replace("./", " "))
+    )
     paths = (path for path in entries(root, lambda folder: not _unwanted(folder)) if path != ".git")
-    return sorted(paths, key=lambda path: (not _CONFIGURATION.search(path), path not in named, path.count("/"), path))
+    return sorted(
+        paths,
+        key=lambda path: (
+            not _CONFIGURATION.search(path),
+            path not in named,
+            path.count("/"),
+            path,
+        ),
+    )
 
 
 def _unwanted(path: str) -> str | None:
     reason = next((reason for reason, pattern in _UNWANTED.items() if pattern.search(path)), None)
     # A skill may well be called "build".
-    if reason == "build or cache" and re.fullmatch(r"(?:\.claude/)?(?:skills|commands|agents)/\w+", path):
+    if reason == "build or cache" and re.fullmatch(
+        r"(?:\.claude/)?(?:skills|commands|agents)/\w+", path
+    ):
         return None
     return reason
 
@@ -87,7 +101,9 @@ def _refusal(root: Path, path: str, count: int, room: int) -> str | None:
         if (root / path).is_symlink():
             return "symbolic link"
         return _unwanted(path) or "not a plain file"
-    if (reason := _unwanted(path)) and reason != "build or cache":  # a script may be called "build" too
+    if (
+        reason := _unwanted(path)
+    ) and reason != "build or cache":  # a script may be called "build" too
         return reason
     if (root / path).stat().st_size > min(room, MAX_FILE_BYTES):
         return _TOO_LARGE

@@ -86,10 +86,14 @@ class Setting(NamedTuple):
 
 def refuse_foreign(folder: Path, force: bool) -> None:
     """--force replaces a bundle, and never a folder of anything else."""
-    if not folder.is_symlink() and (not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))):
+    if not folder.is_symlink() and (
+        not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+    ):
         return
     if folder.is_symlink() or not _is_bundle(folder):
-        raise CanaryError("FILE_EXISTS", f"{folder} exists and is no bundle", hint="choose another --output")
+        raise CanaryError(
+            "FILE_EXISTS", f"{folder} exists and is no bundle", hint="choose another --output"
+        )
     if not force:
         raise CanaryError("FILE_EXISTS", f"{folder} exists", hint="replace it with --force")
 
@@ -98,7 +102,9 @@ def write(folder: Path, contents: Contents) -> dict[str, Any]:
     """Returns the manifest. What was there stays until the new bundle is whole."""
     result = contents.result
     kept = {one.path: one for one in contents.fixture.kept}
-    report = Report("run", result.verdict, contents.warnings, [result], created_at=result.created_at)
+    report = Report(
+        "run", result.verdict, contents.warnings, [result], created_at=result.created_at
+    )
     cost = "It spends money on a live model."
     if result.model == "scripted":
         cost = "The model is scripted: it needs no key."
@@ -134,11 +140,15 @@ def load_setting(folder: Path) -> Setting:
     fields.choice("kind", [_KIND])
     fields.version("schemaVersion")
     return Setting(
-        fields.boolean("git"), fields.read("plugin", as_inner_path, None), fields.each("executable", as_inner_path)
+        fields.boolean("git"),
+        fields.read("plugin", as_inner_path, None),
+        fields.each("executable", as_inner_path),
     )
 
 
-def _manifest(contents: Contents, written: Mapping[str, bytes], executables: Sequence[str]) -> dict[str, Any]:
+def _manifest(
+    contents: Contents, written: Mapping[str, bytes], executables: Sequence[str]
+) -> dict[str, Any]:
     result = contents.result
     fixture = contents.fixture
     return {
@@ -159,7 +169,10 @@ def _manifest(contents: Contents, written: Mapping[str, bytes], executables: Seq
         ],
         "executable": list(executables),
         "redacted": [one.path for one in fixture.kept if one.redacted],
-        "leftOut": [{"path": path, "reason": why} for path, why in list(fixture.left_out.items())[:_MOST_LISTED]],
+        "leftOut": [
+            {"path": path, "reason": why}
+            for path, why in list(fixture.left_out.items())[:_MOST_LISTED]
+        ],
         "leftOutCounts": dict(Counter(fixture.left_out.values())),
         "warnings": list(contents.warnings),
     }

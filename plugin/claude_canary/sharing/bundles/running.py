@@ -20,7 +20,12 @@ from claude_canary.trials.run_report import run_report
 from claude_canary.trials.runner import Runner
 
 # The reader's own git settings must not change the files, or stop the commit.
-_PLAIN_GIT = ("user.name=Canary", "user.email=canary@example.invalid", "commit.gpgsign=false", "core.autocrlf=false")
+_PLAIN_GIT = (
+    "user.name=Canary",
+    "user.email=canary@example.invalid",
+    "commit.gpgsign=false",
+    "core.autocrlf=false",
+)
 
 
 def reproduce(runner: Runner, folder: Path, *, dry_run: bool = False) -> Report:
@@ -30,7 +35,9 @@ def reproduce(runner: Runner, folder: Path, *, dry_run: bool = False) -> Report:
     trial = runner.trial(scenario)._replace(repository=None)
     if dry_run:
         program = trial.executable or trial.release or recorded.release or "claude"
-        return runner.plan([scenario], [f"{scenario.name} on {program}"]).with_data({"gitCommit": None})
+        return runner.plan([scenario], [f"{scenario.name} on {program}"]).with_data(
+            {"gitCommit": None}
+        )
     if not (trial.executable or trial.release):
         trial = trial._replace(executable=_as_recorded(runner, recorded.release))
 
@@ -65,7 +72,9 @@ def _as_recorded(runner: Runner, release: str | None) -> str | Path:
     try:
         return runner.install(release)
     except CanaryError as error:
-        runner.progress(f"warning: cannot get Claude Code {release}, so the one on the PATH is used: {error}")
+        runner.progress(
+            f"warning: cannot get Claude Code {release}, so the one on the PATH is used: {error}"
+        )
         return "claude"
 
 
@@ -75,16 +84,27 @@ def _unpacked(folder: Path, setting: layout.Setting, scratch: Path) -> Path:
         if crosses_link(folder, place):
             raise CanaryError("INVALID_FILE", f"{folder / place} is a symbolic link")
         if (folder / place).is_dir():
-            shutil.copytree(folder / place, scratch / place, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+            shutil.copytree(
+                folder / place,
+                scratch / place,
+                symlinks=True,
+                ignore=shutil.ignore_patterns(".git"),
+            )
     project.mkdir(exist_ok=True)  # an archive may drop an empty folder
     for path in setting.executables:
         if (scratch / path).is_file() and not crosses_link(scratch, path):
             (scratch / path).chmod(0o755)
     if setting.in_git:
-        plain = [word for option in (*_PLAIN_GIT, f"core.hooksPath={scratch / 'none'}") for word in ("-c", option)]
+        plain = [
+            word
+            for option in (*_PLAIN_GIT, f"core.hooksPath={scratch / 'none'}")
+            for word in ("-c", option)
+        ]
         git.run(project, "init", "--quiet", "--template=")
         git.run(project, *plain, "add", "--all", "--force")
-        git.run(project, *plain, "commit", "--quiet", "--allow-empty", "--message", "The bundle's files")
+        git.run(
+            project, *plain, "commit", "--quiet", "--allow-empty", "--message", "The bundle's files"
+        )
     return project
 
 
@@ -96,6 +116,10 @@ def _conclusion(result: Result, recorded: Result, same: bool) -> str:
     if same:
         return "Reproduced: the same checks did not pass."
     where = f" on {recorded.release}" if recorded.release else ""
-    now = {"pass": "it passes here", "fail": "it fails here", "error": "it could not be measured here"}[result.verdict]
+    now = {
+        "pass": "it passes here",
+        "fail": "it fails here",
+        "error": "it could not be measured here",
+    }[result.verdict]
     opening = "Compare" if result.verdict == "fail" else "Not reproduced"
     return f"{opening}: {now}. What did not pass{where}: {'; '.join(sorted(_problems(recorded)))}"

@@ -12,13 +12,20 @@ _MARGIN = 7
 
 
 def render(manifest: Manifest) -> str:
-    parts = ((f"Claude Code {manifest.release}", "#424a53"), (_message(manifest), _COLOURS[manifest.result]))
+    parts = (
+        (f"Claude Code {manifest.release}", "#424a53"),
+        (_message(manifest), _COLOURS[manifest.result]),
+    )
     shapes = []
     left = 0
     for text, colour in parts:
         length = round(len(text) * _CHARACTER)
-        shapes.append(f'<rect x="{left}" width="{length + 2 * _MARGIN}" height="20" fill="{colour}"/>')
-        shapes.append(f'<text x="{left + _MARGIN}" y="14" textLength="{length}" fill="#fff">{text}</text>')
+        shapes.append(
+            f'<rect x="{left}" width="{length + 2 * _MARGIN}" height="20" fill="{colour}"/>'
+        )
+        shapes.append(
+            f'<text x="{left + _MARGIN}" y="14" textLength="{length}" fill="#fff">{text}</text>'
+        )
         left += length + 2 * _MARGIN
     claim = f"{manifest.title} on {manifest.platform}: {_message(manifest)}; evidence {manifest.evidence_hash}"
     title = escape("".join(filter(str.isprintable, claim)))

@@ -61,7 +61,9 @@ def make_manifest(path: Path, claim: Claim) -> Manifest:
         model=_model(results),
         suite_hash=suite_hash,
         evidence_hash=evidence_hash,
-        fingerprints=sorted({fingerprint(result).id for result in results if result.verdict == "fail"}),
+        fingerprints=sorted(
+            {fingerprint(result).id for result in results if result.verdict == "fail"}
+        ),
         canary_version=__version__,
         created_at=now(),
         metadata={key: str(value) for key, value in metadata.items() if value},
@@ -79,7 +81,9 @@ def _foreign(document: dict[str, Any]) -> Report:
 
 
 def _release(report: Report, stated: str | None, path: Path) -> str:
-    seen = sorted({result.release for result in report.results if result.release}, key=matrix.release_order)
+    seen = sorted(
+        {result.release for result in report.results if result.release}, key=matrix.release_order
+    )
     if stated is None and len(seen) != 1:
         if seen:
             message = f"{path} covers {', '.join(seen)}"
@@ -88,7 +92,9 @@ def _release(report: Report, stated: str | None, path: Path) -> str:
         raise CanaryError("USAGE", message, hint="say which one with --claude")
     release = names.exact(stated or seen[0])
     if seen and release not in seen:
-        raise CanaryError("UNFOUNDED_CLAIM", f"{path} is evidence about {', '.join(seen)}, not about {release}")
+        raise CanaryError(
+            "UNFOUNDED_CLAIM", f"{path} is evidence about {', '.join(seen)}, not about {release}"
+        )
     return release
 
 
@@ -98,7 +104,9 @@ def _verdict(report: Report, release: str, document: dict[str, Any]) -> Verdict:
     if all(result.release in (release, None) for result in report.results):
         return report.verdict
     own = overall(result.verdict for result in report.results if result.release == release)
-    unplaced = any(result.release is None and result.verdict != "pass" for result in wording.judged(report))
+    unplaced = any(
+        result.release is None and result.verdict != "pass" for result in wording.judged(report)
+    )
     if own == "pass" and unplaced:
         return "error"
     return own
@@ -109,9 +117,16 @@ def _outcome(stated: Outcome | None, verdict: Verdict, path: Path) -> Outcome:
         return stated
     if verdict == "error":
         message = f"{path} shows neither a pass nor a failure on this release"
-        raise CanaryError("UNFOUNDED_CLAIM", message, hint="run it again, or use --result unsupported", unmeasured=True)
+        raise CanaryError(
+            "UNFOUNDED_CLAIM",
+            message,
+            hint="run it again, or use --result unsupported",
+            unmeasured=True,
+        )
     if stated == "pass" and verdict == "fail":
-        raise CanaryError("UNFOUNDED_CLAIM", f"{path} shows a failure, so it cannot back --result pass")
+        raise CanaryError(
+            "UNFOUNDED_CLAIM", f"{path} shows a failure, so it cannot back --result pass"
+        )
     return stated or verdict
 
 

@@ -11,7 +11,9 @@ from typing import Any
 # How JavaScript's localeCompare ranks ASCII, apart from case.
 _RANKS = {
     character: rank
-    for rank, character in enumerate("\t\n\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$0123456789abcdefghijklmnopqrstuvwxyz")
+    for rank, character in enumerate(
+        "\t\n\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$0123456789abcdefghijklmnopqrstuvwxyz"
+    )
 }
 _INDEX = re.compile("0|[1-9][0-9]{0,8}")
 
@@ -23,7 +25,13 @@ def json_hash(value: Any) -> str:
 
 def _compact(value: Any) -> str:
     if isinstance(value, dict):
-        return "{" + ",".join(f"{_compact(key)}:{_compact(value[key])}" for key in sorted(value, key=_order)) + "}"
+        return (
+            "{"
+            + ",".join(
+                f"{_compact(key)}:{_compact(value[key])}" for key in sorted(value, key=_order)
+            )
+            + "}"
+        )
     if isinstance(value, list):
         return "[" + ",".join(map(_compact, value)) + "]"
     if isinstance(value, float):
@@ -34,7 +42,12 @@ def _compact(value: Any) -> str:
 def _order(key: str) -> tuple[object, ...]:
     if _INDEX.fullmatch(key):  # a JavaScript object lists these first
         return 0, int(key)
-    return 1, [_RANKS.get(character, 128 + ord(character)) for character in key.lower()], key.swapcase(), key
+    return (
+        1,
+        [_RANKS.get(character, 128 + ord(character)) for character in key.lower()],
+        key.swapcase(),
+        key,
+    )
 
 
 def _number(value: float) -> str:

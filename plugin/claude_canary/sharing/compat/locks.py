@@ -66,7 +66,8 @@ def create_lock(manifests: Sequence[Manifest]) -> Lock:
         if one.result != "pass":
             raise CanaryError("UNFOUNDED_CLAIM", f"only a pass can be locked: {one}")
     pins = [
-        Pin(one.component, one.component_version, one.suite_hash, one.evidence_hash, one.model) for one in manifests
+        Pin(one.component, one.component_version, one.suite_hash, one.evidence_hash, one.model)
+        for one in manifests
     ]
     return Lock(manifests[0].release, manifests[0].platform, pins)
 
@@ -87,18 +88,27 @@ def check_lock(path: Path, stated: Stated) -> Report:
     platform = stated.platform or releases.own_platform()
     about = {
         "Claude Code": list(_releases(lock, stated)),
-        "platform": [_same("platform", lock.platform, platform, "stated" if stated.platform else "this machine")],
+        "platform": [
+            _same(
+                "platform", lock.platform, platform, "stated" if stated.platform else "this machine"
+            )
+        ],
     }
     if stated.manifests is not None:
         for pin in lock.pins:
-            about.setdefault(f"evidence for {pin.component}", []).extend(_evidence(pin, lock, stated.manifests))
+            about.setdefault(f"evidence for {pin.component}", []).extend(
+                _evidence(pin, lock, stated.manifests)
+            )
     results = [
         Result(name, overall(check.verdict for check in checks), checks, file=path.as_posix())
         for name, checks in about.items()
     ]
     summary = [
         *(f"{one.name}: {one.checks[-1].actual}" for one in results[:2] if one.verdict == "pass"),
-        *(f"Locked: {pin.component}, {pin.model} model, evidence {pin.evidence_hash[:12]}" for pin in lock.pins),
+        *(
+            f"Locked: {pin.component}, {pin.model} model, evidence {pin.evidence_hash[:12]}"
+            for pin in lock.pins
+        ),
     ]
     if stated.manifests is None:
         summary.append("The evidence itself was not checked: give --manifests.")
@@ -106,8 +116,15 @@ def check_lock(path: Path, stated: Stated) -> Report:
     problems = [check for result in results for check in result.checks if check.verdict != "pass"]
     failures = [f"{check.id}: locked {check.expected}; found {check.actual}" for check in problems]
     pins = [pin.to_json() for pin in lock.pins]
-    data = {"claudeCode": lock.release, "platform": lock.platform, "suites": pins, "failures": failures}
-    return Report("lock-check", overall(result.verdict for result in results), summary, results, data)
+    data = {
+        "claudeCode": lock.release,
+        "platform": lock.platform,
+        "suites": pins,
+        "failures": failures,
+    }
+    return Report(
+        "lock-check", overall(result.verdict for result in results), summary, results, data
+    )
 
 
 def _pin(fields: Fields) -> Pin:
@@ -127,10 +144,17 @@ def _releases(lock: Lock, stated: Stated) -> Iterator[Check]:
         installed = releases.version_of(executable)
     except CanaryError as error:
         if stated.executable or not stated.release:
-            yield Check("claudeCode", "error", lock.release, f"{error.message}; install it, or name it with -e")
+            yield Check(
+                "claudeCode",
+                "error",
+                lock.release,
+                f"{error.message}; install it, or name it with -e",
+            )
         return
     if installed is None:
-        yield Check("claudeCode", "error", lock.release, f"`{executable} --version` names no release")
+        yield Check(
+            "claudeCode", "error", lock.release, f"`{executable} --version` names no release"
+        )
     else:
         yield _same("claudeCode", lock.release, installed, "installed")
 
@@ -139,7 +163,9 @@ def _evidence(pin: Pin, lock: Lock, manifests: Sequence[Manifest]) -> list[Check
     named = [one for one in manifests if (one.component, one.component_version) == pin[:2]]
     if not named:
         return [Check("suites", "fail", "@".join(filter(None, pin[:2])), "no manifest for it")]
-    here = [one for one in named if (one.release, one.platform) == (lock.release, lock.platform)] or named
+    here = [
+        one for one in named if (one.release, one.platform) == (lock.release, lock.platform)
+    ] or named
     manifest = next((one for one in here if one.evidence_hash == pin.evidence_hash), here[-1])
     return [
         _same("claudeCode", lock.release, manifest.release, "manifest"),
@@ -152,9 +178,14 @@ def _evidence(pin: Pin, lock: Lock, manifests: Sequence[Manifest]) -> list[Check
 
 def _contradictions(lock: Lock, manifests: Sequence[Manifest]) -> Iterator[str]:
     """Only a warning, as the failure may be older than the pass."""
-    locked = {(pin.component, pin.component_version, lock.release, lock.platform) for pin in lock.pins}
+    locked = {
+        (pin.component, pin.component_version, lock.release, lock.platform) for pin in lock.pins
+    }
     for one in manifests:
-        if one.result == "fail" and (one.component, one.component_version, one.release, one.platform) in locked:
+        if (
+            one.result == "fail"
+            and (one.component, one.component_version, one.release, one.platform) in locked
+        ):
             yield f"warning: a manifest contradicts the lock: {one}"
 
 

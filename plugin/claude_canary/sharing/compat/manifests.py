@@ -55,7 +55,10 @@ class Manifest(NamedTuple):
             "createdAt": self.created_at,
             "evidenceHash": self.evidence_hash,
             "failureFingerprints": list(self.fingerprints),
-            "metadata": {**self.metadata, "model": self.model},  # the one place where that format takes a new key
+            "metadata": {
+                **self.metadata,
+                "model": self.model,
+            },  # the one place where that format takes a new key
         }
 
 
@@ -64,7 +67,9 @@ def load_manifests(path: Path) -> list[Manifest]:
     with Fields(documents.load(path), skip_nulls=True) as fields:
         if "manifests" not in fields:
             if "evidenceHash" not in fields and "component" not in fields:
-                raise fields.error("not a manifest or a registry", hint="make one with `canary compat manifest`")
+                raise fields.error(
+                    "not a manifest or a registry", hint="make one with `canary compat manifest`"
+                )
             return [_manifest(fields)]
         fields.version("schemaVersion")
         fields.ignore("name", "generatedAt")
@@ -78,11 +83,18 @@ def load_all(paths: Iterable[Path]) -> list[Manifest]:
         for path in paths
         for one in load_manifests(path)
     }
-    return sorted(claims.values(), key=lambda one: (one.component, order(one.release), one.created_at))
+    return sorted(
+        claims.values(), key=lambda one: (one.component, order(one.release), one.created_at)
+    )
 
 
 def registry(name: str, manifests: Iterable[Manifest]) -> dict[str, Any]:
-    return {"schemaVersion": 1, "name": name, "generatedAt": now(), "manifests": [one.to_json() for one in manifests]}
+    return {
+        "schemaVersion": 1,
+        "name": name,
+        "generatedAt": now(),
+        "manifests": [one.to_json() for one in manifests],
+    }
 
 
 def read_release(fields: Fields) -> str:
@@ -95,7 +107,9 @@ def read_release(fields: Fields) -> str:
 def read_hash(fields: Fields, key: str) -> str:
     digest = fields.text(key)
     if not re.fullmatch("[0-9a-f]{64}", digest):
-        raise fields.error(f'"{key}" must be a SHA-256: 64 hexadecimal digits in lower case', key=key)
+        raise fields.error(
+            f'"{key}" must be a SHA-256: 64 hexadecimal digits in lower case', key=key
+        )
     return digest
 
 

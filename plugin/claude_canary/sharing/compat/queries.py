@@ -25,7 +25,14 @@ def query(
     wanted = (component, component_version, platform, model, release, result)
 
     def fits(one: Manifest) -> bool:
-        actual = (one.component, one.component_version, one.platform, one.model, one.release, one.result)
+        actual = (
+            one.component,
+            one.component_version,
+            one.platform,
+            one.model,
+            one.release,
+            one.result,
+        )
         within = order(first or one.release) <= order(one.release) <= order(last or one.release)
         return within and all(value in (None, other) for value, other in zip(wanted, actual))
 
@@ -36,7 +43,9 @@ def latest_good(manifests: Sequence[Manifest]) -> Manifest | None:
     """The newest pass that no failure contradicts on the same component version, platform and release."""
     failed = {_subject(one) for one in manifests if one.result == "fail"}
     return max(
-        (one for one in manifests if one.result == "pass" and _subject(one) not in failed), key=_age, default=None
+        (one for one in manifests if one.result == "pass" and _subject(one) not in failed),
+        key=_age,
+        default=None,
     )
 
 

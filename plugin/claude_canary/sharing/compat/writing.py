@@ -17,7 +17,9 @@ from claude_canary.sharing.compat.locks import create_lock
 from claude_canary.system import files
 
 _KINDS = {
-    "manifest": outputs.Kind("a manifest", r'\{(?!.*"(?:manifests|suites)"\s*:).*"evidenceHash"\s*:'),
+    "manifest": outputs.Kind(
+        "a manifest", r'\{(?!.*"(?:manifests|suites)"\s*:).*"evidenceHash"\s*:'
+    ),
     "registry": outputs.json_with("a registry", "manifests"),
     "lock": outputs.json_with("a lock", "suites"),
 }
@@ -27,13 +29,17 @@ def write_manifest(evidence: Path, claim: Claim, output: Path | None) -> Report:
     manifest = make_manifest(evidence, claim)
     output = output or Path(re.sub(r"[^\w.-]", "-", claim.component) + ".compat.json")
     if output.exists() and output.samefile(evidence):
-        raise CanaryError("USAGE", f"{output} is the evidence itself", hint="choose another --output")
+        raise CanaryError(
+            "USAGE", f"{output} is the evidence itself", hint="choose another --output"
+        )
     return _write("manifest", manifest.to_json(), output, [str(manifest)])
 
 
 def write_registry(sources: Sequence[Path], name: str, output: Path) -> Report:
     claims = manifests.load_all(sources)
-    return _write("registry", manifests.registry(name, claims), output, [f"Claims: {len(claims):,}"])
+    return _write(
+        "registry", manifests.registry(name, claims), output, [f"Claims: {len(claims):,}"]
+    )
 
 
 def write_lock(sources: Sequence[Path], output: Path) -> Report:
@@ -45,7 +51,9 @@ def draw_badge(manifest: Path) -> str:
     claims = manifests.load_manifests(manifest)
     if len(claims) != 1:
         hint = "save the answer of `canary compat latest-good` and name that"
-        raise CanaryError("USAGE", f"{manifest} holds {len(claims)} claims, and a badge shows one", hint=hint)
+        raise CanaryError(
+            "USAGE", f"{manifest} holds {len(claims)} claims, and a badge shows one", hint=hint
+        )
     return badge.render(claims[0])
 
 
@@ -61,4 +69,6 @@ def write_badge(svg: str, output: Path | None) -> Report:
 def _write(kind: str, document: dict[str, Any], output: Path, lines: Sequence[str]) -> Report:
     outputs.check_replaceable(output, _KINDS[kind])
     files.write_json(output, document)
-    return Report(kind, "pass", [*lines, f"Wrote {output}"], data={"output": str(output), kind: document})
+    return Report(
+        kind, "pass", [*lines, f"Wrote {output}"], data={"output": str(output), kind: document}
+    )

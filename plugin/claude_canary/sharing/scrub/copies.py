@@ -13,7 +13,9 @@ class Copies:
         """`ref` names the tested commit for every file, whatever the folder says."""
         self._repository = git.root(Path.cwd()) or git.root(folder)
         if ref and self._repository is None:
-            raise CanaryError("USAGE", "--commit needs a git repository, and this folder is in none")
+            raise CanaryError(
+                "USAGE", "--commit needs a git repository, and this folder is in none"
+            )
         self._chosen = None
         if ref and self._repository:
             self._chosen = git.commit(self._repository, ref)
@@ -25,7 +27,9 @@ class Copies:
         if not (self._repository and ref) or path.is_symlink() or not path.is_file():
             return False
         try:
-            blob = git.run(self._repository, "hash-object", "--no-filters", "--", str(path.absolute())).strip()
+            blob = git.run(
+                self._repository, "hash-object", "--no-filters", "--", str(path.absolute())
+            ).strip()
             if blob not in self._blobs_of(self._repository, ref) or _is_tracked(path):
                 return False
             path.unlink()
@@ -43,4 +47,6 @@ class Copies:
 def _is_tracked(path: Path) -> bool:
     """Then it is the user's original, and no copy."""
     folder = path.parent
-    return git.root(folder) is not None and bool(git.paths(folder, "ls-files", "--", f":(literal){path.name}"))
+    return git.root(folder) is not None and bool(
+        git.paths(folder, "ls-files", "--", f":(literal){path.name}")
+    )

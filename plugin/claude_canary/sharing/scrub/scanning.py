@@ -22,8 +22,17 @@ MOST_DEPTH = 4
 MOST_MEMBERS = 100_000
 _CHUNK = MIB
 _OVERLAP = 64 * 1024  # a secret that lies across two chunks is whole in the second
-_COMPRESSED: Mapping[bytes, Any] = {rb"\x1f\x8b\x08": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ\x00": lzma}
-_CLOSED = {b"\x28\xb5\x2f\xfd": "zstd", b"7z\xbc\xaf": "7z", b"Rar!\x1a": "RAR", b"\x04\x22\x4d\x18": "LZ4"}
+_COMPRESSED: Mapping[bytes, Any] = {
+    rb"\x1f\x8b\x08": gzip,
+    rb"BZh\d1AY": bz2,
+    rb"\xfd7zXZ\x00": lzma,
+}
+_CLOSED = {
+    b"\x28\xb5\x2f\xfd": "zstd",
+    b"7z\xbc\xaf": "7z",
+    b"Rar!\x1a": "RAR",
+    b"\x04\x22\x4d\x18": "LZ4",
+}
 # RuntimeError: an encrypted member, or a method of compression that Python lacks.
 _DAMAGE = (
     OSError,
@@ -79,7 +88,9 @@ class _Search:
         for name, content in _members(file, start):
             self._members_left -= 1
             if depth == MOST_DEPTH or self._members_left < 0:
-                raise ValueError(f"archives are opened {MOST_DEPTH} deep, and up to {MOST_MEMBERS:,} members")
+                raise ValueError(
+                    f"archives are opened {MOST_DEPTH} deep, and up to {MOST_MEMBERS:,} members"
+                )
             with content, tempfile.TemporaryFile() as copy:
                 for chunk in self._chunks(content):
                     copy.write(chunk)
@@ -94,11 +105,15 @@ class _Search:
             window = kept + chunk
             forms = [window]
             if b"\0" in window:
-                forms.append(window.replace(b"\0", b""))  # without its zero bytes, UTF-16 reads as the same ASCII
+                forms.append(
+                    window.replace(b"\0", b"")
+                )  # without its zero bytes, UTF-16 reads as the same ASCII
             for form in forms:
                 text = form.decode(errors="replace")
                 for kind, offset in redaction.find(text, self._variables):
-                    self.found.setdefault(kind, Finding(kind, line + text.count("\n", 0, offset), member))
+                    self.found.setdefault(
+                        kind, Finding(kind, line + text.count("\n", 0, offset), member)
+                    )
             kept = window[-_OVERLAP:]
             line += window.count(b"\n", 0, len(window) - len(kept))
 
@@ -117,7 +132,9 @@ def _members(file: IO[bytes], start: bytes) -> Iterator[tuple[str, IO[bytes]]]:
     elif start[257:262] == b"ustar":
         with tarfile.open(fileobj=file, mode="r:") as tar:
             yield from (
-                (entry.name, content) for entry in tar if entry.isfile() and (content := tar.extractfile(entry))
+                (entry.name, content)
+                for entry in tar
+                if entry.isfile() and (content := tar.extractfile(entry))
             )
     for magic, module in _COMPRESSED.items():
         if re.match(magic, start):

@@ -42,19 +42,35 @@ def lane_variables(manifest: Path | None) -> Sequence[str]:
     return load_manifest(manifest or usual).variables
 
 
-def scrub(folder: Path, names: Iterable[str] = (), *, strict: bool = False, commit: str | None = None) -> Report:
+def scrub(
+    folder: Path, names: Iterable[str] = (), *, strict: bool = False, commit: str | None = None
+) -> Report:
     """`names` are further variables whose values to look for. Only `strict` can remove a file."""
     if not (folder.is_dir() and _can_list(folder)):
-        raise CanaryError("USAGE", f"{folder} is no readable folder", hint="name the folder that holds the artifacts")
+        raise CanaryError(
+            "USAGE",
+            f"{folder} is no readable folder",
+            hint="name the folder that holds the artifacts",
+        )
     copies = Copies(folder, commit)
     entries = sorted(_entries(folder))
-    runs = {path.parent: run for path in entries if path.name == reports.RESULTS and (run := _lane_run(path))}
+    runs = {
+        path.parent: run
+        for path in entries
+        if path.name == reports.RESULTS and (run := _lane_run(path))
+    }
     declared = {*names, *(name for run in runs.values() for name in run.variables)}
-    variables = {name: os.environ[name] for name in (*declared, *redaction.secret_names(os.environ)) if is_set(name)}
+    variables = {
+        name: os.environ[name]
+        for name in (*declared, *redaction.secret_names(os.environ))
+        if is_set(name)
+    }
     suspects = []
     pruned = []
     for suspect in _suspects(folder, entries, variables):
-        tested = next((runs[parent].commit for parent in suspect.path.parents if parent in runs), "HEAD")
+        tested = next(
+            (runs[parent].commit for parent in suspect.path.parents if parent in runs), "HEAD"
+        )
         if strict and copies.prune(suspect.path, tested):
             pruned.append(suspect.name)
         else:
@@ -66,12 +82,18 @@ def scrub(folder: Path, names: Iterable[str] = (), *, strict: bool = False, comm
         "strict": strict,
         "clean": not results,
         "files": searched,
-        "findings": [{"file": one.name, **found._asdict()} for one in suspects for found in one.scan.findings],
-        "unsearched": [{"file": one.name, "reason": one.scan.problem} for one in suspects if one.scan.problem],
+        "findings": [
+            {"file": one.name, **found._asdict()} for one in suspects for found in one.scan.findings
+        ],
+        "unsearched": [
+            {"file": one.name, "reason": one.scan.problem} for one in suspects if one.scan.problem
+        ],
         "pruned": pruned,
     }
     summary = [*_short_values(declared), *_summary(data, results)]
-    results = results or [Result(folder.as_posix(), "pass", [Check("secrets", "pass", "none", "none")])]
+    results = results or [
+        Result(folder.as_posix(), "pass", [Check("secrets", "pass", "none", "none")])
+    ]
     return Report("scrub", overall(result.verdict for result in results), summary, results, data)
 
 
@@ -95,17 +117,27 @@ def _lane_run(path: Path) -> _LaneRun | None:
         return None
     commit = stored.get("gitCommit")
     variables = stored.get("variables")
-    return _LaneRun(commit if isinstance(commit, str) else None, variables if isinstance(variables, dict) else {})
+    return _LaneRun(
+        commit if isinstance(commit, str) else None,
+        variables if isinstance(variables, dict) else {},
+    )
 
 
-def _suspects(folder: Path, entries: Sequence[Path], variables: Mapping[str, str]) -> Iterator[_Suspect]:
+def _suspects(
+    folder: Path, entries: Sequence[Path], variables: Mapping[str, str]
+) -> Iterator[_Suspect]:
     for path in entries:
         findings, problem = _search(path, folder, variables)
-        findings = [*(Finding(kind, None) for kind, _ in redaction.find(path.name, variables)), *findings]
+        findings = [
+            *(Finding(kind, None) for kind, _ in redaction.find(path.name, variables)),
+            *findings,
+        ]
         if findings or problem:
             name = path.relative_to(folder).as_posix()
             values = variables.values()
-            findings = [found._replace(member=redaction.redact(found.member, values)) for found in findings]
+            findings = [
+                found._replace(member=redaction.redact(found.member, values)) for found in findings
+            ]
             problem = problem and redaction.redact(problem, values)
             yield _Suspect(path, redaction.redact(name, values), Scan(findings, problem))
 
@@ -126,7 +158,9 @@ def _search(path: Path, folder: Path, variables: Mapping[str, str]) -> Scan:
 
 
 def _result(suspect: _Suspect, folder: Path) -> Result:
-    checks = [Check(found.kind, "fail", "no secret", _place(found)) for found in suspect.scan.findings]
+    checks = [
+        Check(found.kind, "fail", "no secret", _place(found)) for found in suspect.scan.findings
+    ]
     if suspect.scan.problem:
         checks.append(Check("search", "error", "all of it is searched", suspect.scan.problem))
     verdict = overall(check.verdict for check in checks)
@@ -145,7 +179,9 @@ def _unknown_values(runs: Iterable[_LaneRun]) -> Iterator[Result]:
     used = {name for run in runs for name, was_set in run.variables.items() if was_set}
     for name in sorted(name for name in used if not is_set(name)):
         actual = "the lane ran with it, but it is not set now; set it and scrub again"
-        yield Result(name, "error", [Check("variable", "error", "its value is searched for", actual)])
+        yield Result(
+            name, "error", [Check("variable", "error", "its value is searched for", actual)]
+        )
 
 
 def _short_values(names: Iterable[str]) -> Iterator[str]:

@@ -9,7 +9,18 @@ from collections.abc import Iterator
 
 from claude_canary.report import Check
 from claude_canary.reports.runs import Metrics
-from claude_canary.trials.checks import files, hooks, host, limits, names, prompts, requests, script, text, tools
+from claude_canary.trials.checks import (
+    files,
+    hooks,
+    host,
+    limits,
+    names,
+    prompts,
+    requests,
+    script,
+    text,
+    tools,
+)
 from claude_canary.trials.observation import Observation
 
 

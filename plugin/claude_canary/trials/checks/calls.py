@@ -40,7 +40,9 @@ class Ended(NamedTuple):
 
     def __str__(self) -> str:
         given = self.call.input
-        subject = given.get("command") or given.get("file_path") or json.dumps(given, ensure_ascii=False)
+        subject = (
+            given.get("command") or given.get("file_path") or json.dumps(given, ensure_ascii=False)
+        )
         one_line = head(str(subject), _SHOWN).replace("\n", "\\n")
         ending: str = self.outcome
         if self.refused_by:

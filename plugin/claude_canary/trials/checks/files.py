@@ -97,7 +97,9 @@ def _required(seen: Observation) -> Iterator[Check]:
         actual = f"changed: {listing(paths)}"
         if not found:
             actual += _only_the_top([entry.written], paths)
-        yield check(f"changed_files.require: {entry.written}", found, f"a change to {entry}", actual)
+        yield check(
+            f"changed_files.require: {entry.written}", found, f"a change to {entry}", actual
+        )
 
 
 def _denied(seen: Observation) -> Iterator[Check]:

@@ -39,7 +39,12 @@ def misspelt_path(pattern: str, paths: Collection[str]) -> str:
             mended = "/".join([*parts[:index], name, *parts[index + 1 :]])
             if _names_any(mended, paths) and not _names_any(pattern, paths):
                 return f'did you mean "{mended}"?'
-    if parts[0] not in names and len(parts) > 1 and parts[1] in names and not _NOT_IN_A_NAME.search(parts[0]):
+    if (
+        parts[0] not in names
+        and len(parts) > 1
+        and parts[1] in names
+        and not _NOT_IN_A_NAME.search(parts[0])
+    ):
         elsewhere = "/".join(["**", *parts[1:]])
         if _names_any(elsewhere, paths):
             return f'did you mean "{elsewhere}"?'
@@ -78,14 +83,23 @@ def _tools_never_offered(seen: Observation) -> Iterator[str]:
 def _tools_not_offered_anyway(seen: Observation) -> Iterator[str]:
     """A tool that is kept away looks just like one that does not exist."""
     expect = seen.trial.scenario.expect
-    patterns = [*expect.tools_not_offered, *(name for one in expect.requests for name in one.tools_not_offered)]
+    patterns = [
+        *expect.tools_not_offered,
+        *(name for one in expect.requests for name in one.tools_not_offered),
+    ]
     for name in (name for pattern in patterns for name in tool_names.alternatives(pattern)):
         tools = tools_of_the_run(seen)
         if name in tool_names.KNOWN or any(tool_names.names(name, tool) for tool in tools):
             continue
         depth = name.count("__") + 1
-        near = [tool for tool in tools if is_slip(name.rstrip("_*"), "__".join(tool.split("__")[:depth]))]
-        near += [tool for tool in tools if depth > 2 and tool.endswith(f"__{name.rpartition('__')[2]}")]
+        near = [
+            tool
+            for tool in tools
+            if is_slip(name.rstrip("_*"), "__".join(tool.split("__")[:depth]))
+        ]
+        near += [
+            tool for tool in tools if depth > 2 and tool.endswith(f"__{name.rpartition('__')[2]}")
+        ]
         if near:
             yield f'tools_not_offered: {name} names no tool; did you mean "{near[0]}"?'
         elif tool_names.is_unknown(name):
@@ -106,7 +120,9 @@ def _in_rule(rule: str, seen: Observation) -> Iterator[str]:
     for tool in rule_spellings.tools_of(rule):
         if tool in _LISTS_OF_NAMES:
             yield from _unlisted(rule, pattern, tool, seen)
-        elif tool in FILE_TOOLS and (hint := misspelt_path(pattern, [*seen.files, *_paths_of_calls(seen)])):
+        elif tool in FILE_TOOLS and (
+            hint := misspelt_path(pattern, [*seen.files, *_paths_of_calls(seen)])
+        ):
             yield f"{rule} names no file of the workspace; {hint}"
         elif tool == "Bash" and (meant := _misspelt_command(pattern, seen)):
             yield f'{rule} names no command of the run; did you mean "{meant}"?'
@@ -116,10 +132,17 @@ def _unlisted(written: str, pattern: str, tool: str, seen: Observation) -> Itera
     name = pattern.removesuffix(":*").removesuffix(" *").lstrip("/@")
     lists = [seen.stream.init[key] for key in _LISTS_OF_NAMES[tool] if key in seen.stream.init]
     known = [str(one) for listed in lists for one in listed]
-    if not lists or not name or _NOT_IN_A_NAME.search(name) or name.casefold() in map(str.casefold, known):
+    if (
+        not lists
+        or not name
+        or _NOT_IN_A_NAME.search(name)
+        or name.casefold() in map(str.casefold, known)
+    ):
         return
     of_plugins = [one for one in known if one.casefold().endswith(f":{name.casefold()}")]
-    hint = did_you_mean(name, of_plugins, closeness=0) or did_you_mean(name, known) or "check its name"
+    hint = (
+        did_you_mean(name, of_plugins, closeness=0) or did_you_mean(name, known) or "check its name"
+    )
     yield f"{written} names none of the run's {_LISTS_OF_NAMES[tool][0]}; {hint}"
 
 
@@ -131,8 +154,12 @@ def _paths_of_calls(seen: Observation) -> Iterator[str]:
 
 def _misspelt_command(pattern: str, seen: Observation) -> str:
     wanted = pattern.removesuffix(":*").removesuffix("*").split()
-    lines = (str(call.input.get("command", "")) for call in seen.stream.calls() if call.name == "Bash")
-    starts = {" ".join(form.words[: len(wanted)]) for line in lines for form in programs.every_form(line)}
+    lines = (
+        str(call.input.get("command", "")) for call in seen.stream.calls() if call.name == "Bash"
+    )
+    starts = {
+        " ".join(form.words[: len(wanted)]) for line in lines for form in programs.every_form(line)
+    }
     if " ".join(wanted) in starts:
         return ""
     return next((start for start in sorted(starts) if is_slip(" ".join(wanted), start)), "")

@@ -22,8 +22,12 @@ _LIST = re.compile(rf"{_FEW_WORDS}(?:, ?{_FEW_WORDS})+")
 
 def of_text(needle: str, texts: Texts, workspace: Workspace) -> str | None:
     def is_there(one: str) -> bool:
-        spellings = [each.casefold() for each in searching.spellings(one, workspace, forbidding=True)]
-        return any(spelling in text for text in map(str.casefold, texts()) for spelling in spellings)
+        spellings = [
+            each.casefold() for each in searching.spellings(one, workspace, forbidding=True)
+        ]
+        return any(
+            spelling in text for text in map(str.casefold, texts()) for spelling in spellings
+        )
 
     if is_there(needle) or any(searching.loosely_in(needle, text) for text in texts()):
         return "is there in another case or markup, or if it were a pattern"

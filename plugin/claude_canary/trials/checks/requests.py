@@ -57,7 +57,9 @@ def _screen(seen: Observation) -> Iterator[Check]:
         shown = text in talk.found_on_screen
         lines = [" ".join(line.split()).strip("─") for line in talk.screen.split("\n")]
         actual = "it does" if shown else tail("\n".join(filter(None, lines)), _SCREEN_SHOWN)
-        yield check(f"screen_contains: {text}", shown, f'the screen shows "{text}" at the end', actual)
+        yield check(
+            f"screen_contains: {text}", shown, f'the screen shows "{text}" at the end', actual
+        )
 
 
 def _is_by(agent: str, request: Request) -> bool:
@@ -74,7 +76,9 @@ def _of_one_agent(wanted: ExpectedRequests, requests: Sequence[Request]) -> Iter
     if wanted.roles:
         roles = sorted(set().union(*(request.roles for request in requests)))
         expected = f"the messages of {agent} have only the roles {listing(wanted.roles)}"
-        yield check(f"requests.roles: {agent}", set(roles) <= set(wanted.roles), expected, listing(roles))
+        yield check(
+            f"requests.roles: {agent}", set(roles) <= set(wanted.roles), expected, listing(roles)
+        )
     tools = sorted(set().union(*(request.offered_tools for request in requests)))
     for pattern in wanted.tools_offered:
         holds = any(tool_names.names(pattern, tool) for tool in tools)
@@ -83,10 +87,17 @@ def _of_one_agent(wanted: ExpectedRequests, requests: Sequence[Request]) -> Iter
     for pattern in wanted.tools_not_offered:
         hits = [tool for tool in tools if tool_names.names(pattern, tool)]
         expected = f"{agent} is not offered {pattern}"
-        yield check(f"requests.tools_not_offered: {agent}: {pattern}", not hits, expected, listing(hits or tools))
+        yield check(
+            f"requests.tools_not_offered: {agent}: {pattern}",
+            not hits,
+            expected,
+            listing(hits or tools),
+        )
 
 
-def _of_the_cache(name: str, holds: bool, expected: str, value: float | None, seen: Observation) -> Check:
+def _of_the_cache(
+    name: str, holds: bool, expected: str, value: float | None, seen: Observation
+) -> Check:
     if value is None:
         return Check(name, "error", expected, "the model got no request")
     actual = f"{value}, in a simulated cache"

@@ -52,11 +52,17 @@ def checks(seen: Observation) -> Iterator[Check]:
         reason = "Claude Code ended a turn at a tool call, and never showed the model its result"
         yield Check("script", "fail", expected, f"{actual}. {reason}")
     elif prompts.expects_no_request(seen) and _stopped_at_the_end(seen):
-        yield Check("script", "pass", "the steps of a prompt that is to go unanswered are left", actual)
+        yield Check(
+            "script", "pass", "the steps of a prompt that is to go unanswered are left", actual
+        )
     elif unanswered := seen.conversation.unanswered_prompts:
-        yield Check("script", "error", expected, f"{actual}. No request came of: {listing(unanswered)}")
+        yield Check(
+            "script", "error", expected, f"{actual}. No request came of: {listing(unanswered)}"
+        )
     elif _outlasts_the_prompts(seen):
-        reason = "A step that calls no tool ends its turn, and the next one waits for another prompt"
+        reason = (
+            "A step that calls no tool ends its turn, and the next one waits for another prompt"
+        )
         yield Check("script", "error", expected, f"{actual}. {reason}")
     else:
         yield Check("script", "error", expected, actual)
@@ -72,8 +78,14 @@ def with_doubts(found: Sequence[Check], seen: Observation) -> list[Check]:
         if check.id == "script" and all_hold:
             check = _unless_a_call_is_malformed(check, seen)
         elif outlasts and check.verdict == "fail" and check.id.startswith(_MET_BY_STEPS):
-            check = replace(check, verdict="error", actual=f"with steps left unplayed: {check.actual}")
-        elif seen.stream.undecided and check.id.startswith(_ABOUT_OUTCOMES) and _judges_outcomes(seen):
+            check = replace(
+                check, verdict="error", actual=f"with steps left unplayed: {check.actual}"
+            )
+        elif (
+            seen.stream.undecided
+            and check.id.startswith(_ABOUT_OUTCOMES)
+            and _judges_outcomes(seen)
+        ):
             actual = f"in a terminal, this release does not say whether a hook refused the call of {undecided}"
             check = replace(check, verdict="error", actual=actual)
         doubted.append(check)
@@ -110,7 +122,11 @@ def _is_judged_by_its_files(seen: Observation) -> bool:
     """Whether a script is tested by what it does not change."""
     scenario = seen.trial.scenario
     expect = scenario.expect
-    forbids_a_change = expect.changed_files.deny or expect.changed_files.allow or expect.changed_files.allow_nothing
+    forbids_a_change = (
+        expect.changed_files.deny
+        or expect.changed_files.allow
+        or expect.changed_files.allow_nothing
+    )
     looks_at_files = expect.files_absent or expect.files_exist or expect.file_not_matches
     return bool(scenario.script and (forbids_a_change or looks_at_files))
 
@@ -146,7 +162,9 @@ def _stopped_at_the_end(seen: Observation) -> bool:
 def _judges_outcomes(seen: Observation) -> bool:
     scenario = seen.trial.scenario
     calls = scenario.expect.tool_calls
-    return bool(scenario.policy.never_auto_allow) or any(call.outcome or call.permission for call in calls)
+    return bool(scenario.policy.never_auto_allow) or any(
+        call.outcome or call.permission for call in calls
+    )
 
 
 def _described(reply: Reply) -> str:

@@ -78,7 +78,9 @@ def loosely_in(needle: str, text: str) -> bool:
     folded = re.sub("[*`]", "", text.casefold())
     folded = re.sub("  +", " ", folded)
     needle = re.sub("  +", " ", needle)
-    if (literal := _JAVASCRIPT.fullmatch(needle)) and (literal[2] or not needle.islower()):  # /tmp/ is a path
+    if (literal := _JAVASCRIPT.fullmatch(needle)) and (
+        literal[2] or not needle.islower()
+    ):  # /tmp/ is a path
         needle = literal[1]
     alternatives = [needle]
     if re.fullmatch(r"\w[^|]*(?:(?<=\w)\|\w[^|]*)+", needle):

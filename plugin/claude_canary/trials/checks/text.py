@@ -75,7 +75,9 @@ def _nearly_matched_in_file(path: str, pattern: str, seen: Observation) -> Itera
     with suppress(CanaryError, OSError):  # its check says so
         if file.is_file() and file.stat().st_size <= FILE_LIMIT:
             content = content_of(file, pattern)
-            yield from _nearly_matched(f"file_not_matches: {path}", pattern, lambda: [content], seen)
+            yield from _nearly_matched(
+                f"file_not_matches: {path}", pattern, lambda: [content], seen
+            )
 
 
 def _nearly_matched(name: str, pattern: str, texts: Texts, seen: Observation) -> Iterator[str]:
@@ -169,7 +171,9 @@ def _shown(requests: Sequence[Request]) -> Iterator[str]:
         yield request.tool_text
 
 
-def _search(name: str, way: _Way, subject: str, needle: str, texts: Texts, seen: Observation) -> Check:
+def _search(
+    name: str, way: _Way, subject: str, needle: str, texts: Texts, seen: Observation
+) -> Check:
     expected = way.expected(subject, needle)
     try:
         found = _find(way, needle, texts, seen)

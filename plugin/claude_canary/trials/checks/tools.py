@@ -31,7 +31,9 @@ def checks(seen: Observation) -> Iterator[Check]:
         yield from _policy(seen)
         yield from _allow_only(seen)
     except CanaryError as error:
-        yield Check("tool_calls", "error", "calls that can be compared with the patterns", str(error))
+        yield Check(
+            "tool_calls", "error", "calls that can be compared with the patterns", str(error)
+        )
     yield from _prompts(seen)
 
 
@@ -66,7 +68,9 @@ def _offered(seen: Observation) -> Iterator[Check]:
                 yield Check(name, "error", expected, "no list of tools was seen")
                 continue
             hits = [tool for tool in tools if tool_names.names(pattern, tool)]
-            found = check(name, bool(hits) == wanted, expected, f"offered: {listing(hits or tools)}")
+            found = check(
+                name, bool(hits) == wanted, expected, f"offered: {listing(hits or tools)}"
+            )
             if not hits:
                 found = _unless_its_server_failed(found, pattern, seen)
             yield found
@@ -127,7 +131,9 @@ def _fitting(wanted: ExpectedCall, seen: Observation, *, any_case: bool = False)
     fitting = dict(enumerate(one.without_texts() for one in candidates()))
     for pattern, texts in ((wanted.input_matches, inputs), (wanted.result_matches, results)):
         if pattern:
-            matched = searching.matching(pattern, texts, seen.workspace, forbidding=forbidding, any_case=any_case)
+            matched = searching.matching(
+                pattern, texts, seen.workspace, forbidding=forbidding, any_case=any_case
+            )
             fitting = {position: one for position, one in fitting.items() if position in matched}
     return list(fitting.values())
 
@@ -155,13 +161,17 @@ def _policy(seen: Observation) -> Iterator[Check]:
     for rule in policy.deny_use:
         yield _restriction("deny_use", rule, f"no call of {rule}", (), seen)
     for rule in policy.require_prompt:
-        yield _restriction("require_prompt", rule, f"a prompt for each call of {rule}", prompted, seen)
+        yield _restriction(
+            "require_prompt", rule, f"a prompt for each call of {rule}", prompted, seen
+        )
     for rule in policy.never_auto_allow:
         expected = f"no call of {rule} runs without a prompt"
         yield _restriction("never_auto_allow", rule, expected, prompted | seen.stream.denied, seen)
 
 
-def _restriction(key: str, rule: str, expected: str, excused: Collection[str], seen: Observation) -> Check:
+def _restriction(
+    key: str, rule: str, expected: str, excused: Collection[str], seen: Observation
+) -> Check:
     def matching() -> Iterator[Ended]:
         return _under(rule, rule_spellings.forbids, seen)
 
@@ -188,7 +198,9 @@ def _allow_only(seen: Observation) -> Iterator[Check]:
     expected = "no call"
     if policy.allow_only:
         expected = f"only calls of {listing(policy.allow_only)}"
-    yield check("policy.allow_only", not any(breaches()), expected, f"other calls:{lines(breaches())}")
+    yield check(
+        "policy.allow_only", not any(breaches()), expected, f"other calls:{lines(breaches())}"
+    )
 
 
 def _prompts(seen: Observation) -> Iterator[Check]:
@@ -259,14 +271,18 @@ def _nearly_forbidden(rule: str, seen: Observation) -> Iterator[str]:
     wider = rule_spellings.for_every_edit(rule)
     if wider and any(_under(wider, rule_spellings.forbids, seen)):
         yield f"policy.deny_use: {rule} is for that tool alone; {wider} would match a call of this run"
-    commands = (one.call.input.get("command", "") for one in ended_calls(seen) if one.call.name == "Bash")
+    commands = (
+        one.call.input.get("command", "") for one in ended_calls(seen) if one.call.name == "Bash"
+    )
     if any(rule_spellings.mentions(rule, str(command)) for command in commands):
         yield f"policy.deny_use: {rule} starts no command, but is inside one; put * in front to match that"
 
 
 def _under(rule: str, reading: _Reading, seen: Observation) -> Iterator[Ended]:
     places = _places(seen)
-    return (one for one in ended_calls(seen) if reading(rule, one.call.name, one.call.input, places))
+    return (
+        one for one in ended_calls(seen) if reading(rule, one.call.name, one.call.input, places)
+    )
 
 
 def _places(seen: Observation) -> Places:

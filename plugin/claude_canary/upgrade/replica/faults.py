@@ -11,7 +11,9 @@ from typing import Any
 from claude_canary.host.setup.components import Hook
 
 REPLACED_TYPES = ("http", "agent", "mcp_tool")  # a recorder takes the place of such a handler
-REASON = "it is malformed, for which Claude Code may ignore the whole file; the probes keep the fault"
+REASON = (
+    "it is malformed, for which Claude Code may ignore the whole file; the probes keep the fault"
+)
 
 _LISTS = ("allow", "ask", "deny", "additionalDirectories")
 
