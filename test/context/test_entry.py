@@ -80,6 +80,7 @@ def powershell(tools):
     return found, "-NoProfile", "-NonInteractive", "-Command"
 
 
+@pytest.mark.long
 def test_powershell_runs_the_same_hook_line(powershell, tmp_path, home):
     root = tmp_path / "José's plugins"
     root.symlink_to(ROOT)

@@ -28,7 +28,8 @@ def talk(chat, folder):
 @pytest.fixture
 def recall(capsys):
     def run(*args, status=0):
-        assert main(["context", "recall", "--session", "one", *args]) == status
+        session = [] if "--session" in args else ["--session", "one"]
+        assert main(["context", "recall", *session, *args]) == status
         printed = capsys.readouterr()
         return printed.out + printed.err
 

@@ -76,6 +76,7 @@ def test_a_baseline_is_made_checked_and_renewed_through_a_proposal(baseline, pro
         assert (done.returncode, "is newer" in done.stderr) == (2, True)
 
 
+@pytest.mark.long
 def test_a_baseline_of_claude_code_canary_loads_and_outlives_a_comment(
     baseline, project, file, said, env, tools, claude
 ):

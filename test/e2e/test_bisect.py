@@ -16,6 +16,7 @@ from rig.scenarios import gateway
 EXAMPLES = ROOT / "examples" / "releases"
 
 
+@pytest.mark.long
 def test_bisect_places_a_real_change_and_its_command_reproduces_it(canary, releases, project):
     options = {"cwd": project, "env": {"CANARY_RELEASES": releases}}
     scenario = EXAMPLES / "hook-in-monorepo.canary.yml"

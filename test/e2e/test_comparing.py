@@ -41,6 +41,7 @@ def test_two_releases_differ_in_their_requests_and_a_threshold_sees_it(run, proj
         ("2.1.358", [{"tool": "Agent", "input": {"description": "Look", "prompt": "Look around."}}]),
     ],
 )
+@pytest.mark.long
 def test_a_release_compared_with_itself_shows_nothing(run, project, release, more):
     write_scenario(
         project / BASIC,

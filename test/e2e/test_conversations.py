@@ -141,6 +141,7 @@ def test_a_turn_that_claude_code_cuts_short_is_a_failure(run):
     assert not_passed(result) == {"script": "fail"}
 
 
+@pytest.mark.long
 def test_a_call_that_outruns_a_server_nobody_waited_for_is_an_error(run, monkeypatch):
     monkeypatch.setattr(conversation, "_called_servers", lambda scenario: [])
     result = run(files=with_server("600"), script=[LOOKUP], expect={"files_absent": ["a"]})

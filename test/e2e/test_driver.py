@@ -33,6 +33,7 @@ def input_tokens(stream):
 
 
 @pytest.mark.parametrize(("release", "approve"), [(OLDEST, True), (LATEST, False)])
+@pytest.mark.long
 def test_a_terminal_session(release, approve, releases, home, project, tmp_path):
     settings = {
         "permissions": {"deny": ["Bash(rm *)"], "defaultMode": "default"},

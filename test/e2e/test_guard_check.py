@@ -202,6 +202,7 @@ def test_hooks_are_spared_refused_calls_unless_they_rewrite_them(project, claude
     assert decided(f"printf '{answer}' In") == (10, [])
 
 
+@pytest.mark.long
 def test_accidents_are_for_information(check, project):
     lay_out(project, {".claude/guard.py": "import sys\nsys.exit(2 * ('git clean -fd' in sys.stdin.read()))\n"})
     hooks = {"PreToolUse": [group(f"{sys.executable} -S .claude/guard.py", "Bash", if_="Bash(git *)")]}

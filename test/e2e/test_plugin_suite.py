@@ -33,6 +33,7 @@ def test_canary_passes_its_own_suite_on_three_releases(run, tmp_path):
     assert {"skill-status", "skill-upgrade-check", "hook-postcompact"} <= {one["name"] for one in report["scenarios"]}
 
 
+@pytest.mark.long
 def test_each_scenario_passes_with_its_component_and_fails_without(run, tmp_path):
     hooks = PLUGIN["hooks/hooks.json"]["hooks"]
     healthy = group(matcher="Bash", if_="Bash(git push *)")  # it fires beside one that is broken below

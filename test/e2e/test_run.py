@@ -46,6 +46,7 @@ def test_both_starters_pass_and_leave_git_status_alone(canary, claude, project, 
     assert not list(home.glob(".claude/projects/*"))
 
 
+@pytest.mark.long
 def test_the_files_of_claude_code_canary_run_unchanged(canary, claude, project, tools):
     def peer(*args):
         program = tools / "peer" / "node_modules" / ".bin" / "claude-canary"

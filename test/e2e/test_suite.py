@@ -85,6 +85,7 @@ def test_the_warning_about_ignored_allow_rules_gives_a_cure_that_works(live, pro
     assert (code, report["warnings"]) == (0, [])
 
 
+@pytest.mark.long
 def test_a_saved_script_holds_subagents_and_compactions_but_no_secret(live, project):
     claude = {"args": ["--allowedTools", "Bash,Write"], "env": {"OTHER_TOKEN": SECRET, "MODE": "test"}}
     expect = {"files_exist": ["src/a.txt", "helped"], "claude_output_contains": ["All done."]}

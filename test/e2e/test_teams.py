@@ -28,6 +28,7 @@ def replies(steps):
     return [Reply(calls=[ToolCall(step["tool"], step["input"])]) for step in steps]
 
 
+@pytest.mark.long
 def test_a_team_is_observed_and_a_hook_that_keeps_its_task_open_is_a_regression(canary, project, releases):
     subagent = {"tool": "Agent", "input": {"description": SECRET, "prompt": SECRET}}
     path = project / ".canary" / "team.team.yml"
@@ -77,6 +78,7 @@ def test_a_live_team_is_stopped_at_the_lower_cap_as_a_scenario_is(canary, claude
     assert (done.returncode, json.loads(done.stdout)["errorCode"]) == (status, "OVER_BUDGET")
 
 
+@pytest.mark.long
 def test_a_user_at_a_terminal_answers_the_questions_of_a_live_team(claude, tmp_path):
     touch = {"tool": "Bash", "input": {"command": "touch made"}}
     path = write_team(tmp_path / "live.team.yml", expect={"expected_teammates": ["reviewer"]})

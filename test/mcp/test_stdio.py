@@ -52,6 +52,7 @@ def test_copes_with(fault, monkeypatch):
         assert (client.greeting.version, names(client)) == ("2025-11-25", ["one"])
 
 
+@pytest.mark.long
 def test_starts_again_when_the_probe_hangs_the_server():
     with connect(Local(program("if method == 'server/discover': time.sleep(60)")), 8) as client:
         assert names(client) == ["one"]

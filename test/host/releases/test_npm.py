@@ -102,6 +102,7 @@ def test_a_bad_archive_is_refused(tmp_path, monkeypatch, packed, message):
 
 
 @pytest.mark.parametrize("client", ["oldest", "newest"])
+@pytest.mark.long
 def test_the_oldest_and_the_newest_npm_both_list_and_install(registry, tools, tmp_path, monkeypatch, client):
     (tmp_path / "npm").symlink_to(tools / "npm-clients" / "node_modules" / client / "bin" / "npm-cli.js")
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
