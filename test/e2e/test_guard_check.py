@@ -281,3 +281,11 @@ def test_canarys_own_hook_is_not_taken_for_a_guard(check, home):
     _, report = check("--exact", "--command", "make")
     assert calls(report, "asked") == ["make"]
     assert "launch" not in json.dumps(report)
+
+
+def test_a_hook_that_another_hooks_refusal_cuts_short_did_not_time_out(check, project):
+    hooks = [group('"$CLAUDE_PROJECT_DIR/answer.sh"'), group("sleep 1")]
+    lay_out(project, {"answer.sh": ANSWERS, SETTINGS: {"hooks": {"PermissionRequest": hooks}}})
+    _, report = check("--exact", *commands("a late-deny", "make"))
+    assert "calls" in report, report["message"]
+    assert (calls(report, "refused"), calls(report, "asked")) == (["a late-deny"], ["make"])

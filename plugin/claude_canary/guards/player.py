@@ -114,7 +114,7 @@ class Player:
     ) -> list[str]:
         """Returns the ids of its calls. Only calls that set the scene are approved: these tools, or the first."""
         self._script.replace(*replies, Reply("Done.", usage=_USAGE))
-        self._hooks.interrupted = False
+        self._hooks.begin_turn()
         before = len(self._stream.tool_names)
         cut_short = False
         prompt = None
@@ -161,6 +161,15 @@ class _HookWatch:
         self.interrupted = False
         self._blueprint = blueprint
         self._last_words_due = 0
+        self._cut_short: set[str] = set()
+
+    def begin_turn(self) -> None:
+        """A refusal that ends a turn cancels the other hooks, which are then not waited for."""
+        if self.interrupted:
+            self._cut_short |= self.running
+            self.running.clear()
+            self._last_words_due = 0
+        self.interrupted = False
 
     @property
     def have_answered(self) -> bool:
@@ -183,13 +192,13 @@ class _HookWatch:
         if event.get("subtype") == "hook_started":
             self.running.add(event["hook_id"])
         answer = decisions.hook_answer(event)
-        if answer is None:
+        if answer is None or event["hook_id"] in self._cut_short:
             return
         self.running.discard(event["hook_id"])
         self.interrupted = self.interrupted or answer.interrupts
         if number == 0:
             self._last_words_due -= 1
-        if answer.timed_out:
+        if answer.timed_out and not self.interrupted:
             message = (
                 f"{name} did not answer in time, so Claude Code would let the call go on without it"
             )
