@@ -68,17 +68,15 @@ class Result:
     name: str
     verdict: Verdict
     checks: Sequence[Check] = ()
-    metrics: Mapping[str, Any] = field(
-        default_factory=dict
-    )  # camelCase keys; unknown is None, never 0
+    # camelCase keys; unknown is None, never 0
+    metrics: Mapping[str, Any] = field(default_factory=dict)
     evidence: Mapping[str, str] = field(default_factory=dict)  # already redacted and bounded
     file: str | None = None  # where the user wrote the thing that was judged
     release: str | None = None
     model: Literal["scripted", "live"] | None = None
     created_at: str = field(default_factory=now)
-    data: Mapping[str, Any] = field(
-        default_factory=dict
-    )  # further JSON fields of this kind of result
+    # further JSON fields of this kind of result
+    data: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def passed(self) -> bool:
@@ -108,9 +106,8 @@ class Report:
     verdict: Verdict
     summary: Sequence[str] = ()  # lines for people, shown after the results
     results: Sequence[Result] = ()
-    data: Mapping[str, Any] = field(
-        default_factory=dict
-    )  # further top-level JSON fields of this kind of report
+    # further top-level JSON fields of this kind of report
+    data: Mapping[str, Any] = field(default_factory=dict)
     list_results: bool = (
         True  # off where the summary already tells people all that the results would
     )

@@ -173,9 +173,8 @@ def _explained(flip: search.Flip[Candidate], judge: Judge) -> Change:
     confirmed = judge.confirm(good, bad)
     baseline = good
     if judge.reference and all(is_threshold(check.id) for check in checks):
-        baseline = (
-            judge.reference
-        )  # a threshold is broken against that, and may well hold between two neighbours
+        # a threshold is broken against that, and may well hold between two neighbours
+        baseline = judge.reference
     skipped = [candidate.name for candidate in flip.skipped]
     return Change(
         flip.before.name,

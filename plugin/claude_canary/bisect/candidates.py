@@ -102,9 +102,8 @@ class Judge:
             return True  # the user chose to pay for one run of each
         self.runner.progress(f"Confirming that {good.name} and {bad.name} differ")
         if self.runs == 1:
-            return (
-                self._run(good) == "pass" and self._run(bad) == "fail"
-            )  # a busy machine can upset a script too
+            # a busy machine can upset a script too
+            return self._run(good) == "pass" and self._run(bad) == "fail"
         good_runs = []
         bad_runs = []
         for _ in range(max(MOST_CONFIRMING, self.runs)):

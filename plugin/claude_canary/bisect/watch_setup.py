@@ -60,9 +60,8 @@ def _call(runner: Runner, state_path: Path, good: str | None) -> _Call:
 def _first_start(runner: Runner, good: str | None, latest: str) -> str:
     """The user's own release where that is older, and else the one before the latest."""
     if good:
-        return releases.between(runner.version(good), latest)[
-            0
-        ]  # refused unless published, and not newer
+        # refused unless published, and not newer
+        return releases.between(runner.version(good), latest)[0]
     own = installed.own()
     if own and releases.order(own.version) < releases.order(latest):
         return own.version

@@ -77,9 +77,8 @@ def _test_if_due(watched: Watch, state_path: Path, good: str | None) -> Report:
         return report
     start = before.unproven
     if good and not before.known_good:
-        start = releases.between(good, watched.latest)[
-            0
-        ]  # refused unless published, and no newer than the latest
+        # refused unless published, and no newer than the latest
+        start = releases.between(good, watched.latest)[0]
     state, rounds = watch.advance(watched, before, start)
     status = watch_report.status_after(before, state, rounds)
     report = watch_report.tested_report(watched, before, state, rounds, status)

@@ -31,9 +31,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         _complain(CanaryError("INTERRUPTED", "interrupted", retryable=True), words)
         return 130
     except BrokenPipeError:
-        os.dup2(
-            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
-        )  # or Python complains again as it exits
+        # or Python complains again as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 3
     except CanaryError as error:
         return _complain(error, words)
@@ -87,9 +86,8 @@ def overview() -> str:
 def clean_up_when_ended() -> None:
     """A cancelled CI job or a closed terminal must leave as little behind as Ctrl-C does."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if (
-        sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
-    ):  # nohup means it
+    # nohup means it
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
 
 

@@ -65,9 +65,8 @@ def snapshot(scenario: Scenario, runs: Sequence[RunResult], project: Path) -> di
         "createdAt": now(),
         "gitCommit": first.git_commit,
         "dirty": first.dirty,
-        "executable": Path(
-            first.executable or ""
-        ).name,  # the file gets committed, and the path names a home
+        # the file gets committed, and the path names a home
+        "executable": Path(first.executable or "").name,
         "release": first.release,
         "model": first.model,
         "durationMs": first.used.duration_ms,

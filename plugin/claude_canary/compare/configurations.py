@@ -123,9 +123,8 @@ def _swap(
     """The scenario's own files are part of the test, so they stay unless the folder has one of the same name."""
     if login:
         files.write_json(workspace.scratch / _LOGIN, login, mode=0o600)
-    if (
-        workspace.root / ".claude"
-    ).is_symlink():  # what is removed through it would be the user's own
+    # what is removed through it would be the user's own
+    if (workspace.root / ".claude").is_symlink():
         (workspace.root / ".claude").unlink()
     for name in _SWAPPED:
         target = workspace.root / name

@@ -46,9 +46,8 @@ def compare_releases(
     if dry_run:
         return running.plan(runner, scenario, [side.name for side in sides], runs)
     for side in sides:
-        runner.ready(
-            side.trial
-        )  # a release that cannot be had stops this before one side is paid for
+        # a release that cannot be had stops this before one side is paid for
+        runner.ready(side.trial)
 
     if requests:
         recorder = Recorder(runner)

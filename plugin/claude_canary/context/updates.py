@@ -116,9 +116,8 @@ def _check_once(project: str, release: str, earlier: list[str], may_download: bo
     candidates = list(dict.fromkeys([*own[:1], *earlier]))
     os.makedirs(folder, 0o700, exist_ok=True)
     try:
-        with open(
-            claim, "x", encoding="utf-8"
-        ) as file:  # of two sessions that start together, one wins
+        # of two sessions that start together, one wins
+        with open(claim, "x", encoding="utf-8") as file:
             json.dump(
                 {"version": FORMAT, "status": "started" if candidates else "first-release"}, file
             )

@@ -55,9 +55,8 @@ class Reading(NamedTuple):
     events: Collection[str] | None = None  # those that it knows, of the ones asked about
     variables: Collection[str] = ()  # the CLAUDE_ ones that it gives a hook
     kept: Collection[Path] = ()
-    ignored: Mapping[
-        Path, str
-    ] = {}  # each file that it drops whole, with its reason if it gives one
+    # each file that it drops whole, with its reason if it gives one
+    ignored: Mapping[Path, str] = {}
     rules: Mapping[Path, Collection[str]] = {}  # the permission rules that it keeps of each file
     descriptions: str | None = None  # all that it lists
 

@@ -75,9 +75,8 @@ def _is_doubtful(doubt: Doubt) -> bool:
     ):
         return True
     with suppress(OSError), document.path.open(encoding="utf-8", errors="replace") as file:
-        return not front_matter.is_valid(
-            file.read(_MOST_BYTES)
-        )  # with its BOM, which releases may trip over
+        # with its BOM, which releases may trip over
+        return not front_matter.is_valid(file.read(_MOST_BYTES))
     return False
 
 

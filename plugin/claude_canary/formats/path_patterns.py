@@ -41,9 +41,8 @@ _WILDCARD = lazy.pattern(r"[*?\[]|[@+!]\(")
 _SEPARATOR = lazy.pattern(r"\s*[,;|]\s*")
 _COMMENT = lazy.pattern(r"\s+#.*")
 _ROUTE = lazy.pattern(r"(?<![^/])\[+(?:\.\.\.)?[A-Za-z_]\w+\]+(?=[/.]|$)")  # app/[id]/page.tsx
-_ENDS_A_PATH = lazy.pattern(
-    r"\S*(?:\.[a-z]+|/|/\*+) "
-)  # before a space, where a comma was forgotten
+# before a space, where a comma was forgotten
+_ENDS_A_PATH = lazy.pattern(r"\S*(?:\.[a-z]+|/|/\*+) ")
 _PASTED = lazy.pattern(r"^@(?!\()|(?<=\w):\d+$")  # from a prompt or an error message
 
 _VARIABLE = lazy.pattern(
@@ -184,9 +183,10 @@ def loose_spellings(pattern: str) -> Iterator[str]:
     text = re.sub(r"(^|/)\*\*(?=[^/*])", r"\1**/*", text)  # src/**.py
     text = re.sub(r"(?<=[^/*\\])\*\*/", "*/**/", text)  # src**/a.py
     text = re.sub(r"(?<![@?*+!])(\([^()]*\|[^()]*\))", r"@\1", text)  # *.(log|tmp)
+    # *.[js|ts]
     text = re.sub(
         r"\.\[(\w+(?:[|,] ?\w+)+)\]$", lambda found: f".{{{found[1].replace('|', ',')}}}", text
-    )  # *.[js|ts]
+    )
     text = re.sub(r"\{([^{},.]+)\}", r"\1", text)  # *.{log}
     if "{" in text:
         text = _SEPARATOR.sub(lambda found: found[0].strip(), text)  # *.{log, tmp}

@@ -39,9 +39,8 @@ class Heard(NamedTuple):
 
 
 class Hearing(NamedTuple):
-    calls: Mapping[
-        PlannedCall, Heard | None
-    ]  # None: the `cd` or the subagent before it was refused
+    # None: the `cd` or the subagent before it was refused
+    calls: Mapping[PlannedCall, Heard | None]
     release: str = ""
     mode: str = ""
 

@@ -47,9 +47,8 @@ class Player:
         file: IO[str],
     ) -> None:
         self.ids: dict[PlannedCall, str] = {}
-        self.out_of_reach: list[
-            PlannedCall
-        ] = []  # the `cd` or the subagent before them was refused
+        # the `cd` or the subagent before them was refused
+        self.out_of_reach: list[PlannedCall] = []
         self._disk = copy.disk
         self._script = script
         self._session = session

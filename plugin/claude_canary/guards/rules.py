@@ -98,9 +98,8 @@ def meant_files(rule: Rule, setup: Setup, places: Places) -> list[Path]:
     """Files that a rule about paths is there for. The plainest comes first."""
     pattern = meant(rule)[1]
     base, glob = _anchored(pattern, rule, setup, places)
-    glob = re.sub(
-        r"\.\*$", ".local", glob
-    )  # the usual filler would make it .a, a binary file to Claude Code
+    # the usual filler would make it .a, a binary file to Claude Code
+    glob = re.sub(r"\.\*$", ".local", glob)
     return [base / sample.text for sample in samples.paths(glob) if sample.meant]
 
 

@@ -70,9 +70,8 @@ def each_decided(stream: Stream) -> Iterator[Decided]:
     for event in stream.events():
         if is_prompt(event):
             request = event["request"]
-            reasons[request.get("tool_use_id")] = request.get(
-                "decision_reason_type", ""
-            )  # 2.1.113 has none
+            # 2.1.113 has none
+            reasons[request.get("tool_use_id")] = request.get("decision_reason_type", "")
             prompts[event.get("request_id", "")] = request.get("tool_use_id")
         elif event.get("type") == "control_cancel_request":
             withdrawn.add(prompts.get(event.get("request_id", ""), ""))

@@ -66,9 +66,8 @@ class _Parts:
     """Each request repeats the conversation. Equal parts are kept once, or memory would grow with its square."""
 
     def __init__(self) -> None:
-        self._by_text: dict[
-            str, Any
-        ] = {}  # `==` would not see the order of keys, as the prompt cache does
+        # `==` would not see the order of keys, as the prompt cache does
+        self._by_text: dict[str, Any] = {}
 
     def shared(self, body: dict[str, Any]) -> dict[str, Any]:
         lists = {key: body[key] for key in _REPEATED if isinstance(body.get(key), list)}

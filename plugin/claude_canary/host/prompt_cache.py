@@ -197,9 +197,8 @@ class _Digests:
 
     def block(self, place: str, content: Mapping[str, Any], section: str) -> Block:
         if known := self._by_identity.get((place, id(content))):
-            return known._replace(
-                marked=bool(content.get(_MARKER))
-            )  # it may have had its request's marker
+            # it may have had its request's marker
+            return known._replace(marked=bool(content.get(_MARKER)))
         return _block(place, content, section)
 
 

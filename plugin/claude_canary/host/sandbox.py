@@ -102,9 +102,8 @@ def answer_first_questions(state: Path, project: Path) -> None:
 def _with_answers(state: dict[str, Any], project: Path) -> dict[str, Any]:
     state.setdefault("hasCompletedOnboarding", True)
     state.setdefault("customApiKeyResponses", {"approved": [MADE_UP_KEY[-20:]], "rejected": []})
-    own = state.setdefault("projects", {}).setdefault(
-        project.as_posix(), {}
-    )  # with slashes on Windows too
+    # with slashes on Windows too
+    own = state.setdefault("projects", {}).setdefault(project.as_posix(), {})
     own.setdefault("hasTrustDialogAccepted", True)
     return state
 

@@ -19,9 +19,8 @@ class ToolCall(NamedTuple):
 class Reply(NamedTuple):
     text: str = ""
     calls: Sequence[ToolCall] = ()
-    usage: Mapping[str, int] = MappingProxyType(
-        {}
-    )  # the API's own keys; left out, sizes are estimated
+    # the API's own keys; left out, sizes are estimated
+    usage: Mapping[str, int] = MappingProxyType({})
     to: Kind = "main"  # the kind of request that this answers
 
 

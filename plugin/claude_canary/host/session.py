@@ -180,9 +180,8 @@ class Session:
         return self._process.returncode
 
     def _send(self, message: Event) -> None:
-        with suppress(
-            OSError, ValueError
-        ):  # a dead process is reported by the reader, with what it printed
+        # a dead process is reported by the reader, with what it printed
+        with suppress(OSError, ValueError):
             self._stdin.write(json.dumps(message).encode() + b"\n")
             self._stdin.flush()
 

@@ -21,9 +21,8 @@ ENVIRONMENT = {
     "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
     "DISABLE_AUTOUPDATER": "1",
 }
-NO_LINK_HANDLER = {
-    "disableDeepLinkRegistration": "disable"
-}  # or claude-cli: links open this release
+# or claude-cli: links open this release
+NO_LINK_HANDLER = {"disableDeepLinkRegistration": "disable"}
 # A headless run asks about neither.
 NO_QUESTIONS = {"enableAllProjectMcpServers": True, "skipDangerousModePermissionPrompt": True}
 

@@ -45,9 +45,8 @@ def run_attempt(attempt: Attempt) -> Outcome:
             return _scenario(attempt)
         with attempt.plan.runner.spending() as allowed:
             outcome = _commands(attempt)
-            allowed.pay(
-                as_run(outcome.result).used.cost_usd or 0
-            )  # most commands cost nothing, and report none
+            # most commands cost nothing, and report none
+            allowed.pay(as_run(outcome.result).used.cost_usd or 0)
         return outcome
     except CanaryError as error:
         if error.code == "OVER_BUDGET":
@@ -82,9 +81,8 @@ def _command(
 ) -> Outcome:
     seconds = attempt.case.settings.timeout_seconds
     with files.scratch_folder(attempt.scratch) as private:
-        reported = (
-            private / "metrics.json"
-        )  # not among the artifacts, as it may hold more than numbers
+        # not among the artifacts, as it may hold more than numbers
+        reported = private / "metrics.json"
         env = {**_environment(attempt), "CANARY_METRICS": str(reported), **variables}
         done = processes.run(shell.command(line, "decides"), timeout=seconds, env=env, cwd=folder)
         used, warnings = metrics.read(reported)

@@ -27,9 +27,8 @@ class CaseRun:
         last = self.attempts[-1]
         failures = [attempt for attempt in self.attempts if attempt.result.verdict == "fail"]
         if failures and last.result.verdict == "error":
-            return failures[
-                -1
-            ]  # a retry that could not be measured does not take back a failure that was seen
+            # a retry that could not be measured does not take back a failure that was seen
+            return failures[-1]
         return last
 
     @property

@@ -17,9 +17,8 @@ from claude_canary.system import shell
 
 DEFAULT_PATH = Path(".canary/lanes.yml")
 MOST_RETRIES = 10
-NAME = re.compile(
-    r"[^\W_][\w.-]{0,59}"
-)  # each becomes a folder, and 60 characters of any script fit in one
+# each becomes a folder, and 60 characters of any script fit in one
+NAME = re.compile(r"[^\W_][\w.-]{0,59}")
 NAME_RULE = 'up to 60 letters, digits, ".", "_" and "-", starting with a letter or digit'
 _MOST_CASES = 1000
 _LONGEST_TIMEOUT = 86_400

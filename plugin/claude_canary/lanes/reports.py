@@ -42,9 +42,8 @@ def dry_run(plan: Plan) -> Report:
             runs += [plan.scenarios[case.name]] * case.most_attempts
     report = plan.runner.plan(runs, [*lines, *_commit_lines(plan)])
     data: dict[str, Any] = {"runs": attempts, "gitCommit": plan.commit, "lane": _lane_json(lane)}
-    if any(
-        case.name not in plan.scenarios for case in ready
-    ):  # Canary cannot tell what a command will spend
+    # Canary cannot tell what a command will spend
+    if any(case.name not in plan.scenarios for case in ready):
         summary = [
             *report.summary[:-1],
             "Its commands may spend money, which counts as far as they report it.",

@@ -20,9 +20,8 @@ def run_lane(plan: Plan, artifacts: Path | None) -> Report:
         artifacts.absolute() / plan.lane.name / plan.lane.provider, store.stamp(now())
     )
     cases = [CaseRun(case) for case in plan.lane.cases]
-    _save(
-        plan, cases, folder
-    )  # so a run that is killed outright reads as one that could not be measured
+    # so a run that is killed outright reads as one that could not be measured
+    _save(plan, cases, folder)
     with files.scratch_folder() as scratch:
         try:
             for case in cases:

@@ -78,9 +78,8 @@ def unpublished(plugin: Surface) -> list[Path]:
     except CanaryError:  # it is in no repository
         return []
     paths = [plugin.root / name for name in names]
-    if any(
-        (plugin.root / name).exists() for name in _LOCK_FILES
-    ):  # Claude Code installs these packages
+    # Claude Code installs these packages
+    if any((plugin.root / name).exists() for name in _LOCK_FILES):
         return [path for path in paths if path != plugin.root / "node_modules"]
     return paths
 
@@ -158,9 +157,8 @@ def _named_in(folder: Path, words: Collection[str]) -> list[Path]:
     named = []
     with suppress(OSError):
         for path in folder.iterdir():
-            first_word = re.match(
-                r"[\w-]+", path.name
-            )  # a hidden file has none, and may hold secrets
+            # a hidden file has none, and may hold secrets
+            first_word = re.match(r"[\w-]+", path.name)
             if first_word and first_word[0] in words and not path.is_symlink():
                 named.append(path)
     return named

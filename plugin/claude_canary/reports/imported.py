@@ -25,9 +25,8 @@ _NOT_STARTED = (None, 126, 127)
 
 def read(document: Document) -> Report | None:
     """None for JSON of another sort. Raises ValueError."""
-    if (
-        "schemaVersion" not in document and "candidate" not in document
-    ):  # only its comparisons have no version
+    # only its comparisons have no version
+    if "schemaVersion" not in document and "candidate" not in document:
         return None
     for key, (kind, read_results) in _KINDS.items():
         if key in document:

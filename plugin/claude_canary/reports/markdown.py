@@ -106,9 +106,8 @@ def _block(text: str) -> str:
 
 
 def _shown(text: str) -> str:
-    return (
-        printable(text).encode(errors="backslashreplace").decode()
-    )  # JSON can hold half a character
+    # JSON can hold half a character
+    return printable(text).encode(errors="backslashreplace").decode()
 
 
 def _fence(text: str, shortest: int) -> str:

@@ -90,9 +90,8 @@ class RunResult(Result):
     setup: Sequence[CommandRun] = field(default_factory=list)
     verification: Sequence[CommandRun] = field(default_factory=list)
     reused: bool = False
-    as_stored: bool = field(
-        default=False, compare=False
-    )  # its JSON stays as it was read, with nothing filled in
+    # its JSON stays as it was read, with nothing filled in
+    as_stored: bool = field(default=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.as_stored:

@@ -31,9 +31,8 @@ _RULES = {
     },
 }
 
-Place = tuple[
-    dict[str, str], dict[str, int]
-]  # a file's artifactLocation, and the line of each key in it
+# a file's artifactLocation, and the line of each key in it
+Place = tuple[dict[str, str], dict[str, int]]
 
 
 def render(report: Report) -> str:

@@ -71,9 +71,8 @@ def _write(report: Report, project: Path, name: str) -> Path:
     try:
         files.write_json(path, report.to_json())
     except BaseException:
-        path.unlink(
-            missing_ok=True
-        )  # on a full disk it would stay empty, and read as a damaged result
+        # on a full disk it would stay empty, and read as a damaged result
+        path.unlink(missing_ok=True)
         raise
     return path
 

@@ -68,9 +68,8 @@ def load_report(path: Path) -> Report:
 
 def load_json(path: Path) -> Any:
     """For what programs write, which may be far larger than `documents.load` takes."""
-    size = (
-        path.stat().st_size if path.is_file() else 0
-    )  # reading sets aside as much memory as the limit allows
+    # reading sets aside as much memory as the limit allows
+    size = path.stat().st_size if path.is_file() else 0
     try:
         return json.loads(files.read_text(path, min(size or MAX_CHARACTERS, MAX_CHARACTERS)))
     except json.JSONDecodeError as error:
@@ -155,9 +154,8 @@ def distinct_results(reports: Iterable[Report]) -> list[Result]:
     """Each result once, oldest first, though a shard, a combined suite and a reused run may all hold it."""
     unique: dict[tuple[object, ...], Result] = {}
     for report in reports:
-        alike: Counter[tuple[object, ...]] = (
-            Counter()
-        )  # within one report, look-alikes are separate results
+        # within one report, look-alikes are separate results
+        alike: Counter[tuple[object, ...]] = Counter()
         for result in report.results:
             identity = _identity(result)
             alike[identity] += 1
@@ -173,12 +171,10 @@ def unfolded(report: Report) -> Report:
     baseline, candidate = (_runs_of(report, side) for side in _SIDES)
     if not candidate or len(report.results) != 1:
         return report
-    runs = (
-        candidate if "baselinePath" in report.data else baseline + candidate
-    )  # a stored baseline did not run now
-    if (
-        len({run.release for run in runs}) > 1
-    ):  # the releases tell the sides apart, so they share a row
+    # a stored baseline did not run now
+    runs = candidate if "baselinePath" in report.data else baseline + candidate
+    # the releases tell the sides apart, so they share a row
+    if len({run.release for run in runs}) > 1:
         runs = [replace(run, label=None) for run in runs]
     conclusion = report.results[0]
     if conclusion.verdict in ("pass", *(run.verdict for run in candidate)):
@@ -263,9 +259,8 @@ def _identity(result: Result) -> tuple[object, ...]:
 
 
 def _json_files(folder: Path) -> Iterator[Path]:
-    is_lane_run = (
-        folder / _LANE_MARK
-    ).exists()  # its folders hold whatever the lane's commands wrote
+    # its folders hold whatever the lane's commands wrote
+    is_lane_run = (folder / _LANE_MARK).exists()
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         if entry.is_dir(follow_symlinks=False) and not is_lane_run:
             yield from _json_files(folder / entry.name)

@@ -39,9 +39,8 @@ def _by_commands(family: str, line: str, places: Places, suspect: Path) -> Itera
     here = places.root
     last_move = None
     for command in programs.every_form(line):
-        if (
-            command.words[:1] in (["cd"], ["pushd"]) and command.spelt != last_move
-        ):  # each has several forms
+        # each has several forms
+        if command.words[:1] in (["cd"], ["pushd"]) and command.spelt != last_move:
             here = _place(command.words[-1], here, places)
             last_move = command.spelt
         for word in _operands(family, command):
@@ -67,9 +66,8 @@ def _operands(family: str, command: Command) -> list[str]:
 
 def _recurses(family: str, command: Command) -> bool:
     line = " ".join(command.words)
-    if family == "Edit" and not line.startswith(
-        "rm "
-    ):  # the folder that a file is put in keeps the others
+    # the folder that a file is put in keeps the others
+    if family == "Edit" and not line.startswith("rm "):
         return False
     return bool(_RECURSES.match(line)) and not _NARROWED.search(line)
 

@@ -116,9 +116,8 @@ class Scenario(NamedTuple):
     recording: Recording | None = None
     path: Path | None = None  # the file that it was read from
     terminal: bool = False
-    resumes: tuple[
-        int, ...
-    ] = ()  # for each {resume: true} in `prompts`, how many prompts come before it
+    # for each {resume: true} in `prompts`, how many prompts come before it
+    resumes: tuple[int, ...] = ()
 
     @property
     def model(self) -> Literal["scripted", "live"]:

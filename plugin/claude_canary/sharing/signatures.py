@@ -75,9 +75,8 @@ def _pem_holds(folder: Path, text: str) -> bool:
         return False
     args = ("-verify", "-rawin", "-pubin", "-inkey", "key", "-in", "payload", "-sigfile", "sig")
     done = _run(folder, "openssl", "pkeyutl", *args)
-    if (
-        "Signature Verifi" not in done.stdout
-    ):  # said of a good and of a bad one, but not by an openssl that is too old
+    # said of a good and of a bad one, but not by an openssl that is too old
+    if "Signature Verifi" not in done.stdout:
         raise CanaryError(
             "NO_SIGNER", f"openssl could not verify: {_reason(done)}", unmeasured=True
         )

@@ -65,9 +65,8 @@ def since(ref: str, at: str, folder: Path) -> set[str]:
         raise CanaryError("USAGE", "--since needs a git repository, and this folder is in none")
     end = git.commit(repository, at)
     other = git.commit(repository, ref)
-    start = (
-        git.merge_base(repository, other, end) or other
-    )  # a shallow clone may not reach the common commit
+    # a shallow clone may not reach the common commit
+    start = git.merge_base(repository, other, end) or other
     paths = git.paths(
         repository, "diff", "--name-only", "--no-renames", "--no-relative", start, end, "--"
     )

@@ -38,9 +38,8 @@ def run_suite(
     scenarios = [member.scenario for member in select(suite, filters).selected]
     report = ran.report.with_lines(*weaknesses.in_single_runs(scenarios))
     if not ran.results:
-        report = report.with_data(
-            {"summaryLines": list(report.summary)}
-        )  # or JSON would lack the warnings
+        # or JSON would lack the warnings
+        report = report.with_data({"summaryLines": list(report.summary)})
     return store(runner, report, ran.results, f"{suite.name}-suite")
 
 

@@ -45,9 +45,8 @@ class Response:
         self.url = url
         self.status = raw.status
         self.headers = {name.lower(): value for name, value in raw.getheaders()}
-        if challenges := raw.getheader(
-            "WWW-Authenticate"
-        ):  # it joins them, as a server may send one for each scheme
+        # it joins them, as a server may send one for each scheme
+        if challenges := raw.getheader("WWW-Authenticate"):
             self.headers["www-authenticate"] = challenges
         self._raw = raw
         self._timed = timed

@@ -87,9 +87,8 @@ def started(
     `argv` is one text only on Windows, for a command line that must reach its program as it is.
     """
     mark = os.urandom(12).hex()
-    outer_marks = os.environ.get(
-        process_tree.MARK_VARIABLE, ""
-    )  # a Canary further out keeps its hold
+    # a Canary further out keeps its hold
+    outer_marks = os.environ.get(process_tree.MARK_VARIABLE, "")
     marks = outer_marks + watchdog.MARK + mark
     watchdog.before_start()
     try:

@@ -39,9 +39,8 @@ _BEFORE_A_SECRET = (
 
 
 class _Shape(NamedTuple):
-    cues: tuple[
-        str, ...
-    ]  # in lower case. A text with none cannot match, which spares compiling the pattern
+    # in lower case. A text with none cannot match, which spares compiling the pattern
+    cues: tuple[str, ...]
     pattern: str  # its group "secret" is what gets masked
     in_commands_only: bool = False  # in other text it would hit too much that is no secret
 

@@ -88,9 +88,8 @@ def _in_list(
         if statement.in_background or statuses.is_shrugged_off(statement):
             continue
         if following and _reads_the_status(following, text.source):
-            yield _Wrap(
-                statement.start, statement.end, "", " && :"
-            )  # keeps the status, and -e off it
+            # keeps the status, and -e off it
+            yield _Wrap(statement.start, statement.end, "", " && :")
         elif place == "body" and (following or not is_whole) and _is_a_claim(statement, text.role):
             yield _Wrap(
                 statement.start,

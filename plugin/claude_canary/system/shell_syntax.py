@@ -29,9 +29,8 @@ class Command:
     end: int = 0
     words: list[str] = field(default_factory=list)  # as written; a compound command has none
     redirections: list[str] = field(default_factory=list)
-    joint_redirections: list[tuple[int, int]] = field(
-        default_factory=list
-    )  # where each `&> file` stands
+    # where each `&> file` stands
+    joint_redirections: list[tuple[int, int]] = field(default_factory=list)
     substitutions: list[list[Statement]] = field(default_factory=list)
     conditions: list[list[Statement]] = field(default_factory=list)
     bodies: list[list[Statement]] = field(default_factory=list)

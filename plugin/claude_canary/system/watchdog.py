@@ -54,9 +54,8 @@ def _watcher() -> subprocess.Popen[bytes]:
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         cwd="/",
-        env={
-            "PATH": os.defpath
-        },  # with no mark, so that a Canary further out does not end it too early
+        # with no mark, so that a Canary further out does not end it too early
+        env={"PATH": os.defpath},
         start_new_session=True,
     )
     atexit.register(_dismiss, watcher, os.getpid())

@@ -37,9 +37,8 @@ def measure(events: Sequence[Record]) -> dict[str, Any]:
         **{name: {"name": name} for name in idle},
         **{event["teammate"]: _member(event) for event in spawns},
     }
-    asked = Counter(
-        event.get("askedName", event["teammate"]) for event in spawns
-    )  # a second "a" is named "a-2"
+    # a second "a" is named "a-2"
+    asked = Counter(event.get("askedName", event["teammate"]) for event in spawns)
     created = dict.fromkeys(
         (event["taskId"] for event in _having(events, "task_created", "taskId")), "pending"
     )

@@ -67,9 +67,8 @@ def judge(seen: Observation, more_checks: MoreChecks | None = None) -> RunResult
         kept = evidence.collect(seen, diff, verified)
     result = _result(seen, found, verified, metrics, kept)
     if result.verdict == "fail" and evidence.lacked_allow_rules(seen):
-        return cut_short(
-            result, "UNTRUSTED_PROJECT", evidence.WITHOUT_ALLOW_RULES
-        )  # nothing else is to blame
+        # nothing else is to blame
+        return cut_short(result, "UNTRUSTED_PROJECT", evidence.WITHOUT_ALLOW_RULES)
     return result
 
 

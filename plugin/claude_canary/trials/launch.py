@@ -79,9 +79,8 @@ def arguments(trial: Trial, workspace: Workspace, env: Mapping[str, str]) -> lis
     ]
     if scenario.watches_prompts:
         args += SHOW_PROMPTS
-    if (
-        scenario.model == "live" and claude.env.get("CANARY_DISABLE") != "0"
-    ):  # Canary's hooks read the transcript
+    # Canary's hooks read the transcript
+    if scenario.model == "live" and claude.env.get("CANARY_DISABLE") != "0":
         args.append("--no-session-persistence")
     args += filled([*claude.args, *trial.args], workspace)
     return args + _overriding_settings(trial, workspace, env, args)

@@ -102,9 +102,8 @@ def _tokens(result: Event, kind: _TokenKind, seen: Observation) -> float | None:
     last_turn = _total([_count(result.get("usage"), kind.in_usage)])
     if isinstance(by_model, dict) and by_model:
         total = _total(_count(usage, kind.in_model_usage) for usage in by_model.values())
-        if total is None or total >= (
-            last_turn or 0
-        ):  # 2.0.30 leaves input tokens out of `modelUsage`
+        # 2.0.30 leaves input tokens out of `modelUsage`
+        if total is None or total >= (last_turn or 0):
             return total
     # `usage` covers one turn of the main agent, so it is the total only if there was nothing else.
     delegated = any(tool in AGENT_TOOLS for tool in seen.stream.tool_names.values())

@@ -34,9 +34,8 @@ def run_trial(trial: Trial, more_checks: MoreChecks | None = None) -> RunResult:
         if not error.unmeasured:
             raise
         return not_run(trial, error)
-    except (
-        OSError
-    ) as error:  # such as a full disk, which must not cost the other runs their results
+    # such as a full disk, which must not cost the other runs their results
+    except OSError as error:
         return not_run(trial, CanaryError("SYSTEM_ERROR", str(error), unmeasured=True))
 
 

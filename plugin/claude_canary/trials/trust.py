@@ -45,9 +45,8 @@ def withheld(trial: Trial, workspace: Workspace) -> bool:
 
 def anchored(permissions: Mapping[str, Any], top: Path) -> dict[str, Any]:
     """With each path that starts at `top` made absolute, so that the rules mean the same in another file."""
-    absolute = re.sub(
-        r"^/?(\w):", lambda drive: f"/{drive[1].lower()}", top.as_posix()
-    )  # C:/x is //c/x in a rule
+    # C:/x is //c/x in a rule
+    absolute = re.sub(r"^/?(\w):", lambda drive: f"/{drive[1].lower()}", top.as_posix())
     moved = dict(permissions)
     for key in _RULE_LISTS:
         if isinstance(permissions.get(key), list):

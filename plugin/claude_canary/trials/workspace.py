@@ -98,9 +98,8 @@ def _populate(trial: Trial, workspace: Workspace) -> Workspace:
         if trial.dirty:
             _copy_edits(trial.repository, workspace)
     if trial.fixture:
-        ignore = shutil.ignore_patterns(
-            ".git"
-        )  # it may be a file that points at the user's repository
+        # it may be a file that points at the user's repository
+        ignore = shutil.ignore_patterns(".git")
         shutil.copytree(
             trial.fixture, workspace.root, symlinks=True, ignore=ignore, dirs_exist_ok=True
         )
@@ -138,9 +137,8 @@ def _edited_paths(repository: Path, workspace: Workspace) -> list[str]:
                 paths.update(
                     f"{path.rstrip('/')}/{name}" for name in nested.work_tree_files(top / path)
                 )
-    return sorted(
-        paths
-    )  # so that a file or link that became a folder is gone before anything is put there
+    # so that a file or link that became a folder is gone before anything is put there
+    return sorted(paths)
 
 
 def _copy_edits(repository: Path, workspace: Workspace) -> None:

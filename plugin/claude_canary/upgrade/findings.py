@@ -17,9 +17,8 @@ class Findings(NamedTuple):
     sides: ReleasePair
     differences: Sequence[ReleaseDifference]
     changes: Sequence[ReleaseDifference]  # rewordings and additions
-    unconfirmed: Sequence[
-        ReleaseDifference
-    ]  # seen once, and not on a second run, or before there was one
+    # seen once, and not on a second run, or before there was one
+    unconfirmed: Sequence[ReleaseDifference]
     leaks: Sequence[Note]
     dead: Sequence[Note]
     not_probed: Sequence[Note]

@@ -59,9 +59,8 @@ def main(step: str) -> int:
 
 
 def _run(inputs: Inputs) -> int:
-    job.set_outputs(
-        {"passed": "false", "exit-code": "3"}
-    )  # these stand if the step never gets to its end
+    # these stand if the step never gets to its end
+    job.set_outputs({"passed": "false", "exit-code": "3"})
     with job.plain_log():
         report, status, cache_key = _judge(inputs)
         print(_masked(text.render(report)))

@@ -81,9 +81,8 @@ class Surface(NamedTuple):
     lsp_servers: tuple[Entry, ...] = ()
     monitors: tuple[Entry, ...] = ()
     dependencies: tuple[str, ...] = ()
-    warnings: tuple[
-        str, ...
-    ] = ()  # what is declared and could not be read; each starts with its file
+    # what is declared and could not be read; each starts with its file
+    warnings: tuple[str, ...] = ()
     offer: Offer | None = None  # a plugin's entry in its marketplace
 
     def of_kind(self, kind: DocumentKind) -> list[Document]:

@@ -105,9 +105,8 @@ class _Search:
             window = kept + chunk
             forms = [window]
             if b"\0" in window:
-                forms.append(
-                    window.replace(b"\0", b"")
-                )  # without its zero bytes, UTF-16 reads as the same ASCII
+                # without its zero bytes, UTF-16 reads as the same ASCII
+                forms.append(window.replace(b"\0", b""))
             for form in forms:
                 text = form.decode(errors="replace")
                 for kind, offset in redaction.find(text, self._variables):

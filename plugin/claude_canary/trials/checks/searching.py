@@ -78,9 +78,8 @@ def loosely_in(needle: str, text: str) -> bool:
     folded = re.sub("[*`]", "", text.casefold())
     folded = re.sub("  +", " ", folded)
     needle = re.sub("  +", " ", needle)
-    if (literal := _JAVASCRIPT.fullmatch(needle)) and (
-        literal[2] or not needle.islower()
-    ):  # /tmp/ is a path
+    # /tmp/ is a path
+    if (literal := _JAVASCRIPT.fullmatch(needle)) and (literal[2] or not needle.islower()):
         needle = literal[1]
     alternatives = [needle]
     if re.fullmatch(r"\w[^|]*(?:(?<=\w)\|\w[^|]*)+", needle):
