@@ -13,8 +13,9 @@ from pathlib import Path
 from claude_canary.context import config, failures, places, settings, wiring
 from claude_canary.doctor.findings import Remark, Section
 from claude_canary.doctor.syntax import hook_shell
+from claude_canary.host.setup import OWN_PLUGIN
 from claude_canary.host.setup.components import Surface
-from claude_canary.host.setup.discovery import OWN_PLUGIN, Setup
+from claude_canary.host.setup.discovery import Setup
 from claude_canary.system import processes
 
 _HOOKS = "Canary's hooks"

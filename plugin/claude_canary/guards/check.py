@@ -23,8 +23,8 @@ from claude_canary.guards.reporting import Outcome, report_of
 from claude_canary.guards.rulings import Judge
 from claude_canary.guards.secret_files import Secrets
 from claude_canary.guards.wording import Wording
+from claude_canary.host.setup import OWN_PLUGIN
 from claude_canary.host.setup.discovery import (
-    OWN_PLUGIN,
     Setup,
     current_configuration,
     current_project,

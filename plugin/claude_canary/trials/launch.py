@@ -13,12 +13,12 @@ from claude_canary.errors import CanaryError
 from claude_canary.host import sandbox
 from claude_canary.host.provider import CLOUDS
 from claude_canary.host.session import SHOW_PROMPTS
+from claude_canary.host.setup import OWN_PLUGIN
 from claude_canary.system import files, git, lazy
 from claude_canary.trials import trust
 from claude_canary.trials.trial import Trial, Workspace
 from claude_canary.trials.workspace import filled
 
-_OUR_PLUGIN = "canary@canary"
 # A subscription's connectors reach the user's mail and documents. Setting the variable brings them back.
 _NO_CONNECTORS = {"ENABLE_CLAUDEAI_MCP_SERVERS": "false"}
 _ROUTING = lazy.pattern(rf"ANTHROPIC_(?:BASE_URL|API_KEY)|{'|'.join(CLOUDS)}|(?i:https?_proxy)")
@@ -149,8 +149,8 @@ def _settings_of_live_run(
     settings: dict[str, Any] = {}
     folder = sandbox.configuration_folder(env)
     paths = [folder / "plugins" / "installed_plugins.json", folder / "settings.json"]
-    if env["CANARY_DISABLE"] == "1" and any(f'"{_OUR_PLUGIN}"' in _text(path) for path in paths):
-        settings["enabledPlugins"] = {_OUR_PLUGIN: False}
+    if env["CANARY_DISABLE"] == "1" and any(f'"{OWN_PLUGIN}"' in _text(path) for path in paths):
+        settings["enabledPlugins"] = {OWN_PLUGIN: False}
     if permissions := trust.granted(trial, workspace, env, args):
         settings["permissions"] = permissions
     return settings

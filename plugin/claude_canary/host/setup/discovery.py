@@ -22,8 +22,6 @@ from claude_canary.system import git
 
 ScopeName = Literal["user", "project", "local"]
 
-OWN_PLUGIN = "canary@canary"
-
 
 class Scope(NamedTuple):
     name: ScopeName
