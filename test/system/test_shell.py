@@ -1,4 +1,6 @@
+import shutil
 import subprocess
+import tempfile
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -86,6 +88,7 @@ HIDDEN_FAILURES = [
     "sh <<END | tee log\nexit 1\nEND",
     "cat > a <<'END'\nit's\nEND\nfalse | tee log",
     "if ! false | tee log; then exit 1; fi",
+    "if false | tee log; then true; else false; fi",
     "no-such-program | grep -c x | grep -qx 0",
     "! cat missing.txt | grep -q x",
     "false && true; true",
@@ -110,7 +113,97 @@ HIDDEN_FAILURES = [
     "false\nsh -c 'true; exit $?'",
     "false | tee log; test $? -eq 0",
 ]
+IN_AN_INNER_SHELL = [
+    'sh -c "false; true"',
+    "bash -c 'false | tee log'",
+    'bash -lc "cd . && false | tail -1"',
+    'bash -c "false $HOME; echo \\"$(date)\\""',
+    "bash -c \"cd $(pwd) && false | tee 'a log'\"",
+    "env A=1 timeout 5 /bin/sh -c 'false; echo done'",
+    "bash -euo pipefail -c 'false && echo ok; echo done'",
+    "bash -c 'files=(a b); false | tee log'",
+    "sh -c 'false '\"$HOME\"'; true'",
+    "echo a | xargs -I{} sh -c 'false {}; echo done'",
+    "bash <<END\nfalse | tee log$$\nEND",
+    "sh <<'END'\n! true\ntrue\nEND",
+    "sh -c \"sh -c 'false | cat'; true\"",
+]
+WHERE_E_IS_OFF = [
+    "(false; true) && echo ok",
+    "{ false; true; } || { echo no; exit 1; }",
+    "for name in a b; do test $name = b; done && echo ok",
+    "(if true; then false; true; fi) || exit 1",
+    "f() { false; true; }; f && echo ok",
+    "f() { false; true; }; g() { f; }; g || exit 1",
+    "if ! (false; true); then exit 1; fi",
+    "if { false; true; }; then echo ok; else exit 1; fi",
+    "if ! sh -c 'false; true'; then exit 1; fi",
+]
+BEFORE_A_READER = [
+    "false | xargs echo",
+    "false | sort | xargs echo | tee log",
+    "false | while read line; do echo $line; done",
+    "false | nl",
+    "false 2>&1 | sh -c cat",
+]
+NOTED_AND_DROPPED = [
+    "echo \"result: $(sh -c 'echo 1 failed; exit 1')\"",
+    "export result=$(sh -c 'echo a; exit 1')",
+    "false; status=$?",
+    'set +e; false; status=$?; echo "status $status"',
+    "false || status=$?",
+    "false || failed=1; echo done",
+    'echo a | while read name; do false || bad=$((bad + 1)); done; test -z "$bad"',
+    "false & true & wait",
+    "{ false; true; } & wait",
+    "find . -prune -exec false {} \\;",
+    "test -f a || echo FAILED >&2",
+    "false && echo ok || echo 'tests failed'; true",
+    "if false; then echo ok; else echo 'not found'; fi",
+    "true && echo 'FAIL: it is there' || echo OK",
+    "true && echo 'ERROR: it is there'",
+    'for name in a b; do test $name = b || echo "$name is missing"; done',
+]
+NEVER_ASKED = [
+    'if [ "$unset" -gt 0 ]; then exit 1; fi',
+    "touch a.x b.x; ! test -f *.x",
+    "[ -f $unset ]",
+    "test -n $(echo a | grep b)",
+    "touch a.x; ! ls *.x *.none >/dev/null 2>&1",
+]
+HIDDEN_FAILURES += [*IN_AN_INNER_SHELL, *WHERE_E_IS_OFF, *BEFORE_A_READER, *NOTED_AND_DROPPED, *NEVER_ASKED]
+# If the inner failure ended their first command, these would succeed.
+HIDDEN_FAILURES += ["! sh -c 'false; true'", "! (false; true)", "! false | xargs true"]
 STILL_HOLD = [
+    "sh -c 'false; test $? = 1'",
+    'sh -c \'echo "$1" | cat; test "$1" = "a b"\' sh \'a b\'',
+    'x=1; sh -c "test $x = 1 && echo \\"it\'s \\$0\\" | tee log"; grep -qx "it\'s sh" log',
+    "bash -c 'a=(1 2); false; test $? = 1'",
+    "sh <<END\necho \\$0 \"$(echo a)\" | tee log\nEND\ngrep -qx 'sh a' log",
+    "echo sh -c 'a | b' > log; grep -qx 'sh -c a | b' log",
+    "(false; true) || echo fallback",
+    "{ false || true; test -f a && exit 1; true; } && true",
+    "set +e; (false; true) && true",
+    "f() { false; true; }; if f; then f && true; fi",
+    "f() { [ -f a ] && return 1; return 0; }; f && true",
+    "echo a | grep b | xargs -r false; echo a | grep -v a | sort | xargs -r false",
+    "ls *.none 2>/dev/null | while read name; do false; done",
+    "yes | sh -c 'read line'",
+    "echo usage > a; sh -c 'echo usage; exit 2' 2>&1 | diff - a",
+    'echo "count: $(echo a | grep -c b)"',
+    'false || status=$?; test "$status" -eq 1',
+    "false; status=$?; exit $((status - 1))",
+    "false; status=$?; echo $status > status",
+    "false || bad=1; case $bad in 1) ;; *) exit 1;; esac",
+    "sleep 9 & kill $!; wait",
+    "true & true & wait",
+    "find . -prune -exec test -d {} \\;",
+    "false || echo skipped; false || echo 'no errors'; false || echo 'failed as expected'",
+    "false || echo FAILED > log",
+    "for try in 1 2; do test $try = 2 && break || echo failed; done",
+    "true && echo 'the error is logged'",
+    "true || echo FAILED",
+    "! ls *.none missing; words='a b'; test -n $words",
     "echo a | tee log\ntest $(cat log) = a",
     'test "$(echo a | tee log)" = a; x=$(true; echo b | cat; true); test $x = b',
     "false | tee log || true",
@@ -120,7 +213,7 @@ STILL_HOLD = [
     "echo a \\\n  | tee log",
     "for name in a b; do echo $name; done | tee log",
     "{ echo a; echo b; } | tee log; (echo a) | cat",
-    "if false | tee log; then true; else false; fi",
+    "if false | tee log; then touch ran; fi; test -f ran",
     "if\n! false\nthen true; else false; fi",
     "echo 'a; ! true' \"b | tee\" > log # ; ! true\ngrep -qx 'a; ! true b | tee' log",
     "case cat in\ndog|cat) ! false ;;\nesac",
@@ -156,8 +249,19 @@ STILL_HOLD = [
 
 @pytest.mark.parametrize("role", ["asserts", "decides"])
 def test_neither_a_pipe_nor_a_negation_hides_a_failure(role, tmp_path):
-    assert [text for text in HIDDEN_FAILURES if status(text, tmp_path, role) == 0] == []
-    assert [text for text in STILL_HOLD if status(text, tmp_path, role) != 0] == []
+    assert [text for text in HIDDEN_FAILURES if status(text, tempfile.mkdtemp(dir=tmp_path), role) == 0] == []
+    assert [text for text in STILL_HOLD if status(text, tempfile.mkdtemp(dir=tmp_path), role) != 0] == []
+
+
+@pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
+def test_a_comparison_in_jq_must_be_true(tmp_path):
+    assert status("echo 1 | jq '. == 2'", tmp_path, "asserts") != 0
+    assert status("echo 1 | jq '. == 1'; echo 1 | jq '. == 2' > answer; echo false | jq .", tmp_path, "asserts") == 0
+
+
+def test_a_failure_in_an_inner_shell_is_named_by_the_line_of_the_whole_text(tmp_path):
+    argv = shell.command("true\nsh -c '\n(false; true) && true'", "asserts")
+    assert b"canary: line 3: a command failed" in subprocess.run(argv, cwd=tmp_path, capture_output=True).stderr
 
 
 def test_a_piped_command_keeps_its_output_and_its_status(tmp_path):
@@ -200,3 +304,38 @@ def test_one_line_of_setup_has_the_status_of_its_end(tmp_path):
 def test_cmd_gets_its_quotes_as_they_are_and_every_line():
     assert shell.for_cmd('python -c "assert(1==2)"').endswith(' /d /s /c "python -c "assert(1==2)""')
     assert shell.for_cmd("a || b\r\n\r\nc\n").endswith(' /c "(a || b) && (c)"')
+
+
+def test_what_cmd_goes_on_after_is_named():
+    for text in ("npm test | tee log", "npm test 2>&1 | more", "npm test & echo done"):
+        assert "goes on in cmd.exe" in shell.weakness_in_cmd(text)
+    for text in ("a && b || c", "a 2>&1 | findstr ok", 'python -c "a | b & c"', "echo a ^& b"):
+        assert shell.weakness_in_cmd(text) == ""
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("make test || echo no && exit 0", "exit 1"),
+        ("set +e; make test; echo $?", "whatever it finds"),
+        ("make test || true", "whatever it finds"),
+        ("test -f a && echo yes || echo no", "whatever it finds"),
+        ("if test -f a; then echo yes; else echo no; fi", "whatever it finds"),
+        ("make test &", "whatever it finds"),
+        ("find . -name out.txt", "whatever it finds"),
+        ("git diff", "whatever it finds"),
+        ("make test || true; test $? = 0", 'status of "true"'),
+        ('python3 -c "print(a == 1)"', "prints its answer"),
+        ('! grep "TODO|FIXME" a', "add -E"),
+        ("! grep -E '\\d+' a", "write [0-9]"),
+        ("grep -qv TODO a", "without -v"),
+        ('grep -q "$WORD" a', "every line if $WORD is not set"),
+    ],
+)
+def test_what_cannot_be_made_to_fail_is_named(text, words):
+    assert words in shell.weakness(text, "asserts")
+
+
+@pytest.mark.parametrize("text", ["make test || echo FAILED", "make test & wait", "test -f $OUT", "! grep -P '\\d' a"])
+def test_what_can_fail_has_no_warning(text):
+    assert shell.weakness(text, "asserts") == ""

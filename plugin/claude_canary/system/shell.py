@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from claude_canary.system.shell_claims import Role
+    from claude_canary.system.sh.demands import Role
 
-_UNQUOTED_TEST = re.compile(r"(?:\btest|(?<!\[)\[) -[defnsx] (\$[A-Z][A-Z0-9_]*)(?![^\s;])")
-_SEARCHED_VARIABLE = re.compile(r'\bgrep(?: -[a-zA-Z]+)* "\$\{?([A-Z][A-Z0-9_]*)\}?"')
+_QUOTED_FOR_CMD = re.compile(r'"[^"]*"|\^.|\d?>&\d|&&|\|\|')
+_LOSES_A_STATUS_IN_CMD = re.compile(r"&|\|(?! *(?:findstr|find|grep|rg)\b)")
 
 
 def command(text: str, role: Role | None = None) -> Sequence[str] | str:
@@ -24,13 +24,13 @@ def command(text: str, role: Role | None = None) -> Sequence[str] | str:
     """
     if sys.platform == "win32":
         return for_cmd(text)
-    from claude_canary.system import shell_claims, shell_syntax
+    from claude_canary.system.sh import claims, demands, syntax
 
     text = text.replace("\r\n", "\n")
     goes_on = role == "prepares" and _is_one_line(text)
-    statements = shell_syntax.parse(text)
+    statements = syntax.parse(text)
     if role and statements:
-        text = shell_claims.without_hidden_failures(text, statements, role)
+        text = claims.without_hidden_failures(statements, demands.Text(text, role))
     elif "$?" in text:
         goes_on = True
     if goes_on:
@@ -40,39 +40,37 @@ def command(text: str, role: Role | None = None) -> Sequence[str] | str:
 
 def weakness(text: str, role: Role) -> str:
     """Why the text would succeed although something in it failed, and the cure. Empty if it would not."""
-    from claude_canary.system import shell_slips, shell_statuses, shell_syntax
-
-    statements = shell_syntax.parse(text.replace("\r\n", "\n"))
     if sys.platform == "win32":
-        return ""
+        return weakness_in_cmd(text)
+    from claude_canary.system.sh import slips, statuses, syntax
+
+    statements = syntax.parse(text.replace("\r\n", "\n"))
     if statements is None:
         return "is not plain POSIX sh, so a failure in a pipe or before && can go unseen; put it in a script"
     if role == "prepares":
-        if _is_one_line(text) and shell_statuses.hides_all_but_the_last(statements):
+        if _is_one_line(text) and statuses.hides_all_but_the_last(statements):
             return 'goes on after a failure; join its commands with "&&", or give each a line'
         return ""
-    if not any(map(shell_statuses.can_fail, statements)) or any(
-        map(shell_statuses.only_complains, statements)
-    ):
-        return 'succeeds whatever it finds; use "test" or "grep -q", and end a branch that reports with "exit 1"'
-    if variable := _UNQUOTED_TEST.search(text):
-        return f"holds if {variable[1]} is not set; put it in double quotes"
-    if variable := _SEARCHED_VARIABLE.search(text):
-        return f'finds every line if ${variable[1]} is not set; write "${{{variable[1]}:?}}"'
-    return next(shell_slips.doubts(statements), "")
+    return next(slips.doubts(statements), "")
 
 
 def broken_test(text: str) -> str:
     """The cure for a `test` in the text that compares nothing, and so always holds. Empty if there is none."""
     if sys.platform == "win32" or not ("[ " in text or "test " in text):
         return ""
-    from claude_canary.system import shell_slips, shell_syntax
+    from claude_canary.system.sh import slips, syntax
 
-    return shell_slips.broken_test(shell_syntax.parse(text.replace("\r\n", "\n")) or ())
+    return slips.broken_test(syntax.parse(text.replace("\r\n", "\n")) or ())
 
 
 def _is_one_line(text: str) -> bool:
     return "\n" not in text.strip()
+
+
+def weakness_in_cmd(text: str) -> str:
+    if _LOSES_A_STATUS_IN_CMD.search(_QUOTED_FOR_CMD.sub("", text)):
+        return 'goes on in cmd.exe after a failure before "|" or "&"; use "&&", and ">" to keep the output'
+    return ""
 
 
 def for_cmd(text: str) -> str:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 _BLANKS = re.compile(r"(?:[ \t]|\\\n)*(?:#.*)?")
 _KEYWORD = re.compile(
@@ -23,14 +24,29 @@ _PIPE = re.compile(r"\|(?!\|)")
 _END = re.compile(r";(?!;)|&(?![&>])")
 
 
-@dataclass
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+class Document(NamedTuple):
+    """The lines of a here-document."""
+
+    span: Span
+    is_quoted: bool
+
+
+@dataclass(eq=False)
 class Command:
     start: int
     end: int = 0
+    opener: str = ""  # of a compound command, as `(` or `for`
+    function: str = ""  # the name that it defines
     words: list[str] = field(default_factory=list)  # as written; a compound command has none
+    word_spans: list[Span] = field(default_factory=list)
     redirections: list[str] = field(default_factory=list)
-    # where each `&> file` stands
-    joint_redirections: list[tuple[int, int]] = field(default_factory=list)
+    joint_redirections: list[Span] = field(default_factory=list)  # each `&> file`
+    document: Document | None = None
     substitutions: list[list[Statement]] = field(default_factory=list)
     conditions: list[list[Statement]] = field(default_factory=list)
     bodies: list[list[Statement]] = field(default_factory=list)
@@ -42,7 +58,7 @@ class Pipeline:
     is_negated: bool
 
 
-@dataclass
+@dataclass(eq=False)
 class Statement:
     start: int
     pipelines: list[Pipeline]
@@ -70,11 +86,31 @@ def parse(text: str) -> list[Statement] | None:
         return None
 
 
+def parts(statement: Statement) -> Iterator[Command]:
+    for pipeline in statement.pipelines:
+        yield from pipeline.commands
+
+
+def all_statements(statements: Sequence[Statement]) -> Iterator[Statement]:
+    """With those in conditions, bodies and substitutions."""
+    for statement in statements:
+        yield statement
+        for command in parts(statement):
+            for inner in (*command.substitutions, *command.conditions, *command.bodies):
+                yield from all_statements(inner)
+
+
+def all_commands(statements: Sequence[Statement]) -> Iterator[Command]:
+    for statement in all_statements(statements):
+        yield from parts(statement)
+
+
 class _Reader:
     def __init__(self, text: str) -> None:
         self._text = text
         self._at = 0
-        self._markers: list[str] = []  # of the here-documents that follow the current line
+        # The here-documents that follow the current line, each with its marker as written.
+        self._awaited: list[tuple[Command, str]] = []
         self._in_backticks = False
 
     def whole(self) -> list[Statement]:
@@ -117,21 +153,23 @@ class _Reader:
 
     def _command(self) -> Command:
         self._take(_BLANKS)
-        if self._take(_FUNCTION):
+        definition = self._take(_FUNCTION)
+        if definition:
             self._skip_lines()
         if _NOT_POSIX.match(self._text, self._at):
             raise ValueError("not POSIX")
-        command = Command(self._at)
+        command = Command(self._at, function=definition.partition("(")[0].strip())
         is_compound = self._compound(command)
         if test := self._take(_TEST_OF_BASH):
-            command.words += test.split()
+            for found in re.finditer(r"\S+", test):
+                self._add_word(command, found[0], command.start + found.end())
         command.end = self._at
         while True:
             self._take(_BLANKS)
             if _REDIRECTION.match(self._text, self._at):
                 self._redirection(command)
             elif not is_compound and (word := self._word(command)):
-                command.words.append(word)
+                self._add_word(command, word, self._at)
             else:
                 break
             command.end = self._at
@@ -139,9 +177,15 @@ class _Reader:
             raise ValueError("no command")
         return command
 
+    def _add_word(self, command: Command, word: str, end: int) -> None:
+        command.words.append(word)
+        command.word_spans.append(Span(end - len(word), end))
+
     def _compound(self, command: Command) -> bool:
         keyword = self._keyword()
+        command.opener = keyword
         if self._text.startswith("(", self._at):
+            command.opener = "("
             command.bodies.append(self._between("(", ")"))
         elif keyword == "{":
             command.bodies.append(self._between("{", "}"))
@@ -206,9 +250,9 @@ class _Reader:
         if not target:
             raise ValueError("a redirection with no target")
         if "<<" in operator:
-            self._markers.append(re.sub(r"""['"\\]""", "", target))
+            self._awaited.append((command, target))
         if operator.startswith("&"):
-            command.joint_redirections.append((start, self._at))
+            command.joint_redirections.append(Span(start, self._at))
         command.redirections.append(operator + target)
 
     def _word(self, command: Command) -> str:
@@ -246,11 +290,17 @@ class _Reader:
     def _skip_lines(self) -> None:
         self._take(_BLANKS)
         while self._take_text("\n"):
-            while self._markers:
-                marker = re.escape(self._markers.pop(0))
-                if not self._take(re.compile(rf"(?:.*\n)*?\t*{marker}(?:\n|\Z)")):
-                    raise ValueError("an open here-document")
+            while self._awaited:
+                self._document(*self._awaited.pop(0))
             self._take(_BLANKS)
+
+    def _document(self, command: Command, written: str) -> None:
+        marker = re.sub(r"""['"\\]""", "", written)
+        end = re.compile(rf"(?m)^\t*{re.escape(marker)}(?:\n|\Z)").search(self._text, self._at)
+        if end is None:
+            raise ValueError("an open here-document")
+        command.document = Document(Span(self._at, end.start()), is_quoted=marker != written)
+        self._at = end.end()
 
     def _keyword(self) -> str:
         found = _KEYWORD.match(self._text, self._at)

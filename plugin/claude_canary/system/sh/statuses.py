@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from claude_canary.system.shell_syntax import Command, Statement
+from claude_canary.system.sh.syntax import Command, Statement, parts
 
 COULD_NOT_RUN = "126 127"
 
@@ -22,14 +22,19 @@ _FILTER = re.compile(
     r"(?:tee|tail|head|cat|less|more|sort|uniq|sed|cut|tr|wc|column|jq|awk(?!.*exit)|grep -v) ",
     re.DOTALL,
 )
+_JUDGE = re.compile(r"(?:jq|awk) ")  # where it is no filter
+_TEST = re.compile(r"(?:\[|test) ")
 _ENDLESS = re.compile(r"(?:tail|logs) .*-[fF] |--follow ")
 _SILENT_SEARCH = re.compile(r"[ef]?grep.* (?:-[a-zA-Z]*s|--no-messages)")
 _JUMP = re.compile(r"(?:exit|return|continue|break|false) ")
+_FAILING_END = re.compile(r"(?:exit|return) (?!0 )|false ")
+_ECHO = re.compile(r"(?:echo|printf) ")
+_EXPORT = re.compile(r"(?:export|local|readonly|declare) ")
 _NO_FAILURE = re.compile(r"(?:true|:|echo|printf|exit 0) ")
 _PRINT = re.compile(
-    r"(?:echo|printf|find \S+ -(?!.*-(?:exec|delete)).*|git (?:status|diff(?!.* --(?:exit-code|quiet|check)))) "
+    r"(?:echo|printf|wc|find \S+ -(?!.*-(?:exec|delete)).*|"
+    r"git (?:status|diff(?!.* --(?:exit-code|quiet|check)))) "
 )
-_COMPLAINT = re.compile(r"(?i)(?:echo|printf) .*(?:fail|error|missing|not )")
 _SHRUG = re.compile(r"(?:true|:) ")
 _DECLARATION = re.compile(r"(?:export|unset|set|source|\.) ")
 _CHORE = re.compile(r"(?:p?kill|killall|rm|rmdir|mkdir|touch|chmod|sleep) ")
@@ -44,6 +49,8 @@ def trouble(command: Command) -> str:
         return COULD_NOT_RUN
     if is_search(command):
         return f"2 128 129 {COULD_NOT_RUN}"
+    if is_test(command):
+        return f"2 {COULD_NOT_RUN}"
     if line.startswith("git "):
         return f"128 129 {COULD_NOT_RUN}"
     if _READER.match(line):
@@ -68,8 +75,56 @@ def is_question(command: Command) -> bool:
 
 def is_silenced(command: Command) -> bool:
     """Who hides a command's complaints expects some."""
-    is_redirected = any(one.startswith(("2>", "&>")) for one in command.redirections)
-    return is_redirected or bool(_SILENT_SEARCH.match(_line(command)))
+    hiding = [one for one in command.redirections if one.startswith(("2>", "&>"))]
+    if hiding == ["2>&1"] and not diverts_its_output(command):
+        hiding = []
+    return bool(hiding or _SILENT_SEARCH.match(_line(command)))
+
+
+def may_fail(command: Command) -> bool:
+    return is_question(command) or is_silenced(command)
+
+
+def is_test(command: Command) -> bool:
+    return bool(_TEST.match(_line(command)))
+
+
+def diverts_its_output(command: Command) -> bool:
+    return any(
+        one.startswith((">", "1>", "&>")) and not one.endswith(("&2", "/dev/stderr"))
+        for one in command.redirections
+    )
+
+
+def is_remark(command: Command) -> bool:
+    """Whether it prints a text for people."""
+    return bool(_ECHO.match(_line(command))) and not diverts_its_output(command)
+
+
+def drops_a_substitutions_status(command: Command) -> bool:
+    """Whether it succeeds whatever its `$(...)` gives."""
+    line = _line(command)
+    return bool(_ECHO.match(line) or _EXPORT.match(line))
+
+
+def source_of(commands: Sequence[Command], through_readers: bool) -> int:
+    """The first of a pipe's commands whose status counts. In `a | grep -q x`, it is grep that judges.
+
+    A reader, such as `xargs` or `while read`, works on what it is given, and that may be an empty list.
+    """
+    source = len(commands) - 1
+    while source and is_filter(commands[source]):
+        source -= 1
+    if not (source and through_readers) or _judges(commands[source]):
+        return source
+    earlier = source_of(commands[:source], through_readers)
+    if any(map(may_fail, commands[earlier:source])):
+        return source
+    return earlier
+
+
+def _judges(command: Command) -> bool:
+    return is_question(command) or bool(_JUDGE.match(_line(command)))
 
 
 def is_filter(command: Command) -> bool:
@@ -108,6 +163,10 @@ def jumps(command: Command) -> bool:
     return bool(_JUMP.match(_line(_innermost_last(command))))
 
 
+def ends_in_failure(command: Command) -> bool:
+    return bool(_FAILING_END.match(_line(_innermost_last(command))))
+
+
 def cannot_fail(command: Command) -> bool:
     return bool(_NO_FAILURE.match(_line(_innermost_last(command))))
 
@@ -130,21 +189,12 @@ def can_fail(statement: Statement) -> bool:
     return not (is_alone and _PRINT.match(_line(command)) and not does_more)
 
 
-def only_complains(statement: Statement) -> bool:
-    """Whether it prints that something failed, and then succeeds, as `make test || echo FAILED` does."""
-    last = _innermost_last(statement.last)
-    return statement.joiners[-1:] == ["||"] and bool(_COMPLAINT.match(_line(last)))
-
-
 def hides_all_but_the_last(statements: Sequence[Statement]) -> bool:
     """Without -e. A text that ends in `|| true` says that it may fail."""
     if not statements or is_shrugged_off(statements[-1]):
         return False
     earlier = [statement for statement in statements[:-1] if can_fail(statement)]
-    commands = [
-        command for one in earlier for pipeline in one.pipelines for command in pipeline.commands
-    ]
-    return not all(map(is_chore, commands))
+    return not all(is_chore(command) for statement in earlier for command in parts(statement))
 
 
 def _innermost_last(command: Command) -> Command:
@@ -153,6 +203,10 @@ def _innermost_last(command: Command) -> Command:
         if not last.joiners:
             return _innermost_last(last.last)
     return command
+
+
+def program(command: Command) -> str:
+    return _line(command).partition(" ")[0]
 
 
 def _line(command: Command) -> str:

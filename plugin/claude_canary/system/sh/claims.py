@@ -1,0 +1,173 @@
+"""Rewriting a shell text so that none of its statements hides a failure."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from claude_canary.system.sh import dead_ends, demands, inner_shells, readings, statuses, syntax
+from claude_canary.system.sh.demands import Demands, Text
+from claude_canary.system.sh.syntax import Command, Pipeline, Statement
+from claude_canary.system.sh.wraps import PREAMBLE, Wrap, applied
+
+_Place = Literal["body", "condition", "substitution"]
+
+# What `head` leaves is read too, as a test run that it cut short would have no status. 141 is SIGPIPE's, past this.
+_READ_THE_REST = "head -c 4000000 >/dev/null"
+_OWN_PIPE_STATUS = re.compile(r"\bset [^\n;]*pipefail|PIPESTATUS")
+_BREAKS_A_SUBSTITUTION = re.compile(r"<<|\bcase\b")  # the latter in macOS's sh
+
+
+def without_hidden_failures(statements: Sequence[Statement], text: Text) -> str:
+    """For `sh -e`, which alone lets a negation, an && list, a pipe and a substitution fail unseen."""
+    return applied(_Rewriter(statements, text).wraps(), text.source)
+
+
+class _Rewriter:
+    def __init__(self, statements: Sequence[Statement], text: Text) -> None:
+        self._statements = statements
+        self._text = text
+        self._demands = Demands(statements, text)
+
+    def wraps(self) -> list[Wrap]:
+        found = [
+            *(self._followed_by("canary_must", one) for one in self._demands.overlooked),
+            *self._in_list(self._statements, "body", is_whole=True),
+            *dead_ends.wraps(self._statements, self._text, self._demands),
+            *readings.wraps(self._demands),
+        ]
+        if not found:
+            return []
+        return [Wrap(0, len(self._text.source), PREAMBLE, ""), *found]
+
+    def _followed_by(self, function: str, statement: Statement) -> Wrap:
+        line = self._text.line_of(statement.start)
+        return Wrap(statement.start, statement.end, "", f"; {function} $? {line}")
+
+    def _in_list(
+        self, statements: Sequence[Statement], place: _Place, is_whole: bool = False
+    ) -> Iterator[Wrap]:
+        text = self._text
+        for statement, following in demands.with_the_next(statements):
+            if demands.is_excused(statement):
+                continue
+            would_be_passed_over = place == "body" and (following or not is_whole)
+            if following and demands.reads_the_status(following, text):
+                # keeps the status, and -e off it
+                yield Wrap(statement.start, statement.end, "", " && :")
+            elif would_be_passed_over and demands.is_a_claim(statement, text):
+                yield self._followed_by("canary_claim", statement)
+            for pipeline in statement.pipelines:
+                is_asked = place == "condition" or (
+                    pipeline is not statement.pipelines[-1] and demands.is_an_if(statement, text)
+                )
+                yield from self._in_pipeline(pipeline, place, is_asked)
+
+    def _in_pipeline(self, pipeline: Pipeline, place: _Place, is_asked: bool) -> Iterator[Wrap]:
+        """Where it `is_asked`, as in a condition, its failure only chooses what comes next."""
+        commands = pipeline.commands
+        is_demanded = commands[-1] in self._demands.commands
+        if is_demanded or pipeline.is_negated or not is_asked:
+            yield from self._with_the_status_of_its_source(commands, place, is_demanded)
+        for command in commands:
+            trouble = self._trouble(command, pipeline, place, is_asked)
+            yield from self._watched(command, trouble)
+            yield from self._in_command(command, place)
+
+    def _trouble(self, command: Command, pipeline: Pipeline, place: _Place, is_asked: bool) -> str:
+        """The statuses at which the text ends, although they would be passed over."""
+        prepares = self._text.role == "prepares"
+        is_an_answer = is_asked or pipeline.is_negated
+        if command is not pipeline.commands[-1] and not prepares:
+            return statuses.trouble(command)
+        if statuses.needs_bash(command):
+            return f"2 {statuses.COULD_NOT_RUN}"
+        if statuses.is_search(command) and (is_an_answer or place == "substitution"):
+            # A setup may look for a line in order to add it, to a file that is not there yet.
+            return statuses.COULD_NOT_RUN if prepares else statuses.trouble(command)
+        if statuses.is_test(command) and is_an_answer and not prepares:
+            return statuses.trouble(command)
+        if pipeline.is_negated and not is_asked and statuses.trouble(command):
+            return statuses.COULD_NOT_RUN
+        return ""
+
+    def _in_command(self, command: Command, place: _Place) -> Iterator[Wrap]:
+        for span in command.joint_redirections:  # dash would run the command in the background
+            yield Wrap(span.start, span.end, "", " 2>&1", blanks_its_start=True)
+        if command in self._demands.commands:
+            yield from self._in_an_inner_shell(command)
+        for statements in command.substitutions:
+            if not statuses.only_assigns(command) and _must_print_or_succeed(statements):
+                yield from self._substituted(statements[0], command)
+            yield from self._in_list(statements, "substitution")
+        for statements in command.conditions:
+            yield from self._in_list(statements, "condition")
+        for statements in command.bodies:
+            yield from self._in_list(statements, place)
+
+    def _substituted(self, statement: Statement, command: Command) -> Iterator[Wrap]:
+        line = self._text.line_of(statement.start)
+        if command in self._demands.commands and statuses.drops_a_substitutions_status(command):
+            yield Wrap(statement.start, statement.end, "", f" || canary_lost $? {line}")
+        elif not _BREAKS_A_SUBSTITUTION.search(self._text.source, statement.start, statement.end):
+            after = f') && :; canary_print $? {line} "$canary_output"'
+            yield Wrap(statement.start, statement.end, "canary_output=$( ", after)
+
+    def _in_an_inner_shell(self, command: Command) -> Iterator[Wrap]:
+        inner = inner_shells.handed_over(command, self._text.source)
+        if inner is None:
+            return
+        whole = Wrap(0, len(inner.source), "set -e; ", "")
+        if statements := syntax.parse(inner.source):
+            text = Text(inner.source, self._text.role, self._text.line_of(inner.offsets[0]))
+            yield from map(inner.outside, [whole, *_Rewriter(statements, text).wraps()])
+        elif "$?" not in self._text.source[inner.offsets[0] : max(inner.offsets[-1], command.end)]:
+            options = "set -eo pipefail; " if inner.has_pipefail else whole.before
+            yield inner.outside(whole._replace(before=options))
+
+    def _watched(self, command: Command, trouble: str) -> Iterator[Wrap]:
+        if trouble:
+            watch = f"canary_watch $? {self._text.line_of(command.start)} '{trouble}'"
+            yield Wrap(command.start, command.end, "{ ", f" || {watch}; }}")
+
+    def _with_the_status_of_its_source(
+        self, commands: Sequence[Command], place: _Place, is_demanded: bool
+    ) -> Iterator[Wrap]:
+        """As `pipefail` would, but not through a program that judges."""
+        text = self._text
+        source = statuses.source_of(commands, through_readers=is_demanded)
+        start = commands[0].start
+        end = commands[-1].end
+        if source == len(commands) - 1 or _OWN_PIPE_STATUS.search(text.source):
+            return
+        if place == "substitution" and statuses.may_fail(commands[source]):
+            return
+        if _BREAKS_A_SUBSTITUTION.search(text.source, start, end):
+            yield from self._watched(commands[source], "1 2 3")
+            return
+        is_kept = any(
+            one.startswith(">") and "/dev/null" not in one for one in commands[-1].redirections
+        )
+        if statuses.is_question(commands[source]) and (is_kept or text.role == "prepares"):
+            return  # it makes a list, which may be empty
+        yield Wrap(start, end, "{ ", '; canary_first "$canary_statuses"; }')
+        yield Wrap(start, end, "{ canary_statuses=$( { ", " >&9; } 8>&1; : ); } 9>&1")
+        is_endless = any(map(statuses.may_never_end, commands))
+        for command in commands[source:]:
+            noting = "( trap 'canary_note $?' EXIT; ( "
+            yield Wrap(command.start, command.end, noting, " ) 8>&- 9>&- )")
+            if (
+                command is not commands[source]
+                and statuses.stops_reading(command)
+                and not is_endless
+            ):
+                yield Wrap(command.start, command.end, "", f" && {_READ_THE_REST}")
+
+
+def _must_print_or_succeed(statements: Sequence[Statement]) -> bool:
+    """A command that fails with nothing to show would pass for an empty answer."""
+    if len(statements) != 1 or "||" in statements[0].joiners or statements[0].in_background:
+        return False
+    ends = [pipeline.commands[-1] for pipeline in statements[0].pipelines]
+    return all(end.words and not statuses.may_fail(end) for end in ends)

@@ -1,0 +1,43 @@
+"""Commands that as written succeed whatever they find, given the one meaning that they can have in a check."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from claude_canary.system.sh import statuses
+from claude_canary.system.sh.demands import Demands
+from claude_canary.system.sh.syntax import Command
+from claude_canary.system.sh.wraps import Wrap
+
+_UNQUOTED_OPERAND = re.compile(r"(?:test|\[) -[defnrswx] (?:\$\w+|\$\{\w+\}|\$\(.*\))(?: \])?")
+_COMPARISON_IN_JQ = re.compile(r"jq .*(?:[=!]=| [<>]=? |has\(|contains\(|test\()", re.DOTALL)
+
+
+def wraps(demands: Demands) -> Iterator[Wrap]:
+    for statement in demands.statements:
+        for pipeline in statement.pipelines:
+            command = pipeline.commands[-1]
+            if command in demands.commands:
+                yield from _in_a_claim(command)
+        if statement.pipelines[-1].is_negated:
+            yield from _in_a_denial(statement.last)
+
+
+def _in_a_claim(command: Command) -> Iterator[Wrap]:
+    line = " ".join(command.words)
+    if _UNQUOTED_OPERAND.fullmatch(line):  # if it is empty, `test -f` is left, which holds
+        yield Wrap(*command.word_spans[2], '"', '"')
+    if _COMPARISON_IN_JQ.match(line) and not statuses.diverts_its_output(command):
+        yield Wrap(*command.word_spans[0], "", " -e")
+
+
+def _in_a_denial(command: Command) -> Iterator[Wrap]:
+    """`ls a b` fails if one of them is missing, and `! ls a b` means that both are."""
+    operands = [word for word in command.words[1:] if not word.startswith("-")]
+    if (
+        command.words[:1] == ["ls"]
+        and len(operands) > 1
+        and command.word_spans[0].start == command.start
+    ):
+        yield Wrap(command.start, command.word_spans[-1].end, "{ ", " 2>/dev/null | grep .; }")

@@ -1,0 +1,93 @@
+"""Slips in a shell text by which a statement holds whatever it finds."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from claude_canary.system.sh import dead_ends, demands, statuses
+from claude_canary.system.sh.syntax import Command, Statement, all_commands, all_statements
+
+_QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\$\([^)]*\)|\$\{[^}]*\}|`[^`]*`""")
+_WORDS_OR_WORDS = re.compile(r"""(["'])[\w .-]+(?:\|[\w.-][\w .-]*)+\1""")
+_CHOOSES_A_SYNTAX = re.compile(r"-[a-zA-Z]*[EFP].*|--(?:extended|fixed|perl).*")
+_KNOWS_DIGITS = re.compile(r"-[a-zA-Z]*[FP].*|--(?:fixed|perl).*")
+_SEARCHED_VARIABLE = re.compile(r'grep(?: -[a-zA-Z]+)* "\$\{?([A-Z][A-Z0-9_]*)\}?"')
+_PRINTS_ITS_ANSWER = re.compile(
+    r"""python[\d.]* -c (?!.*(?:assert|exit|raise)).*print\(.*(?:[=!]=| in )|"""
+    r"""node -[ep] (?!.*(?:assert|exit|throw)).*[=!]=""",
+    re.DOTALL,
+)
+
+
+def broken_test(statements: Sequence[Statement]) -> str:
+    """The cure for a `test` that compares nothing. Empty if there is none."""
+    for command in all_commands(statements):
+        if command.words[:1] not in (["["], ["test"]):
+            continue
+        operands = [word for word in command.words[1:] if word != "]"]
+        if len(operands) != 1:
+            continue
+        if "=" in _QUOTED.sub("", operands[0]):
+            return "put a space on each side of the ="
+        if any(
+            one.startswith((">", "<")) and "/dev/null" not in one for one in command.redirections
+        ):
+            return "> and < redirect, so write -gt and -lt"
+    return ""
+
+
+def doubts(statements: Sequence[Statement]) -> Iterator[str]:
+    """Each follows the text in a sentence, and ends in the cure."""
+    commands = list(all_commands(statements))
+    if not any(map(_can_fail, statements)) or _ends_in_a_remark_without_e(commands):
+        yield 'succeeds whatever it finds; use "test" or "grep -q", and end a branch that reports with "exit 1"'
+    if statements and statements[-1].joiners[-2:] == ["||", "&&"] and _ends_well(statements[-1]):
+        yield 'succeeds after its "||" too; end that branch with "exit 1"'
+    for command in commands:
+        if variable := _SEARCHED_VARIABLE.match(" ".join(command.words)):
+            yield f'finds every line if ${variable[1]} is not set; write "${{{variable[1]}:?}}"'
+    for statement, following in demands.with_the_next(statements):
+        yield from _in_a_claim(statement)
+        tests_the_status = following and "$?" in " ".join(following.first.words)
+        if tests_the_status and statuses.is_shrugged_off(statement):
+            yield 'reads the status of "true"; write "|| status=$?"'
+    for statement in all_statements(statements):
+        if statement.pipelines[-1].is_negated:
+            yield from _in_a_denial(statement.last.words)
+
+
+def _can_fail(statement: Statement) -> bool:
+    return statuses.can_fail(statement) or dead_ends.reports_a_failure(statement)
+
+
+def _in_a_claim(statement: Statement) -> Iterator[str]:
+    command = statement.last
+    if statement.pipelines[-1].is_negated or statuses.diverts_its_output(command):
+        return
+    if _PRINTS_ITS_ANSWER.match(" ".join(command.words)):
+        yield 'prints its answer, and succeeds if that is "false" too; make it an assertion'
+    keeps_other_lines = any(re.fullmatch(r"-[a-zA-Z]*v[a-zA-Z]*", word) for word in command.words)
+    if command is statement.first and command.words[:1] == ["grep"] and keeps_other_lines:
+        yield 'holds if any one line lacks the text; write "! grep" without -v'
+
+
+def _in_a_denial(words: Sequence[str]) -> Iterator[str]:
+    if words[:1] != ["grep"]:
+        return
+    has_a_bar = any(map(_WORDS_OR_WORDS.fullmatch, words))
+    if has_a_bar and not any(map(_CHOOSES_A_SYNTAX.fullmatch, words)):
+        yield 'searches for a plain "|"; add -E for "or", or -F to keep this'
+    if any(r"\d" in word for word in words) and not any(map(_KNOWS_DIGITS.fullmatch, words)):
+        yield r'searches for a "d", as grep has no \d; write [0-9]'
+
+
+def _ends_well(statement: Statement) -> bool:
+    return all(statuses.cannot_fail(pipeline.commands[-1]) for pipeline in statement.pipelines[-2:])
+
+
+def _ends_in_a_remark_without_e(commands: Sequence[Command]) -> bool:
+    settings = [command.words for command in commands if command.words[:1] == ["set"]]
+    if settings[-1:] != [["set", "+e"]] or any(map(statuses.ends_in_failure, commands)):
+        return False
+    return statuses.is_remark(commands[-1])
