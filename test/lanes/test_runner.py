@@ -182,7 +182,7 @@ def test_a_lane_is_found_from_a_subfolder_and_runs_at_the_project(ask, project, 
 
 
 def test_a_command_that_cannot_fail_is_named_and_cases_may_be_repeated(canary, project):
-    path = write_lanes(project, smoke=[case("a", "false || echo FAILED"), case("b", "true"), case("c", "false")])
+    path = write_lanes(project, smoke=[case("a", "false || echo skipped"), case("b", "true"), case("c", "false")])
     assert "succeeds whatever it finds" in canary("validate", path).stdout
     done = canary("lane", "run", "smoke", "--cases", "a", "--cases", "b", cwd=project)
     assert "succeeds whatever it finds" in done.stdout
