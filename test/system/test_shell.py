@@ -1,3 +1,5 @@
+import re
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -339,3 +341,41 @@ def test_what_cannot_be_made_to_fail_is_named(text, words):
 @pytest.mark.parametrize("text", ["make test || echo FAILED", "make test & wait", "test -f $OUT", "! grep -P '\\d' a"])
 def test_what_can_fail_has_no_warning(text):
     assert shell.weakness(text, "asserts") == ""
+
+
+def in_double_quotes(text):
+    return re.sub(r'(["$`\\])', r"\\\1", text)
+
+
+# Each goes on to something that succeeds.
+SURROUNDINGS = [
+    lambda text: f"{text}; true",
+    lambda text: f"true\n{text}\ntrue",
+    lambda text: f"( {text} ) && true",
+    lambda text: f"{{ {text}; }} || exit 1",
+    lambda text: f"{{ {text}; }} | cat",
+    lambda text: f"( {text} ) | xargs true",
+    lambda text: f"for name in a b; do {text}; done",
+    lambda text: f"if true; then {text}; fi",
+    lambda text: f"if ! ( {text} ); then exit 1; fi",
+    lambda text: f"echo a | while read line; do {text}; done",
+    lambda text: f"f{len(text)}() {{ {text}; }}; f{len(text)} && true",
+    lambda text: f"( {text} ) || echo FAILED",
+    lambda text: f"( {text} ); status{len(text)}=$?",
+    lambda text: f"( {text} ) & wait",
+    lambda text: f"sh -c {shlex.quote(text)}",
+    lambda text: f'bash -c "{in_double_quotes(text)}"',
+]
+
+
+def surrounded(text, surroundings):
+    for surround in surroundings:
+        text = surround(text)
+    return text
+
+
+@settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.sampled_from(SURROUNDINGS), min_size=1, max_size=3))
+def test_a_failure_counts_however_it_is_surrounded(tmp_path, surroundings):
+    assert status(surrounded("true", surroundings), tmp_path, "asserts") == 0
+    assert status(surrounded("false", surroundings), tmp_path, "asserts") != 0

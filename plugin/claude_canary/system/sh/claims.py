@@ -34,8 +34,8 @@ class _Rewriter:
         found = [
             *(self._followed_by("canary_must", one) for one in self._demands.overlooked),
             *self._in_list(self._statements, "body", is_whole=True),
-            *dead_ends.wraps(self._statements, self._text, self._demands),
-            *readings.wraps(self._demands),
+            *self._at_dead_ends(),
+            *readings.wraps(self._demands, self._text),
         ]
         if not found:
             return []
@@ -45,12 +45,26 @@ class _Rewriter:
         line = self._text.line_of(statement.start)
         return Wrap(statement.start, statement.end, "", f"; {function} $? {line}")
 
+    def _at_dead_ends(self) -> Iterator[Wrap]:
+        for job in self._demands.jobs:
+            trap = f"trap 'canary_lost $? {self._text.line_of(job.start)}' EXIT"
+            yield Wrap(job.start, job.end, f"( {trap}; ( ", " ) )")
+        for note in self._demands.notes.values():
+            yield self._ending(note.command, f'"${note.variable}"' if note.is_a_status else "1")
+        for statement in self._demands.statements:
+            for command in dead_ends.complaints(statement):
+                yield self._ending(command, "1")
+
+    def _ending(self, command: Command, status: str) -> Wrap:
+        line = self._text.line_of(command.start)
+        return Wrap(command.start, command.end, "{ ", f"; canary_lost {status} {line}; }}")
+
     def _in_list(
         self, statements: Sequence[Statement], place: _Place, is_whole: bool = False
     ) -> Iterator[Wrap]:
         text = self._text
         for statement, following in demands.with_the_next(statements):
-            if demands.is_excused(statement):
+            if self._demands.excuses(statement):
                 continue
             would_be_passed_over = place == "body" and (following or not is_whole)
             if following and demands.reads_the_status(following, text):
@@ -151,8 +165,9 @@ class _Rewriter:
         )
         if statuses.is_question(commands[source]) and (is_kept or text.role == "prepares"):
             return  # it makes a list, which may be empty
+        noted = "{ canary_options=$-; canary_statuses=$( canary_inherit; { "
         yield Wrap(start, end, "{ ", '; canary_first "$canary_statuses"; }')
-        yield Wrap(start, end, "{ canary_statuses=$( { ", " >&9; } 8>&1; : ); } 9>&1")
+        yield Wrap(start, end, noted, " >&9; } 8>&1; : ); } 9>&1")
         is_endless = any(map(statuses.may_never_end, commands))
         for command in commands[source:]:
             noting = "( trap 'canary_note $?' EXIT; ( "

@@ -1,15 +1,16 @@
-"""Failures that a shell text takes note of and then does nothing about."""
+"""Where a shell text takes note of a failure, and then does nothing about it."""
 
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from claude_canary.system.sh import statuses
-from claude_canary.system.sh.demands import Demands, Text
 from claude_canary.system.sh.syntax import Command, Statement, all_commands, all_statements, parts
-from claude_canary.system.sh.wraps import Wrap
 
+_WORD = re.compile(r"\w+")
 _SAVED_STATUS = re.compile(r'(\w+)="?\$\?"?')
 _RAISED_FLAG = re.compile(r'(\w+)="?(?:[1-9]|true|yes|\$\(\(.*\)\))"?')
 _COMPLAINT = re.compile(r"(?i)fail|error|missing|\bnot\b|\bbad\b|broken|wrong|mismatch|❌|✗")
@@ -18,86 +19,74 @@ _NO_COMPLAINT = re.compile(
     r"|skip|optional|\bmay\b|ignor|warn|retry|again|continu|✅|✓"
 )
 _VERDICT = re.compile(r"""\S+ ["']?(?:FAIL(?:ED)?\b|ERROR:|❌|✗)""")
-_END_OF_EXEC = (r"\;", "';'", '";"')
 
 
-def wraps(statements: Sequence[Statement], text: Text, demands: Demands) -> Iterator[Wrap]:
-    if text.role == "prepares":
-        return
-    yield from _jobs_that_are_only_waited_for(statements, text)
-    yield from _notes_that_nothing_reads(statements, statements, text)
-    for statement in demands.statements:
-        for command in _complaints(statement):
-            ending = f"canary_lost 1 {text.line_of(command.start)}"
-            yield Wrap(command.start, command.end, "{ ", f"; {ending}; }}")
-        command = statement.last
-        if command in demands.commands and len(statement.pipelines[-1].commands) == 1:
-            yield from _what_find_runs(command, text)
+class Note(NamedTuple):
+    """An assignment, as in `a; status=$?` or `a || failed=1`."""
+
+    command: Command
+    variable: str
+    is_a_status: bool
 
 
-def reports_a_failure(statement: Statement) -> bool:
-    """Whether a branch of it only prints that something failed, which then ends the text."""
-    return bool(_complaints(statement))
-
-
-def _jobs_that_are_only_waited_for(statements: Sequence[Statement], text: Text) -> Iterator[Wrap]:
+def jobs_that_are_only_waited_for(statements: Sequence[Statement], source: str) -> list[Statement]:
     """A bare `wait` succeeds. A job that the text ends itself, such as a server, may end as it likes."""
     commands = list(all_commands(statements))
     if not any(command.words == ["wait"] for command in commands):
-        return
-    if "$!" in text.source or any("kill" in statuses.program(command) for command in commands):
-        return
-    for statement in all_statements(statements):
-        if statement.in_background:
-            trap = f"trap 'canary_lost $? {text.line_of(statement.start)}' EXIT"
-            yield Wrap(statement.start, statement.end, f"( {trap}; ( ", " ) )")
+        return []
+    if "$!" in source or any("kill" in statuses.program(command) for command in commands):
+        return []
+    return [statement for statement in all_statements(statements) if statement.in_background]
 
 
-def _notes_that_nothing_reads(
-    statements: Sequence[Statement], shell: Sequence[Statement], text: Text
-) -> Iterator[Wrap]:
-    """As `a; status=$?` or `a || failed=1`. A variable that is set in a pipe or a subshell ends with it."""
+def notes_that_nothing_reads(statements: Sequence[Statement], source: str) -> dict[Statement, Note]:
+    return dict(_unread_notes(statements, _words_in_use(statements, source), source))
+
+
+def _unread_notes(
+    statements: Sequence[Statement], in_use: Counter[str], source: str
+) -> Iterator[tuple[Statement, Note]]:
+    """A variable that is set in a pipe or a subshell ends with it."""
     for statement in statements:
-        if note := _note(statement):
-            command, name, status = note
-            if not _is_read(name, shell, text):
-                ending = f"canary_lost {status} {text.line_of(command.start)}"
-                yield Wrap(command.start, command.end, "{ ", f"; {ending}; }}")
+        note = _note(statement)
+        if note and not in_use[note.variable]:
+            yield statement, note
         for pipeline in statement.pipelines:
             for command in pipeline.commands:
-                own_shell = shell
+                inner = [one for body in (*command.conditions, *command.bodies) for one in body]
                 if command.opener == "(" or len(pipeline.commands) > 1:
-                    lists = (*command.conditions, *command.bodies)
-                    own_shell = [inner for one in lists for inner in one]
-                for body in command.bodies:
-                    yield from _notes_that_nothing_reads(body, own_shell, text)
+                    yield from notes_that_nothing_reads(inner, source).items()
+                else:
+                    yield from _unread_notes(inner, in_use, source)
 
 
-def _note(statement: Statement) -> tuple[Command, str, str] | None:
-    """The assignment, its variable, and the status that it stands for."""
+def _note(statement: Statement) -> Note | None:
     if saved := _SAVED_STATUS.fullmatch(" ".join(statement.last.words)):
-        return statement.last, saved[1], f'"${saved[1]}"'
+        return Note(statement.last, saved[1], is_a_status=True)
     if statement.joiners[-1:] == ["||"]:
         for command in _leaves(statement.last):
             if raised := _RAISED_FLAG.fullmatch(" ".join(command.words)):
-                return command, raised[1], "1"
+                return Note(command, raised[1], is_a_status=False)
     return None
 
 
-def _is_read(name: str, shell: Sequence[Statement], text: Text) -> bool:
-    """By anything but a remark or its own assignment."""
-    mention = re.compile(rf"\b{name}\b")
-    mentions = len(mention.findall(text.source, shell[0].start, shell[-1].end))
-    for statement in all_statements(shell):
+def _words_in_use(statements: Sequence[Statement], source: str) -> Counter[str]:
+    """Without those of remarks, and without a variable in its own assignment."""
+    if not statements:
+        return Counter()
+    in_use = Counter(_WORD.findall(source, statements[0].start, statements[-1].end))
+    for statement in all_statements(statements):
         for pipeline in statement.pipelines:
             command = pipeline.commands[-1]
-            sets_it = statuses.only_assigns(command) and command.words[0].startswith(f"{name}=")
-            if sets_it or statuses.is_remark(command):
-                mentions -= len(mention.findall(text.source, command.start, command.end))
-    return mentions != 0
+            if statuses.is_remark(command):
+                in_use.subtract(_WORD.findall(source, command.start, command.end))
+            elif statuses.only_assigns(command):
+                words = _WORD.findall(command.words[0])
+                in_use[words[0]] -= words.count(words[0])
+    return in_use
 
 
-def _complaints(statement: Statement) -> list[Command]:
+def complaints(statement: Statement) -> list[Command]:
     """The remarks of failure, if its branches are all remarks, as in `a && echo ok || echo FAILED`."""
     if statement.joiners[-1:] == ["&&"]:  # `grep -q error log && echo "error is logged"` claims
         last = statement.last
@@ -135,16 +124,3 @@ def _leaves(command: Command) -> Iterator[Command]:
 def _complains(command: Command) -> bool:
     words = " ".join(command.words[1:])
     return bool(_COMPLAINT.search(words)) and not _NO_COMPLAINT.search(words)
-
-
-def _what_find_runs(command: Command, text: Text) -> Iterator[Wrap]:
-    """For find, a failure of `-exec` only means that the file is no match."""
-    words = command.words
-    if words[:1] != ["find"] or "-exec" not in words or words[-1] not in _END_OF_EXEC:
-        return
-    if statuses.diverts_its_output(command):
-        return
-    start = max(span.start for word, span in zip(words, command.word_spans) if word == "-exec")
-    report = f'echo "canary: line {text.line_of(start)}: -exec failed for $1" >&2; kill -s USR1 $0'
-    otherwise = rf" -o -exec sh -c '{report}' $$ {{}} \; \)"
-    yield Wrap(start, command.word_spans[-1].end, r"\( ", otherwise)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from claude_canary.system.sh import statuses
+from claude_canary.system.sh import dead_ends, statuses
 from claude_canary.system.sh.syntax import Command, Pipeline, Statement, all_commands
 
 Role = Literal["asserts", "decides", "prepares"]
@@ -31,17 +31,27 @@ class Demands:
         self.statements: list[Statement] = []
         self.commands: set[Command] = set()
         self.overlooked: list[Statement] = []  # by -e, which is off before && and ||
+        self.jobs: list[Statement] = []
+        self.notes: dict[Statement, dead_ends.Note] = {}
         self._unguarded: set[Command] = set()
         self._text = text
         if text.role != "prepares":
+            self.jobs = dead_ends.jobs_that_are_only_waited_for(statements, text.source)
+            self.notes = dead_ends.notes_that_nothing_reads(statements, text.source)
             self._add_list(statements, is_guarded=True)
             self._add_functions(list(all_commands(statements)))
+
+    def excuses(self, statement: Statement) -> bool:
+        if statement.in_background and statement not in self.jobs:
+            return True
+        return statuses.is_shrugged_off(statement)
 
     def _add_functions(self, commands: Sequence[Command]) -> None:
         calls: dict[str, set[Command]] = {}
         for command in commands:
             calls.setdefault(statuses.program(command), set()).add(command)
-        for command in reversed(commands):  # a function mostly stands before its callers
+        # A function ends before its calls, so its callers come first.
+        for command in sorted(commands, key=lambda one: -one.end):
             own = calls.get(command.function)
             if command.function and own and own <= self.commands:
                 self._add_bodies(command, is_guarded=own.isdisjoint(self._unguarded))
@@ -50,14 +60,37 @@ class Demands:
         self, statements: Sequence[Statement], is_guarded: bool, repeats: bool = False
     ) -> None:
         for statement, following in with_the_next(statements):
-            if is_excused(statement) or (following and reads_the_status(following, self._text)):
+            is_read = following is not None and reads_the_status(following, self._text)
+            if self.excuses(statement) or (is_read and following not in self.notes):
                 continue
             self.statements.append(statement)
-            if not is_guarded and (following or repeats) and not is_an_if(statement, self._text):
+            is_passed_over = (following or repeats) and not (is_guarded or statement.in_background)
+            if is_passed_over and not (is_read or is_an_if(statement, self._text)):
                 self.overlooked.append(statement)
-            for pipeline in _must_succeed(statement, self._text):
+            for pipeline in self._must_succeed(statement):
+                is_last = pipeline is statement.pipelines[-1]
                 if not pipeline.is_negated:
-                    self._add_pipeline(pipeline, is_guarded and pipeline is statement.pipelines[-1])
+                    self._add_pipeline(pipeline, is_guarded and is_last and not is_read)
+
+    def _must_succeed(self, statement: Statement) -> Sequence[Pipeline]:
+        pipelines = statement.pipelines
+        joiners = statement.joiners
+        if joiners[-1:] == ["||"] and self._ends_in_failure(statement):
+            pipelines = pipelines[:-1]
+            joiners = joiners[:-1]
+            if joiners and statuses.jumps(pipelines[-1].commands[-1]):
+                return []
+        elif is_an_if(statement, self._text):
+            return pipelines[-1:]
+        start = len(joiners)
+        while start and joiners[start - 1] == "&&":
+            start -= 1
+        return pipelines[start:]
+
+    def _ends_in_failure(self, statement: Statement) -> bool:
+        if statement in self.notes or statuses.ends_in_failure(statement.last):
+            return True
+        return any(one.start >= statement.last.start for one in dead_ends.complaints(statement))
 
     def _add_pipeline(self, pipeline: Pipeline, is_guarded: bool) -> None:
         source = statuses.source_of(pipeline.commands, through_readers=True)
@@ -78,10 +111,6 @@ class Demands:
 
 def with_the_next(statements: Sequence[Statement]) -> Iterator[tuple[Statement, Statement | None]]:
     return zip(statements, [*statements[1:], None])
-
-
-def is_excused(statement: Statement) -> bool:
-    return statement.in_background or statuses.is_shrugged_off(statement)
 
 
 def reads_the_status(statement: Statement, text: Text) -> bool:
@@ -114,22 +143,6 @@ def is_an_if(statement: Statement, text: Text) -> bool:
     if text.role == "asserts":
         return statuses.declares(statement.last)
     return text.role == "prepares" or not statuses.is_question(statement.last)
-
-
-def _must_succeed(statement: Statement, text: Text) -> Sequence[Pipeline]:
-    pipelines = statement.pipelines
-    joiners = statement.joiners
-    if joiners[-1:] == ["||"] and statuses.ends_in_failure(statement.last):
-        pipelines = pipelines[:-1]
-        joiners = joiners[:-1]
-        if joiners and statuses.jumps(pipelines[-1].commands[-1]):
-            return []
-    elif is_an_if(statement, text):
-        return pipelines[-1:]
-    start = len(joiners)
-    while start and joiners[start - 1] == "&&":
-        start -= 1
-    return pipelines[start:]
 
 
 def _condition_that_must_succeed(command: Command) -> Pipeline | None:

@@ -3,22 +3,35 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from claude_canary.system.sh import statuses
 from claude_canary.system.sh.syntax import Command, Span
 from claude_canary.system.sh.wraps import Wrap
 
+
+class _Quoting(NamedTuple):
+    piece: str  # the pattern of what the inner shell gets as one character
+    quoted: Callable[[str], str]
+
+
 _SHELL = re.compile(r"(?:\S*/)?(?:ba|da|z)?sh")
-_OPTIONS_TO_THE_TEXT = re.compile(
-    r"(?:(?:-[a-z]*o \w+|--?[a-z]+) )*?(?:-[a-z]*c[a-z]* )(?:-[a-z]+ )*"
-)
-_IN_SINGLE_QUOTES = re.compile(r"'[^']*'")
+_OPTIONS_TO_THE_TEXT = re.compile(r"(?:(?:-[a-z]*o \w+|--?[a-z]+) )*?-[a-z]*c[a-z]* (?:-[a-z]+ )*")
 _EXPANSION = r"\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`"
+_APOSTROPHE = r"""'\\''|'"'"'"""
+_IN_SINGLE_QUOTES = re.compile(rf"'(?:{_APOSTROPHE}|[^'])*'")
 _IN_DOUBLE_QUOTES = re.compile(rf'"(?:\\[\s\S]|{_EXPANSION}|(?!\$\()[^"\\`])*"')
-_PIECE_IN_DOUBLE_QUOTES = re.compile(rf'\\(?P<escaped>["$`\\])|(?P<expansion>{_EXPANSION})|[\s\S]')
-_PIECE_IN_A_DOCUMENT = re.compile(rf"\\(?P<escaped>[$`\\])|(?P<expansion>{_EXPANSION})|[\s\S]")
+
+_LITERAL = _Quoting(r"[\s\S]", str)
+_SINGLE = _Quoting(rf"{_APOSTROPHE}|[\s\S]", lambda text: text.replace("'", r"'\''"))
+_DOUBLE = _Quoting(
+    rf'\\["$`\\]|{_EXPANSION}|[\s\S]', lambda text: re.sub(r'(["$`\\])', r"\\\1", text)
+)
+_DOCUMENT = _Quoting(
+    rf"\\[$`\\]|{_EXPANSION}|[\s\S]", lambda text: re.sub(r"([$`\\])", r"\\\1", text)
+)
+_OWN_PART = _Quoting(r"[\s\S]", lambda text: text and f"'{text}'")
 
 
 class InnerText(NamedTuple):
@@ -41,51 +54,40 @@ def handed_over(command: Command, source: str) -> InnerText | None:
     if statuses.cannot_fail(command) or statuses.is_question(command):
         return None
     for index, word in enumerate(command.words):
-        if not _SHELL.fullmatch(word):
-            continue
-        has_pipefail = word.endswith(("bash", "zsh"))
-        arguments = command.words[index + 1 :]
-        if options := _OPTIONS_TO_THE_TEXT.match(" ".join(arguments)):
-            span = command.word_spans[index + 1 + options[0].count(" ")]
-            return _argument(source, span, has_pipefail)
-        if command.document and all(one.startswith("-") for one in arguments):
-            if command.document.is_quoted:
-                return _literal(source, command.document.span, str, has_pipefail)
-            return _expanded(source, command.document.span, _PIECE_IN_A_DOCUMENT, has_pipefail)
+        if _SHELL.fullmatch(word) and (found := _text_after(index, command, source)):
+            span, quoting = found
+            pieces = list(re.compile(quoting.piece).finditer(source, *span))
+            return InnerText(
+                source="".join(_character(piece[0]) for piece in pieces),
+                offsets=[*(piece.start() for piece in pieces), span.end],
+                quoted=quoting.quoted,
+                has_pipefail=word.endswith(("bash", "zsh")),
+            )
     return None
 
 
-def _argument(source: str, span: Span, has_pipefail: bool) -> InnerText:
+def _text_after(shell: int, command: Command, source: str) -> tuple[Span, _Quoting] | None:
+    arguments = command.words[shell + 1 :]
+    if options := _OPTIONS_TO_THE_TEXT.match(" ".join(arguments)):
+        return _argument(command.word_spans[shell + 1 + options[0].count(" ")], source)
+    if command.document is None or not all(one.startswith("-") for one in arguments):
+        return None
+    if command.document.is_quoted:
+        return command.document.span, _LITERAL
+    return command.document.span, _DOCUMENT
+
+
+def _argument(span: Span, source: str) -> tuple[Span, _Quoting]:
     within = Span(span.start + 1, span.end - 1)
     if _IN_SINGLE_QUOTES.fullmatch(source, *span):
-        return _literal(source, within, lambda text: text.replace("'", r"'\''"), has_pipefail)
+        return within, _SINGLE
     if _IN_DOUBLE_QUOTES.fullmatch(source, *span):
-        return _expanded(source, within, _PIECE_IN_DOUBLE_QUOTES, has_pipefail)
+        return within, _DOUBLE
     # A word of several parts is not read, but a text can still be put before it.
-    return InnerText("", [span.start], lambda text: text and f"'{text}'", has_pipefail)
+    return Span(span.start, span.start), _OWN_PART
 
 
-def _literal(
-    source: str, span: Span, quoted: Callable[[str], str], has_pipefail: bool
-) -> InnerText:
-    offsets = list(range(span.start, span.end + 1))
-    return InnerText(source[span.start : span.end], offsets, quoted, has_pipefail)
-
-
-def _expanded(source: str, span: Span, piece: re.Pattern[str], has_pipefail: bool) -> InnerText:
-    pieces = list(piece.finditer(source, *span))
-    special = r"([$`\\])" if piece is _PIECE_IN_A_DOCUMENT else r'(["$`\\])'
-    return InnerText(
-        "".join(_characters(pieces)),
-        [*(one.start() for one in pieces), span.end],
-        lambda text: re.sub(special, r"\\\1", text),
-        has_pipefail,
-    )
-
-
-def _characters(pieces: list[re.Match[str]]) -> Iterator[str]:
-    for piece in pieces:
-        if piece["expansion"]:
-            yield "x"
-        else:
-            yield piece["escaped"] or piece[0]
+def _character(piece: str) -> str:
+    if len(piece) > 1 and piece.startswith(("$", "`")):
+        return "x"
+    return piece[-1]

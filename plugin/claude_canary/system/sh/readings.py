@@ -6,20 +6,23 @@ import re
 from collections.abc import Iterator
 
 from claude_canary.system.sh import statuses
-from claude_canary.system.sh.demands import Demands
+from claude_canary.system.sh.demands import Demands, Text
 from claude_canary.system.sh.syntax import Command
 from claude_canary.system.sh.wraps import Wrap
 
 _UNQUOTED_OPERAND = re.compile(r"(?:test|\[) -[defnrswx] (?:\$\w+|\$\{\w+\}|\$\(.*\))(?: \])?")
 _COMPARISON_IN_JQ = re.compile(r"jq .*(?:[=!]=| [<>]=? |has\(|contains\(|test\()", re.DOTALL)
+_END_OF_EXEC = (r"\;", "';'", '";"')
 
 
-def wraps(demands: Demands) -> Iterator[Wrap]:
+def wraps(demands: Demands, text: Text) -> Iterator[Wrap]:
     for statement in demands.statements:
         for pipeline in statement.pipelines:
             command = pipeline.commands[-1]
             if command in demands.commands:
                 yield from _in_a_claim(command)
+            if pipeline.commands == [command] and command in demands.commands:
+                yield from _what_find_runs(command, text)
         if statement.pipelines[-1].is_negated:
             yield from _in_a_denial(statement.last)
 
@@ -41,3 +44,16 @@ def _in_a_denial(command: Command) -> Iterator[Wrap]:
         and command.word_spans[0].start == command.start
     ):
         yield Wrap(command.start, command.word_spans[-1].end, "{ ", " 2>/dev/null | grep .; }")
+
+
+def _what_find_runs(command: Command, text: Text) -> Iterator[Wrap]:
+    """For find, a failure of `-exec` only means that the file is no match."""
+    words = command.words
+    if words[:1] != ["find"] or "-exec" not in words or words[-1] not in _END_OF_EXEC:
+        return
+    if statuses.diverts_its_output(command):
+        return
+    start = max(span.start for word, span in zip(words, command.word_spans) if word == "-exec")
+    report = f'echo "canary: line {text.line_of(start)}: -exec failed for $1" >&2; kill -s USR1 $0'
+    otherwise = rf" -o -exec sh -c '{report}' $$ {{}} \; \)"
+    yield Wrap(start, command.word_spans[-1].end, r"\( ", otherwise)

@@ -58,7 +58,7 @@ def doubts(statements: Sequence[Statement]) -> Iterator[str]:
 
 
 def _can_fail(statement: Statement) -> bool:
-    return statuses.can_fail(statement) or dead_ends.reports_a_failure(statement)
+    return statuses.can_fail(statement) or bool(dead_ends.complaints(statement))
 
 
 def _in_a_claim(statement: Statement) -> Iterator[str]:
