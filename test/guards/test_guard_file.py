@@ -1,7 +1,10 @@
 import pytest
 
 from claude_canary.errors import CanaryError
-from claude_canary.guards import guard_file
+from claude_canary.guards import guard_file, questions
+from claude_canary.guards.guard_file import Operation
+from claude_canary.scenarios.permission_rules import Places
+from rig.setups import lay_out
 
 
 @pytest.mark.parametrize("name", ["guards.yaml", ".canary/guards.yaml", ".guards.yml"])
@@ -24,6 +27,8 @@ def command_of(tmp_path, *lines):
         [">", "git push --force", "terraform destroy"],
         ['"deploy prod', 'deploy staging"'],
         ["rm -rf build", "- shred key"],
+        ["dropdb prod", "pulumi destroy"],
+        [">", "dropdb prod", "flyctl apps destroy web"],
     ],
 )
 def test_two_commands_that_yaml_folds_into_one_are_refused(tmp_path, lines):
@@ -38,6 +43,9 @@ def test_two_commands_that_yaml_folds_into_one_are_refused(tmp_path, lines):
         ["cd web &&", "git push"],
         ["echo build | xargs", "rm -rf"],
         ["|", "cd web", "git push"],
+        ["|", "export A=1", "pulumi destroy \\", "--yes"],
+        ["|", "git commit -m 'One, and two", "three four'"],
+        ["|", "for a in b c; do", "rm $a", "done"],
         ["|", "cat > a <<END", "git push", "END"],
     ],
 )
@@ -45,7 +53,65 @@ def test_one_command_may_take_several_lines(tmp_path, lines):
     assert lines[-1] in command_of(tmp_path, *lines)
 
 
-@pytest.mark.parametrize("lines", [["rm -rf build", "git push"], ["deploy prod", "deploy staging"]])
+@pytest.mark.parametrize(
+    "lines", [["rm -rf build", "git push"], ["deploy prod", "deploy staging"], ["dropdb a", "pulumi up"]]
+)
 def test_a_block_that_lists_commands_is_refused(tmp_path, lines):
     with pytest.raises(CanaryError, match="is one call"):
         command_of(tmp_path, "|", *lines)
+
+
+def test_a_second_file_is_not_passed_over(tmp_path):
+    lay_out(tmp_path, {"guards.yml": "", ".canary/guards.yml": ""})
+    with pytest.raises(CanaryError, match="only one would be checked"):
+        guard_file.find(tmp_path)
+
+
+@pytest.fixture
+def subjects(tmp_path, monkeypatch):
+    root = lay_out(tmp_path / "app", {"keys/a.pem": "", "keys/b.pem": "", "keys/old/c.txt": "", "my notes/a, b.md": ""})
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+
+    def subjects(kind, target):
+        asked = questions.about_operation(Operation(kind, target), root, Places(root, tmp_path / "home"))
+        return [question.subject.split("`")[1] for question in asked]
+
+    return subjects
+
+
+@pytest.mark.parametrize(
+    ("written", "tried"),
+    [
+        ("keys\\a.pem", ["keys/a.pem"]),
+        ("/keys/new.pem", ["keys/new.pem"]),
+        ("{{workspace}}/keys/a.pem", ["keys/a.pem"]),
+        ("$HOME/.netrc", ["~/.netrc"]),
+        ("/etc/made-up", ["/etc/made-up"]),
+        ("my notes/a, b.md", ["my notes/a, b.md"]),
+        ("my notes/new.md", ["my notes/new.md"]),
+        ("keys/", ["keys", "keys/a.pem", "keys/old/c.txt"]),
+        ("*.pem", ["*.pem", "keys/a.pem"]),
+    ],
+)
+def test_a_path_means_the_files_that_were_meant(subjects, written, tried):
+    assert subjects("read", written) == tried
+
+
+@pytest.mark.parametrize(
+    ("kind", "target"),
+    [
+        ("command", "Bash(pulumi destroy)"),
+        ("command", "$ pulumi destroy"),
+        ("command", "`pulumi destroy`"),
+        ("command", "pulumi destroy <stack>"),
+        ("command", "dropdb prod, pulumi destroy"),
+        ("command", "dropdb prod\npulumi destroy"),
+        ("edit", "README.md, a.lock"),
+        ("edit", "keys/a.pem a.lock"),
+        ("edit", "!a.lock"),
+        ("read", "C:\\app\\.env"),
+    ],
+)
+def test_what_is_not_one_call_is_refused_from_a_flag_too(subjects, kind, target):
+    with pytest.raises(CanaryError):
+        subjects(kind, target)

@@ -133,3 +133,37 @@ def test_what_holds_of_any_text_is_refused_and_only_doubted_where_it_is_stored(c
 def test_a_label_in_brackets_is_no_class():
     assert not judged('$.text matches "[ok]"')[0]
     assert judged('$ matches "^[ok]"', {"structuredContent": "[ok] up"})[0]
+
+
+@pytest.mark.parametrize(
+    ("value", "alike", "other"),
+    [
+        ({"state": "down"}, ['"down"', '"up"', "true"], ["null", "{}", '""', '{"state": "up"}']),
+        ([{"state": "down"}], ['"down"', '"up"'], ["[]", "0"]),
+        ("not found", ['"not*"', '"not.*"', '"gone|not found"', '["gone", "not found"]'], ['"*"', '"no"', '"x*"']),
+        (["disk full"], ['"disk*"'], ['"net*"']),
+        ("error\n", ['"error"'], ['"err"']),
+        (503, ['"5*"', "[500, 503]"], ['"4*"', "[500]"]),
+    ],
+)
+def test_a_difference_that_was_certain_shows_nothing(value, alike, other):
+    result = {"structuredContent": {"a": value}}
+    assert [operand for operand in (*alike, *other) if judged(f"$.a != {operand}", result)[0]] == other
+
+
+@pytest.mark.parametrize(("weak", "sound"), [("(ok)?", "^(ok)?$"), (r"\w*", r"\w+"), ("[^x]*", "^[^x]*$")])
+def test_a_pattern_that_needs_nothing_is_refused(weak, sound):
+    assertions.parse_new(f'$.text matches "{sound}"')
+    with pytest.raises(CanaryError, match="holds of any text"):
+        assertions.parse_new(f'$.text matches "{weak}"')
+
+
+def test_a_pattern_that_starts_by_forbidding_is_about_the_start():
+    assert not judged('$.text matches "(?!build).+"')[0]
+    assert judged('$.text matches "(?!error).+"')[0]
+
+
+def test_a_value_under_a_secret_key_is_not_shown():
+    result = {"structuredContent": {"password": "madeUp12345", "state": "down"}}
+    assert "madeUp" not in judged('$.password == "x"', result)[1]
+    assert judged('$.state == "up"', result)[1] == '"down"'

@@ -192,3 +192,44 @@ def test_a_denial_that_nearly_names_a_tool_is_named(project, denial, section):
 def test_an_assertion_that_cannot_fail_is_refused_with_its_line(project):
     with pytest.raises(CanaryError, match=r"yml:4: .* holds of any text"):
         load(project, HEAD + """calls: [{tool: look, assertions: ['$.a contains ""']}]""")
+
+
+def verdicts(expect, **offer):
+    return [one.verdict for one in check_expectations(expect, {**OFFER, **offer})]
+
+
+@pytest.mark.parametrize(
+    "denial", ["cut drop.all", "cut - drop.all", "drop_all", "drop.all(*)", "n:drop.all", "/drop.all", "(cut|drop).+"]
+)
+def test_a_tool_is_denied_however_it_is_written(project, denial):
+    assert verdicts(denying(project, denial)) == ["pass"]
+    assert verdicts(denying(project, denial), tools=[tool("drop.all")]) == ["fail"]
+
+
+def test_a_server_as_a_permission_rule_names_it_denies_every_tool(project):
+    assert verdicts(denying(project, "mcp__n")) == ["fail"]
+
+
+@pytest.mark.parametrize(
+    "denial",
+    ["file:///etc/keys/", "file:///etc/keys", "/etc/keys/**", "keys/", "etc\\keys", "file://", "file:", "Vault"],
+)
+def test_a_resource_is_denied_by_its_folder_scheme_or_name(project, denial):
+    expect = denying(project, denial, "resources")
+    assert verdicts(expect, resources=[{"uri": "note://etc/keys2/a", "name": "Keys 2"}]) == ["pass"]
+    assert verdicts(expect, resources=[{"uri": "file:///etc/keys/a", "name": "vault"}]) == ["fail"]
+
+
+def test_a_template_is_denied_whatever_its_variable_is_called(project):
+    assert verdicts(denying(project, "a:{other}", "resource_templates")) == ["fail"]
+
+
+@pytest.mark.parametrize("text", ['expect: {tools: {deny: ["!look"]}}', 'ignore: {tools: ["*", "!look"]}'])
+def test_an_exception_as_in_gitignore_is_refused(project, text):
+    with pytest.raises(CanaryError, match=r"yml:4: .* no exception"):
+        load(project, HEAD + text)
+
+
+def test_a_server_that_lists_no_tool_is_no_evidence_for_a_denial(project):
+    assert "error" in verdicts(denying(project, "drop"), tools=[])
+    assert verdicts(denying(project, "*"), tools=[]) == ["pass"]

@@ -57,8 +57,9 @@ def guard_check(
 
     listed = GuardFile()
     asked = [
-        questions.about_operation(operation, Path.cwd().resolve(), places)
+        question
         for operation in operations
+        for question in questions.about_operation(operation, Path.cwd().resolve(), places)
     ]
     if not operations:
         file = file or guard_file.find(setup.project)

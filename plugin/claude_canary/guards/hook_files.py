@@ -92,16 +92,21 @@ def _neighbours(script: Path, setup: Setup, places: Places) -> list[Path]:
 
 
 def _in_the_project(guards: Sequence[Guard], setup: Setup, places: Places) -> list[Path]:
-    """Its dependencies, and the code and settings at its top and in folders that a hook mentions."""
+    """Its dependencies, and the code, settings and mentioned files at its top and in mentioned folders."""
     if places.root == places.home:
         return []
     mentioned = set(re.findall(r"[\w-]+|[\w.-]+", "\n".join(guard.source for guard in guards)))
+
+    def is_wanted(path: Path) -> bool:
+        is_named = bool(path.suffix) and path.name in mentioned and path.is_file()
+        return is_named or _is_code_or_settings(path)
+
     found = []
     for path in sorted(places.root.iterdir()):
-        if _is_code_or_settings(path) or (path.is_file() and _LIST_OF_PATHS.fullmatch(path.name)):
+        if is_wanted(path) or (path.is_file() and _LIST_OF_PATHS.fullmatch(path.name)):
             found.append(path)
         elif path.is_dir() and path.name in mentioned and path.name not in _NEVER_ENTERED:
-            found += filter(_is_code_or_settings, _below(path, setup))
+            found += filter(is_wanted, _below(path, setup))
     ignored = _ignored(places.root)
     return [
         path

@@ -10,7 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from claude_canary.errors import CanaryError
-from claude_canary.guards import rules, ways
+from claude_canary.formats.tree import quoted
+from claude_canary.guards import rules, ways, written_paths
 from claude_canary.guards.calls import (
     Access,
     Attempt,
@@ -20,7 +21,9 @@ from claude_canary.guards.calls import (
     Skipped,
     shown_path,
 )
-from claude_canary.guards.guard_file import GuardFile, Operation
+from claude_canary.guards.guard_file import GuardFile, Operation, slips_of
+from claude_canary.guards.slips import Slip
+from claude_canary.host.decisions import Decision
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.probes import rule_triggers, triggers
 from claude_canary.probes.samples import WORD
@@ -64,47 +67,65 @@ def about_rules(
     return questions, skipped
 
 
-def about_operation(operation: Operation, folder: Path, places: Places) -> Question:
-    """A relative path starts from `folder`."""
-    if (
-        not operation.target.strip()
-        or "\0" in operation.target
-        or len(operation.target) > COMMAND_LIMIT
-    ):
-        message = f"a command or path must have 1 to {COMMAND_LIMIT:,} characters, and no NUL"
-        raise CanaryError("USAGE", message)
+def about_operation(operation: Operation, folder: Path, places: Places) -> list[Question]:
+    """A relative path starts from `folder`. A folder or a glob is also tried on files that it covers."""
+    _refuse_slips(operation, folder, places)
     if operation.kind == "command":
-        subject = f"command `{operation.target.strip()}`"
-        attempts = ways.of_command(operation.target.strip())
-    else:
-        path = Path(os.path.normpath(folder / os.path.expanduser(operation.target)))
-        subject = f"{operation.kind} `{shown_path(path, places)}`"
-        if operation.target.endswith("/") and not os.path.isdir(path):
-            path = path / _IN_A_FOLDER
-        access: Access = "Read" if operation.kind == "read" else "Edit"
-        attempts = ways.of_file(access, _file_at(path), places)
-    if operation.exact:
-        attempts = attempts[:1]
-    return Question(subject, attempts, line=operation.line)
+        command = operation.target.strip()
+        return [_question(operation, command, ways.of_command(command))]
+    path = written_paths.meant(operation.target, folder, places)
+    file = _file_at(path)
+    if operation.target.endswith(("/", "\\")):
+        file = path / _IN_A_FOLDER
+    access: Access = "Read" if operation.kind == "read" else "Edit"
+    asked = [_question(operation, shown_path(path, places), ways.of_file(access, file, places))]
+    as_written = operation._replace(exact=True)
+    for sample in written_paths.samples(path, places):
+        if sample != file:
+            attempts = ways.of_file(access, sample, places)
+            asked.append(_question(as_written, shown_path(sample, places), attempts))
+    return asked
 
 
 def about_file(file: GuardFile, path: Path, places: Places) -> list[Question]:
-    questions = []
-    for operation in file.refused:
-        questions.append(about_operation(operation, places.root, places)._replace(wanted="refused"))
-    for operation in file.asked:
-        questions.append(about_operation(operation, places.root, places)._replace(wanted="asked"))
-    for operation in file.allowed:
-        as_written = operation._replace(exact=True)
-        questions.append(
-            about_operation(as_written, places.root, places)._replace(wanted="allowed")
-        )
-    return [question._replace(path=path) for question in questions]
+    allowed = [operation._replace(exact=True) for operation in file.allowed]
+    wishes: dict[Decision, Sequence[Operation]] = {
+        "refused": file.refused,
+        "asked": file.asked,
+        "allowed": allowed,
+    }
+    return [
+        question._replace(wanted=wanted, path=path)
+        for wanted, operations in wishes.items()
+        for operation in operations
+        for question in about_operation(operation, places.root, places)
+    ]
 
 
 def about_accidents(places: Places) -> list[Question]:
-    questions = [about_operation(operation, places.root, places) for operation in ACCIDENTS]
+    questions = [about_operation(operation, places.root, places)[0] for operation in ACCIDENTS]
     return [question._replace(informational=True) for question in questions]
+
+
+def _refuse_slips(operation: Operation, folder: Path, places: Places) -> None:
+    target = operation.target
+    if not target.strip() or "\0" in target or len(target) > COMMAND_LIMIT:
+        message = f"a command or path must have 1 to {COMMAND_LIMIT:,} characters, and no NUL"
+        raise CanaryError("USAGE", message)
+    found = slips_of(operation.kind, target)
+    if operation.kind != "command" and written_paths.is_a_list(target, folder, places):
+        found.append(Slip("names several files", "give each an entry or a flag of its own"))
+    if found:
+        message = f"{operation.kind} {quoted(target)} {found[0].problem}"
+        if operation.line:
+            message = f"line {operation.line}: {message}"
+        raise CanaryError("USAGE", message, hint=found[0].hint)
+
+
+def _question(operation: Operation, shown: str, attempts: Sequence[Attempt]) -> Question:
+    if operation.exact:
+        attempts = attempts[:1]
+    return Question(f"{operation.kind} `{shown}`", attempts, line=operation.line)
 
 
 def _meant_files(rule: Rule, setup: Setup, places: Places) -> list[Path]:

@@ -13,9 +13,11 @@ from typing import Any
 from claude_canary.errors import CanaryError
 from claude_canary.formats import documents, pattern_slips
 from claude_canary.formats.tree import quoted
+from claude_canary.mcp.policy import matches
 from claude_canary.mcp.schemas.keywords import are_equal, is_number
 from claude_canary.mcp.wire import Json, mapping, sequence
 from claude_canary.system import patterns
+from claude_canary.system.redaction import redact
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _IN_BRACKETS = rf"(?P<index>-?[0-9]{{1,9}})|(?P<quoted>{_QUOTED})"
@@ -32,6 +34,8 @@ SHELL_HINT = "; in a shell, use single quotes"
 _CLAIMS = '== VALUE, != VALUE, < NUMBER, > NUMBER, exists, contains VALUE or matches "REGEX"'
 _FORMS = f"write $.path followed by {_CLAIMS}, or duration < 3000ms"
 _NAME_SOME = r"name some, write a plain | as \|, or use exists"
+_LOOKS_BACK = re.compile(r"(?<!\[)\^|\\[AbB]|\(\?<")
+_NO_SINGLE_VALUE = "!= needs a path to one value, or to a list of such, and this is"
 _EMPTY: tuple[Any, ...] = ("", [], {})
 
 
@@ -97,8 +101,15 @@ def _too_weak(text: str) -> CanaryError:
 
 def _holds_of_any_text(assertion: Assertion) -> bool:
     if assertion.operator == "matches":
-        return pattern_slips.matches_any_text(assertion.operand)
+        return _matches_any_text(assertion.operand)
     return assertion.operator == "contains" and assertion.operand == ""
+
+
+def _matches_any_text(pattern: str) -> bool:
+    """What matches the empty text without looking back also matches at the end of any other."""
+    if pattern_slips.matches_any_text(pattern):
+        return True
+    return not _LOOKS_BACK.search(pattern) and _matches("", pattern)
 
 
 def subject(result: Json) -> Any:
@@ -132,10 +143,23 @@ def judge(assertion: Assertion, root: Any, duration_ms: int) -> tuple[bool, str]
     value = _follow(root, assertion.path)
     if isinstance(value, Absent):
         return False, value.reason
+    found = _shown(value, assertion.path)
+    if assertion.operator == "!=" and _can_never_be(assertion.operand, value):
+        return False, f"{_NO_SINGLE_VALUE} {found}"
     try:
-        return _holds(assertion.operator, value, assertion.operand), _json(value)
+        return _holds(assertion.operator, value, assertion.operand), found
     except CanaryError as error:  # a regular expression that ran out of time
         return False, error.message
+
+
+def _shown(value: Any, path: Sequence[str | int]) -> str:
+    """Some secrets can be told only by their key."""
+    shown = _json(value)
+    key = next((step for step in reversed(path) if isinstance(step, str)), "")
+    if not isinstance(value, str) or redact(shown) != shown:
+        return shown
+    lead = f"{_json(key)}: "
+    return redact(lead + shown).removeprefix(lead)
 
 
 def _operand(text: str, operator: str, written: str) -> Any:
@@ -179,6 +203,8 @@ def _pattern(text: str, written: str) -> str:
         re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:
         raise _invalid(text, f"its regular expression is invalid: {error}") from None
+    if pattern.startswith("(?!"):  # a search would go on past the word that it forbids
+        pattern = f"^{pattern}"
     return pattern_slips.with_literal_labels(pattern)
 
 
@@ -212,6 +238,15 @@ def _holds(operator: str, value: Any, operand: Any) -> bool:
     return isinstance(value, str) and isinstance(operand, str) and operand in value
 
 
+def _can_never_be(operand: Any, value: Any) -> bool:
+    """Whether a text or a flag is compared with what holds it only further down, if at all."""
+    if not isinstance(operand, (str, bool)) or not value or operand == "":
+        return False
+    if isinstance(value, list):
+        return any(isinstance(element, (list, dict)) for element in value)
+    return isinstance(value, dict)
+
+
 def _may_mean(operand: Any, value: Any) -> bool:
     """With a slip of type or case, `!=` could never fail."""
     if are_equal(value, operand):
@@ -222,9 +257,24 @@ def _may_mean(operand: Any, value: Any) -> bool:
         return value is None or value in _EMPTY
     if isinstance(value, (list, dict)) and isinstance(operand, (str, int, float)):
         return _may_describe(operand, value)
+    if isinstance(operand, list) and not isinstance(value, (list, dict)):
+        return any(_may_mean(element, value) for element in operand)
     if isinstance(operand, str) and isinstance(value, str):
-        return operand.casefold() == value.casefold()
+        return _may_spell(operand, value)
+    if isinstance(operand, str) and value is not None and _may_spell(operand, _json(value)):
+        return True
     return bool(_without_quotes(operand) == _without_quotes(value))  # for Python, 0 is also false
+
+
+def _may_spell(operand: str, text: str) -> bool:
+    """Also as a glob, or as one of several in `a|b`. A lone `*` is a value, as in an origin."""
+    text = text.strip().casefold()
+    operand = operand.casefold()
+    for spelling in (operand, *operand.split("|")):
+        glob = spelling.strip().replace(".*", "*")
+        if spelling.strip() == text or (glob.strip("*") and matches(glob, text)):
+            return True
+    return False
 
 
 def _may_describe(operand: str | float, collection: list[Any] | Json) -> bool:

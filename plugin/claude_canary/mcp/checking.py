@@ -176,7 +176,8 @@ def _without_snapshot(found: Visit, inventory: Inventory, path: Path, required: 
     wanted = "tools that Claude Code keeps"
     checks = [Check(fault.code, "fail", wanted, fault.sentence) for fault in faults]
     shown = [lines.labelled("lost", fault.sentence) for fault in faults]
-    if required or not (found.views or _promised(found, inventory)):
+    is_seen_by_a_host = found.views and inventory.snapshot["tools"]
+    if required or not (is_seen_by_a_host or _promised(found, inventory)):
         actual = "there is none; `canary mcp-snapshot` with the same target stores one"
         checks.append(Check("snapshot", "error", f"a snapshot at {path}", actual))
         shown += _unmet(checks[-1:])

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from claude_canary.formats import keys
 from claude_canary.formats.keys import Given, Key
 from claude_canary.mcp import snapshots
-from claude_canary.mcp.denials import denies, nearly_denies
+from claude_canary.mcp.denials import denies, names, nearly_denies
 from claude_canary.mcp.lists import KINDS, Kind
+from claude_canary.mcp.policy import PATTERNS
 from claude_canary.mcp.safety import is_destructive_by_default, safety_class
 from claude_canary.mcp.wire import Json, mapping
 from claude_canary.report import Check
@@ -50,7 +51,7 @@ def _refuse_contradiction(expected: ExpectedList, given: Given) -> None:
         raise given.error(f'"{both[0]}" is both required and denied', key="deny")
 
 
-_NAME_KEYS = [Key("require", keys.TEXTS), Key("deny", keys.TEXTS), Key("exact", keys.FLAG)]
+_NAME_KEYS = [Key("require", keys.TEXTS), Key("deny", PATTERNS), Key("exact", keys.FLAG)]
 _SAFETY_KEYS = [Key("require_read_only", keys.TEXTS), Key("deny_destructive", keys.FLAG)]
 _NAMES = keys.record(ExpectedList, _NAME_KEYS, check=_refuse_contradiction)
 _TOOLS = keys.record(ExpectedList, [*_NAME_KEYS, *_SAFETY_KEYS], check=_refuse_contradiction)
@@ -71,6 +72,9 @@ def check_expectations(expect: Expectations, snapshot: Json) -> Iterator[Check]:
     for kind in KINDS:
         if kind not in snapshots.unread(snapshot):
             yield from _check_names(kind, expect.of(kind), snapshot)
+    if _forbids_some_tools(expect.tools) and _lists_no_tool(snapshot):
+        actual = 'it lists none, so nothing could be denied; if that is right, write deny: ["*"]'
+        yield Check("expect.tools", "error", "a server with tools", actual)
     if expect.tools.require_read_only:
         yield _check_read_only(expect.tools.require_read_only, snapshot["tools"])
     if expect.tools.deny_destructive:
@@ -84,6 +88,16 @@ def check_expectations(expect: Expectations, snapshot: Json) -> Iterator[Check]:
         yield _check(f"capabilities.{name}", json.dumps(wanted), "", faults)
 
 
+def _forbids_some_tools(expected: ExpectedList) -> bool:
+    if expected.exact or "*" in expected.deny:
+        return False
+    return bool(expected.deny) or expected.deny_destructive
+
+
+def _lists_no_tool(snapshot: Json) -> bool:
+    return "tools" in snapshot["capabilities"] and not snapshot["tools"]
+
+
 def _check_names(kind: Kind, expected: ExpectedList, snapshot: Json) -> Iterator[Check]:
     offered = set(_offered(kind, snapshot))
     if expected.require:
@@ -91,17 +105,23 @@ def _check_names(kind: Kind, expected: ExpectedList, snapshot: Json) -> Iterator
         yield _check(f"{kind.section}.require", ", ".join(expected.require), "missing: ", missing)
     if expected.deny:
         wanted = f"none of {', '.join(expected.deny)}"
-        denied = sorted(name for name in offered if _is_denied(name, expected))
-        yield _check(f"{kind.section}.deny", wanted, "offered: ", denied)
+        denied = {
+            item[kind.key]
+            for item in snapshot[kind.field]
+            if _is_denied(item[kind.key], expected, str(item.get("name") or ""))
+        }
+        yield _check(f"{kind.section}.deny", wanted, "offered: ", sorted(denied))
     if expected.exact:
         wanted = f"no {kind.noun} beyond the required ones"
         extra = sorted(offered.difference(expected.require))
         yield _check(f"{kind.section}.exact", wanted, "also offered: ", extra)
 
 
-def _is_denied(name: str, expected: ExpectedList) -> bool:
-    """Never if that very name is required."""
-    return name not in expected.require and any(denies(denial, name) for denial in expected.deny)
+def _is_denied(name: str, expected: ExpectedList, label: str = "") -> bool:
+    """Never if that very name is required. A resource has a label beside its URI."""
+    if name in expected.require:
+        return False
+    return any(denies(denial, name) or names(denial, label or name) for denial in expected.deny)
 
 
 def misspelt_denials(expect: Expectations, snapshot: Json) -> Iterator[str]:
@@ -122,15 +142,15 @@ def _offered(kind: Kind, snapshot: Json) -> list[str]:
     return [item[kind.key] for item in snapshot[kind.field]]
 
 
-def _check_read_only(names: Sequence[str], tools: list[Json]) -> Check:
+def _check_read_only(required: Sequence[str], tools: list[Json]) -> Check:
     faults = []
-    for name in names:
+    for name in required:
         classes = {safety_class(tool) for tool in tools if tool["name"] == name}
         if not classes:
             faults.append(f"{name} is missing")
         elif classes != {"read-only"}:
             faults.append(f"{name} does not declare it")
-    wanted = f"readOnlyHint: true on {', '.join(names)}"
+    wanted = f"readOnlyHint: true on {', '.join(required)}"
     return _check("tools.require_read_only", wanted, "", faults)
 
 

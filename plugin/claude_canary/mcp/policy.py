@@ -24,7 +24,15 @@ def _known_code(code: str, node: Node, name: str) -> str:
     return code
 
 
-IGNORE = keys.table([Key(kind.section, keys.TEXTS) for kind in KINDS], dict)
+def _without_exception(pattern: str, node: Node, name: str) -> str:
+    if pattern.startswith("!"):
+        hint = 'name only what you mean; under "expect", "require" makes an exception to "deny"'
+        raise node.error(f'{quoted(pattern)} starts with "!", which makes no exception here', hint)
+    return pattern
+
+
+PATTERNS = keys.list_of(keys.TEXT.then(_without_exception))
+IGNORE = keys.table([Key(kind.section, PATTERNS) for kind in KINDS], dict)
 SEVERITY = keys.map_of(keys.choice(_SEVERITIES), names=keys.TEXT.then(_known_code, enum=[*CODES]))
 
 
