@@ -108,3 +108,9 @@ def test_attestations_pass_between_canary_and_claude_code_canary(tools, tmp_path
     assert load(ATTESTATION)["publicKeyFingerprint"] == ours["publicKeyFingerprint"]
     assert verify("--attestation", ATTESTATION, *public) == (1, ["added: a.json"])
     assert verify(*public, "--exclude", "a.json") == (0, [])
+
+
+@pytest.mark.parametrize("name", ["*.log", "/sub", "sub/**", "evidence/sub"])
+def test_an_exclusion_that_would_leave_nothing_out_is_refused(name):
+    assert "would leave nothing out" in create("--exclude", name).stderr
+    assert create("--exclude", "sub/,later.log").returncode == 0

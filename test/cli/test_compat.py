@@ -162,3 +162,10 @@ def test_the_manifests_registries_and_locks_of_claude_code_canary_load(tools, tm
     assert peer(tools, "compat", "merge", "registry.json", "--output", "registry.json", cwd=tmp_path).returncode == 0
     assert [one["metadata"]["model"] for one in ask("query")] == ["unknown", "scripted"]
     assert "pass, unknown model" in in_process("compat", "badge", "theirs.json").stdout
+
+
+@pytest.mark.parametrize("data", [{"incompatibleVersions": ["2.1.9"]}, {"untestedPlugins": ["p"]}])
+def test_a_plugin_suite_that_passes_backs_no_claim_for_what_it_excused(data):
+    save_json(Path("r.json"), Report("plugin-suite", "pass", [], [run(release="2.1.9")], data).to_json())
+    done = in_process("compat", "manifest", "r.json", "--component", "p", "--result", "pass")
+    assert done.returncode == 2 and "r.json s" in done.stderr

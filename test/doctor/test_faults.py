@@ -142,3 +142,19 @@ def test_a_machine_without_sh(project, monkeypatch):
     monkeypatch.setattr(shutil, "which", lambda *args, **options: None)
     monkeypatch.setattr(itself, "_RUNNING_FROM", ROOT)
     assert "there is no sh to run them" in "\n".join(diagnose(project, "absent", [ROOT]).summary)
+
+
+@pytest.mark.parametrize(
+    ("settings", "fix"),
+    [
+        ({"deny": ["Bash"]}, 'under "permissions"'),
+        ({"permission": {"deny": ["Bash"]}}, 'spell it "permissions"'),
+        ({"permissions": {"denied": ["Bash"]}}, 'spell it "deny"'),
+        ({"PreToolUse": [group()]}, 'under "hooks"'),
+        ({"mcpServers": {}}, ".mcp.json"),
+    ],
+)
+def test_a_guard_or_server_under_a_key_that_is_not_read_is_named(project, home, settings, fix):
+    lay_out(project, {".claude/settings.json": settings})
+    [found] = trouble(project)
+    assert fix in found["fix"]

@@ -17,6 +17,7 @@ def remarks(folder, files):
     ("files", "fix"),
     [
         ({".claude-plugin/commands/a.md": "Go."}, "move it to commands/"),
+        ({".claude/skills/a/SKILL.md": SKILL}, "move it to skills/"),
         ({"skills/a/skill.md": SKILL}, "name it SKILL.md"),
         ({"hooks/hooks.json": {"hooks": {"preToolUse": [group()]}}}, "spell it PreToolUse"),
     ],
@@ -27,10 +28,29 @@ def test_what_is_certainly_lost_fails(tmp_path, files, fix):
     assert not doubts
 
 
-@pytest.mark.parametrize("files", [{"skills/a.md": SKILL}, {"hooks.json": {"hooks": {"Stop": [group()]}}}])
-def test_what_may_be_lost_is_named(tmp_path, files):
-    failures, [doubt] = remarks(tmp_path, files)
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"skills/a.md": SKILL},
+        {"skill/a/SKILL.md": SKILL},
+        {"skills/group/a/SKILL.md": SKILL},
+        {"hooks.json": {"hooks": {"Stop": [group()]}}},
+        {"hooks/stop.json": {"hooks": {"Stop": [group()]}}},
+        {"mcp.json": {"mcpServers": {}}},
+    ],
+)
+def test_what_may_be_lost_is_named_and_fails_if_there_is_nothing_else(tmp_path, files):
+    failures, [doubt] = remarks(tmp_path / "more", {**files, "commands/b.md": "Go."})
     assert "is not loaded" in doubt
+    assert not failures
+    [failure], doubts = remarks(tmp_path / "alone", files)
+    assert "move it to" in failure
+    assert not doubts
+
+
+def test_a_plugin_with_nothing_to_test_says_so(tmp_path):
+    failures, [doubt] = remarks(tmp_path, {"output-styles/a.md": "Be brief."})
+    assert "only its loading" in doubt
     assert not failures
 
 

@@ -70,3 +70,38 @@ def test_a_component_with_no_scenario_is_named(canary, tmp_path):
         "no scenario for command a: it has no text of its own to look for",
         "no scenario for hook Notification: the event needs a terminal",
     ]
+
+
+def test_a_dry_run_names_what_a_subfolder_loses_if_the_project_applies(canary, project):
+    own = "version: 1\nname: own\nprompt: Hi.\nscript: []\n"
+    lay_out(project, {"web/CLAUDE.md": "Be brief.", "web/own.yml": own})
+    lay_out(project / "web/my plugin", PLUGIN)
+    assert "web/CLAUDE.md" not in canary(*DRY_RUN, cwd=project / "web").stdout
+    done = canary("plugin-matrix", "own.yml", *DRY_RUN[1:], cwd=project / "web")
+    assert "left out: web/CLAUDE.md" in done.stdout
+
+
+def test_a_scenario_in_a_subfolder_of_the_suite_is_run(canary, suite):
+    lay_out(suite, {"more/mine.canary.yml": (suite / "load.canary.yml").read_text()})
+    assert json.loads(canary(*DRY_RUN, "--json").stdout)["runs"] == 18
+
+
+def test_a_marketplace_says_what_it_leaves_out_and_needs_something_to_test(canary, tmp_path):
+    def dry_run(*plugins):
+        catalogue = {"name": "shop", "owner": {"name": "o"}, "plugins": plugins}
+        lay_out(tmp_path / "my plugin", {".claude-plugin/marketplace.json": catalogue, "a/commands/a.md": "Go."})
+        return canary(*DRY_RUN)
+
+    far = {"name": "far", "source": {"source": "github", "repo": "example/far"}}
+    assert dry_run(far).returncode == 3
+    assert (
+        "Not tested: 1 plugin that shop fetches from elsewhere: far"
+        in dry_run(far, {"name": "a", "source": "./a"}).stdout
+    )
+
+
+def test_a_skill_at_the_top_of_a_plugin_is_invoked_by_its_own_name(canary, tmp_path):
+    skill = "---\nname: greet\ndescription: Greets.\n---\nSay hello."
+    lay_out(tmp_path / "p", {".claude-plugin/plugin.json": {"name": "demo"}, "SKILL.md": skill})
+    canary("plugin-init", "p", "-o", "suite")
+    assert "demo:greet" in (tmp_path / "suite/skill-p.canary.yml").read_text()

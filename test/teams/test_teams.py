@@ -5,11 +5,13 @@ import subprocess
 import pytest
 
 from claude_canary.errors import CanaryError
+from claude_canary.host.requests import Request
 from claude_canary.teams import checks, structure
 from claude_canary.teams import recorder as team_recorder
 from claude_canary.teams import session as team_session
 from claude_canary.teams.comparison import compare_teams
 from claude_canary.teams.running import run_team
+from claude_canary.teams.script import TeamScript
 from claude_canary.teams.team_file import TeamExpect, load_team
 from claude_canary.trials.runner import Runner
 from rig.scenarios import stand_in
@@ -177,3 +179,19 @@ def test_a_real_unsupported_result_of_the_earlier_tool_loads(canary, project, to
     stored.write_bytes(subprocess.run(command, cwd=project, capture_output=True, stdin=subprocess.DEVNULL).stdout)
     done = canary("team-compare", imported(tmp_path / "a.json"), stored)
     assert (done.returncode, "unsupported" in done.stdout) == (3, True), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("result", "tools"),
+    [
+        ("<tool_use_error>Error: No such tool available: TaskUpdat</tool_use_error>", {"TaskUpdat"}),
+        ("<tool_use_error>InputValidationError: TaskUpdate failed due to the following issue", {"TaskUpdate"}),
+        ("<tool_use_error>Error: No such tool available: TeamCreate</tool_use_error>", set()),
+        ("A hook refused it", set()),
+    ],
+)
+def test_a_scripted_call_that_was_never_taken_up_is_noted(result, tools):
+    script = TeamScript([], {})
+    block = {"type": "tool_result", "tool_use_id": "a", "is_error": True, "content": result}
+    script(Request({"messages": [{"role": "user", "content": [block]}]}, None))
+    assert script.turned_down == tools

@@ -15,6 +15,7 @@ from claude_canary.doctor import (
     owners,
     permissions,
     servers,
+    stray_keys,
 )
 from claude_canary.doctor.asking import Reading
 from claude_canary.doctor.findings import Remark, Section, remarks
@@ -40,7 +41,7 @@ def examine(
     everyone = owners.of_setup(setup, env)
     sources = hook_files.of_setup(setup)
     doubts = documents.doubts_of(setup)
-    found = [*_unread(setup), *_managed()]
+    found = [*_unread(setup), *stray_keys.examine(setup), *_managed()]
     reading = Reading()
     if claude.path and claude.version and (sources or doubts):
         events = set(hooks.EVENTS)

@@ -104,6 +104,9 @@ def _components(plugin: Surface) -> Iterator[_Component]:
 
 
 def _of_document(plugin: Surface, document: Document) -> Scenario | str:
+    if document.path == plugin.root / "SKILL.md" and document.front.get("name"):
+        # Its folder is named after the version, so Claude Code goes by the front matter.
+        document = document._replace(name=str(document.front["name"]))
     name = document.invoked(plugin)
     needle = _needle(document.body, str(document.front.get("description", "")))
     if not needle:

@@ -17,6 +17,7 @@ from claude_canary.plugins import loading, matrix
 from claude_canary.plugins.matrix import Grid, Subject
 from claude_canary.report import Check, Report, Result
 from claude_canary.reports.checks import listing
+from claude_canary.system.text import counted
 from claude_canary.trials.runner import Runner
 from claude_canary.trials.shards import Shard
 
@@ -105,8 +106,9 @@ def run(
                 {version: [_validated(runner, stock, version)] for version in versions},
             )
         )
+    tested = stock.name
     if stock.elsewhere:
-        notes.append(f"not tested, as they are fetched from elsewhere: {listing(stock.elsewhere)}")
+        tested = f"The tested part of {stock.name}"
 
     whole: dict[str, list[Result]] = {version: [] for version in versions}
     for _, grid in rows:
@@ -118,21 +120,32 @@ def run(
             "plugin", versions, [(name, matrix.verdicts_of(grid)) for name, grid in rows]
         ),
         *(f"warning: {note}" for note in notes),
-        *matrix.conclusion(stock.name, whole),
+        *matrix.conclusion(tested, whole),
+        *left_out(stock),
     ]
     data = {
         "marketplaceName": stock.name,
         "plugins": plugins,
         "untestedPlugins": list(stock.elsewhere),
         **matrix.totals(whole),
-        "warnings": notes,
+        "warnings": [*notes, *left_out(stock)],
     }
     if stock.shard:
         summary.append(f"This is shard {stock.shard}.")
         data["shard"] = str(stock.shard)
     results = matrix.results_of(whole)
-    verdict = matrix.judged(results, allow_incompatible)
+    # The flag excuses a release, and a plugin that cannot be installed was tried on none.
+    verdict = matrix.judged(results, allow_incompatible and bool(subjects))
     return Report("plugin-suite", verdict, summary, results, data, list_results=False)
+
+
+def left_out(stock: Stock) -> list[str]:
+    if not stock.elsewhere:
+        return []
+    count = counted(len(stock.elsewhere), "plugin")
+    return [
+        f"Not tested: {count} that {stock.name} fetches from elsewhere: {listing(stock.elsewhere)}"
+    ]
 
 
 def _plugin_of(offer: Offer) -> Surface:

@@ -52,8 +52,12 @@ def with_plugin(trial: Trial, plugin: Surface) -> Trial:
     )
 
 
+def trials_of(runner: Runner, subject: Subject) -> list[Trial]:
+    return [with_plugin(runner.trial(scenario), subject.plugin) for scenario in subject.scenarios]
+
+
 def run(runner: Runner, subject: Subject, versions: Sequence[str]) -> Grid:
-    trials = [with_plugin(runner.trial(scenario), subject.plugin) for scenario in subject.scenarios]
+    trials = trials_of(runner, subject)
     grid = {}
     for version in versions:
         column = [trial._replace(release=version, label=version) for trial in trials]

@@ -86,9 +86,7 @@ def load(plugin: Surface, suite: PluginSuite, folder: Path) -> list[Scenario]:
     if listed := [f"{fault}: {', '.join(names)}" for fault, names in faults.items() if names]:
         message = f"the suite in {folder} is stale or incomplete ({'; '.join(listed)})"
         raise CanaryError("STALE_SUITE", message, hint=f"{hint}, with --force")
-    own = sorted(
-        path for path in folder.iterdir() if path.name.endswith((".canary.yml", ".canary.yaml"))
-    )
+    own = sorted([*folder.rglob("*.canary.yml"), *folder.rglob("*.canary.yaml")])
     paths = list(dict.fromkeys([*(folder / name for name in wanted), *own]))
     if len(paths) > SCENARIO_LIMIT:
         raise CanaryError("TOO_LARGE", f"{folder} is over the limit of {SCENARIO_LIMIT} scenarios")

@@ -15,6 +15,7 @@ from claude_canary.plugins.matrix import Subject
 from claude_canary.report import Report
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.system.project import in_project
+from claude_canary.trials import plans
 from claude_canary.trials.runner import Runner
 from claude_canary.trials.shards import Shard
 
@@ -58,7 +59,7 @@ def run_plugin_scenario(
     plugin = discover_plugin(plugin_folder)
     versions = releases.versions()
     if dry_run:
-        return _plan(runner, [scenario], versions)
+        return _plan(runner, [Subject(plugin, [scenario])], versions)
     grid = matrix.run(runner, Subject(plugin, [scenario]), versions)
     report = matrix.report("plugin-matrix", plugin, grid, plugin.warnings, allow_incompatible)
     return runner.store(report, f"{plugin.name}-plugin-matrix")
@@ -90,7 +91,7 @@ def run_plugin_suite(
         subject = subject._replace(scenarios=shard.share(subject.scenarios))
     _check_size(subject, versions, max_runs)
     if dry_run:
-        return _plan(runner, subject.scenarios, versions)
+        return _plan(runner, [subject], versions)
     if not subject.scenarios:
         return _empty_shard(shard)
     grid = matrix.run(runner, subject, versions)
@@ -115,12 +116,10 @@ def _run_marketplace(
     if releases == ReleaseChoice():
         releases = ReleaseChoice(newest=1)
     versions = releases.versions()
-    scenarios: list[Scenario] = []
     for subject in subjects:
         _check_size(subject, versions, max_runs)
-        scenarios += subject.scenarios
     if dry_run:
-        return _plan(runner, scenarios, versions)
+        return _plan(runner, subjects, versions).with_lines(*marketplaces.left_out(stock))
     if shard and shard.number > 1 and not (stock.plugins or stock.broken):
         return _empty_shard(shard)
     report = marketplaces.run(runner, stock, subjects, versions, allow_incompatible)
@@ -150,8 +149,11 @@ def _check_size(subject: Subject, versions: Sequence[str], max_runs: int) -> Non
         )
 
 
-def _plan(runner: Runner, scenarios: Sequence[Scenario], versions: Sequence[str]) -> Report:
-    report = runner.plan([*scenarios] * len(versions), [f"Releases: {', '.join(versions)}"])
+def _plan(runner: Runner, subjects: Sequence[Subject], versions: Sequence[str]) -> Report:
+    trials = [trial for subject in subjects for trial in matrix.trials_of(runner, subject)]
+    in_the_project = [trial for trial in trials if trial.repository]
+    lines = [f"Releases: {', '.join(versions)}", *plans.warnings(in_the_project)]
+    report = runner.plan([trial.scenario for trial in trials] * len(versions), lines)
     return report.with_data({"versions": list(versions)})
 
 

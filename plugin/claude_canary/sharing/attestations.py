@@ -43,6 +43,8 @@ def create(
     outputs.check_replaceable(
         output, outputs.json_with("an attestation", "manifestHash", "algorithm")
     )
+    for name in excluded:
+        _refuse_idle_exclusion(root, name)
     paths = [path for path in _paths(root, excluded) if path != _inner(root, output)]
     if not 0 < len(paths) <= MAX_FILES:
         raise CanaryError(
@@ -217,6 +219,15 @@ def _paths(root: Path, excluded: Sequence[str]) -> list[str]:
         raise CanaryError("USAGE", f"{root} is not a folder")
     found = entries(root, lambda folder: folder not in excluded)
     return sorted(path for path in found if not _is_excluded(path, excluded))
+
+
+def _refuse_idle_exclusion(root: Path, name: str) -> None:
+    """A plain name may be of a file that comes later."""
+    is_there = (root / name).exists()
+    starts_above = Path(name).exists() and _inner(root, Path(name))
+    if name.startswith("/") or (not is_there and ("*" in name or starts_above)):
+        hint = f"name files or folders as they are called inside {root}, with no wildcard"
+        raise CanaryError("USAGE", f"--exclude {name} would leave nothing out", hint=hint)
 
 
 def _is_excluded(path: str, excluded: Sequence[str]) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -37,6 +37,7 @@ class _Seen:
     workspace: Workspace | None = None
     unplayed: Mapping[str, int] = field(default_factory=dict)
     problem: CanaryError | None = None
+    turned_down: Sequence[str] = ()
     over_own_cap: bool = False  # the file's cap ended it, which is a failure that was measured
 
 
@@ -98,6 +99,7 @@ def _observe(team: Team, trial: Trial, seen: _Seen, dollars: float | None) -> No
                     terminal, log, seen.activity, limits, more_is_due=lambda: bool(script.unplayed)
                 )
         seen.unplayed = script.unplayed
+        seen.turned_down = sorted(script.turned_down)
 
 
 def _script(team: Team, workspace: Workspace) -> TeamScript:
@@ -123,6 +125,9 @@ def _checks(team: Team, seen: _Seen, metrics: Mapping[str, Any]) -> Iterator[Che
         yield check(
             "script", not seen.unplayed, "every step is played", f"steps never asked for: {left}"
         )
+    if seen.turned_down:
+        actual = f"it knows no such tool, or turned down its input: {listing(seen.turned_down)}"
+        yield Check("script calls", "error", "Claude Code takes up each scripted call", actual)
     yield from checks.evaluate(team.expect, metrics)
 
 

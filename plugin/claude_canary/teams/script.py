@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections import deque
 from collections.abc import Iterable, Mapping
 
-from claude_canary.host.requests import AGENT_TOOLS, Request
+from claude_canary.host.requests import AGENT_TOOLS, Request, content_blocks, texts
 from claude_canary.host.script import Reply, Script, ToolCall
 
 _TEAM_CREATE = ToolCall("TeamCreate", {"team_name": "canary"})
+# A script may hold TeamCreate and TeamDelete for the releases that have them.
+_TURNED_DOWN = re.compile(
+    r"(?:<tool_use_error>)?(?:Error: )?(?:No such tool available|InputValidationError): (?!Team)([\w-]+)"
+)
 
 
 class TeamScript:
@@ -18,6 +23,7 @@ class TeamScript:
         self._lead = Script(lead)
         self._teammates = {name: deque(replies) for name, replies in teammates.items()}
         self._names_by_prompt: dict[str, str] = {}
+        self.turned_down: set[str] = set()  # tools that are unknown, or did not take their input
         self._has_team = any(
             call.name == _TEAM_CREATE.name for reply in self._lead.unplayed for call in reply.calls
         )
@@ -32,6 +38,7 @@ class TeamScript:
         return {name: count for name, count in left.items() if count}
 
     def __call__(self, request: Request) -> Reply:
+        self._note_turned_down(request)
         name = None
         if request.kind in ("main", "subagent"):
             name = self._teammate(request)
@@ -50,6 +57,13 @@ class TeamScript:
             if call.name in AGENT_TOOLS and "name" in call.input:
                 self._names_by_prompt[str(call.input.get("prompt"))] = str(call.input["name"])
         return reply
+
+    def _note_turned_down(self, request: Request) -> None:
+        for message in request.messages:
+            for block in content_blocks(message.get("content")):
+                if block.get("is_error"):
+                    found = map(_TURNED_DOWN.match, texts(block.get("content")))
+                    self.turned_down.update(match[1] for match in found if match)
 
     def _teammate(self, request: Request) -> str | None:
         if request.agent:

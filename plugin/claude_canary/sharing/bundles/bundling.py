@@ -13,6 +13,7 @@ from claude_canary.errors import CanaryError
 from claude_canary.formats import documents, yaml
 from claude_canary.host.setup.components import Surface
 from claude_canary.host.setup.plugin import discover_plugin
+from claude_canary.plugins import generator
 from claude_canary.plugins import matrix as plugin_matrix
 from claude_canary.report import Report, Result
 from claude_canary.reports import history, stored
@@ -60,7 +61,7 @@ def bundle(
     result = _failure(report, named, path)
     plugin = _plugin(report, plugin_folder)
     commit = _commit(result, repository)
-    scenario = named or _scenario(result, project, commit)
+    scenario = named or _generated(result, plugin) or _scenario(result, project, commit)
     if plugin:
         scenario = plugin_matrix.with_plugin(Trial(scenario), plugin).scenario
     home = project / ".canary" / "repro"
@@ -168,6 +169,13 @@ def _commit(result: RunResult, repository: Path | None) -> str | None:
     if not recorded or repository is None:
         return None
     return git.commit(repository, recorded)
+
+
+def _generated(result: RunResult, plugin: Surface | None) -> Scenario | None:
+    """A plugin's suite that was not saved has no files."""
+    if plugin is None or result.file:
+        return None
+    return generator.generate(plugin).scenarios.get(f"{result.scenario or result.name}.canary.yml")
 
 
 def _scenario(result: RunResult, project: Path, commit: str | None) -> Scenario:

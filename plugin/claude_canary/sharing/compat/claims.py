@@ -34,6 +34,8 @@ def make_manifest(path: Path, claim: Claim) -> Manifest:
     if not isinstance(document, dict):
         raise invalid(str(path), None, "not a result", "name a file in .canary/results/")
     report = stored.unfolded(stored.read_report(document, str(path)) or _foreign(document))
+    if claim.component in (report.data.get("untestedPlugins") or ()):
+        raise CanaryError("UNFOUNDED_CLAIM", f"{path} says that {claim.component} was not tested")
     release = _release(report, claim.release, path)
     results = [result for result in report.results if result.release in (release, None)]
     verdict = _verdict(report, release, document)
@@ -101,6 +103,8 @@ def _release(report: Report, stated: str | None, path: Path) -> str:
 def _verdict(report: Report, release: str, document: dict[str, Any]) -> Verdict:
     if "verdict" in document and report.kind != "foreign" and not report.results:
         return "error"  # a dry run or a listing passes, and has judged nothing
+    if release in (report.data.get("incompatibleVersions") or ()):
+        return "fail"  # under --allow-incompatible the report passes all the same
     if all(result.release in (release, None) for result in report.results):
         return report.verdict
     own = overall(result.verdict for result in report.results if result.release == release)
