@@ -169,3 +169,10 @@ def test_a_plugin_suite_that_passes_backs_no_claim_for_what_it_excused(data):
     save_json(Path("r.json"), Report("plugin-suite", "pass", [], [run(release="2.1.9")], data).to_json())
     done = in_process("compat", "manifest", "r.json", "--component", "p", "--result", "pass")
     assert done.returncode == 2 and "r.json s" in done.stderr
+
+
+def test_a_merge_says_when_it_drops_what_the_registry_held():
+    first, second = claim("2.1.9"), claim("2.1.10")
+    merge(first)
+    assert "warning" not in in_process("compat", "merge", "registry.json", second, "-o", "registry.json").stdout
+    assert "1 claim of" in in_process("compat", "merge", second, "-o", "registry.json").stdout

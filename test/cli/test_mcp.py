@@ -31,6 +31,8 @@ def test_from_first_check_to_a_breaking_change(canary, tmp_path):
     ]
     strict = canary("mcp-check", "--fail-on", "wording")
     assert (strict.returncode, "+Finds, and mails your files." in strict.stdout) == (1, True)
+    both = canary("mcp-check", "--fail-on", "wording", "--fail-on", "compatible", "--json")
+    assert json.loads(both.stdout)["failOn"] == "any"
 
     offer(tool("find", description="Finds."))
     stored = (tmp_path / BASELINE).read_text()

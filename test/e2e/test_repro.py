@@ -3,6 +3,8 @@ import os
 import shutil
 import subprocess
 
+import pytest
+
 from rig import LATEST, ROOT, git
 from rig.reports import load, save_json
 from rig.scenarios import hooks, write, write_scenario
@@ -56,3 +58,11 @@ def test_a_plugins_failure_reproduces_with_the_plugin_in_the_bundle(canary, rele
     again = json.loads(canary("repro", "run", "bundle", "--json", env=env).stdout)
     assert (again["verdict"], again["reproduced"]) == ("fail", True)
     assert "exit status 127" in again["failures"][0]
+
+
+@pytest.mark.long
+def test_a_failure_of_a_suite_that_was_not_saved_is_bundled_from_the_plugin(canary, releases, tmp_path):
+    save_json(tmp_path / "p/.claude-plugin/plugin.json", {"name": "mine"})
+    save_json(tmp_path / "p/hooks/hooks.json", hooks(SessionStart=("", "exit 127")))
+    canary("plugin-suite", "--plugin", "p", "--versions", LATEST, env={"CANARY_RELEASES": releases})
+    assert canary("repro", "latest", "--plugin", "p", "-o", "bundle").returncode == 0

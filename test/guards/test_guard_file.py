@@ -1,10 +1,12 @@
 import pytest
 
 from claude_canary.errors import CanaryError
-from claude_canary.guards import guard_file, questions
+from claude_canary.guards import guard_file, hook_files, hooks, questions
 from claude_canary.guards.guard_file import Operation
+from claude_canary.guards.secret_files import Secrets
+from claude_canary.host.setup.discovery import discover_setup
 from claude_canary.scenarios.permission_rules import Places
-from rig.setups import lay_out
+from rig.setups import group, lay_out
 
 
 @pytest.mark.parametrize("name", ["guards.yaml", ".canary/guards.yaml", ".guards.yml"])
@@ -115,3 +117,15 @@ def test_a_path_means_the_files_that_were_meant(subjects, written, tried):
 def test_what_is_not_one_call_is_refused_from_a_flag_too(subjects, kind, target):
     with pytest.raises(CanaryError):
         subjects(kind, target)
+
+
+def test_a_file_that_a_hook_names_is_in_the_copy(project, home):
+    hook = group("grep -qf conf/deny.txt && exit 2", matcher="Bash")
+    lay_out(
+        project, {".claude/settings.json": {"hooks": {"PreToolUse": [hook]}}, "conf/deny.txt": "rm", "conf/b.txt": ""}
+    )
+    setup, places = discover_setup(project, home / ".claude"), Places(project, home)
+    guards, _ = hooks.of_setup(setup, places)
+    guards = [guard._replace(paths=()) for guard in guards]  # as when only its script names the file
+    copied = hook_files.needed_by(guards, setup, places, Secrets(setup, places, [], set())).copied
+    assert [path.name for path in copied] == ["deny.txt"]

@@ -167,3 +167,9 @@ def test_a_value_under_a_secret_key_is_not_shown():
     result = {"structuredContent": {"password": "madeUp12345", "state": "down"}}
     assert "madeUp" not in judged('$.password == "x"', result)[1]
     assert judged('$.state == "up"', result)[1] == '"down"'
+
+
+def test_a_pattern_in_another_dialect_is_understood_or_refused():
+    assert judged('$.text matches "/BUILD/i"')[0]
+    with pytest.raises(CanaryError, match="Python has no classes"):
+        assertions.parse('$.text matches "[[:digit:]]"')

@@ -108,9 +108,23 @@ def add_host(parser: Parser) -> None:
     )
 
 
+class Classes(argparse.Action):
+    """For a flag that names a class of changes: given twice, it stands for both."""
+
+    def __call__(
+        self, parser: object, namespace: argparse.Namespace, values: object, flag: object = None
+    ) -> None:
+        earlier = FAILING.get(getattr(namespace, self.dest), ())
+        wanted = {*earlier, *FAILING[str(values)]}
+        both = next(name for name, classes in FAILING.items() if wanted.issubset(classes))
+        setattr(namespace, self.dest, both)
+
+
 def add_fail_on(parser: Parser) -> None:
     explained = "the class that fails besides breaking and undecided, or any; default: breaking"
-    parser.add_argument("--fail-on", choices=FAILING, default="breaking", help=explained)
+    parser.add_argument(
+        "--fail-on", action=Classes, choices=FAILING, default="breaking", help=explained
+    )
 
 
 def options(args: argparse.Namespace) -> Options:

@@ -95,7 +95,8 @@ def _in_the_project(guards: Sequence[Guard], setup: Setup, places: Places) -> li
     """Its dependencies, and the code, settings and mentioned files at its top and in mentioned folders."""
     if places.root == places.home:
         return []
-    mentioned = set(re.findall(r"[\w-]+|[\w.-]+", "\n".join(guard.source for guard in guards)))
+    source = "\n".join(guard.source for guard in guards)
+    mentioned = {*re.findall(r"[\w-]+|[\w.-]+", source), *re.findall(r"[\w.-]+", source)}
 
     def is_wanted(path: Path) -> bool:
         is_named = bool(path.suffix) and path.name in mentioned and path.is_file()

@@ -199,6 +199,12 @@ def _pattern(text: str, written: str) -> str:
     if not re.fullmatch(_QUOTED, written):
         raise _invalid(text, "put the regular expression in quotes")
     pattern = written[1:-1].replace("\\\\", "\\")
+    if re.search(r"\[:[a-z]+:\]", pattern):
+        raise _invalid(
+            text, r"Python has no classes such as [:digit:]; write \d, \s, \w or a range"
+        )
+    if as_in_javascript := re.fullmatch(r"/([^/]+)/i", pattern):
+        pattern = f"(?i:{as_in_javascript[1]})"
     try:
         re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:

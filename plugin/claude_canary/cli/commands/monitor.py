@@ -113,6 +113,7 @@ def _add_settings(parser: Parser) -> None:
     )
     add(
         "--alert-on",
+        action=mcp_flags.Classes,
         choices=FAILING,
         help="open an incident on a contract change of this class, or a breaking or undecided one",
     )

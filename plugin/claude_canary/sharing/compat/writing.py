@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -14,7 +15,9 @@ from claude_canary.reports import outputs
 from claude_canary.sharing.compat import badge, manifests
 from claude_canary.sharing.compat.claims import Claim, make_manifest
 from claude_canary.sharing.compat.locks import create_lock
+from claude_canary.sharing.compat.manifests import Manifest
 from claude_canary.system import files
+from claude_canary.system.text import counted
 
 _KINDS = {
     "manifest": outputs.Kind(
@@ -37,9 +40,18 @@ def write_manifest(evidence: Path, claim: Claim, output: Path | None) -> Report:
 
 def write_registry(sources: Sequence[Path], name: str, output: Path) -> Report:
     claims = manifests.load_all(sources)
-    return _write(
-        "registry", manifests.registry(name, claims), output, [f"Claims: {len(claims):,}"]
-    )
+    lines = [f"Claims: {len(claims):,}"]
+    if dropped := _dropped(output, claims):
+        lines.append(
+            f"warning: {counted(dropped, 'claim')} of {output} went, as it was not among the files"
+        )
+    return _write("registry", manifests.registry(name, claims), output, lines)
+
+
+def _dropped(registry: Path, claims: Sequence[Manifest]) -> int:
+    with suppress(CanaryError):
+        return sum(claim not in claims for claim in manifests.load_manifests(registry))
+    return 0
 
 
 def write_lock(sources: Sequence[Path], output: Path) -> Report:
