@@ -49,6 +49,8 @@ def test_expectations_alone(canary, tmp_path):
     done = canary("mcp-check")
     assert (done.returncode, "delete_all" in done.stdout) == (1, True)
     write_contract(tmp_path / CONTRACT, program(tools=[]), more=more)
+    assert canary("mcp-check").returncode == 3
+    write_contract(tmp_path / CONTRACT, program(tools=[tool("look", annotations={"readOnlyHint": True})]), more=more)
     assert canary("mcp-check").returncode == 0
     assert canary("mcp-check", "--require-baseline").returncode == 3
     assert canary("mcp-check", "--baseline", "absent.json").returncode == 2
