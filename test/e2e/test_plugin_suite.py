@@ -76,3 +76,9 @@ def test_the_table_names_the_release_that_refuses_a_skill(canary, releases, tmp_
     done = canary("plugin-matrix", scenario, "--plugin", "demo", *selection, env={"CANARY_RELEASES": releases})
     assert done.returncode == 1
     assert "scenario     2.1.140  2.1.141  first failing\nskill-greet  pass     FAIL     2.1.141\n" in done.stdout
+
+
+def test_a_marketplace_in_which_nothing_could_be_tested_is_never_excused(run, tmp_path):
+    catalogue = {"name": "shop", "owner": {"name": "o"}, "plugins": [{"name": "gone", "source": "./gone"}]}
+    lay_out(tmp_path / "shop", {".claude-plugin/marketplace.json": catalogue})
+    assert run("plugin-suite", "--plugin", "shop", "--versions", LATEST, "--allow-incompatible")[0] == 1

@@ -141,8 +141,8 @@ def test_a_label_in_brackets_is_no_class():
         ({"state": "down"}, ['"down"', '"up"', "true"], ["null", "{}", '""', '{"state": "up"}']),
         ([{"state": "down"}], ['"down"', '"up"'], ["[]", "0"]),
         ("not found", ['"not*"', '"not.*"', '"gone|not found"', '["gone", "not found"]'], ['"*"', '"no"', '"x*"']),
-        (["disk full"], ['"disk*"'], ['"net*"']),
-        ("error\n", ['"error"'], ['"err"']),
+        (["disk full"], ['"disk*"', "true"], ['"net*"']),
+        ("error\n", ['"error"', '"fail,error"', '"/error/"'], ['"err"']),
         (503, ['"5*"', "[500, 503]"], ['"4*"', "[500]"]),
     ],
 )
@@ -171,5 +171,6 @@ def test_a_value_under_a_secret_key_is_not_shown():
 
 def test_a_pattern_in_another_dialect_is_understood_or_refused():
     assert judged('$.text matches "/BUILD/i"')[0]
+    assert judged('$.text matches "bu*"')[0] and not judged('$.text matches "ok*"')[0]
     with pytest.raises(CanaryError, match="Python has no classes"):
         assertions.parse('$.text matches "[[:digit:]]"')

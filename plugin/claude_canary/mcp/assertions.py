@@ -203,6 +203,8 @@ def _pattern(text: str, written: str) -> str:
         raise _invalid(
             text, r"Python has no classes such as [:digit:]; write \d, \s, \w or a range"
         )
+    if re.fullmatch(r"\w{2,}\*", pattern):  # a glob, which here would not even need its last letter
+        pattern = f"^{pattern[:-1]}"
     if as_in_javascript := re.fullmatch(r"/([^/]+)/i", pattern):
         pattern = f"(?i:{as_in_javascript[1]})"
     try:
@@ -248,6 +250,8 @@ def _can_never_be(operand: Any, value: Any) -> bool:
     """Whether a text or a flag is compared with what holds it only further down, if at all."""
     if not isinstance(operand, (str, bool)) or not value or operand == "":
         return False
+    if isinstance(value, list) and isinstance(operand, bool):
+        return not all(isinstance(element, bool) for element in value)
     if isinstance(value, list):
         return any(isinstance(element, (list, dict)) for element in value)
     return isinstance(value, dict)
@@ -276,7 +280,8 @@ def _may_spell(operand: str, text: str) -> bool:
     """Also as a glob, or as one of several in `a|b`. A lone `*` is a value, as in an origin."""
     text = text.strip().casefold()
     operand = operand.casefold()
-    for spelling in (operand, *operand.split("|")):
+    bare = re.sub(r"^/([^/]+)/i?$", r"\1", operand)
+    for spelling in (operand, *re.split(r"\||(?<=[a-z]),(?=[a-z])", bare)):
         glob = spelling.strip().replace(".*", "*")
         if spelling.strip() == text or (glob.strip("*") and matches(glob, text)):
             return True
