@@ -5,7 +5,7 @@ from urllib.parse import quote, quote_plus
 import pytest
 
 from claude_canary.context import masking
-from claude_canary.system.known_secrets import in_variables
+from claude_canary.system.known_secrets import holds_secrets, in_settings, in_variables
 from claude_canary.system.redaction import MASK, find, head, redact, secret_values, tail
 
 BODY = "a1B2c3D4" * 4
@@ -93,3 +93,18 @@ def test_secret_variables_are_known_by_name():
 
 def test_cutting_leaves_no_half_of_a_word():
     assert (head("one two-three", 8), tail("one-two three", 8)) == ("one [...]", "[...] three")
+
+
+def test_secrets_are_known_by_further_files_names_and_flags():
+    assert all(map(holds_secrets, [".pgpass", "web/.dev.vars", ".docker/config.json", ".htpasswd"]))
+    assert not holds_secrets("docker/config.json")
+    server = {"args": ["--api-key", "made-up-1", "--token", "${TOKEN}", "--port", "808080"]}
+    server["env"] = {"MY_CRED": "made-up-2", "CHAT_WEBHOOK": "made-up-3", "CREDITS": "100000"}
+    assert sorted(in_settings(json.dumps(server))) == ["made-up-1", "made-up-2", "made-up-3"]
+
+
+@pytest.mark.parametrize("form", ["API_KEY=\x1b[31m{}", "Set-Cookie: session={}; Path=/", '"auth": "{}"'])
+def test_a_secret_is_found_in_colour_in_a_cookie_and_in_dockers_login(form):
+    for text in (form.format(BODY), json.dumps(form.format(BODY))):
+        assert BODY not in redact(text)
+    assert not list(find(form.format("basic"), {}))

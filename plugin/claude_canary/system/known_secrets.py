@@ -16,8 +16,10 @@ from claude_canary.system.redaction import secret_values
 _LARGEST = files.MIB
 _SETTINGS = (".mcp.json", ".claude/settings.json", ".claude/settings.local.json")
 _HOLDS_SECRETS = lazy.pattern(
-    r"(?:^|/)(?:\.env[^/]*|\.netrc|\.npmrc|\.?credentials[^/]*|id_\w+|[^/]*\.(?:env|pem|key))$"
+    r"(?:^|/)(?:\.env[^/]*|\.netrc|\.npmrc|\.?credentials[^/]*|id_\w+|[^/]*\.(?:env|pem|key)"
+    r"|\.(?:pgpass|htpasswd|pypirc|git-credentials|dev\.vars|docker/config\.json|kube/config)|kubeconfig)$"
 )
+_SECRET_FLAG = lazy.pattern(r"(?i)--[\w-]*(?:key|token|secret|password)")
 _LIKE_A_PASSWORD = lazy.pattern(r"(?=.*\d)(?=.*[A-Za-z])[A-Za-z0-9!@#%^&*+=]{10,}")
 _ASSIGNMENT = lazy.pattern(
     r"""(?m)^[ \t]*(?:export )?(\w+) ?= ?(?:"([^"\n]*)|'([^'\n]*)|(.*?)(?: +#.*)?$)"""
@@ -54,7 +56,7 @@ def in_variables(text: str) -> list[str]:
 
 
 def in_settings(text: str) -> list[str]:
-    """Those of the `env` and `headers` objects in a JSON text."""
+    """Those of the `env` and `headers` objects in a JSON text, and what follows a flag such as --api-key in `args`."""
     found: list[str] = []
 
     def collect(mapping: dict[str, Any]) -> dict[str, Any]:
@@ -66,6 +68,15 @@ def in_settings(text: str) -> list[str]:
                     if isinstance(value, str) and "${" not in value
                 }
                 found.extend(secret_values(texts))
+        args = mapping.get("args")
+        if isinstance(args, list):
+            for flag, value in zip(args, args[1:]):
+                if (
+                    isinstance(value, str)
+                    and _SECRET_FLAG.fullmatch(str(flag))
+                    and not value.startswith(("$", "-"))
+                ):
+                    found.append(value)
         return mapping
 
     with suppress(ValueError, RecursionError):

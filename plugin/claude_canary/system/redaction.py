@@ -19,7 +19,7 @@ _SHORTEST_LINE = 12
 _WORD = string.ascii_letters + string.digits + "_-+/=.~%"
 _SECRET_NAME = lazy.pattern(
     r"(?i)(?:key|token|secret|passw(?:or)?d|passphrase|credentials?|auth|cookie|headers)(?:$|_)"
-    r"|(?:_pass|_pat|_dsn|(?:db|sql)_pwd|webhook_url)$"
+    r"|(?:_pass|_pw|_pat|_creds?|_dsn|(?:db|sql)_pwd|webhook(?:_url)?)$"
 )
 # The start of a word, also just after JSON's \n, a colour code or a URL's %20.
 _START = r"(?:(?<!\w)|(?<=\\[nrt])|(?<=\dm)|(?<=%[0-9A-F]{2}))"
@@ -92,10 +92,18 @@ _SHAPES = {
         r"|(?:mysql|mariadb)[\w-]* (?:[^\n|;&]{0,300}? )?-p[\"']?|sshpass -p ?[\"']?)" + _PASSWORD,
     ),
     "webhook": _Shape(("hooks.slack.com",), r"hooks\.slack\.com/services/(?P<secret>[\w/]{20,})"),
+    "session cookie": _Shape(
+        ("cookie:",),
+        r"(?i)cookie:[^\n]{0,300}?(?:sess|sid|auth)[\w.-]{0,30}=(?P<secret>[\w.~+/%-]{16,}=*)",
+    ),
+    "registry login": _Shape(
+        ('"auth',),
+        r'"auth\\?": ?\\?"(?P<secret>(?=[a-z]*[A-Z\d])(?:[A-Za-z0-9+/]{4}){4,}[A-Za-z0-9+/]{0,3}=*)\\?"',
+    ),
     "assigned secret": _Shape(
         ("key", "secret", "token", "pass"),
         r"(?i)(?:(?:api|access|secret|private)[_-]?key|secret|token|passw(?:or)?d|passphrase|(?-i:_PASS))"
-        r"(?:\\?[\"'])? {0,20}[:=] {0,20}(?:\\?[\"'])?"
+        r"(?:\\?[\"'])? {0,20}[:=] {0,20}(?:(?:\x1b|\\u001b)\[[\d;]{0,20}m){0,3}(?:\\?[\"'])?"
         r"(?P<secret>(?=[\w.~+/-]{0,64}\d)[\w.~+/-]{8,}=*)",
     ),
     "secret in a command": _Shape(
