@@ -4,7 +4,7 @@ import pytest
 
 from claude_canary.cli.parsing import Parser
 from claude_canary.errors import CanaryError
-from rig.reports import load, report_of, run
+from rig.reports import in_process, load, report_of, run
 
 
 def judge(handler, *words):
@@ -42,3 +42,8 @@ def test_a_command_that_stops_early_leaves_no_older_pass(tmp_path, canary):
     done = canary("run", "absent.yml", "--junit", "j.xml", "--json")
     assert (done.returncode, json.loads(done.stdout)["ok"]) == (2, False)
     assert 'errors="1"' in (tmp_path / "j.xml").read_text()
+
+
+def test_two_outputs_cannot_share_a_new_file(tmp_path):
+    done = in_process("baseline", "update", "-o", tmp_path / "a.json", "--sarif", tmp_path / "a.json")
+    assert "name the same file" in done.stderr

@@ -2,8 +2,13 @@
 
 import errno
 import json
+import signal
+import sys
 from pathlib import Path
 
+import pytest
+
+from claude_canary.cli.main import clean_up_when_ended
 from claude_canary.report import Report
 from claude_canary.reports.store import store
 from rig.reports import load
@@ -37,3 +42,12 @@ def test_a_full_disk_leaves_no_empty_result(tmp_path, monkeypatch):
     report = store(Report("run", "pass"), tmp_path, "second")
     assert "not stored" in report.summary[-1]
     assert [path.name.endswith("first.json") for path in tmp_path.glob(".canary/results/*.json")] == [True]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGQUIT")
+def test_ctrl_backslash_cleans_up_as_ctrl_c_does(monkeypatch):
+    handlers = {}
+    monkeypatch.setattr(signal, "getsignal", lambda number: signal.SIG_DFL)
+    monkeypatch.setattr(signal, "signal", handlers.__setitem__)
+    clean_up_when_ended()
+    assert handlers[signal.SIGQUIT] is signal.default_int_handler

@@ -86,9 +86,10 @@ def overview() -> str:
 def clean_up_when_ended() -> None:
     """A cancelled CI job or a closed terminal must leave as little behind as Ctrl-C does."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # nohup means it
-    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    if sys.platform != "win32":
+        for number in (signal.SIGHUP, signal.SIGQUIT):
+            if signal.getsignal(number) != signal.SIG_IGN:  # nohup means it
+                signal.signal(number, signal.default_int_handler)
 
 
 def _dispatch(words: list[str]) -> int:

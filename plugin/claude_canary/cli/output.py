@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from claude_canary.cli.parsing import Handler
 
 _KINDS = {"junit": outputs.JUNIT, "sarif": outputs.SARIF}
+_WRITTEN = ("junit", "sarif", "output", "file", "state", "html", "save_script", "save_snapshot")
 
 
 def deliver(report: Report, args: argparse.Namespace) -> None:
@@ -38,8 +39,7 @@ def with_files(handler: Handler, command: str, args: argparse.Namespace) -> Repo
     for form, path in wanted.items():
         outputs.check_replaceable(path, _KINDS[form])
         _make_room(path)
-    if len({path.resolve() for path in wanted.values()}) < len(wanted):
-        raise CanaryError("USAGE", "--junit and --sarif name the same file")
+    _refuse_twice_named(args)
     try:
         report = handler(args)
     except BaseException as error:
@@ -51,6 +51,17 @@ def with_files(handler: Handler, command: str, args: argparse.Namespace) -> Repo
     if report:
         _write(report, wanted)
     return report
+
+
+def _refuse_twice_named(args: argparse.Namespace) -> None:
+    """The later output would replace the earlier, which does not exist yet to be recognised."""
+    flags: dict[str, str] = {}
+    for flag in _WRITTEN:
+        value = getattr(args, flag, None)
+        if value and isinstance(value, (str, Path)):
+            first = flags.setdefault(os.path.realpath(value), flag)
+            if first != flag:
+                raise CanaryError("USAGE", f"two options name the same file, {value}")
 
 
 def _make_room(path: Path) -> None:
