@@ -1,9 +1,11 @@
 """A workspace has what the user's own run would have had, or the result says what it lacks."""
 
+import json
 import shutil
 
 import pytest
 
+from claude_canary.host import managed
 from claude_canary.report import failures
 from claude_canary.trials.runner import Runner
 from rig import git
@@ -116,3 +118,39 @@ def test_a_secret_in_the_projects_files_reaches_no_result(run, project, files):
     result = run(expect=expect, verify={"commands": [f"cat {path}; exit 1" for path in files]})
     assert result.verdict == "fail"
     assert "horse" not in str(result.to_json())
+
+
+@pytest.mark.parametrize("flag", ["--skip-worktree", "--assume-unchanged"])
+def test_dirty_brings_an_edit_that_git_was_told_to_overlook(run, project, flag):
+    repository(project, {"CLAUDE.md": "committed", "same.md": "committed"})
+    git(project, "update-index", flag, "CLAUDE.md", "same.md")
+    (project / "CLAUDE.md").write_text("edited")
+    assert run({"dirty": True}, expect={"file_contains": [{"path": "CLAUDE.md", "text": "edited"}]}).passed
+    assert Runner().left_out() == ["Uncommitted, so left out (use --dirty): CLAUDE.md"]
+
+
+def test_what_a_clone_cannot_have_is_named(run, project):
+    write_files(project.parent, {"CLAUDE.md": "above", "shared/SKILL.md": "linked"})
+    (project / ".claude/skills").mkdir(parents=True)
+    (project / ".claude/skills/shared").symlink_to("../../../shared")
+    (project / "CLAUDE.md").symlink_to("AGENTS.md")
+    repository(project, {"AGENTS.md": "", ".gitattributes": "*.enc filter=crypt\n*.bin filter=lfs\n"})
+    git(project, "config", "filter.crypt.smudge", "cat")
+    warnings = run().warnings
+    assert len(warnings) == 3
+    for words in ("left out: ../CLAUDE.md", ".claude/skills/shared is left out", 'git filter "crypt"'):
+        assert words in str(warnings)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"policyHelper": {"path": "/opt/policy"}},
+        {"strictPluginOnlyCustomization": ["hooks"]},
+        {"env": {"CLAUDE_CODE_SAFE_MODE": "1"}},
+    ],
+)
+def test_managed_settings_that_may_reroute_or_empty_a_scripted_run_stop_it(run, tmp_path, monkeypatch, settings):
+    monkeypatch.setattr(managed, "FOLDERS", [tmp_path])
+    write_files(tmp_path, {"managed-settings.json": json.dumps(settings)})
+    assert run().error_code == "MANAGED_SETTINGS"

@@ -26,13 +26,21 @@ _POLICY_KEY = r"SOFTWARE\Policies\ClaudeCode"
 _ENDPOINTS = ("ANTHROPIC_BASE_URL", "ANTHROPIC_UNIX_SOCKET")
 _PROXIES = ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy")
 _ELSEWHERE = "its requests would go to your organisation's provider, and may cost money"
+_NOT_LOADED = "the project's configuration would not be loaded"
+_WITHOUT_CONFIGURATION = (
+    "CLAUDE_CODE_SIMPLE",
+    "CLAUDE_CODE_SAFE_MODE",
+    "CLAUDE_CODE_DISABLE_CLAUDE_MDS",
+)
 # key -> what it would do to a scripted run
 _IN_THE_WAY = {
+    "policyHelper": "a program could send its requests to your organisation's provider",
     "forceLoginMethod": "Claude Code would refuse its made-up key",
     "forceLoginOrgUUID": "Claude Code would refuse its made-up key",
     "allowManagedHooksOnly": "the hooks under test would never run",
     "disableAllHooks": "the hooks under test would never run",
     "allowManagedPermissionRulesOnly": "the permission rules under test would not apply",
+    "strictPluginOnlyCustomization": _NOT_LOADED,
 }
 
 
@@ -77,6 +85,8 @@ def _obstacles(settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
             yield name, _ELSEWHERE
         if name in _PROXIES and value and not _spares_loopback(env):
             yield name, "its requests would go to that proxy"
+        if name in _WITHOUT_CONFIGURATION and is_on(value):
+            yield name, _NOT_LOADED
     for key, effect in _IN_THE_WAY.items():
         if settings.get(key):
             yield key, effect

@@ -12,6 +12,7 @@ from claude_canary.errors import CanaryError
 from claude_canary.system.background import meanwhile
 
 TIMEOUT = 600
+_NAMES_IN_A_COMMAND = 100
 
 # Inside a git hook the others point at the user's repository, index or objects.
 _HARMLESS = (
@@ -85,6 +86,29 @@ def uncommitted(repository: Path) -> list[str]:
     return sorted({entry[3:] for entry in entries})
 
 
+def hidden_edits(repository: Path) -> list[str]:
+    """The edited files that `git status` was told to overlook, by --skip-worktree or --assume-unchanged."""
+    staged = {}
+    for entry in paths(repository, "ls-files", "-v", "--stage"):
+        if entry[0] == "S" or entry[0].islower():
+            details, _, path = entry.partition("\t")
+            if os.path.isfile(repository / path) and not os.path.islink(repository / path):
+                staged[path] = details.split()[2]
+    names = list(staged)
+    found: list[str] = []
+    for start in range(0, len(names), _NAMES_IN_A_COMMAND):
+        found += run(
+            repository, "hash-object", "--", *names[start : start + _NAMES_IN_A_COMMAND]
+        ).split()
+    return [name for name, blob in zip(names, found) if blob != staged[name]]
+
+
+def refs(repository: Path) -> str:
+    """The branches and tags, as the file packed-refs lists them."""
+    kinds = ("refs/heads", "refs/tags", "refs/remotes")
+    return run(repository, "for-each-ref", "--format=%(objectname) %(refname)", *kinds)
+
+
 def ignored(repository: Path, *pathspecs: str) -> list[str]:
     return paths(
         repository, "ls-files", "--others", "--ignored", "--exclude-standard", "--", *pathspecs
@@ -103,8 +127,7 @@ def clone(repository: Path, revision: str | None, target: Path) -> None:
 
     It reads the user's objects in place and has no remote and no hard link, so nothing done in it can reach back.
     """
-    listing = ("--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes")
-    refs = meanwhile(lambda: run(repository, "for-each-ref", *listing))
+    listed = meanwhile(lambda: refs(repository))
     source = common_folder(repository)
     private = target / ".git"
     object_format = "sha256" if len(revision or "") == 64 else "sha1"
@@ -121,7 +144,7 @@ def clone(repository: Path, revision: str | None, target: Path) -> None:
     with (private / "config").open("a", encoding="utf-8") as settings:
         settings.write(_CLONE_SETTINGS)
     if revision:
-        (private / "packed-refs").write_bytes(os.fsencode(refs()))
+        (private / "packed-refs").write_bytes(os.fsencode(listed()))
         (private / "HEAD").write_bytes(f"{revision}\n".encode())
         _check_out(repository, revision, target)
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from claude_canary.report import Report
 from claude_canary.reports.checks import listing
-from claude_canary.scenarios.scenario import Scenario
+from claude_canary.scenarios.scenario import Regressions, Scenario
 from claude_canary.system.text import counted
 from claude_canary.trials.executable import find_executable
 from claude_canary.trials.trial import Trial
@@ -84,9 +85,45 @@ def left_out(repository: Path) -> list[str]:
 
 
 def unloaded_configuration(repository: Path | None, here: Path | None) -> list[str]:
-    """Started in a subfolder, the user's own Claude Code would load what lies there."""
+    """What the user's own Claude Code would load from the subfolder that it starts in, or from above the repository."""
     if repository is None or here is None:
         return []
+    return [*_below_the_top(repository, here), *_above_the_top(repository)]
+
+
+def unjudged(scenarios: Iterable[Scenario], *, repeated: bool = False) -> Iterator[str]:
+    """The blocks that these runs do not apply, for which a pass must not be taken. A line for each kind."""
+    from claude_canary.scenarios import weaknesses
+
+    thresholds = []
+    bars = []
+    for scenario in scenarios:
+        if not repeated and (alone := list(weaknesses.in_single_runs([scenario]))):
+            yield from alone
+            continue
+        if scenario.regressions != Regressions():
+            thresholds.append(scenario.name)
+        if scenario.stability and not repeated:
+            bars.append(scenario.name)
+    if thresholds:
+        yield f'Not judged: "regressions" of {listing(thresholds)} (use `canary baseline check` or `canary compare`)'
+    if bars:
+        yield f'Not judged: "stability" of {listing(bars)} (use `canary flake`)'
+
+
+def _above_the_top(repository: Path) -> list[str]:
+    paths = [
+        os.path.relpath(folder / name, repository)
+        for folder in repository.parents
+        for name in ("CLAUDE.md", "CLAUDE.local.md")
+        if os.path.isfile(folder / name)
+    ]
+    if not paths:
+        return []
+    return [f"these lie above the repository, so they are left out: {listing(paths)}"]
+
+
+def _below_the_top(repository: Path, here: Path) -> list[str]:
     below_the_top = [folder for folder in (here, *here.parents) if repository in folder.parents]
     paths = [
         folder / name

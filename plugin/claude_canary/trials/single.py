@@ -40,12 +40,12 @@ def run_once(
         preload("claude_canary.trials.run_report", "claude_canary.reports.store")
 
     def reported(result: RunResult) -> Report:
-        from claude_canary.scenarios import weaknesses
+        from claude_canary.trials.plans import unjudged
         from claude_canary.trials.run_report import run_report
 
         if not result.started:
             return run_report(result)
-        return run_report(result, [*weaknesses.in_single_runs([scenario]), *workspace_lines()])
+        return run_report(result, [*unjudged([scenario]), *workspace_lines()])
 
     trial = trial._replace(alongside=prepare_report)
     if target is None:

@@ -57,7 +57,8 @@ def commit_of(trial: Trial) -> str | None:
 
 def uncommitted(repository: Path) -> list[str]:
     """What a dirty trial has and a clean one lacks."""
-    return git.uncommitted(repository) + git.ignored(repository, *_CONFIGURATION)
+    unlisted = git.ignored(repository, *_CONFIGURATION) + git.hidden_edits(repository)
+    return list(dict.fromkeys(git.uncommitted(repository) + unlisted))
 
 
 def filled(value: Any, workspace: Workspace) -> Any:
@@ -97,6 +98,11 @@ def _populate(trial: Trial, workspace: Workspace) -> Workspace:
         workspace = _cloned(trial.repository, workspace)
         if trial.dirty:
             _copy_edits(trial.repository, workspace)
+        lacking = [
+            *_broken_links(trial.repository, workspace.root),
+            *_unfiltered(trial.repository, workspace.root),
+        ]
+        workspace = workspace._replace(left_out=[*workspace.left_out, *lacking])
     if trial.fixture:
         # it may be a file that points at the user's repository
         ignore = shutil.ignore_patterns(".git")
@@ -123,6 +129,32 @@ def _cloned(repository: Path, workspace: Workspace) -> Workspace:
 
     line = f"these submodules are empty, as they are not checked out here: {listing(missing)}"
     return workspace._replace(left_out=[line])
+
+
+def _broken_links(repository: Path, root: Path) -> Iterator[str]:
+    """Of Claude Code's configuration. A link such as `../shared/CLAUDE.md` leads nowhere from a clone."""
+    for name in (".claude", *_CONFIGURATION):
+        places = [root / name]
+        if name.endswith("/"):
+            places += sorted((root / name).glob("*"))
+        for place in places:
+            path = place.relative_to(root).as_posix()
+            if (
+                place.is_symlink()
+                and not os.path.exists(place)
+                and os.path.exists(repository / path)
+            ):
+                yield f"{path} is left out, as it links to {os.readlink(place)}, which is not in the clone"
+
+
+def _unfiltered(repository: Path, root: Path) -> Iterator[str]:
+    """A clone lacks the repository's own git settings, and so a filter such as git-crypt."""
+    if not os.path.isfile(root / ".gitattributes"):
+        return
+    names = re.findall(rb"\bfilter=([\w.-]+)", (root / ".gitattributes").read_bytes())
+    for name in sorted({name.decode() for name in names} - {"lfs"}):
+        if git.run(repository, "config", "--local", "--default=", f"filter.{name}.smudge").strip():
+            yield f'files with the git filter "{name}" are as git stores them, not as in your work tree'
 
 
 def _edited_paths(repository: Path, workspace: Workspace) -> list[str]:
