@@ -143,3 +143,38 @@ def test_no_change_at_all_and_a_change_of_the_setup_that_selects_nothing_are_nam
 def test_the_json_of_a_suite_that_ran_nothing_has_its_warnings(folder):
     report = json.loads(in_process("suite", "--json", "--changed", "nowhere.js").stdout)
     assert "nowhere.js" in str(report["summaryLines"])
+
+
+def test_a_submodule_that_moved_selects_by_its_files(folder, project):
+    library = folder / "docs"
+    put(library / "a.md")
+    git(library, "init", "-q")
+    commit(library)
+    commit(project)
+    put(library / "a.md", "changed")
+    commit(library)
+    commit(project)
+    git(project, "config", "diff.ignoreSubmodules", "all")
+    assert selected("--since", "HEAD~1") == ["docs"]
+
+
+def test_a_change_reaches_the_links_to_it_and_what_imports_it(folder, project):
+    put(folder / "shared/a.md")
+    put(folder / "rules.md")
+    put(folder / "src/api/CLAUDE.md", "See @../../rules.md")
+    (folder / "docs").symlink_to("shared")
+    commit(project)
+    assert selected("--changed", "rules.md") == ["api"]
+    put(folder / "shared/a.md", "changed")
+    assert selected("--since", "HEAD") == ["docs"]
+
+
+def test_a_file_that_lists_the_changes_is_read(folder, project):
+    put(folder / "src/api/old.py", "changed")
+    put(folder / "changed.txt", git(folder, "diff", "--name-only"))
+    assert selected("--changed", "changed.txt") == ["api"]
+
+
+@pytest.mark.parametrize("text", ["-", "true", "@changed.txt", "git diff --name-only", "nope..HEAD"])
+def test_what_is_no_list_of_paths_is_refused(folder, text):
+    assert in_process("suite", "--list", "--changed", text).returncode == 2

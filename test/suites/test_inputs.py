@@ -69,3 +69,15 @@ def test_a_folder_too_large_to_read_gives_no_hash(trial, tmp_path, monkeypatch):
         files.write_text(tmp_path / "my plugin" / name, name)
     with pytest.raises(CanaryError, match="my plugin"):
         inputs.inputs_hash(trial)
+
+
+def test_refs_and_files_below_a_variable_count_where_a_command_names_them(trial, project, tmp_path, monkeypatch):
+    monkeypatch.setenv("TOOLS", str(tmp_path))
+    naming = trial._replace(scenario=scenario(verify={"commands": ["git describe", "sh $TOOLS/check.sh"]}))
+    other = inputs.inputs_hash(trial)
+    hashes = {inputs.inputs_hash(naming)}
+    git(project, "tag", "v1")
+    hashes.add(inputs.inputs_hash(naming))
+    (tmp_path / "check.sh").write_text("exit 1")
+    hashes.add(inputs.inputs_hash(naming))
+    assert (len(hashes), inputs.inputs_hash(trial)) == (3, other)

@@ -5,15 +5,17 @@ from __future__ import annotations
 import codecs
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.formats import path_patterns
+from claude_canary.suites.inputs import with_imports
 from claude_canary.suites.suite_file import spelt_from
-from claude_canary.system import git
+from claude_canary.system import files, git
+from claude_canary.trials import nested
 
 COMMITS_SEARCHED_FOR_RENAMES = 200
 
@@ -27,14 +29,15 @@ _HOLDS_SEVERAL = re.compile(r"""[\s,;|\["']""")
 class Named(NamedTuple):
     paths: set[str]
     unknown: list[str]  # the names that fit no file, now or in the last commits
+    names_a_file: bool
 
 
-def as_named(names: Iterable[str], folder: Path) -> Named:
+def as_named(names: Sequence[str], folder: Path) -> Named:
     """All that the names may mean, as paths from `folder`. A needless run is cheaper than a missed one.
 
     Git gives paths from the top of the repository and people from where they are, so both readings count.
     """
-    readings = {name: set(_paths_in(name)) for name in names}
+    readings = {name: set(_paths_in(name)) for name in (*names, *_listed_in_a_file(names))}
     paths = {path for meant in readings.values() for path in meant}
     starts = {Path.cwd(), folder}
     repository = git.root(folder)
@@ -42,6 +45,7 @@ def as_named(names: Iterable[str], folder: Path) -> Named:
         starts.add(repository)
     places = {start / path for start in starts for path in paths}
     unknown = []
+    names_a_file = True
     if repository:
         if not any(map(os.path.lexists, places)):
             _refuse_a_variable(paths)
@@ -52,10 +56,12 @@ def as_named(names: Iterable[str], folder: Path) -> Named:
         guesses = _guesses(repository, starts, absent)
         places |= {repository / path for guessed in guesses.values() for path in guessed}
         unknown = _unknown(readings, absent - guesses.keys())
+        names_a_file = bool(guesses or paths - absent)
         places |= _matches_of_globs(repository, starts, paths)
         places |= _contents(repository, places)
         places |= _former_places(repository, places)
-    return Named({spelt_from(folder, place) for place in places}, unknown)
+        places |= _changed_with(repository, places)
+    return Named({spelt_from(folder, place) for place in places}, unknown, names_a_file)
 
 
 def since(ref: str, at: str, folder: Path) -> set[str]:
@@ -67,12 +73,12 @@ def since(ref: str, at: str, folder: Path) -> set[str]:
     other = git.commit(repository, ref)
     # a shallow clone may not reach the common commit
     start = git.merge_base(repository, other, end) or other
-    paths = git.paths(
-        repository, "diff", "--name-only", "--no-renames", "--no-relative", start, end, "--"
-    )
+    options = ("--name-only", "--no-renames", "--no-relative", "--ignore-submodules=none")
+    paths = git.paths(repository, "diff", *options, start, end, "--")
     if at == "HEAD":
         paths += git.uncommitted(repository)
-    return {spelt_from(folder, repository / path) for path in paths}
+    places = {repository / path for path in paths}
+    return {spelt_from(folder, place) for place in places | _changed_with(repository, places)}
 
 
 def every_file(folder: Path) -> list[str]:
@@ -84,6 +90,43 @@ def every_file(folder: Path) -> list[str]:
     if folder == repository:
         return listed
     return [spelt_from(folder, repository / path) for path in listed]
+
+
+def _listed_in_a_file(names: Sequence[str]) -> list[str]:
+    """One name may be that of a list, as after `git diff --name-only > changed.txt`."""
+    if len(names) != 1 or not os.path.isfile(names[0]):
+        return []
+    repository = git.root(Path.cwd()) or Path.cwd()
+    with suppress(CanaryError):
+        lines = files.read_text(Path(names[0]), files.MIB).splitlines()
+        is_tracked = (
+            git.content(repository, "HEAD", spelt_from(repository, Path.cwd() / names[0]))
+            is not None
+        )
+        meant = (repository / path for line in filter(None, lines) for path in _paths_in(line))
+        if not is_tracked and any(map(os.path.isfile, meant)):
+            return list(filter(None, lines))
+    return []
+
+
+def _changed_with(repository: Path, places: set[Path]) -> set[Path]:
+    """What git does not name: a submodule's files, the links to a file, and a CLAUDE.md that imports it."""
+    changed = {Path(os.path.normpath(place)) for place in places}
+    for place in list(changed):
+        if repository in place.parents and nested.is_repository(place):
+            changed.update(place / path for path in nested.work_tree_files(place))
+    for path in git.paths(repository, "ls-files"):
+        file = repository / path
+        if file.is_symlink():
+            target = Path(os.path.realpath(file))
+            changed |= {
+                file / place.relative_to(target)
+                for place in changed
+                if place.is_relative_to(target)
+            }
+        if file.name == "CLAUDE.md" and not changed.isdisjoint(with_imports([file])):
+            changed.add(file)
+    return changed
 
 
 def _paths_in(line: str) -> Iterator[str]:
@@ -150,16 +193,16 @@ def _one_ends_the_other(name: str, file: str) -> bool:
 
 
 def _present_and_past(repository: Path) -> set[str]:
-    files = set(every_file(repository))
+    found = set(every_file(repository))
     options = ("--no-renames", "--diff-filter=D", "--name-only", "--no-relative")
     with suppress(CanaryError):  # there is no commit yet
-        files.update(git.paths(repository, "diff", *options, "HEAD", "--"))
-        files.update(
+        found.update(git.paths(repository, "diff", *options, "HEAD", "--"))
+        found.update(
             git.paths(
                 repository, "log", *options, "--no-walk=unsorted", "--format=", *_recent(repository)
             )
         )
-    return files
+    return found
 
 
 def _unknown(readings: dict[str, set[str]], strays: set[str]) -> list[str]:
@@ -174,10 +217,10 @@ def _matches_of_globs(repository: Path, starts: set[Path], names: set[str]) -> s
     globs = [name for name in names if "*" in name]
     if not globs:
         return set()
-    files = [(start, path) for start in starts for path in every_file(start)]
+    listed = [(start, path) for start in starts for path in every_file(start)]
     return {
         start / path
-        for start, path in files
+        for start, path in listed
         if any(path_patterns.may_name(glob, path) for glob in globs)
     }
 
@@ -188,8 +231,8 @@ def _contents(repository: Path, places: set[Path]) -> set[Path]:
     if not folders:
         return set()
     listed = git.paths(repository, "ls-files", "--cached", "--others", "--exclude-standard")
-    files = (repository / path for path in listed)
-    return {file for file in files if not folders.isdisjoint(file.parents)}
+    candidates = (repository / path for path in listed)
+    return {file for file in candidates if not folders.isdisjoint(file.parents)}
 
 
 def _former_places(repository: Path, places: set[Path]) -> set[Path]:

@@ -13,6 +13,7 @@ from claude_canary.scenarios.scenario import Scenario
 from claude_canary.suites import running
 from claude_canary.suites.stability import BEST_TO_WORST, Steadiness, judged, steadiness
 from claude_canary.suites.suite_file import Suite
+from claude_canary.trials.plans import unjudged
 from claude_canary.trials.runner import Runner
 from claude_canary.trials.trial import Trial
 
@@ -113,6 +114,7 @@ def _stored_report(
     results = [result for member in members for result in member.seen.results]
     summary = [line for member in members for line in _described(member)]
     summary += [*warnings(results), *conclusion]
+    summary += unjudged((member.scenario for member in members), repeated=True)
     if any(result.model == "scripted" for result in results):
         summary.append(
             "A scripted model always says the same, so its runs show only how steady the setup is."

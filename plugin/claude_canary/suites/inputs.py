@@ -75,7 +75,11 @@ def inputs_hash(trial: Trial) -> str:
     text = json.dumps(
         [instructions, options, *map(_without_permissions, settings)], ensure_ascii=False
     )
-    places = [*managed.FOLDERS, *_named_paths(text, live), *_with_imports(linked.values())]
+    places = [
+        *managed.FOLDERS,
+        *_named_paths(_with_folders_filled(text), live),
+        *with_imports(linked.values()),
+    ]
     if live:
         places += _user_files(trial)
     inputs = [
@@ -85,6 +89,7 @@ def inputs_hash(trial: Trial) -> str:
         [_digest(executable.resolve(), _stamp(executable)), releases.version_of(executable)],
         _variables(trial, text),
         _states(places),
+        _refs(trial, text),
     ]
     return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
 
@@ -99,6 +104,19 @@ def _variables(trial: Trial, text: str) -> dict[str, str]:
         for name, value in os.environ.items()
         if name in named or not _INCIDENTAL.fullmatch(name)
     }
+
+
+def _with_folders_filled(text: str) -> str:
+    """`$TOOLS/check.sh` names a file as much as its absolute path does. A trial has a home and a folder of its own."""
+    variable = r"\$\{?(?!HOME\b|PWD\b)(\w+)\}?(?=/)"
+    return re.sub(variable, lambda match: os.environ.get(match[1], match[0]), text)
+
+
+def _refs(trial: Trial, text: str) -> str | None:
+    """The clone has the branches and tags, so `git diff origin/main` can change while the commit does not."""
+    if trial.repository is None or not re.search(r"\bgit ", text):
+        return None
+    return git.refs(trial.repository)
 
 
 def _edits(trial: Trial) -> list[Path]:
@@ -148,10 +166,10 @@ def _user_settings(trial: Trial) -> Iterator[Any]:
 
 def _user_files(trial: Trial) -> list[Path]:
     folder = configuration_folder(_environment(trial))
-    return [*_with_imports([folder / "CLAUDE.md"]), *(folder / name for name in _USER_FOLDERS)]
+    return [*with_imports([folder / "CLAUDE.md"]), *(folder / name for name in _USER_FOLDERS)]
 
 
-def _with_imports(paths: Iterable[Path]) -> list[Path]:
+def with_imports(paths: Iterable[Path]) -> list[Path]:
     """These paths, and all that the Markdown files among them import with @."""
     found = list(paths)
     for path in found:  # grows as imports are found

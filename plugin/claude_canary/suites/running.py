@@ -11,12 +11,12 @@ from typing import NamedTuple
 from claude_canary.errors import CanaryError
 from claude_canary.report import Report
 from claude_canary.reports.runs import RunResult
-from claude_canary.scenarios import weaknesses
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.scenarios.writing import scenario_hash
 from claude_canary.suites.report import Heading, suite_report
 from claude_canary.suites.selection import EVERYTHING, Filters, select, warning_lines
 from claude_canary.suites.suite_file import Member, Suite
+from claude_canary.trials.plans import unjudged
 from claude_canary.trials.runner import Runner
 from claude_canary.trials.trial import Trial
 
@@ -36,7 +36,7 @@ def run_suite(
         return runner.plan_trials([runner.trial(member.scenario) for member in selected])
     ran = run_members(runner, suite, filters, runner.trial)
     scenarios = [member.scenario for member in select(suite, filters).selected]
-    report = ran.report.with_lines(*weaknesses.in_single_runs(scenarios))
+    report = ran.report.with_lines(*unjudged(scenarios))
     if not ran.results:
         # or JSON would lack the warnings
         report = report.with_data({"summaryLines": list(report.summary)})

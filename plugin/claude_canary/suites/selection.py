@@ -31,6 +31,7 @@ class Selection(NamedTuple):
 
 EVERYTHING = Filters()
 
+_LIKE_A_PATH = re.compile(r"(?!@|.*\.\.\w)(?:.*[/\\].*|.*\.\w+)")
 _SETUP = re.compile(r"CLAUDE\.md|\.mcp\.json|\.claude/.+")
 
 
@@ -62,7 +63,13 @@ def filters(
                 f"nothing has changed since {since}; on that branch itself, name an earlier commit"
             )
     elif changed:
-        paths, unknown = changes.as_named(changed, suite.folder.resolve())
+        paths, unknown, names_a_file = changes.as_named(changed, suite.folder.resolve())
+        if unknown and not names_a_file and not any(map(_LIKE_A_PATH.fullmatch, unknown)):
+            raise CanaryError(
+                "USAGE",
+                f"--changed takes paths, and names no file: {listing(unknown)}",
+                hint='write --changed "$(git diff --name-only REF)", or --since REF',
+            )
         if unknown:
             doubts.append(
                 f"--changed names no file that is or was in the repository: {listing(unknown)}"
