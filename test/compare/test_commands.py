@@ -9,6 +9,7 @@ from rig import git
 from rig.reports import in_process, load, save_json
 from rig.scenarios import write_scenario
 from rig.suites import quick_host, write_suite
+from rig.tasks import write_files
 
 
 @pytest.fixture
@@ -35,17 +36,21 @@ def test_a_change_that_is_behind_its_base_is_compared_with_where_it_began(ask, p
     git(project, "checkout", "-qb", "change")
     commit(project, "own")
     git(project, "checkout", "-q", "main")
-    gained = commit(project, "gained")
+    commit(project, "gained")
     git(project, "checkout", "-q", "change")
     scenario = write_scenario(tmp_path / "a.yml", script=[])
     status, report = ask("pr-check", scenario, "--base", "main")
     assert (status, report["baseline"]["gitCommit"]) == (0, start)
     assert "behind main" in str(report["summaryLines"])
 
-    # A head that the base contains is still compared with the base, and not with itself.
-    _, report = ask("pr-check", scenario, "--base", "main", "--head", start)
-    assert report["baseline"]["gitCommit"] == gained
-    assert "are the two swapped?" in str(report["summaryLines"])
+    status, report = ask("pr-check", scenario, "--base", "main", "--head", start)
+    assert (status, "swap the two" in report["message"]) == (2, True)
+
+    # Uncommitted edits on a new branch are a change too.
+    git(project, "checkout", "-q", start)
+    (project / "start").write_text("edited")
+    status, report = ask("pr-check", scenario, "--base", "main", "--dirty")
+    assert (status, report["baseline"]["gitCommit"]) == (0, start)
 
 
 def test_names_in_other_scripts_each_have_a_baseline_of_their_own(ask, project):
@@ -118,3 +123,85 @@ def test_a_large_rise_in_tokens_with_no_threshold_is_named(ask, project, tmp_pat
     host = tmp_path / "host"
     host.write_text(host.read_text().replace('"input_tokens": 10', '"input_tokens": 20'))
     assert "no threshold" in str(ask("baseline", "check", scenario)[1]["summaryLines"])
+
+
+def test_equal_commits_pass_unless_the_change_is_still_uncommitted(ask, project, tmp_path):
+    commit(project, "CLAUDE.md")
+    check = ("pr-check", write_scenario(tmp_path / "a.yml", script=[]), "--base", "main")
+    assert ask(*check)[0] == 0
+    (project / "CLAUDE.md").write_text("edited")
+    assert (ask(*check)[0], ask(*check, "--dirty")[0]) == (2, 0)
+
+
+def test_a_change_that_edits_its_own_scenario_is_pointed_out(ask, project):
+    write_scenario(project / "a.yml", script=[], limits={"max_tool_calls": 0})
+    git(project, "add", "a.yml")
+    commit(project, "one")
+    commit(project, "two")
+    assert "edited too" not in str(ask("pr-check", "a.yml", "--base", "HEAD~1")[1])
+    write_scenario(project / "a.yml", script=[])
+    assert "a.yml was edited too" in str(ask("pr-check", "a.yml", "--base", "HEAD~1")[1])
+
+
+@pytest.mark.parametrize("name", ["settings.json", "AGENTS.md", ".claude/skills/a/SKILL.md", "docs/style.md"])
+def test_an_experiment_refuses_configuration_that_it_would_not_load(ask, project, name):
+    write_files(project, {"a/CLAUDE.md": "A", "b/CLAUDE.md": "See @docs/style.md", f"b/{name}": "B", "b/notes.txt": ""})
+    scenario = write_scenario(project / "a.yml", script=[])
+    experiment = ("experiment", scenario, "--baseline-config", "a", "--candidate-config", "b", "--dry-run")
+    status, report = ask(*experiment)
+    assert (status, f"does not use b/{name}" in report["message"]) == (2, True)
+    write_files(project, {name: "B"})
+    assert ask(*experiment)[0] == 0
+
+
+def test_blocks_that_a_command_does_not_judge_are_named_once(ask, project):
+    keys = {"script": [], "limits": {"max_tool_calls": 0}, "stability": {"min_pass_rate": 1}}
+    keys["regressions"] = {"max_total_tokens_increase_pct": 5}
+    write_suite(project, {"a": keys, "b": keys})
+
+    def unjudged(*command):
+        return [line.split('"')[1] for line in ask(*command)[1]["summaryLines"] if line.startswith("Not judged")]
+
+    assert unjudged("run", ".canary/a.canary.yml") == unjudged("suite") == ["regressions", "stability"]
+    assert unjudged("flake", ".canary/a.canary.yml", "--runs", "2") == ["regressions"]
+
+
+def write_matrix(project, env):
+    variants = [{"name": "proxy", "env": env}]
+    matrix = {"schemaVersion": 1, "name": "g", "suite": ".canary/release.suite.yml", "variants": variants}
+    return save_json(project / "matrix.json", matrix)
+
+
+@pytest.mark.parametrize(
+    ("env", "status"),
+    [
+        ({"ANTHROPIC_API_URL": "http://127.0.0.1:9"}, 2),
+        ({"anthropic_base_url": "http://127.0.0.1:9"}, 2),
+        ({"ANTHROPIC_BASE_URL": "${HOME}/v1"}, 2),
+        ({"ANTHROPIC_API_KEY": "$PROXY_KEY"}, 2),
+        ({"ANTHROPIC_BASE_URL": "${HOME}", "ANTHROPIC_API_URL": "for a script", "PASSWORD": "pa$SWORD"}, 0),
+    ],
+)
+def test_a_variant_that_would_miss_its_gateway_is_refused(ask, project, env, status):
+    write_suite(project, {"a": {}})
+    assert ask("gateway-matrix", write_matrix(project, env), "--dry-run")[0] == status
+
+
+def test_a_scenarios_own_settings_must_not_override_a_gateway(ask, project):
+    settings = json.dumps({"env": {"ANTHROPIC_BASE_URL": "http://127.0.0.1:8"}})
+    matrix = write_matrix(project, {"ANTHROPIC_BASE_URL": "http://127.0.0.1:9"})
+    for keys in ({"claude": {"args": ["--settings", settings]}}, {"files": {".claude/settings.json": settings}}):
+        write_suite(project, {"a": keys})
+        status, report = ask("gateway-matrix", matrix)
+        assert (status, report["code"]) == (3, "GATEWAY_OVERRIDDEN")
+
+
+def test_dry_runs_name_what_a_subfolder_has(project, monkeypatch):
+    write_suite(project, {"a": {}})
+    lanes = {"version": 1, "lanes": {"s": {"cases": [{"name": "a", "scenario": ".canary/a.canary.yml"}]}}}
+    manifest = save_json(project / ".canary/lanes.json", lanes)
+    matrix = write_matrix(project, {}).rename(project / ".canary/matrix.json")
+    write_files(project, {"web/CLAUDE.md": ""})
+    monkeypatch.chdir(project / "web")
+    for command in (("gateway-matrix", matrix), ("lane", "run", "s", "--manifest", manifest)):
+        assert "left out: web/CLAUDE.md" in str(in_process(*command, "--dry-run"))

@@ -187,3 +187,17 @@ def test_a_command_that_cannot_fail_is_named_and_cases_may_be_repeated(canary, p
     done = canary("lane", "run", "smoke", "--cases", "a", "--cases", "b", cwd=project)
     assert "succeeds whatever it finds" in done.stdout
     assert "2 passed" in done.stdout
+
+
+def test_the_secrets_of_the_projects_env_file_are_masked(canary, project):
+    (project / ".env").write_text("MAIL_TOKEN=made-up-for-mail\n")
+    write_lanes(project, smoke={"cases": [case("a", '. ./.env; echo "using $MAIL_TOKEN"; exit 1', retries=0)]})
+    done = canary("lane", "run", "smoke", cwd=project)
+    assert "using [redacted]" in done.stdout
+
+
+def test_a_ref_that_no_case_would_run_at_is_refused(canary, project):
+    write_lanes(project, smoke={"cases": [case("a", "true")]})
+    git(project, "commit", "--allow-empty", "-qm", "More")
+    assert canary("lane", "run", "smoke", "--ref", "HEAD~1", cwd=project).returncode == 2
+    assert canary("lane", "run", "smoke", "--ref", "main", cwd=project).returncode == 0

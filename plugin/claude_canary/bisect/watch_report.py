@@ -12,7 +12,7 @@ from claude_canary.host import releases
 from claude_canary.report import Report, Verdict
 from claude_canary.reports.checks import listing
 from claude_canary.reports.many_runs import spending, total_cost, warnings
-from claude_canary.trials.plans import cost
+from claude_canary.trials import plans
 
 _VERDICTS: dict[str, Verdict] = {"regression": "fail", "failing": "fail", "unmeasured": "error"}
 
@@ -155,7 +155,8 @@ def _account(outcome: Outcome) -> Iterator[str]:
 
 def _plan(watch: Watch) -> Iterator[str]:
     yield f"Would run {len(watch.selected)} of the suite's scenarios on {watch.latest}, and bisect each that fails."
-    yield cost(
+    yield from plans.warnings([watch.runner.trial(member.scenario) for member in watch.selected])
+    yield plans.cost(
         any(member.scenario.model == "live" for member in watch.selected),
         watch.runner.max_budget_usd,
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Iterator
 from pathlib import Path
 
 from claude_canary.compare import running
@@ -13,6 +14,8 @@ from claude_canary.reports.checks import listing
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.system import git
 from claude_canary.trials.runner import Runner
+
+_SETUP = ("CLAUDE.md", "*/CLAUDE.md", ".claude", ".mcp.json")
 
 
 def check_change(
@@ -37,19 +40,24 @@ def check_change(
     notes = []
     start = base_commit
     if base_commit == head_commit and not runner.dirty:
+        if head_commit == runner.commit:
+            _refuse_uncommitted_setup(repository, base)
         notes.append(f"warning: {base} and {head} are the same commit")
     elif parted_at is None:
         notes.append(
             f"warning: the commit where {head} left {base} was not fetched, so all that {base} has gained since "
             "counts against the change; fetch more history"
         )
-    elif parted_at == head_commit != base_commit:
-        notes.append(
-            f"warning: {base} already contains {head}, so this looks back in time; are the two swapped?"
+    elif parted_at == head_commit and not runner.dirty:
+        raise CanaryError(
+            "USAGE",
+            f"{base} already contains {head}, so there is no change to check",
+            hint="swap the two, or give as --base the commit before the change",
         )
     elif parted_at != base_commit:
         start = parted_at
         notes.append(f"{head} is behind {base}, so the baseline is the commit where they parted.")
+    notes += _edits_to_itself(scenario, repository, start)
     if hidden := _replaced(scenario, repository, start, head_commit):
         notes.append(
             f'warning: the scenario\'s "files" replace what the change edits: {listing(hidden)}'
@@ -72,6 +80,25 @@ def check_change(
         notes = [*running.edits_in_neither(runner), *notes]
     report = report.with_lines(*notes).with_data({"baseRef": base, "headRef": head})
     return running.store(runner, report, scenario, page=True)
+
+
+def _refuse_uncommitted_setup(repository: Path, base: str) -> None:
+    """Two equal commits are right on the base branch itself, but not while the change is still in the work tree."""
+    edited = git.paths(repository, "diff", "--name-only", "HEAD", "--", *_SETUP)
+    if edited:
+        message = f"HEAD is the same commit as {base}, so your edits to {listing(edited)} would not be checked"
+        raise CanaryError("USAGE", message, hint="add --dirty, or commit them")
+
+
+def _edits_to_itself(scenario: Scenario, repository: Path, start: str) -> Iterator[str]:
+    """Both sides run the scenario as it reads now, so a change could drop the check that it breaks."""
+    if scenario.path is None or repository not in Path(scenario.path).resolve().parents:
+        return
+    file = Path(scenario.path).resolve()
+    path = file.relative_to(repository).as_posix()
+    before = git.content(repository, start, path)
+    if before is not None and before.split() != file.read_bytes().split():
+        yield f"warning: {path} was edited too, and both sides are judged by its new checks"
 
 
 def _replaced(scenario: Scenario, repository: Path, start: str, end: str) -> list[str]:

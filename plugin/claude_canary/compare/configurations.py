@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -14,6 +15,7 @@ from claude_canary.compare.login import login_settings
 from claude_canary.errors import CanaryError
 from claude_canary.host.sandbox import configuration_folder
 from claude_canary.reports.checks import listing
+from claude_canary.suites.inputs import with_imports
 from claude_canary.system import files
 from claude_canary.system.redaction import secret_values
 from claude_canary.trials.trial import Trial, Workspace
@@ -29,6 +31,10 @@ _SWAPPED = (
     ),
 )
 _PLUGINS = "plugins"
+_CONFIGURATION = re.compile(
+    r"(?i)(?:\.claude/)?(?:(?:claude|agents)(?:\.local)?\.md|settings(?:\.local)?\.json|\.?mcp\.json)"
+    r"|\.claude/(?:skills|agents|commands|output-styles)"
+)
 _LOGIN = "login.json"
 _OUR_FLAGS = (
     *("--bare", "--settings", "--setting-sources"),
@@ -63,6 +69,37 @@ def unused(folder: Path) -> Iterator[str]:
         set(names) - {*_SWAPPED, _PLUGINS, ".claude", ".gitkeep", ".DS_Store", "README.md"}
     ):
         yield f"warning: {folder}: an experiment does not use {listing(idle)}"
+
+
+def refuse_misplaced(folder: Path, other: Path, project: Path) -> None:
+    """Raise for configuration that only this side has, and that no run would load."""
+    loaded = _contents(folder)
+    imported = [
+        os.path.relpath(path, folder.resolve())
+        for path in with_imports([folder.resolve() / "CLAUDE.md"])
+    ]
+    for top in (
+        *folder.glob("*"),
+        *folder.glob(".claude/*"),
+        *(folder / name for name in imported),
+    ):
+        name = top.relative_to(folder).as_posix()
+        if name not in imported and not _CONFIGURATION.fullmatch(name):
+            continue
+        for file in filter(Path.is_file, (top, *top.rglob("*"))):
+            path = file.relative_to(folder)
+            if path not in loaded and not any(
+                _is_copy(file, place / path) for place in (other, project)
+            ):
+                raise CanaryError(
+                    "INVALID_FILE",
+                    f"an experiment does not use {file}, so it would not be tested",
+                    hint=f"it swaps only {', '.join(_SWAPPED)} and {_PLUGINS}/; for other files use `canary pr-check`",
+                )
+
+
+def _is_copy(file: Path, other: Path) -> bool:
+    return other.is_file() and other.read_bytes() == file.read_bytes()
 
 
 def are_alike(first: Path, second: Path) -> bool:

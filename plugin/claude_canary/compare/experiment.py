@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from claude_canary.compare import running
-from claude_canary.compare.configurations import are_alike, configured, unused
+from claude_canary.compare.configurations import are_alike, configured, refuse_misplaced, unused
 from claude_canary.compare.running import Contender
 from claude_canary.report import Report
 from claude_canary.scenarios.scenario import Scenario
@@ -23,6 +23,8 @@ def run_experiment(
 ) -> Report:
     trial = runner.trial(scenario)
     sides = [Contender(str(folder), configured(trial, folder)) for folder in (baseline, candidate)]
+    refuse_misplaced(baseline, candidate, runner.project)
+    refuse_misplaced(candidate, baseline, runner.project)
     for warning in (*unused(baseline), *unused(candidate)):
         runner.progress(warning)
     if dry_run:

@@ -16,6 +16,11 @@ from claude_canary.suites.suite_file import Suite, load_suite
 from claude_canary.system.project import start_of
 
 _REFERENCE = re.compile(r"\$\{(\w+)\}")
+_UNFILLED = re.compile(r"\$\{[^}]*\}+|^\$[A-Z_][A-Z0-9_]*(?=/|$)")
+_ENDPOINT = "ANTHROPIC_BASE_URL"
+_LIKE_THE_ENDPOINT = re.compile(
+    r"(?i)(?:ant[a-z]+|claude(?:_code)?)_?(?:api_?)?(?:base_?ur[li]|base|ur[li]|endpoint|host)"
+)
 
 
 class Variant(NamedTuple):
@@ -53,7 +58,23 @@ def _variant(given: Given) -> Variant:
     for key, value in given["env"].items():
         if not key or "=" in key or "\0" in key + value:
             raise written.key(key).error(f"{quoted(key)} cannot be an environment variable")
+        if meant := _meant_endpoint(key, given["env"]):
+            message = f"Claude Code does not read {key}, so no run would reach this gateway"
+            raise written.key(key).error(message, hint=f"write {meant}")
+        if _UNFILLED.search(value) and not _REFERENCE.fullmatch(value):
+            message = f"the variable in {key} would be passed on as it stands"
+            raise written.key(key).error(
+                message, hint="only a whole value of the form ${NAME} is filled in"
+            )
     return Variant(given["name"], given["env"], written)
+
+
+def _meant_endpoint(key: str, env: Mapping[str, str]) -> str | None:
+    """With a slip in this name, every run passes on the gateway of the environment."""
+    routed = any(name == _ENDPOINT or name.startswith("CLAUDE_CODE_USE_") for name in env)
+    if not routed and _LIKE_THE_ENDPOINT.fullmatch(key):
+        return _ENDPOINT
+    return None
 
 
 def _matrix(given: Given) -> Matrix:

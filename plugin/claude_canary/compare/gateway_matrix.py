@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from claude_canary.compare.comparison import PASS_RATE, compare
 from claude_canary.compare.gateway_file import Matrix, Variant, environment
 from claude_canary.errors import CanaryError
+from claude_canary.host import managed
 from claude_canary.host.provider import provider_of
 from claude_canary.host.sandbox import configuration_folder
 from claude_canary.host.setup.discovery import discover_setup
@@ -20,6 +23,8 @@ from claude_canary.reports.runs import RunResult
 from claude_canary.scenarios.scenario import Regressions, Scenario
 from claude_canary.suites.running import SuiteRun, run_members
 from claude_canary.suites.selection import EVERYTHING
+from claude_canary.system import files
+from claude_canary.trials import plans
 from claude_canary.trials.runner import Runner
 from claude_canary.trials.trial import Trial
 
@@ -61,6 +66,7 @@ def _plan(runner: Runner, matrix: Matrix) -> Report:
         f"{variant.name}: sets {', '.join(environment(variant)) or 'nothing'}"
         for variant in matrix.variants
     ]
+    lines += plans.warnings([runner.trial(member.scenario) for member in matrix.suite.members])
     if matrix.suite.max_budget_usd:
         runner = runner.capped(matrix.suite.max_budget_usd * len(matrix.variants))
     return runner.plan(runs, lines)
@@ -107,16 +113,23 @@ def _check_in_force(runner: Runner, matrix: Matrix, variant: Variant) -> None:
     env = environment(variant)
     in_force = {**os.environ, **env}
     user, project, _ = discover_setup(runner.project, configuration_folder(in_force)).scopes
-    for scope in (user, project):  # the `env` of a settings file outranks the real one
-        settled = scope.settings.get("env")
+    sources = [
+        *((str(scope.settings_path), scope.settings) for scope in (user, project)),
+        *(
+            found
+            for member in matrix.suite.members
+            for found in _own_settings(member.scenario, runner.project)
+        ),
+        *managed.read_all(),
+    ]
+    for source, settings in sources:  # the `env` of a settings file outranks the real one
+        settled = settings.get("env")
         if not isinstance(settled, dict):
             continue
         for name, value in settled.items():
             in_force[name] = str(value)
             if name in env and env[name] != str(value):
-                message = (
-                    f'{scope.settings_path} sets {name}, which overrides that of "{variant.name}"'
-                )
+                message = f'{source} sets {name}, which overrides that of "{variant.name}"'
                 hint = (
                     "move it to the environment, or give the variant a CLAUDE_CONFIG_DIR without it"
                 )
@@ -129,6 +142,24 @@ def _check_in_force(runner: Runner, matrix: Matrix, variant: Variant) -> None:
             raise CanaryError(
                 "GATEWAY_OVERRIDDEN", message, hint='set it to "0" in the variant', unmeasured=True
             )
+
+
+def _own_settings(scenario: Scenario, project: Path) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """Those that a live scenario brings, in its `files` or with --settings."""
+    if scenario.model == "scripted":
+        return
+    texts = [text for path, text in scenario.files.items() if ".claude/settings" in path]
+    args = scenario.claude.args
+    for flag, following in zip(args, (*args[1:], "")):
+        if flag.partition("=")[0] == "--settings":
+            texts.append(flag.partition("=")[2] or following)
+    for text in texts:
+        with suppress(ValueError, CanaryError):
+            if not text.lstrip().startswith("{"):
+                text = files.read_text(project / text.removeprefix("{{workspace}}/"))
+            settings = json.loads(text)
+            if isinstance(settings, dict):
+                yield str(scenario.path), settings
 
 
 @contextmanager

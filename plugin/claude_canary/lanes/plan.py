@@ -13,7 +13,7 @@ from claude_canary.lanes import manifest as manifests
 from claude_canary.lanes.manifest import Case, Lane, Manifest, ScenarioFile, Upgrade
 from claude_canary.scenarios.loading import load_scenario
 from claude_canary.scenarios.scenario import Scenario
-from claude_canary.system import git
+from claude_canary.system import git, known_secrets
 from claude_canary.system.project import start_of
 from claude_canary.system.redaction import redact, secret_values
 from claude_canary.trials.runner import Runner
@@ -53,7 +53,12 @@ class Plan:
     def secrets(self) -> list[str]:
         """A command inherits the variables of the other lanes too, so theirs are masked as well."""
         values = [os.environ.get(name, "") for name in self.manifest.variables]
-        return [*values, *secret_values(os.environ)]
+        in_files = [
+            value
+            for top in {self.folder, self.runner.project}
+            for value in known_secrets.of_project(top)
+        ]
+        return [*values, *secret_values(os.environ), *in_files]
 
     def redact(self, text: str) -> str:
         return redact(text, self.secrets)
@@ -67,6 +72,10 @@ def make_plan(runner: Runner, manifest: Manifest, choice: Choice) -> Plan:
     for case in lane.cases:
         if isinstance(case.work, ScenarioFile):
             scenarios[case.name] = load_scenario(Path(os.path.relpath(folder / case.work.path)))
+    only_commands = not scenarios and refs is None
+    if only_commands and runner.repository and runner.commit != git.head(runner.repository):
+        message = f'the commands of "{lane.name}" run in your work tree, so --ref would test nothing at {runner.ref}'
+        raise CanaryError("USAGE", message, hint="check that commit out")
     return Plan(
         runner=runner,
         manifest=manifest,

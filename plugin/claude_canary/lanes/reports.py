@@ -14,6 +14,7 @@ from claude_canary.lanes.manifest import Lane, Manifest
 from claude_canary.lanes.plan import Plan, is_set, missing_variables
 from claude_canary.report import SCHEMA_VERSION, Report, Result, overall
 from claude_canary.system.project import from_here
+from claude_canary.trials import plans
 
 RESULTS = "results.json"
 EXPLANATION = "green-run-explanation.json"
@@ -40,6 +41,7 @@ def dry_run(plan: Plan) -> Report:
     for case in ready:
         if case.name in plan.scenarios:
             runs += [plan.scenarios[case.name]] * case.most_attempts
+    lines += plans.warnings([plan.runner.trial(scenario) for scenario in plan.scenarios.values()])
     report = plan.runner.plan(runs, [*lines, *_commit_lines(plan)])
     data: dict[str, Any] = {"runs": attempts, "gitCommit": plan.commit, "lane": _lane_json(lane)}
     # Canary cannot tell what a command will spend
@@ -162,6 +164,7 @@ def _warnings(cases: Sequence[CaseRun]) -> Iterator[str]:
 def _commit_lines(plan: Plan) -> Iterator[str]:
     if plan.dirty and (plan.refs or (plan.scenarios and not plan.runner.dirty)):
         yield "Scenarios and upgrades run in clones, which leave out your uncommitted edits"
+    yield from plans.unjudged(plan.scenarios.values())
     if plan.refs is None:
         return
     yield f"Upgrade: from commit {plan.refs.previous[:12]} to {plan.refs.current[:12]}"
