@@ -140,3 +140,12 @@ def test_a_clean_folder_passes(ask, out):
     (out / "results.json").write_text(json.dumps({"totalTokens": 12345678, "log": "Password:\nattempt-12345"}))
     status, report = ask("scrub", "out", "--strict")
     assert (status, report["clean"], report["files"]) == (0, True, 1)
+
+
+def test_a_secret_of_the_projects_env_file_is_found_unless_it_is_a_plain_word(canary, project, out):
+    (project / ".env").write_text("DOT_TOKEN=madeupDOT111\nDB_PASSWORD=postgres\n")
+    (out / "log").write_text("using postgres")
+    assert canary("scrub", "out", "--strict", cwd=project).returncode == 0
+    (out / "log").write_text("using madeupDOT111")
+    done = canary("scrub", "out", "--strict", cwd=project)
+    assert (done.returncode, "madeupDOT111" in done.stdout) == (1, False)

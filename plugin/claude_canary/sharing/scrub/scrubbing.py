@@ -15,7 +15,7 @@ from claude_canary.lanes.plan import is_set
 from claude_canary.report import Check, Report, Result, overall
 from claude_canary.sharing.scrub.copies import Copies
 from claude_canary.sharing.scrub.scanning import Finding, Scan, scan
-from claude_canary.system import files, redaction
+from claude_canary.system import files, git, known_secrets, redaction
 from claude_canary.system.project import in_project
 
 _RESULTS_LIMIT = 64 * files.MIB
@@ -65,6 +65,7 @@ def scrub(
         for name in (*declared, *redaction.secret_names(os.environ))
         if is_set(name)
     }
+    variables.update(_secrets_of_the_project())
     suspects = []
     pruned = []
     for suspect in _suspects(folder, entries, variables):
@@ -95,6 +96,16 @@ def scrub(
         Result(folder.as_posix(), "pass", [Check("secrets", "pass", "none", "none")])
     ]
     return Report("scrub", overall(result.verdict for result in results), summary, results, data)
+
+
+def _secrets_of_the_project() -> dict[str, str]:
+    """Only those with a digit: a word such as `postgres` is in sound files too."""
+    found = set(known_secrets.of_project(git.root(Path.cwd()) or Path.cwd()))
+    telling = sorted(value for value in found if any(map(str.isdigit, value)))
+    return {
+        f"secret {number} of the project's .env or settings": value
+        for number, value in enumerate(telling, 1)
+    }
 
 
 def _entries(folder: Path) -> Iterator[Path]:
