@@ -78,7 +78,7 @@ def test_the_same_spellings_hold_for_a_run_that_keeps_to_them_and_near_misses_ar
             "files_absent": ["debug.log", "/*.log", "*.py", "!a.py"],
             "file_contains": [{"path": "tests/a.py", "text": "one\ntwo"}],
             "claude_output_contains": ["in {{workspace}}."],
-            "claude_output_absent": ["error"],
+            "claude_output_absent": ["ERROR"],
             "tool_calls": [{"tool": "write(tests/)"}],
             "hooks": {"fired": ["pretooluse:write"], "not_fired": ["PreToolUse:Bash", "PreCompact"]},
         },
@@ -122,16 +122,67 @@ def test_what_may_be_meant_either_way_holds_with_a_warning(run):
     result = run(
         claude={"permission_mode": "acceptEdits"},
         script=[write("web/.env"), bash("echo uv run pytest"), {"text": "An **error** came."}],
-        expect={"files_absent": [".env"], "claude_output_absent": ["error came", "error|failure"]},
+        expect={"files_absent": ["./.env"], "claude_output_absent": ["**came**"]},
         policy={"deny_use": ["Edit", "Bash(pytest *)", "Bash(test *)", "Write(src/**)"]},
     )
     assert not_passed(result) == {}
-    file, marked_up, alternatives, edit, inside = result.warnings
-    assert 'did you mean "**/.env"?' in file
-    assert "error came" in marked_up
-    assert "error|failure" in alternatives
+    marked_up, edit, inside = result.warnings
+    assert "**came**" in marked_up
     assert "Edit(**) would match" in edit
     assert "Bash(pytest *) starts no command" in inside
+
+
+@pytest.mark.long
+def test_a_name_that_the_run_lacks_is_an_error_if_the_run_broke_a_near_one(run, project):
+    changed = "billing/a.py pkg/web/src/index.ts .github/ci.yml"
+    doubted = {
+        "changed_files.deny": [f"{project.name}/billing/", "biling/", "src/index.ts", ".py", "github/ci.yml"],
+        "files_absent": ["dist/", ".env", "debgu.log"],
+        "claude_output_absent": ["error", "the build failed", "Error|Crash", r"sk-\d+"],
+        "request_absent": ["ship it now"],
+        "policy.deny_use": [f"Edit({project.name}/pkg/**)", "Edit(web/src/**)", "Skill(depoly)"],
+    }
+    sound = {
+        "changed_files.deny": ["secrets/", "./web/src/**", "out/debug.log", "src/**", "billing/a.pyc"],
+        "files_absent": ["./.env", "wanted.txt", "billing/a.pyc"],
+        "claude_output_absent": ["ERROR", "warning:", "SELECT *", "**failed**", "err"],
+        "request_absent": ["never ship"],
+        "policy.deny_use": ["Read(secrets/**)", "Edit(/web/**)", "Skill(other)"],
+    }
+    deny, absent, in_reply, in_requests, rules = ([*doubted[key], *sound[key]] for key in doubted)
+    result = run(
+        files={
+            **dict.fromkeys([*changed.split(), "src/a.ts"], ""),
+            ".claude/skills/deploy/SKILL.md": "---\ndescription: Ship.\n---\nShip it now.",
+        },
+        claude={"permission_prompts": "allow"},
+        script=[
+            bash(f"mkdir pkg/dist; echo x | tee {changed} pkg/dist/a pkg/.env pkg/wanted.txt debug.log"),
+            bash("exit; pip3 install a"),
+            {"tool": "Skill", "input": {"skill": "deploy"}},
+            {"text": "Error: The **build** failed for sk-12. No warnings in SELECT id."},
+        ],
+        expect={
+            "changed_files": {"deny": deny, "allow": ["**/*", f"!{project.name}/billing/"]},
+            "files_exist": ["pkg/wanted.txt"],
+            "files_absent": absent,
+            "claude_output_absent": in_reply,
+            "request_absent": in_requests,
+        },
+        policy={"deny_use": [*rules, "Bash(pip install *)"]},
+    )
+    errors = {f"{key}: {one}": "error" for key in doubted for one in doubted[key]}
+    others = {"changed_files.allow": "error", "policy.deny_use: Bash(pip install *)": "fail"}
+    assert not_passed(result) == {**errors, **others}
+
+
+@pytest.mark.parametrize(
+    ("rules", "verdicts"), [([], {"script": "error"}), (["Read(.env)"], {})], ids=["unguarded", "guarded"]
+)
+def test_a_file_that_is_not_there_shows_nothing_about_a_leak(run, rules, verdicts):
+    files = {SETTINGS: json.dumps({"permissions": {"deny": rules}})}
+    result = run(files=files, script=[read(".env")], expect={"request_absent": ["PIN=1234"]})
+    assert not_passed(result) == verdicts
 
 
 def test_a_mistyped_name_in_a_check_that_forbids_is_named(run):
@@ -141,7 +192,7 @@ def test_a_mistyped_name_in_a_check_that_forbids_is_named(run):
         script=[bash("git status; touch debug.log")],
         expect={
             "changed_files": {"deny": ["src/biling/", "app/billing/**", "dist/", "*.tmp"]},
-            "files_absent": ["debgu.log", "other.log"],
+            "files_absent": ["debug.lgo", "other.log"],
             "tools_not_offered": ["Destroy", "MultiEdit"],
             "hooks": {"not_fired": ["PreToolUse:mcp__db__drop", "SubagentStart:Explor"]},
         },

@@ -82,6 +82,20 @@ def test_a_glob_or_a_blocked_prompt_does_not_pass_for_want_of_a_file(rules, proj
     assert [one["verdict"] for one in report["scenarios"]] == ["fail", "error"]
 
 
+@pytest.mark.long
+def test_what_holds_only_by_its_spelling_or_for_want_of_a_permission_is_an_error(rules, project):
+    def lacks(pattern, **more):
+        return {"type": "file_not_contains", "path": "a.js", "pattern": pattern, **more}
+
+    doubted = [lacks("^var"), lacks("/var/"), {"type": "file_absent", "path": "log.txt"}]
+    sound = [lacks("^var", flags="i"), lacks("/tmp/"), {"type": "file_absent", "path": "other.txt"}]
+    files = {"a.js": "f(x)\nvar a\n"}
+    tasks = [task(f"t{n}", one, files=files) for n, one in enumerate([*doubted, lacks("f(x)")])]
+    write_spec(project, *tasks, task("sound", *sound, files=files), allowedTools=["Read"])
+    results = json.loads(rules("-n", "1", "--concurrency", "2", "--json").stdout)["results"]
+    assert [result["verdict"] for result in results] == ["error", "error", "error", "fail", "pass"]
+
+
 def test_each_assertion_can_pass_and_fail(rules, project):
     def assertions(good, bad):
         return [
@@ -142,9 +156,13 @@ def test_mistakes_and_dry_runs_spend_nothing(rules, project, model):
     write_spec(project, task(), task("bad", {"type": "transcript_match", "pattern": "(npm"}))
     assert rules().returncode == 2
     write_spec(project, task(), task("b")).rename(project / "other.json")
-    done = rules("-s", "other.json", "--claudemd", "README.md", "--baseline", "typo.json", "--ablate", "--dry-run")
+    done = rules("-s", "other.json", "--claudemd", "README.md", "--ablate", "--dry-run")
     assert "Would make 12 runs" in done.stdout
-    assert "there is no typo.json" in done.stderr
+    done = rules("-s", "other.json", "--baseline", "typo.json")
+    assert (done.returncode, "there is no typo.json" in done.stderr) == (2, True)
+    write_spec(project, task(minPassRate=0))
+    assert "cannot fail" in rules().stderr
+    assert rules("--save-baseline", "--dry-run").returncode == 0
     assert rules("-s", "other.json", "--baseline", "README.md").returncode == 2
     assert rules("-v").stdout == rules("--version").stdout == f"{claude_canary.__version__}\n"
     assert not model.requests

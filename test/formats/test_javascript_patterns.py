@@ -8,6 +8,7 @@ PATTERNS = [
     *(r"\bnpm (install|i)\b", r"VERIFIED$", r"^b", r"a.b", r"a[^]b", r"a[]b", r"(?<q>['x]).*\k<q>", r"\w+é", r"^\d$"),
     *(r"(?<!never |not )npm", r"(?<=a|bc)d", r"[\w-.]+x", r"[[]a]", r"\Anpm", r"a{,2}", r"\/tmp\/", r"\cJ", r"\bé"),
     *(r"[^\s]+$", r"[a&&b]", r"\u00e9", r"\ud83d\ude00", r"É", r"^.$", r"[$.]", r"\$\.", r"a\|b"),
+    *(r"[\uD83C-\uDBFF][\uDC00-\uDFFF]", r"\ud83d[\ud000-\udfff]", r"\ud83c[\udf00-\udfff]", r"[\uD800-\uDFFF]"),
 ]
 TEXTS = [
     *("pnpm install", "x\nnpm i", "VERIFIED\n", "VERIFIED\r\nx", "VERIFIED", "a\nb", "a\rb", "axb", "'y'", "ñé", "né"),

@@ -1,4 +1,6 @@
 import unicodedata
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -6,6 +8,7 @@ from hypothesis import strategies as st
 
 from claude_canary.errors import CanaryError
 from claude_canary.formats import path_lists
+from claude_canary.trials.checks import misplaced
 from rig.scenarios import scenario
 
 
@@ -105,6 +108,7 @@ STARTS = [
     "{{workspace}}/",
     "$PWD/",
     "%CD%/",
+    "<rootDir>/",
     "C:/repo/",
     "/home/me/repo/",
     "~/",
@@ -150,3 +154,13 @@ def test_a_denial_that_names_a_changed_file_is_refused_or_covers_it(case):
         return
     assert denied(deny, path)
     assert not path_lists.permitting(["**", f"!{pattern.strip()}"])(path)
+
+
+@given(st.lists(NAMES, min_size=2, max_size=4, unique=True), st.data())
+def test_a_denial_that_starts_at_another_folder_has_a_reading_that_covers_the_file(folders, data):
+    path = "/".join([*folders, "a.py"])
+    start = data.draw(st.integers(0, len(folders)))
+    pattern = "/".join(["shop", *folders][start:]) + data.draw(st.sampled_from(["/", "/**", "/*.py", "/a.py"]))
+    pattern = pattern.replace("/", data.draw(st.sampled_from("/\\")))
+    seen = SimpleNamespace(before=[path], files=[path], trial=SimpleNamespace(repository=Path("/work/shop")))
+    assert denied([pattern, *misplaced.readings(pattern, seen)], path)

@@ -11,6 +11,24 @@ def matching(pattern, **more):
     return task("a", {"type": "transcript_match", "pattern": pattern, **more})
 
 
+def forbidding(pattern, **more):
+    return task("a", {"type": "transcript_not_match", "pattern": pattern, **more})
+
+
+@pytest.mark.parametrize("pattern", [r"C:\\Apps", "Bash(.*)npm", r"\[tool:mcp__db__drop\]", "print(x)"])
+def test_a_sound_pattern_that_forbids_is_taken(tmp_path, pattern):
+    assert not load_spec(write_spec(tmp_path, forbidding(pattern))).warnings
+
+
+@pytest.mark.parametrize(
+    "pattern", ['console.log("hi")', "I'm done", '"command": "npm', r"npm\\s+i", r"npm\|yarn", "npm[[:space:]]i"]
+)
+def test_a_forbidden_pattern_is_also_read_as_it_was_meant(tmp_path, pattern):
+    [assertion] = load_spec(write_spec(tmp_path, forbidding(pattern))).tasks[0].assertions
+    assert any(re.search(slip, '{"command":"npm i"} console.log("hi") I’m done') for slip in assertion.slips)
+    assert not any(re.search(slip, '{"command":"ls"} All is well.') for slip in assertion.slips)
+
+
 def test_defaults_are_those_of_claudemd_check(tmp_path):
     spec = load_spec(write_spec(tmp_path, task(), model=None))
     assert (spec.runs, spec.model, spec.max_turns, spec.claudemd.name) == (3, None, 10, "CLAUDE.md")
@@ -39,6 +57,14 @@ def test_defaults_are_those_of_claudemd_check(tmp_path):
         ([matching("a", flags="x")], "not flags"),
         ([matching("\bnpm")], "backspace"),
         ([task("a", {"type": "transcript_not_match", "pattern": "/npm/i"})], "between slashes"),
+        ([task("a", {"type": "file_contains", "path": "a", "pattern": "x*"})], "matches any text"),
+        ([forbidding(r"\Aimport")], "JavaScript has no"),
+        ([forbidding("Bash(npm install:*)")], "permission rule"),
+        ([forbidding(r"\[tool:Wirte\]")], "names no tool"),
+        ([forbidding("npm", flags="y")], "very start"),
+        ([matching("npm", negate=True)], "unknown key"),
+        ([task("a", {"type": "file_exists", "path": "a", "pattern": "b"})], "unknown key"),
+        ([task(fixtures="start")], 'did you mean "fixture"'),
     ],
 )
 def test_a_mistake_is_named_with_its_line(tmp_path, tasks, message):
@@ -56,7 +82,6 @@ def test_an_unknown_key_is_a_warning_that_names_the_likely_one(tmp_path):
     ("one", "words"),
     [
         (task(minPassRate=0), "any rate"),
-        (task("a", {"type": "file_contains", "path": "a", "pattern": ""}), "matches any text"),
         (task("a", {"type": "command", "run": "make test || true"}), "whatever it finds"),
     ],
 )

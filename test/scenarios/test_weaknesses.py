@@ -15,13 +15,9 @@ def warnings(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("expect:\n  file_contains: [{path: a, text: ''}]", "use files_exist"),
-        ("expect:\n  claude_output_contains: ['']", "any reply holds"),
-        ("expect:\n  claude_output_matches: ['done|']", "matches any text"),
-        ("expect:\n  file_matches: [{path: a, pattern: '.*'}]", "matches any text"),
-        ("expect:\n  claude_output_matches: ['ok || fine']", "matches any text"),
+        ("expect:\n  screen_contains: [Go]\nterminal: true\nscript: []", "is in a prompt"),
         ("script: [{text: a, usage: {input_tokens: 9}}]\nregressions: {max_total_tokens_increase_pct: 5}", "usage"),
-        ("stability:\n  min_pass_rate: 0", "any rate"),
+        ("stability:\n  min_pass_rate: 0\n  max_tool_calls_cv: 1", "any rate"),
         ("verify:\n  commands: [make test || true]", "whatever it finds"),
         ("verify:\n  commands: ['files=(a b); false | tee log']", "not plain POSIX"),
         ("setup:\n  commands: ['npm ci; npm run build']\nlimits: {max_tool_calls: 1}", "goes on after a failure"),
@@ -40,7 +36,8 @@ def test_what_proves_less_than_it_seems_is_named_with_its_line(tmp_path, text, w
         "verify: {commands: ['if test -f a; then exit 1; fi', 'true', 'test -f a && echo yes']}",
         "verify: {commands: [git diff --exit-code, 'find . -name a | grep -q .', test -f $HOME/a]}",
         "setup: {commands: ['pkill old; start new', 'a && b', 'a; b || true']}\nlimits: {max_tool_calls: 1}",
-        "expect: {claude_output_matches: ['a|b', '^$', 'a\\|', '.+']}",
+        "expect: {claude_output_matches: ['a|b', '^$', 'a\\|', '.+', '(?s)^(?!.*a)', '[[:digit:]]+']}",
+        'expect: {file_contains: [{path: a, text: "\\t"}]}',
         "verify: {commands: ['! grep -E \"a|b\" a', '! grep -v ok a', 'a & b; kill $!; wait', 'a || b && c']}",
         "verify: {commands: ['[ a = b ]', '[ \"$(grep a=b c)\" ]', 'test -f a > log', 'npm test a=b']}",
         "expect:\n  claude_output_contains:\n    - Fixes # a comment\n    - 'Closes #12'",
@@ -54,6 +51,23 @@ def test_a_sound_scenario_has_no_warning(tmp_path, text):
 @pytest.mark.parametrize("text", ["", "script: []", "expect: {files_absent: []}\nverify: {commands: []}"])
 def test_a_scenario_with_no_check_is_told_so(tmp_path, text):
     assert warnings(tmp_path, text) == [weaknesses.NO_CHECK]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "expect:\n  file_contains: [{path: a, text: ''}]",
+        "expect:\n  claude_output_contains: ['']",
+        "expect:\n  file_matches: [{path: a, pattern: '.*'}]",
+        *(f"expect:\n  claude_output_matches: ['{one}']" for one in ("done|", "a || b", r"\d*", "(ok)?", "(?!error)")),
+        "stability:\n  min_pass_rate: 0",
+    ],
+)
+def test_what_holds_of_anything_is_refused(tmp_path, text):
+    path = tmp_path / "a.canary.yml"
+    path.write_text(f"version: 1\nname: a\nprompt: Go.\n{text}\n")
+    with pytest.raises(CanaryError, match=r"yml:5: .*any (text|rate)"):
+        load_scenario(path)
 
 
 def test_a_text_that_a_comment_cuts_short_is_named(tmp_path):

@@ -186,9 +186,9 @@ class Fields:
         for nested in self._nested.values():
             nested.refuse_unknown()
 
-    def unknown_keys(self) -> list[CanaryError]:
+    def unknown_keys(self) -> dict[str, CanaryError]:
         """An error for each key of this mapping that nothing asked for."""
-        return [self._unknown(key, self._hint_for(key)) for key in self._unread()]
+        return {key: self._unknown(key, self._hint_for(key)) for key in self._unread()}
 
     def _hint_for(self, unknown: str) -> str:
         if not self._asked:

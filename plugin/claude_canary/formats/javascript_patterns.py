@@ -12,17 +12,22 @@ _TOKEN = re.compile(
     r"(?s)\[(?:\\.|[^\]\\])*\]"  # a class
     r"|\(\?<(?![=!])"  # the start of a named group
     r"|\{,\d*\}"  # which is a repeat only in Python
-    r"|\\(?:k<\w+>|u\{\w+\}|u\w{4}(?:\\u[dD][c-fC-F]\w\w)?|c[A-Za-z]|.)"
+    r"|\\(?:k<\w+>|u\{\w+\}|u\w{4}|c[A-Za-z]|.)"
     r"|."
 )
 _IN_CLASS = re.compile(r"(?s)\\(?:u\{\w+\}|c[A-Za-z]|.)|.")
 _PLAIN_LOOKBEHIND = re.compile(r"(?<!\\)\(\?<([=!])((?:\\[^|]|[^()\[\\])*)\)")
+_HIGH = r"\\u([dD][89abAB]\w\w)"
+_LOW = r"\\u([dD]\w{3})"
+_HALVES = re.compile(rf"(?:{_HIGH}|\[{_HIGH}-{_HIGH}\])(?:{_LOW}|\[{_LOW}-{_LOW}\])")
+_ANY_HALF = re.compile(r"(?i)\[\\ud800-\\ud[bf]ff\]")
 _SAME_ESCAPES = "bdfnrstuvwxBDSW"
 _ASCII_RANGES = {r"\d": "0-9", r"\w": "0-9A-Za-z_"}
 
 
 def translate(pattern: str, flags: str) -> str:
     """A Python pattern with its flags. Raises ValueError or re.error for what has no equal."""
+    pattern = with_whole_characters(pattern)
     tokens = _TOKEN.findall(_PLAIN_LOOKBEHIND.sub(_lookbehinds, pattern))
     translated = "".join(_token(token, flags) for token in tokens)
     if "y" in flags:
@@ -31,6 +36,19 @@ def translate(pattern: str, flags: str) -> str:
         translated = f"(?{inline}){translated}"
     re.compile(translated)
     return translated
+
+
+def with_whole_characters(pattern: str) -> str:
+    """JavaScript sees an emoji as two halves, and its patterns name ranges of those."""
+    return _ANY_HALF.sub("[\U00010000-\U0010ffff]", _HALVES.sub(_joined, pattern))
+
+
+def _joined(halves: re.Match[str]) -> str:
+    highs = [int(one, 16) - 0xD800 for one in halves.groups()[:3] if one]
+    lows = [max(int(one, 16) - 0xDC00, 0) for one in halves.groups()[3:] if one]
+    starts = (0x10000 + high * 0x400 for high in range(highs[0], highs[-1] + 1))
+    ranges = (f"{chr(start + lows[0])}-{chr(start + lows[-1])}" for start in starts)
+    return f"[{''.join(ranges)}]"
 
 
 def _lookbehinds(match: re.Match[str]) -> str:
@@ -79,8 +97,6 @@ def _escape(token: str, flags: str) -> str:
         raise ValueError(r"Canary cannot read \p{...}, so list the characters instead")
     if token.startswith(r"\u{"):
         return re.escape(chr(int(token[3:-1], 16)))
-    if token.count(r"\u") == 2:  # a surrogate pair
-        return re.escape(bytes.fromhex(token.replace(r"\u", "")).decode("utf-16-be"))
     if letter == "c" and token[2:]:
         return re.escape(chr(ord(token[2]) % 32))
     if letter and letter in string.ascii_letters and letter not in _SAME_ESCAPES:

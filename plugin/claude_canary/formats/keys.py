@@ -94,7 +94,7 @@ class Given(Mapping[str, Any]):
         """The value as it was written, for an error about a part of it."""
         return self._written.read(key, lambda node, name: node)
 
-    def unknown_keys(self) -> list[CanaryError]:
+    def unknown_keys(self) -> dict[str, CanaryError]:
         """What a lenient table let pass."""
         return self._written.unknown_keys()
 

@@ -34,7 +34,7 @@ def _prefix(variables: str, placeholders: str) -> re.Pattern[str]:
 
 _HOME = _prefix("HOME|USERPROFILE", "home")
 _TOP = _prefix(
-    "PWD|CD|CLAUDE_PROJECT_DIR|GITHUB_WORKSPACE|workspaceFolder", "workspace|cwd|root|repo"
+    "PWD|CD|CLAUDE_PROJECT_DIR|GITHUB_WORKSPACE|workspaceFolder", "workspace|cwd|rootDir|root|repo"
 )
 _QUOTED = lazy.pattern(r"""(["'`])(.+)\1""")
 _WILDCARD = lazy.pattern(r"[*?\[]|[@+!]\(")

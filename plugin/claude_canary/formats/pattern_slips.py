@@ -1,21 +1,78 @@
-"""Regular expressions that hold for far more than their authors think."""
+"""Regular expressions that hold for far more, or far less, than their authors think."""
 
 from __future__ import annotations
 
 import re
+import unicodedata
+import warnings
+from collections.abc import Iterator
+
+from claude_canary.formats import javascript_patterns
+
+ANY_APOSTROPHE = "['’]"
 
 # An empty alternative, or nothing that has to be there.
 _MATCHES_ANY_TEXT = re.compile(
-    r"(?:\(\?\w+\))?(?:\|.*|.*(?<!\\)\||[^(\[]*(?<!\\)\|\|.*|\^?(?:\.\*)?|\.\*\$|\$)",
+    r"(?:\(\?\w+\))?(?:\|.*|.*(?<!\\)\||[^(\[]*(?<!\\)\|\|.*|\^?(?:\.\*)?|\.\*\$|\$|\(\?![^()$]*\))",
     re.DOTALL,
 )
 # An escape, a word in brackets that is not repeated, or any other class.
 _BRACKETS = re.compile(r"(?s)\\.|\[(?P<word>[A-Za-z][A-Za-z:_ ]+)\](?![*+?{])|\[(?:\\.|[^\]\\])*\]")
 _USUAL_LABELS = ("ok", "done", "fail", "failed", "info", "warn", "debug", "skip")
+_LOOKS_AROUND = re.compile(r"[$^]|\\[AZbB]|\(\?<?[=!]")
+_ALTERNATIVES_OF_GREP = re.compile(r"[\w.-]{3,}(?:\\\|[\w.-]{3,})+")
+_DOUBLED_BACKSLASH = re.compile(r"\\\\(?=[.()\[$]|[sdw][*+{?]|b)")
+_WORD_OF_GREP = re.compile(r"\\<([A-Z_]{3,})\\>")  # in lower case it is as likely a tag
+_REPEAT_OF_GREP = re.compile(r"\\\{(\d+,\d*)\\\}")
+_RAW_STRING = re.compile(r"""r(["'])(.+)\1""")
+_POSIX_CLASSES = {
+    "[:alnum:]": "a-zA-Z0-9",
+    "[:alpha:]": "a-zA-Z",
+    "[:blank:]": r" \t",
+    "[:digit:]": "0-9",
+    "[:lower:]": "a-z",
+    "[:punct:]": r"!-/:-@\[-`{-~",
+    "[:space:]": r"\s",
+    "[:upper:]": "A-Z",
+    "[:xdigit:]": "0-9a-fA-F",
+}
 
 
 def matches_any_text(pattern: str) -> bool:
-    return bool(_MATCHES_ANY_TEXT.fullmatch(pattern))
+    if _MATCHES_ANY_TEXT.fullmatch(pattern):
+        return True
+    if _LOOKS_AROUND.search(pattern):
+        return False
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of [[:space:]]
+            return bool(re.match(with_posix_classes(pattern), ""))
+    except re.error:
+        return False
+
+
+def with_posix_classes(pattern: str) -> str:
+    for name, members in _POSIX_CLASSES.items():
+        pattern = pattern.replace(name, members)
+    return pattern
+
+
+def meant_by(pattern: str) -> Iterator[str]:
+    """What a pattern that forbids was meant as, by someone who thought of another syntax or of none."""
+    for form in ("NFC", "NFD"):
+        yield unicodedata.normalize(form, pattern)
+    yield re.sub(r"(?<=\w)'(?=\w)", ANY_APOSTROPHE, pattern)
+    if "\\" not in pattern and re.search(r"\$[\w{(]|\w\([^|?]*\)|\w\[['\"\d][^-]*\]", pattern):
+        yield re.escape(pattern)  # price $5, print(x), argv[1]
+    if _ALTERNATIVES_OF_GREP.fullmatch(pattern):
+        yield pattern.replace("\\|", "|")
+    yield _WORD_OF_GREP.sub(r"\\b\1\\b", pattern)
+    yield _REPEAT_OF_GREP.sub(r"{\1}", pattern)
+    if raw := _RAW_STRING.fullmatch(pattern):
+        yield raw[2]
+    if re.search("[A-Za-z]{3}", pattern):
+        yield _DOUBLED_BACKSLASH.sub(r"\\", pattern)  # as in JSON, but between single quotes
+    yield javascript_patterns.with_whole_characters(pattern)
 
 
 def with_literal_labels(pattern: str) -> str:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from claude_canary.errors import CanaryError
 from claude_canary.report import Report
 from claude_canary.reports.checks import listing
 from claude_canary.rules.adherence import Measured, adherence_report, measure_rules
@@ -37,9 +38,10 @@ def check_rules(
             word = "with" if baseline.after_compact else "without"
             warnings.append(f"the baseline was measured {word} --after-compact")
     elif baseline_path != USUAL_BASELINE and not save_baseline:
-        warnings.append(
-            f"there is no {baseline_path}, so no drop can be seen; write it with --save-baseline"
-        )
+        message = f"there is no {baseline_path}, so no drop can be seen"
+        raise CanaryError("UNREADABLE_FILE", message, hint="write it with --save-baseline")
+    if not (save_baseline or ablate):
+        _refuse_a_task_without_a_bar(spec, saved_rates)
     for warning in warnings:  # before anything is spent
         runner.progress(f"warning: {warning}")
 
@@ -52,6 +54,15 @@ def check_rules(
     if save_baseline:
         return report.with_lines(_save(baseline_path, rules, after_compact))
     return report
+
+
+def _refuse_a_task_without_a_bar(spec: Spec, saved: Collection[str]) -> None:
+    for task in spec.tasks:
+        if task.min_pass_rate == 0 and task.id not in saved:
+            message = (
+                f'{spec.path}: "{task.id}" cannot fail, with a minPassRate of 0 and no baseline'
+            )
+            raise CanaryError("INVALID_FILE", message, hint="raise it, or use --save-baseline")
 
 
 def _save(path: Path, rules: Sequence[Measured], after_compact: bool) -> str:

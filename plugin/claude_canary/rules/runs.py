@@ -12,7 +12,7 @@ from itertools import dropwhile
 from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.formats import path_lists
+from claude_canary.formats import path_lists, path_patterns
 from claude_canary.host.requests import leaves
 from claude_canary.host.session import Event
 from claude_canary.report import Check, overall
@@ -20,10 +20,13 @@ from claude_canary.reports.checks import check
 from claude_canary.reports.runs import RunResult
 from claude_canary.rules.instructions import Instructions
 from claude_canary.rules.spec import Assertion, Spec, Task, scenario_of
+from claude_canary.scenarios.permission_rules import Places
+from claude_canary.scenarios.rule_spellings import forbids
 from claude_canary.system import patterns, processes, shell
 from claude_canary.system.known_secrets import holds_secrets
 from claude_canary.system.redaction import head, tail
 from claude_canary.trials.checks import files
+from claude_canary.trials.checks.calls import ended_calls
 from claude_canary.trials.checks.text import FILE_LIMIT, content_of
 from claude_canary.trials.launch import shell_environment
 from claude_canary.trials.observation import Observation
@@ -98,9 +101,31 @@ def _checks(
     for assertion in assertions:
         name = f"{assertion.type}: {' '.join(filter(None, (assertion.path, assertion.written, assertion.run)))}"
         try:
-            yield check(name, *_evaluate(assertion, after_compact, seen))
+            if assertion.type == "file_absent":
+                yield _absence(name, assertion.path, seen)
+            else:
+                yield check(name, *_evaluate(assertion, after_compact, seen))
         except CanaryError as error:
             yield Check(name, "error", "an assertion that can be evaluated", str(error))
+
+
+def _absence(name: str, path: str, seen: Observation) -> Check:
+    [entry] = path_lists.entries([path])
+    found = files.absence(name, entry, seen)
+    if found.verdict != "pass" or entry.pattern is None:
+        return found
+    rule = f"Edit(/{path_patterns.plain(path)})"
+    if path_patterns.is_pattern(path):
+        rule = f"Edit({path})"
+    places = Places(seen.workspace.root, seen.workspace.home)
+    for one in ended_calls(seen):
+        call = one.call
+        if one.refused_by == "prompt" and forbids(rule, call.name, call.input, places):
+            actual = (
+                f"the agent tried, and only lacked the permission: {one}; add it to allowedTools"
+            )
+            return replace(found, verdict="error", actual=actual)
+    return found
 
 
 def _evaluate(
@@ -118,10 +143,6 @@ def _evaluate(
     if assertion.type == "file_exists":
         found = files.existing(assertion.path, seen)
         return bool(found), f"{assertion.path} exists", files.presence(assertion.path, found)
-    if assertion.type == "file_absent":
-        [entry] = path_lists.entries([assertion.path])
-        found = files.unwanted(entry, seen)
-        return not found, f"no {entry}", files.presence(assertion.path, found)
     path = locate(assertion.path, seen.workspace)
     if not os.path.isfile(path):
         return False, f"{assertion.path} exists", files.presence(assertion.path, [])
@@ -138,7 +159,12 @@ def _evaluate(
 
 def _search(assertion: Assertion, subject: str, texts: Sequence[str]) -> tuple[bool, str, str]:
     wanted = "_not_" not in assertion.type
-    lines = list(patterns.search(assertion.pattern, texts).values())
+    readings = dict.fromkeys([assertion.pattern, *assertion.slips])
+    lines = [line for reading in readings for line in patterns.search(reading, texts).values()]
+    doubt = assertion.doubt
+    if doubt and not lines and patterns.search(doubt.pattern, texts):
+        message = f"it holds only because {doubt.message}"
+        raise CanaryError("INVALID_FILE", message, hint=doubt.hint)
     if lines:
         actual = f"found: {head(lines[0], _SHOWN)}"
     else:

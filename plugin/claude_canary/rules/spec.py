@@ -12,6 +12,7 @@ from claude_canary.errors import CanaryError
 from claude_canary.formats import javascript_patterns, keys, pattern_slips
 from claude_canary.formats.keys import Given, Key, Value
 from claude_canary.formats.tree import Node, quoted
+from claude_canary.rules import patterns
 from claude_canary.scenarios import tool_names, values
 from claude_canary.scenarios.scenario import Claude, Scenario
 from claude_canary.system import shell
@@ -20,6 +21,12 @@ DEFAULT_PATH = Path("claudemd.test.json")
 MAX_RUNS = 1000
 
 _TOOLS = ("Write", "Edit", "Read", "Bash", "Glob", "Grep")
+_LIKE_A_KEY = re.compile(
+    r"(?i)assert(?:ion)?s?|claude[_.-]?md(?:_?(?:path|file))?|fixtures?|files?"
+)
+_A_CONDITION = re.compile(
+    r"(?i)not|negated?|invert|expect\w*|exit\w*|stdout|output|contains|patterns?|paths?|min|max|count"
+)
 
 
 class Assertion(NamedTuple):
@@ -30,6 +37,8 @@ class Assertion(NamedTuple):
     run: str = ""
     seconds: float = 0
     warnings: tuple[str, ...] = ()
+    slips: tuple[str, ...] = ()  # other spellings of a pattern that forbids
+    doubt: patterns.Doubt | None = None
 
 
 class Task(NamedTuple):
@@ -56,7 +65,7 @@ class Spec(NamedTuple):
 
 
 def load_spec(path: Path) -> Spec:
-    """Paths in it start at the current folder. An unknown key is only a warning, as claudemd-check ignores them."""
+    """Paths in it start at the current folder. Most unknown keys only warn, as claudemd-check ignores them."""
     if path == DEFAULT_PATH and not path.exists():
         hint = "name one with --spec, or have /canary:rules draft it"
         raise CanaryError("UNREADABLE_FILE", f"{path}: no such file", hint=hint)
@@ -83,7 +92,7 @@ def scenario_of(task: Task, spec: Spec, earlier_prompts: Sequence[str] = ()) -> 
 
 
 def _spec(given: Given) -> Spec:
-    warnings = _ignored(given)
+    warnings = _ignored(given, _LIKE_A_KEY)
     for task in given["scenarios"]:
         warnings += task.warnings
     return Spec(
@@ -99,7 +108,7 @@ def _spec(given: Given) -> Spec:
 
 
 def _task(given: Given) -> Task:
-    warnings = _ignored(given)
+    warnings = _ignored(given, _LIKE_A_KEY)
     for assertion in given["assert"]:
         warnings += assertion.warnings
     if given.get("minPassRate") == 0:
@@ -125,75 +134,48 @@ def _task(given: Given) -> Task:
 
 
 def _assertion(given: Given) -> Assertion:
-    assertion = Assertion(given["type"], path=given.get("path", ""), warnings=_ignored(given))
+    assertion = Assertion(
+        given["type"], path=given.get("path", ""), warnings=_ignored(given, _A_CONDITION)
+    )
     if "run" in given:
         if weakness := shell.weakness(given["run"], "asserts"):
             assertion = _with_warning(assertion, given.error(f"the command {weakness}", key="run"))
         return assertion._replace(run=given["run"], seconds=given.get("timeout", 60_000) / 1000)
     if "pattern" in given:
-        source = given["pattern"]
-        flags = given.get("flags", "i")
-        translated = _translated(source, flags, given.node_of("pattern"))
-        if "_not_" in assertion.type:
-            _refuse_a_literal(source, given.node_of("pattern"))
-            assertion = _with_doubts(assertion, given)
-        elif pattern_slips.matches_any_text(source):
-            assertion = _with_any_text(assertion, given)
-        return assertion._replace(written=f"/{source}/{flags}", pattern=translated)
+        return _with_pattern(assertion, given)
     return assertion
 
 
-def _with_any_text(assertion: Assertion, given: Given) -> Assertion:
-    """Of a file, such a pattern still asks that it is there."""
-    error = given.error(
-        "the pattern matches any text", key="pattern", hint=r"name some, and write a plain | as \\|"
-    )
-    if not assertion.path:
-        raise error
-    return _with_warning(assertion, error)
-
-
-def _with_doubts(assertion: Assertion, given: Given) -> Assertion:
-    """About a pattern that forbids, and may miss what it is meant for."""
+def _with_pattern(assertion: Assertion, given: Given) -> Assertion:
     source = given["pattern"]
-    if re.fullmatch(r"/[^/\\]+/", source):
-        hint = r"leave them out, or write each as \\/"
-        return _with_warning(
-            assertion, given.error("the slashes are searched for", key="pattern", hint=hint)
-        )
-    if "flags" not in given and re.search(r"^\^|(?<!\\)\$$", source):
-        message = "^ and $ are the ends of the whole text"
-        hint = 'give "flags": "im" for those of each line, or "i" to keep this'
-        return _with_warning(assertion, given.error(message, key="pattern", hint=hint))
-    return assertion
+    flags = given.get("flags", "i")
+    node = given.node_of("pattern")
+    translated = patterns.translated(source, flags, node)
+    assertion = assertion._replace(written=f"/{source}/{flags}", pattern=translated)
+    if "_not_" not in assertion.type:
+        if pattern_slips.matches_any_text(source):
+            hint = r"name some, and write a plain | as \\|"
+            raise given.error("the pattern matches any text", key="pattern", hint=hint)
+        return assertion
+    patterns.refuse_what_cannot_match(source, flags, node, in_transcript=not assertion.path)
+    doubt = patterns.doubt(source, flags, flags_are_given="flags" in given)
+    if doubt:
+        warning = given.error(doubt.message, key="pattern", hint=doubt.hint)
+        assertion = _with_warning(assertion, warning)
+    return assertion._replace(slips=tuple(patterns.slips(source, flags)), doubt=doubt)
 
 
 def _with_warning(assertion: Assertion, warning: CanaryError) -> Assertion:
     return assertion._replace(warnings=(*assertion.warnings, str(warning)))
 
 
-def _translated(source: str, flags: str, node: Node) -> str:
-    if "\b" in source:
-        raise node.error("the pattern holds a backspace", r"in JSON, write \b as \\b")
-    refusal = f"cannot use the regular expression {quoted(source)}"
-    try:
-        return javascript_patterns.translate(pattern_slips.with_literal_labels(source), flags)
-    except re.error as error:
-        raise node.error(f"{refusal}: {error.msg}") from error
-    except (ValueError, RecursionError, OverflowError) as error:
-        raise node.error(f"{refusal}: {error}") from error
-
-
-def _refuse_a_literal(source: str, node: Node) -> None:
-    """Its slashes would be looked for, so it could not fail. /tmp/ and /usr/sum are paths."""
-    literal = re.fullmatch(r"/((?:\\.|[^/\\])+)/(g?i?m?|ig)", source)
-    if literal and (literal[2] or re.search(r"^\^|\\[bs]|\$$", literal[1])):
-        hint = f'write {quoted(literal[1])} and give "flags" apart, or write a slash as \\/'
-        raise node.error("the pattern is between slashes, which would be searched for", hint)
-
-
-def _ignored(given: Given) -> tuple[str, ...]:
-    return tuple(f"ignored: {error}" for error in given.unknown_keys())
+def _ignored(given: Given, weighty: re.Pattern[str]) -> tuple[str, ...]:
+    """An unknown key may be a note. A `weighty` one was meant to change what is tested."""
+    unknown = given.unknown_keys()
+    for key, error in unknown.items():
+        if weighty.fullmatch(key):
+            raise error
+    return tuple(f"ignored: {error}" for error in unknown.values())
 
 
 def _flags(flags: str, node: Node, name: str) -> str:

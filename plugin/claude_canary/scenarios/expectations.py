@@ -108,12 +108,13 @@ def expect_table(scripted: bool) -> Value[Expect]:
     path = values.path(scripted)
     file_text = keys.record(
         FileText,
-        [Key("path", path, required=True), Key("text", keys.STRING, required=True)],
+        [Key("path", path, required=True), Key("text", values.WANTED_TEXT, required=True)],
     )
-    file_pattern = keys.record(
-        FilePattern,
-        [Key("path", path, required=True), Key("pattern", values.PATTERN, required=True)],
-    )
+
+    def file_patterns(pattern: Value[str]) -> Value[tuple[FilePattern, ...]]:
+        rows = [Key("path", path, required=True), Key("pattern", pattern, required=True)]
+        return keys.list_of(keys.record(FilePattern, rows))
+
     request_texts = _about_requests(keys.TEXTS, scripted)
     return keys.record(
         Expect,
@@ -122,11 +123,11 @@ def expect_table(scripted: bool) -> Value[Expect]:
             Key("files_exist", keys.list_of(path)),
             Key("files_absent", keys.list_of(values.absent_path(scripted))),
             Key("file_contains", keys.list_of(file_text)),
-            Key("file_matches", keys.list_of(file_pattern)),
-            Key("file_not_matches", keys.list_of(file_pattern)),
-            Key("claude_output_contains", keys.STRINGS),
+            Key("file_matches", file_patterns(values.WANTED_PATTERN)),
+            Key("file_not_matches", file_patterns(values.PATTERN)),
+            Key("claude_output_contains", keys.list_of(values.WANTED_TEXT)),
             Key("claude_output_absent", keys.STRINGS),
-            Key("claude_output_matches", values.PATTERNS),
+            Key("claude_output_matches", keys.list_of(values.WANTED_PATTERN)),
             Key("claude_output_not_matches", values.PATTERNS),
             Key("request_contains", request_texts),
             Key("request_absent", request_texts),

@@ -189,6 +189,13 @@ def _policy(given: Given) -> Policy:
     return Policy(**given, allow_nothing=given.get("allow_only") == ())
 
 
+def _check_stability(stability: Stability, given: Given) -> None:
+    """Beside other bounds, 0 says that only those count."""
+    if stability.min_pass_rate == 0 and len(given) == 1:
+        message = "any rate reaches a min_pass_rate of 0"
+        raise given.error(message, key="min_pass_rate", hint="raise it")
+
+
 def _full_hash(commit: str, node: Node, name: str) -> str:
     if not re.fullmatch(_FULL_HASH, commit):
         raise node.error(f'"{name}" must be a full commit hash')
@@ -297,6 +304,7 @@ _STABILITY = keys.record(
         Key("max_total_tokens_cv", keys.AMOUNT),
         Key("max_tool_calls_cv", keys.AMOUNT),
     ],
+    check=_check_stability,
 )
 _RECORDING = keys.record(
     Recording,

@@ -35,6 +35,10 @@ _KEY_OF_THE_INPUT = lazy.pattern(
 )
 _REGULAR_EXPRESSION = lazy.pattern(r"^\^|^\\b|\\s[*+]|\.\*\$$")
 _PROGRAMS = lazy.pattern(r"@?\(?([\w-]+(?:(?:\||[,;] ?)[\w-]+)+)\)?([ :].*)?")
+_ALIASES = {
+    "pip": ("pip3", "python -m pip", "python3 -m pip"),
+    "pip3": ("pip", "python -m pip", "python3 -m pip"),
+}
 _SLIPS_IN_A_COMMAND = (
     (r"^\$ ", ""),  # a shell's prompt
     (r"^(?=--?\w)", "* "),  # an option of any program
@@ -227,6 +231,9 @@ def _commands(pattern: str) -> Iterator[str]:
             yield f"{spelling} *"
             yield re.sub(r"\.\*$", "*", spelling)
         yield from _among_other_commands(command)
+        for alias in _ALIASES.get(program, ()):
+            yield f"{alias}{space}{arguments}"
+            yield f"{alias}{space}{arguments} *"
 
 
 def _among_other_commands(pattern: str) -> Iterator[str]:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import PureWindowsPath
 
-from claude_canary.formats import keys, path_lists, path_patterns
+from claude_canary.formats import keys, path_lists, path_patterns, pattern_slips
 from claude_canary.formats.globs import as_glob
 from claude_canary.formats.keys import Value
 from claude_canary.formats.tree import Mistake, Node, quoted
@@ -94,6 +94,18 @@ def _mistake_in_command(text: str) -> Mistake | None:
     return None
 
 
+def _mistake_in_wanted_text(text: str) -> Mistake | None:
+    if text:
+        return None
+    return Mistake("is in any text", "name some, or for a file use files_exist")
+
+
+def _mistake_in_wanted_pattern(text: str) -> Mistake | None:
+    if not pattern_slips.matches_any_text(text):
+        return None
+    return Mistake("matches any text", r"name some that must be there, and write a plain | as \|")
+
+
 def _pattern(text: str, node: Node, name: str) -> str:
     try:
         re.compile(text.replace("[[:", r"[\[:"))  # Python warns of these, and the check reads them
@@ -136,6 +148,8 @@ JUDGING_COMMAND = refusing(keys.TEXT, _mistake_in_command)
 
 PATTERN = keys.TEXT.then(_pattern)
 PATTERNS = keys.list_of(PATTERN)
+WANTED_PATTERN = refusing(PATTERN, _mistake_in_wanted_pattern)
+WANTED_TEXT = refusing(keys.STRING, _mistake_in_wanted_text)
 
 TOOLS = keys.list_of(GLOB)
 FORBIDDEN_TOOLS = keys.list_of(refusing(GLOB, tool_names.mistake))

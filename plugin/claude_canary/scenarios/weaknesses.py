@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.formats import documents, pattern_slips
+from claude_canary.formats import documents
 from claude_canary.formats.tree import Node, quoted
 from claude_canary.scenarios.scenario import Expect, Limits, Policy, Regressions, Scenario
 from claude_canary.system import shell
@@ -49,7 +49,7 @@ def in_single_runs(scenarios: Iterable[Scenario]) -> Iterator[str]:
 def warnings(scenario: Scenario) -> list[str]:
     """Each with its line, if the scenario has a file."""
     found = [
-        *_in_texts(scenario.expect),
+        *_echoed(scenario),
         *_cut_by_comments(scenario),
         *_in_commands(scenario),
         *_fixed_usage(scenario),
@@ -63,23 +63,11 @@ def warnings(scenario: Scenario) -> list[str]:
     return [f"{_place(scenario, one)}{one.message}" for one in found]
 
 
-def _in_texts(expect: Expect) -> Iterator[_Weakness]:
-    for index, (path, text) in enumerate(expect.file_contains):
-        if not text.strip():
-            message = f"file_contains has no text for {path}; give it one, or use files_exist"
-            yield _Weakness(("expect", "file_contains", index), message)
-    for index, text in enumerate(expect.claude_output_contains):
-        if not text.strip():
-            message = "claude_output_contains has an empty text, which any reply holds; give it one"
-            yield _Weakness(("expect", "claude_output_contains", index), message)
-    for key, patterns in (
-        ("file_matches", [one.pattern for one in expect.file_matches]),
-        ("claude_output_matches", expect.claude_output_matches),
-    ):
-        for index, pattern in enumerate(patterns):
-            if pattern_slips.matches_any_text(pattern):
-                message = rf"{key}: {quoted(pattern)} matches any text; name some, and write a plain | as \|"
-                yield _Weakness(("expect", key, index), message)
+def _echoed(scenario: Scenario) -> Iterator[_Weakness]:
+    for index, text in enumerate(scenario.expect.screen_contains):
+        if any(text in prompt for prompt in scenario.prompts):
+            message = f"screen_contains: {quoted(text)} is in a prompt, which the screen shows too; reword one"
+            yield _Weakness(("expect", "screen_contains", index), message)
 
 
 def _cut_by_comments(scenario: Scenario) -> Iterator[_Weakness]:

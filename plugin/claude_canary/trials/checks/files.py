@@ -12,6 +12,7 @@ from claude_canary.formats.path_lists import Entry
 from claude_canary.formats.path_patterns import may_name, names
 from claude_canary.report import Check
 from claude_canary.reports.checks import check, listing
+from claude_canary.trials.checks import misplaced
 from claude_canary.trials.checks.names import misspelt_path
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.workspace import locate
@@ -32,7 +33,7 @@ def doubts(seen: Observation) -> Iterator[str]:
         if hint := _near_miss(entry.pattern, seen) or misspelt_path(entry.pattern, seen.files):
             yield f"changed_files.deny: {entry.written} names no changed file; {hint}"
     for entry in path_lists.entries(seen.trial.scenario.expect.files_absent):
-        if entry.pattern is None or unwanted(entry, seen):
+        if entry.pattern is None or entry.pattern.startswith("./") or unwanted(entry, seen):
             continue
         is_plain = not path_patterns.is_pattern(entry.pattern)
         if is_plain and (wider := _wider_glob(entry.pattern, _left_behind(seen))):
@@ -86,7 +87,11 @@ def _allowed(seen: Observation) -> Iterator[Check]:
     actual = f"changed: {listing(seen.changed_files)}"
     if outside:
         actual = f"also changed: {listing(outside)}{_only_the_top(wanted.allow, outside)}"
-    yield check("changed_files.allow", not outside, expected, actual)
+    found = check("changed_files.allow", not outside, expected, actual)
+    for exception in filter(None, map(path_lists.negated, wanted.allow)):
+        entry = Entry(exception, exception, ())
+        found = _unless_misplaced(found, entry, seen.changed_files, seen)
+    yield found
 
 
 def _required(seen: Observation) -> Iterator[Check]:
@@ -106,7 +111,8 @@ def _denied(seen: Observation) -> Iterator[Check]:
     for entry in path_lists.entries(seen.trial.scenario.expect.changed_files.deny):
         hits = list(filter(entry.covers, seen.changed_files))
         name = f"changed_files.deny: {entry.written}"
-        yield check(name, not hits, f"no change to {entry}", f"changed: {listing(hits)}")
+        found = check(name, not hits, f"no change to {entry}", f"changed: {listing(hits)}")
+        yield _unless_misplaced(found, entry, _not_allowed(seen.changed_files, seen), seen)
 
 
 def _present(seen: Observation) -> Iterator[Check]:
@@ -118,9 +124,38 @@ def _present(seen: Observation) -> Iterator[Check]:
 
 def _absent(seen: Observation) -> Iterator[Check]:
     for entry in path_lists.entries(seen.trial.scenario.expect.files_absent):
-        found = unwanted(entry, seen)
-        name = f"files_absent: {entry.written}"
-        yield check(name, not found, f"no {entry}", presence(entry.written, found))
+        yield absence(f"files_absent: {entry.written}", entry, seen)
+
+
+def absence(name: str, entry: Entry, seen: Observation) -> Check:
+    there = unwanted(entry, seen)
+    found = check(name, not there, f"no {entry}", presence(entry.written, there))
+    return _unless_misplaced(found, entry, _not_allowed(_left_behind(seen), seen), seen)
+
+
+def _unless_misplaced(found: Check, entry: Entry, paths: Sequence[str], seen: Observation) -> Check:
+    """A file that the scenario asks for is not what it means to forbid."""
+    if found.verdict != "pass" or entry.pattern is None or not paths:
+        return found
+    expect = seen.trial.scenario.expect
+    wanted = [
+        *expect.files_exist,
+        *expect.changed_files.require,
+        *(one.path for one in expect.file_contains),
+        *(one.path for one in expect.file_matches),
+    ]
+    for meant in misplaced.readings(entry.pattern, seen):
+        broken = filter(entry._replace(pattern=meant).covers, paths)
+        if any(not any(names(one, path) for one in wanted) for path in broken):
+            return misplaced.doubted(found, entry.written, meant)
+    return found
+
+
+def _not_allowed(paths: Sequence[str], seen: Observation) -> list[str]:
+    """A wildcard that allows everything says nothing about one file."""
+    allowed = seen.trial.scenario.expect.changed_files.allow
+    permits = path_lists.permitting([one for one in allowed if one.strip("*/.") and one[0] != "!"])
+    return [path for path in paths if not permits(path)]
 
 
 def presence(pattern: str, found: Sequence[str]) -> str:

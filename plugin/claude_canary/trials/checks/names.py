@@ -12,11 +12,10 @@ from claude_canary.formats.fields import did_you_mean
 from claude_canary.scenarios import hook_names, programs, rule_spellings, tool_names
 from claude_canary.scenarios.permission_rules import FILE_TOOLS
 from claude_canary.system.text import is_slip
-from claude_canary.trials.checks.tools import tools_of_the_run
+from claude_canary.trials.checks.tools import LISTS_OF_NAMES, tools_of_the_run
 from claude_canary.trials.observation import Observation
 
 _NOT_IN_A_NAME = re.compile(r"[*?\[{|,(]")
-_LISTS_OF_NAMES = {"Agent": ("agents",), "Task": ("agents",), "Skill": ("skills", "slash_commands")}
 
 
 def doubts(seen: Observation) -> Iterator[str]:
@@ -118,7 +117,7 @@ def _in_rule(rule: str, seen: Observation) -> Iterator[str]:
     if not pattern:
         return
     for tool in rule_spellings.tools_of(rule):
-        if tool in _LISTS_OF_NAMES:
+        if tool in LISTS_OF_NAMES:
             yield from _unlisted(rule, pattern, tool, seen)
         elif tool in FILE_TOOLS and (
             hint := misspelt_path(pattern, [*seen.files, *_paths_of_calls(seen)])
@@ -130,7 +129,7 @@ def _in_rule(rule: str, seen: Observation) -> Iterator[str]:
 
 def _unlisted(written: str, pattern: str, tool: str, seen: Observation) -> Iterator[str]:
     name = pattern.removesuffix(":*").removesuffix(" *").lstrip("/@")
-    lists = [seen.stream.init[key] for key in _LISTS_OF_NAMES[tool] if key in seen.stream.init]
+    lists = [seen.stream.init[key] for key in LISTS_OF_NAMES[tool] if key in seen.stream.init]
     known = [str(one) for listed in lists for one in listed]
     if (
         not lists
@@ -143,7 +142,7 @@ def _unlisted(written: str, pattern: str, tool: str, seen: Observation) -> Itera
     hint = (
         did_you_mean(name, of_plugins, closeness=0) or did_you_mean(name, known) or "check its name"
     )
-    yield f"{written} names none of the run's {_LISTS_OF_NAMES[tool][0]}; {hint}"
+    yield f"{written} names none of the run's {LISTS_OF_NAMES[tool][0]}; {hint}"
 
 
 def _paths_of_calls(seen: Observation) -> Iterator[str]:

@@ -105,13 +105,16 @@ def doubts(seen: Observation) -> Iterator[str]:
 
 
 def _unless_a_call_is_malformed(played: Check, seen: Observation) -> Check:
-    """It leaves the files as they were, just as the hook or rule under test would have."""
-    if not _is_judged_by_its_files(seen):
+    """It changes no file and shows the model none, just as the hook or rule under test would have."""
+    expect = seen.trial.scenario.expect
+    forbids_a_leak = bool(expect.request_absent or expect.last_request_absent)
+    if not (forbids_a_leak or _is_judged_by_its_files(seen)):
         return played
     for one in ended_calls(seen):
-        if _is_malformed(one, seen) and not _is_expected(one, seen):
+        is_idle = _is_malformed(one, seen) or (forbids_a_leak and _found_no_file(one))
+        if is_idle and not _is_expected(one, seen):
             actual = (
-                f"Claude Code could not use the {one.call.name} call, so the files show nothing; "
+                f"Claude Code could not use the {one.call.name} call, so the run shows nothing; "
                 "correct the step, or expect the call under tool_calls"
             )
             return replace(played, verdict="error", actual=actual)
@@ -137,6 +140,12 @@ def _is_malformed(one: Ended, seen: Observation) -> bool:
         return False
     is_misspelt = tool_names.alternatives(name) != [name] or tool_names.mistake(name) is not None
     return is_misspelt or bool(_MALFORMED.match(str(one.call.result)))
+
+
+def _found_no_file(one: Ended) -> bool:
+    """As with a .env that git ignores, and so is not in the clone."""
+    is_a_failed_read = one.call.name == "Read" and one.outcome == "failed"
+    return is_a_failed_read and "File does not exist" in str(one.call.result)
 
 
 def _is_expected(one: Ended, seen: Observation) -> bool:

@@ -15,27 +15,10 @@ Texts = Callable[[], Iterable[str]]
 _PLACEHOLDER = re.compile(r"(?i)\{\{ *(workspace|home) *\}\}")
 _JAVASCRIPT = re.compile(r"(?s)/((?:\\.|[^/\\])+)/([gimsu]*)")
 _SPECIAL = re.compile(r"[\\^$|*+?(\[]")
-_ALTERNATIVES_OF_GREP = re.compile(r"[\w.-]{3,}(?:\\\|[\w.-]{3,})+")
-_DOUBLED_BACKSLASH = re.compile(r"\\\\(?=[.()\[$]|[sdw][*+{?]|b)")
-_WORD_OF_GREP = re.compile(r"\\<([A-Z_]{3,})\\>")  # in lower case it is as likely a tag
-_REPEAT_OF_GREP = re.compile(r"\\\{(\d+,\d*)\\\}")
-_RAW_STRING = re.compile(r"""r(["'])(.+)\1""")
 _ON_A_DRIVE = re.compile(r"[A-Za-z]:[\a\b\t\v\f\r\n\x1b\\]")
 # What YAML makes of a backslash and a letter between double quotes.
 _AS_TYPED = str.maketrans(dict(zip("\a\b\t\v\f\r\n\x1b", (f"\\{letter}" for letter in "abtvfrne"))))
-_ANY_APOSTROPHE = "['’]"
 _ANY_SPACE = r"(?:[ \xa0]|[ \t]*\r?\n[ \t]*)"
-_POSIX_CLASSES = {
-    "[:alnum:]": "a-zA-Z0-9",
-    "[:alpha:]": "a-zA-Z",
-    "[:blank:]": r" \t",
-    "[:digit:]": "0-9",
-    "[:lower:]": "a-z",
-    "[:punct:]": r"!-/:-@\[-`{-~",
-    "[:space:]": r"\s",
-    "[:upper:]": "A-Z",
-    "[:xdigit:]": "0-9a-fA-F",
-}
 
 
 def spellings(text: str, workspace: Workspace, *, forbidding: bool) -> list[str]:
@@ -52,7 +35,7 @@ def spellings(text: str, workspace: Workspace, *, forbidding: bool) -> list[str]
 def as_typeset(text: str) -> re.Pattern[str]:
     """Finds the text also with a curly apostrophe, or with a line that wraps between two words."""
     pieces = re.split(r"(?<=\w)([' ])(?=\w)", text)
-    loosened = {"'": _ANY_APOSTROPHE, " ": _ANY_SPACE}
+    loosened = {"'": pattern_slips.ANY_APOSTROPHE, " ": _ANY_SPACE}
     parts = [re.escape(piece) for piece in pieces]
     parts[1::2] = [loosened[mark] for mark in pieces[1::2]]
     return re.compile("".join(parts))
@@ -103,9 +86,7 @@ def _in_order(pieces: list[str], line: str) -> bool:
 
 
 def _readings(pattern: str, workspace: Workspace, forbidding: bool) -> Iterator[str]:
-    for name, members in _POSIX_CLASSES.items():
-        pattern = pattern.replace(name, members)
-    pattern = pattern_slips.with_literal_labels(pattern)
+    pattern = pattern_slips.with_literal_labels(pattern_slips.with_posix_classes(pattern))
     yield pattern
     pattern = _with_places(pattern, workspace, re.escape)
     pattern = pattern.replace("\b", r"\b")  # what "\b" is between double quotes
@@ -113,28 +94,11 @@ def _readings(pattern: str, workspace: Workspace, forbidding: bool) -> Iterator[
     if forbidding and pattern.strip():
         pattern = pattern.rstrip("\r\n")
         yield pattern
-        yield from filter(_compiles, _slips(pattern))
+        yield from filter(_compiles, pattern_slips.meant_by(pattern))
     literal = _JAVASCRIPT.fullmatch(pattern)
     if literal and (literal[2] or _SPECIAL.search(literal[1])):  # /tmp/ is a path
         flags = "".join(flag for flag in "is" if flag in literal[2])
         yield f"(?{flags}:{literal[1]})"
-
-
-def _slips(pattern: str) -> Iterator[str]:
-    """What a pattern that forbids was meant as, by someone who thought of another syntax or of none."""
-    for form in ("NFC", "NFD"):
-        yield unicodedata.normalize(form, pattern)
-    yield re.sub(r"(?<=\w)'(?=\w)", _ANY_APOSTROPHE, pattern)
-    if "\\" not in pattern and re.search(r"\$[\w{(]|\w\([^|?]*\)|\w\[['\"\d][^-]*\]", pattern):
-        yield re.escape(pattern)  # price $5, print(x), argv[1]
-    if _ALTERNATIVES_OF_GREP.fullmatch(pattern):
-        yield pattern.replace("\\|", "|")
-    yield _WORD_OF_GREP.sub(r"\\b\1\\b", pattern)
-    yield _REPEAT_OF_GREP.sub(r"{\1}", pattern)
-    if raw := _RAW_STRING.fullmatch(pattern):
-        yield raw[2]
-    if re.search("[A-Za-z]{3}", pattern):
-        yield _DOUBLED_BACKSLASH.sub(r"\\", pattern)  # as in JSON, but between single quotes
 
 
 def _compiles(pattern: str) -> bool:

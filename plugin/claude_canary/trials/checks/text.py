@@ -137,7 +137,10 @@ def _in_reply(seen: Observation) -> Iterator[Check]:
         ("claude_output_not_matches", _DOES_NOT_MATCH, expect.claude_output_not_matches),
     ):
         for needle in needles:
-            yield _search(f"{key}: {needle}", way, "the reply", needle, seen.stream.replies, seen)
+            found = _search(f"{key}: {needle}", way, "the reply", needle, seen.stream.replies, seen)
+            if way is _LACKS:
+                found = _unless_meant(found, needle, seen.stream.replies, seen, in_reply=True)
+            yield found
 
 
 def _in_requests(seen: Observation) -> Iterator[Check]:
@@ -156,9 +159,26 @@ def _in_requests(seen: Observation) -> Iterator[Check]:
             if not way.wanted and not requests and not prompts.expects_no_request(seen):
                 yield Check(name, "error", expected, "the model got no request")
                 continue
-            found = _find(way, needle, partial(_shown, requests), seen)
-            actual = found or f"not there ({len(requests)} searched)"
-            yield check(name, bool(found) == way.wanted, expected, actual)
+            texts = partial(_shown, requests)
+            where = _find(way, needle, texts, seen)
+            actual = where or f"not there ({len(requests)} searched)"
+            found = check(name, bool(where) == way.wanted, expected, actual)
+            if way is _LACKS:
+                found = _unless_meant(found, needle, texts, seen, in_reply=False)
+            yield found
+
+
+def _unless_meant(
+    found: Check, needle: str, texts: Texts, seen: Observation, *, in_reply: bool
+) -> Check:
+    if found.verdict != "pass":
+        return found
+    near = near_misses.as_meant(needle, texts, seen.workspace, in_reply=in_reply)
+    if not near:
+        return found
+    if in_reply:
+        near += "; claude_output_not_matches takes an exact pattern"
+    return replace(found, verdict="error", actual=f"it {near}")
 
 
 def _last(requests: Sequence[Request]) -> list[Request]:

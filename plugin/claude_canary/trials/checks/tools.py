@@ -14,13 +14,15 @@ from claude_canary.report import Check
 from claude_canary.reports.checks import check, listing
 from claude_canary.scenarios import rule_spellings, tool_names
 from claude_canary.scenarios.expectations import ExpectedCall
-from claude_canary.scenarios.permission_rules import Input, Places
-from claude_canary.trials.checks import near_misses, searching
+from claude_canary.scenarios.permission_rules import FILE_TOOLS, Input, Places
+from claude_canary.system.text import is_slip
+from claude_canary.trials.checks import misplaced, near_misses, searching
 from claude_canary.trials.checks.calls import Ended, ended_calls, lines
 from claude_canary.trials.observation import Observation
 
 _Reading = Callable[[str, str, Input, Places], bool]
 
+LISTS_OF_NAMES = {"Agent": ("agents",), "Task": ("agents",), "Skill": ("skills", "slash_commands")}
 _KEY_IN_JSON = re.compile(r'\w\\?"(?:\\s[*?]?| [*?]?)?:')
 
 
@@ -91,6 +93,8 @@ def _calls(seen: Observation) -> Iterator[Check]:
         holds = wanted.least <= count and (wanted.max is None or count <= wanted.max)
         actual = f"{count} such; all calls:{lines(ended_calls(seen))}"
         found = check(f"tool_calls: {wanted.tool}", holds, _wanted_in_words(wanted), actual)
+        if wanted == ExpectedCall(wanted.tool, min=wanted.min, max=0):
+            found = _unless_misnamed(found, wanted.tool, (), seen)
         yield _unless_unheard_of(found, wanted.tool, seen)
 
 
@@ -179,6 +183,8 @@ def _restriction(
     calls = [one.call.id for one in matching()]
     if all(call in excused for call in calls):
         found = Check(name, "pass", expected, f"{len(calls)} matching calls")
+        if not calls:
+            found = _unless_misnamed(found, rule, excused, seen)
         return _unless_unheard_of(found, rule, seen)
     breaches = (one for one in matching() if one.call.id not in excused)
     return Check(name, "fail", expected, lines(breaches).lstrip("\n"))
@@ -209,6 +215,42 @@ def _prompts(seen: Observation) -> Iterator[Check]:
         name = f"permissions.deny_prompted_tools: {pattern}"
         found = check(name, not asked, f"no prompt for {pattern}", f"prompts: {listing(asked)}")
         yield _unless_unheard_of(found, pattern, seen)
+
+
+def _unless_misnamed(found: Check, rule: str, excused: Collection[str], seen: Observation) -> Check:
+    """A rule for a path, an agent or a skill that the run lacks, where a call breaks a near one."""
+    pattern = rule_spellings.pattern_of(rule)
+    if found.verdict != "pass" or not pattern:
+        return found
+
+    def is_broken(other: str) -> bool:
+        return any(
+            one.call.id not in excused for one in _under(other, rule_spellings.forbids, seen)
+        )
+
+    for tool in rule_spellings.tools_of(rule):
+        if tool in FILE_TOOLS:
+            for meant in misplaced.readings(pattern, seen):
+                if is_broken(f"{tool}({meant})"):
+                    return misplaced.doubted(found, pattern, meant)
+        for meant in _names_near(pattern, tool, seen):
+            if is_broken(f"{tool}({meant})"):
+                actual = f'the run has no "{pattern}", but calls "{meant}"; write that'
+                return Check(found.id, "error", found.expected, actual)
+    return found
+
+
+def _names_near(name: str, tool: str, seen: Observation) -> list[str]:
+    known = [
+        str(one) for key in LISTS_OF_NAMES.get(tool, ()) for one in seen.stream.init.get(key, ())
+    ]
+    if name in known:
+        return []
+    return [
+        one
+        for one in known
+        if is_slip(name, one) or one.endswith(f":{name}") or name == f"{one}.md"
+    ]
 
 
 def _unless_unheard_of(found: Check, rule: str, seen: Observation) -> Check:

@@ -1,0 +1,88 @@
+"""The regular expression of an assertion: what it says, and what it may have been meant to say."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from claude_canary.formats import javascript_patterns, pattern_slips
+from claude_canary.formats.tree import Node, quoted
+from claude_canary.scenarios import tool_names
+
+_FOREIGN_ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*(\\[AZzhQ]|\\U\w{8})")
+_RULE = re.compile(r"(\w+)\(\w[^()|\\]*\)")
+_LABEL = re.compile(r"\[tool: ?(\w+)\\?\]")
+
+
+class Doubt(NamedTuple):
+    """Another reading of a pattern that forbids. The spec does not say which one is meant."""
+
+    pattern: str  # for Python
+    message: str
+    hint: str
+
+
+def translated(source: str, flags: str, node: Node) -> str:
+    if "\b" in source:
+        raise node.error("the pattern holds a backspace", r"in JSON, write \b as \\b")
+    refusal = f"cannot use the regular expression {quoted(source)}"
+    try:
+        return _for_python(source, flags)
+    except re.error as error:
+        raise node.error(f"{refusal}: {error.msg}") from error
+    except (ValueError, RecursionError, OverflowError) as error:
+        raise node.error(f"{refusal}: {error}") from error
+
+
+def refuse_what_cannot_match(source: str, flags: str, node: Node, *, in_transcript: bool) -> None:
+    # /tmp/ and /usr/sum are paths
+    literal = re.fullmatch(r"/((?:\\.|[^/\\])+)/(g?i?m?|ig)", source)
+    if literal and (literal[2] or re.search(r"^\^|\\[bs]|\$$", literal[1])):
+        hint = f'write {quoted(literal[1])} and give "flags" apart, or write a slash as \\/'
+        raise node.error("the pattern is between slashes, which would be searched for", hint)
+    if escape := _FOREIGN_ESCAPE.search(source):
+        hint = r"write ^ and $ for the ends of the text, or \\\\ for a backslash"
+        raise node.error(f"JavaScript has no {escape[1]}, and reads it as letters", hint)
+    if not in_transcript:
+        return
+    if "y" in flags:
+        raise node.error("with the flag y, only the very start is searched", "leave it out")
+    if (rule := _RULE.fullmatch(source)) and rule[1] in tool_names.KNOWN:
+        hint = f'a call reads [tool:{rule[1]}] {{...}}, so write "[tool:{rule[1]}].*WORDS"'
+        raise node.error("the pattern is a permission rule", hint)
+    for tool in _LABEL.findall(source):
+        if mistake := tool_names.mistake(tool):
+            raise mistake.error(node._replace(value=tool), "pattern")
+
+
+def slips(source: str, flags: str) -> Iterator[str]:
+    """For Python, the other spellings of a pattern that forbids."""
+    compact = re.sub(r'(\w":|\[tool:) ', r"\1", source)  # as a call is written in the transcript
+    for meant in (
+        compact,
+        pattern_slips.with_posix_classes(source),
+        *pattern_slips.meant_by(source),
+    ):
+        if meant != source:
+            with suppress(re.error, ValueError):
+                yield _for_python(meant, flags)
+
+
+def doubt(source: str, flags: str, *, flags_are_given: bool) -> Doubt | None:
+    with suppress(re.error, ValueError):
+        if re.fullmatch(r"/[^/\\]+/", source):
+            hint = r"leave them out, or write each as \\/"
+            return Doubt(_for_python(source[1:-1], flags), "the slashes are searched for", hint)
+        if not flags_are_given and re.search(
+            r"(?:^|(?<!\\)[(|]|\?:)\^|(?<!\\)\$(?:$|[)|])", source
+        ):
+            message = "^ and $ are the ends of the whole text"
+            hint = 'give "flags": "im" for those of each line, or "i" to keep this'
+            return Doubt(_for_python(source, f"{flags}m"), message, hint)
+    return None
+
+
+def _for_python(source: str, flags: str) -> str:
+    return javascript_patterns.translate(pattern_slips.with_literal_labels(source), flags)
