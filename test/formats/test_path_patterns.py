@@ -162,5 +162,6 @@ def test_a_denial_that_starts_at_another_folder_has_a_reading_that_covers_the_fi
     start = data.draw(st.integers(0, len(folders)))
     pattern = "/".join(["shop", *folders][start:]) + data.draw(st.sampled_from(["/", "/**", "/*.py", "/a.py"]))
     pattern = pattern.replace("/", data.draw(st.sampled_from("/\\")))
-    seen = SimpleNamespace(before=[path], files=[path], trial=SimpleNamespace(repository=Path("/work/shop")))
+    repository, fixture = data.draw(st.permutations([Path("/work/shop"), None]))
+    seen = SimpleNamespace(before=[path], files=[path], trial=SimpleNamespace(repository=repository, fixture=fixture))
     assert denied([pattern, *misplaced.readings(pattern, seen)], path)

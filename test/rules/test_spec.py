@@ -64,6 +64,7 @@ def test_defaults_are_those_of_claudemd_check(tmp_path):
         ([forbidding("npm", flags="y")], "very start"),
         ([matching("npm", negate=True)], "unknown key"),
         ([task("a", {"type": "file_exists", "path": "a", "pattern": "b"})], "unknown key"),
+        ([task("a", {"type": "file_contains", "path": "src/*.ts", "pattern": "a"})], "is a glob"),
         ([task(fixtures="start")], 'did you mean "fixture"'),
     ],
 )

@@ -25,7 +25,7 @@ _LIKE_A_KEY = re.compile(
     r"(?i)assert(?:ion)?s?|claude[_.-]?md(?:_?(?:path|file))?|fixtures?|files?"
 )
 _A_CONDITION = re.compile(
-    r"(?i)not|negated?|invert|expect\w*|exit\w*|stdout|output|contains|patterns?|paths?|min|max|count"
+    r"(?i)not|negated?|invert|expect\w*|exit\w*|stdout|output|contains|flags?|patterns?|paths?|min|max|count"
 )
 
 
@@ -206,7 +206,7 @@ def _assertion_table(kind: str, rows: Sequence[Key]) -> Value[Assertion]:
 
 
 _PATH = values.path(scripted=False)
-_FILE = [Key("path", _PATH, required=True)]
+_FILE = [Key("path", values.one_file(scripted=False), required=True)]
 _SEARCH = [
     Key("pattern", keys.STRING, required=True),
     Key("flags", keys.STRING.then(_flags, pattern=f"^[{javascript_patterns.FLAGS}]*$")),
@@ -216,7 +216,7 @@ _ASSERTION_KEYS = {
     "transcript_not_match": _SEARCH,
     "file_contains": _FILE + _SEARCH,
     "file_not_contains": _FILE + _SEARCH,
-    "file_exists": _FILE,
+    "file_exists": [Key("path", _PATH, required=True)],
     "file_absent": [Key("path", values.absent_path(scripted=False), required=True)],
     "command": [Key("run", values.JUDGING_COMMAND, required=True), Key("timeout", keys.POSITIVE)],
 }

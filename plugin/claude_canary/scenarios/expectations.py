@@ -105,14 +105,14 @@ class Expect(NamedTuple):
 
 def expect_table(scripted: bool) -> Value[Expect]:
     """Only a scenario with a script has requests to look at, and a throwaway home."""
-    path = values.path(scripted)
+    file = values.one_file(scripted)
     file_text = keys.record(
         FileText,
-        [Key("path", path, required=True), Key("text", values.WANTED_TEXT, required=True)],
+        [Key("path", file, required=True), Key("text", values.WANTED_TEXT, required=True)],
     )
 
     def file_patterns(pattern: Value[str]) -> Value[tuple[FilePattern, ...]]:
-        rows = [Key("path", path, required=True), Key("pattern", pattern, required=True)]
+        rows = [Key("path", file, required=True), Key("pattern", pattern, required=True)]
         return keys.list_of(keys.record(FilePattern, rows))
 
     request_texts = _about_requests(keys.TEXTS, scripted)
@@ -120,7 +120,7 @@ def expect_table(scripted: bool) -> Value[Expect]:
         Expect,
         [
             Key("changed_files", _CHANGED_FILES),
-            Key("files_exist", keys.list_of(path)),
+            Key("files_exist", keys.list_of(values.path(scripted))),
             Key("files_absent", keys.list_of(values.absent_path(scripted))),
             Key("file_contains", keys.list_of(file_text)),
             Key("file_matches", file_patterns(values.WANTED_PATTERN)),

@@ -33,6 +33,17 @@ def path(scripted: bool) -> Value[str]:
     return refusing(keys.TEXT, partial(_mistake_in_path, scripted=scripted))
 
 
+def one_file(scripted: bool) -> Value[str]:
+    """A glob would fail as a missing file, and so blame the run."""
+
+    def find(text: str) -> Mistake | None:
+        if "*" not in text:
+            return None
+        return Mistake("is a glob", "name one file, or search several with a command")
+
+    return refusing(path(scripted), find)
+
+
 def absent_path(scripted: bool) -> Value[str]:
     """A path or a glob. A leading "/" keeps a glob to the top folder."""
 

@@ -24,12 +24,13 @@ def readings(pattern: str, seen: Observation) -> list[str]:
     meant = path_patterns.plain(pattern)
     if _names_any(f"/{meant}", paths):
         return []
-    first, _, rest = meant.partition("/")
     found = [f"/.{meant}", *(f"/{one}" for one in _with_a_slip_mended(meant, paths))]
-    if rest and seen.trial.repository and first == seen.trial.repository.name:
-        found.append(f"/{rest}")
+    for source in filter(None, (seen.trial.repository, seen.trial.fixture)):
+        for top in (f"{source.name}/", f"{source.as_posix()}/"):
+            if meant.startswith(top) and meant != top:
+                found.append(f"/{meant.removeprefix(top)}")
     # A name is at any depth in .gitignore. A longer path is, if it was written from a subfolder.
-    if not rest or _names_any(f"**/{meant}", seen.before):
+    if "/" not in meant.rstrip("/") or _names_any(f"**/{meant}", seen.before):
         found.append(f"**/{meant}")
     if re.fullmatch(r"\.\w+", meant):
         found.append(f"*{meant}")
