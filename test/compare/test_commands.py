@@ -4,7 +4,11 @@ import json
 
 import pytest
 
+from claude_canary.compare.configurations import configured
 from claude_canary.compare.login import login_settings
+from claude_canary.scenarios.loading import load_scenario
+from claude_canary.trials.trial import Trial
+from claude_canary.trials.workspace import disposable
 from rig import git
 from rig.reports import in_process, load, save_json
 from rig.scenarios import write_scenario
@@ -205,3 +209,11 @@ def test_dry_runs_name_what_a_subfolder_has(project, monkeypatch):
     monkeypatch.chdir(project / "web")
     for command in (("gateway-matrix", matrix), ("lane", "run", "s", "--manifest", manifest)):
         assert "left out: web/CLAUDE.md" in str(in_process(*command, "--dry-run"))
+
+
+def test_an_experiment_keeps_the_provider_that_the_project_sets(project, home):
+    env = {"CLAUDE_CODE_USE_BEDROCK": "1", "ANTHROPIC_MODEL": "ours", "MY_FLAG": "1"}
+    write_files(project, {".claude/settings.local.json": json.dumps({"env": env}), "a/CLAUDE.md": ""})
+    trial = configured(Trial(load_scenario(write_scenario(project / "a.yml")), repository=project), project / "a")
+    with disposable(trial) as workspace:
+        assert load(workspace.scratch / "login.json") == {"env": {"CLAUDE_CODE_USE_BEDROCK": "1"}}

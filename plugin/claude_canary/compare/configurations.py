@@ -139,13 +139,18 @@ def _check(trial: Trial, folder: Path) -> None:
 
 
 def _login(trial: Trial, folder: Path) -> dict[str, Any]:
-    """Bedrock, Vertex and gateways are often set up in the user's settings, which are otherwise left out."""
+    """Bedrock, Vertex and gateways are often set up in settings files, which are otherwise left out."""
     if trial.scenario.model == "scripted":
         return {}
     user_settings = (
         configuration_folder({**os.environ, **trial.scenario.claude.env}) / "settings.json"
     )
-    return login_settings(user_settings, folder.glob(".claude/settings*.json"))
+    of_project = []
+    if trial.repository:
+        of_project = [
+            trial.repository / ".claude" / name for name in ("settings.json", "settings.local.json")
+        ]
+    return login_settings(user_settings, folder.glob(".claude/settings*.json"), of_project)
 
 
 def _plugins(folder: Path) -> list[Path]:

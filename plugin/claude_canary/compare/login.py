@@ -27,11 +27,19 @@ _VARIABLES = re.compile(
 )
 
 
-def login_settings(user_settings: Path, outranking: Iterable[Path]) -> dict[str, Any]:
+def login_settings(
+    user_settings: Path, outranking: Iterable[Path], of_project: Iterable[Path] = ()
+) -> dict[str, Any]:
     """Without what the `outranking` settings files set, as they would win in the user's own run too."""
     settings = files.json_object(user_settings)
     login = {key: settings[key] for key in _KEYS if key in settings}
     env = {name: value for name, value in _env(settings).items() if _VARIABLES.fullmatch(name)}
+    for own in map(files.json_object, of_project):
+        login.update({key: own[key] for key in _KEYS if key in own})
+        for name, value in _env(own).items():
+            # a project's choice of model is what an experiment may be about
+            if _VARIABLES.fullmatch(name) and name != "ANTHROPIC_MODEL":
+                env[name] = value
     for path in outranking:
         other = files.json_object(path)
         for key in other:
