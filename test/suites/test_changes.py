@@ -156,6 +156,7 @@ def test_a_submodule_that_moved_selects_by_its_files(folder, project):
     commit(project)
     git(project, "config", "diff.ignoreSubmodules", "all")
     assert selected("--since", "HEAD~1") == ["docs"]
+    assert warnings("--changed", "src/api/old.py") == []
 
 
 def test_a_change_reaches_the_links_to_it_and_what_imports_it(folder, project):
@@ -176,5 +177,6 @@ def test_a_file_that_lists_the_changes_is_read(folder, project):
 
 
 @pytest.mark.parametrize("text", ["-", "true", "@changed.txt", "git diff --name-only", "nope..HEAD"])
-def test_what_is_no_list_of_paths_is_refused(folder, text):
-    assert in_process("suite", "--list", "--changed", text).returncode == 2
+def test_what_is_no_list_of_paths_keeps_all(folder, text):
+    assert selected("--changed", text) == ["api", "docs"]
+    assert "names no file" in str(warnings("--changed", text))

@@ -86,7 +86,7 @@ def every_file(folder: Path) -> list[str]:
     repository = git.root(folder)
     if repository is None:
         return []
-    listed = git.paths(repository, "ls-files", "--cached", "--others", "--exclude-standard")
+    listed = nested.work_tree_files(repository)
     if folder == repository:
         return listed
     return [spelt_from(folder, repository / path) for path in listed]

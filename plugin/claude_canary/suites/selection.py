@@ -53,7 +53,7 @@ def filters(
     shard: str | None = None,
     at: str = "HEAD",
 ) -> Filters:
-    """An empty list of changes runs everything, as the command that was to give it may have failed."""
+    """A list with nothing like a path runs everything, as the command that was to give it may have failed."""
     paths = None
     doubts = []
     if since is not None:
@@ -65,11 +65,7 @@ def filters(
     elif changed:
         paths, unknown, names_a_file = changes.as_named(changed, suite.folder.resolve())
         if unknown and not names_a_file and not any(map(_LIKE_A_PATH.fullmatch, unknown)):
-            raise CanaryError(
-                "USAGE",
-                f"--changed takes paths, and names no file: {listing(unknown)}",
-                hint='write --changed "$(git diff --name-only REF)", or --since REF',
-            )
+            paths = None
         if unknown:
             doubts.append(
                 f"--changed names no file that is or was in the repository: {listing(unknown)}"
@@ -116,6 +112,8 @@ def warning_lines(suite: Suite, wanted: Filters, selection: Selection) -> list[s
         warnings += wanted.doubts
         warnings += _unwatched_setup(suite, wanted.changed or ())
         warnings += _never_affected(suite, selection)
+    elif wanted.changed is None:
+        warnings += wanted.doubts
     return [f"warning: {text}" for text in warnings]
 
 
