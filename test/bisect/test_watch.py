@@ -254,3 +254,11 @@ def test_edits_that_were_not_tested_as_nothing_was_due_are_named(history, watch)
     watch()
     git(Path.cwd(), "init", "-q")
     assert "was not tested" in in_process("watch", "--dirty").stdout
+
+
+def test_an_open_failure_that_another_suite_drops_is_named(history, watch):
+    history.publish("bad")
+    assert watch()[0] == 1
+    scenario("two")
+    Path(".canary/other.suite.yml").write_text("{version: 1, name: other, include: [.canary/two.canary.yml]}")
+    assert f"{ONE} is not in" in in_process("watch", "--suite", ".canary/other.suite.yml").stderr

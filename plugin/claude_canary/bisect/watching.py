@@ -21,6 +21,7 @@ from claude_canary.system import files, locks
 from claude_canary.trials.runner import Runner
 
 _WAIT_SECONDS = 600
+_FORGOTTEN = "warning: {path} is not in {suite}, so its open failure no longer counts; give each suite its own --state"
 _NOT_TESTED = (
     "warning: nothing was due, so your --dirty or --ref was not tested; `canary suite` does that"
 )
@@ -69,7 +70,11 @@ def locked(runner: Runner, state_path: Path) -> AbstractContextManager[None]:
 
 
 def _test_if_due(watched: Watch, state_path: Path, good: str | None) -> Report:
-    before = watch.current(load_state(state_path), watched.suite)
+    stored = load_state(state_path)
+    before = watch.current(stored, watched.suite)
+    for path in stored.paths("fail"):
+        if path not in before.records and (watched.suite.folder / path).exists():
+            watched.runner.progress(_FORGOTTEN.format(path=path, suite=watched.suite.path))
     if not watch.is_due(watched, before):
         report = watch_report.idle_report(watched, before)
         if watched.runner.dirty or watched.runner.ref != "HEAD":
