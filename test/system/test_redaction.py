@@ -108,3 +108,8 @@ def test_a_secret_is_found_in_colour_in_a_cookie_and_in_dockers_login(form):
     for text in (form.format(BODY), json.dumps(form.format(BODY))):
         assert BODY not in redact(text)
     assert not list(find(form.format("basic"), {}))
+
+
+def test_a_secret_is_found_after_its_flag_but_a_word_is_not():
+    assert "madeup12345" not in redact("$ deploy --db-password madeup12345 --fast")
+    assert not list(find("--token required, --password prompted; --api-key ./keys/file1", {}))

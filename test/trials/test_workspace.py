@@ -1,12 +1,17 @@
 """A workspace has what the user's own run would have had, or the result says what it lacks."""
 
 import json
+import os
 import shutil
+import sys
+import tempfile
+from types import SimpleNamespace
 
 import pytest
 
 from claude_canary.host import managed
 from claude_canary.report import failures
+from claude_canary.trials import unlike
 from claude_canary.trials.runner import Runner
 from rig import git
 from rig.scenarios import not_passed, scenario
@@ -154,3 +159,18 @@ def test_managed_settings_that_may_reroute_or_empty_a_scripted_run_stop_it(run, 
     monkeypatch.setattr(managed, "FOLDERS", [tmp_path])
     write_files(tmp_path, {"managed-settings.json": json.dumps(settings)})
     assert run().error_code == "MANAGED_SETTINGS"
+
+
+def test_instructions_above_the_temporary_folder_are_named(run, tmp_path, monkeypatch):
+    write_files(tmp_path / "above", {".claude/CLAUDE.md": "x", "tmp/other": ""})
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "above/tmp"))
+    [warning] = run().warnings
+    assert "above/.claude/CLAUDE.md is loaded too" in warning
+    assert list(unlike.temporary_folder(tmp_path / "above/tmp", own_home=tmp_path / "above")) == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells")
+def test_a_temporary_folder_that_starts_no_program_is_named(run, monkeypatch):
+    monkeypatch.setattr(os, "statvfs", lambda _: SimpleNamespace(f_flag=os.ST_NOEXEC))
+    [warning] = run().warnings
+    assert "mounted noexec; set TMPDIR" in warning

@@ -106,6 +106,11 @@ _SHAPES = {
         r"(?:\\?[\"'])? {0,20}[:=] {0,20}(?:(?:\x1b|\\u001b)\[[\d;]{0,20}m){0,3}(?:\\?[\"'])?"
         r"(?P<secret>(?=[\w.~+/-]{0,64}\d)[\w.~+/-]{8,}=*)",
     ),
+    "secret after a flag": _Shape(
+        ("-key ", "secret ", "token ", "password "),
+        r"(?i)--[\w-]{0,30}?(?:api-key|secret|token|password) (?:\\?[\"'])?"
+        r"(?P<secret>(?=[\w.~+/-]{0,64}\d)[a-z\d][\w.~+/-]{7,}=*)",
+    ),
     "secret in a command": _Shape(
         ("",),
         f"(?:{'|'.join(_BEFORE_A_SECRET)}){_WORD_OF_A_COMMAND}",

@@ -15,7 +15,7 @@ class Workspace(NamedTuple):
     home: Path  # a throwaway one in a scripted run, and the user's own in a live one
     scratch: Path  # outside `root`, and removed with it
     commit: str | None = None
-    left_out: Sequence[str] = ()  # a line for each part of the user's project that it lacks
+    left_out: Sequence[str] = ()  # a line for each way in which it is unlike the user's project
 
 
 class Trial(NamedTuple):

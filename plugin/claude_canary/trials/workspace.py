@@ -14,7 +14,7 @@ from claude_canary.errors import CanaryError
 from claude_canary.formats import path_patterns
 from claude_canary.host import sandbox
 from claude_canary.system import files, git
-from claude_canary.trials import nested
+from claude_canary.trials import nested, unlike
 from claude_canary.trials.trial import Trial, Workspace
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -91,6 +91,9 @@ def write_file(path: str, text: str, workspace: Workspace) -> None:
 
 def _populate(trial: Trial, workspace: Workspace) -> Workspace:
     workspace.root.mkdir()
+    own_home = workspace.home if trial.scenario.model == "live" else None
+    around = unlike.temporary_folder(workspace.scratch.parent, own_home)
+    workspace = workspace._replace(left_out=list(around))
     if trial.scenario.model == "scripted":
         # 2.1.358 ignores a project's allow rules until the folder is trusted, as the user's own is.
         sandbox.skip_onboarding(workspace.home, workspace.root)
@@ -99,8 +102,8 @@ def _populate(trial: Trial, workspace: Workspace) -> Workspace:
         if trial.dirty:
             _copy_edits(trial.repository, workspace)
         lacking = [
-            *_broken_links(trial.repository, workspace.root),
-            *_unfiltered(trial.repository, workspace.root),
+            *unlike.broken_links(trial.repository, workspace.root, _CONFIGURATION),
+            *unlike.unfiltered(trial.repository, workspace.root),
         ]
         workspace = workspace._replace(left_out=[*workspace.left_out, *lacking])
     if trial.fixture:
@@ -128,33 +131,7 @@ def _cloned(repository: Path, workspace: Workspace) -> Workspace:
     from claude_canary.reports.checks import listing
 
     line = f"these submodules are empty, as they are not checked out here: {listing(missing)}"
-    return workspace._replace(left_out=[line])
-
-
-def _broken_links(repository: Path, root: Path) -> Iterator[str]:
-    """Of Claude Code's configuration. A link such as `../shared/CLAUDE.md` leads nowhere from a clone."""
-    for name in (".claude", *_CONFIGURATION):
-        places = [root / name]
-        if name.endswith("/"):
-            places += sorted((root / name).glob("*"))
-        for place in places:
-            path = place.relative_to(root).as_posix()
-            if (
-                place.is_symlink()
-                and not os.path.exists(place)
-                and os.path.exists(repository / path)
-            ):
-                yield f"{path} is left out, as it links to {os.readlink(place)}, which is not in the clone"
-
-
-def _unfiltered(repository: Path, root: Path) -> Iterator[str]:
-    """A clone lacks the repository's own git settings, and so a filter such as git-crypt."""
-    if not os.path.isfile(root / ".gitattributes"):
-        return
-    names = re.findall(rb"\bfilter=([\w.-]+)", (root / ".gitattributes").read_bytes())
-    for name in sorted({name.decode() for name in names} - {"lfs"}):
-        if git.run(repository, "config", "--local", "--default=", f"filter.{name}.smudge").strip():
-            yield f'files with the git filter "{name}" are as git stores them, not as in your work tree'
+    return workspace._replace(left_out=[*workspace.left_out, line])
 
 
 def _edited_paths(repository: Path, workspace: Workspace) -> list[str]:
