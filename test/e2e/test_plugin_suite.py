@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from rig import LATEST, RELEASES, ROOT
+from rig.mcp_servers import program, tool
 from rig.setups import PLUGIN, group, lay_out
 
 
@@ -48,8 +49,8 @@ def test_each_scenario_passes_with_its_component_and_fails_without(run, tmp_path
     assert not (plugin / "written-by-a-hook").exists()
 
     # Only programs are removed, so the suite is not stale. Their hooks exit with 127 and with 2.
-    for program in ("guard.sh", "server.sh", "lsp.py"):
-        (plugin / program).unlink()
+    for name in ("guard.sh", "server.sh", "lsp.py"):
+        (plugin / name).unlink()
     status, report = run("plugin-suite", "--plugin", plugin, "--versions", LATEST)
     assert (status, report["firstIncompatibleVersion"]) == (1, LATEST)
     assert {name for name, _ in failures(report)} == {"hook-pretooluse", "hook-sessionend", "mcp-db", "lsp-abc"}
@@ -82,3 +83,37 @@ def test_a_marketplace_in_which_nothing_could_be_tested_is_never_excused(run, tm
     catalogue = {"name": "shop", "owner": {"name": "o"}, "plugins": [{"name": "gone", "source": "./gone"}]}
     lay_out(tmp_path / "shop", {".claude-plugin/marketplace.json": catalogue})
     assert run("plugin-suite", "--plugin", "shop", "--versions", LATEST, "--allow-incompatible")[0] == 1
+
+
+@pytest.mark.long
+def test_a_server_needs_no_tool_but_may_lose_none_and_a_hook_must_take_its_arguments(run, tmp_path):
+    def server(**offer):
+        command, *args = program(**offer)
+        return {"command": command, "args": args}
+
+    servers = {
+        "prompts": server(capabilities={"prompts": {}}, tools=[], prompts=[{"name": "review"}]),
+        "empty": server(tools=[]),
+        "lossy": server(tools=[tool("find"), tool("many", {"ids[]": {"type": "string"}})]),
+    }
+    files = {
+        ".mcp.json": {"mcpServers": servers},
+        "hooks/hooks.json": {"hooks": {"PreToolUse": [group("python3 ${CLAUDE_PLUGIN_ROOT}/h.py --fast", "Bash")]}},
+        "h.py": "import argparse\nargparse.ArgumentParser().parse_args()\n",
+    }
+    status, report = run("plugin-suite", "--plugin", lay_out(tmp_path / "demo", files), "--versions", LATEST)
+    assert (status, {name for name, _ in failures(report)}) == (1, {"mcp-empty", "mcp-lossy", "hook-pretooluse"})
+
+
+@pytest.mark.long
+def test_a_scenario_of_ones_own_fails_with_a_plugin_that_is_plainly_broken(run, tmp_path):
+    lay_out(tmp_path, {"s.canary.yml": {"version": 1, "name": "smoke", "prompt": "Go.", "script": []}})
+    files = {
+        ".claude-plugin/plugin.json": {"name": "demo", "commands": "./gone"},
+        "hooks/hooks.json": {"hooks": {"SessionStart": [group("${CLAUDE_PLUGIN_ROOT}/gone.sh")]}},
+    }
+    _, report = run(
+        "plugin-matrix", "s.canary.yml", "--plugin", lay_out(tmp_path / "demo", files), "--versions", LATEST
+    )
+    [found] = failures(report).values()
+    assert [text.split(":")[0] for text in found] == ["claude plugin validate", "hook SessionStart"]

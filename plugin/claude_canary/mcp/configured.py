@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
@@ -92,14 +93,19 @@ def _listed(setup: Setup) -> Iterator[_Listed]:
             yield _Listed(name, entry, variables, name in turned_off)
 
 
+def contract_of(name: str, entry: Entry, folder: Path, values: Mapping[str, str]) -> Contract:
+    """A program starts in `folder`. `values` are those of the variables."""
+    fields = Fields(_node(dict(entry.config), str(entry.path)), name, skip_nulls=True)
+    return read_entry(name, fields, folder, values)._replace(file=entry.path)
+
+
 def _contract(listed: _Listed, setup: Setup) -> Contract:
-    path = listed.entry.path
-    entry = Fields(_node(dict(listed.entry.config), str(path)), listed.name, skip_nulls=True)
-    contract = read_entry(listed.name, entry, setup.project, {**os.environ, **listed.variables})
+    values = {**os.environ, **listed.variables}
+    contract = contract_of(listed.name, listed.entry, setup.project, values)
     target = contract.target
     if isinstance(target, Local):
         target = replace(target, env={**listed.variables, **target.env})
-    return contract._replace(target=target, file=path)
+    return contract._replace(target=target)
 
 
 def _node(value: Any, source: str) -> Node:

@@ -32,7 +32,7 @@ class _Variables:
     def _value(self, key: str, variable: str, default: str | None) -> str:
         if not self._values.get(variable) and default is not None:
             return default
-        if variable.startswith("user_config."):
+        if variable.startswith("user_config.") and variable not in self._values:
             message = f"it needs {variable}, and Canary does not read a plugin's options"
             raise self._entry.error(message, key=key)
         if variable not in self._values:

@@ -91,6 +91,11 @@ def unread(snapshot: Json) -> dict[Kind, str]:
     return {kind: failures[kind.field] for kind in KINDS if kind.field in failures}
 
 
+def offers_nothing(snapshot: Json) -> bool:
+    """Some SDKs declare tools for every server, so the capabilities do not tell."""
+    return not any(snapshot[kind.field] for kind in KINDS)
+
+
 def problems(snapshot: Json) -> list[Problem]:
     """What the lint found. For a snapshot from before the lint, what its content still shows."""
     if "problems" not in snapshot:

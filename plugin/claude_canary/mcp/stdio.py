@@ -41,7 +41,9 @@ class Stdio:
         self._meter = meter
         self._warnings = warnings
         self._cleanup = ExitStack()
-        environment = {**os.environ, **target.env}
+        environment = dict(target.env)
+        if target.inherits:
+            environment = {**os.environ, **environment}
         starting = started(target.argv, env=environment, cwd=target.cwd)
         self._process = self._cleanup.enter_context(starting)
         self._stderr = Tail(self._process.stderr, _STDERR_KEPT)

@@ -27,6 +27,7 @@ class Local:
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
     cwd: Path | None = None
     secrets: Sequence[str] = field(default=(), repr=False)
+    inherits: bool = True  # False: `env` is all that it gets
 
 
 class TokenSource(Protocol):

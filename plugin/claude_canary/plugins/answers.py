@@ -56,10 +56,13 @@ class HookAnswer(NamedTuple):
     stderr: str
 
     @property
+    def misses_something(self) -> bool:
+        return bool(_MISSES_SOMETHING.search(self.stdout + self.stderr))
+
+    @property
     def outline(self) -> tuple[object, ...]:
         """All that must not depend on the plugin's place. Texts may: they hold paths and times."""
-        misses_something = bool(_MISSES_SOMETHING.search(self.stdout + self.stderr))
-        return self.status, _keys(self.stdout), bool(self.stderr.strip()), misses_something
+        return self.status, _keys(self.stdout), bool(self.stderr.strip()), self.misses_something
 
     def __str__(self) -> str:
         parts = [f"exit status {self.status}"]
@@ -94,9 +97,14 @@ def listened_to(trial: Trial, hook: Hook) -> Trial:
 def heard(seen: Observation, hook: Hook) -> list[HookAnswer]:
     if _needs_listener(seen.trial, hook):
         return list(_kept(locate(_LISTENER, seen.workspace)))
+    return reported(seen, hook.event)
+
+
+def reported(seen: Observation, hook_event: str) -> list[HookAnswer]:
+    """The answers of all the event's hooks, as Claude Code reports them."""
     answers = []
     for event in seen.stream.events():
-        if event.get("subtype") == "hook_response" and event.get("hook_event") == hook.event:
+        if event.get("subtype") == "hook_response" and event.get("hook_event") == hook_event:
             stdout = str(event.get("stdout") or "")
             stderr = str(event.get("stderr") or "")
             answers.append(HookAnswer(event.get("exit_code"), stdout, stderr))

@@ -6,6 +6,7 @@ import json
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from claude_canary.host.setup.components import Document, Entry, Hook, Surface, tool_prefix
@@ -55,19 +56,22 @@ class PluginSuite(NamedTuple):
     scenarios: Mapping[str, Scenario]  # by file name
     uncovered: Sequence[str]  # each component that has none, with the reason
     hooks: Mapping[str, Hook]  # the handler that a scenario is about, by the scenario's name
+    servers: Mapping[str, Entry]  # likewise the MCP server
 
 
 class _Component(NamedTuple):
     title: str
     made: Scenario | str  # or the reason that there is none
     hook: Hook | None = None
+    server: Entry | None = None
 
 
 def generate(plugin: Surface) -> PluginSuite:
     scenarios: dict[str, Scenario] = {}
     uncovered = []
     hooks = {}
-    for title, made, hook in _components(plugin):
+    servers = {}
+    for title, made, hook, server in _components(plugin):
         if isinstance(made, str):
             uncovered.append(f"{title}: {made}")
             continue
@@ -75,7 +79,17 @@ def generate(plugin: Surface) -> PluginSuite:
         scenarios[f"{name}.canary.yml"] = made._replace(name=name)
         if hook:
             hooks[name] = hook
-    return PluginSuite(scenarios, uncovered, hooks)
+        if server:
+            servers[name] = server
+    return PluginSuite(scenarios, uncovered, hooks, servers)
+
+
+def options_in(scenario: Scenario) -> dict[str, Any]:
+    """The values of the plugin's options, which the user may have edited."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        [config] = json.loads(scenario.files[SETTINGS])["pluginConfigs"].values()
+        return dict(config["options"])
+    return {}
 
 
 def _free_name(title: str, taken: Mapping[str, Scenario]) -> str:
@@ -98,7 +112,7 @@ def _components(plugin: Surface) -> Iterator[_Component]:
     for server in plugin.mcp_servers:
         name = server.full_name(plugin)
         expect = Expect(mcp_connected=(name,), tools_offered=(f"{tool_prefix(name)}*",))
-        yield _Component(f"mcp {server.name}", _scenario(plugin, start, expect))
+        yield _Component(f"mcp {server.name}", _scenario(plugin, start, expect), server=server)
     for server in plugin.lsp_servers:
         yield _Component(f"lsp {server.name}", _of_language_server(plugin, server))
 

@@ -24,14 +24,14 @@ _ERRORS = re.compile(r"(?m)^(Validating .*)\n\n. Found \d+ errors?:\n\n((?:  .*\
 
 
 def checks(plugin: Surface, seen: Observation) -> list[Check]:
+    return [validated_in(plugin, seen), *misplaced.checks(plugin), *_described(plugin, seen)]
+
+
+def validated_in(plugin: Surface, seen: Observation) -> Check:
     manifest = plugin.root / MANIFEST
     if not manifest.exists():  # the copy has one, made from its name or its marketplace's entry
         manifest = seen.workspace.scratch / copies.installed_place(plugin) / MANIFEST
-    return [
-        validated(seen.executable, manifest),
-        *misplaced.checks(plugin),
-        *_described(plugin, seen),
-    ]
+    return validated(seen.executable, manifest)
 
 
 def validated(executable: Path, manifest: Path) -> Check:

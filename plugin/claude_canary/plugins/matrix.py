@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from claude_canary.errors import CanaryError
 from claude_canary.host.releases import order
 from claude_canary.host.setup.components import Hook, Surface
-from claude_canary.plugins import answers, copies, generator, loading
+from claude_canary.plugins import answers, broken_hooks, copies, generator, loading, servers
 from claude_canary.plugins.answers import HookAnswer
 from claude_canary.plugins.generator import PluginSuite
 from claude_canary.report import Check, Report, Result, Verdict, failures, overall
@@ -203,20 +203,33 @@ def _loading(place: str) -> tuple[str, ...]:
 
 
 def _run_one(runner: Runner, subject: Subject, trial: Trial) -> RunResult:
-    if subject.suite is None or trial.scenario.model == "live":
+    if subject.suite is None:
+        return runner.run(trial, partial(_evident_faults, subject.plugin))
+    if trial.scenario.model == "live":
         return runner.run(trial)
     if trial.scenario.name == generator.LOAD:
         return runner.run(trial, partial(loading.checks, subject.plugin))
+    if server := subject.suite.servers.get(trial.scenario.name):
+        return servers.run(runner, subject.plugin, trial, server)
     hook = subject.suite.hooks.get(trial.scenario.name)
     if hook is None or hook.type != "command":
         return runner.run(trial)
     return _run_hook(runner, subject.plugin, trial, hook)
 
 
+def _evident_faults(plugin: Surface, seen: Observation) -> Iterator[Check]:
+    """Claude Code calls a plugin loaded although a part of it is not."""
+    if plugin.warnings:
+        yield loading.validated_in(plugin, seen)
+    yield from broken_hooks.of_run(plugin, seen)
+
+
 def _run_hook(runner: Runner, plugin: Surface, trial: Trial, hook: Hook) -> RunResult:
     def compare(seen: Observation) -> list[Check]:
         at_home = _answers_from_folder(runner, plugin, trial, hook)
-        return answers.compared(hook, answers.heard(seen, hook), at_home)
+        installed = answers.heard(seen, hook)
+        compared = answers.compared(hook, installed, at_home)
+        return [*broken_hooks.of_answers(hook, installed), *compared]
 
     is_old = order(trial.release or _CLEARS_HEADLESS) < order(_CLEARS_HEADLESS)
     if is_old and "/clear" in trial.scenario.prompts and generator.is_traced(hook):

@@ -1,0 +1,66 @@
+"""Hooks of a plugin that never got to their work, told from those that refuse on purpose."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from claude_canary.host.setup.components import Hook, Surface
+from claude_canary.plugins import answers, copies
+from claude_canary.plugins.answers import HookAnswer
+from claude_canary.report import Check
+from claude_canary.trials.observation import Observation
+
+_EXPECTED = "the plugin's hook starts, and takes its arguments"
+# In the words of argparse, click, getopt, clap, Go, the shells, Python, uv and make.
+_WRONG_USE = re.compile(
+    r"(?im): error: (?:unrecognized arguments|the following arguments are required|argument )"
+    r"|^error: (?:no such (?:option|command)|unexpected argument|failed to spawn)"
+    r"|(?:^|: )(?:invalid|unrecognized|unknown|illegal) (?:option|flag):? ['`\"]?-"
+    r"|^flag provided but not defined|^try ['`].* (?:--help|-h)' for"
+    r"|can't open file|sh: .*(?:can(?:not|'t) open|syntax error)|\*\*\* No rule to make target"
+)
+_USAGE = re.compile(r"(?im)^usage:\s+(?:\S*/)?(\S+\.\w+)")
+_NO_PROGRAM = re.compile(r"(?m)(\S+): (?:command )?not found$")
+
+
+def of_answers(hook: Hook, heard: Sequence[HookAnswer]) -> list[Check]:
+    """Exit status 2 is how a hook blocks, and also how most programs answer a wrong command line."""
+    return [_broken(hook, answer) for answer in heard if _is_misused(hook, answer)][:1]
+
+
+def of_run(plugin: Surface, seen: Observation) -> Iterator[Check]:
+    """Claude Code does not say whose hook answered, so only what points to the plugin counts."""
+    place = copies.installed_place(plugin)
+    found = {}
+    for hook in plugin.hooks:
+        for answer in answers.reported(seen, hook.event):
+            if hook.type == "command" and _is_own_fault(hook, answer, place):
+                found[hook.event] = _broken(hook, answer)
+    yield from found.values()
+
+
+def _is_misused(hook: Hook, answer: HookAnswer) -> bool:
+    if answer.status != 2:
+        return False
+    return bool(_WRONG_USE.search(answer.stderr)) or _names_its_program(_USAGE, hook, answer)
+
+
+def _is_own_fault(hook: Hook, answer: HookAnswer, place: str) -> bool:
+    if answer.status == 127 and _names_its_program(_NO_PROGRAM, hook, answer):
+        return True
+    if answer.status == 2:
+        is_own = place in answer.stderr or _names_its_program(_USAGE, hook, answer)
+        return is_own and _is_misused(hook, answer)
+    if not answer.status or place not in answer.stderr:
+        return False
+    return answer.status in (126, 127) or answer.misses_something
+
+
+def _names_its_program(pattern: re.Pattern[str], hook: Hook, answer: HookAnswer) -> bool:
+    words = re.findall(r"[\w.-]+", f"{hook.handler.get('command')} {hook.handler.get('args')}")
+    return any(name in words for name in pattern.findall(answer.stderr))
+
+
+def _broken(hook: Hook, answer: HookAnswer) -> Check:
+    return Check(f"hook {hook.event}", "fail", _EXPECTED, str(answer))
