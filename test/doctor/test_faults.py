@@ -13,6 +13,7 @@ from rig.setups import group, lay_out
 
 NEW_EVENTS = ("MessageDisplay", "DirectoryAdded", "PreModelSwitch", "PostModelSwitch", "Interrupt")
 SOUND_RULES = ["Bash", "Bash(git:*)", "Bash(npm run a:* -x)", "Read(//etc/**)", "mcp__db__*", "WebFetch(domain:a.b)"]
+SOUND_RULES += [r"Read(app/\[id\]/**)", r"Read(my\ notes)"]
 IDLE_RULES = {
     "Bash:*": "write Bash",
     "Bash(rm": "write Bash(rm)",
@@ -22,6 +23,8 @@ IDLE_RULES = {
     "Write(src/**)": "write Edit(src/**)",
     "Read($HOME/.ssh/**)": "write Read(~/.ssh/**)",
     "Read(/etc/passwd)": "write Read(//etc/passwd)",
+    r"Read(.\keys\**)": "write Read(./keys/**)",
+    r"Read(.\.env)": "write Read(./.env)",
     "WebFetch(a.b/c)": "write WebFetch(domain:a.b)",
     "mcp_db_query": "write mcp__SERVER or mcp__SERVER__TOOL",
 }
@@ -100,6 +103,13 @@ def test_rules_that_match_nothing(project):
         (group('CLAUDE_A=1; echo "$CLAUDE_A $CLAUDE_MINE ${CLAUDE_B:-b} $CLAUDE_CODE_REMOTE"'), None),
         (group(matcher="Bash(rm *)"), "is a permission rule"),
         (group(matcher="Edit|write"), "write matches no tool"),
+        (group(matcher="Bash|Wirte"), "Wirte matches no tool"),
+        (group(matcher="Webfetch"), "Webfetch matches no tool"),
+        (group(matcher="Bash|Task|Artifact|mcp__db__query"), None),
+        (group("cd somewhere && no-such-tool"), "is not on the PATH"),
+        (group("cd somewhere && . ./activate && no-such-tool"), None),
+        (group("cd .claude && ./h.sh"), None),
+        (group('cd "$CLAUDE_PROJECT_DIR" && .claude/gone.sh'), "does not exist"),
         (group(timeout=0), "may ignore the whole file"),
     ],
 )
@@ -158,3 +168,12 @@ def test_a_guard_or_server_under_a_key_that_is_not_read_is_named(project, home, 
     lay_out(project, {".claude/settings.json": settings})
     [found] = trouble(project)
     assert fix in found["fix"]
+
+
+@pytest.mark.parametrize("name", ["hooks.json", "hooks/hooks.json"])
+def test_hooks_in_a_file_of_their_own_are_not_read(project, name):
+    hooks = {"hooks": {"Stop": [group()]}}
+    assert details(trouble(lay_out(project, {f".claude/{name}": hooks}))) == {
+        "hooks": "Claude Code does not read this file"
+    }
+    assert trouble(lay_out(project, {".claude/settings.json": hooks})) == []

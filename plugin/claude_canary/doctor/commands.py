@@ -24,7 +24,8 @@ _QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'|\\.")
 _UNEXPANDED = re.compile(r"'\$\w+/")  # Claude Code itself fills in some that have braces
 _FALLS_BACK = re.compile(r"\|\|(?!\s*exit [1-9])")
 _TESTS = ("[", "[[", "test", "case", "which", "type", "hash")
-_CHANGES_LOOKUP = ("cd", "pushd", "source", ".", "eval", "alias")
+_CHANGES_FOLDER = ("cd", "pushd")
+_CHANGES_ANYTHING = ("source", ".", "eval", "alias")
 _MAKES_FILES = ("chmod", "cp", "mv", "ln", "install", "tee", "touch", "curl", "wget")
 _SETS_VARIABLES = ("read", "for", "select", "getopts", "mapfile", "readarray")
 _ENDINGS_OF_NODE = (".js", ".mjs", ".cjs", ".ts")
@@ -35,6 +36,8 @@ class Surroundings(NamedTuple):
     variables: Mapping[str, str]
     # For a command that runs wherever the session has gone: the variable that its paths should start from.
     anchor: str = ""
+    has_other_path: bool = False  # an earlier command may have changed the PATH
+    gone_to: Path | None = None  # where an earlier `cd` may have led, if that can be told
 
 
 def unset(text: str, variables: Mapping[str, str]) -> list[str]:
@@ -121,7 +124,9 @@ def _of_line(line: str, around: Surroundings, interpreter: str | None, moved: bo
     around = around._replace(
         variables={**around.variables, **{name: f"${name}" for name in own_variables}}
     )
-    moved = moved or "PATH" in own_variables
+    if "PATH" in own_variables:
+        moved = True
+        around = around._replace(has_other_path=True)
     own = _functions(commands)
 
     lacks: list[Lack] = []
@@ -133,13 +138,25 @@ def _of_line(line: str, around: Surroundings, interpreter: str | None, moved: bo
                 spelt = command.spelt[command.words.index(needed.word)]
                 lacks += _of_word(needed, spelt, around, moved)
         lacks += _of_inner_line(argv, around, moved)
-        moved = moved or argv[0] in _CHANGES_LOOKUP
+        if argv[0] in _CHANGES_FOLDER:
+            around = around._replace(gone_to=_destination(argv, around))
+        elif argv[0] in _CHANGES_ANYTHING:
+            around = around._replace(has_other_path=True)
+        moved = moved or argv[0] in (*_CHANGES_FOLDER, *_CHANGES_ANYTHING)
         own.update(command.writes)
         if argv[0] in _MAKES_FILES:
             own.update(argv[1:])
     if _allows_for_absence(line, started):
         lacks = list(map(_softened, lacks))
     return [*lacks, *syntax.unknown_builtins(programs, interpreter)]
+
+
+def _destination(argv: Sequence[str], around: Surroundings) -> Path | None:
+    folder = os.path.expanduser(expanded(argv[-1], around.variables))
+    place = (around.gone_to or around.folder) / folder
+    if os.path.isdir(place):
+        return place
+    return None
 
 
 def _functions(commands: Sequence[Command]) -> set[str]:
@@ -182,6 +199,8 @@ def _of_inner_line(argv: Sequence[str], around: Surroundings, moved: bool) -> li
                 interpreter = shutil.which(name, path=os.defpath)
                 if name == "zsh" or line.startswith(("$(", "`")):
                     interpreter = None
+                if reads_profile:
+                    around = around._replace(has_other_path=True)
                 return _of_line(line, around, interpreter, moved or reads_profile)
     return []
 
@@ -206,13 +225,25 @@ def _of_word(needed: Needed, spelt: str, around: Surroundings, moved: bool) -> I
     elif " " in unquoted and not _COMPUTED.search(path):  # a variable that holds a whole command
         yield Lack("note", f"{needed.word} is not checked, as it holds several words")
     elif moved and not os.path.isabs(path):
-        if any(lack.level != "warning" for lack in _of_file(needed, path, around)):
-            yield Lack(
-                "note",
-                f"{needed.word} is not checked, as the command may change its folder or PATH",
-            )
+        yield from _after_a_move(needed, path, around)
     else:
         yield from _of_file(needed, path, around)
+
+
+def _after_a_move(needed: Needed, path: str, around: Surroundings) -> list[Lack]:
+    lacks = [lack for lack in _of_file(needed, path, around) if lack.level != "warning"]
+    if not lacks:
+        return []
+    unchecked = f"{needed.word} is not checked, as the command may change its folder or PATH"
+    if around.has_other_path:
+        return [Lack("note", unchecked)]
+    if needed.runs and "/" not in path:
+        if all(map(os.path.isabs, around.variables.get("PATH", os.defpath).split(os.pathsep))):
+            return lacks
+    elif around.gone_to:  # the `cd` may be a subshell's, or depend on a condition
+        there = around._replace(folder=around.gone_to, anchor="")
+        return list(map(_softened, _of_file(needed, path, there)))
+    return [Lack("note", unchecked)]
 
 
 def _of_file(needed: Needed, path: str, around: Surroundings) -> Iterator[Lack]:

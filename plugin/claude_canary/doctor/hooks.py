@@ -15,6 +15,7 @@ from claude_canary.formats.fields import did_you_mean
 from claude_canary.host.setup.components import Hook
 from claude_canary.probes.hook_triggers import TOOL_EVENTS
 from claude_canary.scenarios import hook_names, tool_names
+from claude_canary.system.text import is_slip
 
 # Those of 2.1.358, for when the installed release cannot be asked.
 EVENTS = (
@@ -33,7 +34,6 @@ _NEEDS = {
 _FIELD_TYPES = {"if": str, "async": bool, "once": bool, "statusMessage": str, "args": list}
 _TYPE_NAMES = {str: "a text", bool: "true or false", list: "a list"}
 _LONGEST_MATCHER = 300
-_COULD_BE_NEW = re.compile(r"(?i:.*mcp.*)|[A-Z][A-Za-z0-9]*")
 
 
 def examine(hook: Hook, owner: str, around: Surroundings, reading: Reading) -> list[Remark]:
@@ -106,9 +106,20 @@ def _of_matcher(hook: Hook) -> Iterator[Lack]:
         )
     elif re.fullmatch(r"[\w|]+", hook.matcher):
         for name in hook.matcher.split("|"):
-            meant = tool_names.alternatives(name)
-            if meant and meant[0] != name and not _COULD_BE_NEW.fullmatch(name):
-                yield Lack("warning", f"its matcher {name} matches no tool", f"write {meant[0]}")
+            yield from _of_tool(name)
+
+
+def _of_tool(name: str) -> Iterator[Lack]:
+    """A name that is near none that Canary knows may be a newer tool's."""
+    if not name or name in tool_names.KNOWN or "mcp" in name.lower():
+        return
+    [meant] = tool_names.alternatives(name)
+    if meant == name:
+        meant = next((tool for tool in tool_names.KNOWN if is_slip(name, tool)), "")
+    if meant:
+        yield Lack("warning", f"its matcher {name} matches no tool", f"write {meant}")
+    elif name[0].isupper() and (mistake := tool_names.mistake(name)):
+        yield Lack("warning", f"Canary knows no tool {name}, so it may match nothing", mistake.hint)
 
 
 def _of_shape(hook: Hook) -> Iterator[Lack]:

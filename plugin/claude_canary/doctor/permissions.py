@@ -17,6 +17,8 @@ _WITHOUT_PATH_RULES = ("Write", "MultiEdit", "NotebookEdit", "Glob")
 _OF_THE_MACHINE = re.compile(r"/(?:home|Users|root|etc|tmp)/")
 _HOME_VARIABLE = re.compile(r"\$HOME/|\$\{HOME\}/")
 _PROJECT_VARIABLE = re.compile(r"\$\{?CLAUDE_PROJECT_DIR\}?/")
+# Before a space or a bracket it is an escape, and `*\.env` works as it is meant.
+_BACKSLASH_AS_SEPARATOR = re.compile(r"\\[\w*]|(?:^[.~]|\*\*|/\w+|^\w+)\\\.")
 _SHOWN = 60
 
 
@@ -122,6 +124,11 @@ def _of_address(pattern: str) -> Lack | None:
 
 
 def _of_path(tool: str, pattern: str, setup: Setup) -> Lack | None:
+    if _BACKSLASH_AS_SEPARATOR.search(pattern):
+        with_slashes = pattern.replace("\\\\", "/").replace("\\", "/")
+        with_slashes = re.sub(r"^([A-Za-z]):", lambda drive: f"//{drive[1].lower()}", with_slashes)
+        detail = "a backslash in a rule separates no folders, so it may match nothing"
+        return Lack("warning", detail, _write(f"{tool}({with_slashes})"))
     if home := _HOME_VARIABLE.match(pattern):
         return _nothing("variables are not filled in", _write(f"{tool}(~/{pattern[home.end() :]})"))
     if project := _PROJECT_VARIABLE.match(pattern):
