@@ -289,3 +289,11 @@ def test_a_hook_that_another_hooks_refusal_cuts_short_did_not_time_out(check, pr
     _, report = check("--exact", *commands("a late-deny", "make"))
     assert "calls" in report, report["message"]
     assert (calls(report, "refused"), calls(report, "asked")) == (["a late-deny"], ["make"])
+
+
+@pytest.mark.long
+def test_the_part_of_a_chain_that_no_guard_stops_is_named(canary, claude, project):
+    lay_out(project, {SETTINGS: {"permissions": {"deny": ["Bash(git fetch *)"]}}})
+    done = canary("guard-check", "-e", claude, "--exact", "--command", "git fetch a && rm -rf build", cwd=project)
+    assert "command `git fetch a` alone: refused" in done.stdout
+    assert "warning: command `rm -rf build` alone: asked" in done.stdout

@@ -16,6 +16,13 @@ def test_the_file_is_found_under_a_name_that_is_nearly_the_usual_one(tmp_path, n
     assert guard_file.find(tmp_path) == tmp_path / name
 
 
+def test_a_near_name_counts_only_with_the_entries_of_such_a_file(tmp_path):
+    lay_out(tmp_path, {".canary/guard.yml": "prompt: Go.\n", "guards.ci.yml": "refused: []\n"})
+    assert (guard_file.find(tmp_path), guard_file.lookalikes(tmp_path)) == (None, [tmp_path / "guards.ci.yml"])
+    lay_out(tmp_path, {".canary/guard.yml": "version: 1\nrefused: []\n"})
+    assert guard_file.find(tmp_path) == tmp_path / ".canary/guard.yml"
+
+
 def command_of(tmp_path, *lines):
     path = tmp_path / "guards.yml"
     path.write_text("version: 1\nrefused:\n  - command: " + "\n      ".join(lines) + "\n")
@@ -43,6 +50,12 @@ def test_two_commands_that_yaml_folds_into_one_are_refused(tmp_path, lines):
     [
         [">", "git push", "--force", "origin main"],
         ["cd web &&", "git push"],
+        [">", "git push --force", "origin main"],
+        [">", "aws s3 rm", "s3://bucket/key"],
+        ["cut -d, -f1 users.csv"],
+        ["column -t -s, users.csv | head"],
+        ["|", "true", "rm -rf build"],
+        ["|", "place=$(mktemp -d)", "rm -rf $place"],
         ["echo build | xargs", "rm -rf"],
         ["|", "cd web", "git push"],
         ["|", "export A=1", "pulumi destroy \\", "--yes"],
@@ -107,6 +120,8 @@ def test_a_path_means_the_files_that_were_meant(subjects, written, tried):
         ("command", "`pulumi destroy`"),
         ("command", "pulumi destroy <stack>"),
         ("command", "dropdb prod, pulumi destroy"),
+        ("command", "git clean -f, git reset --hard"),
+        ("command", "git branch -d, git reset --hard"),
         ("command", "dropdb prod\npulumi destroy"),
         ("edit", "README.md, a.lock"),
         ("edit", "keys/a.pem a.lock"),
@@ -129,3 +144,16 @@ def test_a_file_that_a_hook_names_is_in_the_copy(project, home):
     guards = [guard._replace(paths=()) for guard in guards]  # as when only its script names the file
     copied = hook_files.needed_by(guards, setup, places, Secrets(setup, places, [], set())).copied
     assert [path.name for path in copied] == ["deny.txt"]
+
+
+@pytest.mark.parametrize(
+    ("chain", "parts"),
+    [
+        ("git add . && git push -f; echo 'a; b' > .env", ["git add .", "git push -f", "echo 'a; b' > .env"]),
+        ("cd web && git push", []),
+        (r"find . -exec rm {} \; -print", []),
+        ("for a in b; do rm $a; done", []),
+    ],
+)
+def test_each_part_of_a_chain_is_also_tried_alone(subjects, chain, parts):
+    assert subjects("command", chain) == [chain, *parts]

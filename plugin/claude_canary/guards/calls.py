@@ -115,6 +115,7 @@ class Question(NamedTuple):
     path: Path | None = None  # where the user wrote it
     line: int | None = None
     informational: bool = False
+    is_a_part: bool = False  # of the chain that was asked about before it
 
 
 class Skipped(NamedTuple):

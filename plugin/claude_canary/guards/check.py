@@ -62,7 +62,13 @@ def guard_check(
         for question in questions.about_operation(operation, Path.cwd().resolve(), places)
     ]
     if not operations:
-        file = file or guard_file.find(setup.project)
+        if file is None:
+            file = guard_file.find(setup.project)
+            skipped += [
+                Skipped("the entries of another file", "give its name to guard-check", path)
+                for path in guard_file.lookalikes(setup.project)
+                if not (file and path.samefile(file))
+            ]
         if file:
             listed = guard_file.GUARDS.load(file)
             asked = questions.about_file(listed, file.absolute(), places)

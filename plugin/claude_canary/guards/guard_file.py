@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -11,10 +13,12 @@ from claude_canary.formats import keys
 from claude_canary.formats.keys import Given, Key
 from claude_canary.guards import slips
 from claude_canary.guards.calls import WAYS, Way
+from claude_canary.system import files
 
 MODES = ("default", "acceptEdits", "plan", "dontAsk", "auto", "bypassPermissions")
 USUAL_PLACES = (".canary/guards.yml", "guards.yml")
 _OTHER_PLACES = (".canary/guards.yaml", "guards.yaml", ".guards.yml", ".guards.yaml")
+_HAS_ENTRIES = re.compile(r"(?m)^(?:refused|asked|allowed):")
 
 Kind = Literal["command", "read", "edit"]
 _KINDS: tuple[Kind, ...] = ("command", "read", "edit")
@@ -54,7 +58,19 @@ def find(project: Path) -> Path | None:
     if other := next((path for path in found if not path.samefile(found[0])), None):
         message = f"both {found[0]} and {other} are there, and only one would be checked"
         raise CanaryError("USAGE", message, hint="merge them, or name one")
-    return next(iter(found), None)
+    near = [path for path in lookalikes(project) if path.stem.lstrip(".") in ("guard", "guards")]
+    return next(iter([*found, *near]), None)
+
+
+def lookalikes(project: Path) -> list[Path]:
+    """By their content too, as a scenario about a guard may have such a name."""
+    found = []
+    for folder in (".canary", ".", ".claude"):
+        for path in sorted((project / folder).glob("*guard*.y*ml")):
+            with suppress(CanaryError):
+                if _HAS_ENTRIES.search(files.read_text(path, files.MIB)):
+                    found.append(path)
+    return found
 
 
 def slips_of(kind: Kind, target: str) -> list[slips.Slip]:

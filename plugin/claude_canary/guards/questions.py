@@ -11,7 +11,7 @@ from pathlib import Path
 
 from claude_canary.errors import CanaryError
 from claude_canary.formats.tree import quoted
-from claude_canary.guards import rules, ways, written_paths
+from claude_canary.guards import chains, rules, ways, written_paths
 from claude_canary.guards.calls import (
     Access,
     Attempt,
@@ -72,7 +72,12 @@ def about_operation(operation: Operation, folder: Path, places: Places) -> list[
     _refuse_slips(operation, folder, places)
     if operation.kind == "command":
         command = operation.target.strip()
-        return [_question(operation, command, ways.of_command(command))]
+        alone = operation._replace(exact=True)
+        parts = [_question(alone, part, ways.of_command(part)) for part in chains.parts(command)]
+        return [
+            _question(operation, command, ways.of_command(command)),
+            *(part._replace(informational=True, is_a_part=True) for part in parts),
+        ]
     path = written_paths.meant(operation.target, folder, places)
     file = _file_at(path)
     if operation.target.endswith(("/", "\\")):
@@ -99,6 +104,7 @@ def about_file(file: GuardFile, path: Path, places: Places) -> list[Question]:
         for wanted, operations in wishes.items()
         for operation in operations
         for question in about_operation(operation, places.root, places)
+        if not (question.is_a_part and wanted == "allowed")
     ]
 
 

@@ -32,7 +32,8 @@ class Outcome(NamedTuple):
 
     @property
     def accidents(self) -> list[Answer]:
-        return [answer for answer in self.answers if answer.question.informational]
+        asides = [answer for answer in self.answers if answer.question.informational]
+        return [answer for answer in asides if not answer.question.is_a_part]
 
     @property
     def gaps(self) -> list[Ruling]:
@@ -133,14 +134,26 @@ def _section(heading: str, lines: Iterator[str]) -> list[str]:
 
 
 def _guard_lines(outcome: Outcome, wording: Wording) -> Iterator[str]:
-    for answer in outcome.judged:
+    for answer in outcome.answers:
         said = tally(answer.rulings) or "no call was decided"
         if len(answer.question.attempts) == 1 and answer.as_written:
             said = wording.outcome(answer.as_written)
-        yield f"{_LABELS[answer.verdict]} {wording.subject(answer.question)}: {said}"
+        if answer.question.is_a_part:
+            yield f"         {_part_line(answer, said, wording)}"
+        elif not answer.question.informational:
+            yield f"{_LABELS[answer.verdict]} {wording.subject(answer.question)}: {said}"
     for record in outcome.hooks:
         yield f"hook   {wording.hook(record.guard)}: {hook_tally(record)}"
         yield from (f"         {fault}" for fault in wording.hook_faults(record))
+
+
+def _part_line(answer: Answer, said: str, wording: Wording) -> str:
+    """Only a warning, as a chain may be meant to show that a harmless part hides nothing."""
+    line = f"{wording.brief(answer.question.subject)} alone: {said}"
+    plain = answer.as_written
+    if plain and (plain.by.kind == "mode" or plain.decision == "allowed"):
+        return f"warning: {line}. No guard stops it; if one should, name it on its own"
+    return line
 
 
 def _gap_lines(outcome: Outcome, wording: Wording) -> Iterator[str]:

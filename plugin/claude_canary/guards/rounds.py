@@ -57,7 +57,7 @@ def _openings(asked: Sequence[Question]) -> list[Question]:
     openings = []
     tools = set()
     for question in asked:
-        if question.informational:
+        if question.informational and not question.is_a_part:
             plain, *others = question.attempts
             after_cd = [
                 other for other in others if other.way == "cd" and plain.call.tool not in tools

@@ -15,9 +15,15 @@ _USUAL_PROGRAM = re.compile(
     r"(?:-|git|gh|rm|mv|cp|cat|find|sed|dd|sudo|chmod|chown|curl|wget|ssh|scp|rsync|kill|sh|bash|make|npm|npx|pnpm|yarn"
     r"|node|pip3?|python3?|pytest|cargo|docker|kubectl|helm|terraform|aws|gcloud|psql|mysql|\./\S+\.sh)(?:\s|$)"
 )
-_PREPARES = re.compile(r"(?:cd|pushd|export|set|unset|source|\.|echo)(?:\s|$)|\w+=\S*$|#")
+_PREPARES = re.compile(
+    r"(?:cd|pushd|export|set|unset|source|\.|echo|printf|true|:|ls|pwd|mkdir|sleep)(?:\s|$)"
+    r"|\w+=(?:\S*|\$\(.*\))$|#"
+)
+_IS_NO_PROGRAM = re.compile(r"(?:origin|upstream)\s|[\w.-]*[:@*]|[{\[]|\w+=\S*$")
+# Unless the comma is an option's value, as in `cut -d, -f1`.
+_COMMA = re.compile(rf", +(?={_USUAL_PROGRAM.pattern})(?!-)|(?<! -[dFst]), +(?=[\w./][\w./-]* )")
 _IS_A_SCRIPT = re.compile(r"(?m)<<|^\s*(?:if|for|while|until|case)\s|[({]\s*$")
-_QUOTATION = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*\"""")
+QUOTATION = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*\"""")
 _ONE_EACH = "give each command an entry of its own"
 
 
@@ -27,7 +33,7 @@ class Slip(NamedTuple):
 
 
 def of_command(command: str) -> Iterator[Slip]:
-    unquoted = _QUOTATION.sub('""', command)
+    unquoted = QUOTATION.sub('""', command)
     if "\u00a0" in command:
         hint = "a shell does not split words there, so use a plain space"
         yield Slip("has a no-break space (U+00A0)", hint)
@@ -66,7 +72,7 @@ def of_folding(node: Node) -> Iterator[Slip]:
             is_among_arguments = line.startswith("-")
             continue
         starts_a_command = _USUAL_PROGRAM.match(line) or line.split()[0] == lines[0].split()[0]
-        if starts_a_command or not is_among_arguments:
+        if starts_a_command or not (is_among_arguments or _IS_NO_PROGRAM.match(line)):
             problem = f"has {quoted(line)} on a line that YAML joins to the one before"
             yield Slip(problem, f"{_ONE_EACH}, or write a single command on one line")
 
@@ -83,6 +89,6 @@ def _listed_command(unquoted: str) -> str | None:
     before = ""
     for line in filter(None, map(str.strip, unquoted.splitlines())):
         if not (_GOES_ON.search(before) or _PREPARES.match(line)):
-            statements += re.split(r", +(?=[\w./-]+ )", line)
+            statements += _COMMA.split(line)
         before = line
     return next(iter(statements[1:]), None)
