@@ -132,12 +132,13 @@ def test_a_lock_is_checked_against_what_is_installed(releases, monkeypatch):
         assert check(*right, "--manifests", other) == 1
 
 
-def test_a_failure_on_the_locked_release_is_named():
-    passing = claim("2.1.9")
+@pytest.mark.parametrize(("year", "status"), [(2000, 1), (3000, 0)])
+def test_a_failure_on_the_locked_release_fails_unless_it_came_before_the_pass(year, status):
+    passing = save_json(Path("pass.json"), {**load(claim("2.1.9")), "createdAt": f"{year}-01-01T00:00:00.000Z"})
     in_process("lock", "create", passing)
     merge(passing, claim("2.1.9", "fail"), claim("2.1.10", "fail"))
     done = in_process("lock", "check", "--release", "2.1.9", "--manifests", "registry.json")
-    assert done.stdout.count("contradicts the lock") == 1
+    assert (done.returncode, done.stdout.count("contradicts the lock")) == (status, 1)
 
 
 def test_only_passes_on_one_release_can_be_locked():

@@ -75,3 +75,13 @@ def test_nothing_is_replaced_without_force_nor_written_through_a_link(tmp_path):
     (target / "a b").unlink()
     assert install(pack, "--force").returncode == 0
     assert (target / "hook.sh").read_text() == FILES["hook.sh"]
+
+
+def test_a_scenario_that_cannot_be_read_fails_the_pack(tmp_path):
+    files = {**FILES, "bad.canary.yml": "prompt: [", "notes.canary.md": "# Notes"}
+    pack = make(tmp_path / "pack", files)
+    for name in ("bad.canary.yml", "notes.canary.md"):
+        (pack / name).write_text(files[name])
+    done = in_process("pack", "inspect", pack, "--json")
+    failed = [one["name"] for one in json.loads(done.stdout)["results"] if not one["passed"]]
+    assert (done.returncode, failed) == (1, ["bad.canary.yml"])

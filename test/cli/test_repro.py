@@ -122,6 +122,17 @@ def test_force_replaces_only_a_bundle_and_the_default_folder_stays_out_of_git():
     assert git(".", "status", "--porcelain") == ""
 
 
+@pytest.mark.parametrize("name", ["notes.md", "fixture/new/a.txt", "scenario.yml"])
+def test_force_keeps_a_bundle_that_the_user_changed(name):
+    result = failure()
+    bundle(result)
+    assert "files of yours" not in bundle(result, more=["-f"]).stdout
+    for number in (1, 2):
+        write({name: "mine"}, Path("../bundle"))
+        assert f"bundle.old-{number}" in bundle(result, more=["-f"]).stdout
+        assert Path(f"../bundle.old-{number}", name).read_text() == "mine"
+
+
 def test_what_has_no_scenario_is_refused_for_that_reason():
     rules = save(Path("../rules.json"), run("no-npm", "fail"), kind="rules")
     assert "has no scenario file" in in_process("repro", rules).stderr

@@ -149,3 +149,11 @@ def test_a_secret_of_the_projects_env_file_is_found_unless_it_is_a_plain_word(ca
     (out / "log").write_text("using madeupDOT111")
     done = canary("scrub", "out", "--strict", cwd=project)
     assert (done.returncode, "madeupDOT111" in done.stdout) == (1, False)
+
+
+def test_a_folder_with_no_file_is_not_called_clean(canary, project, out):
+    (out / "cases").mkdir()
+    (out / ".gitignore").write_text("*")
+    assert canary("scrub", "out", "--strict", cwd=project).returncode == 3
+    (out / "cases" / "a.log").write_text("fine")
+    assert canary("scrub", "out", "--strict", cwd=project).returncode == 0

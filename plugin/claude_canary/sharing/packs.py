@@ -19,6 +19,7 @@ from claude_canary.system import files
 
 MANIFEST = "canary-pack.yml"
 MAX_BYTES = 64 * files.MIB
+_SCENARIO_ENDINGS = (".canary.yml", ".canary.yaml", ".canary.toml")
 
 
 def inspect(folder: Path, allow_unsafe: bool = False) -> Report:
@@ -55,9 +56,13 @@ def _inspected(folder: Path, allow_unsafe: bool) -> tuple[Report, dict[str, byte
     hashes = {path: _hash_check(digest, contents.get(path)) for path, digest in pack.hashes.items()}
     verified = sorted(path for path, found in hashes.items() if found.verdict == "pass")
     declared = " and ".join(key for key, wanted in pack.capabilities.items() if wanted)
+    checks = {path: [found] for path, found in hashes.items()}
+    for path in verified:
+        checks[path] += _unloadable(folder / path)
     results = []
-    for name, found in [*hashes.items(), ("capabilities", _consent(declared, allow_unsafe))]:
-        results.append(Result(name, found.verdict, [found], file=(folder / MANIFEST).as_posix()))
+    for name, found in [*checks.items(), ("capabilities", [_consent(declared, allow_unsafe)])]:
+        verdict = overall(one.verdict for one in found)
+        results.append(Result(name, verdict, found, file=(folder / MANIFEST).as_posix()))
 
     title = f"{pack.name} {pack.version}"
     if pack.description:
@@ -109,6 +114,15 @@ def _hash_check(digest: str, content: bytes | None) -> Check:
     return check(f"files: {digest}", actual == digest, f"SHA-256 {digest}", actual)
 
 
+def _unloadable(path: Path) -> Iterator[Check]:
+    """Such a scenario cannot run, and what it would do cannot be shown."""
+    if path.name.endswith(_SCENARIO_ENDINGS):
+        try:
+            load_scenario(path)
+        except CanaryError as error:
+            yield Check("scenario", "fail", "it can be read", str(error))
+
+
 def _notices(folder: Path, paths: Sequence[str]) -> Iterator[str]:
     """What the pack's scenarios would do, whatever it declares."""
     for path in paths:
@@ -117,7 +131,8 @@ def _notices(folder: Path, paths: Sequence[str]) -> Iterator[str]:
         try:
             scenario = load_scenario(folder / path)
         except CanaryError as error:
-            yield f"warning: {error}"
+            if not path.endswith(_SCENARIO_ENDINGS):
+                yield f"warning: {error}"
             continue
         commands = list(scenario.setup)
         for step in scenario.script or ():

@@ -34,4 +34,6 @@ def configure(parser: Parser) -> None:
 def _scrub(args: Namespace) -> Report:
     args.gates = args.strict
     variables = scrubbing.lane_variables(args.manifest)
+    if args.strict:
+        scrubbing.refuse_empty(args.folder)
     return scrubbing.scrub(args.folder, variables, strict=args.strict, commit=args.commit)

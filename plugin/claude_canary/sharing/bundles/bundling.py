@@ -79,7 +79,11 @@ def bundle(
     contents = _contents(report.kind, result, trial, plugin, project)
     if output is None:
         results.self_ignoring(home)
-    return _described(folder, layout.write(folder, contents))
+    spare = layout.spare_place(folder)
+    described = _described(folder, layout.write(folder, contents, spare))
+    if spare:
+        return described.with_lines(f"The earlier bundle had files of yours, and is now {spare}")
+    return described
 
 
 def _latest_failure() -> Path:

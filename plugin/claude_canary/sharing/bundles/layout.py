@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,7 +22,7 @@ from claude_canary.report import Report, Result, now
 from claude_canary.reports import markdown
 from claude_canary.reports.runs import as_run
 from claude_canary.sharing.bundles.fixture import Fixture
-from claude_canary.sharing.folders import as_inner_path
+from claude_canary.sharing.folders import as_inner_path, entries, is_plain_file
 from claude_canary.system import files
 
 MANIFEST = "manifest.json"
@@ -98,8 +100,17 @@ def refuse_foreign(folder: Path, force: bool) -> None:
         raise CanaryError("FILE_EXISTS", f"{folder} exists", hint="replace it with --force")
 
 
-def write(folder: Path, contents: Contents) -> dict[str, Any]:
-    """Returns the manifest. What was there stays until the new bundle is whole."""
+def spare_place(folder: Path) -> Path | None:
+    """Where a bundle goes when it is replaced, if it holds anything that Canary did not write."""
+    if not folder.exists() or _is_as_written(folder):
+        return None
+    whole = folder.resolve()
+    places = (whole.with_name(f"{whole.name}.old-{number}") for number in count(1))
+    return next(place for place in places if not os.path.lexists(place))
+
+
+def write(folder: Path, contents: Contents, spare: Path | None) -> dict[str, Any]:
+    """Returns the manifest. What was there stays until the new bundle is whole, and then goes to `spare`."""
     result = contents.result
     kept = {one.path: one for one in contents.fixture.kept}
     report = Report(
@@ -129,7 +140,9 @@ def write(folder: Path, contents: Contents) -> dict[str, Any]:
         for path in executables:
             (draft / path).chmod(0o755)
         files.write_json(draft / MANIFEST, manifest)
-        if folder.exists():
+        if spare:
+            folder.rename(spare)
+        elif folder.exists():
             shutil.rmtree(folder)
         draft.rename(folder)
     return manifest
@@ -176,6 +189,20 @@ def _manifest(
         "leftOutCounts": dict(Counter(fixture.left_out.values())),
         "warnings": list(contents.warnings),
     }
+
+
+def _is_as_written(folder: Path) -> bool:
+    try:
+        listed = files.json_object(folder / MANIFEST).get("files", ())
+        hashes = {one["path"]: one["sha256"] for one in listed}
+        return all(
+            is_plain_file(folder / path)
+            and hashes.get(path) == hashlib.sha256((folder / path).read_bytes()).hexdigest()
+            for path in entries(folder)
+            if path != MANIFEST
+        )
+    except (OSError, LookupError, TypeError):
+        return False
 
 
 def _is_bundle(folder: Path) -> bool:

@@ -112,7 +112,7 @@ def check_lock(path: Path, stated: Stated) -> Report:
     ]
     if stated.manifests is None:
         summary.append("The evidence itself was not checked: give --manifests.")
-    summary += _contradictions(lock, stated.manifests or ())
+    summary += _earlier_failures(lock, stated.manifests or ())
     problems = [check for result in results for check in result.checks if check.verdict != "pass"]
     failures = [f"{check.id}: locked {check.expected}; found {check.actual}" for check in problems]
     pins = [pin.to_json() for pin in lock.pins]
@@ -173,20 +173,30 @@ def _evidence(pin: Pin, lock: Lock, manifests: Sequence[Manifest]) -> list[Check
         _same("suites.suiteHash", pin.suite_hash, manifest.suite_hash, "manifest"),
         _same("suites.evidenceHash", pin.evidence_hash, manifest.evidence_hash, "manifest"),
         _same("result", "pass", manifest.result, "manifest"),
+        *(
+            Check("result", "fail", "pass", f"a manifest contradicts the lock: {one}")
+            for one in _failures(pin, lock, manifests)
+            if one is not manifest and one.created_at >= manifest.created_at
+        ),
     ]
 
 
-def _contradictions(lock: Lock, manifests: Sequence[Manifest]) -> Iterator[str]:
-    """Only a warning, as the failure may be older than the pass."""
-    locked = {
-        (pin.component, pin.component_version, lock.release, lock.platform) for pin in lock.pins
-    }
-    for one in manifests:
-        if (
-            one.result == "fail"
-            and (one.component, one.component_version, one.release, one.platform) in locked
-        ):
-            yield f"warning: a manifest contradicts the lock: {one}"
+def _failures(pin: Pin, lock: Lock, manifests: Sequence[Manifest]) -> list[Manifest]:
+    locked = (pin.component, pin.component_version, lock.release, lock.platform, "fail")
+    return [
+        one
+        for one in manifests
+        if (one.component, one.component_version, one.release, one.platform, one.result) == locked
+    ]
+
+
+def _earlier_failures(lock: Lock, manifests: Sequence[Manifest]) -> Iterator[str]:
+    """Only a warning, as the component may have been mended before the locked pass."""
+    for pin in lock.pins:
+        passes = [one for one in manifests if one.evidence_hash == pin.evidence_hash]
+        for one in _failures(pin, lock, manifests):
+            if any(one.created_at < passed.created_at for passed in passes):
+                yield f"warning: an earlier manifest contradicts the lock: {one}"
 
 
 def _same(key: str, locked: str, found: str, source: str) -> Check:

@@ -19,6 +19,7 @@ from claude_canary.system import files, git, known_secrets, redaction
 from claude_canary.system.project import in_project
 
 _RESULTS_LIMIT = 64 * files.MIB
+_PLACEHOLDERS = (".gitignore", ".gitkeep")
 
 
 class _LaneRun(NamedTuple):
@@ -40,6 +41,19 @@ def lane_variables(manifest: Path | None) -> Sequence[str]:
     if manifest is None and not usual.exists():
         return ()
     return load_manifest(manifest or usual).variables
+
+
+def refuse_empty(folder: Path) -> None:
+    """A mistyped folder may exist, and the artifacts would then be shared unsearched."""
+    if not (folder.is_dir() and _can_list(folder)):
+        return
+    for path in _entries(folder):
+        is_hollow = path.is_dir() and not path.is_symlink() and _can_list(path)
+        if not (is_hollow or path.name in _PLACEHOLDERS):
+            return
+    message = f"{folder} holds no file, so nothing was searched"
+    hint = "name the folder that holds the artifacts"
+    raise CanaryError("NO_RESULTS", message, hint=hint, unmeasured=True)
 
 
 def scrub(
