@@ -42,6 +42,14 @@ def test_from_first_check_to_a_breaking_change(canary, tmp_path):
     assert canary("mcp-compare", "now.json", BASELINE).returncode == 0
     assert canary("mcp-compare", "now.json", BASELINE, "--fail-on", "compatible").returncode == 1
 
+    assert canary("mcp-check", "--save-snapshot", f"./{BASELINE}").returncode == 1
+    assert (tmp_path / BASELINE).read_text() == stored
+    for side in (BASELINE, CONTRACT):
+        assert "nothing would be compared" in canary("mcp-compare", side, f"./{side}").stderr
+    offer(tool("find", {"q": STRING}, description="Finds."), tool("more"))
+    assert canary("mcp-check", "--save-snapshot", BASELINE).returncode == 0
+    assert "more" in (tmp_path / BASELINE).read_text()
+
 
 def test_expectations_alone(canary, tmp_path):
     more = "expect: {tools: {deny_destructive: true}}"

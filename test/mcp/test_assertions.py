@@ -138,8 +138,9 @@ def test_a_label_in_brackets_is_no_class():
 @pytest.mark.parametrize(
     ("value", "alike", "other"),
     [
-        ({"state": "down"}, ['"down"', '"up"', "true"], ["null", "{}", '""', '{"state": "up"}']),
-        ([{"state": "down"}], ['"down"', '"up"'], ["[]", "0"]),
+        ({"state": "down"}, ['"down"', '"state"', "true"], ['"up"', "false", "null", "{}", '""', '{"state": "up"}']),
+        ([{"state": "down"}], ['"down"'], ['"up"', "[]", "0"]),
+        ({"db": {"ok": False}, "error": None}, ["false"], ['"error"']),
         ("not found", ['"not*"', '"not.*"', '"gone|not found"', '["gone", "not found"]'], ['"*"', '"no"', '"x*"']),
         (["disk full"], ['"disk*"', "true"], ['"net*"']),
         ("error\n", ['"error"', '"fail,error"', '"/error/"'], ['"err"']),

@@ -230,6 +230,8 @@ def test_an_exception_as_in_gitignore_is_refused(project, text):
         load(project, HEAD + text)
 
 
-def test_a_server_that_lists_no_tool_is_no_evidence_for_a_denial(project):
-    assert "error" in verdicts(denying(project, "drop"), tools=[])
+def test_a_server_that_lists_nothing_is_no_evidence_for_a_denial(project):
+    nothing = {"tools": [], "prompts": [], "resources": [], "resourceTemplates": []}
+    assert "error" in verdicts(denying(project, "drop"), **nothing)
+    assert verdicts(denying(project, "drop"), **{**nothing, "prompts": [{"name": "a"}]}) == ["pass"]
     assert verdicts(denying(project, "*"), tools=[]) == ["pass"]

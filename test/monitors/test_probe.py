@@ -29,6 +29,13 @@ def test_what_does_not_keep_claude_code_from_the_tools_fails_no_check(cli, metho
     assert (check["status"], check["toolCount"]) == ("passed", 1)
 
 
+@pytest.mark.parametrize(("prompts", "status"), [([], "failed"), ([{"name": "review"}], "passed")])
+def test_a_server_without_tools_must_offer_something_else(cli, prompts, status):
+    offer = {"capabilities": {"tools": {}, "prompts": {}}, "tools": [], "prompts": prompts}
+    with serving(lambda request: request.as_usual(**offer)) as server:
+        assert cli("monitor", "set", "docs", "--url", server.url)["check"]["status"] == status
+
+
 def test_the_tool_gets_its_arguments(watch, target):
     assert watch("--args", '{"q": "日本語", "n": null}')["exit"] == 0
     assert target.calls == [{"name": "health", "arguments": {"q": "日本語", "n": None}}]

@@ -4,6 +4,7 @@ Where one reads a stored file, it is given the one that the released commit wrot
 """
 
 import json
+import shutil
 import sqlite3
 import subprocess
 import time
@@ -34,7 +35,8 @@ def test_reading_results(prints):
     restore("results")
     prints("suite combine results/suite-1.json results/suite-2.json", 1)
     prints("trust results/run.json --policy .canary/hooks.trust.yml")
-    prints("team-compare results/team.json results/team.json")
+    shutil.copy("results/team.json", "again.json")
+    prints("team-compare results/team.json again.json")
     prints("trend results")
     prints("report results")
     for name in ("markdown", "junit", "sarif"):

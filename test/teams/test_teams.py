@@ -172,6 +172,12 @@ def test_what_is_no_team_result_is_refused(tmp_path, fields):
         compare_teams(imported(tmp_path / "a.json"), imported(tmp_path / "b.json", **fields))
 
 
+def test_a_run_is_not_compared_with_itself(tmp_path):
+    path = imported(tmp_path / "a.json")
+    with pytest.raises(CanaryError, match="nothing would be compared"):
+        compare_teams(path, path)
+
+
 def test_a_real_unsupported_result_of_the_earlier_tool_loads(canary, project, tools, claude, tmp_path):
     path = write_team(tmp_path / "a.team.yml")
     command = [tools / "peer/node_modules/.bin/claude-canary", "team-run", path, "-e", claude, "--json"]

@@ -35,7 +35,6 @@ _CLAIMS = '== VALUE, != VALUE, < NUMBER, > NUMBER, exists, contains VALUE or mat
 _FORMS = f"write $.path followed by {_CLAIMS}, or duration < 3000ms"
 _NAME_SOME = r"name some, write a plain | as \|, or use exists"
 _LOOKS_BACK = re.compile(r"(?<!\[)\^|\\[AbB]|\(\?<")
-_NO_SINGLE_VALUE = "!= needs a path to one value, or to a list of such, and this is"
 _EMPTY: tuple[Any, ...] = ("", [], {})
 
 
@@ -143,11 +142,8 @@ def judge(assertion: Assertion, root: Any, duration_ms: int) -> tuple[bool, str]
     value = _follow(root, assertion.path)
     if isinstance(value, Absent):
         return False, value.reason
-    found = _shown(value, assertion.path)
-    if assertion.operator == "!=" and _can_never_be(assertion.operand, value):
-        return False, f"{_NO_SINGLE_VALUE} {found}"
     try:
-        return _holds(assertion.operator, value, assertion.operand), found
+        return _holds(assertion.operator, value, assertion.operand), _shown(value, assertion.path)
     except CanaryError as error:  # a regular expression that ran out of time
         return False, error.message
 
@@ -246,17 +242,6 @@ def _holds(operator: str, value: Any, operand: Any) -> bool:
     return isinstance(value, str) and isinstance(operand, str) and operand in value
 
 
-def _can_never_be(operand: Any, value: Any) -> bool:
-    """Whether a text or a flag is compared with what holds it only further down, if at all."""
-    if not isinstance(operand, (str, bool)) or not value or operand == "":
-        return False
-    if isinstance(value, list) and isinstance(operand, bool):
-        return not all(isinstance(element, bool) for element in value)
-    if isinstance(value, list):
-        return any(isinstance(element, (list, dict)) for element in value)
-    return isinstance(value, dict)
-
-
 def _may_mean(operand: Any, value: Any) -> bool:
     """With a slip of type or case, `!=` could never fail."""
     if are_equal(value, operand):
@@ -289,15 +274,29 @@ def _may_spell(operand: str, text: str) -> bool:
 
 
 def _may_describe(operand: str | float, collection: list[Any] | Json) -> bool:
-    """A collection equals no text or number, so its size or one of its elements was meant."""
+    """A collection equals no text or number, so its size or something in it was meant."""
     plain = _without_quotes(operand)
     if plain == collection:
         return True
     if is_number(plain) and plain == len(collection):
         return True
+    if operand is True:  # as in `$.errors != true`
+        return any(collection.values() if isinstance(collection, dict) else collection)
+    if isinstance(operand, (str, bool)):
+        return _is_within(operand, collection)
     return isinstance(collection, list) and any(
         _may_mean(operand, element) for element in collection
     )
+
+
+def _is_within(operand: str | bool, value: Any) -> bool:
+    """At any depth, and also as a key that is set, as in {"error": "no disk"}."""
+    if isinstance(value, list):
+        return any(_is_within(operand, element) for element in value)
+    if isinstance(value, dict):
+        set_keys = [key for key, inner in value.items() if inner]
+        return _is_within(operand, [*set_keys, *value.values()])
+    return _may_mean(operand, value)
 
 
 def _without_quotes(value: Any) -> Any:

@@ -92,13 +92,18 @@ def check(
     found = visit(contract, options, hosts, take)
     if found.inventory is None:
         return lost_server("mcp-check", found).with_data({"baseline": None, "changes": []})
-    if save_snapshot:
-        snapshots.save(save_snapshot, found.inventory.compared)
     if old is None:
         compared = _without_snapshot(found, found.inventory, path, require_baseline)
     else:
         compared = _against(old, str(path), found.inventory, fail_on)
-    return _report("mcp-check", found, found.inventory, compared)
+    report = _report("mcp-check", found, found.inventory, compared)
+    if save_snapshot is None:
+        return report
+    # Else the next check would pass, with the change accepted by no one.
+    if old is not None and report.verdict != "pass" and _is_same_file(save_snapshot, path):
+        return report.with_lines(f"{path} is the baseline, and is kept; mcp-snapshot replaces it.")
+    snapshots.save(save_snapshot, found.inventory.compared)
+    return report
 
 
 def compare_two(
@@ -112,6 +117,9 @@ def compare_two(
     old = find_source(old_word)
     new = find_source(new_word)
     options.refuse_unused_secrets(*(one for one in (old, new) if isinstance(one, Contract)))
+    if _is_same_source(old, new):
+        message = f"both sides are {new_word}, so nothing would be compared"
+        raise CanaryError("USAGE", message, hint="give the older one as --from")
     if isinstance(new, Path) and hosts.names:
         message = f"--host connects to the newer server, and {new} is a snapshot"
         raise CanaryError("USAGE", message, hint="give a URL, a contract or a server's name")
@@ -134,6 +142,18 @@ def compare_two(
     compared = compared._replace(checks=[*compared.checks, *_unread_lists(before)])
     lead = [lines.heading(before), *lines.remarks(before, ())]
     return _report("mcp-compare", found._replace(inventory=after), after, compared, lead)
+
+
+def _is_same_source(old: Contract | Path, new: Contract | Path) -> bool:
+    if isinstance(old, Path) or isinstance(new, Path):
+        return isinstance(old, Path) and isinstance(new, Path) and _is_same_file(old, new)
+    if old.file and new.file:
+        return old.name == new.name and _is_same_file(old.file, new.file)
+    return old == new
+
+
+def _is_same_file(one: Path, other: Path) -> bool:
+    return one.exists() and other.exists() and one.samefile(other)
 
 
 def _inventory_of(source: Contract | Path, options: Options, like: Json | None = None) -> Inventory:
@@ -176,7 +196,7 @@ def _without_snapshot(found: Visit, inventory: Inventory, path: Path, required: 
     wanted = "tools that Claude Code keeps"
     checks = [Check(fault.code, "fail", wanted, fault.sentence) for fault in faults]
     shown = [lines.labelled("lost", fault.sentence) for fault in faults]
-    is_seen_by_a_host = found.views and inventory.snapshot["tools"]
+    is_seen_by_a_host = found.views and not snapshots.offers_nothing(inventory.snapshot)
     if required or not (is_seen_by_a_host or _promised(found, inventory)):
         actual = "there is none; `canary mcp-snapshot` with the same target stores one"
         checks.append(Check("snapshot", "error", f"a snapshot at {path}", actual))

@@ -72,7 +72,7 @@ def check_expectations(expect: Expectations, snapshot: Json) -> Iterator[Check]:
     for kind in KINDS:
         if kind not in snapshots.unread(snapshot):
             yield from _check_names(kind, expect.of(kind), snapshot)
-    if _forbids_some_tools(expect.tools) and _lists_no_tool(snapshot):
+    if _forbids_some_tools(expect.tools) and _is_unexpectedly_empty(snapshot):
         actual = 'it lists none, so nothing could be denied; if that is right, write deny: ["*"]'
         yield Check("expect.tools", "error", "a server with tools", actual)
     if expect.tools.require_read_only:
@@ -94,8 +94,8 @@ def _forbids_some_tools(expected: ExpectedList) -> bool:
     return bool(expected.deny) or expected.deny_destructive
 
 
-def _lists_no_tool(snapshot: Json) -> bool:
-    return "tools" in snapshot["capabilities"] and not snapshot["tools"]
+def _is_unexpectedly_empty(snapshot: Json) -> bool:
+    return "tools" in snapshot["capabilities"] and snapshots.offers_nothing(snapshot)
 
 
 def _check_names(kind: Kind, expected: ExpectedList, snapshot: Json) -> Iterator[Check]:

@@ -130,10 +130,14 @@ def _visit(client: Client, settings: Settings, seen: Observation, began: float) 
     client.tools()
     client.settle_tools()
     try:
-        return _called(client, settings, seen)
+        answer = _called(client, settings, seen)
     finally:
         seen.duration_ms = _ms_since(began)
         _note_contract(client, settings, seen)
+    is_all_read = not any(settings.policy.ignores_all(kind) for kind in KINDS)
+    if is_all_read and seen.contract and snapshots.offers_nothing(seen.contract):
+        raise unavailable("the server answers, but lists no tool, prompt or resource")
+    return answer
 
 
 def _called(client: Client, settings: Settings, seen: Observation) -> Answer | None:

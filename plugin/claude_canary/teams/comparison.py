@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from claude_canary.errors import CanaryError
 from claude_canary.formats.tree import invalid
 from claude_canary.report import Check, Report, Result, overall
 from claude_canary.reports.checks import check, listing
@@ -38,6 +39,9 @@ class _Run(NamedTuple):
 def compare_teams(baseline_path: Path, candidate_path: Path) -> Report:
     baseline = _load(baseline_path)
     candidate = _load(candidate_path)
+    if baseline_path.samefile(candidate_path):
+        message = f"both sides are {candidate_path}, so nothing would be compared"
+        raise CanaryError("USAGE", message, hint="give the result of another `canary team-run`")
     checks = list(_preconditions(baseline, candidate))
     deltas = None
     summary = []
