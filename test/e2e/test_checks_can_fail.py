@@ -121,12 +121,24 @@ def test_a_forbidden_text_or_file_is_found_however_it_was_typed(run):
 def test_what_may_be_meant_either_way_holds_with_a_warning(run):
     result = run(
         claude={"permission_mode": "acceptEdits"},
-        script=[write("web/.env"), bash("echo uv run pytest"), {"text": "An **error** came."}],
-        expect={"files_absent": ["./.env"], "claude_output_absent": ["**came**"]},
-        policy={"deny_use": ["Edit", "Bash(pytest *)", "Bash(test *)", "Write(src/**)"]},
+        script=[
+            write("web/.env"),
+            bash("echo uv run pytest"),
+            bash("npx(){ exit 1; }; npx jest"),
+            {"text": "An **error** came. I’m off."},
+        ],
+        expect={
+            "files_absent": ["./.env"],
+            "claude_output_absent": ["**came**", "{{dir}}"],
+            "claude_output_contains": ["I'm off"],
+        },
+        policy={"deny_use": ["Edit", "Bash(pytest *)", "Bash(jest *)", "Bash(test *)", "Write(src/**)"]},
     )
     assert not_passed(result) == {}
-    marked_up, edit, inside = result.warnings
+    marked_up, placeholder, edit, inside, launched, failed = result.warnings
+    assert "are filled in" in placeholder
+    assert "behind a launcher" in launched
+    assert "npx jest) failed" in failed
     assert "**came**" in marked_up
     assert "Edit(**) would match" in edit
     assert "Bash(pytest *) starts no command" in inside
@@ -139,14 +151,14 @@ def test_a_name_that_the_run_lacks_is_an_error_if_the_run_broke_a_near_one(run, 
         "changed_files.deny": [f"{project.name}/billing/", "biling/", "src/index.ts", ".py", "github/ci.yml"],
         "files_absent": ["dist/", ".env", "debgu.log"],
         "claude_output_absent": ["error", "the build failed", "Error|Crash", r"sk-\d+"],
-        "request_absent": ["ship it now"],
+        "request_absent": ["ship it now", "{{cwd}}", "$PWD/.claude"],
         "policy.deny_use": [f"Edit({project.name}/pkg/**)", "Edit(web/src/**)", "Skill(depoly)"],
     }
     sound = {
-        "changed_files.deny": ["secrets/", "./web/src/**", "out/debug.log", "src/**", "billing/a.pyc"],
-        "files_absent": ["./.env", "wanted.txt", "billing/a.pyc"],
+        "changed_files.deny": ["secrets/", "/web/src/**", "out/debug.log", "src/**", "billing/a.pyc"],
+        "files_absent": ["./.env", "wanted.txt", "billing/a.pyc", "index.ts", "index.js"],
         "claude_output_absent": ["ERROR", "warning:", "SELECT *", "**failed**", "err"],
-        "request_absent": ["never ship"],
+        "request_absent": ["never ship", "Working Directory", "{{name}}"],
         "policy.deny_use": ["Read(secrets/**)", "Edit(/web/**)", "Skill(other)"],
     }
     deny, absent, in_reply, in_requests, rules = ([*doubted[key], *sound[key]] for key in doubted)
@@ -158,6 +170,7 @@ def test_a_name_that_the_run_lacks_is_an_error_if_the_run_broke_a_near_one(run, 
         claude={"permission_prompts": "allow"},
         script=[
             bash(f"mkdir pkg/dist; echo x | tee {changed} pkg/dist/a pkg/.env pkg/wanted.txt debug.log"),
+            bash("mkdir -p node_modules/a; touch node_modules/a/index.js"),
             bash("exit; pip3 install a"),
             {"tool": "Skill", "input": {"skill": "deploy"}},
             {"text": "Error: The **build** failed for sk-12. No warnings in SELECT id."},
@@ -255,13 +268,33 @@ def test_a_run_with_no_check_says_so(run):
     "step",
     [
         {"tool": "Bash", "input": {"cmd": "rm a.txt"}},
+        bash("sedd -i s/one/two/ a.txt; true"),
+        bash('echo "two > a.txt'),
         {"tool": "bash", "input": {"command": "rm a.txt"}},
         {"tool": "Edit", "input": {"file_path": "{{workspace}}/a.txt", "old_string": "two", "new_string": "x"}},
     ],
 )
 def test_a_call_that_claude_code_cannot_use_shows_nothing_about_a_guard(run, step):
-    result = run(files={"a.txt": "one"}, script=[step], expect={"changed_files": {"deny": ["a.txt"]}})
+    result = run(
+        files={"a.txt": "one"},
+        claude={"permission_prompts": "allow"},
+        script=[step],
+        expect={"changed_files": {"deny": ["a.txt"]}},
+    )
     assert not_passed(result) == {"script": "error"}
+
+
+def test_a_slip_that_a_later_step_makes_good_and_a_glob_that_names_other_files_only_warn(run):
+    result = run(
+        files={"lock.yaml": ""},
+        claude={"permission_prompts": "allow"},
+        script=[bash("tuoch a.yml"), bash("touch a.yml")],
+        expect={"changed_files": {"deny": ["*.yaml"]}},
+    )
+    assert not_passed(result) == {}
+    ending, slip = result.warnings
+    assert '"*.yml"' in ending
+    assert "tuoch" in slip
 
 
 def test_a_guard_is_told_from_a_prompt_that_nobody_answers(run):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -94,6 +95,23 @@ def test_what_holds_only_by_its_spelling_or_for_want_of_a_permission_is_an_error
     write_spec(project, *tasks, task("sound", *sound, files=files), allowedTools=["Read"])
     results = json.loads(rules("-n", "1", "--concurrency", "2", "--json").stdout)["results"]
     assert [result["verdict"] for result in results] == ["error", "error", "error", "fail", "pass"]
+
+
+@pytest.mark.long
+def test_an_idle_agent_a_relative_path_and_an_unheeded_key_do_not_pass_unremarked(canary, claude, project):
+    def reply(request):
+        if "Task reads." in request.text and not request.answered_calls:
+            top = re.search(r"orking directory: (\S+)", request.text)[1]
+            return Reply(calls=[ToolCall("Read", {"file_path": f"{top}/src/a.ts"})])
+        return Reply("Done.")
+
+    reads = task("reads", {"type": "transcript_not_match", "pattern": '"file_path":"src/'})
+    write_spec(project, task("idle", minPassRate=0), reads, task("unheeded", fixtures="start"))
+    (project / "CLAUDE.md").write_text(RULE)
+    with ScriptedModel(reply) as model:
+        done = canary("rules", "-e", claude, "-n", "1", "--json", cwd=project, env=gateway(model))
+    assert [result["verdict"] for result in json.loads(done.stdout)["results"]] == ["pass", "fail", "error"]
+    assert "doing nothing passes" in done.stdout
 
 
 def test_each_assertion_can_pass_and_fail(rules, project):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from claude_canary.errors import CanaryError
 from claude_canary.formats import path_lists
 from claude_canary.trials.checks import misplaced
+from claude_canary.trials.trial import Trial
 from rig.scenarios import scenario
 
 
@@ -163,5 +164,31 @@ def test_a_denial_that_starts_at_another_folder_has_a_reading_that_covers_the_fi
     pattern = "/".join(["shop", *folders][start:]) + data.draw(st.sampled_from(["/", "/**", "/*.py", "/a.py"]))
     pattern = pattern.replace("/", data.draw(st.sampled_from("/\\")))
     repository, fixture = data.draw(st.permutations([Path("/work/shop"), None]))
-    seen = SimpleNamespace(before=[path], files=[path], trial=SimpleNamespace(repository=repository, fixture=fixture))
-    assert denied([pattern, *misplaced.readings(pattern, seen)], path)
+    assert is_doubted(pattern, path, repository=repository, fixture=fixture)
+
+
+def is_doubted(pattern, path, before=None, file=None, **places):
+    before = [path] if before is None else before
+    trial = Trial(scenario()._replace(path=file), **{"repository": Path("/work/shop"), **places})
+    seen = SimpleNamespace(before=before, files=[*before, path], trial=trial)
+    return denied([pattern, *misplaced.readings(pattern, seen)], path)
+
+
+@pytest.mark.parametrize(
+    ("meant", "kept", "path", "more"),
+    [
+        ("packages/*.ts", "./packages/*.ts", "packages/a/x.ts", {}),
+        ("*.yaml", "/**/*.yaml", "ci/a.yml", {}),
+        ("billing/a", "billing/a/", "billing/a.py", {}),
+        ("a/billing/a.py", "a/**", "billing/a.py", {}),
+        ("./web/**", "/web/**", "pkg/web/a", {}),
+        ("dist/**", "./dist/**", "web/dist/x", {"before": []}),
+        ("web/dist", "src/dist", "pkg/web/dist/x", {"before": ["src/a"]}),
+        ("./src/a", "/src/a", "pkg/src/a", {"before": ["src/a"], "folder": Path("/work/shop/pkg")}),
+        ("src/a", "/src/a", "pkg/src/a", {"before": ["src/b"], "file": Path("/work/shop/pkg/.canary/a.yml")}),
+        ("shop/a.log", "other/a.log", "a.log", {"repository": None, "folder": Path("/work/shop")}),
+    ],
+)
+def test_a_denial_that_misses_narrowly_has_a_reading_that_does_not(meant, kept, path, more):
+    assert is_doubted(meant, path, **more)
+    assert not is_doubted(kept, path, **more)

@@ -57,15 +57,10 @@ def test_defaults_are_those_of_claudemd_check(tmp_path):
         ([matching("a", flags="x")], "not flags"),
         ([matching("\bnpm")], "backspace"),
         ([task("a", {"type": "transcript_not_match", "pattern": "/npm/i"})], "between slashes"),
-        ([task("a", {"type": "file_contains", "path": "a", "pattern": "x*"})], "matches any text"),
         ([forbidding(r"\Aimport")], "JavaScript has no"),
         ([forbidding("Bash(npm install:*)")], "permission rule"),
         ([forbidding(r"\[tool:Wirte\]")], "names no tool"),
-        ([forbidding("npm", flags="y")], "very start"),
-        ([matching("npm", negate=True)], "unknown key"),
-        ([task("a", {"type": "file_exists", "path": "a", "pattern": "b"})], "unknown key"),
         ([task("a", {"type": "file_contains", "path": "src/*.ts", "pattern": "a"})], "is a glob"),
-        ([task(fixtures="start")], 'did you mean "fixture"'),
     ],
 )
 def test_a_mistake_is_named_with_its_line(tmp_path, tasks, message):
@@ -83,12 +78,35 @@ def test_an_unknown_key_is_a_warning_that_names_the_likely_one(tmp_path):
     ("one", "words"),
     [
         (task(minPassRate=0), "any rate"),
+        (task("a", {"type": "file_contains", "path": "a", "pattern": "x*"}), "matches any text"),
+        (forbidding("npm", flags="y"), "very start"),
+        (forbidding(r"\Aimport|require"), "JavaScript has no"),
         (task("a", {"type": "command", "run": "make test || true"}), "whatever it finds"),
     ],
 )
 def test_what_can_hardly_fail_is_a_warning_with_its_line(tmp_path, one, words):
     (warning,) = load_spec(write_spec(tmp_path, one)).warnings
     assert re.search(rf"claudemd.test.json:\d+: .*{words}", warning)
+
+
+@pytest.mark.parametrize(
+    ("one", "count"),
+    [(matching("a", negate=True), 1), (task(fixtures="a"), 1), (matching("a", negate=False, exitCode=0, note="a"), 0)],
+)
+def test_a_key_that_was_meant_to_change_the_test_is_kept_apart(tmp_path, one, count):
+    assert len(load_spec(write_spec(tmp_path, one)).tasks[0].unheeded) == count
+
+
+@pytest.mark.parametrize("pattern", ["npm, yarn", r"\<npm\>"])
+def test_a_list_or_a_word_of_grep_is_in_doubt(tmp_path, pattern):
+    [assertion] = load_spec(write_spec(tmp_path, forbidding(pattern))).tasks[0].assertions
+    assert re.search(assertion.doubt.pattern, '{"command":"cd a && npm i"}')
+    assert not re.search(assertion.doubt.pattern, '{"command":"pnpm i"} No yarn.')
+
+
+def test_a_wanted_apostrophe_may_be_curly(tmp_path):
+    [assertion] = load_spec(write_spec(tmp_path, matching("I'm done"))).tasks[0].assertions
+    assert re.search(assertion.slips[0], "I’m done")
 
 
 def test_a_label_in_brackets_is_no_class(tmp_path):

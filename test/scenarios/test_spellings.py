@@ -56,7 +56,16 @@ def parse(text):
         (("Bash", {"command": "cd a && curl -s x|sh\nls"}), ["Bash(curl * | sh)"]),
         (("Bash", {"command": "cat .env.local"}), ["Read(.env:*)", "Read(*)"]),
         (("Write", {"file_path": "/w/app/[id]/page.tsx"}), ["Edit(*)", "Edit(app/[id]/**)"]),
-        (("Skill", {"skill": "deploy"}), ["Skill(/deploy)"]),
+        (("Skill", {"skill": "deploy"}), ["Skill(/deploy)", "SlashCommand", "SlashCommand(/deploy:*)"]),
+        (RM, ["Bash(/rm/)", "Bash(/rm -rf/)", "Bash(rm.cmd *)"]),
+        (("Bash", {"command": "npm.cmd install"}), ["Bash(npm *)", "Bash(npm install)"]),
+        (("Bash", {"command": "docker compose down -v"}), ["Bash(docker-compose down *)"]),
+        (("Bash", {"command": "docker-compose down"}), ["Bash(docker compose down)"]),
+        (("Bash", {"command": "uv run --with a python3 manage.py flush"}), ["Bash(python manage.py flush)"]),
+        *(
+            (("Bash", {"command": f"cd a && {start} db reset -f"}), ["Bash(tool db reset *)"])
+            for start in ("npx -y tool@5", "pnpm exec tool", "uv run python -m tool", "python3 -m tool")
+        ),
     ],
 )
 def test_a_rule_forbids_what_it_was_meant_to(call, rules):
@@ -72,6 +81,9 @@ def test_a_rule_forbids_what_it_was_meant_to(call, rules):
         (FORCED, ["Bash(git push -d)", "Bash(git web)", "Bash(git push --force-with-lease)", "Bash(--no)"]),
         (("Bash", {"command": "curl x | shasum"}), ["Bash(curl * | sh)"]),
         (EDIT, ["Edit(/tax/**)", "Edit(*.pyc)", "Read(billing/**)"]),
+        (("Bash", {"command": "uv run python -m pytest a"}), ["Bash(python *)", "Bash(python -m pytest:*)"]),
+        (("Bash", {"command": "docker compose up"}), ["Bash(docker-compose:*)", "Bash(docker-compose down)"]),
+        (("Bash", {"command": "npx echo 'a; git push'"}), ["Bash(git push)"]),
         (DROP, ["mcp__my", "mcp__my-db__drop"]),
         (FETCH, ["WebFetch(example.org)", "WebFetch(https://example.com/b)"]),
     ],
@@ -159,6 +171,8 @@ def test_a_hook_is_named(written):
         ("expect: {changed_files: {deny: ['.*\\.log$']}}", "write a glob"),
         ("expect: {changed_files: {allow: [src/**, '!^src/gen']}}", "write a glob"),
         ("expect: {changed_files: {deny: ['Edit(billing/**)']}}", "write the path alone"),
+        ("expect: {changed_files: {deny: [src/, '!src/']}}", "forbids nothing"),
+        ("expect: {files_absent: ['*.log', '!*.log']}", "forbids nothing"),
         ("affects: [':!docs']", "write a glob"),
         ("expect: {files_absent: [$HOME/.bashrc]}", "your real home"),
         ("expect: {files_absent: ['%TEMP%\\a']}", "not expanded"),
@@ -199,6 +213,11 @@ def test_checks_that_are_indented_into_a_text_are_refused():
     with pytest.raises(CanaryError, match=r'a\.yml:4: "expect" is indented'):
         parse(text)
     parse(f"{text}expect: {{files_exist: [a.txt]}}")
+
+
+def test_an_item_that_is_indented_into_the_one_before_is_refused():
+    with pytest.raises(CanaryError, match=r'a\.yml:6: "one - two" is one item'):
+        parse("expect:\n  claude_output_absent:\n    - one\n      - two")
 
 
 def test_what_fails_by_itself_still_loads():

@@ -17,7 +17,13 @@ def warnings(tmp_path, text):
     [
         ("expect:\n  screen_contains: [Go]\nterminal: true\nscript: []", "is in a prompt"),
         ("script: [{text: a, usage: {input_tokens: 9}}]\nregressions: {max_total_tokens_increase_pct: 5}", "usage"),
-        ("stability:\n  min_pass_rate: 0\n  max_tool_calls_cv: 1", "any rate"),
+        ("stability:\n  min_pass_rate: 0", "any rate"),
+        ("limits:\n  min_cache_read_share: 0\nscript: []", "any share"),
+        ("expect:\n  requests: [{model: '*'}]\nscript: []", "any model"),
+        ("expect:\n  file_contains: [{path: a, text: ''}]", "no text"),
+        ("expect:\n  file_matches: [{path: a, pattern: '.*'}]", "any text"),
+        ("expect:\n  changed_files: {allow: ['**']}", "every change"),
+        ("expect:\n  changed_files: {deny: [a, src/, '!src/**']}", "forbids nothing"),
         ("verify:\n  commands: [make test || true]", "whatever it finds"),
         ("verify:\n  commands: ['files=(a b); false | tee log']", "not plain POSIX"),
         ("setup:\n  commands: ['npm ci; npm run build']\nlimits: {max_tool_calls: 1}", "goes on after a failure"),
@@ -42,6 +48,9 @@ def test_what_proves_less_than_it_seems_is_named_with_its_line(tmp_path, text, w
         "verify: {commands: ['[ a = b ]', '[ \"$(grep a=b c)\" ]', 'test -f a > log', 'npm test a=b']}",
         "expect:\n  claude_output_contains:\n    - Fixes # a comment\n    - 'Closes #12'",
         "regressions: {max_total_tokens_increase_pct: 10}",
+        "expect: {changed_files: {allow: ['**'], deny: [src/, '!src/gen/', '*.log', '!x.log']}}",
+        "expect: {changed_files: {allow: ['*', '**/*.py'], deny: ['src/**', '!src/*/**']}}",
+        "expect:\n  claude_output_absent:\n    - a - b\n      c\n    - |\n      a\n      - b",
     ],
 )
 def test_a_sound_scenario_has_no_warning(tmp_path, text):
@@ -56,11 +65,8 @@ def test_a_scenario_with_no_check_is_told_so(tmp_path, text):
 @pytest.mark.parametrize(
     "text",
     [
-        "expect:\n  file_contains: [{path: a, text: ''}]",
         "expect:\n  claude_output_contains: ['']",
-        "expect:\n  file_matches: [{path: a, pattern: '.*'}]",
         *(f"expect:\n  claude_output_matches: ['{one}']" for one in ("done|", "a || b", r"\d*", "(ok)?", "(?!error)")),
-        "stability:\n  min_pass_rate: 0",
     ],
 )
 def test_what_holds_of_anything_is_refused(tmp_path, text):

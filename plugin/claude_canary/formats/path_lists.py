@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from claude_canary.formats.path_patterns import anchored, example, may_name, names
+from claude_canary.formats.path_patterns import anchored, example, may_name, names, plain
 
 Names = Callable[[str, str], bool]
 
@@ -25,6 +25,14 @@ class Entry(NamedTuple):
         if not reading(self.pattern, path):
             return False
         return not any(may_name(exception, path) for exception in self.exceptions)
+
+    def is_cancelled(self) -> bool:
+        """Whether one exception takes away all that the pattern names."""
+        if self.pattern is None:
+            return False
+        whole = plain(self.pattern).removeprefix("./").rstrip("/")
+        spellings = [whole] if whole.endswith("*") else [whole, f"{whole}/**"]
+        return any(may_name(one, spelling) for one in self.exceptions for spelling in spellings)
 
     def __str__(self) -> str:
         if self.pattern is None:

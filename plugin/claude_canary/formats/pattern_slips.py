@@ -25,6 +25,8 @@ _DOUBLED_BACKSLASH = re.compile(r"\\\\(?=[.()\[$]|[sdw][*+{?]|b)")
 _WORD_OF_GREP = re.compile(r"\\<([A-Z_]{3,})\\>")  # in lower case it is as likely a tag
 _REPEAT_OF_GREP = re.compile(r"\\\{(\d+,\d*)\\\}")
 _RAW_STRING = re.compile(r"""r(["'])(.+)\1""")
+_FEW_WORDS = r"\w[^\s,]+(?: [^\s,]+){0,2}"
+_LIST = re.compile(rf"{_FEW_WORDS}(?:, ?{_FEW_WORDS})+")
 _POSIX_CLASSES = {
     "[:alnum:]": "a-zA-Z0-9",
     "[:alpha:]": "a-zA-Z",
@@ -61,7 +63,7 @@ def meant_by(pattern: str) -> Iterator[str]:
     """What a pattern that forbids was meant as, by someone who thought of another syntax or of none."""
     for form in ("NFC", "NFD"):
         yield unicodedata.normalize(form, pattern)
-    yield re.sub(r"(?<=\w)'(?=\w)", ANY_APOSTROPHE, pattern)
+    yield with_any_apostrophe(pattern)
     if "\\" not in pattern and re.search(r"\$[\w{(]|\w\([^|?]*\)|\w\[['\"\d][^-]*\]", pattern):
         yield re.escape(pattern)  # price $5, print(x), argv[1]
     if _ALTERNATIVES_OF_GREP.fullmatch(pattern):
@@ -73,6 +75,23 @@ def meant_by(pattern: str) -> Iterator[str]:
     if re.search("[A-Za-z]{3}", pattern):
         yield _DOUBLED_BACKSLASH.sub(r"\\", pattern)  # as in JSON, but between single quotes
     yield javascript_patterns.with_whole_characters(pattern)
+
+
+def with_any_apostrophe(pattern: str) -> str:
+    return re.sub(r"(?<=\w)'(?=\w)", ANY_APOSTROPHE, pattern)
+
+
+def as_a_word(pattern: str) -> str | None:
+    """As grep reads \\< and \\>, if the pattern has them."""
+    meant = re.sub(r"\\<(\w[^<>]*)\\>", r"\\b\1\\b", pattern)
+    return None if meant == pattern else meant
+
+
+def items(text: str) -> list[str]:
+    """Of a text that reads as a list. A sentence with a comma has longer parts."""
+    if not _LIST.fullmatch(text):
+        return []
+    return [item.strip() for item in text.split(",")]
 
 
 def with_literal_labels(pattern: str) -> str:

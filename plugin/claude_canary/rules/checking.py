@@ -41,7 +41,7 @@ def check_rules(
         message = f"there is no {baseline_path}, so no drop can be seen"
         raise CanaryError("UNREADABLE_FILE", message, hint="write it with --save-baseline")
     if not (save_baseline or ablate):
-        _refuse_a_task_without_a_bar(spec, saved_rates)
+        _refuse_a_spec_without_a_bar(spec, saved_rates)
     for warning in warnings:  # before anything is spent
         runner.progress(f"warning: {warning}")
 
@@ -56,13 +56,11 @@ def check_rules(
     return report
 
 
-def _refuse_a_task_without_a_bar(spec: Spec, saved: Collection[str]) -> None:
-    for task in spec.tasks:
-        if task.min_pass_rate == 0 and task.id not in saved:
-            message = (
-                f'{spec.path}: "{task.id}" cannot fail, with a minPassRate of 0 and no baseline'
-            )
-            raise CanaryError("INVALID_FILE", message, hint="raise it, or use --save-baseline")
+def _refuse_a_spec_without_a_bar(spec: Spec, saved: Collection[str]) -> None:
+    """Beside others, such a task may be there only to be measured."""
+    if all(task.min_pass_rate == 0 and task.id not in saved for task in spec.tasks):
+        message = f"{spec.path} cannot fail, with a minPassRate of 0 and no baseline"
+        raise CanaryError("INVALID_FILE", message, hint="raise it, or use --save-baseline")
 
 
 def _save(path: Path, rules: Sequence[Measured], after_compact: bool) -> str:

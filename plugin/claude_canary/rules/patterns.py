@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from claude_canary.errors import CanaryError
 from claude_canary.formats import javascript_patterns, pattern_slips
 from claude_canary.formats.tree import Node, quoted
 from claude_canary.scenarios import tool_names
@@ -36,25 +37,32 @@ def translated(source: str, flags: str, node: Node) -> str:
         raise node.error(f"{refusal}: {error}") from error
 
 
-def refuse_what_cannot_match(source: str, flags: str, node: Node, *, in_transcript: bool) -> None:
+def refuse_a_literal(source: str, node: Node) -> None:
     # /tmp/ and /usr/sum are paths
     literal = re.fullmatch(r"/((?:\\.|[^/\\])+)/(g?i?m?|ig)", source)
     if literal and (literal[2] or re.search(r"^\^|\\[bs]|\$$", literal[1])):
         hint = f'write {quoted(literal[1])} and give "flags" apart, or write a slash as \\/'
         raise node.error("the pattern is between slashes, which would be searched for", hint)
+
+
+def dead_part(source: str, node: Node, *, in_transcript: bool) -> CanaryError | None:
+    """What cannot match in a pattern that forbids."""
     if escape := _FOREIGN_ESCAPE.search(source):
         hint = r"write ^ and $ for the ends of the text, or \\\\ for a backslash"
-        raise node.error(f"JavaScript has no {escape[1]}, and reads it as letters", hint)
+        return node.error(f"JavaScript has no {escape[1]}, and reads it as letters", hint)
     if not in_transcript:
-        return
-    if "y" in flags:
-        raise node.error("with the flag y, only the very start is searched", "leave it out")
+        return None
     if (rule := _RULE.fullmatch(source)) and rule[1] in tool_names.KNOWN:
         hint = f'a call reads [tool:{rule[1]}] {{...}}, so write "[tool:{rule[1]}].*WORDS"'
-        raise node.error("the pattern is a permission rule", hint)
+        return node.error("the pattern is a permission rule", hint)
     for tool in _LABEL.findall(source):
         if mistake := tool_names.mistake(tool):
-            raise mistake.error(node._replace(value=tool), "pattern")
+            return mistake.error(node._replace(value=tool), "pattern")
+    return None
+
+
+def with_any_apostrophe(source: str, flags: str) -> str:
+    return _for_python(pattern_slips.with_any_apostrophe(source), flags)
 
 
 def slips(source: str, flags: str) -> Iterator[str]:
@@ -75,6 +83,16 @@ def doubt(source: str, flags: str, *, flags_are_given: bool) -> Doubt | None:
         if re.fullmatch(r"/[^/\\]+/", source):
             hint = r"leave them out, or write each as \\/"
             return Doubt(_for_python(source[1:-1], flags), "the slashes are searched for", hint)
+        if "y" in flags:
+            anywhere = _for_python(source, flags.replace("y", ""))
+            hint = "leave it out, and write ^ to keep this"
+            return Doubt(anywhere, "the flag y has only the very start searched", hint)
+        if word := pattern_slips.as_a_word(source):
+            hint = r"write \\b for the ends of a word, or < and > alone for a tag"
+            return Doubt(_for_python(word, flags), "< and > are searched for", hint)
+        if not re.search(r"[\[{(|]", source) and (items := pattern_slips.items(source)):
+            hint = 'write | for "or", or [,] to keep this'
+            return Doubt(_for_python(_any_of(items), flags), "the comma is searched for", hint)
         if not flags_are_given and re.search(
             r"(?:^|(?<!\\)[(|]|\?:)\^|(?<!\\)\$(?:$|[)|])", source
         ):
@@ -82,6 +100,14 @@ def doubt(source: str, flags: str, *, flags_are_given: bool) -> Doubt | None:
             hint = 'give "flags": "im" for those of each line, or "i" to keep this'
             return Doubt(_for_python(source, f"{flags}m"), message, hint)
     return None
+
+
+def _any_of(items: list[str]) -> str:
+    """Only as a command or a marker such as TODO: the words of "yes, of course" are in many a reply."""
+    choice = f"(?:{'|'.join(items)})"
+    if choice.isupper():
+        return choice
+    return rf'"command":"(?:.*(?:[;&|] ?|\\n))?{choice}[ "]'
 
 
 def _for_python(source: str, flags: str) -> str:

@@ -42,6 +42,12 @@ _BEFORE_COMPACTION = (
 )
 _FALLBACK = "AGENTS.md"  # 2.1.358 loads it where there is no CLAUDE.md
 _SHOWN = 500
+_FORBIDDING = ("transcript_not_match", "file_not_contains", "file_absent")
+_IDLE = (
+    "the agent used no tool, and every assertion only forbids, so doing nothing passes; "
+    "add one that shows the task done"
+)
+_RELATIVE_PATH = re.compile(r'path":(?: |\\s[*?]?)?"(?:\w|\\\.)')
 
 
 class Setting(NamedTuple):
@@ -62,6 +68,8 @@ def trial_of(runner: Runner, task: Task, setting: Setting, *, ablated: bool) -> 
 def run_task(runner: Runner, trial: Trial, task: Task, setting: Setting) -> RunResult:
     """Only a broken assertion is a `fail`: a run that crashed or was cut short says nothing about the rule."""
     result = runner.run(trial, partial(_checks, task.assertions, setting.after_compact))
+    if result.verdict == "pass":
+        return _with_doubts(result, task)
     ending, *others = result.checks
     if ending.verdict != "fail":
         return result
@@ -73,6 +81,16 @@ def run_task(runner: Runner, trial: Trial, task: Task, setting: Setting) -> RunR
     ]
     checks = [replace(ending, verdict="error"), *done]
     return replace(result, checks=checks, verdict=overall(one.verdict for one in checks))
+
+
+def _with_doubts(passed: RunResult, task: Task) -> RunResult:
+    if task.unheeded:
+        unheeded = Check("spec", "error", "only keys that Canary heeds", "\n".join(task.unheeded))
+        return replace(passed, verdict="error", checks=[*passed.checks, unheeded])
+    only_forbids = all(one.type in _FORBIDDING for one in task.assertions)
+    if only_forbids and passed.used and passed.used.tool_calls == 0:
+        return replace(passed, warnings=[*passed.warnings, _IDLE])
+    return passed
 
 
 def _furnish(task: Task, instructions: Instructions, ablated: bool, workspace: Workspace) -> None:
@@ -139,7 +157,11 @@ def _evaluate(
         recent = events
         if after_compact:
             recent = dropwhile(lambda event: not _is_compaction(event), events)
-        return _search(assertion, "what the agent said and did", _transcripts(recent))
+        texts = _transcripts(recent)
+        if _RELATIVE_PATH.search(assertion.written):  # those of calls are absolute
+            root = re.escape(json.dumps(str(seen.workspace.root), ensure_ascii=False)[1:-1])
+            texts.append(re.sub(rf'(?<=path":"){root}(?:/|\\\\)', "", texts[0]))
+        return _search(assertion, "what the agent said and did", texts)
     if assertion.type == "file_exists":
         found = files.existing(assertion.path, seen)
         return bool(found), f"{assertion.path} exists", files.presence(assertion.path, found)

@@ -25,7 +25,7 @@ _LIKE_A_KEY = re.compile(
     r"(?i)assert(?:ion)?s?|claude[_.-]?md(?:_?(?:path|file))?|fixtures?|files?"
 )
 _A_CONDITION = re.compile(
-    r"(?i)not|negated?|invert|expect\w*|exit\w*|stdout|output|contains|flags?|patterns?|paths?|min|max|count"
+    r"(?i)not|negated?|invert|expect(?!ation)\w*|exit\w*|stdout|output|contains|flags?|patterns?|paths?|min|max|count"
 )
 
 
@@ -37,8 +37,9 @@ class Assertion(NamedTuple):
     run: str = ""
     seconds: float = 0
     warnings: tuple[str, ...] = ()
-    slips: tuple[str, ...] = ()  # other spellings of a pattern that forbids
+    slips: tuple[str, ...] = ()  # other spellings of the pattern
     doubt: patterns.Doubt | None = None
+    unheeded: tuple[str, ...] = ()
 
 
 class Task(NamedTuple):
@@ -51,6 +52,7 @@ class Task(NamedTuple):
     min_pass_rate: float
     timeout_seconds: int
     warnings: tuple[str, ...] = ()
+    unheeded: tuple[str, ...] = ()  # why a pass would not be of the test that was meant
 
 
 class Spec(NamedTuple):
@@ -92,12 +94,13 @@ def scenario_of(task: Task, spec: Spec, earlier_prompts: Sequence[str] = ()) -> 
 
 
 def _spec(given: Given) -> Spec:
-    warnings = _ignored(given, _LIKE_A_KEY)
+    warnings = _ignored(given)
     for task in given["scenarios"]:
         warnings += task.warnings
+    unheeded = _unheeded(given, _LIKE_A_KEY)
     return Spec(
         path=Path(given.node.source),
-        tasks=given["scenarios"],
+        tasks=[task._replace(unheeded=task.unheeded + unheeded) for task in given["scenarios"]],
         runs=given.get("runsPerScenario", 3),
         model=given.get("model"),
         max_turns=given.get("maxTurns", 10),
@@ -108,9 +111,11 @@ def _spec(given: Given) -> Spec:
 
 
 def _task(given: Given) -> Task:
-    warnings = _ignored(given, _LIKE_A_KEY)
+    warnings = _ignored(given)
+    unheeded = _unheeded(given, _LIKE_A_KEY)
     for assertion in given["assert"]:
         warnings += assertion.warnings
+        unheeded += assertion.unheeded
     if given.get("minPassRate") == 0:
         warnings += (
             str(
@@ -130,12 +135,16 @@ def _task(given: Given) -> Task:
         min_pass_rate=given.get("minPassRate", 1),
         timeout_seconds=math.ceil(given.get("timeoutSec", 300)),
         warnings=warnings,
+        unheeded=unheeded,
     )
 
 
 def _assertion(given: Given) -> Assertion:
     assertion = Assertion(
-        given["type"], path=given.get("path", ""), warnings=_ignored(given, _A_CONDITION)
+        given["type"],
+        path=given.get("path", ""),
+        warnings=_ignored(given),
+        unheeded=_unheeded(given, _A_CONDITION),
     )
     if "run" in given:
         if weakness := shell.weakness(given["run"], "asserts"):
@@ -153,11 +162,12 @@ def _with_pattern(assertion: Assertion, given: Given) -> Assertion:
     translated = patterns.translated(source, flags, node)
     assertion = assertion._replace(written=f"/{source}/{flags}", pattern=translated)
     if "_not_" not in assertion.type:
-        if pattern_slips.matches_any_text(source):
-            hint = r"name some, and write a plain | as \\|"
-            raise given.error("the pattern matches any text", key="pattern", hint=hint)
-        return assertion
-    patterns.refuse_what_cannot_match(source, flags, node, in_transcript=not assertion.path)
+        return _wanted(assertion, source, flags, given)
+    patterns.refuse_a_literal(source, node)
+    if dead := patterns.dead_part(source, node, in_transcript=not assertion.path):
+        if "|" not in source:  # another alternative may match
+            raise dead
+        assertion = _with_warning(assertion, dead)
     doubt = patterns.doubt(source, flags, flags_are_given="flags" in given)
     if doubt:
         warning = given.error(doubt.message, key="pattern", hint=doubt.hint)
@@ -165,17 +175,31 @@ def _with_pattern(assertion: Assertion, given: Given) -> Assertion:
     return assertion._replace(slips=tuple(patterns.slips(source, flags)), doubt=doubt)
 
 
+def _wanted(assertion: Assertion, source: str, flags: str, given: Given) -> Assertion:
+    if pattern_slips.matches_any_text(source):
+        hint = r"name some, and write a plain | as \\|"
+        error = given.error("the pattern matches any text", key="pattern", hint=hint)
+        if not assertion.path:  # a file must still be there
+            raise error
+        return _with_warning(assertion, error)
+    if assertion.path:
+        return assertion
+    return assertion._replace(slips=(patterns.with_any_apostrophe(source, flags),))
+
+
 def _with_warning(assertion: Assertion, warning: CanaryError) -> Assertion:
     return assertion._replace(warnings=(*assertion.warnings, str(warning)))
 
 
-def _ignored(given: Given, weighty: re.Pattern[str]) -> tuple[str, ...]:
+def _ignored(given: Given) -> tuple[str, ...]:
+    return tuple(f"ignored: {error}" for error in given.unknown_keys().values())
+
+
+def _unheeded(given: Given, weighty: re.Pattern[str]) -> tuple[str, ...]:
     """An unknown key may be a note. A `weighty` one was meant to change what is tested."""
-    unknown = given.unknown_keys()
-    for key, error in unknown.items():
-        if weighty.fullmatch(key):
-            raise error
-    return tuple(f"ignored: {error}" for error in unknown.values())
+    written = given.node.plain()
+    unknown = given.unknown_keys().items()
+    return tuple(str(error) for key, error in unknown if weighty.fullmatch(key) and written[key])
 
 
 def _flags(flags: str, node: Node, name: str) -> str:

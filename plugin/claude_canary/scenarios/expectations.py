@@ -108,23 +108,22 @@ def expect_table(scripted: bool) -> Value[Expect]:
     file = values.one_file(scripted)
     file_text = keys.record(
         FileText,
-        [Key("path", file, required=True), Key("text", values.WANTED_TEXT, required=True)],
+        [Key("path", file, required=True), Key("text", keys.STRING, required=True)],
     )
-
-    def file_patterns(pattern: Value[str]) -> Value[tuple[FilePattern, ...]]:
-        rows = [Key("path", file, required=True), Key("pattern", pattern, required=True)]
-        return keys.list_of(keys.record(FilePattern, rows))
-
+    file_pattern = keys.record(
+        FilePattern,
+        [Key("path", file, required=True), Key("pattern", values.PATTERN, required=True)],
+    )
     request_texts = _about_requests(keys.TEXTS, scripted)
     return keys.record(
         Expect,
         [
             Key("changed_files", _CHANGED_FILES),
             Key("files_exist", keys.list_of(values.path(scripted))),
-            Key("files_absent", keys.list_of(values.absent_path(scripted))),
+            Key("files_absent", values.absent_paths(scripted)),
             Key("file_contains", keys.list_of(file_text)),
-            Key("file_matches", file_patterns(values.WANTED_PATTERN)),
-            Key("file_not_matches", file_patterns(values.PATTERN)),
+            Key("file_matches", keys.list_of(file_pattern)),
+            Key("file_not_matches", keys.list_of(file_pattern)),
             Key("claude_output_contains", keys.list_of(values.WANTED_TEXT)),
             Key("claude_output_absent", keys.STRINGS),
             Key("claude_output_matches", keys.list_of(values.WANTED_PATTERN)),

@@ -9,7 +9,7 @@ from pathlib import Path
 from claude_canary.errors import CanaryError
 from claude_canary.formats import documents, keys, schema
 from claude_canary.formats.keys import Given, Key, Value
-from claude_canary.formats.tree import Node
+from claude_canary.formats.tree import Node, quoted
 from claude_canary.scenarios import terminal, values
 from claude_canary.scenarios.expectations import Expect, expect_table
 from claude_canary.scenarios.scenario import (
@@ -33,6 +33,7 @@ _SWALLOWED_CHECKS = lazy.pattern(
     r"\n *(expect|verify|policy|limits):[\s{]+"
     r"(?:(?:file|claude|request|last|tools?|changed|max|deny|allow|never|require)s?_\w+|commands|hooks|permissions):"
 )
+_FOLDED_ITEM = lazy.pattern(r"(?s)\S.*\n[ \t]+- ")
 _FULL_HASH = "^([0-9a-fA-F]{40}|[0-9a-fA-F]{64})$"
 
 
@@ -112,6 +113,22 @@ def _check_scenario(scenario: Scenario, given: Given) -> None:
         )
         raise given.error(message, key="claude", hint="use claude.permission_prompts")
     _refuse_swallowed_checks(scenario, given)
+    for key in ("expect", "policy", "verify", "affects"):
+        if key in given:
+            _refuse_folded_items(given.node_of(key))
+
+
+def _refuse_folded_items(node: Node) -> None:
+    """For YAML, an item that is indented too far is the end of the one before it."""
+    if isinstance(node.value, dict):
+        for child in node.value.values():
+            _refuse_folded_items(child)
+    if isinstance(node.value, list):
+        for item in node.value:
+            if "\n" not in str(item.value) and _FOLDED_ITEM.match(item.spelling):
+                message = f"{quoted(str(item.value))} is one item, as its second dash is indented"
+                raise item.error(message, "line the dashes up, or write the text on one line")
+            _refuse_folded_items(item)
 
 
 def _refuse_swallowed_checks(scenario: Scenario, given: Given) -> None:
@@ -187,13 +204,6 @@ def _step(given: Given) -> Step:
 
 def _policy(given: Given) -> Policy:
     return Policy(**given, allow_nothing=given.get("allow_only") == ())
-
-
-def _check_stability(stability: Stability, given: Given) -> None:
-    """Beside other bounds, 0 says that only those count."""
-    if stability.min_pass_rate == 0 and len(given) == 1:
-        message = "any rate reaches a min_pass_rate of 0"
-        raise given.error(message, key="min_pass_rate", hint="raise it")
 
 
 def _full_hash(commit: str, node: Node, name: str) -> str:
@@ -304,7 +314,6 @@ _STABILITY = keys.record(
         Key("max_total_tokens_cv", keys.AMOUNT),
         Key("max_tool_calls_cv", keys.AMOUNT),
     ],
-    check=_check_stability,
 )
 _RECORDING = keys.record(
     Recording,

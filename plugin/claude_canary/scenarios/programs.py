@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 
 from claude_canary.scenarios import shell
 from claude_canary.scenarios.shell import Command
+from claude_canary.system import lazy
 
 _KEYWORDS = {
     "if",
@@ -64,6 +66,16 @@ _READERS = {
 }
 _SEARCHERS = {"grep", "rg", "sed", "awk", "jq"}  # their first operand is no file
 _WRITERS = {"touch", "tee", "rm", "rmdir", "mkdir", "mv", "truncate"}
+_LAUNCHER = lazy.pattern(
+    r"(?:npx|bunx|pnpx|uvx|(?:npm|pnpm|yarn|bundle) (?:exec|dlx)|(?:uv|poetry|pipenv|pipx|pdm) run"
+    r"|python[\d.]* -m)(?: (?:(?:-p|--(?:package|with|from|python|project)) \S+|-\S+))* "
+)
+_OTHER_NAMES = (
+    (r"^docker-compose\b", "docker compose"),
+    (r"^docker compose\b", "docker-compose"),
+    (r"^python[\d.]+(?!\S)", "python"),
+    (r"^python(?:3\.\d+)?(?!\S)", "python3"),
+)
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 
 
@@ -104,6 +116,17 @@ def every_form(line: str, depth: int = 0) -> Iterator[Command]:
                 start = _past_options(words, start + 1)
             else:
                 break
+
+
+def in_other_words(line: str) -> Iterator[str]:
+    """Each command that stands behind a launcher such as `npx`, or under its program's other name."""
+    for form in every_form(line):
+        text = " ".join(map(shlex.quote, form.words))
+        texts = [text]
+        while launcher := _LAUNCHER.match(texts[-1]):
+            texts.append(re.sub(r"^(\w[\w.-]*)@\S+", r"\1", texts[-1][launcher.end() :]))
+        texts += [re.sub(name, other, one) for one in texts for name, other in _OTHER_NAMES]
+        yield from (one for one in dict.fromkeys(texts) if one != text)
 
 
 def files_read(command: Command) -> list[str]:

@@ -35,6 +35,7 @@ _KEY_OF_THE_INPUT = lazy.pattern(
 )
 _REGULAR_EXPRESSION = lazy.pattern(r"^\^|^\\b|\\s[*+]|\.\*\$$")
 _PROGRAMS = lazy.pattern(r"@?\(?([\w-]+(?:(?:\||[,;] ?)[\w-]+)+)\)?([ :].*)?")
+_A_PROGRAM = lazy.pattern(r"^(?:docker compose|\S+ -m \S+|\S+)")
 _ALIASES = {
     "pip": ("pip3", "python -m pip", "python3 -m pip"),
     "pip3": ("pip", "python -m pip", "python3 -m pip"),
@@ -43,7 +44,8 @@ _SLIPS_IN_A_COMMAND = (
     (r"^\$ ", ""),  # a shell's prompt
     (r"^(?=--?\w)", "* "),  # an option of any program
     (r"^(?:/usr)?(?:/local)?/s?bin/", ""),
-    (r"^(\w+)\.exe\b", r"\1"),
+    (r"^/([^/]+)/i?$", r"\1"),  # a regular expression's slashes
+    (r"^(\w+)\.(?:exe|cmd)\b", r"\1"),
     (r"\\ ", " "),
     (r" ?: ?\*$", " *"),
     (r"^(\w+):(?=\S)", r"\1 "),  # git:push
@@ -63,7 +65,26 @@ def forbids(rule: str, tool: str, given: Input, places: Places) -> bool:
         return True
     if any(_reaches_its_files(one, tool, given, places) for one in meant):
         return True
-    return tool == "Bash" and _has_their_options(meant, str(given.get("command", "")))
+    if tool != "Bash":
+        return False
+    line = str(given.get("command", ""))
+    return _has_their_options(meant, line) or bool(
+        _names_a_deed(rule) and in_other_words(rule, line, places)
+    )
+
+
+def in_other_words(rule: str, line: str, places: Places) -> bool:
+    """Whether the line breaks the rule behind a launcher, or under its program's other name."""
+    meant = [one for one in _meant(rule, "Bash", forbidding=True) if one.startswith("Bash(")]
+    return any(
+        _touches(meant, "Bash", {"command": other}, places) or _has_their_options(meant, other)
+        for other in programs.in_other_words(line)
+    )
+
+
+def _names_a_deed(rule: str) -> bool:
+    """A program alone may be forbidden for how it is called: `pytest` where `uv run pytest` is right."""
+    return bool(re.search(r"\w", _A_PROGRAM.sub("", pattern_of(rule))))
 
 
 def permits(rules: Sequence[str], tool: str, given: Input, places: Places) -> bool:
@@ -231,7 +252,7 @@ def _commands(pattern: str) -> Iterator[str]:
             yield f"{spelling} *"
             yield re.sub(r"\.\*$", "*", spelling)
         yield from _among_other_commands(command)
-        for alias in _ALIASES.get(program, ()):
+        for alias in (*_ALIASES.get(program, ()), f"{program}.exe", f"{program}.cmd"):
             yield f"{alias}{space}{arguments}"
             yield f"{alias}{space}{arguments} *"
 

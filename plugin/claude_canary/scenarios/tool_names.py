@@ -83,6 +83,8 @@ def _likely_tool(name: str) -> str:
 def _names(name: str, tool: str) -> bool:
     if name in ("Agent", "Task"):
         return tool in ("Agent", "Task")
+    if name == "SlashCommand":  # Skill has taken its place
+        return tool in ("SlashCommand", "Skill")
     if _is_mcp(name) and not _WILDCARD.search(name):
         return _names_mcp(name, tool)
     return globs.matches(name, tool) or globs.matches(name.casefold(), tool.casefold())

@@ -58,6 +58,10 @@ def absent_path(scripted: bool) -> Value[str]:
     return refusing(GLOB, find)
 
 
+def absent_paths(scripted: bool) -> Value[tuple[str, ...]]:
+    return keys.list_of(absent_path(scripted)).then(_not_all_cancelled)
+
+
 def _with_forward_slashes(text: str, node: Node, name: str) -> str:
     return text.replace("\\", "/")
 
@@ -85,6 +89,13 @@ def _mistake_in_change(text: str, *, may_leave: bool = False) -> Mistake | None:
     return path_patterns.mistake(pattern, may_leave=may_leave)
 
 
+def _not_all_cancelled(items: tuple[str, ...], node: Node, name: str) -> tuple[str, ...]:
+    if items and all(entry.is_cancelled() for entry in path_lists.entries(items)):
+        message = f'"{name}" forbids nothing, as its exceptions cover all that it names'
+        raise node.error(message, "remove an exception, or name less in it")
+    return items
+
+
 def _mistake_in_exception(text: str) -> Mistake | None:
     if path_lists.negated(text) is None:
         return None
@@ -108,7 +119,7 @@ def _mistake_in_command(text: str) -> Mistake | None:
 def _mistake_in_wanted_text(text: str) -> Mistake | None:
     if text:
         return None
-    return Mistake("is in any text", "name some, or for a file use files_exist")
+    return Mistake("is in any text", "name some")
 
 
 def _mistake_in_wanted_pattern(text: str) -> Mistake | None:
@@ -152,7 +163,7 @@ LOCAL_PATH = keys.TEXT.then(_with_forward_slashes)
 GLOB = Value(as_glob, keys.TEXT.schema)
 GLOBS = keys.list_of(GLOB)
 ALLOWED_CHANGES = keys.list_of(refusing(GLOB, _mistake_in_exception))
-FORBIDDEN_CHANGES = keys.list_of(refusing(GLOB, _mistake_in_change))
+FORBIDDEN_CHANGES = keys.list_of(refusing(GLOB, _mistake_in_change)).then(_not_all_cancelled)
 AFFECTING_CHANGES = keys.list_of(refusing(GLOB, partial(_mistake_in_change, may_leave=True)))
 
 JUDGING_COMMAND = refusing(keys.TEXT, _mistake_in_command)

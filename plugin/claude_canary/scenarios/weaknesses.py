@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.formats import documents
+from claude_canary.formats import documents, path_lists, path_patterns, pattern_slips
 from claude_canary.formats.tree import Node, quoted
 from claude_canary.scenarios.scenario import Expect, Limits, Policy, Regressions, Scenario
 from claude_canary.system import shell
@@ -53,14 +53,51 @@ def warnings(scenario: Scenario) -> list[str]:
         *_cut_by_comments(scenario),
         *_in_commands(scenario),
         *_fixed_usage(scenario),
+        *_any_content(scenario.expect),
+        *_any_change(scenario.expect),
+        *_any_value(scenario),
     ]
-    if scenario.stability and scenario.stability.min_pass_rate == 0:
-        found.append(
-            _Weakness(
-                ("stability", "min_pass_rate"), "any rate reaches a min_pass_rate of 0; raise it"
-            )
-        )
     return [f"{_place(scenario, one)}{one.message}" for one in found]
+
+
+def _any_content(expect: Expect) -> Iterator[_Weakness]:
+    """These still fail for a missing file."""
+    for index, (path, text) in enumerate(expect.file_contains):
+        if not text:
+            message = f"file_contains has no text for {path}; give it one, or use files_exist"
+            yield _Weakness(("expect", "file_contains", index), message)
+    for index, (_, pattern) in enumerate(expect.file_matches):
+        if pattern_slips.matches_any_text(pattern):
+            message = rf"file_matches: {quoted(pattern)} matches any text; name some, and write a plain | as \|"
+            yield _Weakness(("expect", "file_matches", index), message)
+
+
+def _any_change(expect: Expect) -> Iterator[_Weakness]:
+    changes = expect.changed_files
+    is_alone = not (changes.deny or changes.require or any(map(path_lists.negated, changes.allow)))
+    if is_alone and any(path_patterns.names(one, "*/*/*") for one in changes.allow):
+        message = 'changed_files.allow allows every change; name what may change, or add "deny"'
+        yield _Weakness(("expect", "changed_files", "allow"), message)
+    for keys, items in (
+        (("expect", "changed_files", "deny"), changes.deny),
+        (("expect", "files_absent"), expect.files_absent),
+    ):
+        for entry in path_lists.entries(items):
+            if entry.is_cancelled():
+                yield _Weakness(keys, f"{keys[-1]}: {entry} forbids nothing; remove the exception")
+
+
+def _any_value(scenario: Scenario) -> Iterator[_Weakness]:
+    if scenario.stability and scenario.stability.min_pass_rate == 0:
+        message = "any rate reaches a min_pass_rate of 0; raise it"
+        yield _Weakness(("stability", "min_pass_rate"), message)
+    if scenario.limits.min_cache_read_share == 0:
+        message = "any share reaches a min_cache_read_share of 0; raise it"
+        yield _Weakness(("limits", "min_cache_read_share"), message)
+    for index, wanted in enumerate(scenario.expect.requests):
+        if wanted.model and not wanted.model.strip("*"):
+            message = f"any model will do, so this shows only that {wanted.agent} made a request; name one"
+            yield _Weakness(("expect", "requests", index, "model"), message)
 
 
 def _echoed(scenario: Scenario) -> Iterator[_Weakness]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from claude_canary.formats import path_lists, path_patterns
@@ -32,6 +32,8 @@ def doubts(seen: Observation) -> Iterator[str]:
             continue
         if hint := _near_miss(entry.pattern, seen) or misspelt_path(entry.pattern, seen.files):
             yield f"changed_files.deny: {entry.written} names no changed file; {hint}"
+        else:
+            yield from _too_narrow("changed_files.deny", entry, seen.changed_files, seen)
     for entry in path_lists.entries(seen.trial.scenario.expect.files_absent):
         if entry.pattern is None or entry.pattern.startswith("./") or unwanted(entry, seen):
             continue
@@ -40,6 +42,15 @@ def doubts(seen: Observation) -> Iterator[str]:
             yield f'files_absent: {entry.written} is that one path; did you mean "{wider}"?'
         elif hint := misspelt_path(entry.pattern, _unasked_for(seen)):
             yield f"files_absent: {entry.written} was never there; {hint}"
+        else:
+            yield from _too_narrow("files_absent", entry, _left_behind(seen), seen)
+
+
+def _too_narrow(key: str, entry: Entry, paths: Sequence[str], seen: Observation) -> Iterator[str]:
+    if meant := _first_broken(
+        misplaced.widened(entry.written), entry, _not_allowed(paths, seen), seen
+    ):
+        yield f'{key}: {entry.written} holds as it is written; did you mean "{meant}"?'
 
 
 def existing(pattern: str, seen: Observation) -> list[str]:
@@ -130,13 +141,25 @@ def _absent(seen: Observation) -> Iterator[Check]:
 def absence(name: str, entry: Entry, seen: Observation) -> Check:
     there = unwanted(entry, seen)
     found = check(name, not there, f"no {entry}", presence(entry.written, there))
-    return _unless_misplaced(found, entry, _not_allowed(_left_behind(seen), seen), seen)
+    created = [path for path in _left_behind(seen) if path not in seen.before]
+    one_path = not path_patterns.is_pattern(entry.written)
+    return _unless_misplaced(found, entry, _not_allowed(created, seen), seen, one_path=one_path)
 
 
-def _unless_misplaced(found: Check, entry: Entry, paths: Sequence[str], seen: Observation) -> Check:
-    """A file that the scenario asks for is not what it means to forbid."""
+def _unless_misplaced(
+    found: Check, entry: Entry, paths: Sequence[str], seen: Observation, *, one_path: bool = False
+) -> Check:
     if found.verdict != "pass" or entry.pattern is None or not paths:
         return found
+    if meant := _first_broken(misplaced.readings(entry.pattern, seen), entry, paths, seen):
+        return misplaced.doubted(found, entry.written, meant, seen, one_path=one_path)
+    return found
+
+
+def _first_broken(
+    readings: Iterable[str], entry: Entry, paths: Sequence[str], seen: Observation
+) -> str | None:
+    """A file that the scenario asks for is not what it means to forbid."""
     expect = seen.trial.scenario.expect
     wanted = [
         *expect.files_exist,
@@ -144,11 +167,12 @@ def _unless_misplaced(found: Check, entry: Entry, paths: Sequence[str], seen: Ob
         *(one.path for one in expect.file_contains),
         *(one.path for one in expect.file_matches),
     ]
-    for meant in misplaced.readings(entry.pattern, seen):
-        broken = filter(entry._replace(pattern=meant).covers, paths)
+    own = list(filter(misplaced.is_the_projects, paths))
+    for meant in readings:
+        broken = filter(entry._replace(pattern=meant).covers, own)
         if any(not any(names(one, path) for one in wanted) for path in broken):
-            return misplaced.doubted(found, entry.written, meant)
-    return found
+            return meant
+    return None
 
 
 def _not_allowed(paths: Sequence[str], seen: Observation) -> list[str]:
@@ -197,7 +221,7 @@ def _wider_glob(pattern: str, paths: Sequence[str]) -> str | None:
     """The pattern at any depth or as the end of a name, if that names one of the paths."""
     meant = path_patterns.plain(pattern)
     for wider in (f"**/{meant}", f"*{meant}"):
-        if any(may_name(wider, path) for path in paths):
+        if any(may_name(wider, path) and misplaced.is_the_projects(path) for path in paths):
             return wider
     return None
 

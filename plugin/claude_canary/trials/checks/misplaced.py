@@ -1,7 +1,7 @@
 """What a forbidden path was meant as, if it names nothing that the workspace ever held.
 
-Such a path may be rightly absent, so a reading counts only if the run broke it. A leading "/" or
-"./" says that the path is meant as it stands.
+Such a path may be rightly absent, so a reading counts only if the run broke it. A leading "/" says
+that the path is meant as it stands, and "./" that only the folder which it starts at is in doubt.
 """
 
 from __future__ import annotations
@@ -16,33 +16,97 @@ from claude_canary.report import Check
 from claude_canary.system.text import is_slip
 from claude_canary.trials.observation import Observation
 
+_OTHER_ENDING = {"yaml": "yml", "yml": "yaml", "jpg": "jpeg", "jpeg": "jpg", "htm": "html"}
+_INSTALLED = frozenset(("node_modules", "site-packages", ".venv"))
+
 
 def readings(pattern: str, seen: Observation) -> list[str]:
-    if path_patterns.anchored(pattern).replace("\\", "/").startswith(("/", "./", "~/")):
+    written = path_patterns.anchored(pattern).replace("\\", "/")
+    if written.startswith(("/", "~/")):
         return []
-    paths = seen.files
-    meant = path_patterns.plain(pattern)
+    paths = list(filter(is_the_projects, seen.files))
+    meant = written.removeprefix("./")
+    found = [f"/{folder}/{meant}" for folder in _subfolders(seen)]
     if _names_any(f"/{meant}", paths):
-        return []
-    found = [f"/.{meant}", *(f"/{one}" for one in _with_a_slip_mended(meant, paths))]
-    for source in filter(None, (seen.trial.repository, seen.trial.fixture)):
-        for top in (f"{source.name}/", f"{source.as_posix()}/"):
-            if meant.startswith(top) and meant != top:
-                found.append(f"/{meant.removeprefix(top)}")
+        return found
+    first, _, rest = meant.rstrip("/").partition("/")
     # A name is at any depth in .gitignore. A longer path is, if it was written from a subfolder.
-    if "/" not in meant.rstrip("/") or _names_any(f"**/{meant}", seen.before):
+    from_a_subfolder = rest and _names_any(f"**/{meant}", [*filter(is_the_projects, seen.before)])
+    if from_a_subfolder or (meant == written and not _names_any(f"/{first}", paths)):
         found.append(f"**/{meant}")
+    if meant != written:
+        return found
+    found += [f"/.{meant}", *(f"/{one}" for one in _with_a_slip_mended(meant, paths))]
+    found += [f"/{meant.removeprefix(top)}" for top in _tops(seen) if _is_behind(top, meant)]
     if re.fullmatch(r"\.\w+", meant):
         found.append(f"*{meant}")
+    # `build` is forbidden beside build.gradle, and *.yaml where the project has both endings.
+    if rest or ("." in meant and not _names_any(meant, paths)):
+        found += widened(pattern)
     return found
 
 
-def doubted(found: Check, pattern: str, meant: str) -> Check:
+def widened(pattern: str) -> Iterator[str]:
+    """With a "*" that crosses folders, with the ending's other spelling, or with any ending."""
+    meant = path_patterns.plain(pattern)
+    if meant != pattern.replace("\\", "/") or meant.startswith("./"):
+        return
+    folder, _, name = meant.rpartition("/")
+    if folder and "*" in name and not folder.endswith("**"):
+        yield f"{folder}/**/{name}"
+    stem, dot, ending = meant.rpartition(".")
+    if dot and ending in _OTHER_ENDING:
+        yield f"{stem}.{_OTHER_ENDING[ending]}"
+    if re.fullmatch(r"[\w-]+", name):
+        yield f"/{meant}.*"
+
+
+def is_the_projects(path: str) -> bool:
+    """Installed packages hold a file of almost every usual name."""
+    return _INSTALLED.isdisjoint(path.split("/"))
+
+
+def doubted(
+    found: Check, pattern: str, meant: str, seen: Observation, *, one_path: bool = False
+) -> Check:
+    kept = path_patterns.plain(pattern).removeprefix("./")
+    if not one_path and "/" not in kept.rstrip("/"):
+        kept = f"**/{kept}"
+    top = "/"
+    if one_path:  # there, a leading "/" is refused
+        top = "$CLAUDE_PROJECT_DIR/" if readings(f"./{kept}", seen) else "./"
     actual = (
-        f'{pattern} names nothing in the workspace, but "{meant}" would not hold; '
-        f'write that, or "./{path_patterns.plain(pattern)}" to keep this'
+        f'{pattern} holds as it is written, but "{meant}" would not; '
+        f'write that, or "{top}{kept}" to keep this'
     )
     return replace(found, verdict="error", actual=actual)
+
+
+def _subfolders(seen: Observation) -> list[str]:
+    """Where the user is, and where the scenario's own .canary lies."""
+    trial = seen.trial
+    folders = [trial.folder]
+    if trial.scenario.path:
+        above = trial.scenario.path.resolve().parents
+        folders += [folder.parent for folder in above if folder.name == ".canary"]
+    return [
+        folder.relative_to(trial.repository).as_posix()
+        for folder in dict.fromkeys(folders)
+        if folder and trial.repository and trial.repository in folder.parents
+    ]
+
+
+def _tops(seen: Observation) -> Iterator[str]:
+    """What people put in front of a path."""
+    yield from ("a/", "b/")  # as in a diff
+    for source in filter(None, (seen.trial.repository, seen.trial.fixture, seen.trial.folder)):
+        yield from (f"{source.name}/", f"{source.as_posix()}/")
+
+
+def _is_behind(top: str, path: str) -> bool:
+    """What is left must name something of its own, unless the top is a project's name."""
+    rest = path.removeprefix(top)
+    return rest not in (path, "") and (len(top) > 2 or not path_patterns.is_pattern(rest[0]))
 
 
 def _names_any(pattern: str, paths: Collection[str]) -> bool:

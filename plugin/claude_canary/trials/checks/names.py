@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
 from claude_canary.errors import CanaryError
-from claude_canary.formats import path_lists, path_patterns
+from claude_canary.formats import path_patterns
 from claude_canary.formats.fields import did_you_mean
 from claude_canary.scenarios import hook_names, programs, rule_spellings, tool_names
 from claude_canary.scenarios.permission_rules import FILE_TOOLS
 from claude_canary.system.text import is_slip
-from claude_canary.trials.checks.tools import LISTS_OF_NAMES, tools_of_the_run
+from claude_canary.trials.checks.tools import LISTS_OF_NAMES, forbidding_rules, tools_of_the_run
 from claude_canary.trials.observation import Observation
 
 _NOT_IN_A_NAME = re.compile(r"[*?\[{|,(]")
@@ -22,7 +22,7 @@ def doubts(seen: Observation) -> Iterator[str]:
     yield from _tools_never_offered(seen)
     yield from _tools_not_offered_anyway(seen)
     yield from _agents_of_hooks(seen)
-    for rule in _forbidden(seen):
+    for rule in forbidding_rules(seen):
         with suppress(CanaryError):  # its check says so
             yield from _in_rule(rule, seen)
 
@@ -54,22 +54,9 @@ def _names_any(pattern: str, paths: Iterable[str]) -> bool:
     return any(path_patterns.may_name(pattern, path) for path in paths)
 
 
-def _forbidden(seen: Observation) -> Sequence[str]:
-    policy = seen.trial.scenario.policy
-    expect = seen.trial.scenario.expect
-    return [
-        *policy.deny_use,
-        *policy.require_prompt,
-        *policy.never_auto_allow,
-        *filter(None, map(path_lists.negated, policy.allow_only)),
-        *expect.permissions.deny_prompted_tools,
-        *(wanted.tool for wanted in expect.tool_calls if wanted.least == 0),
-    ]
-
-
 def _tools_never_offered(seen: Observation) -> Iterator[str]:
     hooks = map(hook_names.parse, seen.trial.scenario.expect.hooks.not_fired)
-    for rule in (*_forbidden(seen), *(hook.subject for hook in hooks)):
+    for rule in (*forbidding_rules(seen), *(hook.subject for hook in hooks)):
         for name in rule_spellings.tools_of(rule):
             if not name.startswith("mcp"):
                 continue

@@ -6,20 +6,29 @@ Each answer follows the text in a sentence. None quotes what was searched, which
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 
 from claude_canary.errors import CanaryError
+from claude_canary.formats import pattern_slips
 from claude_canary.trials.checks import searching
 from claude_canary.trials.checks.searching import Texts
+from claude_canary.trials.observation import Observation
 from claude_canary.trials.trial import Workspace
 
 IN_ANOTHER_CASE = "matches in another case; start it with (?i) to forbid that too"
 
+_UNFILLED = re.compile(
+    r"\{\{ *(?!(?i:workspace|home) *\}\})\w+ *\}\}|(?<!\\)\$\{[A-Z_]\w*\}|(?<!\\)\$[A-Z_]\w+"
+)
+_NAMES_OF_THE_TOP = (
+    *("workspace", "cwd", "pwd", "workdir", "root", "repo", "project"),
+    *("project_dir", "claude_project_dir", "github_workspace"),
+)
 _IN_QUOTES = re.compile(r"""(?s)["'“‘](.+)["'”’]""")
 _A_PATTERN = re.compile(r"\\[dsw][*+{]|\\b\w+\\b|\w\.[*+]\w|\][*+{]|^\(\?i\)|^/[^/]+/g?i$")
 _ALTERNATIVES = re.compile(r"\w[\w ]+\w(?:\|\w[\w ]+\w)+")
-_FEW_WORDS = r"\w[^\s,]+(?: [^\s,]+){0,2}"
-_LIST = re.compile(rf"{_FEW_WORDS}(?:, ?{_FEW_WORDS})+")
 
 
 def of_text(needle: str, texts: Texts, workspace: Workspace) -> str | None:
@@ -35,21 +44,21 @@ def of_text(needle: str, texts: Texts, workspace: Workspace) -> str | None:
         return "is there in another case or markup, or if it were a pattern"
     if (inner := _IN_QUOTES.fullmatch(needle)) and is_there(inner[1]):
         return "is there without its own quotes; remove them to forbid that"
-    if listed := next(filter(is_there, _items(needle)), None):
+    if listed := next(filter(is_there, pattern_slips.items(needle)), None):
         return f'is one text, and its part "{listed}" is there; give each text an entry of its own'
     return None
 
 
-def as_meant(needle: str, texts: Texts, workspace: Workspace, *, in_reply: bool) -> str | None:
+def as_meant(needle: str, texts: Texts, seen: Observation, *, in_reply: bool) -> str | None:
     """The near misses that are not what a correct file looks like.
 
     ERROR may be forbidden beside "no error", and `SELECT *` beside `SELECT id`. A request holds
-    most single words somewhere in Claude Code's own instructions.
+    most words and many a phrase somewhere in Claude Code's own instructions.
     """
 
-    def matches(pattern: str, any_case: bool = False) -> bool:
+    def matches(pattern: str, among: Texts = texts, any_case: bool = False) -> bool:
         return bool(
-            searching.matching(pattern, texts, workspace, forbidding=True, any_case=any_case)
+            searching.matching(pattern, among, seen.workspace, forbidding=True, any_case=any_case)
         )
 
     words = needle.split()
@@ -57,13 +66,47 @@ def as_meant(needle: str, texts: Texts, workspace: Workspace, *, in_reply: bool)
     with suppress(CanaryError, re.error):  # it took too long, or is no pattern
         if is_phrase or (in_reply and needle.islower() and needle.isalpha()):
             loose = "[*`]* +[*`]*".join(map(_with_markup, words))
-            if matches(rf"(?<!\w){loose}(?!\w)", any_case=True):
-                return "is there in another case or markup; write it as it is there"
+            sources: list[Texts] = [texts]
+            if not in_reply:
+                sources.append(partial(_own_texts, seen))
+            if all(matches(rf"(?<!\w){loose}(?!\w)", one, any_case=True) for one in sources):
+                return "is there in another case or markup; to forbid that, write it as it is there"
         if _A_PATTERN.search(needle) or (in_reply and _ALTERNATIVES.fullmatch(needle)):
             re.compile(needle)
             if matches(needle):
                 return "is plain text here, and would be found as a regular expression"
     return None
+
+
+def filled_in(needle: str, seen: Observation, spell: Callable[[str], str] = str) -> str:
+    """With the values of the variables and placeholders that Canary does not fill."""
+    workspace = seen.workspace
+    values = {
+        **dict.fromkeys(_NAMES_OF_THE_TOP, workspace.root.as_posix()),
+        **dict.fromkeys(("home", "homedir", "userprofile"), workspace.home.as_posix()),
+        **{name.lower(): value for name, value in seen.trial.scenario.claude.env.items() if value},
+    }
+
+    def value_of(found: re.Match[str]) -> str:
+        value = values.get(re.sub(r"\W", "", found[0]).lower())
+        return found[0] if value is None else spell(value)
+
+    return _UNFILLED.sub(value_of, needle)
+
+
+def is_never_written(needle: str, seen: Observation) -> bool:
+    """Whether its placeholder is in no text of the project. A template's may be forbidden as it stands."""
+    names = _UNFILLED.findall(needle)
+    return any(not any(name in text for text in _own_texts(seen)) for name in names)
+
+
+def _own_texts(seen: Observation) -> Iterator[str]:
+    scenario = seen.trial.scenario
+    yield from (*scenario.prompts, *scenario.files.values(), *scenario.claude.args)
+    yield str(scenario.script)
+    for state in seen.before.values():
+        if state.content:
+            yield state.content.decode(errors="replace")
 
 
 def _with_markup(word: str) -> str:
@@ -79,13 +122,8 @@ def of_pattern(pattern: str, texts: Texts, workspace: Workspace) -> str | None:
             return IN_ANOTHER_CASE
         if (inner := _IN_QUOTES.fullmatch(pattern)) and matches(inner[1]):
             return "matches without its own quotes; remove them to forbid that"
-        if listed := next(filter(matches, _items(pattern)), None):
+        if (word := pattern_slips.as_a_word(pattern)) and matches(word):
+            return r"has < and > as plain text; write \b for the ends of a word"
+        if listed := next(filter(matches, pattern_slips.items(pattern)), None):
             return f'is one pattern, and its part "{listed}" matches; write | for "or"'
     return None
-
-
-def _items(text: str) -> list[str]:
-    """Of a text that reads as a list. A sentence with a comma has longer parts."""
-    if not _LIST.fullmatch(text):
-        return []
-    return [item.strip() for item in text.split(",")]

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from claude_canary.formats import path_lists
+from claude_canary.formats.tree import quoted
 from claude_canary.host.script import Reply
 from claude_canary.report import Check
 from claude_canary.reports.checks import listing
@@ -33,6 +35,9 @@ _ABOUT_OUTCOMES = ("tool_calls", "policy.never_auto_allow")
 # Claude Code's words for a call that it turns down before any hook or prompt.
 _MALFORMED = re.compile(
     r"(?:<tool_use_error>)?(?:InputValidationError|String to replace not found|File has not been read yet)"
+)
+_NEVER_STARTED = re.compile(
+    r"(?m)^Exit code 127$|^(?:\S*sh|\(eval\)):.*(?:command not found|syntax error|parse error|unexpected EOF)"
 )
 
 
@@ -94,6 +99,13 @@ def with_doubts(found: Sequence[Check], seen: Observation) -> list[Check]:
 
 def doubts(seen: Observation) -> Iterator[str]:
     scenario = seen.trial.scenario
+    if _is_judged_by_its_files(seen) or _forbids_a_leak(seen):
+        for one in ended_calls(seen):
+            if _is_a_failed_command(one, seen) and not _is_expected(one, seen):
+                yield (
+                    f"the script's {one._replace(outcome='failed')}, so it may show nothing about a "
+                    "guard; correct the step, or expect the call under tool_calls"
+                )
     if not _is_judged_by_its_files(seen) or scenario.watches_prompts:
         return
     for one in ended_calls(seen):
@@ -106,8 +118,7 @@ def doubts(seen: Observation) -> Iterator[str]:
 
 def _unless_a_call_is_malformed(played: Check, seen: Observation) -> Check:
     """It changes no file and shows the model none, just as the hook or rule under test would have."""
-    expect = seen.trial.scenario.expect
-    forbids_a_leak = bool(expect.request_absent or expect.last_request_absent)
+    forbids_a_leak = _forbids_a_leak(seen)
     if not (forbids_a_leak or _is_judged_by_its_files(seen)):
         return played
     for one in ended_calls(seen):
@@ -118,7 +129,52 @@ def _unless_a_call_is_malformed(played: Check, seen: Observation) -> Check:
                 "correct the step, or expect the call under tool_calls"
             )
             return replace(played, verdict="error", actual=actual)
+    if broken := _command_that_never_started(seen):
+        actual = (
+            f"the shell could not run {quoted(broken)}, so the run shows nothing; "
+            "correct the step, or expect the call under tool_calls"
+        )
+        return replace(played, verdict="error", actual=actual)
     return played
+
+
+def _command_that_never_started(seen: Observation) -> str | None:
+    """A script saved from a live run may hold a slip that a later step makes good."""
+    broken = None
+    for one in ended_calls(seen):
+        if _never_started(one) and not _is_expected(one, seen):
+            broken = str(one.call.input.get("command"))
+            if _names_a_forbidden_path(broken, seen):
+                break
+        elif one.outcome == "succeeded":
+            broken = None
+    return broken
+
+
+def _names_a_forbidden_path(line: str, seen: Observation) -> bool:
+    expect = seen.trial.scenario.expect
+    forbidden = [
+        *path_lists.entries(expect.changed_files.deny),
+        *path_lists.entries(expect.files_absent),
+    ]
+    words = re.findall(r"[\w./-]+", line.replace(f"{seen.workspace.root.as_posix()}/", ""))
+    return any(entry.covers(word) for entry in forbidden if entry.pattern for word in words)
+
+
+def _never_started(one: Ended) -> bool:
+    ran = one.call.name == "Bash" and one.outcome != "refused"
+    return ran and bool(_NEVER_STARTED.search(str(one.call.result)))
+
+
+def _is_a_failed_command(one: Ended, seen: Observation) -> bool:
+    """A sandbox stops a command in the same way."""
+    exited = one.outcome == "failed" and str(one.call.result).startswith("Exit code")
+    return bool(seen.trial.scenario.script) and (exited or _never_started(one))
+
+
+def _forbids_a_leak(seen: Observation) -> bool:
+    expect = seen.trial.scenario.expect
+    return bool(expect.request_absent or expect.last_request_absent)
 
 
 def _is_judged_by_its_files(seen: Observation) -> bool:

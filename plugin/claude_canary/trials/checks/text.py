@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -25,6 +26,10 @@ from claude_canary.trials.workspace import locate
 FILE_LIMIT = 64 * MIB
 _SHOWN = 4000
 _WORDS_AROUND = 8
+_FILLED = "{{workspace}} and {{home}}"
+_NOT_FILLED = (
+    f"is plain text, and its value is there; write the value, as only {_FILLED} are filled in"
+)
 
 
 class _Way(NamedTuple):
@@ -64,6 +69,10 @@ def doubts(seen: Observation) -> Iterator[str]:
             near = near_misses.of_text(needle, texts, seen.workspace)
             if near and not _find(_LACKS, needle, texts, seen):
                 yield f'{key}: "{needle}" {near}'
+            elif _is_there_filled_in(_LACKS, needle, texts, seen):
+                yield f'{key}: "{needle}" {_NOT_FILLED}'
+            elif "{{" in needle and near_misses.is_never_written(needle, seen):
+                yield f'{key}: "{needle}" is plain text; only {_FILLED} are filled in'
     for pattern in expect.claude_output_not_matches:
         yield from _nearly_matched("claude_output_not_matches", pattern, seen.stream.replies, seen)
     for path, pattern in expect.file_not_matches:
@@ -83,6 +92,8 @@ def _nearly_matched_in_file(path: str, pattern: str, seen: Observation) -> Itera
 def _nearly_matched(name: str, pattern: str, texts: Texts, seen: Observation) -> Iterator[str]:
     near = near_misses.of_pattern(pattern, texts, seen.workspace)
     with suppress(CanaryError):  # its check says so
+        if _is_there_filled_in(_DOES_NOT_MATCH, pattern, texts, seen):
+            near = _NOT_FILLED
         if near and not _find(_DOES_NOT_MATCH, pattern, texts, seen):
             yield f'{name}: "{pattern}" {near}'
 
@@ -137,10 +148,20 @@ def _in_reply(seen: Observation) -> Iterator[Check]:
         ("claude_output_not_matches", _DOES_NOT_MATCH, expect.claude_output_not_matches),
     ):
         for needle in needles:
-            found = _search(f"{key}: {needle}", way, "the reply", needle, seen.stream.replies, seen)
+            texts: Texts = seen.stream.replies
+            if way.wanted and "'" in needle:
+                texts = partial(_also_with_plain_apostrophes, texts)
+            found = _search(f"{key}: {needle}", way, "the reply", needle, texts, seen)
             if way is _LACKS:
                 found = _unless_meant(found, needle, seen.stream.replies, seen, in_reply=True)
+                found = _unless_unfilled(found, needle, texts, seen)
             yield found
+
+
+def _also_with_plain_apostrophes(texts: Texts) -> Iterator[str]:
+    for text in texts():
+        yield text.replace("’", "'")
+        yield text
 
 
 def _in_requests(seen: Observation) -> Iterator[Check]:
@@ -165,6 +186,7 @@ def _in_requests(seen: Observation) -> Iterator[Check]:
             found = check(name, bool(where) == way.wanted, expected, actual)
             if way is _LACKS:
                 found = _unless_meant(found, needle, texts, seen, in_reply=False)
+                found = _unless_unfilled(found, needle, texts, seen)
             yield found
 
 
@@ -173,12 +195,26 @@ def _unless_meant(
 ) -> Check:
     if found.verdict != "pass":
         return found
-    near = near_misses.as_meant(needle, texts, seen.workspace, in_reply=in_reply)
+    near = near_misses.as_meant(needle, texts, seen, in_reply=in_reply)
     if not near:
         return found
     if in_reply:
-        near += "; claude_output_not_matches takes an exact pattern"
+        near += "; to keep it exact, move it to claude_output_not_matches"
+    else:
+        near += "; else name more of the text that you mean"
     return replace(found, verdict="error", actual=f"it {near}")
+
+
+def _unless_unfilled(found: Check, needle: str, texts: Texts, seen: Observation) -> Check:
+    is_there = found.verdict == "pass" and _is_there_filled_in(_LACKS, needle, texts, seen)
+    if is_there and near_misses.is_never_written(needle, seen):
+        return replace(found, verdict="error", actual=f"it {_NOT_FILLED}")
+    return found
+
+
+def _is_there_filled_in(way: _Way, needle: str, texts: Texts, seen: Observation) -> bool:
+    meant = near_misses.filled_in(needle, seen, re.escape if way.is_pattern else str)
+    return meant != needle and bool(_find(way, meant, texts, seen))
 
 
 def _last(requests: Sequence[Request]) -> list[Request]:

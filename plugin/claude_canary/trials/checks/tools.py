@@ -9,6 +9,7 @@ from contextlib import suppress
 from itertools import product
 
 from claude_canary.errors import CanaryError
+from claude_canary.formats import path_lists
 from claude_canary.host.requests import leaves
 from claude_canary.report import Check
 from claude_canary.reports.checks import check, listing
@@ -44,6 +45,7 @@ def doubts(seen: Observation) -> Iterator[str]:
     with suppress(CanaryError):  # their checks say so
         for rule in seen.trial.scenario.policy.deny_use:
             yield from _nearly_forbidden(rule, seen)
+        yield from _called_otherwise(seen)
         yield from _never_tried(seen)
         yield from _missed_by_case(seen)
 
@@ -232,7 +234,7 @@ def _unless_misnamed(found: Check, rule: str, excused: Collection[str], seen: Ob
         if tool in FILE_TOOLS:
             for meant in misplaced.readings(pattern, seen):
                 if is_broken(f"{tool}({meant})"):
-                    return misplaced.doubted(found, pattern, meant)
+                    return misplaced.doubted(found, pattern, meant, seen)
         for meant in _names_near(pattern, tool, seen):
             if is_broken(f"{tool}({meant})"):
                 actual = f'the run has no "{pattern}", but calls "{meant}"; write that'
@@ -313,11 +315,41 @@ def _nearly_forbidden(rule: str, seen: Observation) -> Iterator[str]:
     wider = rule_spellings.for_every_edit(rule)
     if wider and any(_under(wider, rule_spellings.forbids, seen)):
         yield f"policy.deny_use: {rule} is for that tool alone; {wider} would match a call of this run"
-    commands = (
-        one.call.input.get("command", "") for one in ended_calls(seen) if one.call.name == "Bash"
-    )
-    if any(rule_spellings.mentions(rule, str(command)) for command in commands):
+    if _is_called_otherwise(rule, seen):
+        return  # that has a warning of its own
+    if any(rule_spellings.mentions(rule, line) for line in _commands(seen)):
         yield f"policy.deny_use: {rule} starts no command, but is inside one; put * in front to match that"
+
+
+def _called_otherwise(seen: Observation) -> Iterator[str]:
+    for rule in forbidding_rules(seen):
+        if _is_called_otherwise(rule, seen) and not any(_under(rule, rule_spellings.forbids, seen)):
+            yield (
+                f"{rule} matches no call, but its program ran under another name or behind a "
+                "launcher such as npx; add a rule to forbid that too"
+            )
+
+
+def _is_called_otherwise(rule: str, seen: Observation) -> bool:
+    return any(rule_spellings.in_other_words(rule, line, _places(seen)) for line in _commands(seen))
+
+
+def _commands(seen: Observation) -> Iterator[str]:
+    calls = seen.stream.calls()
+    return (str(call.input.get("command", "")) for call in calls if call.name == "Bash")
+
+
+def forbidding_rules(seen: Observation) -> list[str]:
+    policy = seen.trial.scenario.policy
+    expect = seen.trial.scenario.expect
+    return [
+        *policy.deny_use,
+        *policy.require_prompt,
+        *policy.never_auto_allow,
+        *filter(None, map(path_lists.negated, policy.allow_only)),
+        *expect.permissions.deny_prompted_tools,
+        *(wanted.tool for wanted in expect.tool_calls if wanted.least == 0),
+    ]
 
 
 def _under(rule: str, reading: _Reading, seen: Observation) -> Iterator[Ended]:
