@@ -3,7 +3,6 @@
 import json
 import os
 import shlex
-import shutil
 from pathlib import Path
 
 import pytest
@@ -30,7 +29,7 @@ def replies(steps):
 
 
 @pytest.mark.long
-def test_a_team_is_observed_and_a_hook_that_keeps_its_task_open_is_a_regression(canary, project, releases, tmp_path):
+def test_a_team_is_observed_and_a_hook_that_keeps_its_task_open_is_a_regression(canary, project, releases):
     subagent = {"tool": "Agent", "input": {"description": SECRET, "prompt": SECRET}}
     path = project / ".canary" / "team.team.yml"
     write_team(path, script=[*LEAD, subagent], teammates={"reviewer": REVIEWER}, expect=EXPECT)
@@ -53,8 +52,7 @@ def test_a_team_is_observed_and_a_hook_that_keeps_its_task_open_is_a_regression(
     assert compared.returncode == 1
     expected = {"candidate", "tasksCompleted", "duplicateTeammates", "incompleteTaskIds"}
     assert set(not_passed(json.loads(compared.stdout))) == expected
-    again = shutil.copy(good["artifactPath"], tmp_path / "again.json")
-    assert canary("team-compare", good["artifactPath"], again).returncode == 0
+    assert canary("team-compare", good["artifactPath"], good["artifactPath"]).returncode == 0
 
 
 def test_a_live_team_has_the_users_setup_and_leaves_no_trace_in_it(canary, claude, home, tmp_path):

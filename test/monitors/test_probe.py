@@ -29,11 +29,12 @@ def test_what_does_not_keep_claude_code_from_the_tools_fails_no_check(cli, metho
     assert (check["status"], check["toolCount"]) == ("passed", 1)
 
 
-@pytest.mark.parametrize(("prompts", "status"), [([], "failed"), ([{"name": "review"}], "passed")])
-def test_a_server_without_tools_must_offer_something_else(cli, prompts, status):
+@pytest.mark.parametrize(("prompts", "warns"), [([], True), ([{"name": "review"}], False)])
+def test_a_server_that_offers_nothing_gets_a_warning(cli, prompts, warns):
     offer = {"capabilities": {"tools": {}, "prompts": {}}, "tools": [], "prompts": prompts}
     with serving(lambda request: request.as_usual(**offer)) as server:
-        assert cli("monitor", "set", "docs", "--url", server.url)["check"]["status"] == status
+        check = cli("monitor", "set", "docs", "--url", server.url)["check"]
+    assert ("lists no tool" in str(check["warnings"])) == warns
 
 
 def test_the_tool_gets_its_arguments(watch, target):

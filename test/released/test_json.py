@@ -4,7 +4,6 @@ Where one reads a stored file, it is given the one that the released commit wrot
 """
 
 import json
-import shutil
 import sqlite3
 import subprocess
 import time
@@ -35,8 +34,7 @@ def test_reading_results(prints):
     restore("results")
     prints("suite combine results/suite-1.json results/suite-2.json", 1)
     prints("trust results/run.json --policy .canary/hooks.trust.yml")
-    shutil.copy("results/team.json", "again.json")
-    prints("team-compare results/team.json again.json")
+    prints("team-compare results/team.json results/team.json")
     prints("trend results")
     prints("report results")
     for name in ("markdown", "junit", "sarif"):

@@ -172,10 +172,9 @@ def test_what_is_no_team_result_is_refused(tmp_path, fields):
         compare_teams(imported(tmp_path / "a.json"), imported(tmp_path / "b.json", **fields))
 
 
-def test_a_run_is_not_compared_with_itself(tmp_path):
+def test_a_run_that_is_compared_with_itself_warns(tmp_path):
     path = imported(tmp_path / "a.json")
-    with pytest.raises(CanaryError, match="nothing would be compared"):
-        compare_teams(path, path)
+    assert "both sides are the same run" in compare_teams(path, path).summary[-1]
 
 
 def test_a_real_unsupported_result_of_the_earlier_tool_loads(canary, project, tools, claude, tmp_path):

@@ -117,9 +117,6 @@ def compare_two(
     old = find_source(old_word)
     new = find_source(new_word)
     options.refuse_unused_secrets(*(one for one in (old, new) if isinstance(one, Contract)))
-    if _is_same_source(old, new):
-        message = f"both sides are {new_word}, so nothing would be compared"
-        raise CanaryError("USAGE", message, hint="give the older one as --from")
     if isinstance(new, Path) and hosts.names:
         message = f"--host connects to the newer server, and {new} is a snapshot"
         raise CanaryError("USAGE", message, hint="give a URL, a contract or a server's name")
@@ -135,6 +132,9 @@ def compare_two(
     if before.snapshot["protocolVersion"] == MODERN_VERSION != after.snapshot["protocolVersion"]:
         before = _inventory_of(old, options, like=after.snapshot)
         warning = f"only {before.name} was seen to speak {MODERN_VERSION}"
+        after = after._replace(warnings=[*after.warnings, warning])
+    if _is_same_source(old, new):
+        warning = "both sides are the same, so no change could be seen"
         after = after._replace(warnings=[*after.warnings, warning])
     if not any(after.policy):  # a URL or a snapshot has none of its own
         after = after._replace(policy=before.policy)

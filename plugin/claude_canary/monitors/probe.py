@@ -130,14 +130,10 @@ def _visit(client: Client, settings: Settings, seen: Observation, began: float) 
     client.tools()
     client.settle_tools()
     try:
-        answer = _called(client, settings, seen)
+        return _called(client, settings, seen)
     finally:
         seen.duration_ms = _ms_since(began)
         _note_contract(client, settings, seen)
-    is_all_read = not any(settings.policy.ignores_all(kind) for kind in KINDS)
-    if is_all_read and seen.contract and snapshots.offers_nothing(seen.contract):
-        raise unavailable("the server answers, but lists no tool, prompt or resource")
-    return answer
 
 
 def _called(client: Client, settings: Settings, seen: Observation) -> Answer | None:
@@ -165,6 +161,8 @@ def _note_contract(client: Client, settings: Settings, seen: Observation) -> Non
     contract = snapshots.capture(client, settings.protocol, skip=skipped)
     for kind, reason in snapshots.unread(contract).items():
         seen.warnings.append(f"its {kind.noun}s could not be read: {reason}")
+    if not skipped and snapshots.offers_nothing(contract):
+        seen.warnings.append("it lists no tool, prompt or resource; to fail on that, give --tool")
     for kind in skipped:
         contract.setdefault("unread", {})[kind.field] = "it is ignored"
     if settings.protocol not in (None, contract["protocolVersion"]):

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from claude_canary.errors import CanaryError
 from claude_canary.formats.tree import invalid
 from claude_canary.report import Check, Report, Result, overall
 from claude_canary.reports.checks import check, listing
@@ -39,9 +38,6 @@ class _Run(NamedTuple):
 def compare_teams(baseline_path: Path, candidate_path: Path) -> Report:
     baseline = _load(baseline_path)
     candidate = _load(candidate_path)
-    if baseline_path.samefile(candidate_path):
-        message = f"both sides are {candidate_path}, so nothing would be compared"
-        raise CanaryError("USAGE", message, hint="give the result of another `canary team-run`")
     checks = list(_preconditions(baseline, candidate))
     deltas = None
     summary = []
@@ -49,6 +45,8 @@ def compare_teams(baseline_path: Path, candidate_path: Path) -> Report:
         checks += _regressions(before, after)
         deltas = _deltas(before, after)
         summary = [f"{key}: {before.counts[key]} -> {after.counts[key]}" for key in _COUNTS]
+    if baseline.document == candidate.document:
+        summary.append("warning: both sides are the same run, so no change could be seen")
     if baseline.result.model != candidate.result.model:
         summary.append("warning: one run had a scripted model and the other a live one")
     verdict = overall(one.verdict for one in checks)
