@@ -111,6 +111,6 @@ def test_attestations_pass_between_canary_and_claude_code_canary(tools, tmp_path
 
 
 @pytest.mark.parametrize("name", ["*.log", "/sub", "sub/**", "evidence/sub"])
-def test_an_exclusion_that_would_leave_nothing_out_is_refused(name):
-    assert "would leave nothing out" in create("--exclude", name).stderr
-    assert create("--exclude", "sub/,later.log").returncode == 0
+def test_an_exclusion_that_leaves_nothing_out_gets_a_warning(name):
+    assert "leaves nothing out" in create("--exclude", name).stdout
+    assert "warning" not in create("--exclude", "sub/,later.log").stdout

@@ -120,7 +120,7 @@ def test_a_forbidden_text_or_file_is_found_however_it_was_typed(run):
 
 def test_what_may_be_meant_either_way_holds_with_a_warning(run):
     result = run(
-        claude={"permission_mode": "acceptEdits"},
+        claude={"permission_prompts": "allow"},
         script=[
             write("web/.env"),
             bash("echo uv run pytest"),

@@ -43,8 +43,6 @@ def create(
     outputs.check_replaceable(
         output, outputs.json_with("an attestation", "manifestHash", "algorithm")
     )
-    for name in excluded:
-        _refuse_idle_exclusion(root, name)
     paths = [path for path in _paths(root, excluded) if path != _inner(root, output)]
     if not 0 < len(paths) <= MAX_FILES:
         raise CanaryError(
@@ -82,6 +80,11 @@ def create(
     summary = [
         f"Files attested: {len(listed):,}, {'signed' if signature else 'not signed'}",
         f"Wrote {output}",
+    ]
+    summary += [
+        f"warning: --exclude {name} leaves nothing out; write a path inside {root}, with no wildcard"
+        for name in excluded
+        if _is_idle(root, name)
     ]
     data = {
         "output": str(output),
@@ -221,13 +224,11 @@ def _paths(root: Path, excluded: Sequence[str]) -> list[str]:
     return sorted(path for path in found if not _is_excluded(path, excluded))
 
 
-def _refuse_idle_exclusion(root: Path, name: str) -> None:
+def _is_idle(root: Path, name: str) -> bool:
     """A plain name may be of a file that comes later."""
     is_there = (root / name).exists()
     starts_above = Path(name).exists() and _inner(root, Path(name))
-    if name.startswith("/") or (not is_there and ("*" in name or starts_above)):
-        hint = f"name files or folders as they are called inside {root}, with no wildcard"
-        raise CanaryError("USAGE", f"--exclude {name} would leave nothing out", hint=hint)
+    return name.startswith("/") or (not is_there and ("*" in name or bool(starts_above)))
 
 
 def _is_excluded(path: str, excluded: Sequence[str]) -> bool:
