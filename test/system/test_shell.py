@@ -172,6 +172,12 @@ NEVER_ASKED = [
     "[ -f $unset ]",
     "test -n $(echo a | grep b)",
     "touch a.x; ! ls *.x *.none >/dev/null 2>&1",
+    "echo FIXME > a; ! grep -rn 'TODO|FIXME' .",
+    "echo FIXME > a; if grep -q 'TODO|FIXME' a; then echo found; exit 1; fi",
+    "echo FIXME > a; grep -q 'TODO|FIXME' a && exit 1; true",
+    "echo id-42 > a; ! grep 'id-\\d+' a",
+    'echo id-42 > a; ! grep -E "id-\\d{2}$" a',
+    "echo id-42 > a; sh -c \"! grep 'id-\\d{2}$' a\"",
 ]
 HIDDEN_FAILURES += [*IN_AN_INNER_SHELL, *WHERE_E_IS_OFF, *BEFORE_A_READER, *NOTED_AND_DROPPED, *NEVER_ASKED]
 # If the inner failure ended their first command, these would succeed.
@@ -205,6 +211,8 @@ STILL_HOLD = [
     "for try in 1 2; do test $try = 2 && break || echo failed; done",
     "true && echo 'the error is logged'",
     "true || echo FAILED",
+    "echo 'id name' > a; ! grep -F 'id|name' a; ! grep 'id\\d' a; ! grep '\\\\d' a",
+    "echo id-42 > a; ! grep 'id-\\d{3}' a; echo a&>log; test -s log",
     "! ls *.none missing; words='a b'; test -n $words",
     "echo a | tee log\ntest $(cat log) = a",
     'test "$(echo a | tee log)" = a; x=$(true; echo b | cat; true); test $x = b',
@@ -328,8 +336,6 @@ def test_what_cmd_goes_on_after_is_named():
         ("git diff", "whatever it finds"),
         ("make test || true; test $? = 0", 'status of "true"'),
         ('python3 -c "print(a == 1)"', "prints its answer"),
-        ('! grep "TODO|FIXME" a', "add -E"),
-        ("! grep -E '\\d+' a", "write [0-9]"),
         ("grep -qv TODO a", "without -v"),
         ('grep -q "$WORD" a', "every line if $WORD is not set"),
     ],
@@ -341,6 +347,12 @@ def test_what_cannot_be_made_to_fail_is_named(text, words):
 @pytest.mark.parametrize("text", ["make test || echo FAILED", "make test & wait", "test -f $OUT", "! grep -P '\\d' a"])
 def test_what_can_fail_has_no_warning(text):
     assert shell.weakness(text, "asserts") == ""
+
+
+def test_a_denied_search_needs_something_to_search():
+    assert "give grep a file" in shell.broken_test("cd src\n! grep -q 'TODO later'")
+    for text in ("! grep -r TODO", "! grep TODO a", "! grep TODO < a", "! cat a | grep TODO", "a | { ! grep TODO; }"):
+        assert shell.broken_test(text) == ""
 
 
 def in_double_quotes(text):

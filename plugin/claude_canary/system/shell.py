@@ -56,7 +56,7 @@ def weakness(text: str, role: Role) -> str:
 
 def broken_test(text: str) -> str:
     """The cure for a `test` in the text that compares nothing, and so always holds. Empty if there is none."""
-    if sys.platform == "win32" or not ("[ " in text or "test " in text):
+    if sys.platform == "win32" or not any(word in text for word in ("[ ", "test ", "grep ")):
         return ""
     from claude_canary.system.sh import slips, syntax
 

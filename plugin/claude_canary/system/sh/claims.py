@@ -108,7 +108,8 @@ class _Rewriter:
 
     def _in_command(self, command: Command, place: _Place) -> Iterator[Wrap]:
         for span in command.joint_redirections:  # dash would run the command in the background
-            yield Wrap(span.start, span.end, "", " 2>&1", blanks_its_start=True)
+            yield Wrap(span.start, span.end, "", " 2>&1")
+            yield Wrap(span.start, span.start + 1, " ", "", replaces=True)
         if command in self._demands.commands:
             yield from self._in_an_inner_shell(command)
         for statements in command.substitutions:

@@ -6,12 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from claude_canary.system.sh import dead_ends, demands, statuses
-from claude_canary.system.sh.syntax import Command, Statement, all_commands, all_statements
+from claude_canary.system.sh.syntax import Command, Statement, all_commands
 
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\$\([^)]*\)|\$\{[^}]*\}|`[^`]*`""")
-_WORDS_OR_WORDS = re.compile(r"""(["'])[\w .-]+(?:\|[\w.-][\w .-]*)+\1""")
-_CHOOSES_A_SYNTAX = re.compile(r"-[a-zA-Z]*[EFP].*|--(?:extended|fixed|perl).*")
-_KNOWS_DIGITS = re.compile(r"-[a-zA-Z]*[FP].*|--(?:fixed|perl).*")
+_GREP_OF_ITS_INPUT = re.compile(r"""e?grep(?: -[EFHPhinoqswx]+)* (?:'[^']*'|"[^"]*"|\w[\w.-]*)""")
 _SEARCHED_VARIABLE = re.compile(r'grep(?: -[a-zA-Z]+)* "\$\{?([A-Z][A-Z0-9_]*)\}?"')
 _PRINTS_ITS_ANSWER = re.compile(
     r"""python[\d.]* -c (?!.*(?:assert|exit|raise)).*print\(.*(?:[=!]=| in )|"""
@@ -21,7 +19,9 @@ _PRINTS_ITS_ANSWER = re.compile(
 
 
 def broken_test(statements: Sequence[Statement]) -> str:
-    """The cure for a `test` that compares nothing. Empty if there is none."""
+    """The cure for a `test` or a search that compares nothing. Empty if there is none."""
+    if any(map(_denies_with_no_input, statements)):
+        return 'give grep a file, or "-r" and a folder'
     for command in all_commands(statements):
         if command.words[:1] not in (["["], ["test"]):
             continue
@@ -35,6 +35,13 @@ def broken_test(statements: Sequence[Statement]) -> str:
         ):
             return "> and < redirect, so write -gt and -lt"
     return ""
+
+
+def _denies_with_no_input(statement: Statement) -> bool:
+    command = statement.first
+    if not statement.pipelines[0].is_negated or any("<" in one for one in command.redirections):
+        return False
+    return bool(_GREP_OF_ITS_INPUT.fullmatch(" ".join(command.words)))
 
 
 def doubts(statements: Sequence[Statement]) -> Iterator[str]:
@@ -52,9 +59,6 @@ def doubts(statements: Sequence[Statement]) -> Iterator[str]:
         tests_the_status = following and "$?" in " ".join(following.first.words)
         if tests_the_status and statuses.is_shrugged_off(statement):
             yield 'reads the status of "true"; write "|| status=$?"'
-    for statement in all_statements(statements):
-        if statement.pipelines[-1].is_negated:
-            yield from _in_a_denial(statement.last.words)
 
 
 def _can_fail(statement: Statement) -> bool:
@@ -70,16 +74,6 @@ def _in_a_claim(statement: Statement) -> Iterator[str]:
     keeps_other_lines = any(re.fullmatch(r"-[a-zA-Z]*v[a-zA-Z]*", word) for word in command.words)
     if command is statement.first and command.words[:1] == ["grep"] and keeps_other_lines:
         yield 'holds if any one line lacks the text; write "! grep" without -v'
-
-
-def _in_a_denial(words: Sequence[str]) -> Iterator[str]:
-    if words[:1] != ["grep"]:
-        return
-    has_a_bar = any(map(_WORDS_OR_WORDS.fullmatch, words))
-    if has_a_bar and not any(map(_CHOOSES_A_SYNTAX.fullmatch, words)):
-        yield 'searches for a plain "|"; add -E for "or", or -F to keep this'
-    if any(r"\d" in word for word in words) and not any(map(_KNOWS_DIGITS.fullmatch, words)):
-        yield r'searches for a "d", as grep has no \d; write [0-9]'
 
 
 def _ends_well(statement: Statement) -> bool:

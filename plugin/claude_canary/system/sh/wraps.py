@@ -34,7 +34,7 @@ class Wrap(NamedTuple):
     end: int
     before: str
     after: str
-    blanks_its_start: bool = False
+    replaces: bool = False  # what stood between them is left out
 
 
 def applied(wraps: Sequence[Wrap], text: str) -> str:
@@ -45,8 +45,8 @@ def applied(wraps: Sequence[Wrap], text: str) -> str:
         length = wrap.end - wrap.start
         inserts.append((wrap.start, 1, -length, number, wrap.before))
         inserts.append((wrap.end, 0, length, -number, wrap.after))
-        if wrap.blanks_its_start:
-            characters[wrap.start] = " "
+        if wrap.replaces:
+            characters[wrap.start : wrap.end] = [""] * length
     pieces = []
     copied = 0
     for offset, _, _, _, inserted in sorted(inserts):
