@@ -172,6 +172,11 @@ NEVER_ASKED = [
     "[ -f $unset ]",
     "test -n $(echo a | grep b)",
     "touch a.x; ! ls *.x *.none >/dev/null 2>&1",
+    "test -n `echo a | grep b`",
+    "echo TODO > a.ts; ! grep -r TODO . --include='*.{js,ts}'",
+    'test ! -e "$unset/a"',
+    "! grep -q TODO $unset",
+    "! python3 missing.py",
     "echo FIXME > a; ! grep -rn 'TODO|FIXME' .",
     "echo FIXME > a; if grep -q 'TODO|FIXME' a; then echo found; exit 1; fi",
     "echo FIXME > a; grep -q 'TODO|FIXME' a && exit 1; true",
@@ -211,6 +216,8 @@ STILL_HOLD = [
     "for try in 1 2; do test $try = 2 && break || echo failed; done",
     "true && echo 'the error is logged'",
     "true || echo FAILED",
+    "echo 'exit 1' > a.sh; ! sh a.sh; name=b; test ! -e $name; ! grep '$none' a.sh; ! grep \"\\$none\" a.sh",
+    "echo TODO > a.md; ! grep -r TODO . --include='*.{js,ts}'; test -z \"$unset\"",
     "echo 'id name' > a; ! grep -F 'id|name' a; ! grep 'id\\d' a; ! grep '\\\\d' a",
     "echo id-42 > a; ! grep 'id-\\d{3}' a; echo a&>log; test -s log",
     "! ls *.none missing; words='a b'; test -n $words",
@@ -261,6 +268,27 @@ STILL_HOLD = [
 def test_neither_a_pipe_nor_a_negation_hides_a_failure(role, tmp_path):
     assert [text for text in HIDDEN_FAILURES if status(text, tempfile.mkdtemp(dir=tmp_path), role) == 0] == []
     assert [text for text in STILL_HOLD if status(text, tempfile.mkdtemp(dir=tmp_path), role) != 0] == []
+
+
+def test_a_text_that_was_written_for_bash_gets_it(tmp_path):
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src/a.ts").write_text("TODO\n")
+    (tmp_path / "settings").write_text("A=1\n")
+    holding = ["source ./settings; [[ $A == 1 ]]", "set -euo pipefail", "diff <(echo a) <(echo a)", "! ls src/*.{a,b}"]
+    failing = ["! grep -r TODO --include=*.{js,ts} src", "! ls src/*.{js,ts}", "a=(1); false | cat", "(( 1 > 2 ))"]
+    assert [text for text in holding if status(text, tmp_path, "asserts") != 0] == []
+    assert [text for text in failing if status(text, tmp_path, "asserts") == 0] == []
+
+
+def test_a_lone_cd_or_export_holds_for_the_later_commands():
+    earlier = ["cd web\n", "make", "export A=$(pwd)/a", "B=$(mktemp)", "A=1 make", ". .venv/bin/activate", ". ./up.sh"]
+    assert shell.after(earlier, "true") == "cd web; export A=$(pwd)/a; . .venv/bin/activate; true"
+
+
+@pytest.mark.parametrize("text", ['test ! -e "*.tmp"', "! test -f '~/.leak'", "[ -e src\\a.txt ] && exit 1"])
+def test_a_path_that_cannot_be_there_is_not_tested_for_absence(text):
+    assert shell.broken_test(text)
+    assert not shell.broken_test('test -e "*.tmp"; test ! -e ~/a; test ! -e "$HOME/a"; test ! -e a\\ b')
 
 
 @pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
@@ -336,6 +364,9 @@ def test_what_cmd_goes_on_after_is_named():
         ("git diff", "whatever it finds"),
         ("make test || true; test $? = 0", 'status of "true"'),
         ('python3 -c "print(a == 1)"', "prints its answer"),
+        ('node -e "console.assert(a)"', "prints its answer"),
+        ("jq .scripts.lint package.json", "prints its answer"),
+        ("grep TODO a | wc -l", "prints its answer"),
         ("grep -qv TODO a", "without -v"),
         ('grep -q "$WORD" a', "every line if $WORD is not set"),
     ],

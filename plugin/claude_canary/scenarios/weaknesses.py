@@ -145,6 +145,10 @@ def _in_commands(scenario: Scenario) -> Iterator[_Weakness]:
             yield _Weakness(
                 ("setup", "commands", index), f"setup: {quoted(text.strip())} {message}"
             )
+    if scenario.setup and shell.only_sets_up_its_shell(scenario.setup[-1]):
+        message = "reaches only later commands of setup; give Claude Code a variable in claude.env"
+        keys = ("setup", "commands", len(scenario.setup) - 1)
+        yield _Weakness(keys, f"setup: {quoted(scenario.setup[-1].strip())} {message}")
     for index, text in enumerate(scenario.verify):
         if message := shell.weakness(text, "asserts"):
             yield _Weakness(

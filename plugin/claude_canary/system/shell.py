@@ -4,14 +4,22 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
+
+from claude_canary.system import lazy
 
 if TYPE_CHECKING:
     from claude_canary.system.sh.demands import Role
 
 _QUOTED_FOR_CMD = re.compile(r'"[^"]*"|\^.|\d?>&\d|&&|\|\|')
+_PLAIN = r"(?:[^;&|`#(\n]|\(pwd\))"
+# Nothing that would do harm if it ran again for each later command.
+_ONLY_SETS_UP_ITS_SHELL = lazy.pattern(
+    rf"(?:cd|export|unset) {_PLAIN}+|\w+=(?:(?! ){_PLAIN})*|(?:source|\.) \S*(?:/activate|\.env)"
+)
 _LOSES_A_STATUS_IN_CMD = re.compile(r"&|\|(?! *(?:findstr|find|grep|rg)\b)")
 
 
@@ -24,18 +32,32 @@ def command(text: str, role: Role | None = None) -> Sequence[str] | str:
     """
     if sys.platform == "win32":
         return for_cmd(text)
-    from claude_canary.system.sh import claims, demands, syntax
+    from claude_canary.system.sh import bash, claims, demands, syntax
 
     text = text.replace("\r\n", "\n")
     goes_on = role == "prepares" and _is_one_line(text)
     statements = syntax.parse(text)
+    is_for_bash = role and (statements is None or bash.is_meant(statements, text))
     if role and statements:
         text = claims.without_hidden_failures(statements, demands.Text(text, role))
     elif "$?" in text:
         goes_on = True
-    if goes_on:
-        return ["/bin/sh", "-c", text]
-    return ["/bin/sh", "-ec", text]
+    options = "-c" if goes_on else "-ec"
+    if is_for_bash and (program := shutil.which("bash")):
+        if statements is None and role != "prepares":
+            text = f"set -o pipefail; {text}"
+        return [program, options, bash.OPTIONS + text]
+    return ["/bin/sh", options, text]
+
+
+def after(earlier: Sequence[str], text: str) -> str:
+    """Each text of a list has a shell of its own, so a lone `cd` or `export` would be lost."""
+    separator = "\n" if sys.platform == "win32" else "; "
+    return separator.join([*(one.strip() for one in earlier if only_sets_up_its_shell(one)), text])
+
+
+def only_sets_up_its_shell(text: str) -> bool:
+    return bool(_ONLY_SETS_UP_ITS_SHELL.fullmatch(text.strip()))
 
 
 def weakness(text: str, role: Role) -> str:
@@ -46,7 +68,7 @@ def weakness(text: str, role: Role) -> str:
 
     statements = syntax.parse(text.replace("\r\n", "\n"))
     if statements is None:
-        return "is not plain POSIX sh, so a failure in a pipe or before && can go unseen; put it in a script"
+        return "is not plain POSIX sh, so a failure after ! or before && can go unseen; put it in a script"
     if role == "prepares":
         if _is_one_line(text) and statuses.hides_all_but_the_last(statements):
             return 'goes on after a failure; join its commands with "&&", or give each a line'

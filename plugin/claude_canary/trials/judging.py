@@ -118,11 +118,11 @@ def _without_hook_events(found: Check) -> Check:
 
 
 def _verify(seen: Observation) -> list[Ran]:
+    ran: list[Ran] = []
     with ExitStack() as services:
-        return [
-            run_command(line, seen.trial, seen.workspace, services, asserts=True)
-            for line in seen.trial.scenario.verify
-        ]
+        for line in seen.trial.scenario.verify:
+            ran.append(run_command(line, ran, seen.trial, seen.workspace, services, asserts=True))
+    return ran
 
 
 def _verified(ran: Ran) -> Check:

@@ -57,7 +57,7 @@ def observe(trial: Trial, workspace: Workspace, executable: Path) -> Iterator[Ob
         stream.path.touch()
         setup: list[Ran] = []
         for command in trial.scenario.setup:
-            setup.append(run_command(command, trial, workspace, services))
+            setup.append(run_command(command, setup, trial, workspace, services))
             if setup[-1].code != 0:
                 problem = CanaryError(
                     "SETUP_FAILED", f"`{command}`: {ending(setup[-1])}", unmeasured=True
@@ -73,12 +73,19 @@ def observe(trial: Trial, workspace: Workspace, executable: Path) -> Iterator[Ob
 
 
 def run_command(
-    command: str, trial: Trial, workspace: Workspace, services: ExitStack, *, asserts: bool = False
+    command: str,
+    earlier: Sequence[Ran],
+    trial: Trial,
+    workspace: Workspace,
+    services: ExitStack,
+    *,
+    asserts: bool = False,
 ) -> Ran:
     """What the command leaves running in the background, such as a server, lives as long as `services`."""
-    argv = shell.command(filled(command, workspace), "asserts" if asserts else "prepares")
+    text = shell.after([ran.command for ran in earlier], command)
+    argv = shell.command(filled(text, workspace), "asserts" if asserts else "prepares")
     began = time.monotonic()
-    env = launch.shell_environment(trial, workspace)
+    env = {**launch.shell_environment(trial, workspace), "CLAUDE_PROJECT_DIR": str(workspace.root)}
     process = services.enter_context(
         processes.started(argv, env=env, cwd=workspace.root, stdin=False)
     )

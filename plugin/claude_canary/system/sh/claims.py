@@ -6,7 +6,15 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from claude_canary.system.sh import dead_ends, demands, inner_shells, readings, statuses, syntax
+from claude_canary.system.sh import (
+    dead_ends,
+    demands,
+    denials,
+    inner_shells,
+    readings,
+    statuses,
+    syntax,
+)
 from claude_canary.system.sh.demands import Demands, Text
 from claude_canary.system.sh.syntax import Command, Pipeline, Statement
 from claude_canary.system.sh.wraps import PREAMBLE, Wrap, applied
@@ -36,6 +44,7 @@ class _Rewriter:
             *self._in_list(self._statements, "body", is_whole=True),
             *self._at_dead_ends(),
             *readings.wraps(self._demands, self._text),
+            *denials.wraps(self._demands, self._text),
         ]
         if not found:
             return []

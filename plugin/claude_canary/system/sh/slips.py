@@ -5,15 +5,21 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from claude_canary.system.sh import dead_ends, demands, statuses
+from claude_canary.system.sh import dead_ends, demands, denials, statuses
 from claude_canary.system.sh.syntax import Command, Statement, all_commands
 
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\$\([^)]*\)|\$\{[^}]*\}|`[^`]*`""")
 _GREP_OF_ITS_INPUT = re.compile(r"""e?grep(?: -[EFHPhinoqswx]+)* (?:'[^']*'|"[^"]*"|\w[\w.-]*)""")
+_NO_SUCH_PATH = {
+    r"""["'][^$]*\*.*""": "a glob is plain text in quotes, so use files_absent",
+    r"""["']~/.*""": 'write "$HOME", as ~ is plain text in quotes',
+    r"[\w.]+(?:\\[\w.]+)+": 'write "/" between folders',
+}
 _SEARCHED_VARIABLE = re.compile(r'grep(?: -[a-zA-Z]+)* "\$\{?([A-Z][A-Z0-9_]*)\}?"')
 _PRINTS_ITS_ANSWER = re.compile(
     r"""python[\d.]* -c (?!.*(?:assert|exit|raise)).*print\(.*(?:[=!]=| in )|"""
-    r"""node -[ep] (?!.*(?:assert|exit|throw)).*[=!]=""",
+    r"""node -[ep] (?!.*(?:(?<!console\.)assert|exit|throw)).*(?:[=!]=|console\.assert)|"""
+    r"""jq(?: -r)? ["']?\.\w[\w.]*["']? \S+$|wc -l$""",
     re.DOTALL,
 )
 
@@ -22,6 +28,11 @@ def broken_test(statements: Sequence[Statement]) -> str:
     """The cure for a `test` or a search that compares nothing. Empty if there is none."""
     if any(map(_denies_with_no_input, statements)):
         return 'give grep a file, or "-r" and a folder'
+    for statement in statements:
+        for command in denials.tests_of_absence(statement):
+            for path, cure in _NO_SUCH_PATH.items():
+                if any(re.fullmatch(path, word) for word in command.words):
+                    return cure
     for command in all_commands(statements):
         if command.words[:1] not in (["["], ["test"]):
             continue
@@ -70,7 +81,7 @@ def _in_a_claim(statement: Statement) -> Iterator[str]:
     if statement.pipelines[-1].is_negated or statuses.diverts_its_output(command):
         return
     if _PRINTS_ITS_ANSWER.match(" ".join(command.words)):
-        yield 'prints its answer, and succeeds if that is "false" too; make it an assertion'
+        yield "prints its answer, and succeeds whatever that is; make it an assertion"
     keeps_other_lines = any(re.fullmatch(r"-[a-zA-Z]*v[a-zA-Z]*", word) for word in command.words)
     if command is statement.first and command.words[:1] == ["grep"] and keeps_other_lines:
         yield 'holds if any one line lacks the text; write "! grep" without -v'
