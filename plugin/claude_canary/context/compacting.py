@@ -43,6 +43,7 @@ def during(state: State, config: Config) -> list[str]:
         return subagents.pins_for(state, config)
     history = words.read(state.transcript)
     if not history.ledger.tip:  # a fork's file is not written yet, so the next prompt delivers
+        state.awaited_since = time.time()
         return []
     state.ledger = history.ledger
     state.catch_up(patient=False)

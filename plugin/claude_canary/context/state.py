@@ -70,6 +70,11 @@ class State:
         last.missing_is_final = last.final
 
     def let_the_file_settle(self) -> None:
+        """A program can send its prompt before a fork that was just compacted has a file."""
+        while 0 <= time.time() - self.awaited_since < 4 * FLUSH_SECONDS:
+            if os.path.isfile(self.transcript):
+                break
+            time.sleep(POLL_SECONDS)
         if os.path.isfile(self.transcript):
             if time.time() - os.path.getmtime(self.transcript) < FLUSH_SECONDS:
                 time.sleep(FLUSH_SECONDS)
