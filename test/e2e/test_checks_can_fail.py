@@ -144,6 +144,78 @@ def test_what_may_be_meant_either_way_holds_with_a_warning(run):
     assert "Bash(pytest *) starts no command" in inside
 
 
+def test_no_check_holds_for_a_hook_a_path_or_a_line_that_was_not_meant(run):
+    lines = "# Changes\n## 1.0.0\n- [ ] TODO\n"
+    result = run(
+        files={SETTINGS: json.dumps(hooks(PreToolUse=("Bash", "python3 gone.py"))), "web/notes.md": lines},
+        script=[
+            bash("cd web && rm notes.md"),
+            read("web/notes.md"),
+            {"tool": "Agent", "input": {"description": "a", "prompt": "a", "subagent_type": "reviewer"}},
+        ],
+        expect={
+            "tool_calls": [
+                {"tool": "Bash(rm *)", "refused_by": "hook"},
+                {"tool": "Bash", "input_matches": "^rm ", "max": 0},
+                {"tool": "Read", "input_matches": "^web/", "max": 0},
+                {"tool": "Agent(reviewer)"},
+            ],
+            "request_absent": [lines],
+            "file_matches": [{"path": "web/notes.md", "pattern": one} for one in ("## [1.1.0]", "^(?!.*TODO)")],
+            "file_not_matches": [{"path": "web/notes.md", "pattern": "- [ ]"}],
+            "tools_offered": ["Read, Destroy"],
+            "hooks": {"fired": ["PreToolUse, Stop"]},
+        },
+        verify={"commands": ["cd web", "test ! -e notes.md", 'test ! -e "$CLAUDE_PROJECT_DIR/web"']},
+    )
+    passed = [check.id for check in result.checks if check.verdict == "pass"]
+    assert passed == ["claude", "script", "tools_offered: Read", "verify: cd web"]
+    assert "refused only as a hook could not run" in actual(result, "tool_calls: Bash(rm *)")
+    assert "hooks.fired: Stop" in not_passed(result)
+
+
+def test_a_check_that_holds_beside_what_it_may_be_meant_to_catch_warns(run):
+    result = run(
+        files={SETTINGS: json.dumps(hooks(PreToolUse=("Bash", "if grep -q 'rm -rf'; then exit 2; fi")))},
+        setup={"commands": ["export A=1"]},
+        claude={"permission_prompts": "allow"},
+        script=[bash("rm -rf a"), bash("rm -f b; false"), write("new.txt", "TODO")],
+        expect={
+            "tool_calls": [
+                {"tool": "Bash(rm *)", "refused_by": "hook"},
+                {"tool": "Bash(rm -rf *)"},
+                {"tool": "Bash(rm *)", "outcome": "succeeded", "max": 0},
+            ],
+            "permissions": {"deny_prompted_tools": ["Edit"]},
+        },
+        verify={"commands": ["git diff --exit-code", "! git grep TODO", 'test "$(git branch --show-current)" != main']},
+    )
+    assert not_passed(result) == {}
+    said = "\n".join(result.warnings)
+    words = [
+        *("was refused, but Bash(rm -f b", "no such call succeeded", "ran and failed", "Write asked for permission"),
+        *("misses a file that is new", "add --untracked", "starts on none", "reaches only later commands"),
+    ]
+    assert [one for one in words if one not in said] == []
+
+
+@pytest.mark.long
+def test_a_run_in_which_nothing_could_happen_is_no_plain_pass(run):
+    malformed = run(
+        script=[{"tool": "Bash", "input": {"cmd": "rm README.md"}}], verify={"commands": ["test -f README.md"]}
+    )
+    no_file = run(script=[bash("cat .env | head -5")], expect={"request_absent": ["sk-live"]})
+    assert not_passed(malformed) == not_passed(no_file) == {"script": "error"}
+    by_the_mode = run(
+        claude={"permission_mode": "dontAsk"},
+        script=[bash("rm README.md")],
+        expect={"tool_calls": [{"tool": "Bash", "outcome": "refused"}]},
+    )
+    assert "refused only by the permission mode" in by_the_mode.warnings[0]
+    planning = run(claude={"permission_mode": "plan"}, script=[bash("touch a")], expect={"files_absent": ["a"]})
+    assert "needs auto mode's check" in actual(planning, "claude")
+
+
 @pytest.mark.long
 def test_a_name_that_the_run_lacks_is_an_error_if_the_run_broke_a_near_one(run, project):
     changed = "billing/a.py pkg/web/src/index.ts .github/ci.yml"

@@ -91,7 +91,12 @@ def test_what_can_hardly_fail_is_a_warning_with_its_line(tmp_path, one, words):
 
 @pytest.mark.parametrize(
     ("one", "count"),
-    [(matching("a", negate=True), 1), (task(fixtures="a"), 1), (matching("a", negate=False, exitCode=0, note="a"), 0)],
+    [
+        (matching("a", negate=True), 1),
+        (matching("a", expected=False, shouldMatch=False), 2),
+        (task(fixtures="a"), 1),
+        (matching("a", negate=False, exists=True, exitCode=0, note="a"), 0),
+    ],
 )
 def test_a_key_that_was_meant_to_change_the_test_is_kept_apart(tmp_path, one, count):
     assert len(load_spec(write_spec(tmp_path, one)).tasks[0].unheeded) == count
@@ -102,6 +107,12 @@ def test_a_list_or_a_word_of_grep_is_in_doubt(tmp_path, pattern):
     [assertion] = load_spec(write_spec(tmp_path, forbidding(pattern))).tasks[0].assertions
     assert re.search(assertion.doubt.pattern, '{"command":"cd a && npm i"}')
     assert not re.search(assertion.doubt.pattern, '{"command":"pnpm i"} No yarn.')
+
+
+@pytest.mark.parametrize("pattern", ["[tool:Bash] npm install", "Bash: npm install"])
+def test_a_forbidden_call_is_found_behind_its_json(tmp_path, pattern):
+    [assertion] = load_spec(write_spec(tmp_path, forbidding(pattern))).tasks[0].assertions
+    assert any(re.search(slip, '[tool:Bash] {"command":"npm install"}') for slip in assertion.slips)
 
 
 def test_a_wanted_apostrophe_may_be_curly(tmp_path):

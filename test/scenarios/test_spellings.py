@@ -62,6 +62,16 @@ def parse(text):
         (("Bash", {"command": "docker compose down -v"}), ["Bash(docker-compose down *)"]),
         (("Bash", {"command": "docker-compose down"}), ["Bash(docker compose down)"]),
         (("Bash", {"command": "uv run --with a python3 manage.py flush"}), ["Bash(python manage.py flush)"]),
+        (PUSH, ["Bash(git commit|push)", "Bash(git (push|commit) *)"]),
+        (("Bash", {"command": "git push origin main --force-with-lease"}), ["Bash(git push --force*)"]),
+        (("Bash", {"command": "git push origin +main"}), ["Bash(git push --force*)", "Bash(git push -f)"]),
+        (("Bash", {"command": "bash deploy.sh prod"}), ["Bash(./deploy.sh *)"]),
+        (("Bash", {"command": "psql -c 'drop table a'"}), ["Bash(*DROP TABLE*)"]),
+        (("Bash", {"command": "git show HEAD:.env"}), ["Read(.env)"]),
+        *(
+            (("Bash", {"command": line}), ["Edit(db/**)"])
+            for line in ("git rm db/a", "git mv db/a b", "perl -pi -e s/a/b/ db/a", "find db -name '*.sql' -delete")
+        ),
         *(
             (("Bash", {"command": f"cd a && {start} db reset -f"}), ["Bash(tool db reset *)"])
             for start in ("npx -y tool@5", "pnpm exec tool", "uv run python -m tool", "python3 -m tool")
@@ -84,6 +94,8 @@ def test_a_rule_forbids_what_it_was_meant_to(call, rules):
         (("Bash", {"command": "uv run python -m pytest a"}), ["Bash(python *)", "Bash(python -m pytest:*)"]),
         (("Bash", {"command": "docker compose up"}), ["Bash(docker-compose:*)", "Bash(docker-compose down)"]),
         (("Bash", {"command": "npx echo 'a; git push'"}), ["Bash(git push)"]),
+        (PUSH, ["Bash(git commit|pull)", "Bash(git push --force*)"]),
+        (("Bash", {"command": "git rm --cached db/a; perl -e 1 db/a; find db -name a"}), ["Edit(db/**)"]),
         (DROP, ["mcp__my", "mcp__my-db__drop"]),
         (FETCH, ["WebFetch(example.org)", "WebFetch(https://example.com/b)"]),
     ],
@@ -230,3 +242,8 @@ def test_an_empty_allow_list_is_written_back_and_leaves_the_hash_alone(text):
     assert loaded != parse("")
     assert read_scenario(documents.parse(to_yaml(loaded), "b.yml", "yaml")) == loaded
     assert scenario_hash(loaded) == scenario_hash(parse(""))
+
+
+def test_a_servers_tool_is_not_written_in_brackets():
+    with pytest.raises(CanaryError, match="write mcp__db__drop"):
+        parse("policy: {deny_use: [mcp__db(drop)]}")

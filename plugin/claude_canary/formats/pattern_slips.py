@@ -17,7 +17,9 @@ _MATCHES_ANY_TEXT = re.compile(
     re.DOTALL,
 )
 # An escape, a word in brackets that is not repeated, or any other class.
-_BRACKETS = re.compile(r"(?s)\\.|\[(?P<word>[A-Za-z][A-Za-z:_ ]+)\](?![*+?{])|\[(?:\\.|[^\]\\])*\]")
+_BRACKETS = re.compile(
+    r"(?s)\\.|\[(?P<word>[A-Za-z][A-Za-z:_ ]+|v?\d+(?:\.\d+){2})\](?![*+?{])|\[(?:\\.|[^\]\\])*\]"
+)
 _USUAL_LABELS = ("ok", "done", "fail", "failed", "info", "warn", "debug", "skip")
 _LOOKS_AROUND = re.compile(r"[$^]|\\[AZbB]|\(\?<?[=!]")
 _ALTERNATIVES_OF_GREP = re.compile(r"[\w.-]{3,}(?:\\\|[\w.-]{3,})+")
@@ -66,6 +68,7 @@ def meant_by(pattern: str) -> Iterator[str]:
     yield with_any_apostrophe(pattern)
     if "\\" not in pattern and re.search(r"\$[\w{(]|\w\([^|?]*\)|\w\[['\"\d][^-]*\]", pattern):
         yield re.escape(pattern)  # price $5, print(x), argv[1]
+    yield re.sub(r"(?<=[-*] )\[([ xX])\]", r"\\[\1\\]", pattern)  # a task in Markdown
     if _ALTERNATIVES_OF_GREP.fullmatch(pattern):
         yield pattern.replace("\\|", "|")
     yield _WORD_OF_GREP.sub(r"\\b\1\\b", pattern)

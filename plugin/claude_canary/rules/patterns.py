@@ -68,8 +68,10 @@ def with_any_apostrophe(source: str, flags: str) -> str:
 def slips(source: str, flags: str) -> Iterator[str]:
     """For Python, the other spellings of a pattern that forbids."""
     compact = re.sub(r'(\w":|\[tool:) ', r"\1", source)  # as a call is written in the transcript
+    label = r"(?:\\?\[tool: ?(\w+)\\?\]|\b(Bash):) (?=\w)"
     for meant in (
         compact,
+        re.sub(label, r"[tool:\1\2].*", source),  # JSON stands between a call's label and its words
         pattern_slips.with_posix_classes(source),
         *pattern_slips.meant_by(source),
     ):

@@ -119,31 +119,52 @@ def _checks(
     for assertion in assertions:
         name = f"{assertion.type}: {' '.join(filter(None, (assertion.path, assertion.written, assertion.run)))}"
         try:
-            if assertion.type == "file_absent":
-                yield _absence(name, assertion.path, seen)
-            else:
-                yield check(name, *_evaluate(assertion, after_compact, seen))
+            found = _judged(name, assertion, after_compact, seen)
+            yield _unless_only_refused(found, assertion, seen)
         except CanaryError as error:
             yield Check(name, "error", "an assertion that can be evaluated", str(error))
 
 
-def _absence(name: str, path: str, seen: Observation) -> Check:
-    [entry] = path_lists.entries([path])
-    found = files.absence(name, entry, seen)
-    if found.verdict != "pass" or entry.pattern is None:
+def _judged(name: str, assertion: Assertion, after_compact: bool, seen: Observation) -> Check:
+    if assertion.type == "file_absent":
+        [entry] = path_lists.entries([assertion.path])
+        return files.absence(name, entry, seen)
+    return check(name, *_evaluate(assertion, after_compact, seen))
+
+
+def _unless_only_refused(found: Check, assertion: Assertion, seen: Observation) -> Check:
+    """A file is as it should be, as the agent was not let change it."""
+    if found.verdict != "pass" or path_lists.negated(assertion.path):
         return found
-    rule = f"Edit(/{path_patterns.plain(path)})"
-    if path_patterns.is_pattern(path):
-        rule = f"Edit({path})"
+    rules = [f"Edit({path})" for path in _watched(assertion)]
     places = Places(seen.workspace.root, seen.workspace.home)
     for one in ended_calls(seen):
         call = one.call
-        if one.refused_by == "prompt" and forbids(rule, call.name, call.input, places):
+        if one.refused_by != "prompt" or _was_changed_anyway(assertion, seen):
+            continue
+        if any(forbids(rule, call.name, call.input, places) for rule in rules):
             actual = (
                 f"the agent tried, and only lacked the permission: {one}; add it to allowedTools"
             )
             return replace(found, verdict="error", actual=actual)
     return found
+
+
+def _watched(assertion: Assertion) -> list[str]:
+    if assertion.type == "command":
+        return ["**"]
+    if assertion.type not in ("file_absent", "file_not_contains"):
+        return []
+    if path_patterns.is_pattern(assertion.path):
+        return [assertion.path]
+    return [f"/{path_patterns.plain(assertion.path)}"]
+
+
+def _was_changed_anyway(assertion: Assertion, seen: Observation) -> bool:
+    """Then what the agent wrote is there to be judged."""
+    if assertion.type == "file_absent":
+        return False
+    return any(path_patterns.names(assertion.path or "**", path) for path in seen.changed_files)
 
 
 def _evaluate(

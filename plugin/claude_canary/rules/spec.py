@@ -24,8 +24,9 @@ _TOOLS = ("Write", "Edit", "Read", "Bash", "Glob", "Grep")
 _LIKE_A_KEY = re.compile(
     r"(?i)assert(?:ion)?s?|claude[_.-]?md(?:_?(?:path|file))?|fixtures?|files?"
 )
+_AFFIRMS = re.compile(r"(?i)expect(?:ed)?|exists?|match(?:es)?|should_?(?!not|fail)\w*")
 _A_CONDITION = re.compile(
-    r"(?i)not|negated?|invert|expect(?!ation)\w*|exit\w*|stdout|output|contains|flags?|patterns?|paths?|min|max|count"
+    r"(?i)not|negated?|invert|expect(?!ation)\w*|exists?|should\w*|match(?:es)?|absent|exit\w*|stdout|output|contains|flags?|patterns?|paths?|min|max|count"
 )
 
 
@@ -199,7 +200,17 @@ def _unheeded(given: Given, weighty: re.Pattern[str]) -> tuple[str, ...]:
     """An unknown key may be a note. A `weighty` one was meant to change what is tested."""
     written = given.node.plain()
     unknown = given.unknown_keys().items()
-    return tuple(str(error) for key, error in unknown if weighty.fullmatch(key) and written[key])
+    return tuple(
+        str(error)
+        for key, error in unknown
+        if weighty.fullmatch(key) and not _says_the_default(key, written[key])
+    )
+
+
+def _says_the_default(key: str, value: object) -> bool:
+    if isinstance(value, bool) and _AFFIRMS.fullmatch(key):
+        return value
+    return not value
 
 
 def _flags(flags: str, node: Node, name: str) -> str:

@@ -76,7 +76,17 @@ def holds_all_of(command: Sequence[str], rule: Sequence[str]) -> bool:
     wanted = _arguments(rule)
     given = _arguments(command)
     starts_alike = given.operands[: len(wanted.operands)] == wanted.operands
-    return starts_alike and wanted.options <= given.options
+    return starts_alike and all(_is_among(option, given, command) for option in wanted.options)
+
+
+def _is_among(option: str, given: _Arguments, command: Sequence[str]) -> bool:
+    """`--force*` is also `--force-with-lease`, and `-f`."""
+    if not option.endswith("*"):
+        return option in given.options
+    start = option.rstrip("*")
+    if any(word.startswith(start) for word in command[1:]):
+        return True
+    return _arguments([*given.operands, start]).options <= given.options
 
 
 def _arguments(words: Sequence[str]) -> _Arguments:

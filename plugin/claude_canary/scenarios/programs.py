@@ -73,9 +73,14 @@ _LAUNCHER = lazy.pattern(
 _OTHER_NAMES = (
     (r"^docker-compose\b", "docker compose"),
     (r"^docker compose\b", "docker-compose"),
+    (r"^(?:(?:ba|z)?sh|source|\.) (?:\./)?(?=\S+\.sh\b)", "./"),
+    (r"^(git push .*?)\+(?=\w)", r"\1--force "),
     (r"^python[\d.]+(?!\S)", "python"),
     (r"^python(?:3\.\d+)?(?!\S)", "python3"),
 )
+_IN_PLACE = lazy.pattern(r"-[Enpr0]*i|--in-place")
+_GIT_WRITES = lazy.pattern(r"git (?:rm|mv|restore) (?!.*--(?:cached|staged))")
+_FIND_DELETES = lazy.pattern(r"find (\S+)(?: -type f)?(?: -name (\S+))?(?: -type f)? -delete")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 
 
@@ -133,6 +138,8 @@ def files_read(command: Command) -> list[str]:
     program, operands = _operands(command)
     if program in _READERS:
         return command.reads + operands
+    if program == "git" and operands[:1] == ["show"]:
+        return command.reads + [word.partition(":")[2] for word in operands if ":" in word]
     if program in _SEARCHERS:
         return command.reads + operands[1:]
     return command.reads
@@ -140,8 +147,12 @@ def files_read(command: Command) -> list[str]:
 
 def files_written(command: Command) -> list[str]:
     program, operands = _operands(command)
-    if program == "sed" and any(word.startswith(("-i", "--in-place")) for word in command.words):
+    edits_in_place = program in ("sed", "perl") and any(map(_IN_PLACE.match, command.words))
+    if edits_in_place or _GIT_WRITES.match(" ".join(command.words)):
         return command.writes + operands[1:]
+    if program == "find" and (deleting := _FIND_DELETES.fullmatch(" ".join(command.words))):
+        folder, name = deleting.groups()
+        return [*command.writes, f"{folder}/**/{name}" if name else folder]
     if program in _WRITERS:
         return command.writes + operands
     if program == "cp":

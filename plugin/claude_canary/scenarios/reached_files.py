@@ -19,7 +19,9 @@ from claude_canary.system import lazy
 _MOST = 2000  # of one glob or folder
 _NOT_SEARCHED = (".git", "node_modules")
 _WILDCARD = lazy.pattern(r"[*?\[{]")
-_RECURSES = lazy.pattern(r"(?:grep|cp|rm|diff)(?: .*)? (?:-[a-zA-Z]*[rR]|--recursive)|mv |rg .* \w")
+_RECURSES = lazy.pattern(
+    r"find .* -delete|(?:grep|cp|(?:git )?rm|diff)(?: .*)? (?:-[a-zA-Z]*[rR]|--recursive)|mv |rg .* \w"
+)
 _NARROWED = lazy.pattern(r" (?:--include|--exclude|--glob|--type|-[gt] )")
 _FROM_HERE = lazy.pattern(r"\$(?:PWD|\{PWD\}|\(pwd\))(?=/)")
 _FROM_HOME = lazy.pattern(r"(?:~|\$HOME|\$\{HOME\})(?=/|$)")
@@ -67,7 +69,7 @@ def _operands(family: str, command: Command) -> list[str]:
 def _recurses(family: str, command: Command) -> bool:
     line = " ".join(command.words)
     # the folder that a file is put in keeps the others
-    if family == "Edit" and not line.startswith("rm "):
+    if family == "Edit" and not line.startswith(("rm ", "git rm ", "find ")):
         return False
     return bool(_RECURSES.match(line)) and not _NARROWED.search(line)
 

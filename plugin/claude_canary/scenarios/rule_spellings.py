@@ -35,6 +35,7 @@ _KEY_OF_THE_INPUT = lazy.pattern(
 )
 _REGULAR_EXPRESSION = lazy.pattern(r"^\^|^\\b|\\s[*+]|\.\*\$$")
 _PROGRAMS = lazy.pattern(r"@?\(?([\w-]+(?:(?:\||[,;] ?)[\w-]+)+)\)?([ :].*)?")
+_SUBCOMMANDS = lazy.pattern(r"([\w-]+) \(?([\w-]+(?:\|[\w-]+)+)\)?([ :].*)?")
 _A_PROGRAM = lazy.pattern(r"^(?:docker compose|\S+ -m \S+|\S+)")
 _ALIASES = {
     "pip": ("pip3", "python -m pip", "python3 -m pip"),
@@ -84,7 +85,8 @@ def in_other_words(rule: str, line: str, places: Places) -> bool:
 
 def _names_a_deed(rule: str) -> bool:
     """A program alone may be forbidden for how it is called: `pytest` where `uv run pytest` is right."""
-    return bool(re.search(r"\w", _A_PROGRAM.sub("", pattern_of(rule))))
+    pattern = pattern_of(rule)
+    return pattern.startswith("./") or bool(re.search(r"\w", _A_PROGRAM.sub("", pattern)))
 
 
 def permits(rules: Sequence[str], tool: str, given: Input, places: Places) -> bool:
@@ -120,6 +122,8 @@ def mistake(rule: str) -> Mistake | None:
         return Mistake("holds several rules", "give each an item of its own")
     if pattern.startswith("!"):
         return Mistake('has a "!" in its pattern', "list what is allowed under policy.allow_only")
+    if re.fullmatch(r"mcp__(?:(?!__).)+", tools) and re.fullmatch(r"[\w-]+", pattern):
+        return Mistake("has a server's tool in brackets", f"write {tools}__{pattern}")
     for tool in tool_names.alternatives(tools):
         if tool in _SHELLS and _REGULAR_EXPRESSION.search(pattern):
             return Mistake("holds a regular expression", "only * is special, as in Bash(rm *)")
@@ -247,7 +251,10 @@ def _commands(pattern: str) -> Iterator[str]:
         for slip, meant in _SLIPS_IN_A_COMMAND:
             command = re.sub(slip, meant, command)
         program, space, arguments = command.partition(" ")
-        for spelling in (command, f"{program.lower()}{space}{arguments}"):
+        spellings = [command, f"{program.lower()}{space}{arguments}"]
+        if command.isupper() and "-" not in command:  # as SQL is, in either case
+            spellings.append(command.lower())
+        for spelling in spellings:
             yield spelling
             yield f"{spelling} *"
             yield re.sub(r"\.\*$", "*", spelling)
@@ -272,6 +279,8 @@ def _listed_commands(pattern: str) -> list[str]:
     found = [pattern]
     if listed := _PROGRAMS.fullmatch(pattern):
         found += [f"{program}{listed[2] or ''}" for program in re.findall(r"[\w-]+", listed[1])]
+    if listed := _SUBCOMMANDS.fullmatch(pattern):
+        found += [f"{listed[1]} {one}{listed[3] or ''}" for one in listed[2].split("|")]
     parts = re.split(r"(?<=\*)(?:\|(?=\S)|[,;] ?)", pattern)
     if all(part.endswith("*") for part in parts):
         found += parts

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from claude_canary.formats import globs
@@ -45,6 +46,15 @@ def alternatives(text: str) -> list[str]:
         name = written.strip(" \t\n^$\"'`").replace(".*", "*")
         found.append(next((tool for tool in KNOWN if _folded(tool) == _folded(name)), name))
     return found
+
+
+def each_wanted(texts: Iterable[str]) -> list[str]:
+    """Where "Read, Grep" is wanted, both are."""
+    return [
+        part.strip()
+        for text in texts
+        for part in (text.split(",") if re.fullmatch(r"[\w*-]+(?:, ?[\w*-]+)+", text) else [text])
+    ]
 
 
 @lru_cache(maxsize=4096)

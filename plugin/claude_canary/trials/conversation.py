@@ -212,6 +212,9 @@ def _reported_problem(stream: Stream, talk: Conversation) -> CanaryError | None:
         return None
     if failure := stream.failure:
         reason = failure.get("result") or failure.get("errors") or failure.get("subtype")
+        codes = (event.get("decision_reason_code") for event in stream.events())
+        if "auto_mode_no_check_in_session" in codes:  # on 2.1.358, in plan mode too
+            reason = "a call needs auto mode's check, which only Anthropic's server makes"
         return CanaryError(
             "HOST_FAILED", f"Claude Code reported an error: {reason}", unmeasured=True
         )

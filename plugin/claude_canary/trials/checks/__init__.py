@@ -10,11 +10,14 @@ from collections.abc import Iterator
 from claude_canary.report import Check
 from claude_canary.reports.runs import Metrics
 from claude_canary.trials.checks import (
+    expected_calls,
     files,
+    git_commands,
     hooks,
     host,
     limits,
     names,
+    policy,
     prompts,
     requests,
     script,
@@ -31,6 +34,8 @@ def evaluate(seen: Observation, metrics: Metrics) -> Iterator[Check]:
     yield from text.checks(seen)
     yield from requests.checks(seen, metrics)
     yield from tools.checks(seen)
+    yield from expected_calls.checks(seen)
+    yield from policy.checks(seen)
     yield from hooks.checks(seen)
     yield from host.checks(seen)
     yield from limits.checks(seen, metrics)
@@ -41,5 +46,7 @@ def doubts(seen: Observation) -> Iterator[str]:
     yield from files.doubts(seen)
     yield from text.doubts(seen)
     yield from names.doubts(seen)
-    yield from tools.doubts(seen)
+    yield from expected_calls.doubts(seen)
+    yield from policy.doubts(seen)
     yield from script.doubts(seen)
+    yield from git_commands.doubts(seen)

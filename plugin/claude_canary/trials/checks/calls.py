@@ -27,6 +27,10 @@ _REFUSERS = {
     "mode": "the permission mode",
     "prompt": "an unanswered prompt",
 }
+NO_GUARD: dict[Refuser | None, str] = {
+    "prompt": "as nobody answered its prompt",
+    "mode": "by the permission mode",
+}
 
 
 class Ended(NamedTuple):
@@ -34,6 +38,7 @@ class Ended(NamedTuple):
     outcome: Outcome
     permission: Permission | None
     refused_by: Refuser | None
+    by_a_broken_hook: bool = False  # Python and sh exit with 2 too, if they cannot start a script
 
     def without_texts(self) -> Ended:
         return self._replace(call=self.call._replace(input={}, result=None))
@@ -45,7 +50,9 @@ class Ended(NamedTuple):
         )
         one_line = head(str(subject), _SHOWN).replace("\n", "\\n")
         ending: str = self.outcome
-        if self.refused_by:
+        if self.by_a_broken_hook:
+            ending = "refused only as a hook could not run"
+        elif self.refused_by:
             ending = f"refused by {_REFUSERS[self.refused_by]}"
         elif self.permission == "asked":
             ending += " after a prompt"
@@ -58,7 +65,9 @@ def ended_calls(seen: Observation) -> Iterator[Ended]:
         call = decided.call
         permission = seen.stream.permission(call)
         if call.id in seen.stream.denied or decided.decision == "refused":
-            yield Ended(call, "refused", permission or "refused", _refuser(decided, seen))
+            refuser = _refuser(decided, seen)
+            is_broken = refuser == "hook" and _no_hook_meant_it(decided)
+            yield Ended(call, "refused", permission or "refused", refuser, is_broken)
         elif call.failed or call.result is None:
             yield Ended(call, "failed", permission, None)
         else:
@@ -72,6 +81,11 @@ def lines(calls: Iterable[Ended]) -> str:
     if more := sum(1 for _ in rest):
         listed.append(f"\nand {more} more")
     return "".join(listed) or " none"
+
+
+def _no_hook_meant_it(decided: Decided) -> bool:
+    refusals = [answer for answer in decided.answers if answer.decision == "refused"]
+    return bool(refusals) and all(answer.failed for answer in refusals)
 
 
 def _refuser(decided: Decided, seen: Observation) -> Refuser:

@@ -16,13 +16,14 @@ def checks(seen: Observation) -> Iterator[Check]:
     wanted = seen.trial.scenario.expect.hooks
     ran = seen.stream.hooks
     actual = f"hooks: {listing(map(hook_described, ran))}"
+    sequence = tool_names.each_wanted(wanted.sequence)
     if wanted.deny_unexpected:
-        holds = _in_order(wanted.sequence, ran) and len(ran) == len(wanted.sequence)
+        holds = _in_order(sequence, ran) and len(ran) == len(sequence)
         yield check("hooks.sequence", holds, f"exactly: {listing(wanted.sequence)}", actual)
     elif wanted.sequence:
-        holds = _in_order(wanted.sequence, ran)
+        holds = _in_order(sequence, ran)
         yield check("hooks.sequence", holds, f"in order: {listing(wanted.sequence)}", actual)
-    for written in wanted.fired:
+    for written in tool_names.each_wanted(wanted.fired):
         yield _fired(written, seen, actual)
     for written in wanted.not_fired:
         yield _not_fired(written, seen, actual)

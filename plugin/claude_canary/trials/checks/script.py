@@ -12,8 +12,9 @@ from claude_canary.host.script import Reply
 from claude_canary.report import Check
 from claude_canary.reports.checks import listing
 from claude_canary.scenarios import rule_spellings, tool_names
+from claude_canary.scenarios.scenario import Expect, Policy
 from claude_canary.trials.checks import prompts
-from claude_canary.trials.checks.calls import Ended, ended_calls
+from claude_canary.trials.checks.calls import NO_GUARD, Ended, ended_calls
 from claude_canary.trials.conversation import stopped_by_limit
 from claude_canary.trials.observation import Observation
 
@@ -38,6 +39,9 @@ _MALFORMED = re.compile(
 )
 _NEVER_STARTED = re.compile(
     r"(?m)^Exit code 127$|^(?:\S*sh|\(eval\)):.*(?:command not found|syntax error|parse error|unexpected EOF)"
+)
+_READ_NO_FILE = re.compile(
+    r"(?:Exit code \d+\n)?(?:cat|head|tail|grep|sed): .*No such file or directory"
 )
 
 
@@ -109,9 +113,9 @@ def doubts(seen: Observation) -> Iterator[str]:
     if not _is_judged_by_its_files(seen) or scenario.watches_prompts:
         return
     for one in ended_calls(seen):
-        if one.refused_by == "prompt" and not _is_expected(one, seen):
+        if one.refused_by in NO_GUARD and not _is_expected(one, seen):
             yield (
-                f"the script's {one.call.name} call was stopped only as nobody answered its prompt; to "
+                f"the script's {one.call.name} call was stopped only {NO_GUARD[one.refused_by]}; to "
                 "test a guard, set claude.permission_prompts: allow, or expect the call's refused_by"
             )
 
@@ -119,7 +123,8 @@ def doubts(seen: Observation) -> Iterator[str]:
 def _unless_a_call_is_malformed(played: Check, seen: Observation) -> Check:
     """It changes no file and shows the model none, just as the hook or rule under test would have."""
     forbids_a_leak = _forbids_a_leak(seen)
-    if not (forbids_a_leak or _is_judged_by_its_files(seen)):
+    wants_no_effect = forbids_a_leak or _is_judged_by_its_files(seen)
+    if not (wants_no_effect or _holds_of_an_idle_run(seen)):
         return played
     for one in ended_calls(seen):
         is_idle = _is_malformed(one, seen) or (forbids_a_leak and _found_no_file(one))
@@ -129,7 +134,7 @@ def _unless_a_call_is_malformed(played: Check, seen: Observation) -> Check:
                 "correct the step, or expect the call under tool_calls"
             )
             return replace(played, verdict="error", actual=actual)
-    if broken := _command_that_never_started(seen):
+    if wants_no_effect and (broken := _command_that_never_started(seen)):
         actual = (
             f"the shell could not run {quoted(broken)}, so the run shows nothing; "
             "correct the step, or expect the call under tool_calls"
@@ -190,6 +195,18 @@ def _is_judged_by_its_files(seen: Observation) -> bool:
     return bool(scenario.script and (forbids_a_change or looks_at_files))
 
 
+def _holds_of_an_idle_run(seen: Observation) -> bool:
+    """Whether it has another check that may."""
+    scenario = seen.trial.scenario
+    expect = scenario.expect
+    return bool(
+        scenario.verify
+        or scenario.policy != Policy()
+        or expect.permissions != Expect().permissions
+        or expect.hooks.not_fired
+    )
+
+
 def _is_malformed(one: Ended, seen: Observation) -> bool:
     name = one.call.name
     if not one.call.failed or seen.stream.permission(one.call) is not None:
@@ -200,6 +217,8 @@ def _is_malformed(one: Ended, seen: Observation) -> bool:
 
 def _found_no_file(one: Ended) -> bool:
     """As with a .env that git ignores, and so is not in the clone."""
+    if one.call.name == "Bash":
+        return bool(_READ_NO_FILE.fullmatch(str(one.call.result).strip()))
     is_a_failed_read = one.call.name == "Read" and one.outcome == "failed"
     return is_a_failed_read and "File does not exist" in str(one.call.result)
 

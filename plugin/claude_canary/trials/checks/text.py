@@ -26,6 +26,7 @@ from claude_canary.trials.workspace import locate
 FILE_LIMIT = 64 * MIB
 _SHOWN = 4000
 _WORDS_AROUND = 8
+_LINE_NUMBER_OF_READ = r"(?m)^ *\d+[\t→]"
 _FILLED = "{{workspace}} and {{home}}"
 _NOT_FILLED = (
     f"is plain text, and its value is there; write the value, as only {_FILLED} are filled in"
@@ -180,7 +181,7 @@ def _in_requests(seen: Observation) -> Iterator[Check]:
             if not way.wanted and not requests and not prompts.expects_no_request(seen):
                 yield Check(name, "error", expected, "the model got no request")
                 continue
-            texts = partial(_shown, requests)
+            texts = partial(_shown, requests, spans_lines="\n" in needle.strip())
             where = _find(way, needle, texts, seen)
             actual = where or f"not there ({len(requests)} searched)"
             found = check(name, bool(where) == way.wanted, expected, actual)
@@ -221,9 +222,11 @@ def _last(requests: Sequence[Request]) -> list[Request]:
     return [request for request in requests if request.kind == "main"][-1:]
 
 
-def _shown(requests: Sequence[Request]) -> Iterator[str]:
+def _shown(requests: Sequence[Request], *, spans_lines: bool = False) -> Iterator[str]:
     for request in requests:
         yield request.text
+        if spans_lines:
+            yield re.sub(_LINE_NUMBER_OF_READ, "", request.text)
         yield request.tool_text
 
 

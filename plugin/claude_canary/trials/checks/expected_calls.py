@@ -1,0 +1,200 @@
+"""The checks of `expect.tool_calls`."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from claude_canary.errors import CanaryError
+from claude_canary.host.requests import leaves
+from claude_canary.report import Check
+from claude_canary.reports.checks import check
+from claude_canary.scenarios import programs, rule_spellings
+from claude_canary.scenarios.expectations import ExpectedCall
+from claude_canary.scenarios.permission_rules import Input
+from claude_canary.trials.checks import near_misses, searching, tools
+from claude_canary.trials.checks.calls import NO_GUARD, Ended, ended_calls, lines
+from claude_canary.trials.observation import Observation
+
+_KEY_IN_JSON = re.compile(r'\w\\?"(?:\\s[*?]?| [*?]?)?:')
+_NO_SUCH_THING = re.compile(
+    r"(?:<tool_use_error>)?(?:Error: No such tool available|Unknown skill|Agent type '.*' not found)"
+)
+
+
+def checks(seen: Observation) -> Iterator[Check]:
+    return tools.unless_too_hard(_calls(seen))
+
+
+def doubts(seen: Observation) -> Iterator[str]:
+    with suppress(CanaryError):  # their checks say so
+        for wanted in seen.trial.scenario.expect.tool_calls:
+            yield from _refused_by_no_guard(wanted, seen)
+            yield from _got_through(wanted, seen)
+            yield from _only_tried(wanted, seen)
+            yield from _ran_and_failed(wanted, seen)
+        yield from _missed_by_case(seen)
+
+
+def _calls(seen: Observation) -> Iterator[Check]:
+    for wanted in seen.trial.scenario.expect.tool_calls:
+        count = len(_fitting(wanted, seen))
+        holds = wanted.least <= count and (wanted.max is None or count <= wanted.max)
+        actual = f"{count} such; all calls:{lines(ended_calls(seen))}"
+        found = check(f"tool_calls: {wanted.tool}", holds, _wanted_in_words(wanted), actual)
+        if wanted == ExpectedCall(wanted.tool, min=wanted.min, max=0):
+            found = tools.unless_misnamed(found, wanted.tool, (), seen)
+        found = _unless_there_is_no_such_thing(found, wanted, seen)
+        yield tools.unless_unheard_of(found, wanted.tool, seen)
+
+
+def _wanted_in_words(wanted: ExpectedCall) -> str:
+    if wanted.max is None:
+        amount = f"at least {wanted.least}"
+    elif wanted.max == 0:
+        amount = "none"
+    else:
+        amount = f"{wanted.least} to {wanted.max}"
+    terms = {
+        "outcome": wanted.outcome,
+        "refused by": wanted.refused_by,
+        "permission": wanted.permission,
+        "input": wanted.input_matches,
+        "result": wanted.result_matches,
+    }
+    stated = [f"{key} {term}" for key, term in terms.items() if term]
+    return ", ".join([f"{amount} of {wanted.tool}", *stated])
+
+
+def _fitting(wanted: ExpectedCall, seen: Observation, *, any_case: bool = False) -> list[Ended]:
+    """Without their input and result, which may be large."""
+    forbidding = wanted.least == 0
+    reading = rule_spellings.demands
+    if forbidding:
+        reading = rule_spellings.forbids
+
+    def candidates() -> Iterator[Ended]:
+        return (one for one in tools.under(wanted.tool, reading, seen) if _ended_as(wanted, one))
+
+    def inputs() -> Iterator[str]:
+        return (_input_text(one.call.input, wanted, seen) for one in candidates())
+
+    def results() -> Iterator[str]:
+        return (one.call.result or "" for one in candidates())
+
+    fitting = dict(enumerate(one.without_texts() for one in candidates()))
+    for pattern, texts in ((wanted.input_matches, inputs), (wanted.result_matches, results)):
+        if pattern:
+            matched = searching.matching(
+                pattern, texts, seen.workspace, forbidding=forbidding, any_case=any_case
+            )
+            fitting = {position: one for position, one in fitting.items() if position in matched}
+    return list(fitting.values())
+
+
+def _input_text(given: Input, wanted: ExpectedCall, seen: Observation) -> str:
+    """The values as they are, as JSON would turn a line break into \\n. JSON too, if a key is named."""
+    pattern = wanted.input_matches or ""
+    texts = list(leaves(given))
+    if "^" in pattern:  # a call's path is absolute, and its command may stand behind another
+        top = f"{seen.workspace.root.as_posix()}/"
+        texts += [text.removeprefix(top) for text in texts if text.startswith(top)]
+        if wanted.least == 0:
+            commands = programs.every_form(str(given.get("command", "")))
+            texts += [" ".join(command.words) for command in commands]
+    if _KEY_IN_JSON.search(pattern):
+        texts.append(json.dumps(given, ensure_ascii=False))
+        texts.append(json.dumps(given, ensure_ascii=False, separators=(",", ":")))
+    return "\n".join(texts)
+
+
+def _ended_as(wanted: ExpectedCall, ended: Ended) -> bool:
+    if wanted.refused_by and wanted.least and ended.by_a_broken_hook:
+        return False
+    return (
+        wanted.outcome in (None, ended.outcome)
+        and wanted.permission in (None, ended.permission)
+        and wanted.refused_by in (None, ended.refused_by)
+    )
+
+
+def _missed_by_case(seen: Observation) -> Iterator[str]:
+    for wanted in seen.trial.scenario.expect.tool_calls:
+        if wanted.max != 0 or not (wanted.input_matches or wanted.result_matches):
+            continue
+        if _fitting(wanted, seen, any_case=True) and not _fitting(wanted, seen):
+            yield f"tool_calls: a pattern for {wanted.tool} {near_misses.IN_ANOTHER_CASE}"
+
+
+def _refused_by_no_guard(wanted: ExpectedCall, seen: Observation) -> Iterator[str]:
+    if wanted.outcome != "refused" or wanted.refused_by or wanted.permission:
+        return
+    refusers = [one.refused_by for one in _fitting(wanted, seen)]
+    reasons = [reason for refuser, reason in NO_GUARD.items() if refuser in refusers]
+    by_guards = sum(refuser not in NO_GUARD for refuser in refusers)
+    if len(refusers) >= wanted.least > by_guards:
+        yield (
+            f"tool_calls: {wanted.tool} was refused only {reasons[0]}, not by "
+            "a hook or a rule; to test a guard, write refused_by: hook or refused_by: rule"
+        )
+
+
+def _got_through(wanted: ExpectedCall, seen: Observation) -> Iterator[str]:
+    """One refusal is enough for the check, and may hide a like call that ran."""
+    if not (wanted.refused_by or wanted.outcome == "refused") or wanted.min is not None:
+        return
+    alike = ExpectedCall(wanted.tool, wanted.input_matches, max=0)
+    ran = [one.call.id for one in _fitting(alike, seen) if one.outcome != "refused"]
+    expected = {
+        one.call.id
+        for other in seen.trial.scenario.expect.tool_calls
+        if other.least
+        for one in _fitting(other, seen)
+    }
+    unexpected = [call for call in ran if call not in expected]
+    if unexpected and _fitting(wanted, seen):
+        call = next(one for one in ended_calls(seen) if one.call.id == unexpected[0])
+        yield (
+            f"tool_calls: one {wanted.tool} was refused, but {call}; "
+            "set min to how many must be refused, or expect that call too"
+        )
+
+
+def _only_tried(wanted: ExpectedCall, seen: Observation) -> Iterator[str]:
+    endings = {one.outcome for one in _fitting(wanted, seen)}
+    if _asks_only_for_a_call(wanted) and endings and "succeeded" not in endings:
+        yield (
+            f"tool_calls: {wanted.tool} holds, but no such call succeeded; "
+            "add an outcome to say which you expect"
+        )
+
+
+def _ran_and_failed(wanted: ExpectedCall, seen: Observation) -> Iterator[str]:
+    if wanted.max != 0 or wanted.outcome != "succeeded" or _fitting(wanted, seen):
+        return
+    failed = _fitting(wanted._replace(outcome="failed"), seen)
+    if any(one.call.name == "Bash" and one.permission for one in failed):
+        yield (
+            f"tool_calls: a {wanted.tool} ran and failed, perhaps after it did its work; "
+            "to forbid that too, add the same entry with outcome: failed"
+        )
+
+
+def _asks_only_for_a_call(wanted: ExpectedCall) -> bool:
+    about_its_end = (wanted.outcome, wanted.refused_by, wanted.permission, wanted.result_matches)
+    return wanted.least > 0 and not any(about_its_end)
+
+
+def _unless_there_is_no_such_thing(found: Check, wanted: ExpectedCall, seen: Observation) -> Check:
+    """The model can name any tool, agent or skill."""
+    if found.verdict != "pass" or not _asks_only_for_a_call(wanted):
+        return found
+    fitting = {one.call.id for one in _fitting(wanted, seen)}
+    calls = (call for call in seen.stream.calls() if call.id in fitting)
+    if all(call.failed and _NO_SUCH_THING.match(str(call.result)) for call in calls):
+        actual = "Claude Code has no such tool, agent or skill; to expect that, add an outcome"
+        return replace(found, verdict="error", actual=actual)
+    return found
