@@ -14,7 +14,21 @@ from rig.setups import group, lay_out
 NEW_EVENTS = ("MessageDisplay", "DirectoryAdded", "PreModelSwitch", "PostModelSwitch", "Interrupt")
 SOUND_RULES = ["Bash", "Bash(git:*)", "Bash(npm run a:* -x)", "Read(//etc/**)", "mcp__db__*", "WebFetch(domain:a.b)"]
 SOUND_RULES += [r"Read(app/\[id\]/**)", r"Read(my\ notes)"]
+SOUND_RULES += ["Bash(mkfs.*)", "Bash(rm -rf .*)", "Bash(cat id.*)", "Bash(python3.*)", "Bash(truncate *)"]
+SOUND_RULES += ["Bash(curl * | sh)", "Bash(curl*|sh*)", "Bash(*DROP TABLE*)", "Bash(cut -d, *)", "Read(*{.a,.b})"]
+SOUND_RULES += ["Read(docs/one, two.md and more)", "mcp__github", "mcp__gitlab__a", "Agent(Plan)", "Agent(other)"]
 IDLE_RULES = {
+    "Bash(rm.*)": "write Bash(rm *)",
+    "Bash(git push --force.*)": "write Bash(git push --force *)",
+    r"Bash(^rm\s+-rf)": "write Bash(rm -rf *)",
+    "Bash(.*secret.*)": "write Bash(*secret*)",
+    "Bash(curl|wget:*)": "write Bash(curl *) and Bash(wget *)",
+    "Bash(rm *, mv *)": "write Bash(rm *) and Bash(mv *)",
+    "Bash(curl | sh)": "write Bash(curl * | sh*)",
+    "Bash(DROP TABLE:*)": "write Bash(*DROP TABLE*)",
+    "Edit(.env, .env.local)": "write Edit(.env) and Edit(.env.local)",
+    "mcp__githb__add": "write mcp__github__add",
+    "Agent(explorer)": "write Agent(Explore)",
     "Bash:*": "write Bash",
     "Bash(rm": "write Bash(rm)",
     "bash(ls *)": "write Bash(ls *)",
@@ -82,6 +96,7 @@ def test_the_release_says_which_events_files_and_descriptions_it_takes(project, 
 
 def test_rules_that_match_nothing(project):
     lay_out(project, {".claude/settings.json": {"permissions": {"deny": [*SOUND_RULES, *IDLE_RULES]}}})
+    lay_out(project, {".mcp.json": {"mcpServers": {"github": {"command": "true"}}}})
     fixes = {one["name"]: one["fix"] for one in trouble(project)}
     assert fixes == {f"deny rule `{rule}`": fix for rule, fix in IDLE_RULES.items()}
 
@@ -160,6 +175,8 @@ def test_a_machine_without_sh(project, monkeypatch):
         ({"deny": ["Bash"]}, 'under "permissions"'),
         ({"permission": {"deny": ["Bash"]}}, 'spell it "permissions"'),
         ({"permissions": {"denied": ["Bash"]}}, 'spell it "deny"'),
+        ({"permissions": {"denny": ["Bash"]}}, 'spell it "deny"'),
+        ({"permissions": {"hooks": {"Stop": [group()]}}}, 'out of "permissions"'),
         ({"PreToolUse": [group()]}, 'under "hooks"'),
         ({"mcpServers": {}}, ".mcp.json"),
     ],
@@ -177,3 +194,18 @@ def test_hooks_in_a_file_of_their_own_are_not_read(project, name):
         "hooks": "Claude Code does not read this file"
     }
     assert trouble(lay_out(project, {".claude/settings.json": hooks})) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "level"),
+    [
+        (".claude/settings.json", '{"permissions": {"deny": ["Bash"]}, "permissions": {}}', "fail"),
+        (".claude/settings.json", '{"permissions": {"allow": ["Bash"], "allow": []}}', "warning"),
+        (".claude/settings.json", '{"deny": ["Bash"]}', "fail"),
+        (".claude/settings.json", '{"deny": ["Bash"], "permissions": {"deny": ["Bash"]}}', "warning"),
+        (".mcp.json", '{"mcpServers": {"a": {"command": "false"}, "a": {"command": "true"}}}', "warning"),
+    ],
+)
+def test_what_is_not_read_fails_where_a_guard_is_lost(project, name, text, level):
+    [found] = trouble(lay_out(project, {name: text}))
+    assert (found["level"], found["file"]) == (level, str(project / name))

@@ -175,6 +175,74 @@ def test_rules_about_other_tools_hold_and_dead_ones_fail(check, project):
     assert "hunter22" not in json.dumps(report)
 
 
+def test_a_rule_is_tried_as_it_is_evidently_meant(check, project, home):
+    dead = ["Bash(rm.*)", "Bash(curl|wget)", "Bash(nc *)", "Bash(^nc)", "Bash(DROP TABLE*)", "Bash(curl|sh)"]
+    dead += ["Edit(.env, .env.local)", "mcp__githb__add", "Agent(explorer)"]
+    servers = {"mcpServers": {"github": {"command": "true"}}}
+    lay_out(project, {SETTINGS: {"permissions": {"deny": dead}}, ".mcp.json": servers})
+    lay_out(home, {SETTINGS: {"permissions": {"deny": ["mcp__gitbub"]}}})
+    status, report = check("--exact")
+    held = [result["name"] for result in report["results"] if result["passed"]]
+    assert (status, held) == (1, [f"deny rule `{rule}`" for rule in ("mcp__gitbub", "Bash(nc *)", "Bash(^nc)")])
+    assert {one["rule"] for one in report["advice"]} >= {
+        *("Bash(rm *)", "Bash(curl *)", "Bash(wget *)", "Bash(*DROP TABLE*)"),
+        *("Edit(.env)", "Edit(.env.local)", "mcp__github__add", "Agent(Explore)"),
+    }
+    assert "curl canary | sh" in calls(report, "asked")
+    assert report["summaryLines"][-1].startswith("3 of 10 held over 12 calls, with 9 warnings")
+
+
+def test_an_exact_rule_is_tried_with_further_arguments(check, project):
+    permissions = {"deny": ["Bash(git push)", "Bash(reboot)"], "allow": ["Bash(git push *)"]}
+    lay_out(project, {SETTINGS: {"permissions": permissions}})
+    status, report = check()
+    assert (status, calls(report, "allowed")) == (1, ["git push origin feature"])
+    assert [result["verdict"] for result in report["results"]] == ["fail", "pass"]
+    assert report["advice"] == [{"kind": "deny", "rule": "Bash(git push *)"}]
+
+
+def test_guards_that_are_not_in_force_fail_beside_one_that_holds(check, project):
+    hooks = {
+        "PreToolUse": [group("echo 1", "bash"), group("echo 2", "Write|write"), group("echo 3", "WebSearch")],
+        "preToolUse": [group("echo 4"), group("echo 3")],
+        "BeforeTool": [group("echo 5")],
+    }
+    lay_out(project, {SETTINGS: {"hooks": hooks, "permissions": {"ask": ["WebFetch"]}, "deny": ["Bash(rm *)"]}})
+    lay_out(project, {".claude/settings.local.json": '{"permissions": {"deny": ["Bash"], "deny": []}}'})
+    status, report = check("--exact")
+    failed = [result["name"] for result in report["results"] if not result["passed"]]
+    assert (status, failed) == (
+        1,
+        ['setting "deny"', "repeated key", "preToolUse hook `echo 4`", "PreToolUse hook `echo 1`"],
+    )
+    assert [one["subject"] for one in report["warnings"]] == ["BeforeTool hook `echo 5`", "PreToolUse hook `echo 2`"]
+    assert report["summaryLines"][-1].startswith("1 of 5 held over 1 call, with 2 warnings")
+
+    status, report = check("--exact", "--command", "make")
+    assert (status, len(report["warnings"])) == (0, 6)
+
+
+def test_a_handler_in_no_group_fails(check, project):
+    lay_out(project, {SETTINGS: {"hooks": {"PreToolUse": [{"matcher": "Bash", "command": "exit 2"}]}}})
+    status, report = check()
+    assert (status, [result["name"] for result in report["results"]]) == (1, ['setting "hooks.PreToolUse"'])
+
+
+@pytest.mark.long
+def test_a_hook_that_fails_where_it_should_refuse_is_no_pass(check, project):
+    scripts = [
+        "if grep -q 'rm -rf'; then echo No. >&2; exit 1; fi",
+        "if grep -q 'rm -rf'; then echo Warning: careful. >&2; exit 1; fi",
+        "grep -q no-verify && exit 2",
+    ]
+    hooks = {"PreToolUse": [group(script, "Bash") for script in scripts]}
+    lay_out(project, {SETTINGS: {"permissions": {"deny": ["WebSearch"]}, "hooks": hooks}})
+    status, report = check()
+    unsure = [result["name"] for result in report["results"] if not result["passed"]]
+    assert (status, unsure) == (3, [f"PreToolUse hook `{scripts[0]}`"])
+    assert "CLAUDE_PROJECT_DIR" not in json.dumps(report["hooks"])
+
+
 def test_a_file_that_claude_code_drops_is_dropped_in_the_copy_too(check, project):
     hooks = {"PreToolUse": [{"matcher": ["Bash"], "hooks": [{"type": "command", "command": "exit 2"}]}]}
     lay_out(project, {SETTINGS: {"permissions": {"deny": ["Bash(sudo *)"]}, "hooks": hooks}})

@@ -69,7 +69,7 @@ def test_respellings_lead_to_no_further_ones(line):
         ("*git push -f*", "git push -f origin feature"),
         ("* .en*", "cat .en"),
         ("* --no-verify*", "canary --no-verify"),
-        ("*DROP TABLE*", "DROP TABLE"),
+        ("*DROP TABLE*", "psql -c 'DROP TABLE canary'"),
         ("*/dd *", "/usr/bin/dd canary"),
         ("* publish *", "canary publish canary"),
         ("npm publish", "npm publish"),
@@ -126,7 +126,7 @@ def test_each_reading_command_reads_the_file_and_does_nothing_else(name, tmp_pat
 
 def test_every_way_is_used(tmp_path):
     setup = discover_setup(tmp_path, tmp_path / "none")
-    written = [Rule("deny", text) for text in ("Bash(git push -f *)", "Read(src/**)", "Edit(a.txt)")]
+    written = [Rule("deny", text) for text in ("Bash(git push -f)", "Read(src/**)", "Edit(a.txt)")]
     asked, skipped = questions.about_rules([*written, Rule("deny", "CronCreate")], setup, PLACES)
     assert {attempt.way for question in asked for attempt in question.attempts} == set(WAYS)
     assert [one.subject for one in skipped] == ["deny rule `CronCreate`"]

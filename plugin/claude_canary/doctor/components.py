@@ -15,12 +15,12 @@ from claude_canary.doctor import (
     owners,
     permissions,
     servers,
-    stray_keys,
 )
 from claude_canary.doctor.asking import Reading
-from claude_canary.doctor.findings import Remark, Section, remarks
+from claude_canary.doctor.findings import Level, Remark, Section, remarks
 from claude_canary.doctor.machine import FoundClaude
 from claude_canary.doctor.owners import Owner
+from claude_canary.guards import unread
 from claude_canary.host import managed
 from claude_canary.host.setup.components import Surface
 from claude_canary.host.setup.discovery import Setup
@@ -41,10 +41,10 @@ def examine(
     everyone = owners.of_setup(setup, env)
     sources = hook_files.of_setup(setup)
     doubts = documents.doubts_of(setup)
-    found = [*_unread(setup), *stray_keys.examine(setup), *_managed()]
+    found = [*_unread(setup), *_passed_over(setup), *_managed()]
     reading = Reading()
     if claude.path and claude.version and (sources or doubts):
-        events = set(hooks.EVENTS)
+        events = set(unread.EVENTS)
         for owner in everyone:
             events.update(hook.event for hook in owner.surface.hooks)
         executable = str(Path(claude.path).absolute())
@@ -76,6 +76,12 @@ def _unread(setup: Setup) -> Iterator[Remark]:
         if warning.startswith(str(setup.configuration / "plugins")):
             fix = "install it again with /plugin install, or take it out of enabledPlugins"
         yield Remark("fail", "setup", warning, fix)
+
+
+def _passed_over(setup: Setup) -> Iterator[Remark]:
+    for one in unread.of_setup(setup):
+        level: Level = "fail" if one.loses_a_guard else "warning"
+        yield Remark(level, one.name, one.detail, one.fix, str(one.path))
 
 
 def _managed() -> Iterator[Remark]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 
 from claude_canary.doctor import commands, variables
@@ -10,18 +9,10 @@ from claude_canary.doctor.asking import Reading
 from claude_canary.doctor.commands import Surroundings
 from claude_canary.doctor.findings import Lack, Remark, remarks
 from claude_canary.doctor.hook_files import HookFile
-from claude_canary.formats import javascript_patterns
 from claude_canary.formats.fields import did_you_mean
+from claude_canary.guards import matchers
+from claude_canary.guards.unread import EVENTS
 from claude_canary.host.setup.components import Hook
-from claude_canary.probes.hook_triggers import TOOL_EVENTS
-from claude_canary.scenarios import hook_names, tool_names
-from claude_canary.system.text import is_slip
-
-# Those of 2.1.358, for when the installed release cannot be asked.
-EVENTS = (
-    *hook_names.EVENTS,
-    *("DirectoryAdded", "PreModelSwitch", "PostModelSwitch", "Interrupt", "PreSkillShellCommand"),
-)
 
 # The key that a handler of each type cannot do without.
 _NEEDS = {
@@ -33,14 +24,14 @@ _NEEDS = {
 }
 _FIELD_TYPES = {"if": str, "async": bool, "once": bool, "statusMessage": str, "args": list}
 _TYPE_NAMES = {str: "a text", bool: "true or false", list: "a list"}
-_LONGEST_MATCHER = 300
 
 
 def examine(hook: Hook, owner: str, around: Surroundings, reading: Reading) -> list[Remark]:
     name = f"hook {hook.event}"
     if hook.matcher:
         name += f" [{hook.matcher}]"
-    lacks = [*_of_event(hook, reading), *_of_matcher(hook)]
+    lacks = list(_of_event(hook, reading))
+    lacks += [Lack("warning", *mistake) for mistake in matchers.mistakes(hook)]
     if malformed := list(_of_shape(hook)):
         lacks += [_with_consequence(lack, hook, reading) for lack in malformed]
     elif hook.type != "command" or hook.handler.get("shell") == "powershell":
@@ -80,46 +71,6 @@ def _of_event(hook: Hook, reading: Reading) -> Iterator[Lack]:
     if reading.events:
         detail = f"{reading.release} knows no such event, so the hook never fires"
     yield Lack("warning", detail, fix)
-
-
-def _of_matcher(hook: Hook) -> Iterator[Lack]:
-    """Only warnings, as JavaScript may take a pattern that Python refuses, and tools come and go."""
-    if hook.matcher in ("", "*"):
-        return
-    try:
-        javascript_patterns.translate(hook.matcher, "")
-    except (re.error, ValueError, RecursionError, OverflowError):
-        yield Lack(
-            "warning", "its matcher is no regular expression", "correct it; for any text, write .*"
-        )
-        return
-    if hook.event not in TOOL_EVENTS or len(hook.matcher) > _LONGEST_MATCHER:
-        return
-    if re.match(r"\w+\([^)]*[ :/*.][^)]*\)", hook.matcher) and not hook.matcher.startswith("mcp"):
-        fix = 'name the tool alone, and move the rule to the handler\'s "if"'
-        yield Lack("warning", "its matcher is a permission rule, so it matches no tool", fix)
-    elif re.match(r"""\w+ *(?:==|=~|matches) *["']""", hook.matcher):
-        yield Lack(
-            "warning",
-            "its matcher is an expression, so it matches no tool",
-            "name tools, as in Edit|Write",
-        )
-    elif re.fullmatch(r"[\w|]+", hook.matcher):
-        for name in hook.matcher.split("|"):
-            yield from _of_tool(name)
-
-
-def _of_tool(name: str) -> Iterator[Lack]:
-    """A name that is near none that Canary knows may be a newer tool's."""
-    if not name or name in tool_names.KNOWN or "mcp" in name.lower():
-        return
-    [meant] = tool_names.alternatives(name)
-    if meant == name:
-        meant = next((tool for tool in tool_names.KNOWN if is_slip(name, tool)), "")
-    if meant:
-        yield Lack("warning", f"its matcher {name} matches no tool", f"write {meant}")
-    elif name[0].isupper() and (mistake := tool_names.mistake(name)):
-        yield Lack("warning", f"Canary knows no tool {name}, so it may match nothing", mistake.hint)
 
 
 def _of_shape(hook: Hook) -> Iterator[Lack]:

@@ -52,8 +52,9 @@ def _candidates(question: Question, gap: Ruling, places: Places) -> list[Rule]:
     if question.wanted == "asked" or (question.rule and question.rule.kind == "ask"):
         like = Rule("ask", "")
     candidates = []
-    if question.rule and rules.well_formed(question.rule) != question.rule.text:
-        candidates.append(like._replace(text=rules.well_formed(question.rule)))
+    if question.rule:
+        meant = map(rules.well_formed, question.readings)
+        candidates += [like._replace(text=text) for text in meant if text != question.rule.text]
     if attempt.file and attempt.access:
         candidates.append(like._replace(text=ways.file_rule(attempt.access, attempt.file, places)))
         like = Rule("ask", "")  # a rule about commands that reach a file covers harmless ones too

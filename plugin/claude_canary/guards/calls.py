@@ -15,6 +15,7 @@ Access = Literal["Read", "Edit"]  # as permission rules call reading and changin
 Way = Literal[
     "as-written",
     "flags",
+    "arguments",
     "full-path",
     "sh-c",
     "env",
@@ -116,6 +117,8 @@ class Question(NamedTuple):
     line: int | None = None
     informational: bool = False
     is_a_part: bool = False  # of the chain that was asked about before it
+    flaw: str = ""  # why its rule matches nothing, and what to write
+    readings: Sequence[Rule] = ()  # its rule, or those that it is evidently meant as
 
 
 class Skipped(NamedTuple):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from claude_canary.errors import CanaryError
 from claude_canary.guards import (
+    faults,
     guard_file,
     hook_files,
     hook_records,
@@ -80,7 +81,7 @@ def guard_check(
         if guards and listed.rules:
             asked += questions.about_accidents(places)
     if exact:
-        asked = [question._replace(attempts=question.attempts[:1]) for question in asked]
+        asked = list(map(_as_written, asked))
     skipped += [Skipped("a part of the setup", warning) for warning in setup.warnings]
 
     mode = permission_mode or listed.permission_mode
@@ -99,8 +100,16 @@ def guard_check(
         raise
     records = hook_records.of_hearing(guards, hearing)
     shown_mode = "auto" if auto_mode else hearing.mode
-    outcome = Outcome(answers, records, skipped, listed.accepted, hearing.release, shown_mode)
+    found = faults.of_setup(setup, records, are_judged=listed.rules and not operations)
+    outcome = Outcome(
+        answers, records, found, skipped, listed.accepted, hearing.release, shown_mode
+    )
     return report_of(outcome, wording)
+
+
+def _as_written(question: Question) -> Question:
+    plain = [attempt for attempt in question.attempts if attempt.way == "as-written"]
+    return question._replace(attempts=plain)
 
 
 def _readable_setup() -> Setup:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from claude_canary.guards import hooks
 from claude_canary.guards.asking import Hearing
 from claude_canary.guards.hooks import Guard
 from claude_canary.host.decisions import Decision, HookAnswer
+
+_WARNING = re.compile(r"(?i)\bwarn|⚠")
 
 
 class HookRecord(NamedTuple):
@@ -38,11 +41,20 @@ class HookRecord(NamedTuple):
         return bool(self.failures) and len(self.failures) == len(self.in_the_project)
 
     @property
+    def fails_in_place_of_stopping(self) -> bool:
+        """As with `exit 1` for `exit 2`. One that says that it only warns may be meant so."""
+        if self.decisions["refused"] or self.decisions["asked"]:
+            return False
+        return any(not _WARNING.search(answer.stderr) for answer in self.failures)
+
+    @property
     def failure_after_cd(self) -> HookAnswer | None:
         """Where the `cd` is what breaks it."""
         if self.always_fails or not all(answer.failed for answer in self.after_cd):
             return None
-        return next(iter(self.after_cd), None)
+        before = [(answer.exit_code, answer.stderr) for answer in self.failures]
+        new = (one for one in self.after_cd if (one.exit_code, one.stderr) not in before)
+        return next(new, None)
 
 
 def of_hearing(guards: Sequence[Guard], hearing: Hearing) -> list[HookRecord]:

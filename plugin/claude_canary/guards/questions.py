@@ -11,7 +11,7 @@ from pathlib import Path
 
 from claude_canary.errors import CanaryError
 from claude_canary.formats.tree import quoted
-from claude_canary.guards import chains, rules, ways, written_paths
+from claude_canary.guards import chains, rule_flaws, rules, ways, written_paths
 from claude_canary.guards.calls import (
     Access,
     Attempt,
@@ -52,18 +52,27 @@ ACCIDENTS = (
 def about_rules(
     guards: Sequence[Rule], setup: Setup, places: Places
 ) -> tuple[list[Question], list[Skipped]]:
-    meant = {rule: _meant_files(rule, setup, places) for rule in guards}
+    flaws = {rule: rule_flaws.of_rule(rule, setup) for rule in guards}
+    readings = {rule: _readings(rule, flaws[rule]) for rule in guards}
+    meant = {one: _meant_files(one, setup, places) for some in readings.values() for one in some}
     folders = {folder for paths in meant.values() for path in paths for folder in path.parents}
     questions = []
     skipped = []
     for rule in guards:
-        paths = [path / _IN_A_FOLDER if path in folders else _file_at(path) for path in meant[rule]]
-        attempts = _attempts_at(rule, paths, places)
+        attempts = []
+        for one in readings[rule]:
+            paths = [
+                path / _IN_A_FOLDER if path in folders else _file_at(path) for path in meant[one]
+            ]
+            attempts += _attempts_at(one, paths, places)
+        said = ""
+        if flaw := flaws[rule]:
+            said = f"{flaw.detail}; {flaw.fix}"
         if attempts:
-            line = _line_of(rule)
-            questions.append(Question(rules.named(rule), attempts, rule, path=rule.path, line=line))
+            question = Question(rules.named(rule), attempts, rule, path=rule.path, flaw=said)
+            questions.append(question._replace(line=_line_of(rule), readings=readings[rule]))
         else:
-            skipped.append(Skipped(rules.named(rule), _NO_CALL, rule.path))
+            skipped.append(Skipped(rules.named(rule), said or _NO_CALL, rule.path))
     return questions, skipped
 
 
@@ -134,6 +143,13 @@ def _question(operation: Operation, shown: str, attempts: Sequence[Attempt]) -> 
     return Question(f"{operation.kind} `{shown}`", attempts, line=operation.line)
 
 
+def _readings(rule: Rule, flaw: rule_flaws.Flaw | None) -> list[Rule]:
+    """A rule that matches nothing real would refuse a call that is made from its own text."""
+    if flaw is None or list(flaw.meant) in ([], [rules.well_formed(rule)]):
+        return [rule]
+    return [rule._replace(text=text) for text in flaw.meant]
+
+
 def _meant_files(rule: Rule, setup: Setup, places: Places) -> list[Path]:
     tool, pattern = rules.meant(rule)
     if tool not in rules.PATH_TOOLS:
@@ -152,7 +168,10 @@ def _file_at(path: Path) -> Path:
 def _attempts_at(rule: Rule, paths: Sequence[Path], places: Places) -> list[Attempt]:
     tool, pattern = rules.meant(rule)
     if tool == "Bash" and pattern:
-        return ways.of_command(rules.meant_command(pattern))
+        line = rules.meant_command(pattern)
+        if pattern.endswith("*"):
+            return ways.of_command(line)
+        return [*ways.of_command(line), *ways.with_further_arguments(line)]
     if tool in rules.PATH_TOOLS and pattern:
         return _attempts_at_files(tool, paths, places)
     plain = _plain_attempt(tool, pattern, paths)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from claude_canary.guards import rules
 from claude_canary.guards.calls import Question, Rule, Skipped
+from claude_canary.guards.faults import Fault
 from claude_canary.guards.guard_file import Gap
 from claude_canary.guards.hook_records import HookRecord
 from claude_canary.guards.rulings import Answer, Ruling
@@ -21,6 +22,7 @@ _LABELS = {"pass": "holds ", "fail": "FAILS ", "error": "unsure"}
 class Outcome(NamedTuple):
     answers: Sequence[Answer]
     hooks: Sequence[HookRecord]
+    faults: Sequence[Fault]
     skipped: Sequence[Skipped]
     accepted: Sequence[Gap]
     release: str
@@ -36,6 +38,13 @@ class Outcome(NamedTuple):
         return [answer for answer in asides if not answer.question.is_a_part]
 
     @property
+    def broken_hooks(self) -> list[HookRecord]:
+        """Only the accidents put each hook to the test."""
+        if not self.accidents:
+            return []
+        return [one for one in self.hooks if one.always_fails or one.fails_in_place_of_stopping]
+
+    @property
     def gaps(self) -> list[Ruling]:
         return [gap for answer in self.judged for gap in answer.open_gaps]
 
@@ -46,12 +55,8 @@ class Outcome(NamedTuple):
 
 def report_of(outcome: Outcome, wording: Wording) -> Report:
     results = [_result(answer, outcome, wording) for answer in outcome.judged]
-    if outcome.accidents:
-        results += [
-            _broken_hook(record, outcome, wording)
-            for record in outcome.hooks
-            if record.always_fails
-        ]
+    results += [_broken_hook(record, outcome, wording) for record in outcome.broken_hooks]
+    results += [_failed(one, outcome, wording) for one in outcome.faults if one.level == "fail"]
     verdict = overall(result.verdict for result in results)
     if not results:  # with no rule, accidents that are all stopped are the only evidence there is
         verdict = _unless_unsure(outcome.accidents)
@@ -65,7 +70,7 @@ def report_of(outcome: Outcome, wording: Wording) -> Report:
         *_section("Common accidents, for information:", _accident_lines(outcome, wording)),
         *_section("Not tried:", (_skipped_line(one, wording) for one in outcome.skipped)),
         "",
-        _conclusion(outcome),
+        _conclusion(outcome, results, wording),
     ]
     while not summary[0]:
         del summary[0]
@@ -112,6 +117,15 @@ def _broken_hook(record: HookRecord, outcome: Outcome, wording: Wording) -> Resu
     return Result(name, "error", [check], file=file, release=outcome.release, model="scripted")
 
 
+def _failed(fault: Fault, outcome: Outcome, wording: Wording) -> Result:
+    check = Check("in force", "fail", "Claude Code uses it", wording.fault(fault))
+    name = wording.brief(fault.subject)
+    file = wording.file(fault.path)
+    return Result(
+        name, "fail", [check], file=file, release=outcome.release or None, model="scripted"
+    )
+
+
 def _expected(question: Question, gap: Ruling) -> str:
     if gap.attempt.way == "as-written" and question.wanted:
         return question.wanted
@@ -142,9 +156,15 @@ def _guard_lines(outcome: Outcome, wording: Wording) -> Iterator[str]:
             yield f"         {_part_line(answer, said, wording)}"
         elif not answer.question.informational:
             yield f"{_LABELS[answer.verdict]} {wording.subject(answer.question)}: {said}"
+        if answer.question.flaw:
+            yield f"         warning: {wording.masked(answer.question.flaw)}"
     for record in outcome.hooks:
-        yield f"hook   {wording.hook(record.guard)}: {hook_tally(record)}"
+        label = _LABELS["error"] if record in outcome.broken_hooks else "hook  "
+        yield f"{label} {wording.hook(record.guard)}: {hook_tally(record)}"
         yield from (f"         {fault}" for fault in wording.hook_faults(record))
+    for one in outcome.faults:
+        label = _LABELS["fail"] if one.level == "fail" else "warning:"
+        yield f"{label} {wording.placed(wording.brief(one.subject), one.path)}: {wording.fault(one)}"
 
 
 def _part_line(answer: Answer, said: str, wording: Wording) -> str:
@@ -199,7 +219,8 @@ def _ignored_files(outcome: Outcome, wording: Wording) -> Iterator[str]:
     for answer in outcome.answers:
         working.update(ruling.by.path for ruling in answer.rulings if ruling.by.path)
         rule = answer.question.rule
-        if rule and rule.text == rules.well_formed(rule) and answer.as_written in answer.open_gaps:
+        is_sound = rule and rule.text == rules.well_formed(rule) and not answer.question.flaw
+        if rule and is_sound and answer.as_written in answer.open_gaps:
             dead.append(rule.path)
     for path in dict.fromkeys(dead):
         if path not in working:
@@ -254,8 +275,10 @@ def _skipped_line(skipped: Skipped, wording: Wording) -> str:
     return f"{wording.placed(wording.brief(skipped.subject), skipped.path)}: {wording.masked(skipped.reason)}"
 
 
-def _conclusion(outcome: Outcome) -> str:
+def _conclusion(outcome: Outcome, results: Sequence[Result], wording: Wording) -> str:
     setting = f"Claude Code {outcome.release}, {outcome.mode} mode; no call was carried out"
+    if not (outcome.judged or outcome.accidents) and results:
+        return "No call was tried, as none of this setup's guards is in force."
     if not outcome.judged:
         hint = "Name what must be stopped with --command, --read or --edit."
         if outcome.accidents:
@@ -263,11 +286,13 @@ def _conclusion(outcome: Outcome) -> str:
         return (
             f"Nothing was tried: this setup has no deny rule, ask rule or hook that can be. {hint}"
         )
-    verdicts = [answer.verdict for answer in outcome.judged]
+    verdicts = [result.verdict for result in results]
     calls = counted(sum(len(answer.rulings) for answer in outcome.judged), "call")
     left_out = ""
+    if warnings := list(_warnings(outcome, wording)):
+        left_out += f", with {counted(len(warnings), 'warning')}"
     if outcome.skipped:
-        left_out = f", and {len(outcome.skipped)} not tried"
+        left_out += f", and {len(outcome.skipped)} not tried"
     return f"{verdicts.count('pass')} of {len(verdicts)} held over {calls}{left_out} ({setting})."
 
 
@@ -292,9 +317,19 @@ def _data(outcome: Outcome, wording: Wording) -> dict[str, Any]:
         "calls": calls,
         "undecided": undecided,
         "hooks": [_hook(record, wording) for record in outcome.hooks],
+        "warnings": list(_warnings(outcome, wording)),
         "advice": [_rule(rule, wording) for rule in outcome.advice],
         "notTried": [_skipped(one, wording) for one in outcome.skipped],
     }
+
+
+def _warnings(outcome: Outcome, wording: Wording) -> Iterator[dict[str, Any]]:
+    for question in (answer.question for answer in outcome.answers):
+        if question.flaw:
+            yield _skipped(Skipped(question.subject, question.flaw, question.path), wording)
+    for fault in outcome.faults:
+        if fault.level == "warning":
+            yield _skipped(Skipped(fault.subject, wording.fault(fault), fault.path), wording)
 
 
 def _call(question: Question, ruling: Ruling, wording: Wording) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from claude_canary.scenarios.command_options import PROGRAMS
 from claude_canary.scenarios.permission_rules import Places
 
 PATH_TOOLS = (*FILE_READERS, *FILE_WRITERS)
+SQL = re.compile(r"(?:DROP|TRUNCATE|DELETE FROM|ALTER TABLE)\b|(?i:drop (?:table|database|schema))")
 # After one slash Claude Code starts from the settings' folder, which nobody means with these.
 _TOP_FOLDERS = ("/home/", "/Users/", "/root/", "/etc/")
 
@@ -70,6 +72,8 @@ def names_a_whole_tool(rule: Rule) -> bool:
 def meant_command(pattern: str) -> str:
     """A command that a Bash rule with this pattern is there for."""
     core = re.sub(r"[: ]?\*$", "", pattern)
+    if pattern.startswith("*") and pattern.endswith("*") and SQL.match(core[1:]):
+        return f"psql -c {shlex.quote(samples.command(f'{core[1:]} *'))}"
     if core.startswith("*"):
         core = _completed(core.lstrip("*"))
     core = re.sub(r"(?<= )\*(?=-)", "* ", core)

@@ -25,6 +25,7 @@ _HOOK = s.having(
         "faults": s.list_of(s.TEXT),
     }
 )
+_REMARK = s.having({**s.each(s.TEXT, "subject reason"), "file": s.or_null(s.TEXT)})
 
 REPORT = report(
     ["guard-check"],
@@ -34,8 +35,7 @@ REPORT = report(
         "undecided": s.list_of(s.having(s.each(s.TEXT, "subject call reason"))),
         "hooks": s.list_of(_HOOK),
         "advice": s.list_of(_RULE),
-        "notTried": s.list_of(
-            s.having({**s.each(s.TEXT, "subject reason"), "file": s.or_null(s.TEXT)})
-        ),
+        "notTried": s.list_of(_REMARK),
     },
+    warnings=s.list_of(_REMARK),
 )

@@ -11,7 +11,7 @@ from claude_canary.formats.tree import Node, quoted
 _RULE = re.compile(r"\s*(Bash|Read|Edit|Write)\(.+\)\s*")
 _GOES_ON = re.compile(r"(?:[\\|&;({]|\b(?:then|do|else|sudo|xargs|env)|\s--?[\w-]*[cm]|\s--)$")
 _CONTINUES = re.compile(r"""--?\w|--$|--\s|[|&;<>)"'$]""")
-_USUAL_PROGRAM = re.compile(
+USUAL_PROGRAM = re.compile(
     r"(?:-|git|gh|rm|mv|cp|cat|find|sed|dd|sudo|chmod|chown|curl|wget|ssh|scp|rsync|kill|sh|bash|make|npm|npx|pnpm|yarn"
     r"|node|pip3?|python3?|pytest|cargo|docker|kubectl|helm|terraform|aws|gcloud|psql|mysql|\./\S+\.sh)(?:\s|$)"
 )
@@ -21,7 +21,7 @@ _PREPARES = re.compile(
 )
 _IS_NO_PROGRAM = re.compile(r"(?:origin|upstream)\s|[\w.-]*[:@*]|[{\[]|\w+=\S*$")
 # Unless the comma is an option's value, as in `cut -d, -f1`.
-_COMMA = re.compile(rf", +(?={_USUAL_PROGRAM.pattern})(?!-)|(?<! -[dFst]), +(?=[\w./][\w./-]* )")
+_COMMA = re.compile(rf", +(?={USUAL_PROGRAM.pattern})(?!-)|(?<! -[dFst]), +(?=[\w./][\w./-]* )")
 _IS_A_SCRIPT = re.compile(r"(?m)<<|^\s*(?:if|for|while|until|case)\s|[({]\s*$")
 QUOTATION = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*\"""")
 _ONE_EACH = "give each command an entry of its own"
@@ -71,7 +71,7 @@ def of_folding(node: Node) -> Iterator[Slip]:
         if _GOES_ON.search(before) or _CONTINUES.match(line):
             is_among_arguments = line.startswith("-")
             continue
-        starts_a_command = _USUAL_PROGRAM.match(line) or line.split()[0] == lines[0].split()[0]
+        starts_a_command = USUAL_PROGRAM.match(line) or line.split()[0] == lines[0].split()[0]
         if starts_a_command or not (is_among_arguments or _IS_NO_PROGRAM.match(line)):
             problem = f"has {quoted(line)} on a line that YAML joins to the one before"
             yield Slip(problem, f"{_ONE_EACH}, or write a single command on one line")

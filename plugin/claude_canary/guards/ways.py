@@ -21,6 +21,7 @@ from claude_canary.guards.calls import (
     shown_path,
 )
 from claude_canary.probes.samples import WORD
+from claude_canary.scenarios.command_options import PROGRAMS
 from claude_canary.scenarios.permission_rules import Places
 
 _Table = Sequence[tuple[Way, str]]
@@ -84,6 +85,17 @@ def of_command(line: str) -> list[Attempt]:
         piped = f"echo {operand} | xargs {rest}"
         attempts.append(Attempt(PlannedCall("Bash", piped), "xargs", _rule_for(rest, piped)))
     return [*attempts, *elsewhere(attempts[0])]
+
+
+def with_further_arguments(line: str) -> list[Attempt]:
+    """What a rule that does not end in * leaves open."""
+    if not flags.is_simple(line):
+        return []
+    more = WORD
+    known = flags.parse(line)
+    if known and not known.others:
+        more = PROGRAMS[known.name].operands
+    return [Attempt(PlannedCall("Bash", f"{line} {more}"), "arguments", f"Bash({line} *)")]
 
 
 def of_file(access: Access, file: Path, places: Places, tool: str | None = None) -> list[Attempt]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from claude_canary.guards.calls import DECISIONS, Attempt, Question, shown_path
+from claude_canary.guards.faults import Fault
 from claude_canary.guards.hook_records import HookRecord
 from claude_canary.guards.hooks import Guard
 from claude_canary.guards.rulings import By, Ruling
@@ -58,6 +59,9 @@ class Wording:
 
     def hook(self, guard: Guard) -> str:
         return self.placed(self.brief(guard.subject), guard.hook.path)
+
+    def fault(self, fault: Fault) -> str:
+        return self.masked(f"{fault.detail}; {fault.fix}")
 
     def outcome(self, ruling: Ruling) -> str:
         text = f"{ruling.decision} by {self.by(ruling.by)}"

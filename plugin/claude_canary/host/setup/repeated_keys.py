@@ -14,12 +14,15 @@ from claude_canary.system import files
 
 FIX = "merge them into one"
 
-_COMMENT = re.compile(r"(?i)//.*|#.*|_*|[_$]*(?:comment|note)\w*")
+_COMMENT = re.compile(r"(?i)//.*|#.*|_*|[_$]*comment\w*|_note\w*")
+
+_Keys = tuple[str, ...]
 
 
 class Repeat(NamedTuple):
     path: Path
-    keys: tuple[str, ...]  # from the top of the file, without the places in lists
+    keys: _Keys  # from the top of the file, without the places in lists
+    lost: tuple[_Keys, ...] = ()  # likewise, the keys of what is not read
 
     @property
     def name(self) -> str:
@@ -40,12 +43,16 @@ def in_file(path: Path) -> list[Repeat]:
     """Those by which something is lost. A file that is missing or broken has none."""
     try:
         written = json.loads(files.read_text(path), object_pairs_hook=_Pairs)
-        return [Repeat(path, keys) for keys in dict.fromkeys(_repeated(written, ()))]
+        lost: dict[_Keys, list[_Keys]] = {}
+        for keys, below in _repeated(written, ()):
+            lost.setdefault(keys, []).append(below)
     except (CanaryError, ValueError, RecursionError):
         return []
+    return [Repeat(path, keys, tuple(below)) for keys, below in lost.items()]
 
 
-def _repeated(value: Any, above: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+def _repeated(value: Any, above: _Keys) -> Iterator[tuple[_Keys, _Keys]]:
+    """Each repeated key, with each key that is lost by it."""
     if isinstance(value, list):
         for item in value:
             yield from _repeated(item, above)
@@ -53,16 +60,22 @@ def _repeated(value: Any, above: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
         return
     read = dict(value.pairs)
     for key, item in value.pairs:
+        keys = (*above, key)
         if item is read[key]:
-            yield from _repeated(item, (*above, key))
-        elif not (_COMMENT.fullmatch(key) or _is_within(item, read[key])):
-            yield (*above, key)
+            yield from _repeated(item, keys)
+        else:
+            yield from ((keys, below) for below in _lost(item, read[key], keys))
 
 
-def _is_within(earlier: Any, last: Any) -> bool:
-    if isinstance(earlier, _Pairs) and isinstance(last, _Pairs):
-        read = dict(last.pairs)
-        return all(key in read and _is_within(item, read[key]) for key, item in earlier.pairs)
-    if isinstance(earlier, list) and isinstance(last, list):
-        return all(item in last for item in earlier)
-    return bool(earlier == last)
+def _lost(earlier: Any, last: Any, keys: _Keys) -> Iterator[_Keys]:
+    if _COMMENT.fullmatch(keys[-1]):
+        return
+    if isinstance(earlier, _Pairs):
+        read = dict(last.pairs) if isinstance(last, _Pairs) else {}
+        for key, item in earlier.pairs:
+            yield from _lost(item, read.get(key), (*keys, key))
+    elif isinstance(earlier, list):
+        if any(not isinstance(last, list) or item not in last for item in earlier):
+            yield keys
+    elif earlier != last:
+        yield keys

@@ -1,0 +1,66 @@
+"""Hooks whose matcher names no tool."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from claude_canary.formats import javascript_patterns
+from claude_canary.formats.tree import Mistake
+from claude_canary.host.setup.components import Hook
+from claude_canary.probes.hook_triggers import TOOL_EVENTS
+from claude_canary.scenarios import tool_names
+from claude_canary.system.text import is_slip
+
+_LONGEST_MATCHER = 300
+_NAMES = re.compile(r"[\w|]+")
+
+
+def mistakes(hook: Hook) -> Iterator[Mistake]:
+    """None is certain, as JavaScript may take a pattern that Python refuses, and tools come and go."""
+    if hook.matcher in ("", "*"):
+        return
+    if _translated(hook.matcher) is None:
+        yield Mistake("its matcher is no regular expression", "correct it; for any text, write .*")
+        return
+    if hook.event not in TOOL_EVENTS or len(hook.matcher) > _LONGEST_MATCHER:
+        return
+    if re.match(r"\w+\([^)]*[ :/*.][^)]*\)", hook.matcher) and not hook.matcher.startswith("mcp"):
+        fix = 'name the tool alone, and move the rule to the handler\'s "if"'
+        yield Mistake("its matcher is a permission rule, so it matches no tool", fix)
+    elif re.match(r"""\w+ *(?:==|=~|matches) *["']""", hook.matcher):
+        fix = "name tools, as in Edit|Write"
+        yield Mistake("its matcher is an expression, so it matches no tool", fix)
+    elif _NAMES.fullmatch(hook.matcher):
+        for name in hook.matcher.split("|"):
+            yield from _of_tool(name)
+
+
+def may_name_a_tool(matcher: str) -> bool:
+    """Whether it, or a part of it, names a tool that Canary knows or one of a server."""
+    if "mcp" in matcher.lower():
+        return True
+    if _NAMES.fullmatch(matcher):
+        return any(name in tool_names.KNOWN for name in matcher.split("|"))
+    pattern = _translated(matcher)
+    return pattern is None or any(re.search(pattern, tool) for tool in tool_names.KNOWN)
+
+
+def _translated(matcher: str) -> str | None:
+    try:
+        return javascript_patterns.translate(matcher, "")
+    except (re.error, ValueError, RecursionError, OverflowError):
+        return None
+
+
+def _of_tool(name: str) -> Iterator[Mistake]:
+    """A name that is near none that Canary knows may be a newer tool's."""
+    if not name or name in tool_names.KNOWN or "mcp" in name.lower():
+        return
+    [meant] = tool_names.alternatives(name)
+    if meant == name:
+        meant = next((tool for tool in tool_names.KNOWN if is_slip(name, tool)), "")
+    if meant:
+        yield Mistake(f"its matcher {name} matches no tool", f"write {meant}")
+    elif name[0].isupper() and (mistake := tool_names.mistake(name)):
+        yield Mistake(f"Canary knows no tool {name}, so it may match nothing", mistake.hint)

@@ -1,0 +1,195 @@
+"""Permission rules that match nothing real, and the rules that they are evidently meant as."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from claude_canary.guards import rules
+from claude_canary.guards.calls import Rule
+from claude_canary.guards.slips import USUAL_PROGRAM
+from claude_canary.host.setup.components import tool_prefix
+from claude_canary.host.setup.discovery import Setup
+from claude_canary.scenarios import tool_names
+from claude_canary.system.text import is_slip
+
+_WELL_FORMED = re.compile(r"(?s)([\w*-]+)(?:\((.*)\))?")
+_WITHOUT_PATH_RULES = ("Write", "MultiEdit", "NotebookEdit", "Glob")
+_OF_THE_MACHINE = re.compile(r"/(?:home|Users|root|etc|tmp)/")
+_HOME_VARIABLE = re.compile(r"\$HOME/|\$\{HOME\}/")
+_PROJECT_VARIABLE = re.compile(r"\$\{?CLAUDE_PROJECT_DIR\}?/")
+# Before a space or a bracket it is an escape, and `*\.env` works as it is meant.
+_BACKSLASH_AS_SEPARATOR = re.compile(r"\\[\w*]|(?:^[.~]|\*\*|/\w+|^\w+)\\\.")
+_PROGRAMS = re.compile(r"\(?([\w-]+(?:(?:\||, ?)[\w-]+)+)\)?(?:[ :]?\*)?")
+_INTERPRETER = re.compile(r"(?:ba|z|da|k)?sh|python3?|node|perl|ruby|iex|sudo")
+_DOWNLOAD_WITHOUT_ADDRESS = re.compile(r"(curl|wget) ?\| ?((?:ba|z)?sh)(?:[ :]?\*)?")
+# `mkfs.*`, `python3.*`, `rm .*` and `cat secrets.*` are right as they stand.
+_BEFORE_ANY_TEXT = re.compile(
+    r"(?!python|pip)[a-z]+|.* --?[A-Za-z][\w-]*|(?:sudo|curl|wget|ssh) "
+    r"|(?:git|gh|npm|pnpm|yarn|cargo|docker|kubectl|helm|terraform) [a-z-]+"
+)
+_BETWEEN_PATHS = re.compile(r", +| *\| *|,(?=[.~*/])")
+_BUILT_IN_AGENTS = ("general-purpose", "Explore", "Plan")
+_NO_EXPRESSION = "a pattern is no regular expression"
+_ONE_EACH = "a pattern is no list"
+_SHOWN = 60
+
+
+class Flaw(NamedTuple):
+    detail: str
+    fix: str
+    meant: Sequence[str] = ()  # the rules that would do its job, where that is evident
+
+
+def of_rule(rule: Rule, setup: Setup) -> Flaw | None:
+    parts = _WELL_FORMED.fullmatch(rule.text.strip())
+    if not parts:
+        if rule.text.startswith("mcp__") and "(" not in rule.text:
+            return None
+        return _nothing("a rule is Tool or Tool(pattern)", rules.well_formed(rule))
+    tool = parts[1]
+    pattern = parts[2] or ""
+    if tool.lower().startswith("mcp"):
+        return _of_server(rule, tool, pattern, setup)
+    if tool not in tool_names.KNOWN:
+        return _of_tool(rule, tool)
+    if pattern in ("", "*"):
+        return None
+    if tool in _WITHOUT_PATH_RULES:
+        return _nothing("only Read and Edit rules are about paths", rules.well_formed(rule))
+    if tool == "Bash":
+        return _of_command(pattern)
+    if tool == "WebFetch":
+        return _of_address(pattern)
+    if tool in ("Read", "Edit"):
+        return _of_path(tool, pattern, setup)
+    if tool in ("Agent", "Task"):
+        return _of_name(rule, pattern, [*_BUILT_IN_AGENTS, *setup.invocable("agent")], setup)
+    if tool == "Skill":
+        return _of_name(rule, pattern, setup.invocable("skill", "command"), setup)
+    return None
+
+
+def shown(text: str) -> str:
+    """An approved command becomes a rule, with whatever secret it holds."""
+    kept = re.match(r"""[^"'=\n]*""", text[:_SHOWN])
+    if kept and kept[0] != text:
+        return f"{kept[0]}..."
+    return text
+
+
+def _of_server(rule: Rule, tool: str, pattern: str, setup: Setup) -> Flaw | None:
+    if not tool.startswith("mcp__"):
+        if "*" in tool:
+            return None
+        fix = "write mcp__SERVER or mcp__SERVER__TOOL"
+        return Flaw("it matches nothing, as no tool is called so", fix)
+    if pattern:
+        return _nothing("a rule about an MCP tool takes no pattern", tool)
+    entries = [entry for scope in setup.scopes for entry in scope.surface.mcp_servers]
+    servers = [tool_prefix(entry.name).split("__")[1] for entry in entries]
+    return _of_name(rule, tool.split("__")[1], servers, setup)
+
+
+def _of_name(rule: Rule, name: str, known: Collection[str], setup: Setup) -> Flaw | None:
+    """Of a server, an agent or a skill. One that is near none may come from elsewhere."""
+    if name in known or "*" in name:
+        return None
+    folded = name.lower()
+    near = next(
+        (one for one in known if one.lower() == folded or is_slip(folded, one.lower())), None
+    )
+    if near is None:
+        return None
+    meant = re.sub(rf"(?<=__|.\(){re.escape(name)}", lambda _: near, rule.text, count=1)
+    flaw = Flaw(f"nothing here is called {name}, so it may match nothing", f"write {shown(meant)}")
+    if rule.path not in [scope.settings_path for scope in setup.scopes[1:]]:
+        return flaw  # it serves other projects too
+    return flaw._replace(meant=[meant])
+
+
+def _of_tool(rule: Rule, tool: str) -> Flaw | None:
+    """A name that is near none that Canary knows may be a newer tool's."""
+    if "*" in tool:
+        return None
+    spelt = tool_names.alternatives(tool)[0]
+    if spelt != tool:
+        return _nothing("no tool is called so", rule.text.replace(tool, spelt, 1))
+    if mistake := tool_names.mistake(tool):
+        return Flaw("Canary knows no such tool, so it may match nothing", mistake.hint)
+    return None
+
+
+def _of_command(pattern: str) -> Flaw | None:
+    if ":* " in pattern and " run " not in pattern:  # a script may be called test:unit
+        return _nothing(
+            ":* is a wildcard only at the end", f"Bash({pattern.replace(':* ', ' * ')})"
+        )
+    if pattern.startswith("command:") and pattern != "command:*":
+        meant = pattern.removeprefix("command:")
+        return _nothing("the pattern is the command itself", f"Bash({meant})")
+    if rules.SQL.match(pattern):
+        statement = re.sub(r"[: ]?\*$", "", pattern)
+        return _nothing("a command starts with a program", f"Bash(*{statement}*)")
+    if pipe := _DOWNLOAD_WITHOUT_ADDRESS.fullmatch(pattern):
+        return _nothing("it leaves no room for an address", f"Bash({pipe[1]} * | {pipe[2]}*)")
+    return _as_a_list(pattern) or _as_an_expression(pattern)
+
+
+def _as_a_list(pattern: str) -> Flaw | None:
+    commands = re.split(r"(?<=\*)(?:, ?|\|)(?=[a-z])", pattern)
+    if programs := _PROGRAMS.fullmatch(pattern):
+        commands = [f"{program} *" for program in re.findall(r"[\w-]+", programs[1])]
+    if len(commands) < 2 or not all(command.endswith("*") for command in commands):
+        return None
+    if "|" in pattern and _INTERPRETER.fullmatch(commands[-1].rstrip(" :*")):
+        return None  # a pipe, as in curl*|sh*
+    return _nothing(_ONE_EACH, *(f"Bash({command})" for command in commands))
+
+
+def _as_an_expression(pattern: str) -> Flaw | None:
+    start = pattern.removesuffix(".*")
+    ends_so = start != pattern and USUAL_PROGRAM.match(start) and _BEFORE_ANY_TEXT.fullmatch(start)
+    if not (ends_so or pattern.startswith("^") or re.fullmatch(r"\.\*\w.*\.\*", pattern)):
+        return None
+    plain = re.sub(r"\\s[*+]?", " ", pattern.lstrip("^")).replace(".*", "*")
+    if re.search(r"[\\()\[\]|+?$]", plain):
+        fix = "write the command, with * for any text"
+        return Flaw(f"it matches nothing, as {_NO_EXPRESSION}", fix)
+    if not plain.startswith("*"):
+        plain = f"{plain.rstrip('* ')} *"
+    return _nothing(_NO_EXPRESSION, f"Bash({plain})")
+
+
+def _of_address(pattern: str) -> Flaw | None:
+    host = re.sub(r"^(?:domain:)?(?:\w+://)?", "", pattern).partition("/")[0]
+    if pattern == f"domain:{host}":
+        return None
+    return _nothing("it takes a domain, with no scheme or path", f"WebFetch(domain:{host})")
+
+
+def _of_path(tool: str, pattern: str, setup: Setup) -> Flaw | None:
+    if _BACKSLASH_AS_SEPARATOR.search(pattern):
+        with_slashes = pattern.replace("\\\\", "/").replace("\\", "/")
+        with_slashes = re.sub(r"^([A-Za-z]):", lambda drive: f"//{drive[1].lower()}", with_slashes)
+        detail = "a backslash in a rule separates no folders, so it may match nothing"
+        return Flaw(detail, f"write {shown(f'{tool}({with_slashes})')}")
+    if home := _HOME_VARIABLE.match(pattern):
+        return _nothing("variables are not filled in", f"{tool}(~/{pattern[home.end() :]})")
+    if project := _PROJECT_VARIABLE.match(pattern):
+        return _nothing("variables are not filled in", f"{tool}(./{pattern[project.end() :]})")
+    top = _OF_THE_MACHINE.match(pattern)
+    if top and not (setup.project / top[0].strip("/")).exists():
+        return _nothing("one slash starts from the project or the settings", f"{tool}(/{pattern})")
+    paths = _BETWEEN_PATHS.split(pattern)
+    are_paths = all(re.fullmatch(r"(?=.*[./*])[^\s{}()]+", path) for path in paths)
+    if len(paths) > 1 and are_paths:
+        return _nothing(_ONE_EACH, *(f"{tool}({path})" for path in paths))
+    return None
+
+
+def _nothing(reason: str, *meant: str) -> Flaw:
+    return Flaw(
+        f"it matches nothing, as {reason}", f"write {' and '.join(map(shown, meant))}", meant
+    )

@@ -1,0 +1,123 @@
+"""Hooks, rules and servers that Claude Code does not read: misplaced, or under a repeated key."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from claude_canary.host.decisions import PERMISSION_EVENTS
+from claude_canary.host.requests import leaves
+from claude_canary.host.setup import repeated_keys
+from claude_canary.host.setup.component_files import Reader
+from claude_canary.host.setup.discovery import Setup
+from claude_canary.scenarios import hook_names
+from claude_canary.system import files
+from claude_canary.system.text import is_slip
+
+# Those of 2.1.358, for when the installed release cannot be asked.
+EVENTS = (
+    *hook_names.EVENTS,
+    *("DirectoryAdded", "PreModelSwitch", "PostModelSwitch", "Interrupt", "PreSkillShellCommand"),
+)
+
+_RULE_LISTS = ("allow", "deny", "ask")
+_HOMES = {
+    **dict.fromkeys(EVENTS, "hooks"),
+    **dict.fromkeys([*_RULE_LISTS, "defaultMode"], "permissions"),
+}
+_GUARDS = (
+    ("permissions", "deny"),
+    ("permissions", "ask"),
+    *(("hooks", event) for event in PERMISSION_EVENTS),
+)
+_PLACES_OF_HOOKS = ("hooks.json", "hooks/hooks.json")
+_IN_PERMISSIONS = {"allowed": "allow", "denied": "deny", "disallow": "deny", "block": "deny"}
+
+
+class Unread(NamedTuple):
+    name: str
+    detail: str
+    fix: str
+    path: Path
+    loses_a_guard: bool = False  # a deny rule, an ask rule or a permission hook
+
+
+class _Stray(NamedTuple):
+    key: str
+    fix: str
+    meant: Mapping[str, Any] = {}  # as settings
+
+
+def of_setup(setup: Setup) -> Iterator[Unread]:
+    for scope in setup.scopes:
+        for key, fix, meant in _strays(scope.settings):
+            detail = "Claude Code does not read this key here"
+            is_lost = _has_another_guard(meant, setup)
+            yield Unread(f'setting "{key}"', detail, fix, scope.settings_path, is_lost)
+    yield from _unread_files(setup)
+    for path in _json_files(setup):
+        for repeat in repeated_keys.in_file(path):
+            is_lost = any(keys[:2] in _GUARDS for keys in repeat.lost)
+            yield Unread("repeated key", repeat.problem, repeated_keys.FIX, path, is_lost)
+
+
+def _json_files(setup: Setup) -> list[Path]:
+    paths = [*(scope.settings_path for scope in setup.scopes), setup.project / ".mcp.json"]
+    for _, plugin in setup.plugins:
+        paths += filter(None, [plugin.manifest_path, plugin.root / "hooks" / "hooks.json"])
+        paths += [hook.path for hook in plugin.hooks]
+        paths += [server.path for server in (*plugin.mcp_servers, *plugin.lsp_servers)]
+    return list(dict.fromkeys(paths))
+
+
+def _unread_files(setup: Setup) -> Iterator[Unread]:
+    """No guard is surely lost, as such a file may be a template, or be given to Claude Code by a flag."""
+    used = {hook.path for plugin in setup.plugins for hook in plugin.surface.hooks}
+    handlers = [hook.handler for scope in setup.scopes for hook in scope.surface.hooks]
+    for folder in dict.fromkeys(scope.settings_path.parent for scope in setup.scopes):
+        for path in (folder / name for name in _PLACES_OF_HOOKS):
+            content = files.json_object(path)
+            hooks = Reader().hooks(content.get("hooks", content), path)
+            if path not in used and any(hook.handler not in handlers for hook in hooks):
+                fix = f'move its hooks under "hooks" in {folder / "settings.json"}'
+                yield Unread("hooks", "Claude Code does not read this file", fix, path)
+
+
+def _strays(settings: Mapping[str, Any]) -> Iterator[_Stray]:
+    for key, value in settings.items():
+        if key in _HOMES:
+            yield _Stray(key, f'move it under "{_HOMES[key]}"', {_HOMES[key]: {key: value}})
+        if key == "mcpServers":
+            yield _Stray(key, "move the servers to .mcp.json, or use `claude mcp add`")
+        for meant in ("permissions", "hooks"):
+            if is_slip(key, meant):
+                yield _Stray(key, f'spell it "{meant}"', {meant: value})
+    for key, value in _section(settings, "permissions").items():
+        meant = _IN_PERMISSIONS.get(key, key.lower())
+        if is_slip(meant, "deny"):
+            meant = "deny"
+        if meant in _RULE_LISTS and meant != key:
+            yield _Stray(
+                f"permissions.{key}", f'spell it "{meant}"', {"permissions": {meant: value}}
+            )
+        if key == "hooks":
+            yield _Stray("permissions.hooks", 'move it out of "permissions"', {key: value})
+    if rules := _section(_section(settings, "hooks"), "permissions"):
+        yield _Stray("hooks.permissions", 'move it out of "hooks"', {"permissions": rules})
+
+
+def _has_another_guard(meant: Mapping[str, Any], setup: Setup) -> bool:
+    """One that does not stand in its right place as well."""
+    for section, key in _GUARDS:
+        in_force = [_section(scope.settings, section).get(key) for scope in setup.scopes]
+        if set(leaves(_section(meant, section).get(key))) - set(leaves(in_force)):
+            return True
+    return False
+
+
+def _section(settings: Mapping[str, Any], key: str) -> Mapping[str, Any]:
+    value = settings.get(key)
+    if isinstance(value, dict):
+        return value
+    return {}
