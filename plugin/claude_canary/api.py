@@ -77,7 +77,9 @@ def run_suite(
     )
     paths = _texts("changed", changed or ())
     suite = suite_file.load_suite(Path(path))
-    filters = selection.filters(suite, tag=tag, changed=paths, since=since, shard=shard, at=ref)
+    filters = selection.filters(
+        suite, tag=tag, changed=paths, since=since, shard=shard, at=ref, dirty=dirty
+    )
     return running.run_suite(runner, suite, filters)
 
 

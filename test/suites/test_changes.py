@@ -180,3 +180,41 @@ def test_a_file_that_lists_the_changes_is_read(folder, project):
 def test_what_is_no_list_of_paths_keeps_all(folder, text):
     assert selected("--changed", text) == ["api", "docs"]
     assert "names no file" in str(warnings("--changed", text))
+
+
+@pytest.mark.parametrize("path", ["tools/guard.sh", "tools/lib.sh", "tools/gone.sh", "my server.js"])
+def test_a_change_reaches_the_configuration_that_runs_it(folder, project, path):
+    write_suite(folder, {"setup": {**PASSING, "affects": [".claude/**", ".mcp.json"]}})
+    hook = {"command": '"$CLAUDE_PROJECT_DIR"/tools/guard.sh; sh ./tools/gone.sh'}
+    settings = {"hooks": {"Stop": [{"hooks": [hook]}]}, "permissions": {"allow": ["Bash(tools/other.sh)"]}}
+    put(folder / ".claude/settings.json", json.dumps(settings))
+    put(folder / ".mcp.json", json.dumps({"mcpServers": {"a": {"command": "node", "args": ["my server.js"]}}}))
+    put(folder / "tools/guard.sh", '. "${0%/*}/lib.sh"')
+    put(folder / "tools/gone.sh")
+    commit(project)
+    put(folder / "tools/other.sh")
+    assert selected("--since", "HEAD") == []
+    if path == "tools/gone.sh":
+        (folder / path).unlink()
+    else:
+        put(folder / path, "changed")
+    assert selected("--since", "HEAD") == selected("--changed", path) == ["setup"]
+
+
+def test_a_dirty_run_counts_the_configuration_that_git_ignores(project, monkeypatch):
+    monkeypatch.chdir(project)
+    write_suite(project, {"setup": {**PASSING, "affects": [".claude/**"]}})
+    put(project / ".gitignore", "settings.local.json\n")
+    commit(project)
+    put(project / ".claude/settings.local.json", '{"disableAllHooks": true}')
+    assert (selected("--since", "HEAD"), selected("--since", "HEAD", "--dirty")) == ([], ["setup"])
+
+
+def test_a_scenario_that_would_run_without_the_edit_that_selects_it_is_named(folder, project):
+    put(folder / "docs/a.md")
+    commit(project)
+    assert warnings("--since", "main") == []
+    put(folder / "src/api/old.py", "changed")
+    [warning] = warnings("--since", "main")
+    assert warning.endswith("run without them: .canary/api.canary.yml")
+    assert warnings("--since", "main", "--dirty") == []

@@ -123,6 +123,15 @@ def test_a_scenario_that_only_its_ending_leaves_out_is_named(tmp_path):
     assert warning.startswith(".canary/b.canary.yaml is left out")
 
 
+def test_a_scenario_in_a_subfolder_is_named_unless_something_else_runs_it(tmp_path):
+    write_suite(tmp_path, {"a": {}}, include=[".canary/*.canary.yml"], exclude=[".canary/old/"])
+    for folder in ("hooks", "old", "nightly", "plugins/demo"):
+        write_scenario(tmp_path / ".canary" / folder / "b.canary.yml")
+    (tmp_path / ".canary/nightly.suite.yml").write_text("include: [.canary/nightly]")
+    [warning] = load_suite(DEFAULT_PATH).warnings
+    assert warning.startswith(".canary/hooks/b.canary.yml is left out by its folder")
+
+
 def test_a_tag_is_one_in_any_case_and_may_be_repeated(canary, tmp_path):
     write_suite(tmp_path, {"a": {"tags": ["Smoke"]}, "b": {"tags": ["smoke"]}, "c": {"tags": ["slow"]}, "d": {}})
     assert canary("suite", "--list", "--tag", "SMOKE").stdout.count("RUN ") == 2

@@ -12,13 +12,15 @@ from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.formats import path_patterns
+from claude_canary.suites import named_scripts
 from claude_canary.suites.inputs import with_imports
 from claude_canary.suites.suite_file import spelt_from
 from claude_canary.system import files, git
-from claude_canary.trials import nested
+from claude_canary.trials import nested, workspace
 
 COMMITS_SEARCHED_FOR_RENAMES = 200
 
+_RUNNING = (*named_scripts.SETTINGS, named_scripts.SERVERS)
 # What `git diff --name-status` and `git status --short` put before a name.
 _STATUS = re.compile(r"[ACDMRTU][0-9]{0,3}\t|[ACDMRTU?]{1,2} +")
 _VARIABLE = re.compile(r"\$[A-Z_]+|\$[{(].*|\$env:\w+|%\w+%")
@@ -64,7 +66,7 @@ def as_named(names: Sequence[str], folder: Path) -> Named:
     return Named({spelt_from(folder, place) for place in places}, unknown, names_a_file)
 
 
-def since(ref: str, at: str, folder: Path) -> set[str]:
+def since(ref: str, at: str, folder: Path, dirty: bool = False) -> set[str]:
     """What `at` changed since it parted from `ref`, as paths from `folder`. At HEAD, uncommitted edits count too."""
     repository = git.root(folder)
     if repository is None:
@@ -76,9 +78,17 @@ def since(ref: str, at: str, folder: Path) -> set[str]:
     options = ("--name-only", "--no-renames", "--no-relative", "--ignore-submodules=none")
     paths = git.paths(repository, "diff", *options, start, end, "--")
     if at == "HEAD":
-        paths += git.uncommitted(repository)
-    places = {repository / path for path in paths}
-    return {spelt_from(folder, place) for place in places | _changed_with(repository, places)}
+        # A dirty run also gets the configuration that git ignores.
+        paths += workspace.uncommitted(repository) if dirty else git.uncommitted(repository)
+    return _touched(repository, paths, folder)
+
+
+def uncommitted(folder: Path) -> set[str]:
+    """What the edits that a clean run lacks touch, as paths from `folder`."""
+    repository = git.root(folder)
+    if repository is None:
+        return set()
+    return _touched(repository, git.uncommitted(repository), folder)
 
 
 def every_file(folder: Path) -> list[str]:
@@ -90,6 +100,13 @@ def every_file(folder: Path) -> list[str]:
     if folder == repository:
         return listed
     return [spelt_from(folder, repository / path) for path in listed]
+
+
+def _touched(repository: Path, paths: Sequence[str], folder: Path) -> set[str]:
+    if not paths:
+        return set()
+    places = {repository / path for path in paths}
+    return {spelt_from(folder, place) for place in places | _changed_with(repository, places)}
 
 
 def _listed_in_a_file(names: Sequence[str]) -> list[str]:
@@ -110,12 +127,16 @@ def _listed_in_a_file(names: Sequence[str]) -> list[str]:
 
 
 def _changed_with(repository: Path, places: set[Path]) -> set[Path]:
-    """What git does not name: a submodule's files, the links to a file, and a CLAUDE.md that imports it."""
+    """What git does not name: a submodule's files, and what links to, imports or runs a file."""
     changed = {Path(os.path.normpath(place)) for place in places}
     for place in list(changed):
         if repository in place.parents and nested.is_repository(place):
             changed.update(place / path for path in nested.work_tree_files(place))
+    projects = {repository}
     for path in git.paths(repository, "ls-files"):
+        projects.update(
+            repository / path.removesuffix(name) for name in _RUNNING if path.endswith(f"/{name}")
+        )
         file = repository / path
         if file.is_symlink():
             target = Path(os.path.realpath(file))
@@ -126,6 +147,11 @@ def _changed_with(repository: Path, places: set[Path]) -> set[Path]:
             }
         if file.name == "CLAUDE.md" and not changed.isdisjoint(with_imports([file])):
             changed.add(file)
+    for project in projects:
+        paths = [spelt_from(project, place) for place in changed]
+        for file in (project / name for name in _RUNNING):
+            if named_scripts.among(paths, files.json_object(file), project):
+                changed.add(file)
     return changed
 
 

@@ -21,6 +21,7 @@ class Filters(NamedTuple):
     )
     shard: Shard | None = None
     doubts: Sequence[str] = ()  # why `changed` may lack what was meant
+    left_out: Collection[str] = ()  # of `changed`, the uncommitted edits that the runs will lack
 
 
 class Selection(NamedTuple):
@@ -52,12 +53,13 @@ def filters(
     since: str | None = None,
     shard: str | None = None,
     at: str = "HEAD",
+    dirty: bool = False,
 ) -> Filters:
     """A list with nothing like a path runs everything, as the command that was to give it may have failed."""
     paths = None
     doubts = []
     if since is not None:
-        paths = changes.since(since, at, suite.folder.resolve())
+        paths = changes.since(since, at, suite.folder.resolve(), dirty)
         if not paths:
             doubts.append(
                 f"nothing has changed since {since}; on that branch itself, name an earlier commit"
@@ -70,7 +72,10 @@ def filters(
             doubts.append(
                 f"--changed names no file that is or was in the repository: {listing(unknown)}"
             )
-    return Filters(tag, paths, parse_shard(shard), doubts)
+    left_out = set()
+    if paths and at == "HEAD" and not dirty:
+        left_out = paths & changes.uncommitted(suite.folder.resolve())
+    return Filters(tag, paths, parse_shard(shard), doubts, left_out)
 
 
 def select(suite: Suite, wanted: Filters = EVERYTHING) -> Selection:
@@ -114,7 +119,23 @@ def warning_lines(suite: Suite, wanted: Filters, selection: Selection) -> list[s
         warnings += _never_affected(suite, selection)
     elif wanted.changed is None:
         warnings += wanted.doubts
+    warnings += _run_without_their_edits(selection, wanted.left_out)
     return [f"warning: {text}" for text in warnings]
+
+
+def _run_without_their_edits(selection: Selection, left_out: Collection[str]) -> Iterator[str]:
+    edits = [path for path in left_out if not path.startswith(".canary/")]
+    edits_the_setup = any(map(_SETUP.fullmatch, edits))
+    untested = [
+        member.path
+        for member in selection.selected
+        if edits_the_setup or any(entry.covers(path) for entry in member.watched for path in edits)
+    ]
+    if untested:
+        yield (
+            "your uncommitted edits are not tested, so commit them or add --dirty; "
+            f"these are selected, but run without them: {listing(untested)}"
+        )
 
 
 def _unwatched_setup(suite: Suite, changed: Collection[str]) -> Iterator[str]:

@@ -6,6 +6,7 @@ import os
 import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from claude_canary.formats.tree import Node, quoted
 from claude_canary.scenarios import values
 from claude_canary.scenarios.loading import load_scenario
 from claude_canary.scenarios.scenario import Scenario, Texts
+from claude_canary.system import files
 from claude_canary.system.project import in_project, start_of
 
 DEFAULT_PATH = Path(".canary", "release.suite.yml")
@@ -24,6 +26,8 @@ MAX_CONCURRENCY = 32
 MAX_RUNS = 10_000
 
 _NOT_SEARCHED = (".git", "node_modules", "dist", "coverage", "results")
+_WRITTEN_BY_CANARY = ("plugins", "upgrade", "repro", "cache")
+_ENDINGS = ".canary.{yml,yaml,json,toml}"
 _WILDCARD = re.compile(r"[*?\[{(!\\]")
 
 
@@ -98,26 +102,47 @@ def _suite(given: Given) -> Suite:
     members = _members(entries, exclude, folder, path)
     if not members:
         raise given.error("every scenario of the suite is excluded", key="exclude")
-    warnings = tuple(_missed_by_their_endings(entries, members, exclude, folder))
+    warnings = tuple(_missed(entries, members, exclude, folder, path))
     return Suite(
         path=path, members=members, folder=folder, warnings=warnings, **keys.arguments(_KEYS, given)
     )
 
 
-def _missed_by_their_endings(
-    entries: Sequence[_Entry], members: Sequence[Member], exclude: Sequence[str], folder: Path
+def _missed(
+    entries: Sequence[_Entry],
+    members: Sequence[Member],
+    exclude: Sequence[str],
+    folder: Path,
+    own_path: str,
 ) -> Iterator[str]:
-    """A scenario saved as .yaml beside those that end in .yml would never run, and nobody would see."""
-    missed: set[str] = set()
+    """A scenario saved as .yaml or in a subfolder would never run, and nobody would see."""
+    missed: dict[str, str] = {}
     for entry in entries:
         stem, ending, _ = str(entry.pattern.value).rpartition(".canary.")
-        if ending and "*" in stem:
-            missed.update(_matching(f"{stem}.canary.{{yml,yaml,json,toml}}", folder))
-    missed -= {member.path for member in members}
-    is_excluded = path_lists.permitting([_as_meant(pattern, missed) for pattern in exclude])
-    for path in sorted(missed):
+        if not (ending and "*" in stem):
+            continue
+        if stem.endswith(".canary/*"):
+            below = _in_subfolders(stem.removesuffix("*"), folder, own_path)
+            missed.update(dict.fromkeys(below, "its folder"))
+        missed.update(dict.fromkeys(_matching(stem + _ENDINGS, folder), "its ending"))
+    paths = missed.keys() - {member.path for member in members}
+    is_excluded = path_lists.permitting([_as_meant(pattern, paths) for pattern in exclude])
+    for path in sorted(paths):
         if not is_excluded(path):
-            yield f"{path} is left out by its ending; add it to include or exclude"
+            yield f"{path} is left out by {missed[path]}; add it to include or exclude"
+
+
+def _in_subfolders(top: str, folder: Path, own_path: str) -> Iterator[str]:
+    """But for the folders that Canary writes, and those that another suite names."""
+    others = ""
+    for path in _matching(f"{top}**/*.suite.*", folder):
+        with suppress(CanaryError):
+            if path != own_path:
+                others += files.read_text(folder / path)
+    for path in _matching(f"{top}*/**/*{_ENDINGS}", folder):
+        name = path.rpartition(".canary/")[2].partition("/")[0]
+        if name not in _WRITTEN_BY_CANARY and f".canary/{name}" not in others:
+            yield path
 
 
 def _members(

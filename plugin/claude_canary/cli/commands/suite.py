@@ -63,7 +63,13 @@ def _suite(args: Namespace) -> Report:
     suite = suite_file.load_suite(args.suite)._replace(**given)
     changed = selection.listed_paths("\n".join(args.changed))
     filters = selection.filters(
-        suite, tag=args.tag, changed=changed, since=args.since, shard=args.shard, at=args.ref
+        suite,
+        tag=args.tag,
+        changed=changed,
+        since=args.since,
+        shard=args.shard,
+        at=args.ref,
+        dirty=args.dirty,
     )
     if args.list:
         return selection.list_report(suite, filters)
