@@ -97,6 +97,18 @@ def test_a_change_that_the_scenario_writes_over_is_named(ask, project, tmp_path)
     assert 'warning: the scenario\'s "files" replace what the change edits: guard.sh' in report["summaryLines"]
 
 
+def test_a_script_that_only_the_replaced_settings_run_is_named(ask, project, tmp_path):
+    hooks = [{"hooks": [{"type": "command", "command": "sh guard.sh"}]}]
+    write_files(project, {".claude/settings.json": json.dumps({"hooks": {"Stop": hooks}})})
+    git(project, "add", ".claude")
+    commit(project, "start")
+    commit(project, "guard.sh")
+    for own, is_named in (("{}", True), (json.dumps({"hooks": {"SessionStart": hooks}}), False)):
+        scenario = write_scenario(tmp_path / "a.yml", script=[], files={".claude/settings.json": own})
+        _, report = ask("pr-check", scenario, "--base", "HEAD~1")
+        assert ("the scripts that the change edits: guard.sh" in str(report["summaryLines"])) == is_named
+
+
 def test_two_sides_that_are_the_same_are_named(ask, project, tmp_path):
     scenario = write_scenario(tmp_path / "a.yml", script=[])
     for name in "ab":

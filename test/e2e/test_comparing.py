@@ -99,6 +99,22 @@ def test_pr_check_sees_a_hook_that_the_branch_broke(run, project, claude):
     assert report["baseline"]["gitCommit"] != report["candidate"]["gitCommit"]
 
 
+def test_pr_check_names_what_its_scenario_never_exercised(run, project, claude):
+    events = hooks(PreToolUse=("Bash", "sh guard.sh"), PostToolUse=("Read", "sh log.sh"), Stop=("", "sh stop.sh"))
+    scripts = ("guard.sh", "log.sh", "stop.sh")
+    write_files(project, {".claude/settings.json": json.dumps(events), **dict.fromkeys(scripts, "")})
+    git(project, "add", ".")
+    git(project, "commit", "-qm", "Add hooks")
+    settings = {**events, "permissions": {"deny": ["WebFetch", "Read(.env)"]}}
+    write_files(project, {".claude/settings.json": json.dumps(settings), **dict.fromkeys(scripts, "true")})
+    write_files(project, {".claude/commands/ship.md": "Ship it."})
+    write_scenario(project / BASIC, script=[{"tool": "Read", "input": {"file_path": "{{workspace}}/log.sh"}}])
+    done = run("pr-check", "-e", claude, "--base", "HEAD", "--dirty")
+    parts = ".claude/commands/ship.md, guard.sh (the PreToolUse hook for Bash), the deny rules for WebFetch"
+    assert done.returncode == 0
+    assert f"warning: the scenario never exercised these parts of the change: {parts}" in done.stdout.splitlines()
+
+
 def test_an_experiment_interleaves_whole_configurations(run, project, claude, home):
     write_files(project, {"CLAUDE.md": "Rule P.", ".claude/rules/p.md": "Rule P."})
     git(project, "add", ".")

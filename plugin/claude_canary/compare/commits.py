@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections.abc import Iterator
 from pathlib import Path
 
-from claude_canary.compare import running
+from claude_canary.compare import running, unexercised
 from claude_canary.compare.running import Contender
 from claude_canary.errors import CanaryError
 from claude_canary.report import Report
 from claude_canary.reports.checks import listing
+from claude_canary.reports.runs import RunResult
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.system import git
 from claude_canary.trials.runner import Runner
+from claude_canary.trials.trial import Trial
 
 _SETUP = ("CLAUDE.md", "*/CLAUDE.md", ".claude", ".mcp.json")
 
@@ -58,10 +59,8 @@ def check_change(
         start = parted_at
         notes.append(f"{head} is behind {base}, so the baseline is the commit where they parted.")
     notes += _edits_to_itself(scenario, repository, start)
-    if hidden := _replaced(scenario, repository, start, head_commit):
-        notes.append(
-            f'warning: the scenario\'s "files" replace what the change edits: {listing(hidden)}'
-        )
+    change = unexercised.change_between(repository, start, head_commit, runner.dirty)
+    notes += unexercised.replaced(scenario, change)
 
     trial = runner.trial(scenario)
     baseline = Contender(f"{base} ({start[:12]})", trial._replace(ref=start, dirty=False))
@@ -75,7 +74,15 @@ def check_change(
             *notes
         )
 
-    report = running.run_both(runner, "pr-check", baseline, candidate, runs)
+    ran: list[RunResult] = []
+
+    def run(trial: Trial) -> RunResult:
+        ran.append(runner.run(trial))
+        return ran[-1]
+
+    report = running.run_both(runner, "pr-check", baseline, candidate, runs, run)
+    if report.passed:
+        notes += unexercised.never_reached(scenario, change, ran)
     if head_commit == runner.commit and not runner.dirty:
         notes = [*running.edits_in_neither(runner), *notes]
     report = report.with_lines(*notes).with_data({"baseRef": base, "headRef": head})
@@ -99,12 +106,3 @@ def _edits_to_itself(scenario: Scenario, repository: Path, start: str) -> Iterat
     before = git.content(repository, start, path)
     if before is not None and before.split() != file.read_bytes().split():
         yield f"warning: {path} was edited too, and both sides are judged by its new checks"
-
-
-def _replaced(scenario: Scenario, repository: Path, start: str, end: str) -> list[str]:
-    if not scenario.files:
-        return []
-    edited = git.paths(
-        repository, "diff", "--name-only", "--no-renames", "--no-relative", start, end, "--"
-    )
-    return sorted(set(edited) & set(map(posixpath.normpath, scenario.files)))
