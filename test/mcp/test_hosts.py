@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from claude_canary.mcp.configured import configured_servers
 from rig import LATEST, mcp_cases
 from rig.mcp_servers import program, serving, tool, write_contract
 
@@ -103,6 +104,36 @@ def test_every_configured_server(canary, project, home, env):
     assert not (project / "started").exists()
     assert [path.name for path in home.iterdir() if path.name.startswith(".claude")] == [".claude.json"]
     assert (home / ".claude.json").read_text() == state
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('{"mcpServers": {"b": {"command": "x"},}}', "not valid JSON"),
+        ('{"servers": {"b": {"command": "x"}}}', 'no server outside "mcpServers": b'),
+        ('{"b": {"command": "x"}}', 'no server outside "mcpServers": b'),
+        ('{"mcpServers": {"b": {"command": "x"}}, "mcpServers": {}}', "set more than once"),
+        ('{"mcpServers": {"b": {"command": "x"}}, "servers": {"b": {"command": "x"}}}', None),
+    ],
+)
+def test_a_file_whose_servers_are_lost_counts_against_all_servers(project, monkeypatch, text, words):
+    monkeypatch.chdir(project)
+    (project / ".mcp.json").write_text(text)
+    lost = [(one.contract.name, words in str(one.error)) for one in configured_servers().unusable]
+    assert lost == [(".mcp.json", True)] * bool(words)
+
+
+def test_a_renamed_contract_is_told_of_its_old_snapshot(canary, project):
+    def check(command, name, *tools):
+        server = entry(program(tools=list(map(tool, tools))))
+        contract = {"version": 1, "name": name, "server": server, "expect": {"tools": {"require": ["a"]}}}
+        (project / "a.mcp.yml").write_text(json.dumps(contract))
+        return canary(command, "a.mcp.yml", cwd=project)
+
+    check("mcp-snapshot", "old", "a", "b")
+    done = check("mcp-check", "new", "a")
+    assert done.returncode == 0
+    assert "old.json is of a server of the same name, and shows 1 breaking change" in done.stdout
 
 
 def test_a_server_that_runs_only_once_at_a_time_is_not_lost(canary, tmp_path, env):

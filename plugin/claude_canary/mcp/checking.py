@@ -22,7 +22,7 @@ from claude_canary.mcp.lookup import baseline_path, find_contract, find_source
 from claude_canary.mcp.targets import Local
 from claude_canary.mcp.visiting import Hosts, visit
 from claude_canary.mcp.visits import Visit, lost_server
-from claude_canary.mcp.wire import MODERN_VERSION, Json
+from claude_canary.mcp.wire import MODERN_VERSION, Json, mapping
 from claude_canary.report import Check, Report, Verdict
 from claude_canary.reports import outputs
 
@@ -201,8 +201,22 @@ def _without_snapshot(found: Visit, inventory: Inventory, path: Path, required: 
         actual = "there is none; `canary mcp-snapshot` with the same target stores one"
         checks.append(Check("snapshot", "error", f"a snapshot at {path}", actual))
         shown += _unmet(checks[-1:])
+    shown += _under_another_name(path, inventory)
     conclusion = f"not compared, as there is no snapshot at {path}"
     return _Compared(checks, shown, conclusion, {"baseline": None, "changes": []}, told=faults)
+
+
+def _under_another_name(path: Path, inventory: Inventory) -> Iterator[str]:
+    """Only a warning, as two contracts may be about one server."""
+    name = mapping(inventory.snapshot["serverInfo"]).get("name")
+    for other in sorted(path.parent.glob("*.json")):
+        with suppress(CanaryError):
+            old = snapshots.load(other)
+            if name and mapping(old.get("serverInfo")).get("name") == name:
+                yield (
+                    f"warning: {other} is of a server of the same name, and shows "
+                    f"{_tally(_changes(old, inventory))}; if this one was renamed, rename that to {path.name}"
+                )
 
 
 def _promised(found: Visit, inventory: Inventory) -> list[Check]:

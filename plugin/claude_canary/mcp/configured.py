@@ -12,12 +12,18 @@ from typing import Any, NamedTuple
 from claude_canary.errors import CanaryError
 from claude_canary.formats.fields import Fields
 from claude_canary.formats.tree import Node
+from claude_canary.host.setup import repeated_keys
+from claude_canary.host.setup.component_files import Reader
 from claude_canary.host.setup.components import Entry, tool_prefix
 from claude_canary.host.setup.discovery import Setup, current_setup
+from claude_canary.host.setup.plugin import MANIFEST
 from claude_canary.mcp.contracts import Contract
 from claude_canary.mcp.project import read_entry
 from claude_canary.mcp.targets import Local
-from claude_canary.mcp.wire import sequence
+from claude_canary.mcp.wire import mapping, sequence
+from claude_canary.reports.checks import listing
+
+_WRAPPER = re.compile(r"(?i)(?:mcp[_-]?)?servers?|mcp")
 
 
 class Unusable(NamedTuple):
@@ -58,7 +64,45 @@ def configured_servers() -> Configured:
             contracts.append(_contract(listed, setup))
         except CanaryError as error:
             unusable.append(Unusable(Contract(listed.name, Local(()), listed.entry.path), error))
-    return Configured(contracts, unusable, disabled, [*setup.warnings, *_clashes(contracts)])
+    warnings = [*setup.warnings, *_misplaced(setup), *_clashes(contracts)]
+    shared = setup.project / ".mcp.json"
+    if reason := _why_servers_are_lost(shared, setup):
+        lost = CanaryError("INVALID_FILE", reason)
+        unusable.append(Unusable(Contract(shared.name, Local(()), shared), lost))
+        warnings = [warning for warning in warnings if warning != reason]
+    return Configured(contracts, unusable, disabled, warnings)
+
+
+def _why_servers_are_lost(path: Path, setup: Setup) -> str | None:
+    """Claude Code goes on without them, so that all the others could pass."""
+    reader = Reader()
+    content = reader.optional_object(path)
+    read = reader.mapping(content.get("mcpServers"), path, "the list of servers")
+    if reader.warnings:
+        return reader.warnings[0]
+    for repeat in repeated_keys.in_file(path):
+        if repeat.keys[0] == "mcpServers" and len(repeat.keys) <= 2:
+            return f"{repeat.problem}; {repeated_keys.FIX}"
+    if (setup.project / MANIFEST.parent).exists():  # a plugin's file may leave the wrapper out
+        return None
+    if lost := [name for name in _server_names(content) if name not in read]:
+        return f'Claude Code reads no server outside "mcpServers": {listing(lost)}'
+    return None
+
+
+def _server_names(content: Mapping[str, Any]) -> Iterator[str]:
+    """At the top, or under a key such as "servers"."""
+    wrapped = [value for key, value in content.items() if _WRAPPER.fullmatch(key)]
+    for listed in (content, *wrapped):
+        for name, entry in mapping(listed).items():
+            if mapping(entry).keys() & {"command", "url"}:
+                yield name
+
+
+def _misplaced(setup: Setup) -> Iterator[str]:
+    for scope in setup.scopes:
+        if scope.settings.get("mcpServers"):
+            yield f"{scope.settings_path}: Claude Code reads no server from this file; use .mcp.json"
 
 
 def _clashes(contracts: Sequence[Contract]) -> Iterator[str]:
