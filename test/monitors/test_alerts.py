@@ -107,3 +107,15 @@ def test_uptime_counts_confirmed_rounds_and_p95_passing_checks(watch, cli, tick,
     statistics = cli("monitor", "get", "docs")["statistics"]
     assert [statistics[key] for key in ("up", "down", "uptimePercent", "p95Ms")] == [2, 1, 66.66, 40]
     assert "66.66% of 3 scheduled checks" in cli("monitor", "get", "docs", text=True)
+
+
+def test_a_manual_check_says_that_a_change_will_alert_until_it_has(watch, cli, tick, target):
+    usual = target.tools
+    target.tools = [*usual, tool("search")]
+    assert "alerts on" not in str(watch("--alert-on", "breaking")["summaryLines"])
+    target.tools = usual
+    for _ in range(2):
+        report = cli("monitor", "test", "docs")
+        assert (report["exit"], "alerts on: tools.search" in report["summaryLines"][-1]) == (0, True)
+    tick()
+    assert "alerts on" not in cli("monitor", "test", "docs", text=True)

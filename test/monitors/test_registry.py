@@ -99,3 +99,10 @@ def test_people_see_what_fails_and_that_nothing_runs_the_schedule(watch, cli, sq
     sql("UPDATE monitors SET due = due - 3600")
     assert "docs  failed, overdue  5m" in cli("monitor", "list", text=True)
     assert "ASSERTION_FAILED" in cli("monitor", "get", "docs", text=True)
+
+
+def test_set_names_what_it_drops(watch, cli, target):
+    watch("--alert-on", "breaking")
+    assert "no longer" not in str(watch("--alert-on", "any", "--interval", "1m")["summaryLines"])
+    printed = cli("monitor", "set", "docs", "--url", target.url, text=True)
+    assert """no longer has --tool health, --assert '$.status == "ok"', --alert-on any.""" in printed

@@ -74,6 +74,16 @@ def run_scheduled(database: Database, monitor_id: str, due_by: float) -> None:
         transaction.execute(update, (next_due(monitor, began), monitor.id))
 
 
+def alarming_changes(database: Database, name_or_id: str) -> list[Json]:
+    """Those that the last check saw, and that no incident has settled."""
+    with database.transaction(writes=False) as transaction:
+        monitor = registry.look_up(transaction, name_or_id)
+    if monitor is None or monitor.settings.alert_on is None:
+        return []
+    changes = contracts.unsettled(database, monitor.id, monitor.settings.policy)
+    return [one for one in changes if one["class"] in FAILING[monitor.settings.alert_on]]
+
+
 def next_due(monitor: Monitor, began: float) -> float:
     """In step with the last. After a late start it is a little early, so that cron finds it due."""
     interval = monitor.settings.interval

@@ -32,6 +32,14 @@ def stored(database: Database, monitor_id: str, role: str) -> Json | None:
     return dict(json.loads(row["snapshot"]))
 
 
+def unsettled(database: Database, monitor_id: str, policy: Policy) -> list[Json]:
+    settled = stored(database, monitor_id, SETTLED)
+    seen = stored(database, monitor_id, SEEN)
+    if settled is None or seen is None:
+        return []
+    return changes_between(settled, seen, policy)
+
+
 def with_gaps_filled(contract: Json, before: Json) -> Json:
     """A list that could not be read stays as it was, so that a removal across the gap is seen."""
     filled = {key: value for key, value in contract.items() if key != "unread"}

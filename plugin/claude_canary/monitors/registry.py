@@ -52,6 +52,7 @@ class Stated(NamedTuple):
     monitor: Monitor
     created: bool
     changed: bool
+    replaced: Settings | None = None
 
 
 class Keep(NamedTuple):
@@ -101,7 +102,9 @@ def put(
             monitor = _create(transaction, name, wanted, may_use_login)
         else:
             monitor = _update(transaction, before, wanted, may_use_login)
-    return Stated(monitor, created=before is None, changed=True)
+    return Stated(
+        monitor, created=before is None, changed=True, replaced=before.settings if before else None
+    )
 
 
 def get(database: Database, name_or_id: str) -> Json:

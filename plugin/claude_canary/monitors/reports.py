@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator, Sequence
 
 from claude_canary.mcp.wire import Json
@@ -15,10 +16,11 @@ from claude_canary.monitors import (
     schedule,
     webhooks,
 )
-from claude_canary.monitors.database import opened
+from claude_canary.monitors.database import Database, opened
 from claude_canary.monitors.settings import Settings
 from claude_canary.monitors.times import spelled
 from claude_canary.report import Check, Report, Result, Verdict, now, overall
+from claude_canary.reports.checks import listing
 from claude_canary.system.text import counted
 
 _RUNNERS = "`canary serve` or `canary monitor run`"
@@ -28,6 +30,7 @@ def set_monitor(name: str, wanted: Settings, keep: registry.Keep) -> Report:
     with opened() as database:
         stated = registry.put(database, name, wanted, keep)
         answer = checks.run_first(database, stated)
+        alarm = _alarm_lines(database, stated.monitor.id)
     outcome = "unchanged"
     if stated.created:
         outcome = "created"
@@ -36,7 +39,12 @@ def set_monitor(name: str, wanted: Settings, keep: registry.Keep) -> Report:
     plan = f"{_RUNNERS} checks it every {spelled(wanted.interval)}."
     if stated.monitor.is_paused:
         plan = f"It is paused; next check: {lines.next_check(answer['monitor'])}."
-    summary = [*lines.of_check(answer["check"]), f"Monitor {stated.monitor.name} {outcome}. {plan}"]
+    summary = [*lines.of_check(answer["check"]), *alarm]
+    if dropped := list(_dropped(stated.replaced or wanted, wanted)):
+        summary.append(
+            f"Warning: `set` states a whole monitor, so it no longer has {', '.join(dropped)}."
+        )
+    summary.append(f"Monitor {stated.monitor.name} {outcome}. {plan}")
     result = _check_result(answer["check"])
     return Report("monitor-set", result.verdict, summary, [result], answer)
 
@@ -101,8 +109,9 @@ def accept_contract(name_or_id: str) -> Report:
 def test_monitor(name_or_id: str, timeout: int | None) -> Report:
     with opened() as database:
         check = checks.run_manual(database, name_or_id, timeout)
+        summary = [*lines.of_check(check), *_alarm_lines(database, name_or_id)]
     result = _check_result(check)
-    return Report("monitor-test", result.verdict, lines.of_check(check), [result], check)
+    return Report("monitor-test", result.verdict, summary, [result], check)
 
 
 def list_checks(name_or_id: str, limit: int) -> Report:
@@ -189,6 +198,30 @@ def list_deliveries(name_or_id: str, limit: int) -> Report:
         found = deliveries.listing(database, name_or_id, limit)
     summary = lines.delivery_table(found)
     return Report("webhook-deliveries", "pass", summary, data={"deliveries": found})
+
+
+def _dropped(before: Settings, after: Settings) -> Iterator[str]:
+    """What could have made it fail or alert."""
+    if before.tool and not after.tool:
+        yield f"--tool {before.tool}"
+    yield from (
+        f"--assert {shlex.quote(one)}" for one in before.assertions if one not in after.assertions
+    )
+    if before.alert_on and not after.alert_on:
+        yield f"--alert-on {before.alert_on}"
+    if before.hold and not after.hold:
+        yield "--hold"
+
+
+def _alarm_lines(database: Database, name_or_id: str) -> list[str]:
+    changes = checks.alarming_changes(database, name_or_id)
+    if not changes:
+        return []
+    paths = listing(change["path"] for change in changes)
+    return [
+        f"Warning: the contract has {counted(len(changes), 'change')} that this monitor alerts on: "
+        f"{paths}. No check fails for that, but a scheduled one opens an incident."
+    ]
 
 
 def _run_lines(ran: Sequence[Json], active: int, paused: int) -> Iterator[str]:
