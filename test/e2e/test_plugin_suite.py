@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 
@@ -117,3 +118,111 @@ def test_a_scenario_of_ones_own_fails_with_a_plugin_that_is_plainly_broken(run, 
     )
     [found] = failures(report).values()
     assert [text.split(":")[0] for text in found] == ["claude plugin validate", "hook SessionStart"]
+
+
+def only_hooks(run, tmp_path, hooks, files=None, release=LATEST):
+    plugin = lay_out(tmp_path / "demo", {"hooks/hooks.json": {"hooks": hooks}, **(files or {})})
+    return run("plugin-suite", "--plugin", plugin, "--versions", release)[1]
+
+
+@pytest.mark.long
+def test_an_async_hook_is_judged_by_its_end(run, tmp_path):
+    def late(status, **handler):
+        return [group(f"sleep 1; exit {status}", **{"async": True}, **handler)]
+
+    def without_a_shell(status):
+        return [group("sh", args=["-c", f"sleep 1; exit {status}"], **{"async": True})]
+
+    hooks = {
+        "Stop": late(1),
+        "SessionEnd": late(1),
+        "InstructionsLoaded": late(1),
+        "PreToolUse": late(0, matcher="Bash", if_="Bash(git push *)"),
+        "PostToolUse": [group("sleep 1; python3 ${CLAUDE_PLUGIN_ROOT}/gone.py", "Write", asyncRewake=True)],
+        "SessionStart": [group("""echo '{"async": true}'; sleep 3""")],
+        "PostToolBatch": without_a_shell(0),
+        "SubagentStop": without_a_shell(1),
+    }
+    report = only_hooks(run, tmp_path, hooks)
+    broken = {"stop", "sessionend", "instructionsloaded", "posttooluse", "subagentstop"}
+    assert ({name.removeprefix("hook-") for name, _ in failures(report)}, report["warnings"]) == (broken, [])
+
+
+@pytest.mark.long
+def test_an_async_hook_that_does_not_end_is_named(run, tmp_path):
+    report = only_hooks(run, tmp_path, {"Stop": [group("sleep 100", **{"async": True})]})
+    assert (report["passed"], report["warnings"]) == (
+        True,
+        ["hook Stop had not ended after 15 s, so only its start is tested"],
+    )
+
+
+@pytest.mark.long
+def test_a_hook_gets_a_repository_and_a_tool_that_is_offered(run, tmp_path):
+    hooks = {
+        "SessionStart": [group("git rev-parse --abbrev-ref HEAD")],
+        "PreToolUse": [group("true", "Grep|Write"), group("false", "MultiEdit|NotebookEdit")],
+        "PostToolUse": [group("true", "MultiEdit"), group("${CLAUDE_PLUGIN_ROOT}/gone.sh", "Grep")],
+    }
+    report = only_hooks(run, tmp_path, hooks)
+    assert {name for name, _ in failures(report)} == {"hook-pretooluse-2", "hook-posttooluse-2"}
+    assert [one["name"] for one in report["results"] if "tested" in one] == ["hook-posttooluse", "hook-posttooluse-2"]
+    assert "offers no MultiEdit" in report["warnings"][0]
+    assert any(line.split()[:3] == ["hook-posttooluse", "not", "tested"] for line in report["summaryLines"])
+
+
+@pytest.mark.long
+def test_scripts_that_are_missing_where_nothing_fails_over_it(run, tmp_path):
+    root = "${CLAUDE_PLUGIN_ROOT}"
+    front = json.dumps({"Stop": [group(f"{root}/gone.sh")]})
+    files = {
+        "commands/a.md": "---\nallowed-tools: Bash\n---\n"
+        f"Status: !`bash {root}/gone.sh`, !`bash {root}/a.sh` and !`sh {root}/maybe.sh || true`",
+        "skills/b/SKILL.md": f"---\ndescription: Greets\nhooks: {front}\n---\nSay hello.",
+        "a.sh": f"source {root}/lib.sh\nexit 0\n",
+    }
+    hooks = {
+        "Stop": [group(f"bash {root}/a.sh")],
+        "UserPromptSubmit": [group("no-such-program; true")],
+        "Notification": [group(f"node {root}/gone.js"), group(f"sh {tmp_path}/demo/a.sh")],
+    }
+    report = only_hooks(run, tmp_path, hooks, files)
+    found = failures(report)
+    assert sorted(text.split(": ")[1] for text in found.pop(("load", LATEST))) == [
+        *("command a", "hook Notification", "hook Notification", "hook Stop of skill b"),
+    ]
+    assert list(found) == [("hook-stop", LATEST)]
+    assert "maybe.sh does not exist" in report["warnings"][-2]
+    assert "no-such-program" in report["warnings"][-1]
+
+
+def test_a_scenario_of_ones_own_fails_with_a_server_or_an_async_hook_that_has_no_script(run, tmp_path):
+    lay_out(tmp_path, {"s.canary.yml": {"version": 1, "name": "smoke", "prompt": "Go.", "script": []}})
+    servers = {
+        "lost": {"command": "python3", "args": ["${CLAUDE_PLUGIN_ROOT}/gone.py"]},
+        "shy": {"command": "sh", "args": ["-c", "echo No token >&2; exit 1"]},
+    }
+    hooks = {"Stop": [group("sleep 5; node ${CLAUDE_PLUGIN_ROOT}/gone.js", **{"async": True})]}
+    plugin = lay_out(tmp_path / "demo", {".mcp.json": {"mcpServers": servers}, "hooks/hooks.json": {"hooks": hooks}})
+    _, report = run("plugin-matrix", "s.canary.yml", "--plugin", plugin, "--versions", LATEST)
+    [found] = failures(report).values()
+    assert [text.split(": ")[1] for text in found] == ["hook Stop", "server lost"]
+    assert any("shy did not connect" in warning for warning in report["warnings"])
+
+
+@pytest.mark.long
+def test_the_plugin_is_that_of_the_ref_and_else_the_folder(run, tmp_path):
+    hooks = {"hooks": {"Stop": [group("${CLAUDE_PLUGIN_ROOT}/a.sh")]}}
+    plugin = lay_out(tmp_path / "demo", {"hooks/hooks.json": hooks, "a.sh": "exit 0\n"})
+    commit = "git init -q && git add demo && git -c user.name=a -c user.email=a@example.invalid commit -qm a"
+    subprocess.run(f"{commit} && git tag v1", shell=True, cwd=tmp_path, check=True)
+    (plugin / "a.sh").chmod(0o755)
+    lay_out(plugin, {"commands/new.md": "Something new."})
+    run("plugin-init", plugin)
+
+    status, report = run("plugin-suite", "--plugin", plugin, "--versions", LATEST)
+    untracked, mode = report["warnings"]
+    assert (status, "commands/new.md" in untracked, "not in git: a.sh" in mode) == (0, True, True)
+    status, report = run("plugin-suite", "--plugin", plugin, "--versions", LATEST, "--ref", "v1")
+    assert (status, list(failures(report)), report["totalRuns"]) == (1, [("hook-stop", LATEST)], 2)
+    assert len(report["pluginCommit"]) == 40

@@ -1,8 +1,9 @@
 import pytest
 
 from claude_canary.host.setup.plugin import discover_plugin
-from claude_canary.plugins import broken_hooks
+from claude_canary.plugins import broken_hooks, copies
 from claude_canary.plugins.answers import HookAnswer
+from claude_canary.report import Check
 from rig.setups import group, lay_out
 
 
@@ -23,3 +24,24 @@ def test_a_wrong_command_line_is_no_refusal(tmp_path, said, is_broken):
     files = {"hooks/hooks.json": {"hooks": {"PreToolUse": [group("${CLAUDE_PLUGIN_ROOT}/guard.sh")]}}}
     [hook] = discover_plugin(lay_out(tmp_path, files)).hooks
     assert bool(broken_hooks.of_answers(hook, [HookAnswer(2, "", said)])) == is_broken
+
+
+@pytest.mark.parametrize(
+    ("said", "outcome"),
+    [
+        ("ROOT/a.sh: line 1: ROOT/lib.sh: No such file or directory", [Check]),
+        ("bash: ROOT/b.sh: No such file or directory", [Check]),
+        ("sh: 0: cannot open ROOT/b.sh: No such file", [Check]),
+        ("ROOT/a.sh: 3: ROOT/b.sh: Permission denied", [Check]),
+        ("python3: can't open file 'ROOT/b.py': [Errno 2] No such file or directory", [Check]),
+        ("Error: Cannot find module 'ROOT/b.js'", [Check]),
+        ("ROOT/a.sh: line 1: ROOT/config.local.sh: No such file or directory", [str]),
+        ("ROOT/a.sh: line 1: /home/a/own.sh: No such file or directory", [str]),
+        ("ROOT/a.sh: line 2: jq: command not found", [str]),
+        ("No formatter was found, so nothing is formatted", []),
+    ],
+)
+def test_errors_of_a_hook_that_exits_with_0_fail_or_are_doubts(tmp_path, said, outcome):
+    plugin = discover_plugin(lay_out(tmp_path, {"hooks/hooks.json": {"hooks": {"Stop": [group()]}}}))
+    answer = HookAnswer(0, "", said.replace("ROOT", f"/tmp/{copies.installed_place(plugin)}"))
+    assert list(map(type, broken_hooks.of_complaints(plugin, plugin.hooks[0], [answer]))) == outcome

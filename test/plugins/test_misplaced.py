@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from claude_canary.host.setup.plugin import discover_plugin
@@ -20,6 +22,10 @@ def remarks(folder, files):
         ({".claude/skills/a/SKILL.md": SKILL}, "move it to skills/"),
         ({"skills/a/skill.md": SKILL}, "name it SKILL.md"),
         ({"hooks/hooks.json": {"hooks": {"preToolUse": [group()]}}}, "spell it PreToolUse"),
+        ({MANIFEST: {"name": "demo", "mcpServer": {"a": {"command": "a"}}}}, 'spell it "mcpServers"'),
+        ({MANIFEST: {"name": "demo", "lsp_servers": "./a.json"}}, 'spell it "lspServers"'),
+        ({"hooks/hooks.json": f'{{"hooks": {{"Stop": [{json.dumps(group())}], "Stop": []}}}}'}, "merge them"),
+        ({".mcp.json": '{"mcpServers": {"a": {"command": "a"}, "a": {"command": "b"}}}'}, "merge them"),
     ],
 )
 def test_what_is_certainly_lost_fails(tmp_path, files, fix):
@@ -32,6 +38,8 @@ def test_what_is_certainly_lost_fails(tmp_path, files, fix):
     "files",
     [
         {"skills/a.md": SKILL},
+        {"command/a.md": "Go."},
+        {"agent/a.md": SKILL},
         {"skill/a/SKILL.md": SKILL},
         {"skills/group/a/SKILL.md": SKILL},
         {"hooks.json": {"hooks": {"Stop": [group()]}}},
@@ -58,6 +66,7 @@ def test_a_plugin_with_nothing_to_test_says_so(tmp_path):
     "files",
     [
         PLUGIN,
+        {"commands/a.md": "Go.", "command/a.md": "For another program.", "agent/README.md": "Source."},
         {MANIFEST: {"name": "demo", "commands": "./.claude-plugin/commands"}, ".claude-plugin/commands/a.md": "Go."},
         {"hooks/hooks.json": {"hooks": {"preToolUse": [group()], "PreToolUse": [group()]}}},
     ],

@@ -3,6 +3,8 @@ import shutil
 
 import pytest
 
+from claude_canary.host.setup.plugin import discover_plugin
+from claude_canary.plugins import generator, suites
 from rig.setups import PLUGIN, group, lay_out
 
 DRY_RUN = ("plugin-suite", "--plugin", "my plugin", "--versions", "2.1.1", "2.1.2", "--dry-run")
@@ -105,3 +107,22 @@ def test_a_skill_at_the_top_of_a_plugin_is_invoked_by_its_own_name(canary, tmp_p
     lay_out(tmp_path / "p", {".claude-plugin/plugin.json": {"name": "demo"}, "SKILL.md": skill})
     canary("plugin-init", "p", "-o", "suite")
     assert "demo:greet" in (tmp_path / "suite/skill-p.canary.yml").read_text()
+
+
+def test_a_ref_that_would_change_nothing_is_refused(canary, project):
+    lay_out(project / "my plugin", PLUGIN)
+    done = canary(*DRY_RUN, "--ref", "HEAD~0", cwd=project)
+    assert (done.returncode, "--ref would change nothing" in done.stderr) == (2, True)
+    lay_out(project, {"own.yml": "version: 1\nname: own\nprompt: Hi.\nscript: []\n"})
+    assert canary("plugin-matrix", "own.yml", *DRY_RUN[1:], "--ref", "HEAD~0", cwd=project).returncode == 0
+
+
+def test_the_suite_of_an_earlier_name_is_named_unless_another_plugin_has_it(suite, tmp_path, monkeypatch):
+    def left_behind(folder):
+        plugin = discover_plugin(lay_out(tmp_path / folder, {**PLUGIN, ".claude-plugin/plugin.json": {"name": "new"}}))
+        return list(suites.left_behind(plugin, generator.generate(plugin), suite.with_name("new")))
+
+    monkeypatch.chdir(tmp_path)
+    assert left_behind("twin") == []
+    [warning] = left_behind("my plugin")
+    assert ".canary/plugins/demo did not run" in warning

@@ -107,6 +107,14 @@ def add_workspace(parser: Parser) -> None:
     add_dirty(where)
 
 
+def add_plugin_source(parser: Parser) -> None:
+    """The same flags, where a plugin is tested."""
+    where = parser.add_mutually_exclusive_group()
+    meaning = "the commit of project and plugin (default: %(default)s, with the plugin as on disk)"
+    where.add_argument("--ref", default="HEAD", help=meaning)
+    add_dirty(where)
+
+
 def add_dirty(parser: _Flags) -> None:
     parser.add_argument(
         "--dirty", action="store_true", help="run on HEAD with your uncommitted edits"

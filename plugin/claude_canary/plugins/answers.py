@@ -29,7 +29,7 @@ _MISSES_SOMETHING = re.compile(
     r"|can't open|cannot open|cannot load|import ?error"
 )
 
-_LISTENER = "~/canary-stand-ins/listen"
+LISTENER = "~/canary-stand-ins/listen"
 _LISTENER_TEXT = """#!/bin/sh
 # Stands before the tracer, and keeps what the hook under test prints, which Claude Code does not report.
 tracer=${{0%/*}}/{tracer}
@@ -43,8 +43,12 @@ case $input in
   *) run "$1"; exit ;;
 esac
 kept=$0.$$
-keep() {{ head -c {limit} | tee "$kept.$1"; }}
-{{ {{ {{ run "$1"; echo $? > "$kept.ending"; }} 2>&3 | keep stdout >&4; }} 3>&1 | keep stderr >&2; }} 4>&1
+"""
+# The end of a script that has set `kept`, and has a function `run`.
+KEEPING = f""": > "$kept.started"
+# `head` would hold back a first line by which the hook says that it is async.
+keep() {{ {{ dd bs=4096 count=1 2>/dev/null; head -c {MIB}; }} | tee "$kept.$1"; }}
+{{ {{ {{ run "$@"; echo $? > "$kept.ending"; }} 2>&3 | keep stdout >&4; }} 3>&1 | keep stderr >&2; }} 4>&1
 mv "$kept.ending" "$kept.status"
 exit "$(cat "$kept.status")"
 """
@@ -82,22 +86,27 @@ def listened_to(trial: Trial, hook: Hook) -> Trial:
         tracer=Path(generator.TRACER).name,
         command=generator.shell_pattern(hook),
         event=hook.event,
-        limit=MIB,
     )
 
     def prepare(workspace: Workspace) -> None:
         if trial.prepare:
             trial.prepare(workspace)
-        write_file(_LISTENER, text, workspace)
+        write_file(LISTENER, text + KEEPING, workspace)
 
-    env = {**trial.env, "CLAUDE_CODE_SHELL_PREFIX": triggers.absolute(_LISTENER)}
+    env = {**trial.env, "CLAUDE_CODE_SHELL_PREFIX": triggers.absolute(LISTENER)}
     return trial._replace(env=env, prepare=prepare)
 
 
 def heard(seen: Observation, hook: Hook) -> list[HookAnswer]:
-    if _needs_listener(seen.trial, hook):
-        return list(_kept(locate(_LISTENER, seen.workspace)))
+    if generator.is_async(hook) or _needs_listener(seen.trial, hook):
+        return list(_kept(locate(LISTENER, seen.workspace)))
     return reported(seen, hook.event)
+
+
+def has_started(seen: Observation) -> bool:
+    """Of a hook that was listened to."""
+    listener = locate(LISTENER, seen.workspace)
+    return any(listener.parent.glob(f"{listener.name}.*.started"))
 
 
 def reported(seen: Observation, hook_event: str) -> list[HookAnswer]:

@@ -22,11 +22,39 @@ _WRONG_USE = re.compile(
 )
 _USAGE = re.compile(r"(?im)^usage:\s+(?:\S*/)?(\S+\.\w+)")
 _NO_PROGRAM = re.compile(r"(?m)(\S+): (?:command )?not found$")
+# In the words of the shells, Python and Node. {script} is a path in the plugin.
+_NO_SCRIPT = (
+    r"(?m)(?:: line \d+|^\S*sh): {script}: (?:No such file|Permission denied)"
+    r"|(?:can(?:not|'t) open(?: file)?|Cannot find module) '?{script}\b"
+    r"|: \d+: {script}: (?:not found|Permission denied)"
+)
+_SCRIPT = r"[^:\n]*{place}/(?!\.\./)[^:'\n]*\.(?:sh|bash|py|[cm]?js|ts)"
+_OPTIONAL = re.compile(r"(?i)(?:local|env|config|settings)[^/]*\.\w+(?:: [\w ]+)?$")
+_COMPLAINT = re.compile(
+    r"(?im)^traceback \(most|no module named|cannot find (?:module|package)|no such file"
+    r"|: (?:command )?not found$|can(?:not|'t) open|syntax ?error|: unbound variable"
+    r"|: bad substitution|: permission denied$"
+)
 
 
 def of_answers(hook: Hook, heard: Sequence[HookAnswer]) -> list[Check]:
     """Exit status 2 is how a hook blocks, and also how most programs answer a wrong command line."""
     return [_broken(hook, answer) for answer in heard if _is_misused(hook, answer)][:1]
+
+
+def of_complaints(plugin: Surface, hook: Hook, heard: Sequence[HookAnswer]) -> list[Check | str]:
+    """A script goes on after an error, and may end with 0. A text is a doubt."""
+    script = _SCRIPT.format(place=re.escape(copies.installed_place(plugin)))
+    ended_well = [one for one in heard if one.status in (0, 2) and not _is_misused(hook, one)]
+    for answer in ended_well:
+        for lost in re.finditer(_NO_SCRIPT.format(script=script), answer.stderr):
+            if not _OPTIONAL.search(lost[0]):
+                expected = "each script of the plugin that the hook uses can be run"
+                return [Check(f"hook {hook.event}", "fail", expected, str(answer))]
+    complaints = [" ".join(str(one).split()) for one in ended_well if _COMPLAINT.search(one.stderr)]
+    return [
+        f"hook {hook.event} printed an error, and may not work: {one}" for one in complaints[:1]
+    ]
 
 
 def of_run(plugin: Surface, seen: Observation) -> Iterator[Check]:

@@ -18,6 +18,7 @@ from claude_canary.system import files, git
 from claude_canary.trials.trial import Workspace
 
 _NOT_COPIED = (".git", ".canary")
+_LEFT_BY_TOOLS = ("__pycache__", "_cache", ".DS_Store")
 _NEVER_STARTED = ("monitors", "dependencies")
 _LOCK_FILES = ("package-lock.json", "npm-shrinkwrap.json", "bun.lock", "bun.lockb")
 _MOST_LINKS_DEEP = 8
@@ -82,6 +83,10 @@ def unpublished(plugin: Surface) -> list[Path]:
     if any((plugin.root / name).exists() for name in _LOCK_FILES):
         return [path for path in paths if path != plugin.root / "node_modules"]
     return paths
+
+
+def is_left_by_a_tool(inner: Path) -> bool:
+    return any(name in _NOT_COPIED or name.endswith(_LEFT_BY_TOOLS) for name in inner.parts)
 
 
 def _top(plugin: Surface) -> Path | None:

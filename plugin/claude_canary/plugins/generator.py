@@ -152,13 +152,26 @@ def _invocation(document: Document, name: str) -> Trigger | None:
     return None
 
 
-def _of_hook(plugin: Surface, hook: Hook) -> Scenario | str:
+def alternatives(plugin: Surface, hook: Hook) -> list[Scenario]:
+    """A scenario for each way of bringing the hook about."""
+    made = (_by_trigger(plugin, hook, [trigger]) for trigger in _triggers(plugin, hook))
+    return [one for one in made if isinstance(one, Scenario)]
+
+
+def _triggers(plugin: Surface, hook: Hook) -> list[Trigger]:
     agents = [one.invoked(plugin) for one in plugin.of_kind("agent")]
     skills = [one.invoked(plugin) for one in plugin.documents if one.kind != "agent"]
     possible = hook_triggers.for_hook(hook, (), agents, skills)
-    chosen = [one for one in possible if one.meant and _is_harmless(one)][:1]
-    if not chosen:
-        return hook_triggers.why_not(hook)
+    return [one for one in possible if one.meant and _is_harmless(one)]
+
+
+def _of_hook(plugin: Surface, hook: Hook) -> Scenario | str:
+    if chosen := _triggers(plugin, hook)[:1]:
+        return _by_trigger(plugin, hook, chosen)
+    return hook_triggers.why_not(hook)
+
+
+def _by_trigger(plugin: Surface, hook: Hook, chosen: Sequence[Trigger]) -> Scenario | str:
     if hook.type in _MODEL_TYPES:
         needle = _needle(str(hook.handler.get("prompt", "")))
         if not needle:
@@ -200,7 +213,7 @@ def is_async(hook: Hook) -> bool:
 
 def _traced(plugin: Surface, hook: Hook, chosen: Sequence[Trigger]) -> Scenario:
     """The event stream does not say which of an event's hooks ran, and leaves some events out."""
-    scenario = _scenario(plugin, chosen, _expected_trace(hook), hooks=True, approve=True)
+    scenario = _scenario(plugin, chosen, expected_trace(hook), hooks=True, approve=True)
     files = {**scenario.files, TRACER: _tracer(plugin, hook), _TRACE: ""}
     env = {**scenario.claude.env, "CLAUDE_CODE_SHELL_PREFIX": triggers.absolute(TRACER)}
     return scenario._replace(files=files, claude=scenario.claude._replace(env=env))
@@ -223,7 +236,7 @@ def _tracer(plugin: Surface, hook: Hook) -> str:
     )
 
 
-def _expected_trace(hook: Hook) -> Expect:
+def expected_trace(hook: Hook) -> Expect:
     if is_async(hook):
         started = FilePattern(_TRACE, "^started$")
         failed = FilePattern(_TRACE, "^exit status (?![02]$)")

@@ -10,7 +10,9 @@ from claude_canary.host import sandbox
 from claude_canary.host.setup import descriptions
 from claude_canary.host.setup.components import Document, Surface
 from claude_canary.host.setup.plugin import MANIFEST
-from claude_canary.plugins import copies, misplaced
+from claude_canary.plugins import copies, misplaced, named_files
+from claude_canary.plugins.generator import PluginSuite
+from claude_canary.plugins.runs import Remark
 from claude_canary.report import Check
 from claude_canary.reports.checks import check
 from claude_canary.system import files, processes
@@ -23,8 +25,16 @@ _SHOWN = 800
 _ERRORS = re.compile(r"(?m)^(Validating .*)\n\n. Found \d+ errors?:\n\n((?:  .*\n)+)")
 
 
-def checks(plugin: Surface, seen: Observation) -> list[Check]:
-    return [validated_in(plugin, seen), *misplaced.checks(plugin), *_described(plugin, seen)]
+def remarks(plugin: Surface, suite: PluginSuite, seen: Observation) -> list[Remark]:
+    untried = [hook for hook in plugin.hooks if hook not in suite.hooks.values()]
+    unstarted = [*named_files.of_documents(plugin), *map(named_files.of_hook, untried)]
+    return [
+        validated_in(plugin, seen),
+        *misplaced.checks(plugin),
+        *named_files.tied_to_the_folder(plugin),
+        *named_files.missing(plugin, unstarted, seen),
+        *_described(plugin, seen),
+    ]
 
 
 def validated_in(plugin: Surface, seen: Observation) -> Check:

@@ -96,7 +96,7 @@ def run(
         runner.progress(f"Testing {name}")
         grid = matrix.run(runner, subject, versions)
         rows.append((name, {version: _named_after(name, grid[version]) for version in versions}))
-        notes += [f"{name}: {warning}" for warning in subject.warnings]
+        notes += [f"{name}: {warning}" for warning in [*subject.warnings, *matrix.doubts(grid)]]
         notes += matrix.unpublished_note(subject.plugin, grid)
     plugins = [_plugin_json(name, grid) for name, grid in rows]
     if stock.shard is None or stock.shard.number == 1:
@@ -116,9 +116,7 @@ def run(
             whole[version] += grid[version]
     summary = [
         *matrix.reasons(whole),
-        *matrix.table(
-            "plugin", versions, [(name, matrix.verdicts_of(grid)) for name, grid in rows]
-        ),
+        *matrix.table("plugin", versions, rows),
         *(f"warning: {note}" for note in notes),
         *matrix.conclusion(tested, whole),
         *left_out(stock),

@@ -7,16 +7,25 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.host.releases import order
-from claude_canary.host.setup.components import Hook, Surface
-from claude_canary.plugins import answers, broken_hooks, copies, generator, loading, servers
-from claude_canary.plugins.answers import HookAnswer
+from claude_canary.host.setup.components import Surface
+from claude_canary.plugins import (
+    broken_hooks,
+    copies,
+    generator,
+    hook_runs,
+    loading,
+    misplaced,
+    named_files,
+    runs,
+    servers,
+)
 from claude_canary.plugins.generator import PluginSuite
-from claude_canary.report import Check, Report, Result, Verdict, failures, overall
+from claude_canary.plugins.runs import PluginRun, Remark
+from claude_canary.report import Report, Result, Verdict, failures, overall
 from claude_canary.reports.checks import listing
 from claude_canary.reports.many_runs import warnings
 from claude_canary.reports.runs import RunResult, as_run
-from claude_canary.scenarios.scenario import Hooks, Scenario
+from claude_canary.scenarios.scenario import Scenario
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.runner import Runner
 from claude_canary.trials.running import not_run
@@ -25,8 +34,6 @@ from claude_canary.trials.trial import Trial
 Grid = Mapping[str, Sequence[Result]]  # by release, in the order of the scenarios
 
 _MARKS: Mapping[Verdict, str] = {"pass": "pass", "fail": "FAIL", "error": "ERROR"}
-_CLEARS_HEADLESS = "2.1.140"  # 2.1.113 has /clear only in a terminal
-_LEFT_BY_TOOLS = ("__pycache__", "_cache", ".DS_Store")
 
 
 class Subject(NamedTuple):
@@ -40,16 +47,14 @@ def with_plugin(trial: Trial, plugin: Surface) -> Trial:
     """As its users get it. Whatever else the scenario checks, it fails unless the plugin is loaded."""
     scenario = trial.scenario
     loaded = tuple(dict.fromkeys([*scenario.expect.plugins_loaded, plugin.name]))
-    if "plugin" in scenario.tags and scenario.model == "scripted":
-        # A generated scenario is about the plugin alone, so the project's own hooks and rules stay out.
+    if runs.is_of_the_plugin_alone(scenario):
         trial = trial._replace(repository=None, dirty=False)
     if plugin.name == "canary":
         trial = trial._replace(env={"CANARY_DISABLE": "0"})
-    return trial._replace(
-        scenario=scenario._replace(expect=scenario.expect._replace(plugins_loaded=loaded)),
-        args=_loading(copies.installed_place(plugin)),
-        prepare=partial(copies.install, plugin),
+    trial = trial._replace(
+        scenario=scenario._replace(expect=scenario.expect._replace(plugins_loaded=loaded))
     )
+    return runs.loading(trial, copies.installed_place(plugin), partial(copies.install, plugin))
 
 
 def trials_of(runner: Runner, subject: Subject) -> list[Trial]:
@@ -76,6 +81,7 @@ def report(
     kind: str, plugin: Surface, grid: Grid, notes: Sequence[str], allow_incompatible: bool
 ) -> Report:
     results = results_of(grid)
+    notes = [*notes, *doubts(grid)]
     scenarios = []
     lines = []
     for row in zip(*grid.values()):
@@ -84,7 +90,7 @@ def report(
         scenarios.append(
             {"name": row[0].name, "file": row[0].file, "firstIncompatibleVersion": first_bad}
         )
-        lines.append((row[0].name, verdicts))
+        lines.append((row[0].name, {version: [result] for version, result in zip(grid, row)}))
     data = {
         "pluginName": plugin.name,
         "scenarios": scenarios,
@@ -104,8 +110,20 @@ def report(
 
 def _warnings_about_the_project(grid: Grid) -> list[str]:
     """A generated scenario runs outside it."""
-    runs = [as_run(result) for result in results_of(grid)]
-    return warnings([run for run in runs if run.git_commit])
+    return warnings([run for run in map(as_run, results_of(grid)) if run.git_commit])
+
+
+def doubts(grid: Grid) -> list[str]:
+    """Each once, with its releases unless that is all of them."""
+    releases: dict[str, dict[str, None]] = {}
+    for version, column in grid.items():
+        for result in column:
+            for doubt in result.doubts if isinstance(result, PluginRun) else ():
+                releases.setdefault(doubt, {})[version] = None
+    return [
+        doubt if len(versions) == len(grid) else f"on {listing(versions)}, {doubt}"
+        for doubt, versions in releases.items()
+    ]
 
 
 def results_of(grid: Grid) -> list[Result]:
@@ -160,13 +178,11 @@ def reasons(grid: Grid) -> Iterator[str]:
                 break
 
 
-def table(
-    heading: str, versions: Sequence[str], rows: Iterable[tuple[str, Mapping[str, Verdict]]]
-) -> list[str]:
+def table(heading: str, versions: Sequence[str], rows: Iterable[tuple[str, Grid]]) -> list[str]:
     lines = [[heading, *versions, "first failing"]]
-    for title, verdicts in rows:
-        marks = [_MARKS[verdicts[version]] for version in versions]
-        lines.append([title, *marks, first_failing(verdicts) or "-"])
+    for title, grid in rows:
+        marks = [_mark(grid[version]) for version in versions]
+        lines.append([title, *marks, first_failing(verdicts_of(grid)) or "-"])
     widths = [max(map(len, column)) for column in zip(*lines)]
     return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
 
@@ -187,10 +203,11 @@ def unpublished_note(plugin: Surface, grid: Grid) -> list[str]:
     """It may explain a failure."""
     if "fail" not in verdicts_of(grid).values():
         return []
-    paths = [path for path in copies.unpublished(plugin) if not path.name.endswith(_LEFT_BY_TOOLS)]
+    ignored = (path.relative_to(plugin.root) for path in copies.unpublished(plugin))
+    paths = [path for path in ignored if not copies.is_left_by_a_tool(path)]
     if not paths:
         return []
-    names = listing(path.relative_to(plugin.root).as_posix() for path in paths)
+    names = listing(path.as_posix() for path in paths)
     return [f"git ignores these, so an installed {plugin.name} lacks them: {names}"]
 
 
@@ -198,65 +215,34 @@ def _with_verdict(verdicts: Mapping[str, Verdict], wanted: Verdict) -> list[str]
     return [version for version, verdict in verdicts.items() if verdict == wanted]
 
 
-def _loading(place: str) -> tuple[str, ...]:
-    return "--plugin-dir", "{{workspace}}/../" + place
+def _mark(results: Sequence[Result]) -> str:
+    verdict = overall(result.verdict for result in results)
+    if verdict == "pass" and all(isinstance(one, PluginRun) and not one.tested for one in results):
+        return "not tested"
+    return _MARKS[verdict]
 
 
 def _run_one(runner: Runner, subject: Subject, trial: Trial) -> RunResult:
+    plugin = subject.plugin
     if subject.suite is None:
-        return runner.run(trial, partial(_evident_faults, subject.plugin))
+        return runs.run(runner, trial, partial(_evident_faults, plugin))
     if trial.scenario.model == "live":
         return runner.run(trial)
     if trial.scenario.name == generator.LOAD:
-        return runner.run(trial, partial(loading.checks, subject.plugin))
+        return runs.run(runner, trial, partial(loading.remarks, plugin, subject.suite))
     if server := subject.suite.servers.get(trial.scenario.name):
-        return servers.run(runner, subject.plugin, trial, server)
-    hook = subject.suite.hooks.get(trial.scenario.name)
-    if hook is None or hook.type != "command":
-        return runner.run(trial)
-    return _run_hook(runner, subject.plugin, trial, hook)
+        return servers.run(runner, plugin, trial, server)
+    if hook := subject.suite.hooks.get(trial.scenario.name):
+        return hook_runs.run(runner, plugin, trial, hook)
+    return runner.run(trial)
 
 
-def _evident_faults(plugin: Surface, seen: Observation) -> Iterator[Check]:
+def _evident_faults(plugin: Surface, seen: Observation) -> Iterator[Remark]:
     """Claude Code calls a plugin loaded although a part of it is not."""
     if plugin.warnings:
         yield loading.validated_in(plugin, seen)
+    yield from misplaced.overwritten(plugin)
     yield from broken_hooks.of_run(plugin, seen)
-
-
-def _run_hook(runner: Runner, plugin: Surface, trial: Trial, hook: Hook) -> RunResult:
-    def compare(seen: Observation) -> list[Check]:
-        at_home = _answers_from_folder(runner, plugin, trial, hook)
-        installed = answers.heard(seen, hook)
-        compared = answers.compared(hook, installed, at_home)
-        return [*broken_hooks.of_answers(hook, installed), *compared]
-
-    is_old = order(trial.release or _CLEARS_HEADLESS) < order(_CLEARS_HEADLESS)
-    if is_old and "/clear" in trial.scenario.prompts and generator.is_traced(hook):
-        trial = _in_terminal(trial)
-    return runner.run(answers.listened_to(trial, hook), compare)
-
-
-def _in_terminal(trial: Trial) -> Trial:
-    """It reports neither plugins nor hooks, but the trace shows that the plugin's hook ran."""
-    expect = trial.scenario.expect._replace(plugins_loaded=(), hooks=Hooks())
-    return trial._replace(scenario=trial.scenario._replace(terminal=True, expect=expect))
-
-
-def _answers_from_folder(
-    runner: Runner, plugin: Surface, trial: Trial, hook: Hook
-) -> list[HookAnswer] | None:
-    """None if that run could not be measured."""
-    heard: list[list[HookAnswer]] = []
-
-    def listen(seen: Observation) -> list[Check]:
-        heard.append(answers.heard(seen, hook))
-        return []
-
-    from_folder = trial._replace(
-        args=_loading(copies.folder_place(plugin)),
-        prepare=partial(copies.copy_folder, plugin),
-        label="from its folder",
-    )
-    runner.run(answers.listened_to(from_folder, hook), listen)
-    return next(iter(heard), None)
+    unawaited = map(named_files.of_hook, filter(generator.is_async, plugin.hooks))
+    yield from named_files.missing(plugin, unawaited, seen)
+    yield from servers.unconnected(plugin, seen)

@@ -5,15 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from claude_canary.host.setup import repeated_keys
 from claude_canary.host.setup.component_files import Reader
-from claude_canary.host.setup.components import Document, Hook, Surface
+from claude_canary.host.setup.components import Document, Entry, Hook, Surface
 from claude_canary.report import Check
 from claude_canary.scenarios import hook_names
+from claude_canary.system.text import is_slip
 
 _BESIDE_THE_MANIFEST = ("commands", "agents", "skills", "hooks")
-_PLACES_OF_HOOKS = ("hooks.json", ".claude-plugin/hooks.json", "hooks/*.json")
+_PLACES_OF_HOOKS = ("hooks.json", ".claude-plugin/hooks.json", "hooks/*.json", "hook/hooks.json")
 _PLACES_OF_SERVERS = ("mcp.json", ".claude-plugin/mcp.json", ".claude-plugin/.mcp.json")
 _PLACES_OF_SKILLS = ("skill/*/SKILL.md", "skills/*/*/SKILL.md")
+_FILES_READ = ("hooks/hooks.json", ".mcp.json", ".lsp.json")
 
 
 def checks(plugin: Surface) -> Iterator[Check]:
@@ -27,6 +30,10 @@ def checks(plugin: Surface) -> Iterator[Check]:
             yield _lost(_spelt(skill.path, plugin), "name it SKILL.md")
     if not _has_components(plugin):  # so these are all that it has
         yield from (_lost(name, fix) for name, fix in _strays(plugin))
+    for key, meant, has_some in _misspelt_keys(plugin):
+        if not has_some:
+            yield _lost(f'"{key}" in the manifest', f'spell it "{meant}"')
+    yield from overwritten(plugin)
     events = {hook.event for hook in plugin.hooks}
     for event in sorted(events):
         meant = hook_names.as_spelt(event)
@@ -34,8 +41,21 @@ def checks(plugin: Surface) -> Iterator[Check]:
             yield _lost(f"hook {event}", f"spell it {meant}")
 
 
+def overwritten(plugin: Surface) -> Iterator[Check]:
+    """A manifest with a repeated key is refused when it is read."""
+    components: list[Hook | Entry] = [*plugin.hooks, *plugin.mcp_servers, *plugin.lsp_servers]
+    paths = {*(plugin.root / name for name in _FILES_READ), *(one.path for one in components)}
+    for path in sorted(paths - {plugin.manifest_path}):
+        for repeat in repeated_keys.in_file(path):
+            fix = f"{repeat.problem}; {repeated_keys.FIX}"
+            yield _lost(f"{repeat.name} in {_spelt(path, plugin)}", fix)
+
+
 def doubts(plugin: Surface) -> Iterator[str]:
     """For what may also be a note, or meant for another program."""
+    for key, meant, has_some in _misspelt_keys(plugin):
+        if has_some:
+            yield f'"{key}" in the manifest is not read; spell it "{meant}"'
     if _has_components(plugin):
         yield from (f"{name} is not loaded; {fix}" for name, fix in _strays(plugin))
     elif not any(checks(plugin)):
@@ -46,6 +66,7 @@ def _strays(plugin: Surface) -> Iterator[tuple[str, str]]:
     for skill in _unread_skills(plugin):
         if skill.path.name.lower() != "skill.md":
             yield _spelt(skill.path, plugin), f"move it to skills/{skill.name}/SKILL.md"
+    yield from _in_the_singular(plugin)
     places = {}
     if not plugin.hooks:
         places.update(dict.fromkeys(_PLACES_OF_HOOKS, "hooks/hooks.json"))
@@ -63,6 +84,34 @@ def _strays(plugin: Surface) -> Iterator[tuple[str, str]]:
                 and not _is_in_a_skill(path)
             ):
                 yield _spelt(path, plugin), f"move it to {home}"
+
+
+def _in_the_singular(plugin: Surface) -> Iterator[tuple[str, str]]:
+    for kind in ("command", "agent"):
+        folder = plugin.root / kind
+        names = {path.name for path in folder.glob("*.md")} - {"README.md", "CLAUDE.md"}
+        names -= {one.path.name for one in plugin.documents if one.kind == kind}
+        if names:
+            yield f"{kind}/{min(names)}", f"move it to {kind}s/"
+
+
+def _misspelt_keys(plugin: Surface) -> Iterator[tuple[str, str, bool]]:
+    """Each with the key that is meant, and whether the plugin has such parts all the same."""
+    parts = {
+        "commands": plugin.of_kind("command"),
+        "agents": plugin.of_kind("agent"),
+        "skills": plugin.of_kind("skill"),
+        "hooks": plugin.hooks,
+        "mcpServers": plugin.mcp_servers,
+        "lspServers": plugin.lsp_servers,
+        "userConfig": plugin.options,
+    }
+    for key, value in plugin.manifest.items():
+        folded = key.lower().replace("_", "").replace("-", "")
+        for meant, found in parts.items():
+            is_alike = folded == meant.lower() or is_slip(folded, meant.lower())
+            if is_alike and value and meant not in plugin.manifest:
+                yield key, meant, bool(found)
 
 
 def _entry(plugin: Surface) -> Mapping[str, object]:

@@ -12,7 +12,8 @@ from claude_canary.mcp.inventory import Inventory, Options, take_inventory
 from claude_canary.mcp.lint import text
 from claude_canary.mcp.lint.problems import Problem
 from claude_canary.mcp.targets import Local
-from claude_canary.plugins import copies, generator
+from claude_canary.plugins import copies, generator, named_files
+from claude_canary.plugins.runs import Remark
 from claude_canary.report import Check, overall
 from claude_canary.reports.checks import check
 from claude_canary.reports.runs import RunResult
@@ -36,10 +37,23 @@ def run(runner: Runner, plugin: Surface, trial: Trial, server: Entry) -> RunResu
     return replace(result, checks=checks, verdict=overall(one.verdict for one in checks))
 
 
+def unconnected(plugin: Surface, seen: Observation) -> Iterator[Remark]:
+    """A run has no login, token or network to give, so only a missing script is certain."""
+    states = _states(seen)
+    for server in plugin.mcp_servers:
+        state = states.get(server.full_name(plugin))
+        if state != "connected":
+            yield from named_files.missing(plugin, [named_files.of_server(server)], seen)
+        if state == "failed":
+            yield f"the MCP server {server.name} did not connect; `canary plugin-suite` tests it"
+
+
+def _states(seen: Observation) -> dict[str, str]:
+    return {one.get("name"): one.get("status") for one in seen.stream.init.get("mcp_servers", ())}
+
+
 def _checks(plugin: Surface, server: Entry, seen: Observation) -> Iterator[Check]:
-    name = server.full_name(plugin)
-    states = {one.get("name"): one.get("status") for one in seen.stream.init.get("mcp_servers", ())}
-    if states.get(name) != "connected":
+    if _states(seen).get(server.full_name(plugin)) != "connected":
         return
     try:
         inventory = _inventory(plugin, server, seen)

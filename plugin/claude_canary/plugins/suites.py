@@ -5,18 +5,22 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from claude_canary.errors import CanaryError
+from claude_canary.host.setup import marketplace
 from claude_canary.host.setup.components import Document, Entry, Hook, Surface
+from claude_canary.host.setup.plugin import MANIFEST
 from claude_canary.plugins import misplaced
 from claude_canary.plugins.generator import SETTINGS, TRACER, PluginSuite
 from claude_canary.scenarios import generated
 from claude_canary.scenarios.loading import load_scenario
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.scenarios.writing import scenario_hash
+from claude_canary.system import files, git
 
 SCENARIO_LIMIT = 500
 
@@ -35,7 +39,7 @@ and leaves yours alone.
 
 
 def default_folder(plugin: Surface) -> Path:
-    return Path(".canary", "plugins", re.sub(r"[^\w-]", "-", plugin.name))
+    return Path(".canary", "plugins", _folder_name(plugin.name))
 
 
 def is_saved(folder: Path) -> bool:
@@ -63,8 +67,11 @@ def write(plugin: Surface, suite: PluginSuite, folder: Path, force: bool) -> lis
     return generated.write(folder, generated.PLUGIN_MARKER, texts, force, _stamps(suite))
 
 
-def load(plugin: Surface, suite: PluginSuite, folder: Path) -> list[Scenario]:
-    """The generated scenarios as they are on disk, edits included, and then the user's own."""
+def load(suite: PluginSuite, folder: Path, of_another_commit: bool) -> list[Scenario]:
+    """The generated scenarios as they are on disk, edits included, and then the user's own.
+
+    The suite need not be true to the plugin of another commit, and gives way where it is not.
+    """
     hint = "run `canary plugin-init` on the plugin"
     if not is_saved(folder):
         raise CanaryError("NO_SUITE", f"{folder} holds no generated suite", hint=hint)
@@ -83,14 +90,33 @@ def load(plugin: Surface, suite: PluginSuite, folder: Path) -> list[Scenario]:
         "changed in the plugin": _changed(suite, folder, written),
         "missing": [name for name in wanted if name in written and not (folder / name).is_file()],
     }
-    if listed := [f"{fault}: {', '.join(names)}" for fault, names in faults.items() if names]:
+    listed = [f"{fault}: {', '.join(names)}" for fault, names in faults.items() if names]
+    if listed and not of_another_commit:
         message = f"the suite in {folder} is stale or incomplete ({'; '.join(listed)})"
         raise CanaryError("STALE_SUITE", message, hint=f"{hint}, with --force")
+    stale = {folder / name for names in faults.values() for name in names}
     own = sorted([*folder.rglob("*.canary.yml"), *folder.rglob("*.canary.yaml")])
     paths = list(dict.fromkeys([*(folder / name for name in wanted), *own]))
     if len(paths) > SCENARIO_LIMIT:
         raise CanaryError("TOO_LARGE", f"{folder} is over the limit of {SCENARIO_LIMIT} scenarios")
-    return [load_scenario(path) for path in paths]
+    anew = [one for name, one in suite.scenarios.items() if folder / name in stale]
+    return [*(load_scenario(path) for path in paths if path not in stale), *anew]
+
+
+def left_behind(plugin: Surface, suite: PluginSuite, folder: Path) -> Iterator[str]:
+    """Warnings of suites beside `folder` that may be this plugin's, under an earlier name."""
+    project = git.root(folder) or Path.cwd()
+    for marker in sorted(folder.parent.glob(f"*/{generated.PLUGIN_MARKER}")):
+        other = marker.parent
+        saved = {path.name for path in other.glob("*.canary.yml")}
+        shared = saved & suite.scenarios.keys()
+        is_alike = len(shared) >= min(2, len(suite.scenarios))  # all have `load`
+        if other != folder and is_alike and other.name not in _folder_names(project):
+            yield (
+                f"the suite in {os.path.relpath(other)} did not run, and no plugin here has that "
+                f"name; if it is {plugin.name}'s, move it to {os.path.relpath(folder)} and run "
+                "`canary plugin-init --force` on the plugin"
+            )
 
 
 def described(plugin: Surface, suite: PluginSuite) -> dict[str, Any]:
@@ -128,6 +154,23 @@ def warnings(plugin: Surface, suite: PluginSuite) -> Sequence[str]:
         *misplaced.doubts(plugin),
         *(f"no scenario for {reason}" for reason in suite.uncovered),
     ]
+
+
+def _folder_name(name: str) -> str:
+    return re.sub(r"[^\w-]", "-", name)
+
+
+def _folder_names(project: Path) -> set[str]:
+    """Those of the suites of the project's plugins."""
+    manifests = [project / MANIFEST, *project.glob(f"*/{MANIFEST.as_posix()}")]
+    names = []
+    with suppress(CanaryError):  # it is no repository
+        listed = git.paths(project, "ls-files", "-co", "--exclude-standard", f"*/{MANIFEST.name}")
+        manifests += [project / name for name in listed]
+    with suppress(CanaryError):  # it is no marketplace
+        names += [offer.name for offer in marketplace.offers(project)]
+    names += [str(files.json_object(path).get("name")) for path in manifests]
+    return set(map(_folder_name, names))
 
 
 def _changed(suite: PluginSuite, folder: Path, written: Mapping[str, str]) -> list[str]:

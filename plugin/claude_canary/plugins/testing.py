@@ -10,7 +10,8 @@ from claude_canary.errors import CanaryError
 from claude_canary.host.releases.choice import ReleaseChoice
 from claude_canary.host.setup.components import Surface
 from claude_canary.host.setup.plugin import discover_plugin
-from claude_canary.plugins import generator, marketplaces, matrix, suites
+from claude_canary.plugins import commits, generator, marketplaces, matrix, suites
+from claude_canary.plugins.commits import Source
 from claude_canary.plugins.matrix import Subject
 from claude_canary.report import Report
 from claude_canary.scenarios.scenario import Scenario
@@ -56,13 +57,16 @@ def run_plugin_scenario(
     allow_incompatible: bool = False,
     dry_run: bool = False,
 ) -> Report:
-    plugin = discover_plugin(plugin_folder)
-    versions = releases.versions()
-    if dry_run:
-        return _plan(runner, [Subject(plugin, [scenario])], versions)
-    grid = matrix.run(runner, Subject(plugin, [scenario]), versions)
-    report = matrix.report("plugin-matrix", plugin, grid, plugin.warnings, allow_incompatible)
-    return runner.store(report, f"{plugin.name}-plugin-matrix")
+    with commits.at_ref(runner, plugin_folder) as source:
+        plugin = discover_plugin(source.path)
+        subject = Subject(plugin, [scenario])
+        notes = [*plugin.warnings, *_of_source(runner, source, subject)]
+        versions = releases.versions()
+        if dry_run:
+            return _from(source, _plan(runner, [subject], versions))
+        grid = matrix.run(runner, subject, versions)
+        report = matrix.report("plugin-matrix", plugin, grid, notes, allow_incompatible)
+    return runner.store(_from(source, report), f"{plugin.name}-plugin-matrix")
 
 
 def run_plugin_suite(
@@ -77,13 +81,28 @@ def run_plugin_suite(
     dry_run: bool = False,
 ) -> Report:
     """A shard is a share of a plugin's scenarios, or of a marketplace's plugins."""
-    if top := marketplaces.named_by(plugin_folder):
+    with commits.at_ref(runner, plugin_folder) as source:
+        limits = (releases, shard, max_runs, allow_incompatible, dry_run)
+        top = marketplaces.named_by(source.path)
+        if top is None:
+            return _run_plugin(runner, source, suite_folder, *limits)
         if suite_folder:
             raise CanaryError("USAGE", "--suite is for one plugin, and this is a marketplace")
-        return _run_marketplace(runner, top, releases, shard, max_runs, allow_incompatible, dry_run)
+        return _run_marketplace(runner, source._replace(path=top), *limits)
 
-    plugin = discover_plugin(plugin_folder)
-    subject = _subject(plugin, suite_folder)
+
+def _run_plugin(
+    runner: Runner,
+    source: Source,
+    suite_folder: Path | None,
+    releases: ReleaseChoice,
+    shard: Shard | None,
+    max_runs: int,
+    allow_incompatible: bool,
+    dry_run: bool,
+) -> Report:
+    plugin = discover_plugin(source.path)
+    subject = _subject(runner, source, plugin, suite_folder)
     versions = releases.versions()
     if releases == ReleaseChoice():
         versions = versions[-max(1, max_runs // len(subject.scenarios)) :]
@@ -91,7 +110,7 @@ def run_plugin_suite(
         subject = subject._replace(scenarios=shard.share(subject.scenarios))
     _check_size(subject, versions, max_runs)
     if dry_run:
-        return _plan(runner, [subject], versions)
+        return _from(source, _plan(runner, [subject], versions))
     if not subject.scenarios:
         return _empty_shard(shard)
     grid = matrix.run(runner, subject, versions)
@@ -99,41 +118,67 @@ def run_plugin_suite(
     report = matrix.report("plugin-suite", plugin, grid, notes, allow_incompatible)
     if shard:
         report = report.with_lines(f"This is shard {shard}.").with_data({"shard": str(shard)})
-    return runner.store(report, f"{plugin.name}-plugin-suite")
+    return runner.store(_from(source, report), f"{plugin.name}-plugin-suite")
 
 
 def _run_marketplace(
     runner: Runner,
-    top: Path,
+    source: Source,
     releases: ReleaseChoice,
     shard: Shard | None,
     max_runs: int,
     allow_incompatible: bool,
     dry_run: bool,
 ) -> Report:
-    stock = marketplaces.stock_of(top, shard)
-    subjects = [_subject(plugin, None) for plugin in stock.plugins]
+    stock = marketplaces.stock_of(source.path, shard)
+    subjects = [_subject(runner, source, plugin, None) for plugin in stock.plugins]
     if releases == ReleaseChoice():
         releases = ReleaseChoice(newest=1)
     versions = releases.versions()
     for subject in subjects:
         _check_size(subject, versions, max_runs)
     if dry_run:
-        return _plan(runner, subjects, versions).with_lines(*marketplaces.left_out(stock))
+        return _from(source, _plan(runner, subjects, versions)).with_lines(
+            *marketplaces.left_out(stock)
+        )
     if shard and shard.number > 1 and not (stock.plugins or stock.broken):
         return _empty_shard(shard)
     report = marketplaces.run(runner, stock, subjects, versions, allow_incompatible)
-    return runner.store(report, f"{stock.name}-plugin-suite")
+    return runner.store(_from(source, report), f"{stock.name}-plugin-suite")
 
 
-def _subject(plugin: Surface, suite_folder: Path | None) -> Subject:
+def _subject(runner: Runner, source: Source, plugin: Surface, suite_folder: Path | None) -> Subject:
     """With the saved suite, or else with one that is generated for this run."""
     suite = generator.generate(plugin)
     folder = suite_folder or in_project(suites.default_folder(plugin))
     scenarios = list(suite.scenarios.values())
     if suite_folder or suites.is_saved(folder):
-        scenarios = suites.load(plugin, suite, folder)
-    return Subject(plugin, scenarios, suite, suites.warnings(plugin, suite))
+        scenarios = suites.load(suite, folder, of_another_commit=bool(source.commit))
+    subject = Subject(plugin, scenarios, suite)
+    warnings = [*suites.warnings(plugin, suite), *_of_source(runner, source, subject)]
+    if not suite_folder:
+        warnings += suites.left_behind(plugin, suite, folder)
+    return subject._replace(warnings=warnings)
+
+
+def _of_source(runner: Runner, source: Source, subject: Subject) -> list[str]:
+    """Warnings of how the plugin under test differs from what git has."""
+    if source.commit:
+        return []
+    if runner.ref == "HEAD":
+        return commits.lacking(subject.plugin)
+    reason = f"this repository does not hold {subject.plugin.name}"
+    if not any(trial.repository for trial in matrix.trials_of(runner, subject)):
+        hint = "run Canary in the plugin's own repository, or leave --ref out"
+        raise CanaryError("USAGE", f"--ref would change nothing, as {reason}", hint=hint)
+    return [f"--ref applies only to the project, as {reason}", *commits.lacking(subject.plugin)]
+
+
+def _from(source: Source, report: Report) -> Report:
+    if not source.commit:
+        return report
+    line = f"The plugin is that of commit {source.commit[:12]}."
+    return report.with_lines(line).with_data({"pluginCommit": source.commit})
 
 
 def _check_size(subject: Subject, versions: Sequence[str], max_runs: int) -> None:

@@ -16,7 +16,7 @@ def configure(parser: Parser) -> None:
     flags.add_plugin(parser, "the plugin's folder", required=True)
     flags.add_release_matrix(parser)
     flags.add_concurrency(parser)
-    flags.add_workspace(parser)
+    flags.add_plugin_source(parser)
     flags.add_spending(parser)
     example = "canary plugin-matrix .canary/plugins/my-plugin/load.canary.yml --plugin ./my-plugin --last 5"
     parser.runs(_matrix, example=example, judges=True)

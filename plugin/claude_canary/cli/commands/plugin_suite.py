@@ -21,7 +21,7 @@ def configure(parser: Parser) -> None:
     add("--max-runs", type=whole_number(1, 10_000), default=MAX_RUNS, metavar="N", help=most)
     flags.add_shard(parser)
     flags.add_concurrency(parser)
-    flags.add_workspace(parser)
+    flags.add_plugin_source(parser)
     flags.add_spending(parser)
     parser.runs(_suite, example="canary plugin-suite --plugin ./my-plugin --last 3", judges=True)
 

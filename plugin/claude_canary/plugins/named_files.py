@@ -1,0 +1,132 @@
+"""The plugin's own files that its commands start, looked for where no run would start them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from claude_canary.doctor import commands, words
+from claude_canary.doctor.commands import Surroundings
+from claude_canary.errors import CanaryError
+from claude_canary.host.setup.component_files import Reader
+from claude_canary.host.setup.components import Document, Entry, Hook, Surface
+from claude_canary.plugins import copies
+from claude_canary.report import Check
+from claude_canary.scenarios import shell
+from claude_canary.trials.observation import Observation
+
+# Claude Code 2.1.358 runs these inside a fenced example too.
+_INLINE = re.compile(r"(?s)```!\s*(.*?)```|(?<!\S)!`([^`]+)`")
+_OWN_FILE = re.compile(r"\$\{?CLAUDE_(?:PLUGIN_ROOT|SKILL_DIR)\}?/")
+_PREPARING_EVENTS = ("SessionStart", "Setup")
+
+
+class Start(NamedTuple):
+    """A command of the plugin."""
+
+    subject: str
+    config: Mapping[str, Any]  # with "command", and perhaps "args"
+    by_shell: bool
+    skill_folder: Path | None = None  # from the plugin's own
+
+
+def of_hook(hook: Hook) -> Start:
+    return Start(f"hook {hook.event}", hook.handler, "args" not in hook.handler)
+
+
+def of_server(server: Entry) -> Start:
+    return Start(f"server {server.name}", server.config, by_shell=False)
+
+
+def of_documents(plugin: Surface) -> Iterator[Start]:
+    """A plugin's agents have neither inline commands nor hooks."""
+    for document in plugin.documents:
+        if document.kind != "agent":
+            yield from _of_document(plugin, document)
+
+
+def missing(plugin: Surface, starts: Iterable[Start], seen: Observation) -> Iterator[Check | str]:
+    """A failed check for each file that the installed copy lacks, or a doubt if that may be meant."""
+    copy = seen.workspace.scratch / copies.installed_place(plugin)
+    for start in starts:
+        variables = {**os.environ, "CLAUDE_PLUGIN_ROOT": str(copy)}
+        if start.skill_folder:
+            variables["CLAUDE_SKILL_DIR"] = str(copy / start.skill_folder)
+        around = Surroundings(seen.workspace.root, variables)
+        for path, fault in _faults(start, around):
+            lacks = commands.of_config(start.config, around, start.by_shell)
+            is_needed = any(lack.level == "fail" for lack in lacks)
+            if is_needed and not _may_come_later(plugin, path):
+                yield Check(f"files: {start.subject}", "fail", "its script can start", fault)
+            else:
+                yield f"{start.subject}: {fault}"
+
+
+def tied_to_the_folder(plugin: Surface) -> Iterator[Check]:
+    """Such a command works here, and in a run it would reach past the installed copy."""
+    servers = map(of_server, (*plugin.mcp_servers, *plugin.lsp_servers))
+    for start in (*map(of_hook, plugin.hooks), *servers, *of_documents(plugin)):
+        for word in dict.fromkeys(word for argv in _argvs(start) for word in argv):
+            if inner := _within(plugin, Path(word.rpartition("=")[2])):
+                fix = f'write "${{CLAUDE_PLUGIN_ROOT}}/{inner.as_posix()}"'
+                actual = f"it names the plugin's file by its path on this machine; {fix}"
+                yield Check(f"files: {start.subject}", "fail", "it works once installed", actual)
+
+
+def _of_document(plugin: Surface, document: Document) -> Iterator[Start]:
+    subject = f"{document.kind} {document.name}"
+    folder = None
+    if document.kind == "skill":
+        folder = document.path.parent.relative_to(plugin.root)
+    for block, line in _INLINE.findall(document.body):
+        yield Start(subject, {"command": block or line}, True, folder)
+    for hook in Reader().hooks(document.front.get("hooks"), document.path):
+        yield of_hook(hook)._replace(subject=f"hook {hook.event} of {subject}")
+
+
+def _argvs(start: Start) -> list[Sequence[str]]:
+    command = start.config.get("command")
+    args = start.config.get("args") or []
+    if not (isinstance(command, str) and isinstance(args, list)):
+        return []
+    if not start.by_shell:
+        return [[command, *map(str, args)]]
+    with suppress(CanaryError):
+        return [one.words for one in shell.commands(command)]
+    return []
+
+
+def _faults(start: Start, around: Surroundings) -> Iterator[tuple[Path, str]]:
+    for argv in _argvs(start):
+        for needed in words.needed(words.from_program(argv)):
+            if not _OWN_FILE.match(needed.word):
+                continue
+            alone = ["sh", needed.word]
+            if needed.runs:
+                alone = [needed.word]
+            for lack in commands.of_argv(alone, around):
+                if lack.level == "fail":
+                    yield Path(commands.expanded(needed.word, around.variables)), lack.detail
+
+
+def _may_come_later(plugin: Surface, path: Path) -> bool:
+    """Claude Code installs packages, and a hook may build a folder at the start of a session."""
+    if "node_modules" in path.parts:
+        return True
+    prepares = any(hook.event in _PREPARING_EVENTS for hook in plugin.hooks)
+    return prepares and not os.path.isdir(path.parent)
+
+
+def _within(plugin: Surface, path: Path) -> Path | None:
+    """By the folder's name, as the plugin under test may be a checkout of another commit."""
+    if not (path.is_absolute() and os.path.isfile(path)):
+        return None
+    for folder in path.parents:
+        inner = path.relative_to(folder)
+        if folder.resolve().name == plugin.root.name and os.path.isfile(plugin.root / inner):
+            return inner
+    return None
