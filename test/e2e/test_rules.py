@@ -175,10 +175,9 @@ def test_mistakes_and_dry_runs_spend_nothing(rules, project, model):
     write_spec(project, task(), task("bad", {"type": "transcript_match", "pattern": "(npm"}))
     assert rules().returncode == 2
     write_spec(project, task(), task("b")).rename(project / "other.json")
-    done = rules("-s", "other.json", "--claudemd", "README.md", "--ablate", "--dry-run")
+    done = rules("-s", "other.json", "--claudemd", "README.md", "--baseline", "typo.json", "--ablate", "--dry-run")
     assert "Would make 12 runs" in done.stdout
-    done = rules("-s", "other.json", "--baseline", "typo.json")
-    assert (done.returncode, "there is no typo.json" in done.stderr) == (2, True)
+    assert "there is no typo.json" in done.stderr
     write_spec(project, task(minPassRate=0))
     assert "cannot fail" in rules().stderr
     assert rules("--save-baseline", "--dry-run").returncode == 0

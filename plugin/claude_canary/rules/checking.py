@@ -38,8 +38,9 @@ def check_rules(
             word = "with" if baseline.after_compact else "without"
             warnings.append(f"the baseline was measured {word} --after-compact")
     elif baseline_path != USUAL_BASELINE and not save_baseline:
-        message = f"there is no {baseline_path}, so no drop can be seen"
-        raise CanaryError("UNREADABLE_FILE", message, hint="write it with --save-baseline")
+        warnings.append(
+            f"there is no {baseline_path}, so no drop can be seen; write it with --save-baseline"
+        )
     if not (save_baseline or ablate):
         _refuse_a_spec_without_a_bar(spec, saved_rates)
     for warning in warnings:  # before anything is spent
