@@ -140,7 +140,8 @@ def test_what_keeps_a_hook_from_working(project, hook, words):
 
 def test_a_plugin_that_its_marketplace_defines(project, home, tmp_path):
     entry = {"name": "lsp", "source": "./lsp", "strict": False, "lspServers": {"a": {"command": "sh"}}}
-    shop = {".claude-plugin/marketplace.json": {"name": "shop", "plugins": [entry]}, "lsp/README.md": ""}
+    catalogue = {"name": "shop", "owner": {"name": "a"}, "plugins": [entry]}
+    shop = {".claude-plugin/marketplace.json": catalogue, "lsp/README.md": ""}
     folder = lay_out(home / ".claude/plugins/marketplaces/shop", shop)
     copy = lay_out(tmp_path / "cache/1.0.0", {"README.md": ""})
     installed = {
@@ -209,3 +210,42 @@ def test_hooks_in_a_file_of_their_own_are_not_read(project, name):
 def test_what_is_not_read_fails_where_a_guard_is_lost(project, name, text, level):
     [found] = trouble(lay_out(project, {name: text}))
     assert (found["level"], found["file"]) == (level, str(project / name))
+
+
+@pytest.mark.parametrize("release", [pytest.param("2.1.113", marks=pytest.mark.long), LATEST])
+def test_a_wrong_value_of_any_key_that_drops_a_file_is_named(project, home, releases, tmp_path, release):
+    touch = f"touch {tmp_path}/ran"
+    wrong = {"includeCoAuthoredBy": "false", "cleanupPeriodDays": "30", "statusLine": touch, "model": None}
+    wrong |= {"enabledPlugins": ["a@b"], "sandbox": True, "env": ["A=1"]}
+    sound = {
+        "$schema": "https://json.schemastore.org/claude-code-settings.json",
+        **dict.fromkeys(["apiKeyHelper", "awsAuthRefresh", "otelHeadersHelper", "keyOfTomorrow"], touch),
+        **{key: {"type": "command", "command": touch} for key in ("statusLine", "fileSuggestion")},
+        "env": {"A": 1},
+        "forceLoginMethod": "console",
+        "enabledPlugins": {"a@b": False},
+        "extraKnownMarketplaces": {"b": {"source": {"source": "url", "url": "http://127.0.0.1:0/a.json"}}},
+    }
+    lay_out(home, {".claude/settings.json": sound})
+    lay_out(project, {".claude/settings.json": {**wrong, "permissions": {"deny": ["Bash(rm:*)"]}}})
+    lay_out(project, {".claude/settings.local.json": {"statusLine": {"type": "script", "command": touch}}})
+    fixes = {one["file"]: one["fix"] for one in trouble(project, f"{releases}/{release}/claude")}
+    shared = fixes.pop(str(project / ".claude/settings.json"))
+    assert [key for key in wrong if f"{key}: " not in shared] == []
+    assert "statusLine.type: " in fixes.pop(str(project / ".claude/settings.local.json"))
+    assert (fixes, (tmp_path / "ran").exists()) == ({}, False)
+
+
+@pytest.mark.parametrize("beside", [{}, {".claude-plugin/plugin.json": {"name": "p"}}])
+@pytest.mark.parametrize("text", ['{"name": "m", "owner": {}, "plugins": [],}', '{"name": "m", "plugins": []}'])
+def test_a_marketplace_that_cannot_be_added_fails(project, beside, text):
+    lay_out(project, {".claude-plugin/marketplace.json": text, **beside})
+    checks = diagnose(project, "absent", ()).data["checks"]
+    assert [one["name"] for one in checks if not one["ok"]] == ["Claude Code", f"marketplace {project}"]
+
+
+def test_only_a_guard_cannot_do_without_a_program_that_it_looks_up(project):
+    optional = [group("command -v no-such-tool >/dev/null && no-such-tool done || true")]
+    needed = [group("which no-such-tool || exit 1; no-such-tool")]
+    lay_out(project, {".claude/settings.json": {"hooks": {"Stop": optional, "PreToolUse": optional, "Setup": needed}}})
+    assert set(details(trouble(project))) == {"hook PreToolUse (project)", "hook Setup (project)"}

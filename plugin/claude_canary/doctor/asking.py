@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from claude_canary.doctor import hook_files
+from claude_canary.doctor import hook_files, other_keys
 from claude_canary.doctor.hook_files import HookFile
 from claude_canary.errors import CanaryError
 from claude_canary.host import managed, sandbox, session
@@ -77,11 +77,37 @@ def ask(
             asked = _lay_out_hooks(sources, scratch)
             _lay_out_documents(doubts, scratch)
             said = _said(executable, events, scratch)
+        spoilt = _spoilt_by_other_keys(executable, sources)
     except CanaryError as error:
         return Reading(problem=error.message)
     except (OSError, RecursionError) as error:
         return Reading(problem=str(error))
-    return _reading(f"Claude Code {release}", said, asked, scratch)
+    reading = _reading(f"Claude Code {release}", said, asked, scratch)
+    if reading.problem:
+        return reading
+    return reading._replace(ignored={**reading.ignored, **spoilt})
+
+
+def _spoilt_by_other_keys(executable: str, sources: Sequence[HookFile]) -> dict[Path, str]:
+    """The settings files that it drops for a key other than their hooks and rules, with reasons."""
+    copies = [
+        (source, copy)
+        for source in sources
+        if source.kind in _SETTINGS and (copy := other_keys.copy_of(source.content))
+    ]
+    if not copies:
+        return {}
+    with files.scratch_folder() as scratch:
+        (scratch / "project").mkdir()
+        for source, copy in copies:
+            files.write_json(scratch / _SETTINGS[source.kind], copy.content)
+        settings = _response(_said(executable, (), scratch), "get_settings")
+    spoilt = {}
+    for source, copy in copies:
+        complaints = dict(_complaints(settings, scratch / _SETTINGS[source.kind]))
+        if faults := other_keys.faults(copy, complaints):
+            spoilt[source.path] = "; ".join(map(": ".join, faults.items()))
+    return spoilt
 
 
 def _lay_out_hooks(sources: Sequence[HookFile], scratch: Path) -> dict[int, HookFile]:
@@ -213,10 +239,16 @@ def _response(said: Sequence[Event], request: str) -> Event:
 
 def _complaint(settings: Event, copy: Path) -> str:
     """The last is the most exact."""
-    errors = [error for error in settings.get("errors", ()) if error.get("file") == str(copy)]
-    if not errors:
+    complaints = _complaints(settings, copy)
+    if not complaints:
         return ""
-    return f"{errors[-1].get('path')}: {errors[-1].get('message')}"
+    return ": ".join(complaints[-1])
+
+
+def _complaints(settings: Event, copy: Path) -> list[tuple[str, str]]:
+    """Each with its place in the file."""
+    errors = [error for error in settings.get("errors", ()) if error.get("file") == str(copy)]
+    return [(str(error.get("path")), str(error.get("message"))) for error in errors]
 
 
 def _rules(settings: Mapping[str, Any]) -> list[str]:

@@ -24,6 +24,7 @@ _QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'|\\.")
 _UNEXPANDED = re.compile(r"'\$\w+/")  # Claude Code itself fills in some that have braces
 _FALLS_BACK = re.compile(r"\|\|(?!\s*exit [1-9])")
 _TESTS = ("[", "[[", "test", "case", "which", "type", "hash")
+_LOOKS_UP = (("command", "-v"), ("which",), ("type",), ("hash",))
 _CHANGES_FOLDER = ("cd", "pushd")
 _CHANGES_ANYTHING = ("source", ".", "eval", "alias")
 _MAKES_FILES = ("chmod", "cp", "mv", "ln", "install", "tee", "touch", "curl", "wget")
@@ -38,6 +39,7 @@ class Surroundings(NamedTuple):
     anchor: str = ""
     has_other_path: bool = False  # an earlier command may have changed the PATH
     gone_to: Path | None = None  # where an earlier `cd` may have led, if that can be told
+    may_do_without: bool = False  # a program that the command looks up first; a guard may not
 
 
 def unset(text: str, variables: Mapping[str, str]) -> list[str]:
@@ -128,13 +130,17 @@ def _of_line(line: str, around: Surroundings, interpreter: str | None, moved: bo
         moved = True
         around = around._replace(has_other_path=True)
     own = _functions(commands)
+    optional = _optional_programs(line, started, around)
 
     lacks: list[Lack] = []
     for command, argv in zip(commands, started):
         if command.defines or not argv:
             continue
         for needed in words.needed(argv):
-            if needed.word not in own:
+            if needed.word in optional and not _find(needed.word, around):
+                detail = f"{needed.word} is not on the PATH, which the command allows for"
+                lacks.append(Lack("note", detail))
+            elif needed.word not in own:
                 spelt = command.spelt[command.words.index(needed.word)]
                 lacks += _of_word(needed, spelt, around, moved)
         lacks += _of_inner_line(argv, around, moved)
@@ -175,6 +181,17 @@ def _allows_for_absence(line: str, started: Sequence[Sequence[str]]) -> bool:
     if _FALLS_BACK.search(_QUOTED.sub("''", line)):
         return True
     return any(argv[0] in _TESTS or list(argv[:2]) == ["command", "-v"] for argv in started if argv)
+
+
+def _optional_programs(
+    line: str, started: Sequence[Sequence[str]], around: Surroundings
+) -> set[str]:
+    """Those that it looks up first, unless it may then give up."""
+    if not around.may_do_without or re.search(r"\bexit [1-9]", line):
+        return set()
+    return {
+        argv[-1] for argv in started if tuple(argv[:-1]) in _LOOKS_UP and argv[-1][:1].isalnum()
+    }
 
 
 def _softened(lack: Lack) -> Lack:

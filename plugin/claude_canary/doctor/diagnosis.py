@@ -16,7 +16,7 @@ from claude_canary.host.setup.discovery import Plugin, Setup, discover_setup
 from claude_canary.host.setup.marketplace import CATALOGUE, Offer
 from claude_canary.host.setup.plugin import MANIFEST, discover_plugin
 from claude_canary.report import Report
-from claude_canary.system import git
+from claude_canary.system import files, git
 from claude_canary.system.redaction import secret_values
 from claude_canary.trials.runner import Runner
 
@@ -37,6 +37,8 @@ def diagnose(folder: Path, executable: str, plugin_folders: Sequence[Path]) -> R
     if not plugin_folders and _is_plugin(project):
         plugin_folders = [project]
     given, unreadable = _sorted_out(plugin_folders)
+    for top in plugin_folders or [project]:
+        unreadable += _of_marketplace(top)
     setup = _with_plugins(discover_setup(project, Path(places.claude_folder())), given)
     env = dict(os.environ)
     env.update({name: str(value) for name, value in setup.setting("env").items()})
@@ -77,6 +79,23 @@ def _with_plugins(setup: Setup, given: Sequence[Surface]) -> Setup:
         by_name[surface.name] = Plugin(f"{surface.name}@inline", surface)
         warnings += surface.warnings
     return setup._replace(plugins=tuple(by_name.values()), warnings=tuple(warnings))
+
+
+def _of_marketplace(top: Path) -> list[Remark]:
+    if not (top / CATALOGUE).exists():
+        return []
+    name = f"marketplace {top}"
+    catalogue = files.json_object(top / CATALOGUE)
+    try:
+        marketplace.offers(top)
+    except CanaryError as error:
+        if not isinstance(catalogue.get("plugins"), list):  # Claude Code forgives a repeated key
+            return [Remark("fail", name, error.message, "correct the file")]
+    return [
+        Remark("fail", name, f'it has no "{key}"', "correct the file", str(top / CATALOGUE))
+        for key in ("name", "owner")
+        if catalogue and key not in catalogue
+    ]
 
 
 def _sorted_out(plugin_folders: Sequence[Path]) -> tuple[list[Surface], list[Remark]]:

@@ -27,11 +27,8 @@ class HookFile(NamedTuple):
 def of_setup(setup: Setup) -> list[HookFile]:
     found = []
     for scope in setup.scopes:
-        content = {
-            key: scope.settings[key] for key in ("hooks", "permissions") if key in scope.settings
-        }
-        if content:
-            found.append(HookFile(scope.settings_path, scope.name, content))
+        if scope.settings:
+            found.append(HookFile(scope.settings_path, scope.name, scope.settings))
     for plugin in setup.plugins:
         found += _of_plugin(plugin.surface)
     return found
@@ -63,7 +60,8 @@ def _of_plugin(plugin: Surface) -> Iterator[HookFile]:
 
 def _inert_permissions(written: Any) -> Any:
     if isinstance(written, dict) and isinstance(written.get("additionalDirectories"), list):
-        return {**written, "additionalDirectories": []}
+        faulty = [one for one in written["additionalDirectories"] if not isinstance(one, str)]
+        return {**written, "additionalDirectories": faulty}
     return written
 
 

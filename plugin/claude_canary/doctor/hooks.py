@@ -22,6 +22,7 @@ _NEEDS = {
     "http": "url",
     "mcp_tool": "tool",
 }
+_OF_GUARDS = ("PreToolUse", "PermissionRequest", "UserPromptSubmit")
 _FIELD_TYPES = {"if": str, "async": bool, "once": bool, "statusMessage": str, "args": list}
 _TYPE_NAMES = {str: "a text", bool: "true or false", list: "a list"}
 
@@ -39,6 +40,7 @@ def examine(hook: Hook, owner: str, around: Surroundings, reading: Reading) -> l
             Lack("note", f"not checked, as it is of type {hook.handler.get('shell') or hook.type}")
         )
     else:
+        around = around._replace(may_do_without=hook.event not in _OF_GUARDS)
         lacks += commands.of_config(hook.handler, around, by_shell="args" not in hook.handler)
         lacks += variables.of_hook(hook, around, reading.variables)
     if hook.path in reading.ignored and not lacks:
