@@ -102,6 +102,33 @@ def test_lost_descriptions_and_what_validation_finds(suite, tmp_path):
     assert (status, report["totalRuns"]) == (1, 1)
 
 
+def test_a_broken_marketplace_around_a_plugin_and_files_that_it_only_names(suite, tmp_path):
+    broken = '{"name": "shop", "owner": {"name": "a"}, "plugins": [{"name": "demo", "source": "./"},]}'
+    script = f"""# once {ROOT}/old.sh
+[ -f "{ROOT}/own.sh" ] && . "{ROOT}/own.sh"
+case $1 in *.py) "$CLAUDE_PLUGIN_ROOT"/format.sh; "$(dirname "$0")/lint.sh" > {ROOT}/lint.log;; esac
+"""
+    text = f"Read [this](here.md), [that](gone.md) and {ROOT}/run.py. Not `[a](b.md)` or {ROOT}/a.b/<name>.md."
+    files = {
+        ".claude-plugin/marketplace.json": broken,
+        "demo/.claude-plugin/marketplace.json": broken,
+        "demo/.claude-plugin/plugin.json": {"name": "demo"},
+        "demo/skills/a/SKILL.md": SKILL + text,
+        "demo/skills/a/here.md": "",
+        "demo/agents/b.md": "---\nname: b\ndescription: Reviews\nallowed-tools: Read\n---\nFind the faults.",
+        "demo/hooks/hooks.json": {"hooks": {"Stop": [group(f"sh {ROOT}/hooks/a.sh")]}},
+        "demo/hooks/a.sh": script,
+    }
+    status, report = suite(lay_out(tmp_path / "shop", files) / "demo", "--shard", "1/4")
+    assert (status, list(failed(report))) == (1, [("load", "marketplace.json"), ("load", "front matter: agent b")])
+    above, *named = report["warnings"]
+    assert "the marketplace above it" in above
+    assert named == [
+        "skill a names what the plugin lacks: run.py, skills/a/gone.md",
+        "hooks/a.sh names what the plugin lacks: format.sh, hooks/lint.sh",
+    ]
+
+
 def test_shards_share_out_the_plugins(canary, tmp_path):
     shop = lay_out(tmp_path / "shop", MARKETPLACE)
     line = ("plugin-suite", "--plugin", shop, "--versions", "2.1.1", "--json")

@@ -192,8 +192,31 @@ def test_scripts_that_are_missing_where_nothing_fails_over_it(run, tmp_path):
         *("command a", "hook Notification", "hook Notification", "hook Stop of skill b"),
     ]
     assert list(found) == [("hook-stop", LATEST)]
-    assert "maybe.sh does not exist" in report["warnings"][-2]
+    assert any("maybe.sh does not exist" in warning for warning in report["warnings"])
     assert "no-such-program" in report["warnings"][-1]
+
+
+def test_a_scenario_of_ones_own_fails_with_a_hook_that_claude_code_does_not_start(run, tmp_path):
+    write = {"tool": "Bash", "input": {"command": "pwd"}}
+    lay_out(tmp_path, {"s.canary.yml": {"version": 1, "name": "smoke", "prompt": "Go.", "script": [write]}})
+    option = {"type": "string", "title": "Level", "description": "How loud", "default": "low"}
+    hooks = {
+        "SessionStart": [group("echo ${user_config.level}")],
+        "UserPromptSubmit": [group("echo", args=["${user_config.level}"]), group("echo", args=["fine"])],
+        "Stop": [group("echo", args=["${user_config.undeclared}"])],
+        "PostToolUse": [group("no-such-program", args=[])],
+    }
+    files = {
+        ".claude-plugin/plugin.json": {"name": "demo", "userConfig": {"level": option}},
+        "hooks/hooks.json": {"hooks": hooks},
+    }
+    plugin = lay_out(tmp_path / "demo", files)
+    _, report = run("plugin-matrix", "s.canary.yml", "--plugin", plugin, "--versions", LATEST)
+    [found] = failures(report).values()
+    assert [text.split(":")[0] for text in found] == ["hook SessionStart", "hook Stop", "hook PostToolUse"]
+    [warning] = report["warnings"]
+    assert warning.startswith("hook UserPromptSubmit did not start")
+    assert '{"demo@inline": {"options": {"level": "VALUE"}}}' in warning
 
 
 def test_a_scenario_of_ones_own_fails_with_a_server_or_an_async_hook_that_has_no_script(run, tmp_path):

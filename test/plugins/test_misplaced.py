@@ -56,6 +56,15 @@ def test_what_may_be_lost_is_named_and_fails_if_there_is_nothing_else(tmp_path, 
     assert not doubts
 
 
+@pytest.mark.parametrize("key", ["commands", "agents"])
+def test_what_the_manifest_leaves_out_is_named(tmp_path, key):
+    manifest = {"name": "demo", key: ["./extra/x.md", f"./{key}/listed.md"]}
+    files = dict.fromkeys(["extra/x.md", f"{key}/listed.md", f"{key}/lost.md", f"{key}/README.md"], SKILL)
+    failures, [doubt] = remarks(tmp_path, {MANIFEST: manifest, **files})
+    assert doubt.endswith(f"takes the place of {key}/: {key}/lost.md")
+    assert not failures
+
+
 def test_a_plugin_with_nothing_to_test_says_so(tmp_path):
     failures, [doubt] = remarks(tmp_path, {"output-styles/a.md": "Be brief."})
     assert "only its loading" in doubt

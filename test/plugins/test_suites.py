@@ -66,6 +66,16 @@ def test_nothing_is_written_over_others_files_or_through_links(canary, suite, tm
     assert [path.read_text() for path in precious.parent.iterdir()] == ["mine"]
 
 
+def test_a_text_that_its_description_repeats_has_a_scenario_that_an_older_suite_may_lack(tmp_path):
+    files = {"commands/a.md": "---\ndescription: Deploy it\n---\nDeploy $ARGUMENTS"}
+    plugin = discover_plugin(lay_out(tmp_path / "p", files))
+    suite = generator.generate(plugin)
+    older = suite._replace(scenarios={"load.canary.yml": suite.scenarios["load.canary.yml"]})
+    suites.write(plugin, older, tmp_path / "saved", force=False)
+    _, command = suites.load(suite, tmp_path / "saved", of_another_commit=False)
+    assert command.expect.request_contains == ("Deploy", "<command-name>/p:a<")
+
+
 def test_a_component_with_no_scenario_is_named(canary, tmp_path):
     lay_out(tmp_path / "p", {"hooks/hooks.json": {"hooks": {"Notification": [group()]}}, "commands/a.md": "$ARGUMENTS"})
     assert json.loads(canary("plugin-init", "p", "--json").stdout)["warnings"] == [

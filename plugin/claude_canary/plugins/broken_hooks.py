@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 
 from claude_canary.host.setup.components import Hook, Surface
-from claude_canary.plugins import answers, copies
+from claude_canary.plugins import answers, copies, mistakes
 from claude_canary.plugins.answers import HookAnswer
+from claude_canary.plugins.generator import SETTINGS
 from claude_canary.report import Check
 from claude_canary.trials.observation import Observation
 
@@ -22,6 +24,10 @@ _WRONG_USE = re.compile(
 )
 _USAGE = re.compile(r"(?im)^usage:\s+(?:\S*/)?(\S+\.\w+)")
 _NO_PROGRAM = re.compile(r"(?m)(\S+): (?:command )?not found$")
+# In the words of Claude Code 2.1.358, which then starts nothing.
+_NOT_ON_PATH = re.compile(r'executing hook command: Executable not found in \$PATH: "(.+)"')
+_REFUSED = "Failed to run: Hook from plugin {}@"
+_UNSET = re.compile(r"""^Failed to run: Plugin option "(.+?)" isn't set""")
 # In the words of the shells, Python and Node. {script} is a path in the plugin.
 _NO_SCRIPT = (
     r"(?m)(?:: line \d+|^\S*sh): {script}: (?:No such file|Permission denied)"
@@ -57,15 +63,30 @@ def of_complaints(plugin: Surface, hook: Hook, heard: Sequence[HookAnswer]) -> l
     ]
 
 
-def of_run(plugin: Surface, seen: Observation) -> Iterator[Check]:
+def of_run(plugin: Surface, seen: Observation) -> Iterator[Check | str]:
     """Claude Code does not say whose hook answered, so only what points to the plugin counts."""
     place = copies.installed_place(plugin)
     found = {}
     for hook in plugin.hooks:
         for answer in answers.reported(seen, hook.event):
-            if hook.type == "command" and _is_own_fault(hook, answer, place):
+            if hook.type != "command":
+                continue
+            unset = set(_UNSET.findall(answer.stderr)).intersection(mistakes.options_of(hook))
+            for name in unset.intersection(plugin.options):
+                yield _to_be_set(plugin, hook, name)
+            is_refused = answer.stderr.startswith(_REFUSED.format(plugin.name))
+            is_undeclared = bool(unset.difference(plugin.options))
+            if is_refused or is_undeclared or _is_own_fault(hook, answer, place):
                 found[hook.event] = _broken(hook, answer)
     yield from found.values()
+
+
+def _to_be_set(plugin: Surface, hook: Hook, option: str) -> str:
+    settings = {"pluginConfigs": {f"{plugin.name}@inline": {"options": {option: "VALUE"}}}}
+    return (
+        f'hook {hook.event} did not start, as for any user who has not set the option "{option}"; '
+        f"to set it, give the scenario the file {SETTINGS} with {json.dumps(settings)}"
+    )
 
 
 def _is_misused(hook: Hook, answer: HookAnswer) -> bool:
@@ -76,6 +97,8 @@ def _is_misused(hook: Hook, answer: HookAnswer) -> bool:
 
 def _is_own_fault(hook: Hook, answer: HookAnswer, place: str) -> bool:
     if answer.status == 127 and _names_its_program(_NO_PROGRAM, hook, answer):
+        return True
+    if answer.status == 1 and _names_its_program(_NOT_ON_PATH, hook, answer):
         return True
     if answer.status == 2:
         is_own = place in answer.stderr or _names_its_program(_USAGE, hook, answer)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -57,6 +57,7 @@ class PluginSuite(NamedTuple):
     uncovered: Sequence[str]  # each component that has none, with the reason
     hooks: Mapping[str, Hook]  # the handler that a scenario is about, by the scenario's name
     servers: Mapping[str, Entry]  # likewise the MCP server
+    optional: Collection[str] = ()  # the files that an earlier Canary did not write
 
 
 class _Component(NamedTuple):
@@ -64,6 +65,7 @@ class _Component(NamedTuple):
     made: Scenario | str  # or the reason that there is none
     hook: Hook | None = None
     server: Entry | None = None
+    is_optional: bool = False
 
 
 def generate(plugin: Surface) -> PluginSuite:
@@ -71,7 +73,8 @@ def generate(plugin: Surface) -> PluginSuite:
     uncovered = []
     hooks = {}
     servers = {}
-    for title, made, hook, server in _components(plugin):
+    optional = []
+    for title, made, hook, server, is_optional in _components(plugin):
         if isinstance(made, str):
             uncovered.append(f"{title}: {made}")
             continue
@@ -81,7 +84,9 @@ def generate(plugin: Surface) -> PluginSuite:
             hooks[name] = hook
         if server:
             servers[name] = server
-    return PluginSuite(scenarios, uncovered, hooks, servers)
+        if is_optional:
+            optional.append(f"{name}.canary.yml")
+    return PluginSuite(scenarios, uncovered, hooks, servers, optional)
 
 
 def options_in(scenario: Scenario) -> dict[str, Any]:
@@ -106,7 +111,8 @@ def _components(plugin: Surface) -> Iterator[_Component]:
     start = [Trigger("", START)]
     yield _Component(LOAD, _scenario(plugin, start, Expect(plugins_loaded=(plugin.name,))))
     for document in plugin.documents:
-        yield _Component(f"{document.kind} {document.name}", _of_document(plugin, document))
+        title = f"{document.kind} {document.name}"
+        yield _Component(title, _of_document(plugin, document), is_optional=not _own_text(document))
     for hook in plugin.hooks:
         yield _Component(f"hook {hook.event}", _of_hook(plugin, hook), hook)
     for server in plugin.mcp_servers:
@@ -122,7 +128,10 @@ def _of_document(plugin: Surface, document: Document) -> Scenario | str:
         # Its folder is named after the version, so Claude Code goes by the front matter.
         document = document._replace(name=str(document.front["name"]))
     name = document.invoked(plugin)
-    needle = _needle(document.body, str(document.front.get("description", "")))
+    needle = _own_text(document)
+    if not needle and document.front.get("context") != "fork":
+        # Its description holds that text too, so the proof is in the call or the command's name.
+        needle = _needle(document.body)
     if not needle:
         return "it has no text of its own to look for"
     trigger = _invocation(document, name)
@@ -138,6 +147,10 @@ def _of_document(plugin: Surface, document: Document) -> Scenario | str:
         # An unknown slash command goes to the model too, whose instructions may hold a short needle.
         wanted.append(f"<command-name>/{name}<")
     return _scenario(plugin, [trigger], Expect(request_contains=tuple(wanted)))
+
+
+def _own_text(document: Document) -> str:
+    return _needle(document.body, str(document.front.get("description", "")))
 
 
 def _invocation(document: Document, name: str) -> Trigger | None:

@@ -9,8 +9,9 @@ from pathlib import Path
 from claude_canary.host import sandbox
 from claude_canary.host.setup import descriptions
 from claude_canary.host.setup.components import Document, Surface
+from claude_canary.host.setup.marketplace import CATALOGUE
 from claude_canary.host.setup.plugin import MANIFEST
-from claude_canary.plugins import copies, misplaced, named_files
+from claude_canary.plugins import copies, misplaced, mistakes, named_files
 from claude_canary.plugins.generator import PluginSuite
 from claude_canary.plugins.runs import Remark
 from claude_canary.report import Check
@@ -30,9 +31,12 @@ def remarks(plugin: Surface, suite: PluginSuite, seen: Observation) -> list[Rema
     unstarted = [*named_files.of_documents(plugin), *map(named_files.of_hook, untried)]
     return [
         validated_in(plugin, seen),
+        *_of_its_marketplace(plugin, seen),
         *misplaced.checks(plugin),
+        *mistakes.checks(plugin),
         *named_files.tied_to_the_folder(plugin),
         *named_files.missing(plugin, unstarted, seen),
+        *named_files.mentioned(plugin, seen),
         *_described(plugin, seen),
     ]
 
@@ -47,10 +51,7 @@ def validated_in(plugin: Surface, seen: Observation) -> Check:
 def validated(executable: Path, manifest: Path) -> Check:
     """Of a plugin or a marketplace. It only reads, and its warnings do not count."""
     expected = "it finds no error"
-    with files.scratch_folder() as home:
-        env = sandbox.unchecked_environment(home, "http://127.0.0.1:0")
-        argv = [str(executable), "plugin", "validate", str(manifest)]
-        done = processes.run(argv, timeout=_SECONDS, env=env, cwd=home)
+    done = _plugin_command(executable, "validate", str(manifest))
     if done.code == 0:
         return Check(_VALIDATE, "pass", expected, "it found none")
     if done.code is None or done.code < 0:
@@ -59,6 +60,28 @@ def validated(executable: Path, manifest: Path) -> Check:
     errors = [f"{subject}: {lines}" for subject, lines in _ERRORS.findall(printed)]
     shown = head(" ".join(errors), _SHOWN) or tail(printed, _SHOWN)
     return Check(_VALIDATE, "fail", expected, " ".join(shown.split()))
+
+
+def _of_its_marketplace(plugin: Surface, seen: Observation) -> Iterator[Remark]:
+    """Validation also objects to what stops no install, and adding also to a reserved name."""
+    catalogue = plugin.root / CATALOGUE
+    if not catalogue.is_file():
+        return
+    found = validated(seen.executable, catalogue)
+    if found.verdict == "pass":
+        return
+    if _plugin_command(seen.executable, "marketplace", "add", str(plugin.root)).code == 0:
+        yield f"{_VALIDATE} finds an error in {CATALOGUE.name}: {found.actual}"
+    else:
+        expected = "the marketplace in the plugin's folder can be added"
+        yield Check(CATALOGUE.name, found.verdict, expected, found.actual)
+
+
+def _plugin_command(executable: Path, *args: str) -> processes.Finished:
+    with files.scratch_folder() as home:
+        env = sandbox.unchecked_environment(home, "http://127.0.0.1:0")
+        argv = [str(executable), "plugin", *args]
+        return processes.run(argv, timeout=_SECONDS, env=env, cwd=home)
 
 
 def _described(plugin: Surface, seen: Observation) -> Iterator[Check]:

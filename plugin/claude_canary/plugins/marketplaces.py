@@ -56,6 +56,17 @@ def others_beside(plugin: Surface) -> list[str]:
     return []
 
 
+def unreadable_above(plugin: Surface) -> list[str]:
+    """A warning, as nothing then shows whether that marketplace is the plugin's."""
+    top = next((one for one in plugin.root.parents if (one / CATALOGUE).is_file()), None)
+    if top and not plugin.offer:
+        try:
+            marketplace.offers(top)
+        except CanaryError as error:
+            return [f"nothing can be installed from the marketplace above it: {error.message}"]
+    return []
+
+
 def stock_of(top: Path, shard: Shard | None) -> Stock:
     offers = marketplace.offers(top)
     here = [offer for offer in offers if offer.folder]

@@ -9,6 +9,7 @@ from claude_canary.host.setup import repeated_keys
 from claude_canary.host.setup.component_files import Reader
 from claude_canary.host.setup.components import Document, Entry, Hook, Surface
 from claude_canary.report import Check
+from claude_canary.reports.checks import listing
 from claude_canary.scenarios import hook_names
 from claude_canary.system.text import is_slip
 
@@ -16,6 +17,7 @@ _BESIDE_THE_MANIFEST = ("commands", "agents", "skills", "hooks")
 _PLACES_OF_HOOKS = ("hooks.json", ".claude-plugin/hooks.json", "hooks/*.json", "hook/hooks.json")
 _PLACES_OF_SERVERS = ("mcp.json", ".claude-plugin/mcp.json", ".claude-plugin/.mcp.json")
 _PLACES_OF_SKILLS = ("skill/*/SKILL.md", "skills/*/*/SKILL.md")
+_NOTES = {"README.md", "CLAUDE.md"}
 _FILES_READ = ("hooks/hooks.json", ".mcp.json", ".lsp.json")
 
 
@@ -56,10 +58,25 @@ def doubts(plugin: Surface) -> Iterator[str]:
     for key, meant, has_some in _misspelt_keys(plugin):
         if has_some:
             yield f'"{key}" in the manifest is not read; spell it "{meant}"'
+    yield from _left_out(plugin)
     if _has_components(plugin):
         yield from (f"{name} is not loaded; {fix}" for name, fix in _strays(plugin))
     elif not any(checks(plugin)):
         yield "it has no command, skill, agent, hook or server, so only its loading is tested"
+
+
+def _left_out(plugin: Surface) -> Iterator[str]:
+    """Plugins that share a marketplace's top folder each list their own part of it."""
+    loaded = {document.path.resolve() for document in plugin.documents}
+    is_shared = plugin.offer is not None and plugin.offer.top == plugin.root
+    for key in ("commands", "agents"):
+        if key not in plugin.manifest or (is_shared and key in _entry(plugin)):
+            continue
+        paths = sorted((plugin.root / key).rglob("*.md"))
+        paths = [path for path in paths if path.resolve() not in loaded and path.name not in _NOTES]
+        if paths:
+            names = listing(_spelt(path, plugin) for path in paths)
+            yield f'not loaded, as "{key}" in the manifest takes the place of {key}/: {names}'
 
 
 def _strays(plugin: Surface) -> Iterator[tuple[str, str]]:
@@ -89,7 +106,7 @@ def _strays(plugin: Surface) -> Iterator[tuple[str, str]]:
 def _in_the_singular(plugin: Surface) -> Iterator[tuple[str, str]]:
     for kind in ("command", "agent"):
         folder = plugin.root / kind
-        names = {path.name for path in folder.glob("*.md")} - {"README.md", "CLAUDE.md"}
+        names = {path.name for path in folder.glob("*.md")} - _NOTES
         names -= {one.path.name for one in plugin.documents if one.kind == kind}
         if names:
             yield f"{kind}/{min(names)}", f"move it to {kind}s/"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -16,12 +17,24 @@ from claude_canary.host.setup.component_files import Reader
 from claude_canary.host.setup.components import Document, Entry, Hook, Surface
 from claude_canary.plugins import copies
 from claude_canary.report import Check
+from claude_canary.reports.checks import listing
 from claude_canary.scenarios import shell
+from claude_canary.system import files
 from claude_canary.trials.observation import Observation
 
 # Claude Code 2.1.358 runs these inside a fenced example too.
 _INLINE = re.compile(r"(?s)```!\s*(.*?)```|(?<!\S)!`([^`]+)`")
 _OWN_FILE = re.compile(r"\$\{?CLAUDE_(?:PLUGIN_ROOT|SKILL_DIR)\}?/")
+_PLUGIN_ROOT = r'\$\{?CLAUDE_PLUGIN_ROOT\}?"?/'
+_SKILL_DIR = r'\$\{?CLAUDE_SKILL_DIR\}?"?/'
+_SCRIPT_DIR = r'\$\(dirname "?\$(?:0|\{BASH_SOURCE\[0\]\})"?\)"?/'
+_LINK = r"\]\((?=[\w./-]+[)#])"
+# With an ending, and with no place in it that is yet to be filled.
+_FILE = r"((?:[\w.-]+/)*[\w.-]*\w\.[A-Za-z]\w*)(?![\w/{<$*-]|\.[\w{<$*])"
+_SCRIPTS = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb")
+_CODE = re.compile(r"(?ms)^ *(```+|~~~+).*?^ *\1|`[^`\n]*`")
+_COMMENT = re.compile(r"(?m)^\s*(?:#|//).*")
+_FILE_TEST = re.compile(r"(?:\[|test|!) -[efrsx] .*")
 _PREPARING_EVENTS = ("SessionStart", "Setup")
 
 
@@ -66,6 +79,16 @@ def missing(plugin: Surface, starts: Iterable[Start], seen: Observation) -> Iter
                 yield f"{start.subject}: {fault}"
 
 
+def mentioned(plugin: Surface, seen: Observation) -> Iterator[str]:
+    """Doubts, as a text may name a file as an example, and a script one that it can do without."""
+    copy = seen.workspace.scratch / copies.installed_place(plugin)
+    for subject, names in _mentions(plugin):
+        absent = [name for name in names if not os.path.exists(copy / name)]
+        absent = [name for name in absent if "node_modules" not in name.split("/")]
+        if absent:
+            yield f"{subject} names what the plugin lacks: {listing(dict.fromkeys(absent))}"
+
+
 def tied_to_the_folder(plugin: Surface) -> Iterator[Check]:
     """Such a command works here, and in a run it would reach past the installed copy."""
     servers = map(of_server, (*plugin.mcp_servers, *plugin.lsp_servers))
@@ -75,6 +98,32 @@ def tied_to_the_folder(plugin: Surface) -> Iterator[Check]:
                 fix = f'write "${{CLAUDE_PLUGIN_ROOT}}/{inner.as_posix()}"'
                 actual = f"it names the plugin's file by its path on this machine; {fix}"
                 yield Check(f"files: {start.subject}", "fail", "it works once installed", actual)
+
+
+def _mentions(plugin: Surface) -> Iterator[tuple[str, list[str]]]:
+    """Each text and each script of a hook, with the files that it names, from the plugin's folder."""
+    for document in plugin.documents:
+        text = _INLINE.sub("", document.body)
+        names = _names_after(_PLUGIN_ROOT, text, Path())
+        if document.kind == "skill":
+            folder = document.path.parent.relative_to(plugin.root)
+            names += _names_after(_SKILL_DIR, text, folder)
+            names += _names_after(_LINK, _CODE.sub("", text), folder)
+        yield f"{document.kind} {document.name}", names
+    commands_of_hooks = " ".join(hook.command_line for hook in plugin.hooks)
+    for script in dict.fromkeys(_names_after(_PLUGIN_ROOT, commands_of_hooks, Path())):
+        with suppress(CanaryError):
+            text = _COMMENT.sub("", files.read_text(plugin.root / script, files.MIB))
+            tests = " ".join(_FILE_TEST.findall(text))
+            names = _names_after(_PLUGIN_ROOT, text, Path())
+            names += _names_after(_SCRIPT_DIR, text, Path(script).parent)
+            scripts = [name for name in names if name.endswith(_SCRIPTS)]
+            yield script, [name for name in scripts if Path(name).name not in tests]
+
+
+def _names_after(start: str, text: str, folder: Path) -> list[str]:
+    names = re.findall(start + _FILE, text)
+    return [posixpath.normpath((folder / name).as_posix()) for name in names]
 
 
 def _of_document(plugin: Surface, document: Document) -> Iterator[Start]:

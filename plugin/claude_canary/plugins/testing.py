@@ -115,6 +115,7 @@ def _run_plugin(
         return _empty_shard(shard)
     grid = matrix.run(runner, subject, versions)
     notes = [*subject.warnings, *marketplaces.others_beside(plugin)]
+    notes += marketplaces.unreadable_above(plugin)
     report = matrix.report("plugin-suite", plugin, grid, notes, allow_incompatible)
     if shard:
         report = report.with_lines(f"This is shard {shard}.").with_data({"shard": str(shard)})

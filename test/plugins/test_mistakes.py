@@ -1,0 +1,76 @@
+import pytest
+
+from claude_canary.host.setup.plugin import discover_plugin
+from claude_canary.plugins import generator, mistakes, suites
+from rig.setups import group, lay_out
+
+SHORT = "mcp__notes__add"
+FULL = "mcp__plugin_demo_notes__add"
+
+
+def front(path, lines):
+    return {path: f"---\n{lines}\n---\nDo the work."}
+
+
+def hooks(*matchers):
+    return {"hooks/hooks.json": {"hooks": {"PreToolUse": [{**group(), "matcher": one} for one in matchers]}}}
+
+
+def using_an_option(**option):
+    return {
+        ".claude-plugin/plugin.json": {"name": "demo", "userConfig": {"level": {"type": "string", **option}}},
+        "hooks/hooks.json": {"hooks": {"Stop": [group("echo", args=["${user_config.level}"])]}},
+    }
+
+
+def remarks(tmp_path, files):
+    plugin = discover_plugin(lay_out(tmp_path / "demo", {".mcp.json": {"notes": {"command": "a"}}, **files}))
+    warnings = suites.warnings(plugin, generator.generate(plugin)._replace(uncovered=()))
+    return [check.actual for check in mistakes.checks(plugin)], warnings
+
+
+@pytest.mark.parametrize(
+    ("files", "fix"),
+    [
+        (front("skills/a/SKILL.md", "descripton: Greets"), '"description"'),
+        (front("agents/a.md", "allowed-tools: Read"), '"tools"'),
+        (front("agents/a.md", "disallowed_tools: Bash"), '"disallowedTools"'),
+        (hooks(f"Bash|{SHORT}"), FULL),
+        (hooks("mcp__notes__.*"), "mcp__plugin_demo_notes__"),
+    ],
+)
+def test_a_name_that_evidently_loses_something_fails(tmp_path, files, fix):
+    [failure], warnings = remarks(tmp_path, files)
+    assert failure.endswith(f"write {fix}")
+    assert not warnings
+
+
+@pytest.mark.parametrize(
+    ("files", "fix"),
+    [
+        (front("commands/a.md", "allowed_tools: Read"), 'write "allowed-tools"'),
+        (front("agents/a.md", f"tools: Read, {SHORT}"), f"write {FULL}"),
+        (hooks("Write|Eidt"), "write Edit"),
+        (using_an_option(default="low"), "$CLAUDE_PLUGIN_OPTION_LEVEL"),
+    ],
+)
+def test_a_name_that_may_lose_something_gets_a_warning(tmp_path, files, fix):
+    failures, [warning] = remarks(tmp_path, files)
+    assert fix in warning
+    assert not failures
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        front("agents/a.md", f"tools: {SHORT}, {FULL}\nallowed-tools: Read\nmode: subagent"),
+        front("skills/a/SKILL.md", "description: Greets\ndescriptions: Greet\nallowed-tools: Read"),
+        hooks(f"{SHORT}|{FULL}"),
+        hooks(SHORT, FULL),
+        hooks(f"{SHORT}|mcp__.*_notes__add"),
+        hooks("mcp__other__add"),
+        using_an_option(default="low", required=True),
+    ],
+)
+def test_sound_names_have_no_remark(tmp_path, files):
+    assert remarks(tmp_path, files) == ([], [])
