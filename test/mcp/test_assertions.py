@@ -25,6 +25,8 @@ def judged(text, result=None, duration_ms=100):
         ("""$.a[0]['b'] == "x\"""", """$.a[0]['b'] == "X\""""),
         ("""$["a"][0].b=='x'""", "$.a[3] == null"),
         ("$.a[-1] == true", "$.a[-1] == 1"),
+        ('$.text matches "[ok|done]"', '$.text matches "[ok|healthy]"'),
+        ('$.text matches "[a-c|x-z]"', '$.text matches "[200, 204]"'),
         ("$.one<1.5", "$.one < 1"),
         ("$.one > -1", "$.a[2] > 0"),
         ("$.one <= 1", "$.text < 100"),

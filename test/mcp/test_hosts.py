@@ -157,3 +157,15 @@ def test_what_cannot_be_asked(canary, tmp_path, env):
     assert canary("inspect", "--host", env=env).returncode == 3
     done = canary("inspect", "a.mcp.yml", "--host")
     assert (done.returncode, "--host latest" in done.stderr) == (3, True)
+
+
+def test_a_disabled_server_and_an_error_in_snake_case_are_named(canary, project, env):
+    fault = "if method == 'tools/call': reply = answer(message, {'content': [], 'is_error': True})"
+    command = program(fault, tools=[tool("one")])
+    (project / ".mcp.json").write_text(json.dumps({"mcpServers": {"notes": entry(command)}}))
+    (project / ".claude").mkdir(exist_ok=True)
+    (project / ".claude/settings.json").write_text('{"disabledMcpjsonServers": ["notes"]}')
+    assert "your settings disable this server" in canary("mcp-check", "notes", "--host", env=env, cwd=project).stdout
+    write_contract(project / "a.mcp.yml", command, more="calls: [{tool: one, allow_side_effects: true}]")
+    done = canary("mcp-check", "a.mcp.yml", cwd=project)
+    assert (done.returncode, "one returned an error" in done.stdout) == (1, True)

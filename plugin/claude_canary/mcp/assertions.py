@@ -35,6 +35,11 @@ _CLAIMS = '== VALUE, != VALUE, < NUMBER, > NUMBER, exists, contains VALUE or mat
 _FORMS = f"write $.path followed by {_CLAIMS}, or duration < 3000ms"
 _NAME_SOME = r"name some, write a plain | as \|, or use exists"
 _LOOKS_BACK = re.compile(r"(?<!\[)\^|\\[AbB]|\(\?<")
+_WORD = r"\w{2,}(?:[ -]\w{2,})*"
+# An escape, words in brackets that are not repeated, or any other class.
+_BRACKETS = re.compile(
+    rf"(?s)\\.|\[(?P<words>{_WORD}(?: *[|,] *{_WORD})+)\](?![*+?{{])|\[(?:\\.|[^\]\\])*\]"
+)
 _EMPTY: tuple[Any, ...] = ("", [], {})
 
 
@@ -207,9 +212,17 @@ def _pattern(text: str, written: str) -> str:
         re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:
         raise _invalid(text, f"its regular expression is invalid: {error}") from None
+    pattern = _BRACKETS.sub(_group_if_words, pattern)
     if pattern.startswith("(?!"):  # a search would go on past the word that it forbids
         pattern = f"^{pattern}"
     return pattern_slips.with_literal_labels(pattern)
+
+
+def _group_if_words(found: re.Match[str]) -> str:
+    """As a class, `[ok|healthy]` would match the o of "down"."""
+    if not found["words"]:
+        return found[0]
+    return f"(?:{re.sub(' *[|,] *', '|', found['words'])})"
 
 
 def _follow(value: Any, path: Sequence[str | int]) -> Any:

@@ -74,7 +74,7 @@ def call_safely(client: Client, call: Call, how_to_allow: str) -> Answer:
     began = time.monotonic()
     result = client.call_tool(call.tool, dict(call.args))
     duration_ms = round((time.monotonic() - began) * 1000)
-    if result.get("isError"):
+    if result.get("isError") or result.get("is_error") is True:  # a slip of a server in Python
         message = f"{call.tool} returned an error: {first_text(result) or 'it gave no text'}"
         raise CanaryError("TOOL_RETURNED_ERROR", message, details=details)
     return Answer(listed[0], result, duration_ms)

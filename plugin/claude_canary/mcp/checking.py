@@ -224,6 +224,18 @@ def _promised(found: Visit, inventory: Inventory) -> list[Check]:
     return [*check_expectations(found.contract.expect, inventory.snapshot), *inventory.calls]
 
 
+def _disabled(found: Visit) -> Iterator[str]:
+    """A host is handed the server alone, without the settings that may turn it off."""
+    contract = found.contract
+    if not (found.views and contract.is_configured):
+        return
+    from claude_canary.mcp.configured import configured_servers
+
+    with suppress(CanaryError):
+        if contract.name in configured_servers().disabled:
+            yield "your settings disable this server, so your own sessions get none of its tools"
+
+
 def _unread_lists(inventory: Inventory) -> Iterator[Check]:
     for kind, reason in snapshots.unread(inventory.snapshot).items():
         wanted = f'the list of {kind.noun}s, or `ignore: {{{kind.section}: ["*"]}}`'
@@ -238,7 +250,7 @@ def _report(
     lead: Sequence[str] = (),
 ) -> Report:
     misspelt = misspelt_denials(found.contract.expect, inventory.snapshot)
-    inventory = inventory._replace(warnings=[*inventory.warnings, *misspelt])
+    inventory = inventory._replace(warnings=[*inventory.warnings, *misspelt, *_disabled(found)])
     found = found._replace(inventory=inventory)
     promised = _promised(found, inventory)
     unread = list(_unread_lists(inventory))
