@@ -271,3 +271,9 @@ def test_a_setting_of_the_wrong_shape_keeps_only_its_shape(plan_of):
         "hooks": {"Stop": [{}], "SessionEnd": ""},
     }
     assert plan.not_probed[0].subject.name == "`permissions.deny`"
+
+
+def test_the_settings_of_a_project_below_are_named_as_not_probed(plan_of):
+    plan = plan_of({".claude/settings.json": {}, "packages/web/.claude/settings.json": {}})
+    [note] = [note for note in plan.not_probed if "run the check there" in note.reason]
+    assert "packages/web/.claude/settings.json" in note.subject

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -35,6 +36,7 @@ _SETTINGS = {
     "project": ".claude/settings.json",
     "local": ".claude/settings.local.json",
 }
+_NESTED_SETTINGS = re.compile(r"/\.claude/settings(?:\.local)?\.json$")
 _PROFILES = (".bashrc", ".zshrc")
 
 
@@ -135,6 +137,9 @@ def _state(draft: Draft, stand_in_servers: servers.Servers) -> str:
 def _note_the_rest(draft: Draft) -> None:
     for warning in draft.setup.warnings:
         draft.skip(Subject("setting", "a part of the setup"), draft.redacted(warning))
+    for name in filter(_NESTED_SETTINGS.search, draft.repository):
+        subject = draft.subject("setting", "another project's settings", draft.setup.project / name)
+        draft.skip(subject, "they apply to sessions started in that folder, so run the check there")
     for path in (draft.home / name for name in _PROFILES):
         if path.is_file():
             subject = draft.subject("setting", "your shell's profile", path)
