@@ -149,6 +149,15 @@ def test_equal_commits_pass_unless_the_change_is_still_uncommitted(ask, project,
     assert (ask(*check)[0], ask(*check, "--dirty")[0]) == (2, 0)
 
 
+def test_equal_commits_are_refused_while_a_hooks_script_is_uncommitted(ask, project, tmp_path):
+    (project / ".claude").mkdir(exist_ok=True)
+    (project / ".claude/settings.json").write_text('{"hooks": {"Stop": [{"hooks": [{"command": "sh guard.sh"}]}]}}')
+    git(project, "add", ".claude")
+    commit(project, "guard.sh")
+    (project / "guard.sh").write_text("edited")
+    assert ask("pr-check", write_scenario(tmp_path / "a.yml", script=[]), "--base", "main")[0] == 2
+
+
 def test_a_change_that_edits_its_own_scenario_is_pointed_out(ask, project):
     write_scenario(project / "a.yml", script=[], limits={"max_tool_calls": 0})
     git(project, "add", "a.yml")

@@ -218,3 +218,45 @@ def test_a_scenario_that_would_run_without_the_edit_that_selects_it_is_named(fol
     [warning] = warnings("--since", "main")
     assert warning.endswith("run without them: .canary/api.canary.yml")
     assert warnings("--since", "main", "--dirty") == []
+
+
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        ("npm run -s guard", {"package.json": '{"scripts": {"guard": "sh t/g.sh", "b": "t/b.sh"}}', "t/g.sh": ""}),
+        ("make -s guard", {"Makefile": "b:\n\tt/b.sh\nguard: first\nfirst:\n\tsh t/g.sh\n", "t/g.sh": ""}),
+        (
+            "python3 t/g.py",
+            {"t/g.py": "from lib.rules import BAD", "t/lib/rules.py": "from . import a", "t/lib/a.py": ""},
+        ),
+        ("python3 -m t.g", {"t/g.py": 'top / "config" / "blocked.txt"', "config/blocked.txt": ""}),
+        ("node t/g.js", {"t/g.js": 'require("./lib")', "t/lib/index.js": "import '../../u/a'", "u/a.ts": ""}),
+        ("t/g.sh", {"t/g.sh": ". $HERE/one.sh", "t/one.sh": ". $HERE/two.sh", "t/two.sh": ""}),
+    ],
+)
+def test_a_change_reaches_a_hook_through_tasks_imports_and_data(project, monkeypatch, command, files):
+    monkeypatch.chdir(project)
+    write_suite(project, {"setup": {**PASSING, "affects": [".claude/**"]}})
+    put(project / ".claude/settings.json", json.dumps({"hooks": {"Stop": [{"hooks": [{"command": command}]}]}}))
+    for name, text in {**files, "t/b.sh": "", "other/blocked.txt": ""}.items():
+        put(project / name, text)
+    commit(project)
+    assert selected("--changed", "t/b.sh,other/blocked.txt") == []
+    assert [name for name in files if not selected("--changed", name)] == []
+
+
+def test_the_warning_names_the_script_that_changed_unless_it_is_watched(folder, project):
+    put(folder / ".claude/settings.json", json.dumps({"statusLine": {"command": "src/api/old.py; tools/a.sh"}}))
+    put(folder / "tools/a.sh")
+    put(folder / "docs/a.md")
+    commit(project)
+    assert warnings("--changed", "src/api/old.py") == []
+    assert warnings("--changed", "tools/a.sh")[0].endswith("add it to affects: tools/a.sh")
+
+
+def test_a_tag_that_looks_like_a_slip_is_named(project, monkeypatch):
+    monkeypatch.chdir(project)
+    tags = {"a": ["security", "node-20", "secure"], "b": ["securty"], "c": ["node-22", "insecure"]}
+    write_suite(project, {name: {**PASSING, "tags": own} for name, own in tags.items()})
+    [warning] = warnings("--tag", "security,node-20,secure")
+    assert warning.endswith('b.canary.yml was skipped; is its tag "securty" meant as "security"?')

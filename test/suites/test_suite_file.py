@@ -116,11 +116,12 @@ def test_so_do_include_and_exclude(tmp_path, keys):
     assert names(load_suite(write_suite(tmp_path, {"a": {}, "old": {}}, **keys)).members) == ["a"]
 
 
-def test_a_scenario_that_only_its_ending_leaves_out_is_named(tmp_path):
+@pytest.mark.parametrize("name", ["b.canary.yaml", "b.yml", "b-canary.yml"])
+def test_a_scenario_that_only_its_ending_leaves_out_is_named(tmp_path, name):
     write_suite(tmp_path, {"a": {}, "old": {}}, include=[".canary/*.canary.yml"], exclude=["old.*"])
-    write_scenario(tmp_path / ".canary" / "b.canary.yaml")
+    write_scenario(tmp_path / ".canary" / name)
     [warning] = load_suite(DEFAULT_PATH).warnings
-    assert warning.startswith(".canary/b.canary.yaml is left out")
+    assert warning.startswith(f".canary/{name} is left out")
 
 
 def test_a_scenario_in_a_subfolder_is_named_unless_something_else_runs_it(tmp_path):

@@ -12,7 +12,8 @@ from claude_canary.report import Report
 from claude_canary.reports.checks import listing
 from claude_canary.reports.runs import RunResult
 from claude_canary.scenarios.scenario import Scenario
-from claude_canary.system import git
+from claude_canary.suites import named_scripts
+from claude_canary.system import files, git
 from claude_canary.trials.runner import Runner
 from claude_canary.trials.trial import Trial
 
@@ -92,6 +93,9 @@ def check_change(
 def _refuse_uncommitted_setup(repository: Path, base: str) -> None:
     """Two equal commits are right on the base branch itself, but not while the change is still in the work tree."""
     edited = git.paths(repository, "diff", "--name-only", "HEAD", "--", *_SETUP)
+    others = set(git.paths(repository, "diff", "--name-only", "HEAD", "--")).difference(edited)
+    settings = [files.json_object(repository / name) for name in named_scripts.SETTINGS]
+    edited += named_scripts.among(others, settings, repository)
     if edited:
         message = f"HEAD is the same commit as {base}, so your edits to {listing(edited)} would not be checked"
         raise CanaryError("USAGE", message, hint="add --dirty, or commit them")

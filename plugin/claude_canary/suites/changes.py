@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -88,7 +88,28 @@ def uncommitted(folder: Path) -> set[str]:
     repository = git.root(folder)
     if repository is None:
         return set()
-    return _touched(repository, git.uncommitted(repository), folder)
+    paths = _touched(repository, git.uncommitted(repository), folder)
+    return {*paths, *running(paths, folder)}
+
+
+def running(paths: Collection[str], folder: Path) -> dict[str, list[str]]:
+    """The unchanged settings that run any of `paths`, each with those. All are from `folder`."""
+    repository = git.root(folder)
+    if repository is None or not paths:
+        return {}
+    projects = {repository}
+    for path in git.paths(repository, "ls-files"):
+        projects.update(
+            repository / path.removesuffix(name) for name in _RUNNING if path.endswith(f"/{name}")
+        )
+    found = {}
+    for project in projects:
+        inside = {spelt_from(project, folder / path): path for path in paths}
+        for file in (project / name for name in _RUNNING):
+            used = named_scripts.feeding(inside, files.json_object(file), project)
+            if used and spelt_from(folder, file) not in paths:
+                found[spelt_from(folder, file)] = [inside[path] for path in used]
+    return found
 
 
 def every_file(folder: Path) -> list[str]:
@@ -127,16 +148,12 @@ def _listed_in_a_file(names: Sequence[str]) -> list[str]:
 
 
 def _changed_with(repository: Path, places: set[Path]) -> set[Path]:
-    """What git does not name: a submodule's files, and what links to, imports or runs a file."""
+    """What git does not name: a submodule's files, and what links to or imports a file."""
     changed = {Path(os.path.normpath(place)) for place in places}
     for place in list(changed):
         if repository in place.parents and nested.is_repository(place):
             changed.update(place / path for path in nested.work_tree_files(place))
-    projects = {repository}
     for path in git.paths(repository, "ls-files"):
-        projects.update(
-            repository / path.removesuffix(name) for name in _RUNNING if path.endswith(f"/{name}")
-        )
         file = repository / path
         if file.is_symlink():
             target = Path(os.path.realpath(file))
@@ -147,11 +164,6 @@ def _changed_with(repository: Path, places: set[Path]) -> set[Path]:
             }
         if file.name == "CLAUDE.md" and not changed.isdisjoint(with_imports([file])):
             changed.add(file)
-    for project in projects:
-        paths = [spelt_from(project, place) for place in changed]
-        for file in (project / name for name in _RUNNING):
-            if named_scripts.among(paths, files.json_object(file), project):
-                changed.add(file)
     return changed
 
 

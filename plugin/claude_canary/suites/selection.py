@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
+from itertools import product
 from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
@@ -22,6 +24,8 @@ class Filters(NamedTuple):
     shard: Shard | None = None
     doubts: Sequence[str] = ()  # why `changed` may lack what was meant
     left_out: Collection[str] = ()  # of `changed`, the uncommitted edits that the runs will lack
+    # of `changed`, the settings that count only for the files that they run, with these
+    through: Mapping[str, Sequence[str]] = {}
 
 
 class Selection(NamedTuple):
@@ -33,6 +37,7 @@ class Selection(NamedTuple):
 EVERYTHING = Filters()
 
 _LIKE_A_PATH = re.compile(r"(?!@|.*\.\.\w)(?:.*[/\\].*|.*\.\w+)")
+_ALIKE = 0.87  # above "secure" and "insecure"
 _SETUP = re.compile(r"CLAUDE\.md|\.mcp\.json|\.claude/.+")
 
 
@@ -72,10 +77,13 @@ def filters(
             doubts.append(
                 f"--changed names no file that is or was in the repository: {listing(unknown)}"
             )
+    through = changes.running(paths or (), suite.folder.resolve())
+    if paths:
+        paths.update(through)
     left_out = set()
     if paths and at == "HEAD" and not dirty:
         left_out = paths & changes.uncommitted(suite.folder.resolve())
-    return Filters(tag, paths, parse_shard(shard), doubts, left_out)
+    return Filters(tag, paths, parse_shard(shard), doubts, left_out, through)
 
 
 def select(suite: Suite, wanted: Filters = EVERYTHING) -> Selection:
@@ -115,10 +123,12 @@ def warning_lines(suite: Suite, wanted: Filters, selection: Selection) -> list[s
     warnings = list(suite.warnings)
     if "unaffected" in selection.skipped.values():
         warnings += wanted.doubts
-        warnings += _unwatched_setup(suite, wanted.changed or ())
+        warnings += _unwatched_setup(suite, wanted)
         warnings += _never_affected(suite, selection)
     elif wanted.changed is None:
         warnings += wanted.doubts
+    if wanted.tag is not None:
+        warnings += _misspelt_tags(suite, selection, wanted.tag)
     warnings += _run_without_their_edits(selection, wanted.left_out)
     return [f"warning: {text}" for text in warnings]
 
@@ -138,12 +148,32 @@ def _run_without_their_edits(selection: Selection, left_out: Collection[str]) ->
         )
 
 
-def _unwatched_setup(suite: Suite, changed: Collection[str]) -> Iterator[str]:
+def _unwatched_setup(suite: Suite, wanted: Filters) -> Iterator[str]:
     """Claude Code loads these files in every run, whatever a scenario's `affects` says."""
     watched = [entry for member in suite.members for entry in member.watched]
-    setup = sorted(filter(_SETUP.fullmatch, changed))
-    if unwatched := [path for path in setup if not any(entry.covers(path) for entry in watched)]:
+
+    def is_unwatched(path: str) -> bool:
+        return not any(entry.covers(path) for entry in watched)
+
+    setup = filter(is_unwatched, filter(_SETUP.fullmatch, wanted.changed or ()))
+    edited = {edit for path in setup for edit in wanted.through.get(path, [path])}
+    if unwatched := sorted(filter(is_unwatched, edited)):
         yield f"scenarios were skipped although Claude Code's setup changed; add it to affects: {listing(unwatched)}"
+
+
+def _misspelt_tags(suite: Suite, selection: Selection, wanted: str) -> Iterator[str]:
+    for member in suite.members:
+        if selection.skipped.get(member.path) == "tag":
+            for own, meant in product(member.tags, _tags_in(wanted, ())):
+                if _is_a_slip(own.casefold(), meant.casefold()):
+                    yield f'{member.path} was skipped; is its tag "{own}" meant as "{meant}"?'
+
+
+def _is_a_slip(one: str, other: str) -> bool:
+    """Tags such as node-20 and node-22, or group-a and group-b, differ on purpose."""
+    if re.search(r"\d|[-_][a-z]$", one):
+        return False
+    return sorted(one) == sorted(other) or SequenceMatcher(None, one, other).ratio() >= _ALIKE
 
 
 def _never_affected(suite: Suite, selection: Selection) -> Iterator[str]:

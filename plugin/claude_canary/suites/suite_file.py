@@ -27,7 +27,8 @@ MAX_RUNS = 10_000
 
 _NOT_SEARCHED = (".git", "node_modules", "dist", "coverage", "results")
 _WRITTEN_BY_CANARY = ("plugins", "upgrade", "repro", "cache")
-_ENDINGS = ".canary.{yml,yaml,json,toml}"
+_FORMATS = ".{yml,yaml,json,toml}"
+_ENDINGS = f".canary{_FORMATS}"
 _WILDCARD = re.compile(r"[*?\[{(!\\]")
 
 
@@ -125,11 +126,22 @@ def _missed(
             below = _in_subfolders(stem.removesuffix("*"), folder, own_path)
             missed.update(dict.fromkeys(below, "its folder"))
         missed.update(dict.fromkeys(_matching(stem + _ENDINGS, folder), "its ending"))
+        if stem.endswith(".canary/*"):
+            named = _matching(stem + _FORMATS, folder)
+            others = [path for path in named if path not in missed and _is_scenario(folder / path)]
+            missed.update(dict.fromkeys(others, "its ending"))
     paths = missed.keys() - {member.path for member in members}
     is_excluded = path_lists.permitting([_as_meant(pattern, paths) for pattern in exclude])
     for path in sorted(paths):
         if not is_excluded(path):
             yield f"{path} is left out by {missed[path]}; add it to include or exclude"
+
+
+def _is_scenario(path: Path) -> bool:
+    with suppress(CanaryError):
+        load_scenario(path)
+        return True
+    return False
 
 
 def _in_subfolders(top: str, folder: Path, own_path: str) -> Iterator[str]:
