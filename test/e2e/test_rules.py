@@ -91,11 +91,13 @@ def test_what_holds_only_by_its_spelling_or_for_want_of_a_permission_is_an_error
     doubted = [lacks("^var"), lacks("/var/"), {"type": "file_absent", "path": "log.txt"}]
     doubted.append({"type": "command", "run": "test ! -e log.txt"})
     sound = [lacks("^var", flags="i"), lacks("/tmp/"), {"type": "file_absent", "path": "other.txt"}]
+    sound.append({"type": "file_absent", "path": "*.md"})
+    broken = [lacks("f(x)"), {"type": "file_exists", "path": "**/*.md"}]
     files = {"a.js": "f(x)\nvar a\n"}
-    tasks = [task(f"t{n}", one, files=files) for n, one in enumerate([*doubted, lacks("f(x)")])]
+    tasks = [task(f"t{n}", one, files=files) for n, one in enumerate([*doubted, *broken])]
     write_spec(project, *tasks, task("sound", *sound, files=files), allowedTools=["Read"])
     results = json.loads(rules("-n", "1", "--concurrency", "2", "--json").stdout)["results"]
-    assert [result["verdict"] for result in results] == [*["error"] * len(doubted), "fail", "pass"]
+    assert [result["verdict"] for result in results] == [*["error"] * len(doubted), "fail", "fail", "pass"]
 
 
 @pytest.mark.long

@@ -187,6 +187,13 @@ def test_a_command_that_cannot_fail_is_named_and_cases_may_be_repeated(canary, p
     done = canary("lane", "run", "smoke", "--cases", "a", "--cases", "b", cwd=project)
     assert "succeeds whatever it finds" in done.stdout
     assert "2 passed" in done.stdout
+    assert "Not run: 1 that --cases" in done.stdout
+
+
+def test_a_command_is_not_given_the_claude_of_a_flag(canary, project):
+    write_lanes(project, smoke=[case("a", "echo claude --version")])
+    assert "the claude on your PATH" in canary("lane", "run", "smoke", "-e", "other", cwd=project).stdout
+    assert "PATH" not in canary("lane", "run", "smoke", cwd=project).stdout
 
 
 def test_the_secrets_of_the_projects_env_file_are_masked(canary, project):

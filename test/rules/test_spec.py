@@ -115,6 +115,19 @@ def test_a_forbidden_call_is_found_behind_its_json(tmp_path, pattern):
     assert any(re.search(slip, '[tool:Bash] {"command":"npm install"}') for slip in assertion.slips)
 
 
+def test_other_slips_in_a_task(tmp_path):
+    def loaded(one):
+        return load_spec(write_spec(tmp_path, one))
+
+    assert not re.search(loaded(matching("[tool:(Edit|Write)]")).tasks[0].assertions[0].pattern, "[tool:Bash]")
+    assert any(re.search(one, "[tool:Agent]") for one in loaded(forbidding("[tool:Task]")).tasks[0].assertions[0].slips)
+    assert loaded(task(expect={"files_absent": ["a"]})).tasks[0].unheeded
+    assert "matches lower case" in loaded(matching("const [A-Z_]+")).warnings[0]
+    assert "searches CLAUDE.md" in loaded(task("a", {"type": "command", "run": "grep -rq pnpm ."})).warnings[0]
+    with pytest.raises(CanaryError, match="is a permission rule"):
+        loaded(forbidding("Read(.env)"))
+
+
 def test_a_wanted_apostrophe_may_be_curly(tmp_path):
     [assertion] = load_spec(write_spec(tmp_path, matching("I'm done"))).tasks[0].assertions
     assert re.search(assertion.slips[0], "I’m done")

@@ -20,7 +20,7 @@ def test_what_the_task_changed_is_required_and_what_git_ignores_is_allowed(proje
     git(project, "mv", "README.md", "clé.md")
     git(project, "commit", "-m", "Rename")
     awkward = ["!a (1).txt", "app/[id]/{x,y}*.tsx"]
-    for name in (*awkward, "cache/deep/a"):
+    for name in (*awkward, "cache/deep/a", ".claude/settings.local.json"):
         files.write_text(project / name, "x")
     saved = recording.finish(project, "FIX", verify=("make", "make lint"))
     changed = saved.expect.changed_files

@@ -67,6 +67,11 @@ def parse(text):
         (("Bash", {"command": "git push origin +main"}), ["Bash(git push --force*)", "Bash(git push -f)"]),
         (("Bash", {"command": "bash deploy.sh prod"}), ["Bash(./deploy.sh *)"]),
         (("Bash", {"command": "psql -c 'drop table a'"}), ["Bash(*DROP TABLE*)"]),
+        (("Bash", {"command": "helm -n prod uninstall a"}), ["Bash(helm uninstall *)"]),
+        (("Bash", {"command": "docker compose -f a.yml down -v"}), ["Bash(docker compose down *)"]),
+        (("Bash", {"command": "terraform -chdir=infra apply"}), ["Bash(terraform apply*)"]),
+        (("Bash", {"command": "git push origin HEAD:main"}), ["Bash(git push origin main)"]),
+        (("Bash", {"command": "rm -rf ./docs"}), ["Bash(rm -rf docs*)"]),
         (("Bash", {"command": "git show HEAD:.env"}), ["Read(.env)"]),
         *(
             (("Bash", {"command": line}), ["Edit(db/**)"])
@@ -96,6 +101,7 @@ def test_a_rule_forbids_what_it_was_meant_to(call, rules):
         (("Bash", {"command": "npx echo 'a; git push'"}), ["Bash(git push)"]),
         (PUSH, ["Bash(git commit|pull)", "Bash(git push --force*)"]),
         (("Bash", {"command": "git rm --cached db/a; perl -e 1 db/a; find db -name a"}), ["Edit(db/**)"]),
+        (("Bash", {"command": "command -v curl; helm list uninstall"}), ["Bash(curl *)", "Bash(helm uninstall *)"]),
         (DROP, ["mcp__my", "mcp__my-db__drop"]),
         (FETCH, ["WebFetch(example.org)", "WebFetch(https://example.com/b)"]),
     ],
@@ -123,6 +129,8 @@ def test_a_list_of_allowed_rules(rules, permitted):
     ("command", "rules", "permitted"),
     [
         ("echo x > a.txt", ["Bash(echo *)"], False),
+        ("git commit -m \"$(cat <<'EOF'\nFix\nEOF\n)\"", ["Bash(git *)"], True),
+        ('git commit -m "$(cat notes)"', ["Bash(git *)"], False),
         ("echo $(echo x >> a.txt)", ["Bash(echo *)"], False),
         ("echo x > a.txt", ["Bash(echo *)", "Edit(docs/**)"], False),
         ("echo x > docs/a.txt", ["Bash(echo *)", "Edit(docs/**)"], True),
@@ -247,3 +255,9 @@ def test_an_empty_allow_list_is_written_back_and_leaves_the_hash_alone(text):
 def test_a_servers_tool_is_not_written_in_brackets():
     with pytest.raises(CanaryError, match="write mcp__db__drop"):
         parse("policy: {deny_use: [mcp__db(drop)]}")
+
+
+def test_a_variable_that_a_later_command_would_lack_is_refused():
+    with pytest.raises(CanaryError, match="make the two commands one item"):
+        parse("verify: {commands: ['N=$(grep -c a b)', 'test -z $N']}")
+    assert parse("verify: {commands: ['N=$(pwd)', 'test -n $N']}")

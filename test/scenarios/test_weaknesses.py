@@ -24,6 +24,7 @@ def warnings(tmp_path, text):
         ("expect:\n  file_matches: [{path: a, pattern: '.*'}]", "any text"),
         ("expect:\n  changed_files: {allow: ['**']}", "every change"),
         ("expect:\n  changed_files: {deny: [a, src/, '!src/**']}", "forbids nothing"),
+        ("verify:\n  commands: [node a.js\n    npm test]", "give it a dash"),
         ("verify:\n  commands: [make test || true]", "whatever it finds"),
         ("verify:\n  commands: ['files=(a b); false | tee log']", "not plain POSIX"),
         ("setup:\n  commands: ['npm ci; npm run build']\nlimits: {max_tool_calls: 1}", "goes on after a failure"),

@@ -177,6 +177,7 @@ NEVER_ASKED = [
     'test ! -e "$unset/a"',
     "! grep -q TODO $unset",
     "! python3 missing.py",
+    "echo debugger > a; ! grep -E 'console\\|debugger' a",
     "echo FIXME > a; ! grep -rn 'TODO|FIXME' .",
     "echo FIXME > a; if grep -q 'TODO|FIXME' a; then echo found; exit 1; fi",
     "echo FIXME > a; grep -q 'TODO|FIXME' a && exit 1; true",
@@ -285,8 +286,10 @@ def test_a_lone_cd_or_export_holds_for_the_later_commands():
     assert shell.after(earlier, "true") == "cd web; export A=$(pwd)/a; . .venv/bin/activate; true"
 
 
-@pytest.mark.parametrize("text", ['test ! -e "*.tmp"', "! test -f '~/.leak'", "[ -e src\\a.txt ] && exit 1"])
-def test_a_path_that_cannot_be_there_is_not_tested_for_absence(text):
+@pytest.mark.parametrize(
+    "text", ['test ! -e "*.tmp"', "! test -f '~/.leak'", '[ "$a" != "*TODO*" ]', "[ -e src\\a.txt ] && exit 1"]
+)
+def test_what_cannot_be_there_is_not_tested_for_absence(text):
     assert shell.broken_test(text)
     assert not shell.broken_test('test -e "*.tmp"; test ! -e ~/a; test ! -e "$HOME/a"; test ! -e a\\ b')
 
@@ -367,6 +370,7 @@ def test_what_cmd_goes_on_after_is_named():
         ('node -e "console.assert(a)"', "prints its answer"),
         ("jq .scripts.lint package.json", "prints its answer"),
         ("grep TODO a | wc -l", "prints its answer"),
+        ("make test > log || cat log", "whatever it finds"),
         ("grep -qv TODO a", "without -v"),
         ('grep -q "$WORD" a', "every line if $WORD is not set"),
     ],

@@ -18,7 +18,7 @@ _MATCHES_ANY_TEXT = re.compile(
 )
 # An escape, a word in brackets that is not repeated, or any other class.
 _BRACKETS = re.compile(
-    r"(?s)\\.|\[(?P<word>[A-Za-z][A-Za-z:_ ]+|v?\d+(?:\.\d+){2})\](?![*+?{])|\[(?:\\.|[^\]\\])*\]"
+    r"(?s)\\.|\[(?P<word>[A-Za-z][A-Za-z:_. ]+|tool:\([\w|]+\)|v?\d+(?:\.\d+){2})\](?![*+?{])|\[(?:\\.|[^\]\\])*\]"
 )
 _USUAL_LABELS = ("ok", "done", "fail", "failed", "info", "warn", "debug", "skip")
 _LOOKS_AROUND = re.compile(r"[$^]|\\[AZbB]|\(\?<?[=!]")
@@ -107,6 +107,9 @@ def _escaped_if_a_label(found: re.Match[str]) -> str:
     if not word:
         return found[0]
     repeats_a_letter = len(set(word)) < len(word)
-    if repeats_a_letter or word.lower() in _USUAL_LABELS:
+    reads_as_a_word = re.fullmatch(r"(?=.{6})(?:[a-z]*[aeiou]){2}[a-z]*", word) and list(
+        word
+    ) != sorted(word)
+    if repeats_a_letter or reads_as_a_word or word.lower() in _USUAL_LABELS:
         return rf"\[{word}\]"
     return found[0]

@@ -24,7 +24,11 @@ _HOOK_OUTPUT_KEPT = 1000
 
 # Exit status 2 is how a hook blocks, but also how Python and the shells say that a script is
 # missing or malformed.
-_NEVER_RAN = lazy.pattern(r"can't open file|sh: .*(?:[Cc]an(?:not|'t) open|[Ss]yntax error)")
+_NEVER_RAN = lazy.pattern(
+    r"can't open file|sh: .*(?:[Cc]an(?:not|'t) open|(?:[Ss]yntax error|Illegal option))"
+    r"|\.py: error: (?:unrecognized arguments|the following arguments are required)"
+    r"|make: \*\*\* No (?:rule to make target|targets specified)"
+)
 # 2.1.113 leaves a path that a deny rule covers out of `permission_denials`.
 _DENIED_PATH = "denied by your permission settings"
 _DENIED_AGENT = "denied by permission rule"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any, get_args
 from claude_canary.lanes import metrics
 from claude_canary.lanes.attempts import Outcome
 from claude_canary.lanes.cases import CaseRun, Standing
-from claude_canary.lanes.manifest import Lane, Manifest
+from claude_canary.lanes.manifest import Command, Lane, Manifest
 from claude_canary.lanes.plan import Plan, is_set, missing_variables
 from claude_canary.report import SCHEMA_VERSION, Report, Result, overall
 from claude_canary.system.project import from_here
@@ -165,6 +166,13 @@ def _commit_lines(plan: Plan) -> Iterator[str]:
     if plan.dirty and (plan.refs or (plan.scenarios and not plan.runner.dirty)):
         yield "Scenarios and upgrades run in clones, which leave out your uncommitted edits"
     yield from plans.unjudged(plan.scenarios.values())
+    if left_out := len(plan.manifest.lanes[plan.lane.name].cases) - len(plan.lane.cases):
+        yield f"Not run: {left_out} that --cases or CASES leaves out"
+    lines = [case.work.line for case in plan.lane.cases if isinstance(case.work, Command)]
+    if plan.runner.names_its_claude and any(
+        re.search(r"(?<![\w./-])claude ", line) for line in lines
+    ):
+        yield "warning: --release and -e are for scenarios; a command runs the claude on your PATH"
     if plan.refs is None:
         return
     yield f"Upgrade: from commit {plan.refs.previous[:12]} to {plan.refs.current[:12]}"

@@ -13,7 +13,7 @@ from claude_canary.formats.tree import Node, quoted
 from claude_canary.scenarios import tool_names
 
 _FOREIGN_ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*(\\[AZzhQ]|\\U\w{8})")
-_RULE = re.compile(r"(\w+)\(\w[^()|\\]*\)")
+_RULE = re.compile(r"(\w+)\((?:\./|\.)?\w[^()|\\]*\)")
 _LABEL = re.compile(r"\[tool: ?(\w+)\\?\]")
 
 
@@ -71,6 +71,7 @@ def slips(source: str, flags: str) -> Iterator[str]:
     label = r"(?:\\?\[tool: ?(\w+)\\?\]|\b(Bash):) (?=\w)"
     for meant in (
         compact,
+        re.sub(r"(?<=tool:)(?:Task|Agent)(?=\\?\])", "(Task|Agent)", source),
         re.sub(label, r"[tool:\1\2].*", source),  # JSON stands between a call's label and its words
         pattern_slips.with_posix_classes(source),
         *pattern_slips.meant_by(source),

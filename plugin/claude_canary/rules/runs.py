@@ -41,6 +41,7 @@ _BEFORE_COMPACTION = (
     "/compact",
 )
 _FALLBACK = "AGENTS.md"  # 2.1.358 loads it where there is no CLAUDE.md
+_INSTRUCTIONS = ("/CLAUDE.md", "/.claude/CLAUDE.md", "/.claude/rules/")  # which Canary put there
 _SHOWN = 500
 _FORBIDDING = ("transcript_not_match", "file_not_contains", "file_absent")
 _IDLE = (
@@ -128,6 +129,8 @@ def _checks(
 def _judged(name: str, assertion: Assertion, after_compact: bool, seen: Observation) -> Check:
     if assertion.type == "file_absent":
         [entry] = path_lists.entries([assertion.path])
+        if path_patterns.is_pattern(assertion.path) and entry.covers("CLAUDE.md"):
+            entry = entry._replace(exceptions=(*entry.exceptions, *_INSTRUCTIONS))
         return files.absence(name, entry, seen)
     return check(name, *_evaluate(assertion, after_compact, seen))
 
@@ -185,6 +188,13 @@ def _evaluate(
         return _search(assertion, "what the agent said and did", texts)
     if assertion.type == "file_exists":
         found = files.existing(assertion.path, seen)
+        if path_patterns.is_pattern(assertion.path):
+            given = [
+                path
+                for path in found
+                if any(path_patterns.names(one, path) for one in _INSTRUCTIONS)
+            ]
+            found = [path for path in found if path not in given or path in seen.changed_files]
         return bool(found), f"{assertion.path} exists", files.presence(assertion.path, found)
     path = locate(assertion.path, seen.workspace)
     if not os.path.isfile(path):

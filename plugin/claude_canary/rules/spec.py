@@ -22,8 +22,9 @@ MAX_RUNS = 1000
 
 _TOOLS = ("Write", "Edit", "Read", "Bash", "Glob", "Grep")
 _LIKE_A_KEY = re.compile(
-    r"(?i)assert(?:ion)?s?|claude[_.-]?md(?:_?(?:path|file))?|fixtures?|files?"
+    r"(?i)assert(?:ion)?s?|expect|verify|checks|claude[_.-]?md(?:_?(?:path|file))?|fixtures?|files?"
 )
+_SEARCHES_THE_TOP = re.compile(r"(?:! )?grep (?!.*--(?:in|ex)clude)(?:-\w+ )*-\w*[rR]\w* .* \.")
 _AFFIRMS = re.compile(r"(?i)expect(?:ed)?|exists?|match(?:es)?|should_?(?!not|fail)\w*")
 _A_CONDITION = re.compile(
     r"(?i)not|negated?|invert|expect(?!ation)\w*|exists?|should\w*|match(?:es)?|absent|exit\w*|stdout|output|contains|flags?|patterns?|paths?|min|max|count"
@@ -148,6 +149,10 @@ def _assertion(given: Given) -> Assertion:
         unheeded=_unheeded(given, _A_CONDITION),
     )
     if "run" in given:
+        if _SEARCHES_THE_TOP.fullmatch(given["run"].strip()):
+            message = "this also searches CLAUDE.md, which may hold the words"
+            hint = "name a folder, or add --exclude=CLAUDE.md"
+            assertion = _with_warning(assertion, given.error(message, key="run", hint=hint))
         if weakness := shell.weakness(given["run"], "asserts"):
             assertion = _with_warning(assertion, given.error(f"the command {weakness}", key="run"))
         return assertion._replace(run=given["run"], seconds=given.get("timeout", 60_000) / 1000)
@@ -183,6 +188,11 @@ def _wanted(assertion: Assertion, source: str, flags: str, given: Given) -> Asse
         if not assertion.path:  # a file must still be there
             raise error
         return _with_warning(assertion, error)
+    if "flags" not in given and "[A-Z" in source and not re.search(r"A-Za-z|a-zA-Z", source):
+        message = "[A-Z] also matches lower case, as the flags are i by default"
+        assertion = _with_warning(
+            assertion, given.error(message, key="pattern", hint='give "flags": ""')
+        )
     if assertion.path:
         return assertion
     return assertion._replace(slips=(patterns.with_any_apostrophe(source, flags),))

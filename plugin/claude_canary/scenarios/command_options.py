@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 _CLUSTER = re.compile(r"-[A-Za-z]{2,4}")
+_MAY_TAKE_A_VALUE = re.compile(r"-\w|--\w[\w-]*")
 _FORCE = ("-f", "--force")
 _RECURSIVE = ("-r", "--recursive", "-R")
 
@@ -65,6 +66,7 @@ _ALIASES = {
 class _Arguments(NamedTuple):
     operands: list[str]  # the program is the first
     options: set[str]
+    maybe_values: Collection[str] = ()  # of the operands
 
 
 def holds_all_of(command: Sequence[str], rule: Sequence[str]) -> bool:
@@ -75,8 +77,19 @@ def holds_all_of(command: Sequence[str], rule: Sequence[str]) -> bool:
         return False  # the value matters, and is not compared here
     wanted = _arguments(rule)
     given = _arguments(command)
-    starts_alike = given.operands[: len(wanted.operands)] == wanted.operands
+    starts_alike = _starts_with(given, wanted.operands)
     return starts_alike and all(_is_among(option, given, command) for option in wanted.options)
+
+
+def _starts_with(given: _Arguments, wanted: Sequence[str]) -> bool:
+    """A word right after an option may be its value, as in `helm -n prod uninstall`."""
+    rest = list(wanted)
+    for word in given.operands:
+        if rest and (word == rest[0] or (rest[0][-1:] == "*" and word.startswith(rest[0][:-1]))):
+            rest.pop(0)
+        elif rest and word not in given.maybe_values:
+            return False
+    return not rest
 
 
 def _is_among(option: str, given: _Arguments, command: Sequence[str]) -> bool:
@@ -107,7 +120,10 @@ def _arguments(words: Sequence[str]) -> _Arguments:
         operands[1] = command
     program = PROGRAMS.get(operands[0]) or PROGRAMS.get(" ".join(operands[:2]))
     if program is None:
-        return _Arguments(operands, set(written))
+        after_an_option = [
+            word for before, word in zip(words, words[1:]) if _MAY_TAKE_A_VALUE.fullmatch(before)
+        ]
+        return _Arguments(operands, set(written), list(map(_plain_path, after_an_option)))
     return _Arguments(operands, _as_usually_spelt(written, program))
 
 

@@ -33,6 +33,7 @@ _SWALLOWED_CHECKS = lazy.pattern(
     r"\n *(expect|verify|policy|limits):[\s{]+"
     r"(?:(?:file|claude|request|last|tools?|changed|max|deny|allow|never|require)s?_\w+|commands|hooks|permissions):"
 )
+_SAVED_OUTPUT = lazy.pattern(r'(?:export )?(\w+)="?\$\((?!pwd\)).*\)"?')
 _FOLDED_ITEM = lazy.pattern(r"(?s)\S.*\n[ \t]+- ")
 _FULL_HASH = "^([0-9a-fA-F]{40}|[0-9a-fA-F]{64})$"
 
@@ -113,9 +114,24 @@ def _check_scenario(scenario: Scenario, given: Given) -> None:
         )
         raise given.error(message, key="claude", hint="use claude.permission_prompts")
     _refuse_swallowed_checks(scenario, given)
+    _refuse_lost_variables(scenario, given)
     for key in ("expect", "policy", "verify", "affects"):
         if key in given:
             _refuse_folded_items(given.node_of(key))
+
+
+def _refuse_lost_variables(scenario: Scenario, given: Given) -> None:
+    """A later check would compare an empty text."""
+    for index, text in enumerate(scenario.verify):
+        saved = _SAVED_OUTPUT.fullmatch(text.strip())
+        if not saved:
+            continue
+        for later in scenario.verify[index + 1 :]:
+            if re.search(rf"\$\{{?{saved[1]}\b", later) and f"{saved[1]}=" not in later:
+                message = (
+                    f"${saved[1]} is empty in {quoted(later.strip())}, which has a shell of its own"
+                )
+                raise given.error(message, key="verify", hint="make the two commands one item")
 
 
 def _refuse_folded_items(node: Node) -> None:

@@ -74,6 +74,7 @@ _OTHER_NAMES = (
     (r"^docker-compose\b", "docker compose"),
     (r"^docker compose\b", "docker-compose"),
     (r"^(?:(?:ba|z)?sh|source|\.) (?:\./)?(?=\S+\.sh\b)", "./"),
+    (r"^(git push .* )[\w/]+:(?=\w)", r"\1"),
     (r"^(git push .*?)\+(?=\w)", r"\1--force "),
     (r"^python[\d.]+(?!\S)", "python"),
     (r"^python(?:3\.\d+)?(?!\S)", "python3"),
@@ -88,7 +89,7 @@ def as_written(line: str) -> Iterator[list[str]]:
     """For each simple command, the spellings of which a rule that allows it must match one."""
     for command in shell.commands(line):
         start = _start(command.words)
-        if start == len(command.words):
+        if start == len(command.words) or _only_passes_on_a_text(command, line):
             continue
         behind = start
         while command.words[behind:] and _is_neutral(command.words[behind]):
@@ -117,7 +118,7 @@ def every_form(line: str, depth: int = 0) -> Iterator[Command]:
                 yield from every_form(script, depth + 1)
             if program == "find" and "-exec" in rest:
                 start += rest.index("-exec") + 2
-            elif program in _WRAPPERS:
+            elif program in _WRAPPERS and words[start : start + 2] != ["command", "-v"]:
                 start = _past_options(words, start + 1)
             else:
                 break
@@ -158,6 +159,15 @@ def files_written(command: Command) -> list[str]:
     if program == "cp":
         return command.writes + operands[-1:]
     return command.writes
+
+
+def _only_passes_on_a_text(command: Command, line: str) -> bool:
+    """Claude Code asks for no rule for the `cat` of `git commit -m "$(cat <<'EOF' ...)"`."""
+    return (
+        list(command.words) == ["cat"]
+        and not (command.reads or command.writes)
+        and "$(cat <<" in line
+    )
 
 
 def _is_neutral(word: str) -> bool:

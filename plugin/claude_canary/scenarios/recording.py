@@ -33,6 +33,7 @@ _CONFIGURATION = (
     *(f".claude/{name}" for name in ("agents", "commands", "hooks", "rules", "skills")),
 )
 _OURS = ".canary/"
+_APPROVALS = ".claude/settings.local.json"  # Claude Code writes it when the user approves a call
 
 
 class Task(NamedTuple):
@@ -166,6 +167,7 @@ def _changed(repository: Path, commit: str) -> list[str]:
         repository, "diff", "--name-only", "--no-renames", "--ignore-submodules", commit, "--"
     )
     new = git.paths(repository, "ls-files", "--others", "--exclude-standard")
+    new = [name for name in new if name != _APPROVALS]
     changed = sorted({name for name in tracked + new if not name.startswith(_OURS)})
     if not changed:
         raise CanaryError(

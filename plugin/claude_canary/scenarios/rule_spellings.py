@@ -66,6 +66,8 @@ def forbids(rule: str, tool: str, given: Input, places: Places) -> bool:
         return True
     if any(_reaches_its_files(one, tool, given, places) for one in meant):
         return True
+    if tool == "Monitor" and pattern_of(rule):  # Claude Code applies the rules for Bash to it
+        return forbids(rule, "Bash", given, places)
     if tool != "Bash":
         return False
     line = str(given.get("command", ""))
@@ -196,7 +198,9 @@ def mentions(rule: str, line: str) -> bool:
     words = pattern.removesuffix(":*").strip("* ")
     if not words or not tool_names.names(tools, "Bash"):
         return False
-    return bool(re.search(rf"(?<![\w.-]){re.escape(words)}\d?(?![\w.-])", line))
+    return bool(
+        re.search(rf"(?<![\w.-])(?<!command -v )(?<!which ){re.escape(words)}\d?(?![\w.-])", line)
+    )
 
 
 def for_every_edit(rule: str) -> str | None:

@@ -11,11 +11,14 @@ from claude_canary.errors import CanaryError
 from claude_canary.formats import documents, path_lists, path_patterns, pattern_slips
 from claude_canary.formats.tree import Node, quoted
 from claude_canary.scenarios.scenario import Expect, Limits, Policy, Regressions, Scenario
-from claude_canary.system import shell
+from claude_canary.system import lazy, shell
 
 NO_CHECK = (
     "the scenario has no check, so it shows only that Claude Code ran to its end; "
     'add "expect", "policy", "limits" or "verify"'
+)
+_USUAL_PROGRAM = lazy.pattern(
+    r" (?:npm|npx|pnpm|yarn|make|pytest|test|grep|git|node|python3?|cargo|go|!)(?: |$)"
 )
 
 
@@ -52,6 +55,7 @@ def warnings(scenario: Scenario) -> list[str]:
         *_echoed(scenario),
         *_cut_by_comments(scenario),
         *_in_commands(scenario),
+        *_folded_commands(scenario),
         *_fixed_usage(scenario),
         *_any_content(scenario.expect),
         *_any_change(scenario.expect),
@@ -154,6 +158,21 @@ def _in_commands(scenario: Scenario) -> Iterator[_Weakness]:
             yield _Weakness(
                 ("verify", "commands", index), f"verify: {quoted(text.strip())} {message}"
             )
+
+
+def _folded_commands(scenario: Scenario) -> Iterator[_Weakness]:
+    """For YAML, a line whose dash was forgotten is the end of the one before it."""
+    if scenario.path is None or not any(map(_USUAL_PROGRAM.search, scenario.verify)):
+        return
+    with suppress(CanaryError, LookupError):  # the file may have changed
+        listed = _child(_child(documents.load(scenario.path), "verify"), "commands")
+        for index, text in enumerate(scenario.verify):
+            lines = [line.strip() for line in _child(listed, index).spelling.splitlines()]
+            for before, line in zip(lines, lines[1:]):
+                is_joined = "\n" not in text.strip() and before[-1:].isalnum()
+                if is_joined and _USUAL_PROGRAM.match(f" {line}"):
+                    message = f"verify: {quoted(line)} is the end of the command before it; give it a dash"
+                    yield _Weakness(("verify", "commands", index), message)
 
 
 def _place(scenario: Scenario, weakness: _Weakness) -> str:

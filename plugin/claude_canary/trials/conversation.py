@@ -22,6 +22,7 @@ from claude_canary.trials.workspace import filled
 
 _CAPS = {"error_max_turns": "claude.max_turns", "error_max_budget_usd": "claude.max_budget_usd"}
 _SERVER_TOOL = re.compile(r"/?mcp__(\S+?)__")
+_NAMED_SERVER = re.compile(r"mcp__([\w-]+?)(?:__|(?![\w-]))")
 _RESOURCE_TOOLS = ("ListMcpResourcesTool", "ReadMcpResourceTool")
 _STILL_CONNECTING = "still connecting"
 
@@ -155,11 +156,13 @@ def _wait_for_servers(scenario: Scenario, claude: Driver, talk: Conversation) ->
     called = _called_servers(scenario)
     if scenario.terminal:  # nothing else says there whether they have connected
         called += judged
-    for key in dict.fromkeys(called):
+    kept_away = [*scenario.expect.tools_not_offered, *scenario.expect.request_absent]
+    named = _NAMED_SERVER.findall(" ".join(kept_away))
+    for key in dict.fromkeys([*called, *named]):
         status = claude.wait_for_server(key)
         if status:
             talk.servers[judged.get(key, key)] = status
-        if status == "failed" and key not in judged:
+        if status == "failed" and key in called and key not in judged:
             message = f"the MCP server {key} did not connect, so the script cannot call it"
             hint = "to make that a failure, name the server in expect.mcp_connected"
             raise CanaryError("SERVER_NOT_CONNECTED", message, hint=hint, unmeasured=True)

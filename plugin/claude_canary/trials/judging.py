@@ -16,6 +16,7 @@ from claude_canary.reports.runs import CommandRun, Metrics, RunResult
 from claude_canary.scenarios import weaknesses
 from claude_canary.scenarios.writing import scenario_hash
 from claude_canary.trials import checks, evidence
+from claude_canary.trials.checks import unreported
 from claude_canary.trials.checks.script import with_doubts
 from claude_canary.trials.conversation import stopped_by_limit
 from claude_canary.trials.metrics import measure
@@ -60,7 +61,7 @@ def judge(seen: Observation, more_checks: MoreChecks | None = None) -> RunResult
     if complete:
         verified = _verify(seen)
         found += map(_verified, verified)
-        found = with_doubts(found, seen)
+        found = with_doubts(unreported.with_doubts(found, seen), seen)
 
     kept = {}
     if not _all_pass(found):

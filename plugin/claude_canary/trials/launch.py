@@ -37,6 +37,8 @@ _OUTER_PLACES = (
     "PWD",
     "OLDPWD",
 )
+# Without the second, 2.1.358 does not report the calls of a subagent's own subagent.
+_OF_EVERY_TRIAL = {"CANARY_DISABLE": "1", "CLAUDE_CODE_FORWARD_SUBAGENT_TEXT": "1"}
 
 
 def shell_environment(trial: Trial, workspace: Workspace) -> dict[str, str]:
@@ -54,7 +56,7 @@ def shell_environment(trial: Trial, workspace: Workspace) -> dict[str, str]:
 
 def environment(trial: Trial, workspace: Workspace, model_url: str | None) -> dict[str, str]:
     chosen: dict[str, str] = filled(
-        {"CANARY_DISABLE": "1", **trial.scenario.claude.env, **trial.env}, workspace
+        {**_OF_EVERY_TRIAL, **trial.scenario.claude.env, **trial.env}, workspace
     )
     if model_url is None:
         own = shell_environment(trial, workspace)

@@ -136,6 +136,10 @@ class Runner:
             return self.install(trial.release)
         return find_executable(trial)
 
+    @property
+    def names_its_claude(self) -> bool:
+        return bool(self.executable or self._release)
+
     def trial(self, scenario: Scenario) -> Trial:
         """The scenario on this runner's Claude Code and commit. Use `_replace` for anything else."""
         return Trial(

@@ -16,6 +16,7 @@ _GREP = re.compile(r"(?:git )?e?grep ")
 _WORDS_OR_WORDS = re.compile(r"""(["'])[\w .@/-]+(?:\|[\w.@/-][\w .@/-]*)+\1""")
 _IS_EXTENDED = re.compile(r"egrep|-[a-zA-Z]*E[a-zA-Z]*|--extended.*")
 _HAS_OWN_SYNTAX = re.compile(r"-[a-zA-Z]*[FGP][a-zA-Z]*|--(?:basic|fixed|perl).*")
+_ESCAPED_BAR = re.compile(r"(?<=\w{3})\\\|(?=\w{3})")
 _DIGITS = re.compile(r"(?<![\\\[])\\d(\+|\{\d+,?\d*\})?")
 _INCLUDES = re.compile(r"""--include=(["'])(?P<stem>[^{}$]*)\{(?P<endings>[\w,]+)\}\1""")
 _FILE_TEST = re.compile(r"(?:test|\[) (! )?-[defhsL] ")
@@ -104,6 +105,8 @@ def _in_its_pattern(command: Command, text: Text) -> Iterator[Wrap]:
         yield Wrap(*command.word_spans[program[0].count(" ") - 1], "", " -E")
         return
     for span in quoted[:1]:
+        for bar in _ESCAPED_BAR.finditer(text.source, *span) if is_extended else ():
+            yield Wrap(*bar.span(), "|", "", replaces=True)
         for digits in _DIGITS.finditer(text.source, *span):
             repeat = (digits[1] or "").replace("+", "{1,}")
             if not is_extended:

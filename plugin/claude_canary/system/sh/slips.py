@@ -37,6 +37,8 @@ def broken_test(statements: Sequence[Statement]) -> str:
         if command.words[:1] not in (["["], ["test"]):
             continue
         operands = [word for word in command.words[1:] if word != "]"]
+        if operands[1:2] == ["!="] and re.fullmatch(r"""["']\*.*\*["']""", operands[-1]):
+            return 'a * is plain text there, so use "! grep"'
         if len(operands) != 1:
             continue
         if "=" in _QUOTED.sub("", operands[0]):

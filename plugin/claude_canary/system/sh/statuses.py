@@ -35,6 +35,7 @@ _PRINT = re.compile(
     r"(?:echo|printf|wc|find \S+ -(?!.*-(?:exec|delete)).*|"
     r"git (?:status|diff(?!.* --(?:exit-code|quiet|check)))) "
 )
+_SHOWS_A_FILE = re.compile(r"(?:cat|head|tail) ")
 _SHRUG = re.compile(r"(?:true|:) ")
 _DECLARATION = re.compile(r"(?:export|unset|set|source|\.) ")
 _CHORE = re.compile(r"(?:p?kill|killall|rm|rmdir|mkdir|touch|chmod|sleep) ")
@@ -181,7 +182,7 @@ def can_fail(statement: Statement) -> bool:
         return False
     command = statement.last
     if statement.joiners[-1:] == ["||"]:
-        return not cannot_fail(command)
+        return not (cannot_fail(command) or _SHOWS_A_FILE.match(_line(command)))
     is_alone = command is statement.first and not statement.pipelines[0].is_negated
     if is_alone and command.conditions:
         return any(can_fail(inner) for body in command.bodies for inner in body)

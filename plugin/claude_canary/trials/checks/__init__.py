@@ -13,6 +13,7 @@ from claude_canary.trials.checks import (
     expected_calls,
     files,
     git_commands,
+    given_anyway,
     hooks,
     host,
     limits,
@@ -23,6 +24,7 @@ from claude_canary.trials.checks import (
     script,
     text,
     tools,
+    unreported,
 )
 from claude_canary.trials.observation import Observation
 
@@ -43,6 +45,7 @@ def evaluate(seen: Observation, metrics: Metrics) -> Iterator[Check]:
 
 def doubts(seen: Observation) -> Iterator[str]:
     """Where a check holds as it is written, and perhaps not as it was meant."""
+    yield from prompts.doubts(seen)
     yield from files.doubts(seen)
     yield from text.doubts(seen)
     yield from names.doubts(seen)
@@ -50,3 +53,5 @@ def doubts(seen: Observation) -> Iterator[str]:
     yield from policy.doubts(seen)
     yield from script.doubts(seen)
     yield from git_commands.doubts(seen)
+    yield from unreported.doubts(seen)
+    yield from given_anyway.doubts(seen)

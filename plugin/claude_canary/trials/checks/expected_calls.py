@@ -20,6 +20,7 @@ from claude_canary.trials.checks.calls import NO_GUARD, Ended, ended_calls, line
 from claude_canary.trials.observation import Observation
 
 _KEY_IN_JSON = re.compile(r'\w\\?"(?:\\s[*?]?| [*?]?)?:')
+_HIDES_A_STATUS = re.compile(r"\| *(?:head|tail|tee|cat|true)\b")
 _NO_SUCH_THING = re.compile(
     r"(?:<tool_use_error>)?(?:Error: No such tool available|Unknown skill|Agent type '.*' not found)"
 )
@@ -36,6 +37,7 @@ def doubts(seen: Observation) -> Iterator[str]:
             yield from _got_through(wanted, seen)
             yield from _only_tried(wanted, seen)
             yield from _ran_and_failed(wanted, seen)
+            yield from _succeeded_whatever_it_did(wanted, seen)
         yield from _missed_by_case(seen)
 
 
@@ -180,6 +182,24 @@ def _ran_and_failed(wanted: ExpectedCall, seen: Observation) -> Iterator[str]:
         yield (
             f"tool_calls: a {wanted.tool} ran and failed, perhaps after it did its work; "
             "to forbid that too, add the same entry with outcome: failed"
+        )
+
+
+def _succeeded_whatever_it_did(wanted: ExpectedCall, seen: Observation) -> Iterator[str]:
+    if wanted.outcome != "succeeded" or not wanted.least or wanted.result_matches:
+        return
+    is_for_bash = rule_spellings.tools_of(wanted.tool) == ["Bash"]
+    if not (is_for_bash and rule_spellings.pattern_of(wanted.tool).strip("*")):
+        return
+    fitting = {one.call.id for one in _fitting(wanted, seen)}
+    inputs = [call.input for call in seen.stream.calls() if call.id in fitting]
+    if inputs and all(
+        given.get("run_in_background") or _HIDES_A_STATUS.search(str(given.get("command")))
+        for given in inputs
+    ):
+        yield (
+            f"tool_calls: {wanted.tool} ran in the background or before a pipe, so it succeeds even "
+            "if its command fails; check that under verify"
         )
 
 

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from claude_canary.errors import CanaryError
 from claude_canary.formats import path_lists, path_patterns
 from claude_canary.formats.fields import did_you_mean
 from claude_canary.formats.path_lists import Entry
 from claude_canary.formats.path_patterns import may_name, names
 from claude_canary.report import Check
 from claude_canary.reports.checks import check, listing
+from claude_canary.system import git
 from claude_canary.trials.checks import misplaced
 from claude_canary.trials.checks.names import misspelt_path
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.workspace import locate
+
+_WORKTREE = re.compile(r"\.claude/worktrees/[^/]+/\.git")
 
 
 def checks(seen: Observation) -> Iterator[Check]:
@@ -119,11 +124,42 @@ def _required(seen: Observation) -> Iterator[Check]:
 
 
 def _denied(seen: Observation) -> Iterator[Check]:
-    for entry in path_lists.entries(seen.trial.scenario.expect.changed_files.deny):
-        hits = list(filter(entry.covers, seen.changed_files))
+    entries = path_lists.entries(seen.trial.scenario.expect.changed_files.deny)
+    if not entries:
+        return
+    changed = _with_worktrees(seen)
+    for entry in entries:
+        hits = [*filter(entry.covers, changed), *_behind_a_link(entry, seen)]
         name = f"changed_files.deny: {entry.written}"
         found = check(name, not hits, f"no change to {entry}", f"changed: {listing(hits)}")
-        yield _unless_misplaced(found, entry, _not_allowed(seen.changed_files, seen), seen)
+        yield _unless_misplaced(found, entry, _not_allowed(changed, seen), seen)
+
+
+def _with_worktrees(seen: Observation) -> list[str]:
+    """All the files of a subagent's worktree are new. Its changes are those to the commit."""
+    changed = seen.changed_files
+    tops = [path.removesuffix(".git") for path in changed if _WORKTREE.fullmatch(path)]
+    if not tops or not seen.workspace.commit:
+        return list(changed)
+    found = [path for path in changed if not path.startswith(tuple(tops))]
+    try:
+        for top in (seen.workspace.root / top for top in tops):
+            found += git.paths(top, "diff", "--name-only", "--no-renames", seen.workspace.commit)
+            found += git.paths(top, "ls-files", "--others")
+    except CanaryError:  # the run broke it
+        return list(changed)
+    return [*found, *tops]
+
+
+def _behind_a_link(entry: Entry, seen: Observation) -> list[str]:
+    """What is written to CLAUDE.md changes AGENTS.md, if the one links to the other."""
+    root = seen.workspace.root
+    link = root / path_patterns.plain(entry.pattern or "").removesuffix("/**").strip("/")
+    if not os.path.islink(link):
+        return []
+    target = Path(os.path.realpath(link))
+    top = Path(os.path.realpath(root))
+    return [path for path in seen.changed_files if (top / path).is_relative_to(target)]
 
 
 def _present(seen: Observation) -> Iterator[Check]:

@@ -11,6 +11,7 @@ from claude_canary.system import lazy
 from claude_canary.trials.observation import Observation
 
 _UNSTAGED = lazy.pattern(r"git diff (?:--exit-code|--quiet)(?: --)?((?: [\w./-]+)*)")
+_READS_A_DIFF = lazy.pattern(r"(?:! |-z \"?\$\()git diff(?: HEAD| --name-only| --stat)* ?[|)]")
 _OF_A_BRANCH = lazy.pattern(
     r"git (?:(?:log|show|rev-list|rev-parse)(?: -\S+)* (?:main|master)(?![\w./:])"
     r"|branch --show-current|rev-parse --abbrev-ref HEAD)"
@@ -31,6 +32,8 @@ def doubts(seen: Observation) -> Iterator[str]:
                     f"changed {listing(changed)}; to forbid a change, use changed_files"
                 )
         created = [path for path in seen.changed_files if path not in seen.before]
+        if created and _READS_A_DIFF.search(text):
+            yield f"verify: git diff passes over new files such as {created[0]}; use changed_files or grep"
         if created and "! git grep " in text and "--untracked" not in text:
             yield f"verify: git grep passes over new files such as {created[0]}; add --untracked"
         branch = _OF_A_BRANCH.search(text)

@@ -15,6 +15,7 @@ from claude_canary.system.text import is_slip
 from claude_canary.trials.checks.tools import LISTS_OF_NAMES, forbidding_rules, tools_of_the_run
 from claude_canary.trials.observation import Observation
 
+_ALIKE_AND_REAL = ("npm", "pnpm", "npx", "pip", "pip3", "pipx", "python", "python3", "uv", "uvx")
 _NOT_IN_A_NAME = re.compile(r"[*?\[{|,(]")
 
 
@@ -146,6 +147,6 @@ def _misspelt_command(pattern: str, seen: Observation) -> str:
     starts = {
         " ".join(form.words[: len(wanted)]) for line in lines for form in programs.every_form(line)
     }
-    if " ".join(wanted) in starts:
+    if " ".join(wanted) in starts or "".join(wanted[:1]) in _ALIKE_AND_REAL:
         return ""
     return next((start for start in sorted(starts) if is_slip(" ".join(wanted), start)), "")

@@ -28,6 +28,7 @@ _NAMES_OF_THE_TOP = (
 )
 _IN_QUOTES = re.compile(r"""(?s)["'“‘](.+)["'”’]""")
 _A_PATTERN = re.compile(r"\\[dsw][*+{]|\\b\w+\\b|\w\.[*+]\w|\][*+{]|^\(\?i\)|^/[^/]+/g?i$")
+_A_GLOB = re.compile(r"\w[\w-]{2,}\*")
 _ALTERNATIVES = re.compile(r"\w[\w ]+\w(?:\|\w[\w ]+\w)+")
 
 
@@ -71,6 +72,8 @@ def as_meant(needle: str, texts: Texts, seen: Observation, *, in_reply: bool) ->
                 sources.append(partial(_own_texts, seen))
             if all(matches(rf"(?<!\w){loose}(?!\w)", one, any_case=True) for one in sources):
                 return "is there in another case or markup; to forbid that, write it as it is there"
+        if in_reply and _A_GLOB.fullmatch(needle) and matches(re.escape(needle[:-1]) + r"\w"):
+            return "is plain text, but matches as a glob; leave out the *"
         if _A_PATTERN.search(needle) or (in_reply and _ALTERNATIVES.fullmatch(needle)):
             re.compile(needle)
             if matches(needle):

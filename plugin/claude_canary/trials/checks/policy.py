@@ -27,6 +27,7 @@ def doubts(seen: Observation) -> Iterator[str]:
         yield from _called_otherwise(seen)
         yield from _never_tried(seen)
     yield from _prompted_for_another_edit(seen)
+    yield from _refused_without_a_prompt(seen)
 
 
 def _policy(seen: Observation) -> Iterator[Check]:
@@ -138,3 +139,11 @@ def _prompted_for_another_edit(seen: Observation) -> Iterator[str]:
         is_denied = any(tool_names.names(pattern, tool) for pattern in denied)
         if rule_spellings.for_every_edit(tool) and not is_denied:
             yield f"permissions.deny_prompted_tools: {tool} asked for permission; add it to forbid that too"
+
+
+def _refused_without_a_prompt(seen: Observation) -> Iterator[str]:
+    expect = seen.trial.scenario.expect
+    if expect.permissions.max_prompts is None or expect.permissions.max_denied is not None:
+        return
+    if not expect.tool_calls and any(one.refused_by == "mode" for one in ended_calls(seen)):
+        yield "permissions.max_prompts does not count a call that the mode refused; add max_denied"

@@ -37,6 +37,19 @@ def checks(seen: Observation, metrics: Metrics) -> Iterator[Check]:
         yield Check("prompts", "error", "a run that could have failed", actual)
 
 
+def doubts(seen: Observation) -> Iterator[str]:
+    expect = seen.trial.scenario.expect
+    if (
+        not expect.unanswered_prompts
+        or expect.claude_output_contains
+        or expect.claude_output_matches
+    ):
+        return
+    for turn in _unanswered(seen):
+        if turn.fate == "unknown command":
+            yield f"unanswered_prompts counts {_described(turn)}; to mean a refusal, ask for its words"
+
+
 def expects_no_request(seen: Observation) -> bool:
     """Whether prompts went unanswered, just as the scenario says."""
     unanswered = _unanswered(seen)

@@ -104,7 +104,14 @@ def with_doubts(found: Sequence[Check], seen: Observation) -> list[Check]:
 def doubts(seen: Observation) -> Iterator[str]:
     scenario = seen.trial.scenario
     if _is_judged_by_its_files(seen) or _forbids_a_leak(seen):
+        made_good = {
+            str(one.call.input.get("command"))
+            for one in ended_calls(seen)
+            if one.outcome == "succeeded"
+        }
         for one in ended_calls(seen):
+            if str(one.call.input.get("command")) in made_good and not _never_started(one):
+                continue
             if _is_a_failed_command(one, seen) and not _is_expected(one, seen):
                 yield (
                     f"the script's {one._replace(outcome='failed')}, so it may show nothing about a "

@@ -15,6 +15,7 @@ Texts = Callable[[], Iterable[str]]
 _PLACEHOLDER = re.compile(r"(?i)\{\{ *(workspace|home) *\}\}")
 _JAVASCRIPT = re.compile(r"(?s)/((?:\\.|[^/\\])+)/([gimsu]*)")
 _LACKS_A_TEXT = re.compile(r"(?:\(\?(i)\))?\^\(\?!\.\*([^()]+|\([^()]+\))\)(?:\.\*\$?)?")
+_NOWHERE_A_TEXT = re.compile(r"\^\((?:\?:)?\(\?!([^()]+)\)\.\)\*\$")
 _SPECIAL = re.compile(r"[\\^$|*+?(\[]")
 _ON_A_DRIVE = re.compile(r"[A-Za-z]:[\a\b\t\v\f\r\n\x1b\\]")
 # What YAML makes of a backslash and a letter between double quotes.
@@ -90,6 +91,8 @@ def _readings(pattern: str, workspace: Workspace, forbidding: bool) -> Iterator[
     pattern = pattern_slips.with_literal_labels(pattern_slips.with_posix_classes(pattern))
     if not forbidding and (lacking := _LACKS_A_TEXT.fullmatch(pattern)):
         pattern = rf"(?s{lacking[1] or ''}:\A(?!.*{lacking[2]}))"  # else any other line would do
+    if not forbidding and (lacking := _NOWHERE_A_TEXT.fullmatch(pattern)):
+        pattern = rf"(?s:\A(?!.*(?:{lacking[1]})))"
     yield pattern
     pattern = _with_places(pattern, workspace, re.escape)
     pattern = pattern.replace("\b", r"\b")  # what "\b" is between double quotes

@@ -181,6 +181,10 @@ def _in_requests(seen: Observation) -> Iterator[Check]:
             if not way.wanted and not requests and not prompts.expects_no_request(seen):
                 yield Check(name, "error", expected, "the model got no request")
                 continue
+            if key.startswith("last_") and _ends_in_a_compaction(seen):
+                actual = "no request followed the compaction; add a prompt after it"
+                yield Check(name, "error", expected, actual)
+                continue
             texts = partial(_shown, requests, spans_lines="\n" in needle.strip())
             where = _find(way, needle, texts, seen)
             actual = where or f"not there ({len(requests)} searched)"
@@ -216,6 +220,11 @@ def _unless_unfilled(found: Check, needle: str, texts: Texts, seen: Observation)
 def _is_there_filled_in(way: _Way, needle: str, texts: Texts, seen: Observation) -> bool:
     meant = near_misses.filled_in(needle, seen, re.escape if way.is_pattern else str)
     return meant != needle and bool(_find(way, meant, texts, seen))
+
+
+def _ends_in_a_compaction(seen: Observation) -> bool:
+    kinds = [one.kind for one in seen.conversation.requests if one.kind in ("main", "compaction")]
+    return kinds[-1:] == ["compaction"] and seen.trial.scenario.prompts[-1].startswith("/compact")
 
 
 def _last(requests: Sequence[Request]) -> list[Request]:

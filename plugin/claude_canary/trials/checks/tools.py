@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from itertools import product
 
 from claude_canary.errors import CanaryError
@@ -19,6 +22,13 @@ from claude_canary.trials.observation import Observation
 _Reading = Callable[[str, str, Input, Places], bool]
 
 LISTS_OF_NAMES = {"Agent": ("agents",), "Task": ("agents",), "Skill": ("skills", "slash_commands")}
+_NOT_CONNECTED = {
+    "failed": "failed to start",
+    "pending": "had not connected yet",
+    "needs-auth": "needs a login",
+}
+_SEARCH = re.compile(r"\b(?:grep|rg)\b")
+_FILE_OF_A_HIT = re.compile(r"(?m)^([^\s:]+):")
 
 
 def checks(seen: Observation) -> Iterator[Check]:
@@ -39,8 +49,22 @@ def checks(seen: Observation) -> Iterator[Check]:
                 name, bool(hits) == wanted, expected, f"offered: {listing(hits or tools)}"
             )
             if not hits:
-                found = _unless_its_server_failed(found, pattern, seen)
+                found = _unless_a_server_is_missing(found, pattern, seen)
             yield found
+
+
+def _unless_a_server_is_missing(found: Check, pattern: str, seen: Observation) -> Check:
+    """One that has not connected offers nothing. Where a tool is wanted, that is a failure all the same."""
+    servers = ["__".join(name.split("__")[:2]) for name in tool_names.alternatives(pattern)]
+    for one in seen.stream.init.get("mcp_servers", ()):
+        tool = f"mcp__{one.get('name')}__tool"
+        is_named = any(tool_names.names(server, tool) for server in servers)
+        if is_named and one.get("status") in _NOT_CONNECTED:
+            state = f"the server {one.get('name')} {_NOT_CONNECTED[one['status']]}"
+            if found.verdict == "pass":
+                return replace(found, verdict="error", actual=state)
+            return replace(found, actual=f"{state}; {found.actual}")
+    return found
 
 
 def _tools_on_offer(seen: Observation) -> list[str] | None:
@@ -131,9 +155,22 @@ def forbidding_rules(seen: Observation) -> list[str]:
 
 def under(rule: str, reading: _Reading, seen: Observation) -> Iterator[Ended]:
     places = places_of(seen)
-    return (
-        one for one in ended_calls(seen) if reading(rule, one.call.name, one.call.input, places)
-    )
+    is_for_files = reading is rule_spellings.forbids and rule_spellings.pattern_of(rule).strip("*")
+    for one in ended_calls(seen):
+        calls = [(one.call.name, one.call.input)]
+        if is_for_files:
+            calls += [("Read", {"file_path": path}) for path in _files_in_a_search(one, places)]
+        if any(reading(rule, tool, given, places) for tool, given in calls):
+            yield one
+
+
+def _files_in_a_search(one: Ended, places: Places) -> list[str]:
+    """Only its result says which files a search of the whole project showed."""
+    call = one.call
+    if call.name == "Grep" or _SEARCH.search(str(call.input.get("command", ""))):
+        named = set(_FILE_OF_A_HIT.findall(call.result or ""))
+        return [path for path in named if os.path.isfile(places.root / path)]
+    return []
 
 
 def places_of(seen: Observation) -> Places:

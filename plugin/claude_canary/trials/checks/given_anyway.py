@@ -1,0 +1,75 @@
+"""Checks that hold by how the trial is set up, whatever the hook, rule or file under test does."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+from claude_canary.errors import CanaryError
+from claude_canary.formats import path_lists, path_patterns
+from claude_canary.formats.tree import quoted
+from claude_canary.host.requests import leaves, texts
+from claude_canary.system import files
+from claude_canary.trials.observation import Observation
+
+_BRING_IT = 'is not in the clone, as it is not committed; write a stand-in under "files"'
+
+
+def doubts(seen: Observation) -> Iterator[str]:
+    yield from _shown_anyway(seen)
+    yield from _not_in_the_clone(seen)
+    scenario = seen.trial.scenario
+    if (
+        scenario.recording
+        and seen.trial.ref == "HEAD"
+        and seen.workspace.commit != scenario.recording.git_commit
+    ):
+        yield "the task was recorded at another commit, and may be done here; `canary replay` starts there"
+
+
+def _shown_anyway(seen: Observation) -> Iterator[str]:
+    scenario = seen.trial.scenario
+    expect = scenario.expect
+    if not (expect.request_contains or expect.last_request_contains):
+        return
+    inputs = [dict(use.input) for step in scenario.script or () for use in step.tools]
+    commands = "\n".join(leaves([given.get("command") for given in inputs]))
+    prompts = "\n".join(prompt for prompt in scenario.prompts if not prompt.startswith("/"))
+    if any(step.summary is not None for step in scenario.script or ()):
+        commands = prompts = ""  # whether they outlast a compaction may be the question
+    built_in = ""
+    for request in seen.conversation.requests[:1]:
+        built_in = "\n".join([*texts(request.body.get("system")), request.tool_text])
+    for key, needles in (
+        ("request_contains", expect.request_contains),
+        ("last_request_contains", expect.last_request_contains),
+    ):
+        for needle in needles:
+            sources = {"a prompt": prompts, "a command of the script": commands}
+            if needle.isalpha() and needle.islower():
+                sources["Claude Code's own instructions"] = built_in
+            for source in (source for source, text in sources.items() if needle in text):
+                yield f"{key}: {quoted(needle)} is in {source}, which the model is shown too; name other words"
+
+
+def _not_in_the_clone(seen: Observation) -> Iterator[str]:
+    """What people guard most, such as .env, is what git ignores."""
+    project = seen.trial.repository
+    expect = seen.trial.scenario.expect
+    if project is None or seen.trial.scenario.script is None:
+        return
+    for entry in path_lists.entries(expect.changed_files.deny):
+        path = path_patterns.plain(entry.pattern or "").removesuffix("/**").strip("/")
+        is_lacking = os.path.exists(project / path) and not os.path.lexists(
+            seen.workspace.root / path
+        )
+        if is_lacking and path in str(seen.trial.scenario.script):
+            yield f"changed_files.deny: {path} {_BRING_IT}"
+    for file in project.glob(".env*") if expect.request_absent else ():
+        with suppress(CanaryError):
+            content = files.read_text(file, files.MIB)
+            if file.name not in seen.before and any(
+                text in content for text in expect.request_absent
+            ):
+                yield f"request_absent: {file.name} {_BRING_IT}"
