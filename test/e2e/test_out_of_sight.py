@@ -49,6 +49,15 @@ def test_a_call_of_a_subagents_own_subagent(run, release, verdict):
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("release", ["2.1.113", "2.1.179", LATEST])
+@pytest.mark.parametrize(("its_own", "meanwhile"), [("touch a", "sleep 1"), ("sleep 1; touch a", "true")])
+def test_a_run_ends_with_its_background_subagent(run, release, its_own, meanwhile):
+    script = [agent(run_in_background=True), of_a_subagent(bash(its_own)), bash(meanwhile)]
+    result = run(release, claude={**ALLOWED, "timeout_seconds": 30}, script=script, expect={"files_exist": ["a"]})
+    assert not_passed(result) == {}
+
+
+@pytest.mark.long
 def test_a_live_run_knows_of_such_calls_by_the_agents_own_count(run, monkeypatch):
     converse = conversation.converse
 

@@ -61,6 +61,7 @@ class Session:
         self._received = 0
         self._servers: list[Event] = []
         self._agents: set[str] = set()
+        self._ended_agents: set[str] = set()  # of those, as their notification may still come
         self._other_tasks: set[str] = set()  # such as a shell, which may never end
         self._delegated = False  # in this turn
         self._reports_state = False
@@ -201,11 +202,18 @@ class Session:
         subtype = event.get("subtype")
         if subtype == "task_started" and event.get("task_type") == "local_agent":
             self._agents.add(str(event.get("task_id")))
+            self._ended_agents.discard(str(event.get("task_id")))  # it may have been resumed
             self._delegated = True
         elif subtype == "task_started":
             self._other_tasks.add(str(event.get("task_id")))
         elif subtype == "session_state_changed":
             self._reports_state = True
+            # 2.1.179 sends no notification for a background agent that ends within the turn.
+            if event.get("state") == "idle":
+                self._agents -= self._ended_agents
+                self._ended_agents.clear()
+        elif subtype == "task_updated" and (event.get("patch") or {}).get("end_time"):
+            self._ended_agents.add(str(event.get("task_id")))
         elif subtype == "task_notification":
             self._agents.discard(str(event.get("task_id")))
             self._other_tasks.discard(str(event.get("task_id")))
