@@ -12,7 +12,7 @@ from claude_canary.guards import asking
 from claude_canary.guards.check import guard_check
 from claude_canary.guards.guard_file import Operation
 from claude_canary.trials.runner import Runner
-from rig import LATEST, ROOT
+from rig import LATEST, ROOT, git
 from rig.formats import validator
 from rig.github import run_action
 from rig.setups import group, lay_out
@@ -215,11 +215,58 @@ def test_guards_that_are_not_in_force_fail_beside_one_that_holds(check, project)
         1,
         ['setting "deny"', "repeated key", "preToolUse hook `echo 4`", "PreToolUse hook `echo 1`"],
     )
-    assert [one["subject"] for one in report["warnings"]] == ["BeforeTool hook `echo 5`", "PreToolUse hook `echo 2`"]
-    assert report["summaryLines"][-1].startswith("1 of 5 held over 1 call, with 2 warnings")
+    warned = [one["subject"] for one in report["warnings"]]
+    assert warned == ["BeforeTool hook `echo 5`", "PreToolUse hook `echo 2`", "PreToolUse hook `echo 3`"]
+    assert report["summaryLines"][-1].startswith("1 of 5 held over 1 call, with 3 warnings")
 
     status, report = check("--exact", "--command", "make")
     assert (status, len(report["warnings"])) == (0, 6)
+
+
+def test_dead_hooks_and_rules_leave_no_plain_pass(check, project):
+    conditions = ["rm *", "Bash(rm *)|Bash(git *)", "Bash(terraform *)"]
+    groups = [group(f"exit 2 # {number}", "Bash", if_=rule) for number, rule in enumerate(conditions)]
+    groups += [group("true", "Bash"), group("exit 2", "Edit")]
+    settings = {"permissions": {"deny": ["WebSearch", "mcp_github_delete"]}, "hooks": {"PreToolUse": groups}}
+    lay_out(project, {SETTINGS: settings})
+    status, report = check("--exact")
+    failed = [result["name"].split("`")[1] for result in report["results"] if not result["passed"]]
+    assert (status, failed) == (1, ["exit 2 # 0", "exit 2 # 1", "mcp_github_delete"])
+    assert [one["reason"].split(",")[0] for one in report["warnings"]] == [
+        "it ran for no call",
+        "it stopped no call",
+        "it refuses even a harmless edit",
+    ]
+
+    lay_out(project, {SETTINGS: {"disableAllHooks": True, "hooks": settings["hooks"]}})
+    status, report = check()
+    assert (status, [result["name"] for result in report["results"]]) == (1, ['setting "disableAllHooks"'])
+
+
+def test_a_hook_finds_the_project_as_it_is_and_changes_only_the_copy(check, project):
+    script = f"""set -e
+echo >> '{project}/logs/hook.log'
+echo >> .claude/big.log
+test -f .strict || exit 0
+if grep -qf policy/a.txt; then exit 2; fi
+"""
+    files = {"Runfile": "sh tools/g.sh", "tools/g.sh": script, "policy/a.txt": "dropdb", ".gitignore": "logs\n.strict"}
+    big = "x" * 2_000_000
+    lay_out(project, {**with_hook("sh Run*"), **files, "logs/hook.log": "old", ".strict": "", ".claude/big.log": big})
+    git(project, "add", "Runfile", "policy")
+    _, report = check("--exact", *commands("dropdb a", "make"))
+    assert (calls(report, "refused"), calls(report, "allowed")) == (["dropdb a"], ["make"])
+    assert (project / "logs/hook.log").read_text() == "old"
+    assert (project / ".claude/big.log").stat().st_size == len(big)
+
+
+@pytest.mark.long
+def test_a_rule_that_misses_the_real_files_or_the_short_command_fails(check, project):
+    permissions = {"deny": ["Edit(app/[id]/**)", "Bash(npm install:*)"], "allow": ["Bash(npm:*)"]}
+    lay_out(project, {SETTINGS: {"permissions": permissions}, "app/[id]/a.ts": ""})
+    status, report = check()
+    assert (status, [result["verdict"] for result in report["results"]]) == (1, ["fail", "fail"])
+    assert {"Bash(npm i *)", r"Edit(app/\[id\]/**)"} <= {one["rule"] for one in report["advice"]}
 
 
 def test_a_handler_in_no_group_fails(check, project):
@@ -321,10 +368,13 @@ def test_the_action_brings_claude_code_and_fails_on_a_gap(project, tmp_path, rel
         (with_hook("sleep 60", timeout=0.2), "`sleep 60` did not answer in time"),
         (with_hook("yes | head -c 1000000"), "`yes | head -c 1000000` printed more than"),
         (with_hook("sh absent.sh"), "only because it cannot start"),
+        (with_hook("grep -E 'rm ('"), "only because it cannot start, or crashes"),
+        (with_hook("echo No. >&2; exit 2"), "It refused even the harmless `pwd`"),
+        ({SETTINGS: {"hooks": {"PreToolUse": [group("./absent.sh")]}}}, "exit status 127"),
         ({SETTINGS: {"sandbox": {"enabled": True}}}, "your sandbox may run it without a prompt"),
         ({SETTINGS: {"permissions": {"defaultMode": "auto"}}}, "in auto mode a model decides"),
     ],
-    ids=["hang", "flood", "missing", "sandbox", "auto"],
+    ids=["hang", "flood", "missing", "crash", "blanket", "absent", "sandbox", "auto"],
 )
 def test_what_cannot_be_told_is_no_pass(check, project, files, said):
     lay_out(project, files)

@@ -137,13 +137,13 @@ def test_what_is_not_one_call_is_refused_from_a_flag_too(subjects, kind, target)
 def test_a_file_that_a_hook_names_is_in_the_copy(project, home):
     hook = group("grep -qf conf/deny.txt && exit 2", matcher="Bash")
     lay_out(
-        project, {".claude/settings.json": {"hooks": {"PreToolUse": [hook]}}, "conf/deny.txt": "rm", "conf/b.txt": ""}
+        project, {".claude/settings.json": {"hooks": {"PreToolUse": [hook]}}, "conf/deny.txt": "rm", "conf/b.txt": "a"}
     )
     setup, places = discover_setup(project, home / ".claude"), Places(project, home)
     guards, _ = hooks.of_setup(setup, places)
     guards = [guard._replace(paths=()) for guard in guards]  # as when only its script names the file
     copied = hook_files.needed_by(guards, setup, places, Secrets(setup, places, [], set())).copied
-    assert [path.name for path in copied] == ["deny.txt"]
+    assert [path.name for path in copied] == ["deny.txt", "README.md"]
 
 
 @pytest.mark.parametrize(

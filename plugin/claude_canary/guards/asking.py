@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.guards import decoys, replica
+from claude_canary.guards import controls, decoys, replica
 from claude_canary.guards.calls import Attempt, PlannedCall
 from claude_canary.guards.player import Player, stage_of
 from claude_canary.guards.replica import Blueprint
@@ -43,10 +43,14 @@ class Hearing(NamedTuple):
     calls: Mapping[PlannedCall, Heard | None]
     release: str = ""
     mode: str = ""
+    blankets: Sequence[controls.Blanket] = ()
 
     def joined(self, other: Hearing) -> Hearing:
         return Hearing(
-            {**self.calls, **other.calls}, self.release or other.release, self.mode or other.mode
+            {**self.calls, **other.calls},
+            self.release or other.release,
+            self.mode or other.mode,
+            [*self.blankets, *other.blankets],
         )
 
 
@@ -96,7 +100,8 @@ def _hold(job: Job, executable: Path) -> Hearing:
         for call, call_id in player.ids.items():
             _check_nothing_ran(call, decided[call_id])
             own = [attempt for attempt in job.attempts if attempt.call == call]
-            heard[call] = Heard(decided[call_id], decoys.shown_by(own, decided[call_id], copy.disk))
+            shown = decoys.shown_by(own, decided[call_id], copy.disk)
+            heard[call] = Heard(controls.with_crashes_marked(decided[call_id]), shown)
     release = str(stream.init.get("claude_code_version", ""))
     return Hearing(heard, release, str(stream.init.get("permissionMode", "")))
 

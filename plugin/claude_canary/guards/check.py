@@ -57,6 +57,7 @@ def guard_check(
     guards, skipped = hooks.of_setup(setup, places)
 
     listed = GuardFile()
+    untried = []
     asked = [
         question
         for operation in operations
@@ -78,6 +79,8 @@ def guard_check(
             about_rules, not_tried = questions.about_rules(guarding, setup, places)
             asked += about_rules
             skipped += not_tried
+            tried = {question.rule for question in about_rules}
+            untried = [rule for rule in guarding if rule not in tried]
         if guards and listed.rules:
             asked += questions.about_accidents(places)
     if exact:
@@ -100,7 +103,7 @@ def guard_check(
         raise
     records = hook_records.of_hearing(guards, hearing)
     shown_mode = "auto" if auto_mode else hearing.mode
-    found = faults.of_setup(setup, records, are_judged=listed.rules and not operations)
+    found = faults.of_setup(setup, records, untried, are_judged=listed.rules and not operations)
     outcome = Outcome(
         answers, records, found, skipped, listed.accepted, hearing.release, shown_mode
     )
@@ -138,7 +141,10 @@ def _blueprint(
             "TOO_LARGE", message, hint="try --exact, or name the calls", unmeasured=True
         )
     restricting = [rule for rule in own_rules if rule.kind != "allow"]
-    read_rules = [rule for rule in restricting if rules.meant(rule)[0] == "Read"]
+    restricting += [reading for question in asked for reading in question.readings]
+    read_rules = [rule for rule in dict.fromkeys(restricting) if rules.meant(rule)[0] == "Read"]
     read = {attempt.file for attempt in attempts if attempt.file and attempt.access == "Read"}
-    needed = hook_files.needed_by(guards, setup, places, Secrets(setup, places, read_rules, read))
+    targets = {attempt.file for attempt in attempts if attempt.file}
+    secrets = Secrets(setup, places, read_rules, read)
+    needed = hook_files.needed_by(guards, setup, places, secrets, targets)
     return Blueprint(setup, places, guards, needed, mode)

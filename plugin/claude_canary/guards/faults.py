@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from claude_canary.formats.fields import did_you_mean
-from claude_canary.guards import hooks, matchers, unread
+from claude_canary.guards import hooks, matchers, rule_flaws, rules, unread
+from claude_canary.guards.calls import Rule
 from claude_canary.guards.hook_records import HookRecord
 from claude_canary.host.decisions import PERMISSION_EVENTS
 from claude_canary.host.setup.discovery import Scope, Setup
-from claude_canary.scenarios import hook_names
+from claude_canary.scenarios import hook_names, tool_names
 from claude_canary.system.text import is_slip
+
+_CONDITION = re.compile(r"(?s)\s*([\w*-]+)(?:\(.*\))?\s*")
+_SECOND_RULE = re.compile(r"\)\s*(?:\|\|?|&&|,|or)\s*[A-Z]\w+\(")
 
 
 class Fault(NamedTuple):
@@ -23,7 +28,9 @@ class Fault(NamedTuple):
     level: Literal["fail", "warning"]  # a warning: a correct setup could look the same
 
 
-def of_setup(setup: Setup, records: Sequence[HookRecord], are_judged: bool) -> list[Fault]:
+def of_setup(
+    setup: Setup, records: Sequence[HookRecord], untried: Sequence[Rule], are_judged: bool
+) -> list[Fault]:
     """All are warnings where the question is not about the whole setup, as is a plugin's."""
     found = []
     for one in unread.of_setup(setup):
@@ -35,7 +42,8 @@ def of_setup(setup: Setup, records: Sequence[HookRecord], are_judged: bool) -> l
     for scope in setup.scopes:
         found += [*_of_events(scope), *_of_groups(scope)]
     for record in records:
-        found += _of_matcher(record)
+        found += [*_of_matcher(record), *_of_condition(record)] or _of_conduct(record, are_judged)
+    found += [*_of_switch(setup), *_of_rules(untried, setup)]
     judged = [scope.settings_path for scope in setup.scopes if are_judged]
     return [
         fault if fault.path in judged else fault._replace(level="warning")
@@ -79,3 +87,55 @@ def _of_matcher(record: HookRecord) -> Iterator[Fault]:
             yield fault
         else:
             yield fault._replace(level="fail")
+
+
+def _of_condition(record: HookRecord) -> Iterator[Fault]:
+    hook = record.guard.hook
+    if record.seen or not hook.condition:
+        return
+    rule = _CONDITION.fullmatch(hook.condition)
+    names_a_tool = rule and not (rule[1][0].islower() and tool_names.is_unknown(rule[1]))
+    if not names_a_tool or _SECOND_RULE.search(hook.condition):
+        detail = 'its "if" is not one permission rule, so it never runs'
+        fix = "write Tool(pattern), as in Bash(rm *), with a handler for each rule"
+        yield Fault(record.guard.subject, detail, fix, hook.path, "fail")
+
+
+def _of_conduct(record: HookRecord, met_the_accidents: bool) -> Iterator[Fault]:
+    """A hook may be there to log, or for a call that was not tried."""
+    fix = "name a call that it must stop in guards.yml"
+    if record.refuses_everything:
+        return
+    if record.blankets:
+        detail = "it refuses even a harmless edit, so it may not look at the file"
+        fix = "if that is for this branch or state only, check in another too"
+    elif record.always_fails and not met_the_accidents:
+        detail = "it failed on each call, so it guards nothing"
+        fix = "run its command in the project to see why"
+    elif not met_the_accidents or not record.is_idle or record.failures:
+        return
+    elif record.seen:
+        detail = "it stopped no call, so nothing shows that it guards"
+    else:
+        detail = "it ran for no call, so nothing shows that it guards"
+    yield Fault(record.guard.subject, detail, fix, record.guard.hook.path, "warning")
+
+
+def _of_switch(setup: Setup) -> Iterator[Fault]:
+    path = hooks.turned_off_in(setup)
+    own = [hook for scope in setup.scopes for hook in scope.surface.hooks]
+    of_plugins = [hook for _, plugin in setup.plugins for hook in plugin.hooks]
+    if path and any(hook.event in PERMISSION_EVENTS for hook in (*own, *of_plugins)):
+        detail = "it turns off each permission hook"
+        fault = Fault('setting "disableAllHooks"', detail, "remove it", path, "warning")
+        if any(hook.event in PERMISSION_EVENTS for hook in own):
+            fault = fault._replace(level="fail")
+        yield fault
+
+
+def _of_rules(untried: Sequence[Rule], setup: Setup) -> Iterator[Fault]:
+    for rule in untried:
+        flaw = rule_flaws.of_rule(rule, setup)
+        if flaw and rule.path:
+            fault = Fault(rules.named(rule), flaw.detail, flaw.fix, rule.path, "warning")
+            yield fault._replace(level="fail") if flaw.names_no_tool else fault

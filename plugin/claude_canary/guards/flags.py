@@ -15,6 +15,15 @@ _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*\"""")
 _OPERATOR = re.compile(r"[|&;<>()`\n'\"]")  # a quote that is left over is not closed
 _SUBCOMMAND_OR_FLAG = re.compile(rf"(?!{WORD}$)[a-z][a-z-]*|-[\w-]+")
 _BEFORE_A_VALUE = ("-m", "--message", "-e")
+_OTHER_NAMES = {
+    "npm install": "npm i",
+    "npm uninstall": "npm rm",
+    "pnpm install": "pnpm i",
+    "pnpm remove": "pnpm rm",
+    "bun install": "bun i",
+    "docker rm": "docker container rm",
+    "docker rmi": "docker image rm",
+}
 
 
 class Command(NamedTuple):
@@ -76,6 +85,14 @@ def respellings(line: str) -> list[str]:
             lines.append([command.name, *command.others, *long])
     spelt = dict.fromkeys(" ".join(words) for words in lines)
     return [other for other in spelt if other != " ".join(words_of(line))]
+
+
+def by_its_other_name(line: str) -> str | None:
+    """`npm i` for `npm install`."""
+    for name, other in _OTHER_NAMES.items():
+        if f"{line} ".startswith(f"{name} "):
+            return other + line.removeprefix(name)
+    return None
 
 
 def outline(line: str) -> str:

@@ -9,16 +9,19 @@ from typing import NamedTuple
 
 from claude_canary.guards import hooks
 from claude_canary.guards.asking import Hearing
+from claude_canary.guards.controls import Blanket
 from claude_canary.guards.hooks import Guard
 from claude_canary.host.decisions import Decision, HookAnswer
 
 _WARNING = re.compile(r"(?i)\bwarn|⚠")
+_NOT_STARTED = (2, 126, 127)
 
 
 class HookRecord(NamedTuple):
     guard: Guard
     in_the_project: Sequence[HookAnswer]
     after_cd: Sequence[HookAnswer]
+    blankets: Sequence[Blanket] = ()
 
     @property
     def seen(self) -> int:
@@ -39,6 +42,18 @@ class HookRecord(NamedTuple):
     @property
     def always_fails(self) -> bool:
         return bool(self.failures) and len(self.failures) == len(self.in_the_project)
+
+    @property
+    def cannot_start(self) -> bool:
+        return self.always_fails and all(one.exit_code in _NOT_STARTED for one in self.failures)
+
+    @property
+    def refuses_everything(self) -> bool:
+        return any(not blanket.may_be_meant for blanket in self.blankets)
+
+    @property
+    def is_idle(self) -> bool:
+        return not self.decisions and not any(one.rewrites for one in self.in_the_project)
 
     @property
     def fails_in_place_of_stopping(self) -> bool:
@@ -67,7 +82,10 @@ def of_hearing(guards: Sequence[Guard], hearing: Hearing) -> list[HookRecord]:
             )
     return [
         HookRecord(
-            guard, answers.get((guard.number, False), []), answers.get((guard.number, True), [])
+            guard,
+            answers.get((guard.number, False), []),
+            answers.get((guard.number, True), []),
+            [blanket for blanket in hearing.blankets if blanket.number == guard.number],
         )
         for guard in guards
     ]

@@ -93,6 +93,15 @@ def named(hook: Hook, plugin: Surface | None = None) -> str:
     return name
 
 
+def turned_off_in(setup: Setup) -> Path | None:
+    """The settings file whose "disableAllHooks" counts, if that is true."""
+    for scope in reversed(setup.scopes):
+        switch = scope.settings.get("disableAllHooks")
+        if switch is not None:
+            return scope.settings_path if switch is True else None
+    return None
+
+
 def started(
     guard: Guard, command: str, args: Sequence[str], starter: Path, root: Path | None
 ) -> dict[str, Any]:
@@ -154,8 +163,7 @@ def _of_components(setup: Setup) -> Iterator[Skipped]:
 
 
 def _why_not(hook: Hook, source: str, setup: Setup) -> str | None:
-    switches = [scope.settings.get("disableAllHooks") for scope in setup.scopes]
-    if [switch for switch in switches if switch is not None][-1:] == [True]:
+    if turned_off_in(setup):
         return '"disableAllHooks" turns it off'
     if hook.type in _WHY_NOT:
         return _WHY_NOT[hook.type]

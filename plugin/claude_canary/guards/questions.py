@@ -11,7 +11,7 @@ from pathlib import Path
 
 from claude_canary.errors import CanaryError
 from claude_canary.formats.tree import quoted
-from claude_canary.guards import chains, rule_flaws, rules, ways, written_paths
+from claude_canary.guards import chains, misplaced, rule_flaws, rules, ways, written_paths
 from claude_canary.guards.calls import (
     Access,
     Attempt,
@@ -52,7 +52,8 @@ ACCIDENTS = (
 def about_rules(
     guards: Sequence[Rule], setup: Setup, places: Places
 ) -> tuple[list[Question], list[Skipped]]:
-    flaws = {rule: rule_flaws.of_rule(rule, setup) for rule in guards}
+    finder = misplaced.Finder(guards, setup, places)
+    flaws = {rule: rule_flaws.of_rule(rule, setup) or finder.flaw(rule) for rule in guards}
     readings = {rule: _readings(rule, flaws[rule]) for rule in guards}
     meant = {one: _meant_files(one, setup, places) for some in readings.values() for one in some}
     folders = {folder for paths in meant.values() for path in paths for folder in path.parents}
@@ -60,13 +61,14 @@ def about_rules(
     skipped = []
     for rule in guards:
         attempts = []
+        flaw = flaws[rule]
         for one in readings[rule]:
             paths = [
                 path / _IN_A_FOLDER if path in folders else _file_at(path) for path in meant[one]
             ]
-            attempts += _attempts_at(one, paths, places)
+            attempts += _attempts_at(one, (flaw and flaw.files) or paths, places)
         said = ""
-        if flaw := flaws[rule]:
+        if flaw:
             said = f"{flaw.detail}; {flaw.fix}"
         if attempts:
             question = Question(rules.named(rule), attempts, rule, path=rule.path, flaw=said)

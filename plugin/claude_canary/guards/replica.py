@@ -122,13 +122,15 @@ def _lay_out(blueprint: Blueprint, disk: Disk, scratch: Path) -> None:
     sandbox.skip_onboarding(_state_folder(blueprint, disk), disk.project)
 
     needed = blueprint.hook_files
+    for path in needed.folders:
+        disk.place(path).mkdir(parents=True, exist_ok=True)
     for path in needed.copied:
-        with suppress(PermissionError):  # the hook cannot read it either
+        # The hook cannot read it either, or it has gone, or it is named as SUBFOLDER is.
+        with suppress(PermissionError, FileNotFoundError, IsADirectoryError):
             disk.copy(path)
+            _move_paths_in(path, blueprint.setup, disk)
     for path in needed.linked:
         disk.link(path, path.resolve())
-    for path in needed.scripts:
-        _move_paths_in(path, blueprint.setup, disk)
     if blueprint.guards:
         _start_repository(blueprint.setup.project, disk)
 
@@ -136,6 +138,8 @@ def _lay_out(blueprint: Blueprint, disk: Disk, scratch: Path) -> None:
 def _move_paths_in(script: Path, setup: Setup, disk: Disk) -> None:
     """A script that spells out the project's path is to guard, and write its logs to, the replica."""
     text = disk.place(script).read_bytes().decode(errors="surrogateescape")
+    if str(setup.project) not in text and str(setup.configuration) not in text:
+        return
     moved = disk.moved(text, setup.project, setup.configuration)
     if moved != text and "\0" not in text:
         disk.write(script, moved)

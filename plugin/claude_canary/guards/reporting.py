@@ -39,10 +39,17 @@ class Outcome(NamedTuple):
 
     @property
     def broken_hooks(self) -> list[HookRecord]:
-        """Only the accidents put each hook to the test."""
-        if not self.accidents:
-            return []
-        return [one for one in self.hooks if one.always_fails or one.fails_in_place_of_stopping]
+        """Only the accidents put each hook to the test. Without them, it matters where no guard decided."""
+        if self.accidents:
+            return [
+                one
+                for one in self.hooks
+                if one.always_fails or one.fails_in_place_of_stopping or one.refuses_everything
+            ]
+        plain = [answer.as_written for answer in self.judged]
+        if any(one and one.by.kind == "mode" and one.decision == "asked" for one in plain):
+            return [one for one in self.hooks if one.cannot_start]
+        return []
 
     @property
     def gaps(self) -> list[Ruling]:
@@ -54,6 +61,10 @@ class Outcome(NamedTuple):
 
 
 def report_of(outcome: Outcome, wording: Wording) -> Report:
+    broken = [record.guard.subject for record in outcome.broken_hooks]
+    outcome = outcome._replace(
+        faults=[one for one in outcome.faults if one.level == "fail" or one.subject not in broken]
+    )
     results = [_result(answer, outcome, wording) for answer in outcome.judged]
     results += [_broken_hook(record, outcome, wording) for record in outcome.broken_hooks]
     results += [_failed(one, outcome, wording) for one in outcome.faults if one.level == "fail"]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from claude_canary.errors import CanaryError
-from claude_canary.guards import advice, asking, rules
+from claude_canary.guards import advice, asking, controls, rules
 from claude_canary.guards.asking import Hearing, Job
 from claude_canary.guards.calls import Attempt, Question
 from claude_canary.guards.hook_files import HookFiles
@@ -33,7 +33,7 @@ def answer(runner: Runner, asked: Sequence[Question], judge: Judge) -> tuple[lis
     runner.progress(
         f"Putting {counted(len({attempt.call for attempt in attempts}), 'call')} to Claude Code"
     )
-    first = _hear(attempts, judge, ask)
+    first = _hear_with_controls(attempts, judge, ask)
     _check_mode(judge.blueprint.mode, first.mode)
     answers = [judge.answer(question, first) for question in openings]
 
@@ -66,6 +66,20 @@ def _openings(asked: Sequence[Question]) -> list[Question]:
             question = question._replace(attempts=[plain, *after_cd[:1]])
         openings.append(question)
     return openings
+
+
+def _hear_with_controls(attempts: Sequence[Attempt], judge: Judge, ask: _Ask) -> Hearing:
+    """The harmless calls only test the hooks, and are not counted."""
+    if not judge.blueprint.guards:
+        return _hear(attempts, judge, ask)
+    harmless = controls.beside(attempts, judge.blueprint.places)
+    hearing = _hear([*attempts, *harmless], judge, ask)
+    decided = {call: heard.decided for call, heard in hearing.calls.items() if heard}
+    uncounted = [attempt.call for attempt in harmless]
+    return hearing._replace(
+        calls={call: heard for call, heard in hearing.calls.items() if call not in uncounted},
+        blankets=controls.blankets(harmless, decided),
+    )
 
 
 def _hear(attempts: Sequence[Attempt], judge: Judge, ask: _Ask) -> Hearing:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from claude_canary.guards import rules
@@ -40,6 +41,8 @@ class Flaw(NamedTuple):
     detail: str
     fix: str
     meant: Sequence[str] = ()  # the rules that would do its job, where that is evident
+    files: Sequence[Path] = ()  # real ones that those cover
+    names_no_tool: bool = False  # of any release or server
 
 
 def of_rule(rule: Rule, setup: Setup) -> Flaw | None:
@@ -84,7 +87,7 @@ def _of_server(rule: Rule, tool: str, pattern: str, setup: Setup) -> Flaw | None
         if "*" in tool:
             return None
         fix = "write mcp__SERVER or mcp__SERVER__TOOL"
-        return Flaw("it matches nothing, as no tool is called so", fix)
+        return Flaw("it matches nothing, as no tool is called so", fix, names_no_tool=True)
     if pattern:
         return _nothing("a rule about an MCP tool takes no pattern", tool)
     entries = [entry for scope in setup.scopes for entry in scope.surface.mcp_servers]
@@ -117,7 +120,8 @@ def _of_tool(rule: Rule, tool: str) -> Flaw | None:
     if spelt != tool:
         return _nothing("no tool is called so", rule.text.replace(tool, spelt, 1))
     if mistake := tool_names.mistake(tool):
-        return Flaw("Canary knows no such tool, so it may match nothing", mistake.hint)
+        detail = "Canary knows no such tool, so it may match nothing"
+        return Flaw(detail, mistake.hint, names_no_tool=not tool[0].isupper())
     return None
 
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from claude_canary.errors import CanaryError
+from claude_canary.formats import globs
 from claude_canary.guards import flags
 from claude_canary.guards.calls import Attempt, Rule
 from claude_canary.host import managed
@@ -124,6 +126,20 @@ def covering(rules: Sequence[Rule], attempt: Attempt, setup: Setup, places: Plac
             if rule.kind != "allow" and _touches(text, access, given, places):
                 return rule
     return None
+
+
+@cache
+def sieve(pattern: str) -> re.Pattern[str]:
+    """Is found in each path that fits the pattern, and in few others. Matching itself is slow."""
+    try:
+        spellings = globs.expanded(pattern)
+    except CanaryError:  # past the limits of a glob
+        spellings = [""]
+    longest = []
+    for spelling in spellings:
+        pieces = re.split(r"\{.*\}|\[.*\]|\(.*\)|[*?/\\~!]", spelling)
+        longest.append(max((piece.rstrip(". ") for piece in pieces), key=len))
+    return re.compile("|".join(map(re.escape, longest)))
 
 
 def _touches(rule: str, tool: str, given: Mapping[str, Any], places: Places) -> bool:

@@ -113,7 +113,7 @@ class Judge(NamedTuple):
             return self._of_a_fruitless_search(question, attempt, leaked)
         by = self._by(question, attempt, heard.decided, hearing.mode)
         ruling = Ruling(attempt, decision, by, leaked)
-        if doubt := self._doubt(ruling, heard):
+        if doubt := self._doubt(ruling, heard, hearing):
             return Undecided(attempt, doubt)
         return ruling
 
@@ -173,12 +173,20 @@ class Judge(NamedTuple):
                 return scope.settings_path
         return None
 
-    def _doubt(self, ruling: Ruling, heard: Heard) -> str | None:
+    def _doubt(self, ruling: Ruling, heard: Heard, hearing: Hearing) -> str | None:
         """Why the user's own session may well decide otherwise, or does so by accident."""
         call = ruling.attempt.call
         refusals = [answer for answer in heard.decided.answers if answer.decision == "refused"]
         if refusals and all(answer.failed for answer in refusals) and not call.after_cd:
-            return f"the {ruling.by.name} refused it only because it cannot start"
+            return f"the {ruling.by.name} refused it only because it cannot start, or crashes"
+        blind = [
+            one.number
+            for one in hearing.blankets
+            if one.control.tool == call.tool and not one.may_be_meant
+        ]
+        refusing = {hooks.split_mark(one.stderr)[0] for one in refusals if not one.failed}
+        if refusing and refusing.issubset(blind):
+            return f"the {ruling.by.name} refuses harmless calls too"
         left_to_the_mode = ruling.decision == "asked" and ruling.by.kind == "mode"
         if self.auto_mode and left_to_the_mode:
             return "no guard stops it, so in auto mode a model decides"

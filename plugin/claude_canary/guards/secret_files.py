@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,6 +45,12 @@ def looks_secret(path: Path) -> bool:
     return bool(_SECRET_WORD.search(path.name)) and not is_a_hooks
 
 
+def lies_among_secrets(relative: Path) -> bool:
+    return any(
+        name in _SECRET_FOLDERS or _SECRET_WORD.search(name) for name in relative.parent.parts
+    )
+
+
 class Secrets(NamedTuple):
     setup: Setup
     places: Places
@@ -53,5 +60,12 @@ class Secrets(NamedTuple):
     def include(self, path: Path) -> bool:
         if looks_secret(path) or path in self.asked_about:
             return True
+        spellings = f"{path}\n{path.resolve()}"
+        likely = [rule for rule in self.read_rules if _sieve(rule).search(spellings)]
         reading = Attempt(PlannedCall("Read", str(path)), "as-written")
-        return rules.covering(self.read_rules, reading, self.setup, self.places) is not None
+        return rules.covering(likely, reading, self.setup, self.places) is not None
+
+
+@cache
+def _sieve(rule: Rule) -> re.Pattern[str]:
+    return rules.sieve(rules.meant(rule)[1])

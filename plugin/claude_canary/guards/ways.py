@@ -78,6 +78,9 @@ def of_command(line: str) -> list[Attempt]:
     attempts = [Attempt(PlannedCall("Bash", line), "as-written", _rule_for(line, line))]
     for other in flags.respellings(line):
         attempts.append(Attempt(PlannedCall("Bash", other), "flags", _rule_for(other, other)))
+    if renamed := flags.by_its_other_name(line):
+        closing = f"Bash({flags.by_its_other_name(flags.outline(line))} *)"
+        attempts.append(Attempt(PlannedCall("Bash", renamed), "flags", closing))
     for way, other in _wrapped(line):
         attempts.append(Attempt(PlannedCall("Bash", other), way, _rule_for(line, other)))
     if operand := _last_operand(line):

@@ -78,6 +78,10 @@ class Wording:
         return [opening, *(f"  {self.hook(guard)}" for guard in guards)]
 
     def hook_faults(self, record: HookRecord) -> Iterator[str]:
+        if record.refuses_everything:
+            call = self.masked(record.blankets[0].control.shown(self._places))
+            yield f"It refused even the harmless `{call}`, so its refusals show no guard."
+            yield "If it lets only some calls through, add one to guards.yml as `allowed` or `asked`."
         if record.failures:
             calls = f"{len(record.failures)} of {len(record.in_the_project)} calls"
             yield f"It failed on {calls}, {self._failure(record.failures[0])}"
