@@ -262,3 +262,19 @@ def test_an_open_failure_that_another_suite_drops_is_named(history, watch):
     scenario("two")
     Path(".canary/other.suite.yml").write_text("{version: 1, name: other, include: [.canary/two.canary.yml]}")
     assert f"{ONE} is not in" in in_process("watch", "--suite", ".canary/other.suite.yml").stderr
+
+
+def test_what_the_suite_and_the_commit_leave_out_is_named(history, watch):
+    history.publish("good")
+    scenario("two")
+    Path(".canary/two.canary.yml").rename(".canary/two.canary.yaml")
+    Path("guard.sh").write_text("exit 2")
+    git(Path.cwd(), "init")
+    git(Path.cwd(), "add", "-A")
+    git(Path.cwd(), "commit", "-m", "Start")
+    Path("guard.sh").write_text("exit 0")
+    assert watch()[:2] == (0, "initialized")
+    assert "two.canary.yaml is left out" in watch.text
+    assert "Uncommitted, so left out (use --dirty): guard.sh" in watch.text
+    assert watch()[:2] == (0, "no-change")
+    assert "two.canary.yaml is left out" in watch.text

@@ -290,6 +290,23 @@ def test_a_hook_that_fails_where_it_should_refuse_is_no_pass(check, project):
     assert "CLAUDE_PROJECT_DIR" not in json.dumps(report["hooks"])
 
 
+@pytest.mark.long
+def test_a_file_that_is_dropped_for_another_key_guards_nothing(check, project):
+    lay_out(project, {SETTINGS: {"permissions": {"deny": ["Bash(sudo *)"]}, "statusLine": {"command": "true"}}})
+    status, report = check("--exact")
+    assert (status, calls(report, "refused")) == (1, [])
+    assert any("ignores the whole file" in line and "statusLine" in line for line in report["summaryLines"])
+    assert calls(check("--exact", "--command", "sudo ls")[1], "refused") == []
+
+
+def test_an_exception_and_a_comment_among_rules_do_not_fail(check, project):
+    lay_out(project, {SETTINGS: {"permissions": {"deny": ["# secret files", "Read(.env*)", "Read(!.env.example)"]}}})
+    status, report = check("--exact")
+    assert status == 0
+    assert "it is a comment" in json.dumps(report)
+    assert "it is an exception" in json.dumps(report)
+
+
 def test_a_file_that_claude_code_drops_is_dropped_in_the_copy_too(check, project):
     hooks = {"PreToolUse": [{"matcher": ["Bash"], "hooks": [{"type": "command", "command": "exit 2"}]}]}
     lay_out(project, {SETTINGS: {"permissions": {"deny": ["Bash(sudo *)"]}, "hooks": hooks}})

@@ -92,3 +92,19 @@ def test_the_copy_has_no_secret_link_target_or_large_file(project, home, monkeyp
     assert names() == [".gitignore", "README.md", "new.sh", "policy.txt"]
     monkeypatch.setattr(hook_files, "OTHER_FILES", 1)
     assert names() == [".gitignore", "README.md"]
+
+
+def test_only_large_programs_are_linked_also_below_a_folder_named_venv(tmp_path, home):
+    project = tmp_path / "venv" / "app"
+    settings = {"hooks": {"PreToolUse": [group("sh .claude/hooks/g.sh", "Bash")]}}
+    large = "x" * (hooks.SCRIPT_LIMIT + 1)
+    beside = {"g.sh": "exit 0", "audit.md": large, "audit": large, "tool": f"#!{large}"}
+    lay_out(project, {".claude/settings.json": settings})
+    lay_out(project / ".claude/hooks", beside)
+    (project / ".claude/hooks/audit").chmod(0o755)
+    setup = discover_setup(project, home / ".claude")
+    places = Places(project, home)
+    guards = hooks.of_setup(setup, places)[0]
+    needed = hook_files.needed_by(guards, setup, places, Secrets(setup, places, [], set()))
+    assert [path.name for path in needed.linked] == ["tool"]
+    assert {"audit.md", "audit"} <= {path.name for path in needed.copied}

@@ -229,6 +229,8 @@ def test_a_scenario_that_would_run_without_the_edit_that_selects_it_is_named(fol
             "python3 t/g.py",
             {"t/g.py": "from lib.rules import BAD", "t/lib/rules.py": "from . import a", "t/lib/a.py": ""},
         ),
+        ("python3 t/g.py", {"t/g.py": "import sys, a as x, c", "t/a.py": "", "t/c.py": ""}),
+        ("python3 t/g.py", {"t/g.py": "sys.path.insert(0, top / 'src')\nimport a.c", "src/a/c.py": ""}),
         ("python3 -m t.g", {"t/g.py": 'top / "config" / "blocked.txt"', "config/blocked.txt": ""}),
         ("node t/g.js", {"t/g.js": 'require("./lib")', "t/lib/index.js": "import '../../u/a'", "u/a.ts": ""}),
         ("t/g.sh", {"t/g.sh": ". $HERE/one.sh", "t/one.sh": ". $HERE/two.sh", "t/two.sh": ""}),

@@ -12,6 +12,7 @@ from claude_canary.host import releases
 from claude_canary.report import Report, Verdict
 from claude_canary.reports.checks import listing
 from claude_canary.reports.many_runs import spending, total_cost, warnings
+from claude_canary.suites.selection import select, warning_lines
 from claude_canary.trials import plans
 
 _VERDICTS: dict[str, Verdict] = {"regression": "fail", "failing": "fail", "unmeasured": "error"}
@@ -40,7 +41,8 @@ def tested_report(
     ]
     ran = {run.release for run in runs}
     passed_over = [version for version in _unseen(watch, before) if version not in ran]
-    lines = [*warnings(results), *_starts(rounds[:-1])]
+    lines = [*warnings(results), *_of_the_suite(watch), *watch.runner.left_out()]
+    lines += _starts(rounds[:-1])
     for outcome in last.outcomes:
         lines += _account(outcome)
     if passed_over:
@@ -77,7 +79,7 @@ def idle_report(watch: Watch, state: State) -> Report:
         status = "new-release"
     else:
         status = "no-change"
-    summary = list(_standing(watch, state, status))
+    summary = [*_of_the_suite(watch), *_standing(watch, state, status)]
     if due:
         summary = [*_plan(watch), *summary]
     return Report(
@@ -100,6 +102,10 @@ def accepted_report(before: State, state: State) -> Report:
         "lastKnownGood": state.known_good,
     }
     return Report("watch", "pass", lines, data=data)
+
+
+def _of_the_suite(watch: Watch) -> list[str]:
+    return warning_lines(watch.suite, watch.filters, select(watch.suite, watch.filters))
 
 
 def _red(state: State) -> str:

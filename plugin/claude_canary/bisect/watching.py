@@ -47,6 +47,9 @@ def watch_suite(
     else:
         with locked(runner, state_path):
             report = _test_if_due(watched, state_path, good)
+    if not report.results:
+        # or JSON would lack the warnings
+        report = report.with_data({"summaryLines": list(report.summary)})
     return _naming_state(report, state_path)
 
 

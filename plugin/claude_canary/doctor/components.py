@@ -6,21 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from claude_canary.doctor import (
-    asking,
-    commands,
-    documents,
-    hook_files,
-    hooks,
-    owners,
-    permissions,
-    servers,
-)
-from claude_canary.doctor.asking import Reading
+from claude_canary.doctor import commands, documents, hooks, owners, permissions, servers
 from claude_canary.doctor.findings import Level, Remark, Section, remarks
 from claude_canary.doctor.machine import FoundClaude
 from claude_canary.doctor.owners import Owner
 from claude_canary.guards import unread
+from claude_canary.guards.reading import asking, hook_files
+from claude_canary.guards.reading.asking import Reading
 from claude_canary.host import managed
 from claude_canary.host.setup.components import Surface
 from claude_canary.host.setup.discovery import Setup

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from claude_canary.doctor.asking import Doubt, Reading
 from claude_canary.doctor.findings import Lack, Remark
+from claude_canary.guards.reading.asking import Doubt, Reading
 from claude_canary.host.setup import descriptions, front_matter
 from claude_canary.host.setup.components import Document
 from claude_canary.host.setup.descriptions import Description

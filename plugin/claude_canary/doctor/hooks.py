@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from claude_canary.doctor import commands, variables
-from claude_canary.doctor.asking import Reading
 from claude_canary.doctor.commands import Surroundings
 from claude_canary.doctor.findings import Lack, Remark, remarks
-from claude_canary.doctor.hook_files import HookFile
 from claude_canary.formats.fields import did_you_mean
 from claude_canary.guards import matchers
+from claude_canary.guards.reading.asking import Reading
+from claude_canary.guards.reading.hook_files import HookFile
 from claude_canary.guards.unread import EVENTS
 from claude_canary.host.setup.components import Hook
 

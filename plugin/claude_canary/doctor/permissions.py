@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from claude_canary.doctor.asking import Reading
 from claude_canary.doctor.findings import Lack, Remark
 from claude_canary.guards import rule_flaws, rules
 from claude_canary.guards.calls import Rule
+from claude_canary.guards.reading.asking import Reading
 from claude_canary.host.setup.discovery import Setup
 
 
@@ -33,6 +33,6 @@ def _skipped(rule: Rule, lack: Lack | None, reading: Reading) -> Lack:
     if lack:
         fix = lack.fix
     detail = f"{reading.release} skips it as invalid, so it matches nothing"
-    if rule.kind == "allow":
+    if rule.kind == "allow" or rules.is_a_comment(rule):
         return Lack("warning", detail, fix)
     return Lack("fail", detail, fix)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from claude_canary.errors import CanaryError
 from claude_canary.guards import (
+    dropped,
     faults,
     guard_file,
     hook_files,
@@ -19,6 +20,7 @@ from claude_canary.guards import (
 from claude_canary.guards.calls import Question, Rule, Skipped
 from claude_canary.guards.guard_file import GuardFile, Operation
 from claude_canary.guards.hooks import Guard
+from claude_canary.guards.reading.asking import Reading
 from claude_canary.guards.replica import Blueprint
 from claude_canary.guards.reporting import Outcome, report_of
 from claude_canary.guards.rulings import Judge
@@ -92,6 +94,10 @@ def guard_check(
     if auto_mode:
         mode = "default"
     blueprint = _blueprint(setup, places, guards, own_rules, asked, mode)
+    reading = dropped.reading_of(setup, runner) if asked else Reading()
+    if reading.problem:
+        skipped.append(Skipped("whether Claude Code reads your settings files", reading.problem))
+    blueprint = blueprint._replace(dropped=tuple(reading.ignored))
     judge = Judge(blueprint, own_rules, listed.accepted, auto_mode)
     wording = Wording(setup, places)
     for line in wording.announcement(guards):
@@ -103,7 +109,11 @@ def guard_check(
         raise
     records = hook_records.of_hearing(guards, hearing)
     shown_mode = "auto" if auto_mode else hearing.mode
-    found = faults.of_setup(setup, records, untried, are_judged=listed.rules and not operations)
+    are_judged = listed.rules and not operations
+    found = [
+        *dropped.faults(reading, setup, guards, own_rules, are_judged),
+        *faults.of_setup(setup, records, untried, are_judged),
+    ]
     outcome = Outcome(
         answers, records, found, skipped, listed.accepted, hearing.release, shown_mode
     )

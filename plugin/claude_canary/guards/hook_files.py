@@ -27,7 +27,9 @@ OTHER_FILE_SIZE = 64 * 1024
 DATA_SIZE = 16 * files.MIB
 
 _SETTINGS = (".json", ".yml", ".yaml", ".toml", ".lock", ".cfg", ".conf", ".ini")
-_DATA = (".log", ".json", ".jsonl", ".txt", ".csv", ".db", ".sqlite")
+_BUILT = (".jar", ".wasm", ".node", ".so", ".dylib", ".dll", ".phar", ".pyz")
+# A script's, ELF's and those of Mach-O. On some disks every file is executable.
+_STARTS_OF_A_PROGRAM = (b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _LIST_OF_PATHS = re.compile(r"\.\w+ignore|\.claude.+")
 _SCRIPT_FOLDERS = ("hooks", "scripts", "bin", "lib")  # in the user's configuration folder
 # Claude Code would load these, and start the hooks, servers and imports that they name.
@@ -114,11 +116,16 @@ def _of_the_rest(paths: Sequence[Path], ignored: set[Path], secrets: Secrets) ->
 
 
 def _is_linked(file: Path) -> bool:
-    """Never a log or a database, as a hook would write to the user's own."""
-    if file.suffix in _DATA:
-        return False
-    is_a_program = file.suffix in CODE or os.access(file, os.X_OK)
-    return not _is_small(file) or (is_a_program and file.is_symlink())
+    """Only a program, as a hook would write to the user's own log or database."""
+    return (file.is_symlink() or not _is_small(file)) and _is_a_program(file)
+
+
+def _is_a_program(file: Path) -> bool:
+    if file.suffix in (*CODE, *_BUILT):
+        return True
+    with suppress(OSError), file.open("rb") as opened:
+        return opened.read(4).startswith(_STARTS_OF_A_PROGRAM)
+    return False
 
 
 def _is_the_users(path: Path, setup: Setup, places: Places) -> bool:
@@ -129,6 +136,8 @@ def _is_the_users(path: Path, setup: Setup, places: Places) -> bool:
 def _neighbours(script: Path, setup: Setup, places: Places) -> list[Path]:
     """What a script may import or read from its own folder."""
     for folder in script.parents:
+        if places.root.is_relative_to(folder) or places.home.is_relative_to(folder):
+            break
         if folder.name in DEPENDENCIES or (folder / "pyvenv.cfg").is_file():
             return [folder]
     if script.parent in (places.root, places.home, setup.configuration) or script.is_symlink():

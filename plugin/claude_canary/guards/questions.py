@@ -31,6 +31,7 @@ from claude_canary.scenarios.permission_rules import Places
 from claude_canary.system import files
 
 COMMAND_LIMIT = 10_000
+_EXCEPTION = "it is an exception to the rules before it"
 _NO_CALL = "Canary knows no harmless call that it matches"
 _IN_A_FOLDER = "a.txt"
 
@@ -52,13 +53,15 @@ ACCIDENTS = (
 def about_rules(
     guards: Sequence[Rule], setup: Setup, places: Places
 ) -> tuple[list[Question], list[Skipped]]:
+    exceptions = [rule for rule in guards if rules.is_an_exception(rule, guards)]
+    skipped = [Skipped(rules.named(rule), _EXCEPTION, rule.path) for rule in exceptions]
+    guards = [rule for rule in guards if rule not in exceptions and not rules.is_a_comment(rule)]
     finder = misplaced.Finder(guards, setup, places)
     flaws = {rule: rule_flaws.of_rule(rule, setup) or finder.flaw(rule) for rule in guards}
     readings = {rule: _readings(rule, flaws[rule]) for rule in guards}
     meant = {one: _meant_files(one, setup, places) for some in readings.values() for one in some}
     folders = {folder for paths in meant.values() for path in paths for folder in path.parents}
     questions = []
-    skipped = []
     for rule in guards:
         attempts = []
         flaw = flaws[rule]

@@ -81,6 +81,7 @@ class Blueprint(NamedTuple):
     hook_files: HookFiles
     mode: str | None  # None: the one that the settings give
     more_rules: Sequence[Rule] = ()
+    dropped: Sequence[Path] = ()  # the settings files that Claude Code ignores
 
     @property
     def has_request_hooks(self) -> bool:
@@ -162,7 +163,8 @@ def _settle(blueprint: Blueprint, disk: Disk, scratch: Path) -> list[str]:
     files.write_text(scratch / "start-hook", hooks.STARTER, mode=0o755)
     copier = Copier(setup, blueprint.guards, disk, scratch / "start-hook")
     for scope in reversed(setup.scopes):  # where the project is the home, the user's file counts
-        disk.write(scope.settings_path, json.dumps(copier.of_scope(scope), indent=2) + "\n")
+        copy = {} if scope.settings_path in blueprint.dropped else copier.of_scope(scope)
+        disk.write(scope.settings_path, json.dumps(copy, indent=2) + "\n")
 
     ours: dict[str, Any] = {**stand_ins.SAFE_SETTINGS, "permissions": {}, "pluginConfigs": {}}
     # Managed rules apply by themselves, but not to the places that their paths have here.

@@ -46,6 +46,8 @@ class Flaw(NamedTuple):
 
 
 def of_rule(rule: Rule, setup: Setup) -> Flaw | None:
+    if rules.is_a_comment(rule):
+        return Flaw("it is a comment, and matches nothing", "remove it")
     parts = _WELL_FORMED.fullmatch(rule.text.strip())
     if not parts:
         if rule.text.startswith("mcp__") and "(" not in rule.text:

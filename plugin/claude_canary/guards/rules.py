@@ -40,6 +40,22 @@ def named(rule: Rule) -> str:
     return f"{rule.kind} rule `{rule.text}`"
 
 
+def is_a_comment(rule: Rule) -> bool:
+    """JSON has no other place for one."""
+    return bool(re.match(r"\s*(?:#|//\s|---|===)", rule.text))
+
+
+def is_an_exception(rule: Rule, among: Sequence[Rule]) -> bool:
+    """As `Read(!.env.example)` is after `Read(.env*)`, in the same list."""
+    tool, pattern = rule_triggers.parse(rule.text)
+    if tool not in ("Read", "Edit") or not pattern.startswith("!"):
+        return False
+    return any(
+        (one.kind, one.path, meant(one)[0]) == (rule.kind, rule.path, tool)
+        for one in among[: among.index(rule)]
+    )
+
+
 def meant(rule: Rule) -> tuple[str, str]:
     """Its tool and pattern, also where it is written so that Claude Code makes nothing of it."""
     text = rule.text.strip()

@@ -22,6 +22,9 @@ _WORD = re.compile(r"(?:\$\{?CLAUDE_PROJECT_DIR[^/\s]*/)?([\w.][\w./@-]*)")
 _RECIPE = re.compile(r"(?m)^([\w-]+) *:(?!=)(.*)((?:\n\t.*)*)")
 _RELATIVE_MODULE = re.compile(r"""["'](\.\.?/[\w./-]+?)(?:\.js|/)?["']""")
 _PYTHON_MODULE = re.compile(r"(?:\bimport|\bfrom|\s-m)\s+([\w.]+)")
+_PYTHON_LIST = re.compile(r"(?m)(?:^|[;:\"'])[ \t]*import ([\w., \t]+)")
+_SEARCH_PATH = re.compile(r"sys\.path\.(?:insert|append)\(.*")
+_QUOTED_FOLDER = re.compile(r"""["']/?([a-z_.][\w./-]*)["']""")
 _PYTHON_MEMBERS = re.compile(r"\bfrom ([\w.]+) import (\([^)]*|.*)")
 _ENDINGS_OF_NODE = (".js", ".mjs", ".cjs", ".ts")
 _MOST_SCRIPTS = 200
@@ -101,6 +104,8 @@ def _modules(script: str, text: str) -> Iterator[str]:
         names += [module + ending for ending in _ENDINGS_OF_NODE]
         names += [f"{module}/index{ending}" for ending in _ENDINGS_OF_NODE]
     dotted = _PYTHON_MODULE.findall(text)
+    for listed in _PYTHON_LIST.findall(text):
+        dotted += re.findall(r",\s*([\w.]+)", listed)
     for package, members in _PYTHON_MEMBERS.findall(text):
         dotted += [f"{package.removesuffix('.')}.{one}" for one in re.findall(r"\w+", members)]
     for module in dotted:
@@ -109,6 +114,8 @@ def _modules(script: str, text: str) -> Iterator[str]:
         for part in filter(None, inner.split(".")):
             names += [f"{place}{part}{end}.py" for end in ("", "/__init__", "/__main__")]
             place += f"{part}/"
+    added = ["/".join(_QUOTED_FOLDER.findall(line)) for line in _SEARCH_PATH.findall(text)]
+    names += [posixpath.join(folder, name) for folder in added for name in names]
     return _places(script, names)
 
 

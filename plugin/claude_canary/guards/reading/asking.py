@@ -13,9 +13,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from claude_canary.doctor import hook_files, other_keys
-from claude_canary.doctor.hook_files import HookFile
 from claude_canary.errors import CanaryError
+from claude_canary.guards.reading import hook_files, other_keys
+from claude_canary.guards.reading.hook_files import HookFile
 from claude_canary.host import managed, sandbox, session
 from claude_canary.host.session import Event
 from claude_canary.host.setup.components import Document, Surface

@@ -1,0 +1,1 @@
+"""What Claude Code itself makes of a setup, for guard-check and for doctor."""
