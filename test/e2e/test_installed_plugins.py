@@ -87,6 +87,13 @@ def test_a_marketplace_whose_hooks_work_only_from_their_folder(suite, tmp_path):
     assert not (tmp_path / ".canary/plugins").exists()
 
 
+@pytest.mark.long
+def test_a_refusal_that_claude_code_ignores(suite, tmp_path):
+    files = {"hooks/hooks.json": {"hooks": {"PreToolUse": [group("""echo '{"permissionDecision": "deny"}'""")]}}}
+    status, report = suite(lay_out(tmp_path / "demo", files), "--shard", "2/2")
+    assert (status, list(failed(report))) == (1, [("hook-pretooluse", "answer: hook PreToolUse")])
+
+
 def test_lost_descriptions_and_what_validation_finds(suite, tmp_path):
     files = {
         "skills/sound/SKILL.md": '---\ndescription: >\n  Says "hello":\n  kindly\n---\nGreet.\n',

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from claude_canary.host.setup.plugin import discover_plugin
-from claude_canary.plugins import generator, suites
+from claude_canary.plugins import generator, marketplaces, suites
 from rig.setups import PLUGIN, group, lay_out
 
 DRY_RUN = ("plugin-suite", "--plugin", "my plugin", "--versions", "2.1.1", "2.1.2", "--dry-run")
@@ -110,6 +110,23 @@ def test_a_marketplace_says_what_it_leaves_out_and_needs_something_to_test(canar
         "Not tested: 1 plugin that shop fetches from elsewhere: far"
         in dry_run(far, {"name": "a", "source": "./a"}).stdout
     )
+
+
+@pytest.mark.parametrize(
+    ("second", "broken", "doubted"),
+    [
+        ({"name": "b"}, ["b"], []),
+        ({"name": "old"}, [], ["old"]),
+        ({"name": "b", "commands": ["./more.md"]}, [], []),
+    ],
+)
+def test_two_entries_with_one_source(tmp_path, second, broken, doubted):
+    entries = [{"name": "a", "source": "./a"}, {**second, "source": "./a"}]
+    files = dict.fromkeys(("a/commands/a.md", "a/more.md", "b/commands/b.md"), "Go.")
+    lay_out(tmp_path, {".claude-plugin/marketplace.json": {"name": "shop", "plugins": entries}, **files})
+    stock = marketplaces.stock_of(tmp_path, None)
+    assert list(stock.broken) == broken
+    assert [doubt.split(":")[0] for doubt in stock.doubts] == doubted
 
 
 def test_a_skill_at_the_top_of_a_plugin_is_invoked_by_its_own_name(canary, tmp_path):

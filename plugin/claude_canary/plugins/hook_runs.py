@@ -14,6 +14,7 @@ from claude_canary.plugins import (
     broken_hooks,
     copies,
     generator,
+    lost_answers,
     named_files,
     runs,
 )
@@ -114,6 +115,7 @@ def _remarks(
             return
     yield from broken_hooks.of_answers(hook, installed)
     yield from broken_hooks.of_complaints(plugin, hook, installed)
+    yield from lost_answers.remarks(hook, installed)
     yield from answers.compared(hook, installed, _answers_from_folder(runner, plugin, trial, hook))
 
 

@@ -21,6 +21,8 @@ from claude_canary.system.text import counted
 from claude_canary.trials.runner import Runner
 from claude_canary.trials.shards import Shard
 
+_COMPONENTS = ("commands", "agents", "skills", "hooks", "mcpServers", "lspServers")
+
 
 class Stock(NamedTuple):
     """A marketplace's plugins, or a shard's share of them."""
@@ -31,6 +33,7 @@ class Stock(NamedTuple):
     broken: Mapping[str, str]  # by name, why it cannot be installed
     elsewhere: Sequence[str]  # the names of those that are fetched from other places
     shard: Shard | None
+    doubts: Sequence[str] = ()
 
 
 def named_by(given: Path) -> Path | None:
@@ -80,12 +83,14 @@ def stock_of(top: Path, shard: Shard | None) -> Stock:
         here = shard.share(here)
     plugins = []
     broken = {}
+    doubts = []
     for offer in here:
         try:
+            doubts += _of_shared_source(offer, offers)
             plugins.append(_plugin_of(offer))
         except CanaryError as error:
             broken[offer.name] = error.message
-    return Stock(name, top / CATALOGUE, plugins, broken, elsewhere, shard)
+    return Stock(name, top / CATALOGUE, plugins, broken, elsewhere, shard, doubts)
 
 
 def run(
@@ -96,7 +101,7 @@ def run(
     allow_incompatible: bool,
 ) -> Report:
     rows: list[tuple[str, Grid]] = []
-    notes = []
+    notes = list(stock.doubts)
     for name, reason in stock.broken.items():
         check = Check("source", "fail", "a plugin that can be installed", reason)
         rows.append(
@@ -163,6 +168,31 @@ def _plugin_of(offer: Offer) -> Surface:
             "NO_PLUGIN", f"its source {offer.entry['source']} is outside the marketplace"
         )
     return discover_plugin(offer.folder, offer)
+
+
+def _of_shared_source(offer: Offer, offers: Sequence[Offer]) -> list[str]:
+    """A warning, as a second name may be meant. Raises CanaryError if its own plugin is left out."""
+    twins = [one.name for one in offers if one is not offer and _content(one) == _content(offer)]
+    if not (twins and offer.folder) or _name_in(offer.folder) == offer.name:
+        return []
+    shared = f"its source {offer.entry['source']} is also that of {listing(twins)}"
+    own = offer.folder.parent / offer.name
+    is_unlisted = offer.top in own.resolve().parents and all(one.folder != own for one in offers)
+    if is_unlisted and _name_in(own) == offer.name:
+        place = own.relative_to(offer.top).as_posix()
+        raise CanaryError("NO_PLUGIN", f"{shared}, and no entry installs ./{place}")
+    return [f"{offer.name}: {shared}, so they install the same plugin"]
+
+
+def _content(offer: Offer) -> list[object]:
+    """Entries may share a folder, and each list its own part of it."""
+    return [offer.folder, *map(offer.entry.get, _COMPONENTS)]
+
+
+def _name_in(folder: Path) -> str | None:
+    with suppress(CanaryError):
+        return discover_plugin(folder).name
+    return None
 
 
 def _named_after(plugin: str, results: Sequence[Result]) -> list[Result]:

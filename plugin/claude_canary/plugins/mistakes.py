@@ -9,6 +9,7 @@ from claude_canary.guards import matchers
 from claude_canary.host.setup.components import Document, Hook, Surface, tool_prefix
 from claude_canary.probes import samples
 from claude_canary.report import Check
+from claude_canary.scenarios import tool_names
 from claude_canary.scenarios.hook_names import OF_A_TOOL
 from claude_canary.system.text import is_slip
 
@@ -29,6 +30,7 @@ _LOSSES = {
 }
 # "Description" has a check of its own, and the others are words in their own right.
 _NO_SLIPS = ("description", "mode", "models", "content")
+_LISTED_TOOL = re.compile(r"([^\s,()]+)(?:\([^()]*\))?")
 _OPTION = re.compile(r"\$\{user_config\.([^}]+)\}")
 
 
@@ -39,6 +41,11 @@ def checks(plugin: Surface) -> Iterator[Check]:
                 name = f"front matter: {document.kind} {document.name}"
                 actual = f'it does not, so {_LOSSES[meant]}; write "{meant}"'
                 yield Check(name, "fail", f'Claude Code reads "{key}"', actual)
+    for agent in plugin.of_kind("agent"):
+        if fix := _respelt_tools(agent, "disallowedTools"):
+            expected = 'Claude Code knows the tools in "disallowedTools"'
+            actual = f"it does not, so {_LOSSES['disallowedTools']}; {fix}"
+            yield Check(f"tool names: agent {agent.name}", "fail", expected, actual)
     for hook in plugin.hooks:
         for written, meant in _short_names(plugin, hook.matcher):
             if hook.event in OF_A_TOOL and not _is_hooked(plugin, hook, meant):
@@ -53,6 +60,14 @@ def doubts(plugin: Surface) -> Iterator[str]:
         for key, meant in _misspelt_keys(document):
             if meant not in _LOSSES:
                 yield f'{subject}: "{key}" in its front matter is not read; write "{meant}"'
+        for key in ("tools", "allowed-tools"):
+            if key in _KEYS[document.kind] and (fix := _respelt_tools(document, key)):
+                yield f'{subject}: "{key}" gives a tool only by its exact name; {fix}'
+        if document.kind == "agent" and document.front.get("hooks"):
+            yield (
+                f"{subject}: the hooks in its front matter never run, as it is a plugin's; "
+                "move them to hooks/hooks.json, or the agent to a project's .claude/agents"
+            )
         tools = f"{document.front.get('tools')} {document.front.get('allowed-tools')}"
         names = [pair for pair in _short_names(plugin, tools) if pair[1] not in tools]
         for written, meant in names[:1]:
@@ -88,6 +103,25 @@ def _misspelt_keys(document: Document) -> Iterator[tuple[str, str]]:
             is_alike = folded == plain or is_slip(folded, plain)
             if is_alike and meant not in document.front:
                 yield key, meant
+
+
+def _respelt_tools(document: Document, key: str) -> str:
+    """How to mend names such as "write". Beside the right one, it may be for another program."""
+    listed = document.front.get(key)
+    if isinstance(listed, list):
+        listed = ",".join(map(str, listed))
+    if not isinstance(listed, str):
+        return ""
+    written = _LISTED_TOOL.findall(listed)
+    fixes = [
+        f"{meant} for {name}"
+        for name in dict.fromkeys(written)
+        for meant in tool_names.alternatives(name)
+        if meant in tool_names.KNOWN and meant not in written
+    ]
+    if not fixes:
+        return ""
+    return f"write {', '.join(fixes)}"
 
 
 def _short_names(plugin: Surface, text: str) -> Iterator[tuple[str, str]]:

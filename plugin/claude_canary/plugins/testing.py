@@ -133,8 +133,6 @@ def _run_marketplace(
 ) -> Report:
     stock = marketplaces.stock_of(source.path, shard)
     subjects = [_subject(runner, source, plugin, None) for plugin in stock.plugins]
-    if releases == ReleaseChoice():
-        releases = ReleaseChoice(newest=1)
     versions = releases.versions()
     for subject in subjects:
         _check_size(subject, versions, max_runs)
