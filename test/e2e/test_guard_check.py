@@ -296,6 +296,7 @@ def test_a_file_that_is_dropped_for_another_key_guards_nothing(check, project):
     status, report = check("--exact")
     assert (status, calls(report, "refused")) == (1, [])
     assert any("ignores the whole file" in line and "statusLine" in line for line in report["summaryLines"])
+    lay_out(project, {SETTINGS: {"permissions": {"deny": ["Bash(sudo *)"]}, "enabledPlugins": {"a@b": "true"}}})
     assert calls(check("--exact", "--command", "sudo ls")[1], "refused") == []
 
 

@@ -59,6 +59,6 @@ def _defused(value: Any, keys: tuple[str, ...], replaced: list[str]) -> Any:
 
 def _is_harmless(text: str, key: str) -> bool:
     """A word may be one of a few choices, so it is kept unless it is a program."""
-    if not text or key == "$schema":
+    if text in ("", "true", "false") or key == "$schema":
         return True
     return bool(_WORD.fullmatch(text)) and (key in _NAMES_A_KIND or not shutil.which(text))
