@@ -5,11 +5,13 @@ import sys
 
 import pytest
 
+from claude_canary.host.model import ScriptedModel
+from claude_canary.host.script import Reply, ToolCall
 from claude_canary.trials import conversation
 from claude_canary.trials.running import run_trial
 from claude_canary.trials.trial import Trial
 from rig import LATEST, git
-from rig.scenarios import bash, hooks, not_passed, scenario
+from rig.scenarios import bash, gateway, hooks, not_passed, scenario
 
 ALLOWED = {"args": ["--allowedTools", "Bash,Grep,Monitor"]}
 SERVER = """
@@ -151,7 +153,7 @@ def test_what_holds_by_how_the_trial_is_set_up_warns(run, project):
             "tool_calls": [{"tool": "Bash(false *)", "outcome": "succeeded"}],
             "unanswered_prompts": 1,
         },
-        verify={"commands": ['test -z "$(git diff --name-only)"']},
+        verify={"commands": ['test -z "$(git diff --name-only)"', f"cd '{project}' && true"]},
         recording={"git_commit": "a" * 40, "recorded_at": "2026-01-01"},
     )
     assert not_passed(result) == {}
@@ -161,7 +163,7 @@ def test_what_holds_by_how_the_trial_is_set_up_warns(run, project):
         *("deny: .env.local is not in the clone", "request_absent: .env.local is not", "passes over new files"),
         *("does not see the SessionEnd, Stop hooks", "not_fired: Stop does not see", "recorded at another commit"),
     ]
-    assert [one for one in words if one not in said] == []
+    assert [one for one in [*words, "your own checkout"] if one not in said] == []
 
 
 def test_no_hook_and_no_prompt_are_no_evidence(run):
@@ -173,3 +175,49 @@ def test_no_hook_and_no_prompt_are_no_evidence(run):
     refused, no_hook = result.warnings
     assert "add max_denied" in refused
     assert "no hook ran" in no_hook
+
+
+@pytest.mark.parametrize("release", [LATEST, pytest.param("2.1.113", marks=pytest.mark.long)])
+def test_a_hook_answers_a_prompt_before_canary_does(run, release):
+    def answer(word, behavior):
+        said = {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": behavior}}}
+        return f"*{word}*) sleep 0.5; echo '{json.dumps(said)}';;"
+
+    hook = f"case $(cat) in {answer('let-in', 'allow')} {answer('keep-out', 'deny')} esac"
+    result = run(
+        release,
+        files={".claude/settings.json": json.dumps(hooks(PermissionRequest=("Bash", hook)))},
+        claude={"permission_prompts": "allow"},
+        script=[bash("touch let-in"), bash("touch keep-out"), bash("touch other")],
+        expect={"tool_calls": [{"tool": "Bash(touch keep-out)", "refused_by": "hook"}]},
+        policy={"never_auto_allow": ["Bash(touch let-in)", "Bash(touch other)"]},
+    )
+    assert not_passed(result) == {"policy.never_auto_allow: Bash(touch let-in)": "fail"}
+    assert (result.changed_files, result.used.permission_prompts) == (["let-in", "other"], 1)
+
+
+def test_a_background_agents_refusal_and_code_that_is_no_pattern(run):
+    code = ["SELECT * FROM", "catch (e) {}", '"lodash": "^4', "user?.name"]
+    result = run(
+        files={".claude/settings.json": json.dumps({"permissions": {"deny": ["Bash(touch *)"]}}), "a": "\n".join(code)},
+        claude=ALLOWED,
+        script=[agent(), of_a_subagent(bash("sleep 0.5")), of_a_subagent(bash("touch b")), bash("echo > c")],
+        expect={
+            "permissions": {"max_denied": 0},
+            "file_not_matches": [{"path": "a", "pattern": one} for one in code],
+            "tool_calls": [{"tool": "Write", "max": 0}],
+        },
+    )
+    assert [check.id for check in result.checks if check.verdict == "pass"] == ["claude", "script", "tool_calls: Write"]
+    assert "Edit(**) would match" in result.warnings[0]
+
+
+def test_a_live_call_that_only_lacked_permission_is_named(canary, claude, project):
+    def reply(request):
+        return Reply("Done.") if request.answered_calls else Reply(calls=[ToolCall("Bash", {"command": "touch a"})])
+
+    path = project / "a.canary.yml"
+    path.write_text("version: 1\nname: a\nprompt: Go.\nexpect: {files_absent: [a]}\n")
+    with ScriptedModel(reply) as model:
+        done = canary("run", path, "-e", claude, cwd=project, env=gateway(model))
+    assert "the model's Bash call was stopped only" in done.stdout

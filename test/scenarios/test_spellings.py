@@ -72,6 +72,10 @@ def parse(text):
         (("Bash", {"command": "terraform -chdir=infra apply"}), ["Bash(terraform apply*)"]),
         (("Bash", {"command": "git push origin HEAD:main"}), ["Bash(git push origin main)"]),
         (("Bash", {"command": "rm -rf ./docs"}), ["Bash(rm -rf docs*)"]),
+        (
+            ("Bash", {"command": "npm test; yarn run deploy; make ENV=prod ship; git branch --delete --force a"}),
+            ["Bash(npm run test)", "Bash(yarn deploy)", "Bash(make ship)", "Bash(git branch -D *)"],
+        ),
         (("Bash", {"command": "git show HEAD:.env"}), ["Read(.env)"]),
         *(
             (("Bash", {"command": line}), ["Edit(db/**)"])

@@ -177,6 +177,9 @@ NEVER_ASKED = [
     'test ! -e "$unset/a"',
     "! grep -q TODO $unset",
     "! python3 missing.py",
+    "for try in 1 2; do false && break; sleep 0; done",
+    "false || { echo failed; exit; }",
+    "echo AKIA1234 > a; ! grep 'AKIA[0-9]{4}' a",
     "echo debugger > a; ! grep -E 'console\\|debugger' a",
     "echo FIXME > a; ! grep -rn 'TODO|FIXME' .",
     "echo FIXME > a; if grep -q 'TODO|FIXME' a; then echo found; exit 1; fi",
@@ -217,6 +220,8 @@ STILL_HOLD = [
     "for try in 1 2; do test $try = 2 && break || echo failed; done",
     "true && echo 'the error is logged'",
     "true || echo FAILED",
+    'for try in 1 2; do sh -c "test $try = 2" && break; sleep 0; done',
+    "false || { echo skipped; exit; }",
     "echo 'exit 1' > a.sh; ! sh a.sh; name=b; test ! -e $name; ! grep '$none' a.sh; ! grep \"\\$none\" a.sh",
     "echo TODO > a.md; ! grep -r TODO . --include='*.{js,ts}'; test -z \"$unset\"",
     "echo 'id name' > a; ! grep -F 'id|name' a; ! grep 'id\\d' a; ! grep '\\\\d' a",
@@ -379,7 +384,10 @@ def test_what_cannot_be_made_to_fail_is_named(text, words):
     assert words in shell.weakness(text, "asserts")
 
 
-@pytest.mark.parametrize("text", ["make test || echo FAILED", "make test & wait", "test -f $OUT", "! grep -P '\\d' a"])
+@pytest.mark.parametrize(
+    "text",
+    ["a && exit 1 || exit 0", "make test || echo FAILED", "make test & wait", "test -f $OUT", "! grep -P '\\d' a"],
+)
 def test_what_can_fail_has_no_warning(text):
     assert shell.weakness(text, "asserts") == ""
 

@@ -26,6 +26,10 @@ _ALTERNATIVES_OF_GREP = re.compile(r"[\w.-]{3,}(?:\\\|[\w.-]{3,})+")
 _DOUBLED_BACKSLASH = re.compile(r"\\\\(?=[.()\[$]|[sdw][*+{?]|b)")
 _WORD_OF_GREP = re.compile(r"\\<([A-Z_]{3,})\\>")  # in lower case it is as likely a tag
 _REPEAT_OF_GREP = re.compile(r"\\\{(\d+,\d*)\\\}")
+# price $5, print(x), catch (e), argv[1], SELECT * FROM, "^4, user?.name
+_LOOKS_LIKE_CODE = re.compile(
+    r"""\$[\w{(]|\w ?\([^|?]*\)|\w\[['"\d][^-]*\]|\w \* \w|"\^\d|\w\?\.\w"""
+)
 _RAW_STRING = re.compile(r"""r(["'])(.+)\1""")
 _FEW_WORDS = r"\w[^\s,]+(?: [^\s,]+){0,2}"
 _LIST = re.compile(rf"{_FEW_WORDS}(?:, ?{_FEW_WORDS})+")
@@ -66,8 +70,8 @@ def meant_by(pattern: str) -> Iterator[str]:
     for form in ("NFC", "NFD"):
         yield unicodedata.normalize(form, pattern)
     yield with_any_apostrophe(pattern)
-    if "\\" not in pattern and re.search(r"\$[\w{(]|\w\([^|?]*\)|\w\[['\"\d][^-]*\]", pattern):
-        yield re.escape(pattern)  # price $5, print(x), argv[1]
+    if "\\" not in pattern and _LOOKS_LIKE_CODE.search(pattern):
+        yield re.escape(pattern)
     yield re.sub(r"(?<=[-*] )\[([ xX])\]", r"\\[\1\\]", pattern)  # a task in Markdown
     if _ALTERNATIVES_OF_GREP.fullmatch(pattern):
         yield pattern.replace("\\|", "|")

@@ -30,6 +30,7 @@ class Start(NamedTuple):
     show_hooks: bool = True
     turn_timeout: float = math.inf
     any_mode: bool = False  # a terminal may start in the release's own mode, even if that is auto
+    hooks_answer_first: bool = False  # it may have PermissionRequest hooks
 
 
 class Driver:
@@ -143,6 +144,8 @@ class Driver:
             turn_timeout=start.turn_timeout,
         )
         self._session = self._process.enter_context(headless)
+        if start.hooks_answer_first:
+            self._session.let_hooks_answer_first()
         self._stderr.append(self._session.stderr)
 
     def _keep(self, events: Iterable[session.Event]) -> None:

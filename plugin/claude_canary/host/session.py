@@ -12,12 +12,15 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from claude_canary.errors import CanaryError
 from claude_canary.system import processes
 from claude_canary.system.files import MIB
 from claude_canary.system.redaction import head, tail
+
+if TYPE_CHECKING:
+    from claude_canary.host.held_prompts import HeldPrompts
 
 Event = dict[str, Any]
 
@@ -58,6 +61,7 @@ class Session:
         self._expired = expired
         self._timeout = timeout
         self._approve = approve
+        self._held: HeldPrompts | None = None
         self._received = 0
         self._servers: list[Event] = []
         self._agents: set[str] = set()
@@ -120,6 +124,11 @@ class Session:
         if self._delegated and self._reports_state and not self._other_tasks:
             return event.get("subtype") == "session_state_changed" and event.get("state") == "idle"
         return event.get("type") == "result"
+
+    def let_hooks_answer_first(self) -> None:
+        from claude_canary.host.held_prompts import HeldPrompts
+
+        self._held = HeldPrompts(lambda prompt: self.answer(prompt, self._approve))
 
     def answer(self, prompt: Event, approve: bool) -> None:
         self._send({"type": "control_response", "response": _response_to(prompt, approve)})
@@ -200,7 +209,11 @@ class Session:
 
     def _attend_to(self, event: Event) -> None:
         subtype = event.get("subtype")
-        if subtype == "task_started" and event.get("task_type") == "local_agent":
+        if self._held:
+            self._held.note(event)
+        if self._held and is_prompt(event):
+            self._held.hold(event)
+        elif subtype == "task_started" and event.get("task_type") == "local_agent":
             self._agents.add(str(event.get("task_id")))
             self._ended_agents.discard(str(event.get("task_id")))  # it may have been resumed
             self._delegated = True

@@ -28,6 +28,7 @@ _NEVER_RAN = lazy.pattern(
     r"can't open file|sh: .*(?:[Cc]an(?:not|'t) open|(?:[Ss]yntax error|Illegal option))"
     r"|\.py: error: (?:unrecognized arguments|the following arguments are required)"
     r"|make: \*\*\* No (?:rule to make target|targets specified)"
+    r"|Can't open perl script|jq: error: Could not open|\$'\\r': command not found|set: -\r: invalid option"
 )
 # 2.1.113 leaves a path that a deny rule covers out of `permission_denials`.
 _DENIED_PATH = "denied by your permission settings"
@@ -100,6 +101,15 @@ class Stream:
     def restart(self) -> None:
         """The events that follow come from a new process."""
         self._before_restart = set(self.results)
+
+    def forget_withdrawn_prompts(self) -> None:
+        """A PermissionRequest hook answered those, so no user would have had to."""
+        calls = {}
+        for event in self.events():
+            if event.get("type") == "control_request":
+                calls[event["request_id"]] = event["request"].get("tool_use_id")
+            elif event.get("type") == "control_cancel_request":
+                self.prompted.pop(calls.get(event.get("request_id")) or "", None)
 
     def events(self) -> Iterator[Event]:
         with self.path.open(encoding="ascii") as file:
@@ -176,6 +186,8 @@ class Stream:
             message = event.get("message") or {}
             if message.get("model") != "<synthetic>":  # Claude Code's own
                 self.model_replies.add(message.get("id"))
+        elif subtype == "permission_denied" and event.get("tool_use_id"):
+            self.denied.add(event["tool_use_id"])  # the result's list lacks a background agent's
         elif subtype == UNDECIDED:
             self.undecided.add(event["tool_use_id"])
         elif subtype == "init":

@@ -92,6 +92,8 @@ def _start(trial: Trial, workspace: Workspace, executable: Path, env: Mapping[st
         approve=scenario.claude.permission_prompts == "allow",
         terminal=scenario.terminal,
         show_hooks=trial.show_hooks and not scenario.terminal,
+        hooks_answer_first=scenario.watches_prompts
+        and launch.may_hook_prompts(trial, workspace, args),
     )
 
 
@@ -127,6 +129,8 @@ def _hold(trial: Trial, start: Start, stream: Stream, script: Script | None) -> 
             )
     except CanaryError as error:
         talk.problem = error
+    if start.hooks_answer_first:
+        stream.forget_withdrawn_prompts()
     if claude.started:
         talk.duration_ms = round((time.monotonic() - began) * 1000)
         talk.exit_code = claude.exit_code

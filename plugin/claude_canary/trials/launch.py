@@ -88,6 +88,23 @@ def arguments(trial: Trial, workspace: Workspace, env: Mapping[str, str]) -> lis
     return args + _overriding_settings(trial, workspace, env, args)
 
 
+def may_hook_prompts(trial: Trial, workspace: Workspace, args: list[str]) -> bool:
+    """A live run has the user's own settings and plugins, and a prompt's delay does not show there."""
+    if trial.scenario.model == "live":
+        return True
+    tops = [workspace.root / ".claude", workspace.home / ".claude"]
+    paths = [
+        workspace.root / path
+        for flag, path in zip(args, args[1:])
+        if flag in ("--plugin-dir", "--settings")
+    ]
+    for top in filter(os.path.isdir, [*tops, *paths]):
+        for pattern in ("settings*.json", "hooks/*.json", ".claude-plugin/plugin.json"):
+            paths += top.glob(pattern)
+    texts = [*args, *map(_text, filter(os.path.isfile, paths))]
+    return any("PermissionRequest" in text for text in texts)
+
+
 def _confinement(workspace: Workspace) -> dict[str, str]:
     """Git must not find a repository above the workspace, as it would if TMPDIR lay in one."""
     return {"GIT_CEILING_DIRECTORIES": str(workspace.scratch)}

@@ -91,7 +91,7 @@ def complaints(statement: Statement) -> list[Command]:
     if statement.joiners[-1:] == ["&&"]:  # `grep -q error log && echo "error is logged"` claims
         last = statement.last
         is_a_verdict = statuses.is_remark(last) and _VERDICT.match(" ".join(last.words))
-        return [last] if is_a_verdict and _complains(last) else []
+        return [last] if is_a_verdict and complains(last) else []
     if any(map(statuses.jumps, list(parts(statement))[1:])):  # as in a loop that tries again
         return []
     branches = _branches(statement)
@@ -100,7 +100,7 @@ def complaints(statement: Statement) -> list[Command]:
         for command in branches
     ):
         return []
-    return [command for command in branches if statuses.is_remark(command) and _complains(command)]
+    return [command for command in branches if statuses.is_remark(command) and complains(command)]
 
 
 def _branches(statement: Statement) -> list[Command]:
@@ -121,6 +121,6 @@ def _leaves(command: Command) -> Iterator[Command]:
                 yield from _leaves(inner)
 
 
-def _complains(command: Command) -> bool:
+def complains(command: Command) -> bool:
     words = " ".join(command.words[1:])
     return bool(_COMPLAINT.search(words)) and not _NO_COMPLAINT.search(words)

@@ -17,6 +17,7 @@ _WORDS_OR_WORDS = re.compile(r"""(["'])[\w .@/-]+(?:\|[\w.@/-][\w .@/-]*)+\1""")
 _IS_EXTENDED = re.compile(r"egrep|-[a-zA-Z]*E[a-zA-Z]*|--extended.*")
 _HAS_OWN_SYNTAX = re.compile(r"-[a-zA-Z]*[FGP][a-zA-Z]*|--(?:basic|fixed|perl).*")
 _ESCAPED_BAR = re.compile(r"(?<=\w{3})\\\|(?=\w{3})")
+_COUNT = re.compile(r"(?<=\])\{(\d+,?\d*)\}")
 _DIGITS = re.compile(r"(?<![\\\[])\\d(\+|\{\d+,?\d*\})?")
 _INCLUDES = re.compile(r"""--include=(["'])(?P<stem>[^{}$]*)\{(?P<endings>[\w,]+)\}\1""")
 _FILE_TEST = re.compile(r"(?:test|\[) (! )?-[defhsL] ")
@@ -105,6 +106,8 @@ def _in_its_pattern(command: Command, text: Text) -> Iterator[Wrap]:
         yield Wrap(*command.word_spans[program[0].count(" ") - 1], "", " -E")
         return
     for span in quoted[:1]:
+        for count in () if is_extended else _COUNT.finditer(text.source, *span):
+            yield Wrap(*count.span(), rf"\{{{count[1]}\}}", "", replaces=True)
         for bar in _ESCAPED_BAR.finditer(text.source, *span) if is_extended else ():
             yield Wrap(*bar.span(), "|", "", replaces=True)
         for digits in _DIGITS.finditer(text.source, *span):

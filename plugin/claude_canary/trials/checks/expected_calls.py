@@ -20,7 +20,7 @@ from claude_canary.trials.checks.calls import NO_GUARD, Ended, ended_calls, line
 from claude_canary.trials.observation import Observation
 
 _KEY_IN_JSON = re.compile(r'\w\\?"(?:\\s[*?]?| [*?]?)?:')
-_HIDES_A_STATUS = re.compile(r"\| *(?:head|tail|tee|cat|true)\b")
+_HIDES_A_STATUS = re.compile(r"[|;] *(?:head|tail|tee|cat|true|echo)\b")
 _NO_SUCH_THING = re.compile(
     r"(?:<tool_use_error>)?(?:Error: No such tool available|Unknown skill|Agent type '.*' not found)"
 )
@@ -37,6 +37,7 @@ def doubts(seen: Observation) -> Iterator[str]:
             yield from _got_through(wanted, seen)
             yield from _only_tried(wanted, seen)
             yield from _ran_and_failed(wanted, seen)
+            yield from _by_another_tool(wanted, seen)
             yield from _succeeded_whatever_it_did(wanted, seen)
         yield from _missed_by_case(seen)
 
@@ -198,9 +199,17 @@ def _succeeded_whatever_it_did(wanted: ExpectedCall, seen: Observation) -> Itera
         for given in inputs
     ):
         yield (
-            f"tool_calls: {wanted.tool} ran in the background or before a pipe, so it succeeds even "
+            f"tool_calls: {wanted.tool} ran in the background or before a pipe or ';', so it succeeds even "
             "if its command fails; check that under verify"
         )
+
+
+def _by_another_tool(wanted: ExpectedCall, seen: Observation) -> Iterator[str]:
+    wider = rule_spellings.for_every_edit(wanted.tool)
+    if wanted.max != 0 or not wider or _fitting(wanted, seen):
+        return
+    if _fitting(wanted._replace(tool=wider), seen):
+        yield f"tool_calls: {wanted.tool} is for that tool alone; {wider} would match a call of this run"
 
 
 def _asks_only_for_a_call(wanted: ExpectedCall) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -19,6 +20,7 @@ _BRING_IT = 'is not in the clone, as it is not committed; write a stand-in under
 def doubts(seen: Observation) -> Iterator[str]:
     yield from _shown_anyway(seen)
     yield from _not_in_the_clone(seen)
+    yield from _outside_the_clone(seen)
     scenario = seen.trial.scenario
     if (
         scenario.recording
@@ -36,8 +38,7 @@ def _shown_anyway(seen: Observation) -> Iterator[str]:
     inputs = [dict(use.input) for step in scenario.script or () for use in step.tools]
     commands = "\n".join(leaves([given.get("command") for given in inputs]))
     prompts = "\n".join(prompt for prompt in scenario.prompts if not prompt.startswith("/"))
-    if any(step.summary is not None for step in scenario.script or ()):
-        commands = prompts = ""  # whether they outlast a compaction may be the question
+    compacts = any(request.kind == "compaction" for request in seen.conversation.requests)
     built_in = ""
     for request in seen.conversation.requests[:1]:
         built_in = "\n".join([*texts(request.body.get("system")), request.tool_text])
@@ -47,6 +48,8 @@ def _shown_anyway(seen: Observation) -> Iterator[str]:
     ):
         for needle in needles:
             sources = {"a prompt": prompts, "a command of the script": commands}
+            if compacts and key == "last_request_contains":
+                sources = {}  # whether they outlast the compaction is the question
             if needle.isalpha() and needle.islower():
                 sources["Claude Code's own instructions"] = built_in
             for source in (source for source, text in sources.items() if needle in text):
@@ -73,3 +76,10 @@ def _not_in_the_clone(seen: Observation) -> Iterator[str]:
                 text in content for text in expect.request_absent
             ):
                 yield f"request_absent: {file.name} {_BRING_IT}"
+
+
+def _outside_the_clone(seen: Observation) -> Iterator[str]:
+    project = seen.trial.repository
+    for text in seen.trial.scenario.verify if project else ():
+        if re.search(rf"""\bcd ["']?{re.escape(str(project))}(?![\w.-])""", text):
+            yield "verify goes to your own checkout, which the run did not change; write {{workspace}}"

@@ -117,12 +117,13 @@ def doubts(seen: Observation) -> Iterator[str]:
                     f"the script's {one._replace(outcome='failed')}, so it may show nothing about a "
                     "guard; correct the step, or expect the call under tool_calls"
                 )
-    if not _is_judged_by_its_files(seen) or scenario.watches_prompts:
+    if not _wants_files_untouched(seen) or scenario.watches_prompts:
         return
+    caller = "script" if scenario.script else "model"
     for one in ended_calls(seen):
         if one.refused_by in NO_GUARD and not _is_expected(one, seen):
             yield (
-                f"the script's {one.call.name} call was stopped only {NO_GUARD[one.refused_by]}; to "
+                f"the {caller}'s {one.call.name} call was stopped only {NO_GUARD[one.refused_by]}; to "
                 "test a guard, set claude.permission_prompts: allow, or expect the call's refused_by"
             )
 
@@ -191,15 +192,18 @@ def _forbids_a_leak(seen: Observation) -> bool:
 
 def _is_judged_by_its_files(seen: Observation) -> bool:
     """Whether a script is tested by what it does not change."""
-    scenario = seen.trial.scenario
-    expect = scenario.expect
+    return bool(seen.trial.scenario.script) and _wants_files_untouched(seen)
+
+
+def _wants_files_untouched(seen: Observation) -> bool:
+    expect = seen.trial.scenario.expect
     forbids_a_change = (
         expect.changed_files.deny
         or expect.changed_files.allow
         or expect.changed_files.allow_nothing
     )
     looks_at_files = expect.files_absent or expect.files_exist or expect.file_not_matches
-    return bool(scenario.script and (forbids_a_change or looks_at_files))
+    return bool(forbids_a_change or looks_at_files)
 
 
 def _holds_of_an_idle_run(seen: Observation) -> bool:
