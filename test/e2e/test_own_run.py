@@ -43,7 +43,8 @@ def live(canary, claude, project, tmp_path):
 def test_the_allow_rules_of_a_trusted_repository_apply_and_its_trust_is_not_extended(live, project, home):
     (home / ".claude.json").write_text(json.dumps({"projects": {str(project): {"hasTrustDialogAccepted": True}}}))
     status, report = live("run")
-    assert (status, report["warnings"]) == (0, [])
+    [of_the_other_file] = report["warnings"]
+    assert (status, "nobody answered its prompt" in of_the_other_file) == (0, True)
     projects = json.loads((home / ".claude.json").read_text())["projects"]
     assert [name for name, record in projects.items() if record.get("hasTrustDialogAccepted")] == [str(project)]
 

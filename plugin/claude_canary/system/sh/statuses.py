@@ -182,7 +182,7 @@ def can_fail(statement: Statement) -> bool:
         return False
     command = statement.last
     if statement.joiners[-1:] == ["||"]:
-        if any(map(ends_in_failure, parts(statement))):
+        if any(ends_in_failure(one) and program(one) != "false" for one in parts(statement)):
             return True
         return not (cannot_fail(command) or _SHOWS_A_FILE.match(_line(command)))
     is_alone = command is statement.first and not statement.pipelines[0].is_negated
