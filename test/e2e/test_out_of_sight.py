@@ -212,6 +212,15 @@ def test_a_background_agents_refusal_and_code_that_is_no_pattern(run):
     assert "Edit(**) would match" in result.warnings[0]
 
 
+def test_a_hook_that_refuses_a_background_agent_is_counted(run):
+    result = run(
+        files={".claude/settings.json": json.dumps(hooks(PreToolUse=("Bash", "sleep 0.5; exit 2")))},
+        claude=ALLOWED,
+        script=[agent(), of_a_subagent(bash("touch a"))],
+    )
+    assert result.used.permission_denied == 1
+
+
 def test_a_live_call_that_only_lacked_permission_is_named(canary, claude, project):
     def reply(request):
         return Reply("Done.") if request.answered_calls else Reply(calls=[ToolCall("Bash", {"command": "touch a"})])

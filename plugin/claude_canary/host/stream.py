@@ -177,6 +177,9 @@ class Stream:
         for block in blocks(event, "tool_result"):
             if block.get("is_error") and _DENIED_PATH in str(block.get("content")):
                 self.denied.add(block["tool_use_id"])
+        for meta in event.get("tool_result_meta") or ():
+            if meta.get("refused_by") == "hook":  # which has no event of its own
+                self.denied.add(meta["id"])
         if kind == "result":
             self._count_result(event)
         elif kind == "control_request" and event["request"].get("subtype") == "can_use_tool":
