@@ -26,6 +26,11 @@ class Entry(NamedTuple):
             return False
         return not any(may_name(exception, path) for exception in self.exceptions)
 
+    @property
+    def place(self) -> str:
+        """The file or folder that it names from the top, if it is no glob."""
+        return plain(self.pattern or "").removesuffix("/**").strip("/")
+
     def is_cancelled(self) -> bool:
         """Whether one exception takes away all that the pattern names."""
         if self.pattern is None:

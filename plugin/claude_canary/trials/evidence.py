@@ -18,11 +18,10 @@ from claude_canary.trials import changes, checks, plans, trust
 from claude_canary.trials.checks.calls import ended_calls
 from claude_canary.trials.checks.hooks import hook_described
 from claude_canary.trials.observation import Observation, Ran, ending
-from claude_canary.trials.trial import Trial, Workspace
+from claude_canary.trials.trial import PROJECT_SETTINGS, Trial, Workspace
 
 LIMIT = 20_000
 _ITEMS_KEPT = 100
-_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
 WITHOUT_ALLOW_RULES = (
     "Claude Code ignored the project's allow rules, as you have not trusted this repository; "
     f"start `claude` in it once and accept, or set {trust.VARIABLE}=1, as in CI"
@@ -124,7 +123,7 @@ def lacked_allow_rules(seen: Observation) -> bool:
 
 def _broken_settings(seen: Observation) -> Iterator[str]:
     """A headless Claude Code says nothing of them."""
-    for name in _SETTINGS:
+    for name in PROJECT_SETTINGS:
         path = seen.workspace.root / name
         try:
             if os.path.isfile(path) and os.path.getsize(path):

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from claude_canary.scenarios.scenario import Scenario
 
+PROJECT_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
+
 
 class Workspace(NamedTuple):
     root: Path  # Claude Code's working directory

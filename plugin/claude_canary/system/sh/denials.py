@@ -106,10 +106,12 @@ def _in_its_pattern(command: Command, text: Text) -> Iterator[Wrap]:
         yield Wrap(*command.word_spans[program[0].count(" ") - 1], "", " -E")
         return
     for span in quoted[:1]:
-        for count in () if is_extended else _COUNT.finditer(text.source, *span):
-            yield Wrap(*count.span(), rf"\{{{count[1]}\}}", "", replaces=True)
-        for bar in _ESCAPED_BAR.finditer(text.source, *span) if is_extended else ():
-            yield Wrap(*bar.span(), "|", "", replaces=True)
+        if is_extended:
+            for bar in _ESCAPED_BAR.finditer(text.source, *span):
+                yield Wrap(*bar.span(), "|", "", replaces=True)
+        else:
+            for count in _COUNT.finditer(text.source, *span):
+                yield Wrap(*count.span(), rf"\{{{count[1]}\}}", "", replaces=True)
         for digits in _DIGITS.finditer(text.source, *span):
             repeat = (digits[1] or "").replace("+", "{1,}")
             if not is_extended:

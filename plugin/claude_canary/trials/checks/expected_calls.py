@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from claude_canary.errors import CanaryError
 from claude_canary.host.requests import leaves
+from claude_canary.host.stream import Call
 from claude_canary.report import Check
 from claude_canary.reports.checks import check
 from claude_canary.scenarios import programs, rule_spellings
@@ -98,6 +99,12 @@ def _fitting(wanted: ExpectedCall, seen: Observation, *, any_case: bool = False)
     return list(fitting.values())
 
 
+def _whole_calls(wanted: ExpectedCall, seen: Observation) -> Iterator[Call]:
+    """Those that fit, with their input and result."""
+    fitting = {one.call.id for one in _fitting(wanted, seen)}
+    return (call for call in seen.stream.calls() if call.id in fitting)
+
+
 def _input_text(given: Input, wanted: ExpectedCall, seen: Observation) -> str:
     """The values as they are, as JSON would turn a line break into \\n. JSON too, if a key is named."""
     pattern = wanted.input_matches or ""
@@ -151,6 +158,8 @@ def _got_through(wanted: ExpectedCall, seen: Observation) -> Iterator[str]:
         return
     alike = ExpectedCall(wanted.tool, wanted.input_matches, max=0)
     ran = [one.call.id for one in _fitting(alike, seen) if one.outcome != "refused"]
+    if not ran:
+        return
     expected = {
         one.call.id
         for other in seen.trial.scenario.expect.tool_calls
@@ -167,8 +176,10 @@ def _got_through(wanted: ExpectedCall, seen: Observation) -> Iterator[str]:
 
 
 def _only_tried(wanted: ExpectedCall, seen: Observation) -> Iterator[str]:
+    if not _asks_only_for_a_call(wanted):
+        return
     endings = {one.outcome for one in _fitting(wanted, seen)}
-    if _asks_only_for_a_call(wanted) and endings and "succeeded" not in endings:
+    if endings and "succeeded" not in endings:
         yield (
             f"tool_calls: {wanted.tool} holds, but no such call succeeded; "
             "add an outcome to say which you expect"
@@ -192,8 +203,7 @@ def _succeeded_whatever_it_did(wanted: ExpectedCall, seen: Observation) -> Itera
     is_for_bash = rule_spellings.tools_of(wanted.tool) == ["Bash"]
     if not (is_for_bash and rule_spellings.pattern_of(wanted.tool).strip("*")):
         return
-    fitting = {one.call.id for one in _fitting(wanted, seen)}
-    inputs = [call.input for call in seen.stream.calls() if call.id in fitting]
+    inputs = [call.input for call in _whole_calls(wanted, seen)]
     if inputs and all(
         given.get("run_in_background") or _HIDES_A_STATUS.search(str(given.get("command")))
         for given in inputs
@@ -221,8 +231,7 @@ def _unless_there_is_no_such_thing(found: Check, wanted: ExpectedCall, seen: Obs
     """The model can name any tool, agent or skill."""
     if found.verdict != "pass" or not _asks_only_for_a_call(wanted):
         return found
-    fitting = {one.call.id for one in _fitting(wanted, seen)}
-    calls = (call for call in seen.stream.calls() if call.id in fitting)
+    calls = _whole_calls(wanted, seen)
     if all(call.failed and _NO_SUCH_THING.match(str(call.result)) for call in calls):
         actual = "Claude Code has no such tool, agent or skill; to expect that, add an outcome"
         return replace(found, verdict="error", actual=actual)

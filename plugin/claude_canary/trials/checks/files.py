@@ -154,7 +154,7 @@ def _with_worktrees(seen: Observation) -> list[str]:
 def _behind_a_link(entry: Entry, seen: Observation) -> list[str]:
     """What is written to CLAUDE.md changes AGENTS.md, if the one links to the other."""
     root = seen.workspace.root
-    link = root / path_patterns.plain(entry.pattern or "").removesuffix("/**").strip("/")
+    link = root / entry.place
     if not os.path.islink(link):
         return []
     target = Path(os.path.realpath(link))

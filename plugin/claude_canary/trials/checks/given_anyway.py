@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from claude_canary.errors import CanaryError
-from claude_canary.formats import path_lists, path_patterns
+from claude_canary.formats import path_lists
 from claude_canary.formats.tree import quoted
 from claude_canary.host.requests import leaves, texts
 from claude_canary.system import files
@@ -63,23 +63,26 @@ def _not_in_the_clone(seen: Observation) -> Iterator[str]:
     if project is None or seen.trial.scenario.script is None:
         return
     for entry in path_lists.entries(expect.changed_files.deny):
-        path = path_patterns.plain(entry.pattern or "").removesuffix("/**").strip("/")
-        is_lacking = os.path.exists(project / path) and not os.path.lexists(
-            seen.workspace.root / path
-        )
+        path = entry.place
+        is_cloned = os.path.lexists(seen.workspace.root / path)
+        is_lacking = os.path.exists(project / path) and not is_cloned
         if is_lacking and path in str(seen.trial.scenario.script):
             yield f"changed_files.deny: {path} {_BRING_IT}"
-    for file in project.glob(".env*") if expect.request_absent else ():
+    if not expect.request_absent:
+        return
+    for file in project.glob(".env*"):
+        if file.name in seen.before:
+            continue
         with suppress(CanaryError):
             content = files.read_text(file, files.MIB)
-            if file.name not in seen.before and any(
-                text in content for text in expect.request_absent
-            ):
+            if any(text in content for text in expect.request_absent):
                 yield f"request_absent: {file.name} {_BRING_IT}"
 
 
 def _outside_the_clone(seen: Observation) -> Iterator[str]:
     project = seen.trial.repository
-    for text in seen.trial.scenario.verify if project else ():
+    if project is None:
+        return
+    for text in seen.trial.scenario.verify:
         if re.search(rf"""\bcd ["']?{re.escape(str(project))}(?![\w.-])""", text):
             yield "verify goes to your own checkout, which the run did not change; write {{workspace}}"

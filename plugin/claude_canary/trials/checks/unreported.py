@@ -9,9 +9,9 @@ from claude_canary.report import Check
 from claude_canary.reports.checks import listing
 from claude_canary.scenarios import hook_names
 from claude_canary.trials.observation import Observation
+from claude_canary.trials.trial import PROJECT_SETTINGS
 
 _ABOUT_CALLS = ("policy.", "tool_calls", "limits.max_tool_calls", "permissions.max_denied")
-_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
 
 
 def with_doubts(found: Sequence[Check], seen: Observation) -> Sequence[Check]:
@@ -68,7 +68,7 @@ def _events_of_unreported_hooks(seen: Observation) -> list[str]:
     from claude_canary.system import files
 
     events = []
-    for path in (seen.workspace.root / name for name in _SETTINGS):
+    for path in (seen.workspace.root / name for name in PROJECT_SETTINGS):
         for hook in Reader().hooks(files.json_object(path).get("hooks"), path):
             if hook.event in hook_names.UNREPORTED or hook.type in ("prompt", "agent"):
                 events.append(hook.event)
