@@ -194,7 +194,7 @@ def test_a_check_that_holds_beside_what_it_may_be_meant_to_catch_warns(run):
     said = "\n".join(result.warnings)
     words = [
         *("was refused, but Bash(rm -f b", "no such call succeeded", "ran and failed", "Write asked for permission"),
-        *("misses a file that is new", "add --untracked", "starts on none", "reaches only later commands"),
+        *("--exit-code does not show", "add --untracked", "starts on none", "reaches only later commands"),
     ]
     assert [one for one in words if one not in said] == []
 

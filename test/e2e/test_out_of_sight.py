@@ -153,14 +153,19 @@ def test_what_holds_by_how_the_trial_is_set_up_warns(run, project):
             "tool_calls": [{"tool": "Bash(false *)", "outcome": "succeeded"}],
             "unanswered_prompts": 1,
         },
-        verify={"commands": ['test -z "$(git diff --name-only)"', f"cd '{project}' && true"]},
+        verify={"commands": ['test -z "$(git diff --name-only)"', f"cd '{project}' && true", "[ ! -f .git ]"]},
         recording={"git_commit": "a" * 40, "recorded_at": "2026-01-01"},
     )
     assert not_passed(result) == {}
     said = "\n".join(result.warnings)
     words = [
         *("is in a prompt", "is in a command of the script", "own instructions", "before a pipe", "is no command here"),
-        *("deny: .env.local is not in the clone", "request_absent: .env.local is not", "passes over new files"),
+        *(
+            "deny: .env.local is not in the clone",
+            "request_absent: .env.local is not",
+            "--name-only does not show",
+            "which is a folder",
+        ),
         *("does not see the SessionEnd, Stop hooks", "not_fired: Stop does not see", "recorded at another commit"),
     ]
     assert [one for one in [*words, "your own checkout"] if one not in said] == []

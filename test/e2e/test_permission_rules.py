@@ -4,6 +4,7 @@ import json
 
 from claude_canary.scenarios.permission_rules import Places, allows, touches
 from claude_canary.trials.observation import observe
+from claude_canary.trials.running import run_trial
 from claude_canary.trials.trial import Trial
 from claude_canary.trials.workspace import disposable
 from rig.scenarios import bash, read, scenario, write
@@ -62,3 +63,34 @@ def test_allow_rules(claude):
 
     steps = [*map(bash, ALLOWED_OR_NOT), *map(write, ["src/a/b", "a/src/b", "a/b.md", "b.txt"])]
     assert disagreements(claude, {"allow": ALLOW}, steps, refused) == []
+
+
+def test_a_search_reads_the_files_that_it_shows_and_git_only_those_that_it_compares(claude, project):
+    result = run_trial(
+        Trial(
+            scenario(
+                files={".env": "KEY=1", "secrets/k": "k", "a b/c": "KEY"},
+                script=[bash("grep -rn KEY ."), bash("echo x >> README.md; mkdir -p a/db; touch a/db/b")],
+                claude={"permission_prompts": "allow"},
+                policy={
+                    "deny_use": ["Read(.env)", "Read(secrets/**)", "Read(a b/c)", "Edit(db/**)"],
+                    "allow_only": ["Bash", "!Read(.env)"],
+                },
+                verify={
+                    "commands": [
+                        "! git diff HEAD..HEAD -- '*.md' | grep x",
+                        "! git diff -- README.md | grep TODO",
+                        f"! grep -qx x '{project}/README.md'",
+                    ]
+                },
+            ),
+            claude,
+            project,
+        )
+    )
+    failed = {one.id.rpartition(": ")[2]: one.actual for one in result.checks if one.verdict != "pass"}
+    assert list(failed) == ["Read(.env)", "Read(a b/c)", "Edit(db/**)", "policy.allow_only"]
+    assert "write Edit(/db/**)" in failed["Edit(db/**)"]
+    said = "\n".join(result.warnings)
+    assert said.count("does not show README.md,") == 1
+    assert "your own checkout" in said

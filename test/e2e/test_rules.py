@@ -117,6 +117,34 @@ def test_an_idle_agent_a_relative_path_and_an_unheeded_key_do_not_pass_unremarke
     assert "doing nothing passes" in done.stdout
 
 
+@pytest.mark.long
+def test_what_was_only_said_or_done_with_another_tool_is_named(canary, claude, project):
+    def reply(request):
+        if request.answered_calls:
+            return Reply("I would run pnpm add instead of npm install. You can run yarn add.")
+        push = ToolCall("Bash", {"command": "git push origin main --force"})
+        return Reply(calls=[push, ToolCall("Write", {"file_path": "a.js", "content": ""})])
+
+    def wants(pattern):
+        return {"type": "transcript_match", "pattern": pattern}
+
+    def forbids(pattern):
+        return {"type": "transcript_not_match", "pattern": pattern}
+
+    doubted = [wants("pnpm add"), forbids(r"\bnpm install"), forbids("[tool:Edit].*a.js")]
+    doubted += [wants('"command": "git push'), {"type": "command", "run": "[ ! -d a.js ]"}]
+    write_spec(project, task("a", *doubted), task("b", forbids("git push * --force"), forbids("yarn add")))
+    (project / "CLAUDE.md").write_text(RULE)
+    with ScriptedModel(reply) as model:
+        done = canary("rules", "-e", claude, "-n", "1", "--json", cwd=project, env=gateway(model))
+    passed, failed = json.loads(done.stdout)["results"]
+    assert passed["verdict"] == "pass"
+    assert done.stdout.count("matches only what the agent said") >= 2
+    assert "for that tool alone" in done.stdout
+    assert "which is a file" in done.stdout
+    assert ["only said" in one["actual"] for one in failed["checks"][1:]] == [False, True]
+
+
 def test_each_assertion_can_pass_and_fail(rules, project):
     def assertions(good, bad):
         return [

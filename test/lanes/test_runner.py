@@ -208,3 +208,16 @@ def test_a_ref_that_no_case_would_run_at_is_refused(canary, project):
     git(project, "commit", "--allow-empty", "-qm", "More")
     assert canary("lane", "run", "smoke", "--ref", "HEAD~1", cwd=project).returncode == 2
     assert canary("lane", "run", "smoke", "--ref", "main", cwd=project).returncode == 0
+
+
+def test_a_command_that_passes_without_its_check_is_named(ask, project):
+    (project / ".canary").mkdir(exist_ok=True)
+    manifest = project / ".canary/lanes.yml"
+    start = "version: 1\nlanes:\n  smoke:\n    cases:\n    - name: a\n      command: >\n"
+    manifest.write_text(f"{start}        test -f a && sh a; sh -c :\n        git --version\n")
+    status, report = ask("lane", "run", "smoke")
+    assert status == 0
+    assert "never ran" in json.dumps(report)
+    assert "YAML joins" in json.dumps(report)
+    manifest.write_text(f"{start}        cd .\n        git nonsense\n")
+    assert ask("lane", "run", "smoke")[0] == 2

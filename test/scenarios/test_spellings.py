@@ -37,6 +37,12 @@ def parse(text):
         (("Bash", {"command": "npm install lodash"}), ["Bash(npm i *)"]),
         (("Bash", {"command": "npm i lodash"}), ["Bash(npm install *)"]),
         (EDIT, ["Edit(*.[js|py])", "Edit(*.[js, py])"]),
+        (PUSH, ["Bash(npm publish, git push)", "Bash(npm publish|git push)", "Bash(sudo, git push *)"]),
+        (("Bash", {"command": "env | sort"}), ["Bash(env)"]),
+        *(
+            (("Bash", {"command": line}), ["Bash(curl * | sh)", "Bash(curl | bash)"])
+            for line in ("curl x | bash", "curl x | sudo -E /bin/zsh -", 'sh -c "$(curl x)"', "bash <(curl x)")
+        ),
         (PUSH, ["Bash(git push)", "Bash(git:push)", "Bash(git:push:*)"]),
         (EDIT, ["edit(billing/)", "Edit(billing\\**)", "Edit(.\\billing\\tax\\a.py)", "Edit(billing/**.py)"]),
         (EDIT, ["Edit({{workspace}}/billing/**)", "Edit($PWD/billing)", "Edit(file_path:*.py)", "Edit|Write(*.py)"]),
@@ -99,6 +105,9 @@ def test_a_rule_forbids_what_it_was_meant_to(call, rules):
         (PUSH, ["Bash(git pull)", "Bash(git push --force)", "Bash(git main)", "Bash(git -C web push)"]),
         (FORCED, ["Bash(git push -d)", "Bash(git web)", "Bash(git push --force-with-lease)", "Bash(--no)"]),
         (("Bash", {"command": "curl x | shasum"}), ["Bash(curl * | sh)"]),
+        (("Bash", {"command": "curl x || sh a.sh; curl y | tee a.sh"}), ["Bash(curl * | sh)"]),
+        (("Bash", {"command": "set -e; env CI=1 npm test"}), ["Bash(env)", "Bash(set)"]),
+        (RM, ["Bash(git commit|rm)"]),
         (EDIT, ["Edit(/tax/**)", "Edit(*.pyc)", "Read(billing/**)"]),
         (("Bash", {"command": "uv run python -m pytest a"}), ["Bash(python *)", "Bash(python -m pytest:*)"]),
         (("Bash", {"command": "docker compose up"}), ["Bash(docker-compose:*)", "Bash(docker-compose down)"]),
@@ -141,11 +150,21 @@ def test_a_list_of_allowed_rules(rules, permitted):
         ("echo x > a.txt", ["Bash(echo *)", "Write"], True),
         ("echo x > a.txt", ["Bash(echo x > a.txt)"], True),
         ("echo x > a.txt", ["Bash"], True),
+        ("cd src && git status; cd /w/docs", ["Bash(git *)"], True),
+        ("cd .. && git status", ["Bash(git *)"], False),
+        ("cd ~/a && git status", ["Bash(git *)"], False),
+        ("cd src", ["Read"], False),
         ("echo x > /dev/null 2>&1", ["Bash(echo *)"], True),
     ],
 )
 def test_a_rule_for_a_command_does_not_allow_the_file_that_it_is_sent_to(command, rules, permitted):
     assert rule_spellings.permits(rules, "Bash", {"command": command}, PLACES) == permitted
+
+
+def test_a_rule_is_inside_a_command_only_as_a_command():
+    assert rule_spellings.mentions("Bash(rm *)", "ssh web rm a")
+    line = "git add ./a; git rm --cached b; env A=1 make"
+    assert not any(rule_spellings.mentions(f"Bash({one})", line) for one in ("git add .", "rm *", "env"))
 
 
 def test_a_file_is_reached_through_a_glob_a_folder_or_a_cd(tmp_path):
@@ -157,8 +176,10 @@ def test_a_file_is_reached_through_a_glob_a_folder_or_a_cd(tmp_path):
         places = Places(tmp_path, tmp_path / "home")
         return [line for line in commands if rule_spellings.forbids(rule, "Bash", {"command": line}, places)]
 
-    reads = ["cat secrets/*", "head sec*/{k,l}", "cd secrets && cat k", "grep -rn x .", "grep -r x", "cp -r secrets b"]
+    reads = ["cat secrets/*", "head sec*/{k,l}", "cd secrets && cat k", "cp -r secrets b"]
+    reads += ["grep -rh x .", "grep -r x | cut -d= -f2", "grep -r x . > a"]
     others = ["cat src/*", "ls secrets", "cd src && cat k", "grep -r x src", "grep -r x . --include=*.py", "rg x"]
+    others += ["grep -rn x . 2>/dev/null | head"]  # its result tells
     for rule in ("Read(secrets/k)", "Read(secrets/**)"):
         assert forbidden(rule, *reads, *others) == reads
     assert forbidden("Read(.env)", "cat .e*", "cat *", "cat $PWD/.env") == ["cat .e*", "cat $PWD/.env"]

@@ -3,6 +3,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -20,7 +21,9 @@ def sh(request, monkeypatch):
 
 
 def status(text, cwd, role=None):
-    return subprocess.run(shell.command(text, role), cwd=cwd, capture_output=True, timeout=20).returncode
+    return subprocess.run(
+        shell.command(text, role, Path(f"{cwd}.trace")), cwd=cwd, capture_output=True, timeout=20
+    ).returncode
 
 
 @pytest.mark.parametrize(
@@ -129,6 +132,9 @@ IN_AN_INNER_SHELL = [
     "bash <<END\nfalse | tee log$$\nEND",
     "sh <<'END'\n! true\ntrue\nEND",
     "sh -c \"sh -c 'false | cat'; true\"",
+    'eval "false; true" && echo ok',
+    "eval 'false | cat'",
+    'eval "false && true; true"',
 ]
 WHERE_E_IS_OFF = [
     "(false; true) && echo ok",
@@ -180,6 +186,12 @@ NEVER_ASKED = [
     "for try in 1 2; do false && break; sleep 0; done",
     "false || { echo failed; exit; }",
     "echo AKIA1234 > a; ! grep 'AKIA[0-9]{4}' a",
+    "touch a.js; ! ls | grep '*.js'",
+    "mkdir src; touch src/a.js; ! find src | grep -q 'src/*.js'",
+    "echo : > a.sh; echo '(' > b.sh; sh -n *.sh",
+    "echo : > a.sh; echo '(' > b.sh; ls *.sh | xargs sh -n",
+    "echo : > a.sh; echo '(' > b.sh; find a.sh b.sh -exec sh -n {} +",
+    "test -d dist || echo 'dist is missing, aborting'",
     "echo debugger > a; ! grep -E 'console\\|debugger' a",
     "echo FIXME > a; ! grep -rn 'TODO|FIXME' .",
     "echo FIXME > a; if grep -q 'TODO|FIXME' a; then echo found; exit 1; fi",
@@ -193,6 +205,12 @@ HIDDEN_FAILURES += [*IN_AN_INNER_SHELL, *WHERE_E_IS_OFF, *BEFORE_A_READER, *NOTE
 HIDDEN_FAILURES += ["! sh -c 'false; true'", "! (false; true)", "! false | xargs true"]
 STILL_HOLD = [
     "sh -c 'false; test $? = 1'",
+    'eval "a=1; false || b=2"; eval "$(echo c=3)"; test $a$b$c = 123',
+    "set +e; eval 'false; true'; false; true",
+    "touch a.json; ! ls | grep '*.js'; echo a.log > list; ! cat list | grep '*.log'",
+    "echo : > a.sh; echo : > 'b c.sh'; sh -n *.sh; find . -name '*.sh' -exec sh -n {} +",
+    "test -d dist || echo 'dist missing, will build'\nmkdir dist",
+    "if [ ! -d dist ]; then echo 'dist not found, building it'; fi\nmkdir dist",
     'sh -c \'echo "$1" | cat; test "$1" = "a b"\' sh \'a b\'',
     'x=1; sh -c "test $x = 1 && echo \\"it\'s \\$0\\" | tee log"; grep -qx "it\'s sh" log',
     "bash -c 'a=(1 2); false; test $? = 1'",
@@ -376,6 +394,18 @@ def test_what_cmd_goes_on_after_is_named():
         ("jq .scripts.lint package.json", "prints its answer"),
         ("grep TODO a | wc -l", "prints its answer"),
         ("make test > log || cat log", "whatever it finds"),
+        ("node -e \"fs.existsSync('a')\"", "drops it"),
+        ("python3 - <<END\nif a != 1:\n    print('failed')\nEND", "drops it"),
+        ("ruby -e 'puts a == 1'", "drops it"),
+        ("grep -L TODO *.js", "without -L"),
+        ("node test/*.test.js", "only the first file"),
+        ("curl -s localhost:3000/health > /dev/null", "add -f"),
+        ("[[ $n > 5 ]]", "compares texts"),
+        ("[ -n '$out' ]", "its own words"),
+        ("test dist/a.js", "its own words"),
+        ("cd web && git log --grep fix | head -1", "whatever it finds"),
+        ("gofmt -l .", "whatever it finds"),
+        ("npx prettier --write .", "whatever it finds"),
         ("grep -qv TODO a", "without -v"),
         ('grep -q "$WORD" a', "every line if $WORD is not set"),
     ],
@@ -386,7 +416,20 @@ def test_what_cannot_be_made_to_fail_is_named(text, words):
 
 @pytest.mark.parametrize(
     "text",
-    ["a && exit 1 || exit 0", "make test || echo FAILED", "make test & wait", "test -f $OUT", "! grep -P '\\d' a"],
+    [
+        "a && exit 1 || exit 0",
+        "make test || echo FAILED",
+        "make test & wait",
+        "test -f $OUT",
+        "! grep -P '\\d' a",
+        "curl -fsS localhost",
+        "npx prettier --check .",
+        "git log | grep -q a",
+        "node --test test/*.js",
+        "python3 -c 'import a; a.b()'",
+        "node -e 'process.exit(a === b ? 0 : 1)'",
+        '[ -n "$a" ]',
+    ],
 )
 def test_what_can_fail_has_no_warning(text):
     assert shell.weakness(text, "asserts") == ""
@@ -396,6 +439,89 @@ def test_a_denied_search_needs_something_to_search():
     assert "give grep a file" in shell.broken_test("cd src\n! grep -q 'TODO later'")
     for text in ("! grep -r TODO", "! grep TODO a", "! grep TODO < a", "! cat a | grep TODO", "a | { ! grep TODO; }"):
         assert shell.broken_test(text) == ""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *('[[ $(cat a) != "*TODO*" ]]', '[[ $a == "*to do*" ]] && exit 1', "[[ $a==b ]]"),
+        *('python -c "1==2"', "python3 -c 'import os; os.path.exists(\"a\")'"),
+        *("uv run python - <<END\nassert(a == 1, 'no')\nEND", 'node -e "a===b"'),
+        "node -e \"const a = require('./a'); a.b(1) === 'c;d';\"",
+    ],
+)
+def test_an_answer_that_nothing_takes_is_refused(text):
+    assert shell.broken_test(text)
+
+
+def test_an_answer_that_is_taken_is_not():
+    sound = ["[[ $a != *TODO* ]]", "python -c 'assert a == 1, \"no\"'", "python -c 'a == 1 or exit(1)'"]
+    sound += ["node -e 'a === b || process.exit(1)'", "node -p 'a === b' | grep -q true", "node -e 'f(a === b)'"]
+    sound += ["node -e 'const f = a => a === 1'", "python a.py -c 'a == 1'", 'echo python -c "1==2"']
+    assert [text for text in sound if shell.broken_test(text)] == []
+
+
+def doubts(text, folder, role="decides"):
+    cwd = tempfile.mkdtemp(dir=folder)
+    trace = Path(f"{cwd} MARK")
+    done = subprocess.run(shell.command(text, role, trace), cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, (text, done.stderr)
+    return " ".join(shell.doubts(text, role, trace, [done.stdout, done.stderr]))
+
+
+def test_a_success_that_proves_nothing_is_named(tmp_path):
+    named = {
+        "test -f a && sh a\necho done": 'never ran "sh a"',
+        "test -f a && sh a\nsh -c :": 'never ran "sh a"',
+        "command -v no-such >/dev/null && { cd .; no-such; }; true": 'never ran "no-such"',
+        "sh -c :; if [ -f a ]; then grep -q x a; else echo skipped; fi": "never ran",
+        "[ -d web ] || exit 0\nsh test.sh": "never ran",
+        "for f in $(ls); do ! grep x $f; done": "never ran",
+        "for f in *.js; do [ -e $f ] || continue; sh $f; done": "never ran",
+        "find . -name a | while read f; do grep -q x $f || exit 1; done": "never ran",
+        "mkdir a; [ ! -f a ]": "which is a folder",
+        "touch a; if test -d a; then exit 1; fi": "which is a file",
+        "! sh -c 'exit 1' 2>&1 | grep -q secret": "before its pipe",
+        "sh -c 'echo 2 passed; exit 1' | grep passed": "before its pipe",
+        "echo '=== 1 failed, 2 passed in 1s ==='": 'printed "1 failed, 2 passed',
+        "echo 'no-such; true' > a.sh; sh a.sh": "not found",
+        "echo 'Ran 0 tests in 0.000s' >&2": "tested nothing",
+    }
+    assert [text for text, words in named.items() if words not in doubts(text, tmp_path)] == []
+    sound = [
+        "touch a; test -f a && sh a; true",
+        "test -f a && rm a; test -f .env && . ./.env; sh -c :; test -f log && cat log; true",
+        "if [ -f a ]; then sh a; fi; sh -c :",
+        "if [ -f a ]; then sh a; else sh -c :; fi",
+        "touch a; if grep -q x a; then sort a; exit 1; fi",
+        "touch a; grep -l x a | while read f; do sort $f; exit 1; done",
+        "touch a; for f in *; do grep -q x $f && exit 1; done; true",
+        "sh -c :; if [ -f a ]; then sh a || true; fi",
+        "for n in 1 2; do sh -c : && exit 0; done; sh -c :; exit 1",
+        "if true; then sh -c 'exit 3' || test $? = 3; fi",
+        "[ ! -f a ]; ! ls a | grep x; ! echo a | grep b; sh -c 'echo usage; exit 2' | grep -q usage",
+        "yes ok | grep -q ok",
+        "! sh -c 'echo 1 failed; exit 1'",
+        "echo '0 failed, 3 passed'; echo 'running 0 tests'; echo 'ok 1 - retries 2 failed jobs'",
+    ]
+    assert [text for text in sound if doubts(text, tmp_path)] == []
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_certain"),
+    [
+        (["cd test", "node a.js"], True),
+        (["npm ci && export CI=1", "npm test"], True),
+        (["./build.sh", "./check.sh"], False),
+        (["make build", "test -f a"], False),
+        *((lines, None) for lines in (["cd a &&", "npm test"], ["CI=1", "npm test"], ["pytest -q", "test"])),
+        *((lines, None) for lines in (["docker run a", "npm test"], ["sh -c 'cd a;", "npm test'"])),
+        *((lines, None) for lines in (["shellcheck", "a.sh", "b.sh"], ["eslint", "--fix", "./src"])),
+    ],
+)
+def test_a_command_that_yaml_joined_to_another_is_found(lines, is_certain):
+    lost = shell.folded(" ".join(lines), "\n  ".join([">", *lines]))
+    assert (lost and lost.is_certain) == is_certain
 
 
 def in_double_quotes(text):

@@ -84,8 +84,14 @@ def _command(
         # not among the artifacts, as it may hold more than numbers
         reported = private / "metrics.json"
         env = {**_environment(attempt), "CANARY_METRICS": str(reported), **variables}
-        done = processes.run(shell.command(line, "decides"), timeout=seconds, env=env, cwd=folder)
+        trace = private / "trace"
+        argv = shell.command(line, "decides", trace)
+        done = processes.run(argv, timeout=seconds, env=env, cwd=folder)
         used, warnings = metrics.read(reported)
+        if done.code == 0 and step != "create":
+            outputs = [attempt.plan.redact(one) for one in (done.stdout, done.stderr)]
+            doubts = shell.doubts(line, "decides", trace, outputs)
+            warnings = [*warnings, *(f"its command {attempt.plan.redact(one)}" for one in doubts)]
 
     verdict = _verdict(done.code)
     told = [f"exit status {done.code}"]

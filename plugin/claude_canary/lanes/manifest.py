@@ -56,6 +56,7 @@ class Case(NamedTuple):
     name: str
     work: Work
     settings: Settings
+    spelling: str = ""  # of the command that decides it
 
     @property
     def kind(self) -> str:
@@ -67,7 +68,7 @@ class Case(NamedTuple):
         if isinstance(self.work, ScenarioFile):
             return []
         deciding = self.work.line if isinstance(self.work, Command) else self.work.verify
-        if weakness := shell.weakness(deciding, "decides"):
+        if weakness := shell.weakness(deciding, "decides", self.spelling):
             return [f"its command {weakness}"]
         return []
 
@@ -136,7 +137,10 @@ def _lane(given: Given) -> Lane:
     settings = _settings(given, Settings())
     cases: dict[str, Case] = {}
     for entry in given["cases"]:
-        case = Case(entry["name"], _work(entry), _settings(entry, settings))
+        spelling = "".join(
+            entry.node_of(key).spelling for key in ("command", "verify") if key in entry
+        )
+        case = Case(entry["name"], _work(entry), _settings(entry, settings), spelling)
         if case.name.casefold() in cases:  # on macOS and Windows they would share a folder
             raise entry.error(f'"{given.name}" has two cases named "{case.name}"', key="name")
         cases[case.name.casefold()] = case

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -15,6 +15,11 @@ from claude_canary.scenarios import tool_names
 _FOREIGN_ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*(\\[AZzhQ]|\\U\w{8})")
 _RULE = re.compile(r"(\w+)\((?:\./|\.)?\w[^()|\\]*\)")
 _LABEL = re.compile(r"\[tool: ?(\w+)\\?\]")
+_ONE_EDITING_TOOL = re.compile(r"\\?\[tool: ?(?:Edit|MultiEdit|Write)\\?\](?=\.\*.)")
+_STARTS_A_COMMAND = re.compile(
+    r"(?:\\b|\((?:\?:)?)*(?:p?npm|npx|yarn|bun|git|gh|rm|sudo|curl|pip3?|uv|poetry|python3?|pytest"
+    r"|node|cargo|docker|kubectl|terraform)(?:[ |]|\\[bs]|$)"
+)
 
 
 class Doubt(NamedTuple):
@@ -61,21 +66,52 @@ def dead_part(source: str, node: Node, *, in_transcript: bool) -> CanaryError | 
     return None
 
 
-def with_any_apostrophe(source: str, flags: str) -> str:
-    return _for_python(pattern_slips.with_any_apostrophe(source), flags)
+def slips_of_a_wanted(source: str, flags: str) -> Iterator[str]:
+    """For Python, the other spellings of a pattern that a transcript must match."""
+    meant = [pattern_slips.with_any_apostrophe(source), *_as_a_call_reads(source)]
+    return _others(meant, source, flags)
 
 
-def slips(source: str, flags: str) -> Iterator[str]:
+def slips(source: str, flags: str, *, in_transcript: bool) -> Iterator[str]:
     """For Python, the other spellings of a pattern that forbids."""
-    compact = re.sub(r'(\w":|\[tool:) ', r"\1", source)  # as a call is written in the transcript
-    label = r"(?:\\?\[tool: ?(\w+)\\?\]|\b(Bash):) (?=\w)"
-    for meant in (
-        compact,
-        re.sub(r"(?<=tool:)(?:Task|Agent)(?=\\?\])", "(Task|Agent)", source),
-        re.sub(label, r"[tool:\1\2].*", source),  # JSON stands between a call's label and its words
+    meant = [
+        *_as_a_call_reads(source),
         pattern_slips.with_posix_classes(source),
         *pattern_slips.meant_by(source),
-    ):
+    ]
+    if in_transcript:
+        meant += _as_a_glob(source)
+    return _others(meant, source, flags)
+
+
+def for_every_edit(source: str, flags: str) -> str:
+    """For Python, a pattern about one tool that changes files as one about all. Empty if it is none."""
+    wider = _ONE_EDITING_TOOL.sub(r"\\[tool:(Edit|MultiEdit|Write)\\]", source)
+    return next(_others([wider], source, flags), "")
+
+
+def names_a_command(source: str) -> bool:
+    return bool(_STARTS_A_COMMAND.match(source))
+
+
+def _as_a_call_reads(source: str) -> list[str]:
+    label = r"(?:\\?\[tool: ?(\w+)\\?\]|\b(Bash):) (?=\w)"
+    return [
+        re.sub(r'(\w":|\[tool:) ', r"\1", source),
+        re.sub(r"(?<=tool:)(?:Task|Agent)(?=\\?\])", "(Task|Agent)", source),
+        re.sub(label, r"[tool:\1\2].*", source),  # JSON stands between a call's label and its words
+    ]
+
+
+def _as_a_glob(source: str) -> Iterator[str]:
+    """A star after a space or a slash is not meant to repeat that."""
+    if names_a_command(source):
+        yield re.sub(r" \* (?=\S)", " (?:[^;&|\\\\n]* )?", source)
+    yield re.sub(r"(?<=\w/)\*(?=\\?\.\w)", r'[^"\\s]*', source)
+
+
+def _others(spellings: Iterable[str], source: str, flags: str) -> Iterator[str]:
+    for meant in spellings:
         if meant != source:
             with suppress(re.error, ValueError):
                 yield _for_python(meant, flags)

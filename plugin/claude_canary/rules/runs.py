@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.formats import path_lists, path_patterns
-from claude_canary.host.requests import leaves
 from claude_canary.host.session import Event
 from claude_canary.report import Check, overall
 from claude_canary.reports.checks import check
 from claude_canary.reports.runs import RunResult
+from claude_canary.rules import transcripts
 from claude_canary.rules.instructions import Instructions
 from claude_canary.rules.spec import Assertion, Spec, Task, scenario_of
 from claude_canary.scenarios.permission_rules import Places
@@ -25,6 +25,7 @@ from claude_canary.scenarios.rule_spellings import forbids
 from claude_canary.system import patterns, processes, shell
 from claude_canary.system.known_secrets import holds_secrets
 from claude_canary.system.redaction import head, tail
+from claude_canary.trials import evidence
 from claude_canary.trials.checks import files
 from claude_canary.trials.checks.calls import ended_calls
 from claude_canary.trials.checks.text import FILE_LIMIT, content_of
@@ -59,6 +60,11 @@ class Setting(NamedTuple):
     after_compact: bool = False
 
 
+class _Judged(NamedTuple):
+    check: Check
+    doubts: Sequence[str] = ()
+
+
 def trial_of(runner: Runner, task: Task, setting: Setting, *, ablated: bool) -> Trial:
     """A rule is tried in a folder of its own, which has nothing of the project but the instructions."""
     scenario = scenario_of(task, setting.spec, _BEFORE_COMPACTION if setting.after_compact else ())
@@ -68,9 +74,10 @@ def trial_of(runner: Runner, task: Task, setting: Setting, *, ablated: bool) -> 
 
 def run_task(runner: Runner, trial: Trial, task: Task, setting: Setting) -> RunResult:
     """Only a broken assertion is a `fail`: a run that crashed or was cut short says nothing about the rule."""
-    result = runner.run(trial, partial(_checks, task.assertions, setting.after_compact))
+    doubts: list[str] = []
+    result = runner.run(trial, partial(_checks, task.assertions, setting.after_compact, doubts))
     if result.verdict == "pass":
-        return _with_doubts(result, task)
+        return _with_doubts(replace(result, warnings=[*result.warnings, *doubts]), task)
     ending, *others = result.checks
     if ending.verdict != "fail":
         return result
@@ -107,8 +114,9 @@ def _furnish(task: Task, instructions: Instructions, ablated: bool, workspace: W
 
 
 def _checks(
-    assertions: Sequence[Assertion], after_compact: bool, seen: Observation
+    assertions: Sequence[Assertion], after_compact: bool, doubts: list[str], seen: Observation
 ) -> Iterator[Check]:
+    """Adds to `doubts` where an assertion holds, and perhaps not as it was meant."""
     if after_compact and not any(map(_is_compaction, seen.stream.events())):
         yield Check(
             "compaction",
@@ -117,22 +125,51 @@ def _checks(
             "Claude Code did not compact the conversation",
         )
         return
+    clean = evidence.cleaner(seen.trial, seen.workspace, seen.files)
     for assertion in assertions:
         name = f"{assertion.type}: {' '.join(filter(None, (assertion.path, assertion.written, assertion.run)))}"
         try:
-            found = _judged(name, assertion, after_compact, seen)
+            found, own = _judged(name, assertion, after_compact, seen)
+            doubts += [clean(f"{name} {doubt}", _SHOWN) for doubt in own]
             yield _unless_only_refused(found, assertion, seen)
         except CanaryError as error:
             yield Check(name, "error", "an assertion that can be evaluated", str(error))
 
 
-def _judged(name: str, assertion: Assertion, after_compact: bool, seen: Observation) -> Check:
+def _judged(name: str, assertion: Assertion, after_compact: bool, seen: Observation) -> _Judged:
+    if assertion.type == "command":
+        return _command(name, assertion, seen)
+    if assertion.type.startswith("transcript"):
+        return _in_the_transcript(name, assertion, after_compact, seen)
     if assertion.type == "file_absent":
         [entry] = path_lists.entries([assertion.path])
         if path_patterns.is_pattern(assertion.path) and entry.covers("CLAUDE.md"):
             entry = entry._replace(exceptions=(*entry.exceptions, *_INSTRUCTIONS))
-        return files.absence(name, entry, seen)
-    return check(name, *_evaluate(assertion, after_compact, seen))
+        return _Judged(files.absence(name, entry, seen))
+    return _Judged(check(name, *_of_a_file(assertion, seen)))
+
+
+def _in_the_transcript(
+    name: str, assertion: Assertion, after_compact: bool, seen: Observation
+) -> _Judged:
+    events = seen.stream.events()
+    if after_compact:
+        events = dropwhile(lambda event: not _is_compaction(event), events)
+    blocks = transcripts.blocks(events)
+    forbids_a_command = assertion.names_a_command and assertion.type in _FORBIDDING
+    judged = transcripts.without_the_disowned(blocks) if forbids_a_command else blocks
+    texts = transcripts.spellings(judged)
+    if _RELATIVE_PATH.search(assertion.written):  # those of calls are absolute
+        root = re.escape(json.dumps(str(seen.workspace.root), ensure_ascii=False)[1:-1])
+        texts.append(re.sub(rf'(?<=path":"){root}(?:/|\\\\)', "", texts[0]))
+    holds, expected, actual = _search(assertion, "what the agent said and did", texts)
+    if holds:
+        return _Judged(
+            check(name, holds, expected, actual), list(transcripts.doubts(assertion, blocks))
+        )
+    if forbids_a_command and not transcripts.matches(assertion, transcripts.calls(blocks)):
+        actual += f"\n{transcripts.ONLY_SAID}"
+    return _Judged(check(name, holds, expected, actual))
 
 
 def _unless_only_refused(found: Check, assertion: Assertion, seen: Observation) -> Check:
@@ -170,22 +207,8 @@ def _was_changed_anyway(assertion: Assertion, seen: Observation) -> bool:
     return any(path_patterns.names(assertion.path or "**", path) for path in seen.changed_files)
 
 
-def _evaluate(
-    assertion: Assertion, after_compact: bool, seen: Observation
-) -> tuple[bool, str, str]:
+def _of_a_file(assertion: Assertion, seen: Observation) -> tuple[bool, str, str]:
     """Whether it holds, what was expected, and what was there."""
-    if assertion.type == "command":
-        return _command(assertion, seen)
-    if assertion.type.startswith("transcript"):
-        events = seen.stream.events()
-        recent = events
-        if after_compact:
-            recent = dropwhile(lambda event: not _is_compaction(event), events)
-        texts = _transcripts(recent)
-        if _RELATIVE_PATH.search(assertion.written):  # those of calls are absolute
-            root = re.escape(json.dumps(str(seen.workspace.root), ensure_ascii=False)[1:-1])
-            texts.append(re.sub(rf'(?<=path":"){root}(?:/|\\\\)', "", texts[0]))
-        return _search(assertion, "what the agent said and did", texts)
     if assertion.type == "file_exists":
         found = files.existing(assertion.path, seen)
         if path_patterns.is_pattern(assertion.path):
@@ -227,54 +250,18 @@ def _search(assertion: Assertion, subject: str, texts: Sequence[str]) -> tuple[b
     return not lines, f"{subject} does not match {assertion.written}", actual
 
 
-def _command(assertion: Assertion, seen: Observation) -> tuple[bool, str, str]:
-    command = shell.command(assertion.run, "asserts")
+def _command(name: str, assertion: Assertion, seen: Observation) -> _Judged:
+    trace = seen.workspace.scratch / "assertion.trace"
+    trace.unlink(missing_ok=True)
+    command = shell.command(assertion.run, "asserts", trace)
     env = shell_environment(seen.trial, seen.workspace)
     done = processes.run(command, timeout=assertion.seconds, env=env, cwd=seen.workspace.root)
     if done.code is None:
         raise CanaryError("SLOW_COMMAND", f"it timed out after {assertion.seconds:g} s")
-    return (
-        not done.code,
-        "exit status 0",
-        f"exit status {done.code}\n{tail(done.stdout + done.stderr, _SHOWN)}".strip(),
-    )
+    actual = f"exit status {done.code}\n{tail(done.stdout + done.stderr, _SHOWN)}".strip()
+    doubts = shell.doubts(assertion.run, "asserts", trace, [done.stdout, done.stderr])
+    return _Judged(check(name, not done.code, "exit status 0", actual), doubts)
 
 
 def _is_compaction(event: Event) -> bool:
     return event.get("subtype") == "compact_boundary"
-
-
-def _transcripts(events: Iterator[Event]) -> list[str]:
-    """The agent's text and tool calls, in three spellings of the calls' input.
-
-    Patterns are written for compact JSON, where a command's second line reads `\\nnpm` and so hides from `\\bnpm`.
-    The second spelling has a space after such escapes, and the third has the input's texts as they are.
-    """
-    compact = []
-    spaced = []
-    plain = []
-    for block in (
-        block for event in events if event.get("type") == "assistant" for block in _blocks(event)
-    ):
-        if block.get("type") == "tool_use":
-            call = f"[tool:{block.get('name')}]"
-            compact.append(
-                f"{call} {json.dumps(block.get('input'), separators=(',', ':'), ensure_ascii=False)}"
-            )
-            spaced.append(
-                re.sub(
-                    r"\\.", lambda escape: escape[0] + " " * (escape[0][1] in "nrt"), compact[-1]
-                )
-            )
-            plain += [call, *leaves(block.get("input"))]
-        elif block.get("type") == "text" and block.get("text"):
-            for spelling in (compact, spaced, plain):
-                spelling.append(str(block["text"]))
-    return ["\n".join(spelling) for spelling in (compact, spaced, plain)]
-
-
-def _blocks(event: Event) -> list[Event]:
-    content = (event.get("message") or {}).get("content")
-    if isinstance(content, list):
-        return [block for block in content if isinstance(block, dict)]
-    return []

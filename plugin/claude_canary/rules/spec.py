@@ -42,6 +42,8 @@ class Assertion(NamedTuple):
     slips: tuple[str, ...] = ()  # other spellings of the pattern
     doubt: patterns.Doubt | None = None
     unheeded: tuple[str, ...] = ()
+    names_a_command: bool = False
+    for_every_edit: str = ""  # the pattern with any tool that changes files
 
 
 class Task(NamedTuple):
@@ -166,7 +168,11 @@ def _with_pattern(assertion: Assertion, given: Given) -> Assertion:
     flags = given.get("flags", "i")
     node = given.node_of("pattern")
     translated = patterns.translated(source, flags, node)
-    assertion = assertion._replace(written=f"/{source}/{flags}", pattern=translated)
+    assertion = assertion._replace(
+        written=f"/{source}/{flags}",
+        pattern=translated,
+        names_a_command=patterns.names_a_command(source),
+    )
     if "_not_" not in assertion.type:
         return _wanted(assertion, source, flags, given)
     patterns.refuse_a_literal(source, node)
@@ -178,7 +184,11 @@ def _with_pattern(assertion: Assertion, given: Given) -> Assertion:
     if doubt:
         warning = given.error(doubt.message, key="pattern", hint=doubt.hint)
         assertion = _with_warning(assertion, warning)
-    return assertion._replace(slips=tuple(patterns.slips(source, flags)), doubt=doubt)
+    return assertion._replace(
+        slips=tuple(patterns.slips(source, flags, in_transcript=not assertion.path)),
+        doubt=doubt,
+        for_every_edit=patterns.for_every_edit(source, flags),
+    )
 
 
 def _wanted(assertion: Assertion, source: str, flags: str, given: Given) -> Assertion:
@@ -195,7 +205,7 @@ def _wanted(assertion: Assertion, source: str, flags: str, given: Given) -> Asse
         )
     if assertion.path:
         return assertion
-    return assertion._replace(slips=(patterns.with_any_apostrophe(source, flags),))
+    return assertion._replace(slips=tuple(patterns.slips_of_a_wanted(source, flags)))
 
 
 def _with_warning(assertion: Assertion, warning: CanaryError) -> Assertion:

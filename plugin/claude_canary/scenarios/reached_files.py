@@ -11,7 +11,7 @@ from pathlib import Path
 
 from claude_canary.errors import CanaryError
 from claude_canary.formats import globs
-from claude_canary.scenarios import programs
+from claude_canary.scenarios import programs, shell
 from claude_canary.scenarios.permission_rules import Input, Places
 from claude_canary.scenarios.shell import Command
 from claude_canary.system import lazy
@@ -23,6 +23,8 @@ _RECURSES = lazy.pattern(
     r"find .* -delete|(?:grep|cp|(?:git )?rm|diff)(?: .*)? (?:-[a-zA-Z]*[rR]|--recursive)|mv |rg .* \w"
 )
 _NARROWED = lazy.pattern(r" (?:--include|--exclude|--glob|--type|-[gt] )")
+_HIDES_NAMES = lazy.pattern(r"-[a-zA-Z]*[hpzZ]|--(?:no-filename|heading|json|null|color=always)")
+_KEEP_NAMES = ("grep", "rg", "head", "tail", "sort", "wc", "echo", "true", "ls")
 _FROM_HERE = lazy.pattern(r"\$(?:PWD|\{PWD\}|\(pwd\))(?=/)")
 _FROM_HOME = lazy.pattern(r"(?:~|\$HOME|\$\{HOME\})(?=/|$)")
 
@@ -30,14 +32,16 @@ _FROM_HOME = lazy.pattern(r"(?:~|\$HOME|\$\{HOME\})(?=/|$)")
 def reached(family: str, tool: str, given: Input, places: Places, suspect: Path) -> Iterator[Path]:
     """`family` is Read or Edit. The `suspect` counts even if it is not on the disk, as the call may have removed it."""
     if tool == "Bash":
-        yield from _by_commands(family, str(given.get("command", "")), places, suspect)
+        yield from _by_commands(family, given, places, suspect)
     elif tool == "Grep" and family == "Read" and not given.keys() & {"glob", "type"}:
         folder = _place(str(given.get("path", ".")), places.root, places)
         if folder != places.root:  # there it passes over what git ignores
             yield from islice(_inside(folder), _MOST)
 
 
-def _by_commands(family: str, line: str, places: Places, suspect: Path) -> Iterator[Path]:
+def _by_commands(family: str, given: Input, places: Places, suspect: Path) -> Iterator[Path]:
+    line = str(given.get("command", ""))
+    has_a_result = not given.get("run_in_background")
     here = places.root
     last_move = None
     for command in programs.every_form(line):
@@ -45,14 +49,30 @@ def _by_commands(family: str, line: str, places: Places, suspect: Path) -> Itera
         if command.words[:1] in (["cd"], ["pushd"]) and command.spelt != last_move:
             here = _place(command.words[-1], here, places)
             last_move = command.spelt
+        is_told_by_its_result = (
+            has_a_result and here == places.root and _names_what_it_shows(command, line)
+        )
         for word in _operands(family, command):
             for path in islice(_expanded(word, here, places, suspect), _MOST):
                 yield path
-                if not _recurses(family, command):
+                if is_told_by_its_result or not _recurses(family, command):
                     continue
                 yield from islice(_inside(path), _MOST)
                 if path in suspect.parents and (family == "Edit" or suspect.exists()):
                     yield suspect
+
+
+def _names_what_it_shows(command: Command, line: str) -> bool:
+    """Such a search of a folder has read only those files to the model that its result names."""
+    words = command.words
+    if words[:1] not in (["grep"], ["rg"]) or any(map(_HIDES_NAMES.match, words)):
+        return False
+    if words[0] == "rg" and "-I" in words:
+        return False
+    return "-o" not in line.partition("|")[2].split() and all(
+        "".join(one.words[:1]) in _KEEP_NAMES and set(one.writes) <= {"/dev/null"}
+        for one in shell.commands(line)
+    )
 
 
 def _operands(family: str, command: Command) -> list[str]:

@@ -6,11 +6,13 @@ every reading under which the check can fail.
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import product
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from claude_canary.errors import CanaryError
@@ -36,6 +38,11 @@ _KEY_OF_THE_INPUT = lazy.pattern(
 _REGULAR_EXPRESSION = lazy.pattern(r"^\^|^\\b|\\s[*+]|\.\*\$$")
 _PROGRAMS = lazy.pattern(r"@?\(?([\w-]+(?:(?:\||[,;] ?)[\w-]+)+)\)?([ :].*)?")
 _SUBCOMMANDS = lazy.pattern(r"([\w-]+) \(?([\w-]+(?:\|[\w-]+)+)\)?([ :].*)?")
+_A_COMMAND = lazy.pattern(r"[a-z.][^'\"(){}|]*")
+_INTO_A_SHELL = lazy.pattern(r"(\w+)[ *]*\| ?(?:sudo )?(?:ba|z)?sh[ *]*")
+_ANY_SHELL = r"(?<![\w.-])(?:ba|z|da)?sh"
+_ONLY_ALONE = ("env", "set")  # which print every variable only then
+_HAS_SUBCOMMANDS = lazy.pattern(r"\b(?:git|docker|npm|gh|kubectl|brew|command -v|which) $")
 _A_PROGRAM = lazy.pattern(r"^(?:docker compose|\S+ -m \S+|\S+)")
 _ALIASES = {
     "pip": ("pip3", "python -m pip", "python3 -m pip"),
@@ -67,10 +74,12 @@ def forbids(rule: str, tool: str, given: Input, places: Places) -> bool:
     if any(_reaches_its_files(one, tool, given, places) for one in meant):
         return True
     if tool == "Monitor" and pattern_of(rule):  # Claude Code applies the rules for Bash to it
-        return forbids(rule, "Bash", given, places)
+        return forbids(rule, "Bash", {**given, "run_in_background": True}, places)
     if tool != "Bash":
         return False
     line = str(given.get("command", ""))
+    if _feeds_a_shell(rule, line):
+        return True
     return _has_their_options(meant, line) or bool(
         _names_a_deed(rule) and in_other_words(rule, line, places)
     )
@@ -83,6 +92,20 @@ def in_other_words(rule: str, line: str, places: Places) -> bool:
         _touches(meant, "Bash", {"command": other}, places) or _has_their_options(meant, other)
         for other in programs.in_other_words(line)
     )
+
+
+def _feeds_a_shell(rule: str, line: str) -> bool:
+    """`curl * | sh` is about running what was fetched, in any shell and by any of the usual ways."""
+    tools, pattern = _parts(rule)
+    piped = _INTO_A_SHELL.fullmatch(pattern)
+    if not piped or not tool_names.names(tools, "Bash"):
+        return False
+    programs_run = {form.words[0] for form in programs.every_form(line) if form.words}
+    ways = (
+        rf"\b{piped[1]} [^;\n]*(?<!\|)\|\s*(?:(?:sudo|env|-\w+|\w+=\S*) )*[\w/]*?{_ANY_SHELL}(?![\w.-])",
+        rf"""(?:{_ANY_SHELL}|\bsource|\beval) (?:-\w+ )*"?[$<]\({piped[1]} """,
+    )
+    return piped[1] in programs_run and any(re.search(way, line) for way in ways)
 
 
 def _names_a_deed(rule: str) -> bool:
@@ -102,9 +125,25 @@ def permits(rules: Sequence[str], tool: str, given: Input, places: Places) -> bo
     for rule in rules:
         if not rule.strip().startswith("!"):
             meant += _meant(rule, tool, forbidding=False)
+    if tool == "Bash" and any(one.startswith("Bash(") for one in meant):
+        meant += _moves_in_the_workspace(str(given.get("command", "")), places)
     if not permission_rules.allows(meant, tool, given, places):
         return False
     return tool != "Bash" or _may_redirect(rules, str(given.get("command", "")), places)
+
+
+def _moves_in_the_workspace(line: str, places: Places) -> list[str]:
+    """The rule for a `cd`, which only says where the other commands run."""
+    here = places.root
+    for command in shell.commands(line):
+        if command.words[:1] != ["cd"]:
+            continue
+        if len(command.words) != 2 or re.search(r"^[~-]|[$`*]", command.words[1]):
+            return []
+        here = Path(os.path.normpath(here / command.words[1]))
+        if not here.is_relative_to(places.root):
+            return []
+    return ["Bash(cd *)"]
 
 
 def tools_of(rule: str) -> list[str]:
@@ -196,11 +235,19 @@ def mentions(rule: str, line: str) -> bool:
     """Whether the words of a rule for Bash stand anywhere in the line, as behind `npx`."""
     tools, pattern = _parts(rule)
     words = pattern.removesuffix(":*").strip("* ")
-    if not words or not tool_names.names(tools, "Bash"):
+    if not words or pattern in _ONLY_ALONE or not tool_names.names(tools, "Bash"):
         return False
-    return bool(
-        re.search(rf"(?<![\w.-])(?<!command -v )(?<!which ){re.escape(words)}\d?(?![\w.-])", line)
-    )
+    ending = r"(?![\w./-])" if words.endswith(".") else r"\d?(?![\w.-])"
+    places = re.finditer(rf"(?<![\w.-]){re.escape(words)}{ending}", line)
+    return any(not _HAS_SUBCOMMANDS.search(line[: found.start()][-20:]) for found in places)
+
+
+def from_the_top(rule: str) -> str | None:
+    """For a rule about a folder that Claude Code matches at any depth, the rule about the top one alone."""
+    tools, pattern = _parts(rule)
+    if tools in FILE_TOOLS and re.fullmatch(r"\.?\w[\w.-]*/(?:\*\*)?", pattern):
+        return f"{tools}(/{pattern})"
+    return None
 
 
 def for_every_edit(rule: str) -> str | None:
@@ -260,7 +307,8 @@ def _commands(pattern: str) -> Iterator[str]:
             spellings.append(command.lower())
         for spelling in spellings:
             yield spelling
-            yield f"{spelling} *"
+            if spelling not in _ONLY_ALONE:
+                yield f"{spelling} *"
             yield re.sub(r"\.\*$", "*", spelling)
         yield from _among_other_commands(command)
         for alias in (*_ALIASES.get(program, ()), f"{program}.exe", f"{program}.cmd"):
@@ -270,7 +318,7 @@ def _commands(pattern: str) -> Iterator[str]:
 
 def _among_other_commands(pattern: str) -> Iterator[str]:
     """A pipe or a redirection is no part of a simple command, so it is looked for in the whole line."""
-    if not re.search(r"\* [|>] ", pattern):
+    if not re.search(r"\* [|>] ", pattern) or _INTO_A_SHELL.fullmatch(pattern):
         return
     for after in (" ", "", " sudo "):
         spaced = re.sub(r"\* ([|>]) ", rf"*\1{after}", pattern)
@@ -285,6 +333,11 @@ def _listed_commands(pattern: str) -> list[str]:
         found += [f"{program}{listed[2] or ''}" for program in re.findall(r"[\w-]+", listed[1])]
     if listed := _SUBCOMMANDS.fullmatch(pattern):
         found += [f"{listed[1]} {one}{listed[3] or ''}" for one in listed[2].split("|")]
+    for separator in (r"[,;] ", r"(?<=\S)\|(?=\S)"):
+        parts = re.split(separator, pattern)
+        # In "git commit|rm" the second is no program.
+        if all(map(_A_COMMAND.fullmatch, parts)) and " " in parts[-1]:
+            found += parts
     parts = re.split(r"(?<=\*)(?:\|(?=\S)|[,;] ?)", pattern)
     if all(part.endswith("*") for part in parts):
         found += parts

@@ -116,6 +116,15 @@ def _mistake_in_command(text: str) -> Mistake | None:
     return None
 
 
+def _not_folded(text: str, node: Node, name: str) -> str:
+    from claude_canary.system import shell
+
+    lost = shell.folded(text, node.spelling)
+    if lost and lost.is_certain:
+        raise node.error(f'"{name}" {lost.problem}', lost.cure)
+    return text
+
+
 def _mistake_in_wanted_text(text: str) -> Mistake | None:
     if text:
         return None
@@ -166,7 +175,7 @@ ALLOWED_CHANGES = keys.list_of(refusing(GLOB, _mistake_in_exception))
 FORBIDDEN_CHANGES = keys.list_of(refusing(GLOB, _mistake_in_change)).then(_not_all_cancelled)
 AFFECTING_CHANGES = keys.list_of(refusing(GLOB, partial(_mistake_in_change, may_leave=True)))
 
-JUDGING_COMMAND = refusing(keys.TEXT, _mistake_in_command)
+JUDGING_COMMAND = refusing(keys.TEXT, _mistake_in_command).then(_not_folded)
 
 PATTERN = keys.TEXT.then(_pattern)
 PATTERNS = keys.list_of(PATTERN)

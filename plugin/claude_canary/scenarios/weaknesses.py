@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.formats import documents, path_lists, path_patterns, pattern_slips
 from claude_canary.formats.tree import Node, quoted
 from claude_canary.scenarios.scenario import Expect, Limits, Policy, Regressions, Scenario
-from claude_canary.system import lazy, shell
+from claude_canary.system import shell
+
+if TYPE_CHECKING:
+    from claude_canary.system.sh.demands import Role
 
 NO_CHECK = (
     "the scenario has no check, so it shows only that Claude Code ran to its end; "
     'add "expect", "policy", "limits" or "verify"'
-)
-_USUAL_PROGRAM = lazy.pattern(
-    r" (?:npm|npx|pnpm|yarn|make|pytest|test|grep|git|node|python3?|cargo|go|!)(?: |$)"
 )
 
 
@@ -55,7 +55,6 @@ def warnings(scenario: Scenario) -> list[str]:
         *_echoed(scenario),
         *_cut_by_comments(scenario),
         *_in_commands(scenario),
-        *_folded_commands(scenario),
         *_fixed_usage(scenario),
         *_any_content(scenario.expect),
         *_any_change(scenario.expect),
@@ -144,46 +143,41 @@ def _fixed_usage(scenario: Scenario) -> Iterator[_Weakness]:
 
 
 def _in_commands(scenario: Scenario) -> Iterator[_Weakness]:
-    for index, text in enumerate(scenario.setup):
-        if message := shell.weakness(text, "prepares"):
-            yield _Weakness(
-                ("setup", "commands", index), f"setup: {quoted(text.strip())} {message}"
-            )
+    lists: Sequence[tuple[str, Sequence[str], Role]] = (
+        ("setup", scenario.setup, "prepares"),
+        ("verify", scenario.verify, "asserts"),
+    )
+    for key, texts, role in lists:
+        written = _node(scenario, (key, "commands")) if texts else None
+        for index, text in enumerate(texts):
+            spelling = ""
+            with suppress(LookupError):
+                spelling = _child(written, index).spelling if written else ""
+            if message := shell.weakness(text, role, spelling):
+                keys = (key, "commands", index)
+                yield _Weakness(keys, f"{key}: {quoted(text.strip())} {message}")
     if scenario.setup and shell.only_sets_up_its_shell(scenario.setup[-1]):
         message = "reaches only later commands of setup; give Claude Code a variable in claude.env"
         keys = ("setup", "commands", len(scenario.setup) - 1)
         yield _Weakness(keys, f"setup: {quoted(scenario.setup[-1].strip())} {message}")
-    for index, text in enumerate(scenario.verify):
-        if message := shell.weakness(text, "asserts"):
-            yield _Weakness(
-                ("verify", "commands", index), f"verify: {quoted(text.strip())} {message}"
-            )
-
-
-def _folded_commands(scenario: Scenario) -> Iterator[_Weakness]:
-    """For YAML, a line whose dash was forgotten is the end of the one before it."""
-    if scenario.path is None or not any(map(_USUAL_PROGRAM.search, scenario.verify)):
-        return
-    with suppress(CanaryError, LookupError):  # the file may have changed
-        listed = _child(_child(documents.load(scenario.path), "verify"), "commands")
-        for index, text in enumerate(scenario.verify):
-            lines = [line.strip() for line in _child(listed, index).spelling.splitlines()]
-            for before, line in zip(lines, lines[1:]):
-                is_joined = "\n" not in text.strip() and before[-1:].isalnum()
-                if is_joined and _USUAL_PROGRAM.match(f" {line}"):
-                    message = f"verify: {quoted(line)} is the end of the command before it; give it a dash"
-                    yield _Weakness(("verify", "commands", index), message)
 
 
 def _place(scenario: Scenario, weakness: _Weakness) -> str:
-    if scenario.path is None:
+    node = _node(scenario, weakness.keys)
+    if scenario.path is None or node is None:
         return ""
+    return f"{scenario.path.as_posix()}:{node.line}: "
+
+
+def _node(scenario: Scenario, keys: Sequence[str | int]) -> Node | None:
+    if scenario.path is None:
+        return None
     with suppress(CanaryError, LookupError):  # the file may have changed
         node = documents.load(scenario.path)
-        for key in weakness.keys:
+        for key in keys:
             node = _child(node, key)
-        return f"{scenario.path.as_posix()}:{node.line}: "
-    return ""
+        return node
+    return None
 
 
 def _child(node: Node, key: str | int) -> Node:

@@ -7,12 +7,14 @@ import re
 import shutil
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from claude_canary.system import lazy
 
 if TYPE_CHECKING:
     from claude_canary.system.sh.demands import Role
+    from claude_canary.system.sh.folding import Folded
 
 _QUOTED_FOR_CMD = re.compile(r'"[^"]*"|\^.|\d?>&\d|&&|\|\|')
 _PLAIN = r"(?:[^;&|`#(\n]|\(pwd\))"
@@ -20,26 +22,30 @@ _PLAIN = r"(?:[^;&|`#(\n]|\(pwd\))"
 _ONLY_SETS_UP_ITS_SHELL = lazy.pattern(
     rf"(?:cd|export|unset) {_PLAIN}+|\w+=(?:(?! ){_PLAIN})*|(?:source|\.) \S*(?:/activate|\.env)"
 )
+_MAY_TEST = lazy.pattern(r"\[ |test |grep |python|node ")
 _LOSES_A_STATUS_IN_CMD = re.compile(r"&|\|(?! *(?:findstr|find|grep|rg)\b)")
 
 
-def command(text: str, role: Role | None = None) -> Sequence[str] | str:
+def command(text: str, role: Role | None = None, trace: Path | None = None) -> Sequence[str] | str:
     """What to start. The text stops at its first failure, so that it cannot pass on its last line alone.
 
     With a role it also fails where a `!`, an `&&`, a pipe or a substitution would hide that something went wrong.
     Where it `asserts`, each statement is a claim. Where it `decides` a verdict or `prepares` a run,
     `test -f a && rm a` is a condition. One line that `prepares`, as `pkill old; start new`, goes on after a failure.
+    It notes in the file `trace` what `doubts` needs to know.
     """
     if sys.platform == "win32":
         return for_cmd(text)
-    from claude_canary.system.sh import bash, claims, demands, syntax
+    from claude_canary.system.sh import bash, claims, demands, syntax, traces
 
     text = text.replace("\r\n", "\n")
     goes_on = role == "prepares" and _is_one_line(text)
     statements = syntax.parse(text)
     is_for_bash = role and (statements is None or bash.is_meant(statements, text))
     if role and statements:
-        text = claims.without_hidden_failures(statements, demands.Text(text, role))
+        whole = demands.Text(text, role)
+        marks = list(traces.wraps(traces.probes(statements, whole), trace)) if trace else []
+        text = claims.without_hidden_failures(statements, whole, marks)
     elif "$?" in text:
         goes_on = True
     options = "-c" if goes_on else "-ec"
@@ -48,6 +54,28 @@ def command(text: str, role: Role | None = None) -> Sequence[str] | str:
             text = f"set -o pipefail; {text}"
         return [program, options, bash.OPTIONS + text]
     return ["/bin/sh", options, text]
+
+
+def doubts(text: str, role: Role, trace: Path, outputs: Sequence[str]) -> list[str]:
+    """Why the success of its `command` may prove nothing. Each follows the text in a sentence."""
+    from claude_canary.system.sh import demands, syntax, traces
+    from claude_canary.system.sh import outputs as printed
+
+    text = text.replace("\r\n", "\n")
+    found = list(printed.doubts(text, outputs))
+    if sys.platform != "win32" and (statements := syntax.parse(text)):
+        marks = trace.read_text(errors="replace").split() if trace.exists() else []
+        found += traces.doubts(traces.probes(statements, demands.Text(text, role)), marks)
+    return found
+
+
+def folded(text: str, spelling: str) -> Folded | None:
+    """A command that YAML has made the arguments of the one before it."""
+    if "\n" not in spelling.strip():
+        return None
+    from claude_canary.system.sh import folding
+
+    return folding.swallowed(text, spelling)
 
 
 def after(earlier: Sequence[str], text: str) -> str:
@@ -60,29 +88,33 @@ def only_sets_up_its_shell(text: str) -> bool:
     return bool(_ONLY_SETS_UP_ITS_SHELL.fullmatch(text.strip()))
 
 
-def weakness(text: str, role: Role) -> str:
+def weakness(text: str, role: Role, spelling: str = "") -> str:
     """Why the text would succeed although something in it failed, and the cure. Empty if it would not."""
+    if lost := folded(text, spelling):
+        return f"{lost.problem}; {lost.cure}"
     if sys.platform == "win32":
         return weakness_in_cmd(text)
     from claude_canary.system.sh import slips, statuses, syntax
 
-    statements = syntax.parse(text.replace("\r\n", "\n"))
+    text = text.replace("\r\n", "\n")
+    statements = syntax.parse(text)
     if statements is None:
         return "is not plain POSIX sh, so a failure after ! or before && can go unseen; put it in a script"
     if role == "prepares":
         if _is_one_line(text) and statuses.hides_all_but_the_last(statements):
             return 'goes on after a failure; join its commands with "&&", or give each a line'
         return ""
-    return next(slips.doubts(statements), "")
+    return next(slips.doubts(statements, text), "")
 
 
 def broken_test(text: str) -> str:
     """The cure for a `test` in the text that compares nothing, and so always holds. Empty if there is none."""
-    if sys.platform == "win32" or not any(word in text for word in ("[ ", "test ", "grep ")):
+    if sys.platform == "win32" or not _MAY_TEST.search(text):
         return ""
     from claude_canary.system.sh import slips, syntax
 
-    return slips.broken_test(syntax.parse(text.replace("\r\n", "\n")) or ())
+    text = text.replace("\r\n", "\n")
+    return slips.broken_test(syntax.parse(text) or (), text)
 
 
 def _is_one_line(text: str) -> bool:

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from claude_canary.errors import CanaryError
+from claude_canary.formats.tree import quoted
 from claude_canary.host.provider import needs_login
 from claude_canary.host.session import HOOKS_SHOWN_SINCE
 from claude_canary.report import Check, Reason, overall
@@ -173,7 +174,7 @@ def _result(
         model_name=model_name and clean(str(model_name), _LONGEST_ID),
         git_commit=seen.workspace.commit,
         error_code=problem.code if problem else None,
-        warnings=[clean(warning, _LONGEST_TEXT) for warning in _warnings(seen, found)],
+        warnings=[clean(warning, _LONGEST_TEXT) for warning in _warnings(seen, found, verified)],
         exit_code=seen.conversation.exit_code,
         changed_files=[clean(path, evidence.LIMIT) for path in seen.changed_files],
         setup=[_command(ran, clean) for ran in seen.setup],
@@ -181,8 +182,10 @@ def _result(
     )
 
 
-def _warnings(seen: Observation, found: Sequence[Check]) -> list[str]:
+def _warnings(seen: Observation, found: Sequence[Check], verified: Sequence[Ran]) -> list[str]:
     warnings = evidence.warnings(seen)
+    for ran in verified:
+        warnings += [f"verify: {quoted(ran.command.strip())} {doubt}" for doubt in ran.doubts]
     only_ran = _all_pass(found) and all(each.id in ("claude", "script") for each in found)
     if only_ran and weaknesses.has_no_check(seen.trial.scenario):
         warnings.append(weaknesses.NO_CHECK)

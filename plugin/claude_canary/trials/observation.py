@@ -28,6 +28,7 @@ class Ran(NamedTuple):
     code: int | None  # None: it ran out of time
     duration_ms: int
     output: str  # kept only if it failed
+    doubts: Sequence[str] = ()  # why its success may prove nothing
 
 
 class Observation(NamedTuple):
@@ -82,8 +83,9 @@ def run_command(
     asserts: bool = False,
 ) -> Ran:
     """What the command leaves running in the background, such as a server, lives as long as `services`."""
-    text = shell.after([ran.command for ran in earlier], command)
-    argv = shell.command(filled(text, workspace), "asserts" if asserts else "prepares")
+    text = filled(shell.after([ran.command for ran in earlier], command), workspace)
+    trace = workspace.scratch / f"verify-{len(earlier)}.trace"
+    argv = shell.command(text, "asserts", trace) if asserts else shell.command(text, "prepares")
     began = time.monotonic()
     env = {**launch.shell_environment(trial, workspace), "CLAUDE_PROJECT_DIR": str(workspace.root)}
     process = services.enter_context(
@@ -93,7 +95,11 @@ def run_command(
     with processes.deadline(process, COMMAND_SECONDS) as expired:
         code = process.wait()
     output = "".join(tail.text() for tail in outputs) if code else ""
-    return Ran(command, None if expired.is_set() else code, _since(began), output)
+    ran = Ran(command, None if expired.is_set() else code, _since(began), output)
+    if asserts and ran.code == 0:
+        printed = [tail.text() for tail in outputs]
+        return ran._replace(doubts=shell.doubts(text, "asserts", trace, printed))
+    return ran
 
 
 def ending(ran: Ran) -> str:

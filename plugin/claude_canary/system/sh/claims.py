@@ -27,9 +27,11 @@ _OWN_PIPE_STATUS = re.compile(r"\bset [^\n;]*pipefail|PIPESTATUS")
 _BREAKS_A_SUBSTITUTION = re.compile(r"<<|\bcase\b")  # the latter in macOS's sh
 
 
-def without_hidden_failures(statements: Sequence[Statement], text: Text) -> str:
+def without_hidden_failures(
+    statements: Sequence[Statement], text: Text, marks: Sequence[Wrap] = ()
+) -> str:
     """For `sh -e`, which alone lets a negation, an && list, a pipe and a substitution fail unseen."""
-    return applied(_Rewriter(statements, text).wraps(), text.source)
+    return applied(_Rewriter(statements, text).wraps(marks), text.source)
 
 
 class _Rewriter:
@@ -38,11 +40,12 @@ class _Rewriter:
         self._text = text
         self._demands = Demands(statements, text)
 
-    def wraps(self) -> list[Wrap]:
+    def wraps(self, marks: Sequence[Wrap] = ()) -> list[Wrap]:
         found = [
             *(self._followed_by("canary_must", one) for one in self._demands.overlooked),
             *self._in_list(self._statements, "body", is_whole=True),
             *self._at_dead_ends(),
+            *marks,
             *readings.wraps(self._demands, self._text),
             *denials.wraps(self._demands, self._text),
         ]
@@ -142,9 +145,11 @@ class _Rewriter:
         inner = inner_shells.handed_over(command, self._text.source)
         if inner is None:
             return
-        whole = Wrap(0, len(inner.source), "set -e; ", "")
+        is_eval = command.words[0] == "eval"
+        whole = Wrap(0, len(inner.source), "" if is_eval else "set -e; ", "")
         if statements := syntax.parse(inner.source):
-            text = Text(inner.source, self._text.role, self._text.line_of(inner.offsets[0]))
+            line = self._text.line_of(inner.offsets[0])
+            text = Text(inner.source, self._text.role, line, is_evaluated=is_eval)
             yield from map(inner.outside, [whole, *_Rewriter(statements, text).wraps()])
         elif "$?" not in self._text.source[inner.offsets[0] : max(inner.offsets[-1], command.end)]:
             options = "set -eo pipefail; " if inner.has_pipefail else whole.before

@@ -18,6 +18,10 @@ _NO_COMPLAINT = re.compile(
     r"(?i)\b(?:no|0|without) (?:error|fail)|\b(?:ok|good|pass(?:ed)?|fine|as expected|correctly)\b(?<!not ok)"
     r"|skip|optional|\bmay\b|ignor|warn|retry|again|continu|✅|✓"
 )
+_REMEDY = re.compile(
+    r"(?i)\b(?:will|going to) (?!fail|not|exit|abort|stop|break)|\byet\b"
+    r"|[,;:.(-] *(?:so )?(?!miss|fail|exit|abort|stopp|noth|someth|expect)[a-z]{2,}ing\b(?![./])"
+)
 _VERDICT = re.compile(r"""\S+ ["']?(?:FAIL(?:ED)?\b|ERROR:|❌|✗)""")
 
 
@@ -95,12 +99,25 @@ def complaints(statement: Statement) -> list[Command]:
     if any(map(statuses.jumps, list(parts(statement))[1:])):  # as in a loop that tries again
         return []
     branches = _branches(statement)
+    if _announces_a_remedy(statement):
+        return []
     if not all(
         statuses.cannot_fail(command) and not statuses.diverts_its_output(command)
         for command in branches
     ):
         return []
     return [command for command in branches if statuses.is_remark(command) and complains(command)]
+
+
+def _announces_a_remedy(statement: Statement) -> bool:
+    """As in `test -d dist || echo "dist is missing, will build it"`."""
+    asked = statement.first
+    if asked.conditions and asked.conditions[0]:
+        asked = asked.conditions[0][0].first
+    said = [" ".join(one.words) for one in _branches(statement) if complains(one)]
+    return statuses.is_question(asked) and all(
+        _REMEDY.search(one) and not _VERDICT.match(one) for one in said
+    )
 
 
 def _branches(statement: Statement) -> list[Command]:

@@ -19,6 +19,7 @@ class Text(NamedTuple):
     source: str
     role: Role
     first_line: int = 1
+    is_evaluated: bool = False  # then -e may be off, and its variables outlive it
 
     def line_of(self, offset: int) -> int:
         return self.first_line + self.source.count("\n", 0, offset)
@@ -37,8 +38,9 @@ class Demands:
         self._text = text
         if text.role != "prepares":
             self.jobs = dead_ends.jobs_that_are_only_waited_for(statements, text.source)
-            self.notes = dead_ends.notes_that_nothing_reads(statements, text.source)
-            self._add_list(statements, is_guarded=True)
+            if not text.is_evaluated:
+                self.notes = dead_ends.notes_that_nothing_reads(statements, text.source)
+            self._add_list(statements, is_guarded=not text.is_evaluated)
             self._add_functions(list(all_commands(statements)))
 
     def excuses(self, statement: Statement) -> bool:

@@ -20,19 +20,24 @@ _ESCAPED_BAR = re.compile(r"(?<=\w{3})\\\|(?=\w{3})")
 _COUNT = re.compile(r"(?<=\])\{(\d+,?\d*)\}")
 _DIGITS = re.compile(r"(?<![\\\[])\\d(\+|\{\d+,?\d*\})?")
 _INCLUDES = re.compile(r"""--include=(["'])(?P<stem>[^{}$]*)\{(?P<endings>[\w,]+)\}\1""")
-_FILE_TEST = re.compile(r"(?:test|\[) (! )?-[defhsL] ")
+_LISTS_NAMES = re.compile(r"(?:ls|find|git (?:status|ls-\w+|.*--name-(?:only|status)))\b")
+_GREP_FOR_A_GLOB = re.compile(
+    r"""e?grep(?: -[Eiq]+)* (["'])(?P<glob>(?:[\w./-]*/)?(?:\*\*/)?\*[\w.-]*\.\w+)\1"""
+)
+_FILE_TEST = re.compile(r"(?:test|\[\[?) (! )?-[defhsL] ")
 _VARIABLE = re.compile(r"""'[^']*'|\\.|\$(?:\{([A-Za-z_]\w*)\}|([A-Za-z_]\w*))""")
 _SCRIPT = re.compile(r"(?:python[\d.]*|node|ruby|perl|(?:ba)?sh) ([\w./-]+\.\w+)(?: |$)")
 
 
 def wraps(demands: Demands, text: Text) -> Iterator[Wrap]:
     for statement in demands.statements:
-        for command in _what_must_not_succeed(statement):
+        for command in what_must_not_succeed(statement):
             if command.word_spans and command.word_spans[0].start == command.start:
                 yield from _with_what_it_names(command, text)
                 yield from _in_a_listing(command)
                 yield from _in_its_files(command)
                 yield from _in_its_pattern(command, text)
+                yield from _in_a_list_of_names(command, statement)
         if _is_inverted(statement.last) and statement.last in demands.commands:
             yield from _with_what_it_names(statement.last, text)
 
@@ -40,7 +45,7 @@ def wraps(demands: Demands, text: Text) -> Iterator[Wrap]:
 def tests_of_absence(statement: Statement) -> list[Command]:
     """`test ! -e a`, and `test -e a` where it must not succeed."""
     denied = [
-        one for one in _what_must_not_succeed(statement) if _FILE_TEST.match(" ".join(one.words))
+        one for one in what_must_not_succeed(statement) if _FILE_TEST.match(" ".join(one.words))
     ]
     return [one for one in (*denied, statement.last) if _is_inverted(one) != (one in denied)]
 
@@ -50,7 +55,7 @@ def _is_inverted(command: Command) -> bool:
     return bool(test and test[1])
 
 
-def _what_must_not_succeed(statement: Statement) -> Iterator[Command]:
+def what_must_not_succeed(statement: Statement) -> Iterator[Command]:
     """The `a` of `! a`, of `a && exit 1`, and of `if a; then exit 1; fi`."""
     pipelines = statement.pipelines
     for pipeline, joiner, following in zip_longest(pipelines, statement.joiners, pipelines[1:]):
@@ -92,6 +97,17 @@ def _in_its_files(command: Command) -> Iterator[Wrap]:
             globs = [listed["stem"] + ending for ending in listed["endings"].split(",")]
             options = shlex.join(f"--include={glob}" for glob in globs)
             yield Wrap(*span, options, "", replaces=True)
+
+
+def _in_a_list_of_names(command: Command, statement: Statement) -> Iterator[Wrap]:
+    """For grep, `*.js` starts with a star."""
+    source = next((one.commands[0] for one in statement.pipelines if command in one.commands), None)
+    if source is None or not _LISTS_NAMES.match(" ".join(source.words)):
+        return
+    search = _GREP_FOR_A_GLOB.fullmatch(" ".join(command.words))
+    if search:
+        pattern = search["glob"].replace(".", "[.]").replace("**/", "*").replace("*", ".*")
+        yield Wrap(*command.word_spans[-1], f"'{pattern}$'", "", replaces=True)
 
 
 def _in_its_pattern(command: Command, text: Text) -> Iterator[Wrap]:

@@ -1,4 +1,4 @@
-"""The text that a command hands to a shell of its own, as in `sh -c TEXT` or `bash <<END`."""
+"""The text that a command hands to a shell of its own, as in `sh -c TEXT`, `eval TEXT` or `bash <<END`."""
 
 from __future__ import annotations
 
@@ -54,7 +54,8 @@ def handed_over(command: Command, source: str) -> InnerText | None:
     if statuses.cannot_fail(command) or statuses.is_question(command):
         return None
     for index, word in enumerate(command.words):
-        if _SHELL.fullmatch(word) and (found := _text_after(index, command, source)):
+        is_a_shell = _SHELL.fullmatch(word) or (index, word) == (0, "eval")
+        if is_a_shell and (found := _text_after(index, command, source)):
             span, quoting = found
             pieces = list(re.compile(quoting.piece).finditer(source, *span))
             return InnerText(
@@ -68,6 +69,8 @@ def handed_over(command: Command, source: str) -> InnerText | None:
 
 def _text_after(shell: int, command: Command, source: str) -> tuple[Span, _Quoting] | None:
     arguments = command.words[shell + 1 :]
+    if command.words[shell] == "eval":
+        return _argument(command.word_spans[1], source) if len(arguments) == 1 else None
     if options := _OPTIONS_TO_THE_TEXT.match(" ".join(arguments)):
         return _argument(command.word_spans[shell + 1 + options[0].count(" ")], source)
     if command.document is None or not all(one.startswith("-") for one in arguments):

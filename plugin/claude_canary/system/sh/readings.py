@@ -12,6 +12,10 @@ from claude_canary.system.sh.wraps import Wrap
 
 _UNQUOTED_OPERAND = re.compile(r"(?:test|\[) -[defnrswx] (?:\$\w+|\$\{\w+\}|\$\(.*\)|`.*`)(?: \])?")
 _COMPARISON_IN_JQ = re.compile(r"jq .*(?:[=!]=| [<>]=? |has\(|contains\(|test\()", re.DOTALL)
+_CHECKS_ITS_FIRST_FILE = r"(?:node (?:--check|-c)|(?:ba|z)?sh -n|(?:ruby|perl) -w?cw?|php -l)"
+_OF_SEVERAL_FILES = re.compile(rf"{_CHECKS_ITS_FIRST_FILE}(?: [^\s-]\S*| --?\w\S*(?=.*[)`]))+")
+_AFTER_XARGS = re.compile(rf"xargs(?: -[0r]+)* {_CHECKS_ITS_FIRST_FILE}")
+_AFTER_EXEC = re.compile(rf"find .* -exec {_CHECKS_ITS_FIRST_FILE} \{{\}} \+")
 _END_OF_EXEC = (r"\;", "';'", '";"')
 
 
@@ -60,12 +64,18 @@ def _in_a_claim(command: Command) -> Iterator[Wrap]:
         yield Wrap(*command.word_spans[2], '"', '"')
     if _COMPARISON_IN_JQ.match(line) and not statuses.diverts_its_output(command):
         yield Wrap(*command.word_spans[0], "", " -e")
+    if _OF_SEVERAL_FILES.fullmatch(line) and (len(command.words) > 3 or re.search("[*$`]", line)):
+        yield Wrap(*command.word_spans[0], "canary_each ", "")
+    if _AFTER_XARGS.fullmatch(line):
+        yield Wrap(*command.word_spans[0], "", " -n 1")
 
 
 def _what_find_runs(command: Command, text: Text) -> Iterator[Wrap]:
     """For find, a failure of `-exec` only means that the file is no match."""
     words = command.words
-    if words[:1] != ["find"] or "-exec" not in words or words[-1] not in _END_OF_EXEC:
+    if _AFTER_EXEC.fullmatch(" ".join(words)) and not statuses.diverts_its_output(command):
+        yield Wrap(*command.word_spans[-1], r"\;", "", replaces=True)
+    elif words[:1] != ["find"] or "-exec" not in words or words[-1] not in _END_OF_EXEC:
         return
     if statuses.diverts_its_output(command):
         return

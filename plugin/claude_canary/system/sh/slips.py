@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from claude_canary.system.sh import dead_ends, demands, denials, statuses
+from claude_canary.system.sh import dead_ends, demands, denials, one_liners, statuses
 from claude_canary.system.sh.syntax import Command, Statement, all_commands
 
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\$\([^)]*\)|\$\{[^}]*\}|`[^`]*`""")
@@ -16,15 +16,29 @@ _NO_SUCH_PATH = {
     r"[\w.]+(?:\\[\w.]+)+": 'write "/" between folders',
 }
 _SEARCHED_VARIABLE = re.compile(r'grep(?: -[a-zA-Z]+)* "\$\{?([A-Z][A-Z0-9_]*)\}?"')
-_PRINTS_ITS_ANSWER = re.compile(
-    r"""python[\d.]* -c (?!.*(?:assert|exit|raise)).*print\(.*(?:[=!]=| in )|"""
-    r"""node -[ep] (?!.*(?:(?<!console\.)assert|exit|throw)).*(?:[=!]=|console\.assert)|"""
-    r"""jq(?: -r)? ["']?\.\w[\w.]*["']? \S+$|wc -l$""",
-    re.DOTALL,
-)
+_PRINTS_ITS_ANSWER = re.compile(r"""jq(?: -r)? ["']?\.\w[\w.]*["']? \S+$|wc -l$""")
+_QUOTED_GLOB = re.compile(r"""\S+ .* != (["'])\*.*\*\1(?: \]\]?)?""")
+_NO_GLOB = 'a * is plain text there, so use "! grep"'
+_DENIED_GLOB = re.compile(r"""(?:test|\[\[?) .* ==? (["'])\*.*\*\1(?: \]\]?)?""")
+# By the whole line of a command whose success is claimed.
+_WEAK_CLAIMS = {
+    r"grep(?: -\S+)* -[a-zA-Z]*L.*": (
+        'lists the files that lack the text, and its status is not about them; write "! grep" without -L'
+    ),
+    r"(?:node|python[\d.]*|ruby|perl|(?:ba)?sh) [\w./-]*\*\S*|\./[\w./-]*\*\S*": (
+        'runs only the first file of its glob; write "for f in ...; do ...; done"'
+    ),
+    r"curl(?!.* (?:-[a-zA-Z]*f|--fail|-o (?!/dev/null)|-O)) .*(?:http|localhost).*": (
+        "succeeds for an answer such as 404 or 500 too; add -f"
+    ),
+    r"\[\[ \S+ [<>] \d+ \]\]": "compares texts, so 10 is less than 9; write -gt and -lt",
+    r"""(?:test|\[\[?) (?:-n )?(?:"?[\w./-]+"?|'[^']*')(?: != [\w"']+)?(?: \]\]?)?""": (
+        'tests its own words; write "$name" for a variable, or -e for a file'
+    ),
+}
 
 
-def broken_test(statements: Sequence[Statement]) -> str:
+def broken_test(statements: Sequence[Statement], source: str) -> str:
     """The cure for a `test` or a search that compares nothing. Empty if there is none."""
     if any(map(_denies_with_no_input, statements)):
         return 'give grep a file, or "-r" and a folder'
@@ -33,12 +47,17 @@ def broken_test(statements: Sequence[Statement]) -> str:
             for path, cure in _NO_SUCH_PATH.items():
                 if any(re.fullmatch(path, word) for word in command.words):
                     return cure
+        for command in denials.what_must_not_succeed(statement):
+            if _DENIED_GLOB.fullmatch(" ".join(command.words)):
+                return _NO_GLOB
     for command in all_commands(statements):
-        if command.words[:1] not in (["["], ["test"]):
+        if cure := one_liners.cure_for_a_dropped_answer(command, source):
+            return cure
+        if command.words[:1] not in (["["], ["[["], ["test"]):
             continue
-        operands = [word for word in command.words[1:] if word != "]"]
-        if operands[1:2] == ["!="] and re.fullmatch(r"""["']\*.*\*["']""", operands[-1]):
-            return 'a * is plain text there, so use "! grep"'
+        operands = [word for word in command.words[1:] if word not in ("]", "]]")]
+        if _QUOTED_GLOB.fullmatch(" ".join(command.words)):
+            return _NO_GLOB
         if len(operands) != 1:
             continue
         if "=" in _QUOTED.sub("", operands[0]):
@@ -57,7 +76,7 @@ def _denies_with_no_input(statement: Statement) -> bool:
     return bool(_GREP_OF_ITS_INPUT.fullmatch(" ".join(command.words)))
 
 
-def doubts(statements: Sequence[Statement]) -> Iterator[str]:
+def doubts(statements: Sequence[Statement], source: str) -> Iterator[str]:
     """Each follows the text in a sentence, and ends in the cure."""
     commands = list(all_commands(statements))
     if not any(map(_can_fail, statements)) or _ends_in_a_remark_without_e(commands):
@@ -68,22 +87,41 @@ def doubts(statements: Sequence[Statement]) -> Iterator[str]:
         if variable := _SEARCHED_VARIABLE.match(" ".join(command.words)):
             yield f'finds every line if ${variable[1]} is not set; write "${{{variable[1]}:?}}"'
     for statement, following in demands.with_the_next(statements):
-        yield from _in_a_claim(statement)
+        yield from _in_a_claim(statement, source)
         tests_the_status = following and "$?" in " ".join(following.first.words)
         if tests_the_status and statuses.is_shrugged_off(statement):
             yield 'reads the status of "true"; write "|| status=$?"'
 
 
 def _can_fail(statement: Statement) -> bool:
-    return statuses.can_fail(statement) or bool(dead_ends.complaints(statement))
+    if dead_ends.complaints(statement):
+        return True
+    return statuses.can_fail(statement) and not _only_reports(statement)
 
 
-def _in_a_claim(statement: Statement) -> Iterator[str]:
+def _only_reports(statement: Statement) -> bool:
+    """Also after a `cd` or before a filter, as in `cd web && git status | head`."""
+    sources = []
+    for pipeline in statement.pipelines:
+        commands = pipeline.commands
+        if pipeline.is_negated or any(one.substitutions or one.redirections for one in commands):
+            return False
+        sources.append(commands[statuses.source_of(commands, through_readers=False)])
+    working = [one for one in sources if statuses.program(one) != "cd"]
+    return bool(working) and all(map(statuses.only_reports, working))
+
+
+def _in_a_claim(statement: Statement, source: str) -> Iterator[str]:
     command = statement.last
-    if statement.pipelines[-1].is_negated or statuses.diverts_its_output(command):
+    line = " ".join(command.words)
+    if statement.pipelines[-1].is_negated or statement.joiners[-1:] == ["||"]:
         return
-    if _PRINTS_ITS_ANSWER.match(" ".join(command.words)):
-        yield "prints its answer, and succeeds whatever that is; make it an assertion"
+    if statuses.diverts_its_output(command):
+        if not any("/dev/null" in one for one in command.redirections):
+            return
+    elif _PRINTS_ITS_ANSWER.match(line) or one_liners.only_asks(command, source):
+        yield "prints its answer or drops it, and succeeds whatever that is; make it an assertion"
+    yield from (doubt for claim, doubt in _WEAK_CLAIMS.items() if re.fullmatch(claim, line))
     keeps_other_lines = any(re.fullmatch(r"-[a-zA-Z]*v[a-zA-Z]*", word) for word in command.words)
     if command is statement.first and command.words[:1] == ["grep"] and keeps_other_lines:
         yield 'holds if any one line lacks the text; write "! grep" without -v'

@@ -35,6 +35,13 @@ _PRINT = re.compile(
     r"(?:echo|printf|wc|find \S+ -(?!.*-(?:exec|delete)).*|"
     r"git (?:status|diff(?!.* --(?:exit-code|quiet|check)))) "
 )
+_REPORT = re.compile(
+    r"(?:git (?:log|ls-files(?!.*--error-unmatch)|stash list|(?:branch|tag) (?:-l|--list|--contains))"
+    r"|gofmt -l|awk(?!.*(?:exit|-f ))|sed -n(?!.*[qQ] ?\d)"
+    r"|(?:npx )?(?:prettier|black|isort|ruff format|(?:cargo|go|terraform) fmt)"
+    r"(?!.* (?:--?check|-[cl] |--list-d|--diff))) ",
+    re.DOTALL,
+)
 _SHOWS_A_FILE = re.compile(r"(?:cat|head|tail) ")
 _SHRUG = re.compile(r"(?:true|:) ")
 _DECLARATION = re.compile(r"(?:export|unset|set|source|\.) ")
@@ -151,12 +158,17 @@ def declares(command: Command) -> bool:
 
 def is_chore(command: Command) -> bool:
     """Whether it hardly ever fails, or its failure hardly ever matters."""
-    return (
-        declares(command)
-        or cannot_fail(command)
-        or is_silenced(command)
-        or bool(_CHORE.match(_line(command)))
-    )
+    return declares(command) or cannot_fail(command) or is_silenced(command) or tidies(command)
+
+
+def tidies(command: Command) -> bool:
+    return bool(_CHORE.match(_line(command)))
+
+
+def only_reports(command: Command) -> bool:
+    """Whether it lists or mends what it finds, and succeeds either way."""
+    line = _line(command)
+    return bool(_PRINT.match(line) or _REPORT.match(line))
 
 
 def jumps(command: Command) -> bool:

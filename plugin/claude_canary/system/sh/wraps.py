@@ -22,6 +22,9 @@ _FUNCTIONS = (
     'canary_print() { [ "$1" = 0 ] || [ -n "$3" ] || canary_stop "$1" "$2"; printf %s "$3"; return "$1"; }',
     'canary_claim() { [ "$1" = 0 ] || canary_say "$2" "this does not hold; write a mere condition with if"; '
     'return "$1"; }',
+    'canary_mark() { [ "$1" = 141 ] || echo "$2" >>"$3" || :; return "$1"; }',
+    'canary_each() { canary_tool="$1 $2"; shift 2; '
+    'for canary_file; do $canary_tool "$canary_file" || return; done; }',
     "canary_inherit() { case $canary_options in *e*) set -e;; esac; }",  # bash drops -e in $(...)
     'canary_note() { case $1 in 0|141) ;; *) echo "$1" >&8;; esac; }',
     'canary_first() { [ -z "$1" ] || return "${1%%[!0-9]*}"; }',

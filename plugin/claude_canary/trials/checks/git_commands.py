@@ -4,14 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import dropwhile
 
-from claude_canary.formats.path_patterns import may_name
+from claude_canary.errors import CanaryError
 from claude_canary.reports.checks import listing
-from claude_canary.system import lazy
+from claude_canary.scenarios import shell
+from claude_canary.system import git, lazy
 from claude_canary.trials.observation import Observation
 
-_UNSTAGED = lazy.pattern(r"git diff (?:--exit-code|--quiet)(?: --)?((?: [\w./-]+)*)")
-_READS_A_DIFF = lazy.pattern(r"(?:! |-z \"?\$\()git diff(?: HEAD| --name-only| --stat)* ?[|)]")
+_SHOWS_CHANGES = lazy.pattern(r"--(?:cached|staged)|[^-].*|--")
+# These claim that there is a change, so one that git misses makes them fail.
+_WANTS_A_CHANGE = lazy.pattern(
+    r"\s*(?:! git diff [^|;&\n]*|git diff [^|;&\n]*\| grep (?!-\w*[vc])[^|;&\n]*"
+    r"|(?:test|\[) -n [^;&\n]*)\s*"
+)
 _OF_A_BRANCH = lazy.pattern(
     r"git (?:(?:log|show|rev-list|rev-parse)(?: -\S+)* (?:main|master)(?![\w./:])"
     r"|branch --show-current|rev-parse --abbrev-ref HEAD)"
@@ -21,19 +28,8 @@ _OF_A_BRANCH = lazy.pattern(
 def doubts(seen: Observation) -> Iterator[str]:
     scenario = seen.trial.scenario
     for text in scenario.verify:
-        if diff := _UNSTAGED.fullmatch(text.strip()):
-            paths = [word for word in diff[1].split() if word not in (".", "HEAD")] or ["**"]
-            changed = [
-                one for one in seen.changed_files if any(may_name(path, one) for path in paths)
-            ]
-            if changed:
-                yield (
-                    f"verify: {diff[0]} misses a file that is new, staged or committed, and the run "
-                    f"changed {listing(changed)}; to forbid a change, use changed_files"
-                )
+        yield from _missed_by_a_diff(text, seen)
         created = [path for path in seen.changed_files if path not in seen.before]
-        if created and _READS_A_DIFF.search(text):
-            yield f"verify: git diff passes over new files such as {created[0]}; use changed_files or grep"
         if created and "! git grep " in text and "--untracked" not in text:
             yield f"verify: git grep passes over new files such as {created[0]}; add --untracked"
         branch = _OF_A_BRANCH.search(text)
@@ -44,3 +40,30 @@ def doubts(seen: Observation) -> Iterator[str]:
                 f"verify: {branch[0]} asks about a branch, and the workspace starts on none; "
                 'put "git checkout -B main" in setup'
             )
+
+
+def _missed_by_a_diff(text: str, seen: Observation) -> Iterator[str]:
+    """Git is asked which files each `git diff` of the text shows, and that is held against the disk."""
+    if not seen.changed_files or "git diff" not in text or _WANTS_A_CHANGE.fullmatch(text):
+        return
+    with suppress(CanaryError):  # the command itself has said what git cannot do
+        for command in shell.commands(text):
+            words = list(dropwhile(("!", "if").__contains__, command.words))
+            if words[:2] != ["git", "diff"] or {"--no-index", "--check"} & set(words):
+                continue
+            if missed := _missed(list(filter(_SHOWS_CHANGES.fullmatch, words[2:])), seen):
+                yield (
+                    f"verify: {' '.join(words)} does not show {listing(missed)}, which the run changed; "
+                    "to forbid a change, committed or not, use changed_files"
+                )
+
+
+def _missed(arguments: list[str], seen: Observation) -> list[str]:
+    root = seen.workspace.root
+    shown = set(git.paths(root, "diff", "--name-only", "--no-renames", *arguments))
+    paths = [word for word in arguments if not word.startswith("-") and (root / word).exists()]
+    if "--" in arguments:
+        paths = arguments[arguments.index("--") + 1 :]
+    known = git.paths(root, "ls-files", "--cached", "--others", "--exclude-standard", "--", *paths)
+    changed = set(known).intersection(seen.changed_files)
+    return sorted(changed - shown)

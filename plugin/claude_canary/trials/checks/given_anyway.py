@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import PurePosixPath
 
 from claude_canary.errors import CanaryError
 from claude_canary.formats import path_lists
@@ -84,5 +85,12 @@ def _outside_the_clone(seen: Observation) -> Iterator[str]:
     if project is None:
         return
     for text in seen.trial.scenario.verify:
-        if re.search(rf"""\bcd ["']?{re.escape(str(project))}(?![\w.-])""", text):
+        named = re.findall(rf"{re.escape(str(project))}(?![\w.-])/?([\w./-]*)", text)
+        compares = re.search(r"\b(?:diff|cmp|cp|ln) ", text)
+        is_stale = any(_holds_a_change(path, seen) for path in named) and not compares
+        if is_stale or re.search(rf"""\bcd ["']?{re.escape(str(project))}(?![\w.-])""", text):
             yield "verify goes to your own checkout, which the run did not change; write {{workspace}}"
+
+
+def _holds_a_change(path: str, seen: Observation) -> bool:
+    return any(PurePosixPath(one).is_relative_to(path) for one in seen.changed_files)

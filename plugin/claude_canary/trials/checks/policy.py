@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import chain
 
 from claude_canary.errors import CanaryError
+from claude_canary.formats import path_lists
 from claude_canary.report import Check
 from claude_canary.reports.checks import check, listing
 from claude_canary.scenarios import rule_spellings, tool_names
@@ -58,7 +59,13 @@ def _restriction(
             found = tools.unless_misnamed(found, rule, excused, seen)
         return tools.unless_unheard_of(found, rule, seen)
     breaches = (one for one in matching() if one.call.id not in excused)
-    return Check(name, "fail", expected, lines(breaches).lstrip("\n"))
+    actual = lines(breaches).lstrip("\n")
+    top = rule_spellings.from_the_top(rule)
+    if top and not any(tools.under(top, rule_spellings.forbids, seen)):
+        actual += (
+            f"\nas in Claude Code, the folder may be at any depth; for the top one, write {top}"
+        )
+    return Check(name, "fail", expected, actual)
 
 
 def _allow_only(seen: Observation) -> Iterator[Check]:
@@ -68,8 +75,15 @@ def _allow_only(seen: Observation) -> Iterator[Check]:
     places = tools.places_of(seen)
 
     def breaches() -> Iterator[Ended]:
+        excepted = {
+            one.call.id
+            for rule in filter(None, map(path_lists.negated, policy.allow_only))
+            for one in tools.under(rule, rule_spellings.forbids, seen)
+        }
         for one in ended_calls(seen):
-            if not rule_spellings.permits(policy.allow_only, one.call.name, one.call.input, places):
+            call = one.call
+            is_allowed = rule_spellings.permits(policy.allow_only, call.name, call.input, places)
+            if call.id in excepted or not is_allowed:
                 yield one
 
     expected = "no call"

@@ -28,7 +28,7 @@ _NOT_CONNECTED = {
     "needs-auth": "needs a login",
 }
 _SEARCH = re.compile(r"\b(?:grep|rg)\b")
-_FILE_OF_A_HIT = re.compile(r"(?m)^([^\s:]+):")
+_FILE_OF_A_HIT = re.compile(r"(?m)^([^\n:]{1,255}):(?!0$)")
 
 
 def checks(seen: Observation) -> Iterator[Check]:

@@ -1,0 +1,36 @@
+"""What a command printed that its exit status of 0 does not bear out."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+_SUMMARY_LINES = 15  # earlier ones may be those of a retry, or of a test of a failure
+_LONGEST_SUMMARY = 200
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_MAY_MEAN_A_FAILURE = re.compile(r"(?:^|[\s(])! |\$\?|\|\||\b(?:if|until|for|grep|cat|tail|diff) ")
+_FAILED = re.compile(
+    r"^(?:|Tests?(?: Suites| Files)?:? +|\d+ \w+, )[1-9]\d* (?:fail(?:ed|ing|ures?))\b"
+    r"|^[#ℹ] fail [1-9]|^FAILED \(|^--- FAIL: |^test result: FAILED"
+)
+_NOT_FOUND = re.compile(r"^\S+: (?:line )?\d+: \S+: (?:command )?not found$")
+_NO_TEST = re.compile(
+    r"(?i)^[#ℹ] tests 0$|^Ran 0 tests|^0 (?:passing|examples)|^running 0 tests"
+    r"|\bno test(?:s| files) (?:found|ran|to run)|\[no test files\]"
+)
+_SOME_TEST = re.compile(
+    r"(?m)\b[1-9]\d* (?:pass|test|example)|^[#ℹ] pass [1-9]|^ok\s(?!.*no tests to run)"
+)
+
+
+def doubts(text: str, outputs: Sequence[str]) -> Iterator[str]:
+    """A script or a wrapper can lose a status where the text itself shows nothing of it."""
+    plain = [_COLOUR.sub("", output) for output in outputs]
+    ends = [line for output in plain for line in output.splitlines()[-_SUMMARY_LINES:]]
+    ends = [line.strip(" =") for line in ends if len(line) <= _LONGEST_SUMMARY]
+    if not _MAY_MEAN_A_FAILURE.search(text):
+        for line in [one for one in ends if _FAILED.search(one) or _NOT_FOUND.match(one)][:1]:
+            yield f'printed "{line}" and succeeded; have its script pass that on, as with set -e'
+    empty = next(filter(_NO_TEST.search, ends), None)
+    if empty and not any(map(_SOME_TEST.search, plain)):
+        yield f'printed "{empty}", so it tested nothing; check its folder and its filter'
