@@ -404,6 +404,19 @@ def test_what_cmd_goes_on_after_is_named():
         ("[ -n '$out' ]", "its own words"),
         ("test dist/a.js", "its own words"),
         ("cd web && git log --grep fix | head -1", "whatever it finds"),
+        ('test -z "$(find . -name src/a.js)"', "no file is called"),
+        ("! find . -path 'src/*' | grep .", "no path starts with"),
+        ('test -n "$(jq -r .a b.json)"', '"null" too'),
+        ('[ "$a" = 5 -o 6 ]', "bare word"),
+        ("[[ ! -f src/*.js ]]", "plain text"),
+        ("grep -q '[PASS]' log", "add -F"),
+        ("bash -c npm test", "further words"),
+        ("trap 'rm a; exit 0' EXIT; make", "its trap"),
+        ("! grep -q a b | grep c", "prints none"),
+        ("check() { make; }", "whatever it finds"),
+        ("case $a in 1) echo ok;; esac", "whatever it finds"),
+        ("python3 -c 'import os; os.system(\"make\")'", "drops it"),
+        ("! grep a f || ! grep b f", "only one of them"),
         ("gofmt -l .", "whatever it finds"),
         ("npx prettier --write .", "whatever it finds"),
         ("grep -qv TODO a", "without -v"),
@@ -466,7 +479,7 @@ def doubts(text, folder, role="decides"):
     trace = Path(f"{cwd} MARK")
     done = subprocess.run(shell.command(text, role, trace), cwd=cwd, capture_output=True, text=True)
     assert done.returncode == 0, (text, done.stderr)
-    return " ".join(shell.doubts(text, role, trace, [done.stdout, done.stderr]))
+    return " ".join(shell.doubts(text, role, trace, [done.stdout, done.stderr], Path(cwd)))
 
 
 def test_a_success_that_proves_nothing_is_named(tmp_path):
@@ -486,6 +499,23 @@ def test_a_success_that_proves_nothing_is_named(tmp_path):
         "echo '=== 1 failed, 2 passed in 1s ==='": 'printed "1 failed, 2 passed',
         "echo 'no-such; true' > a.sh; sh a.sh": "not found",
         "echo 'Ran 0 tests in 0.000s' >&2": "tested nothing",
+        "echo FIXME > a; ! grep '(TODO|FIXME)' a": "with -E",
+        "echo 'a  b' > a; if cat a | grep -q 'a[ ]+b'; then exit 1; fi": "with -E",
+        "echo 'argv[1]' > a; ! grep -E 'argv[1]' a": "with -F",
+        "mkdir a; echo x > a/b; ! grep x a 2>/dev/null": "with -r",
+        "echo x > a.js; ! grep -r x . --include='**/*.js'": "for --include",
+        "! grep -r x scr 2>/dev/null": "there is no scr",
+        "touch .env; ! ls | grep .env": "with -A",
+        "echo a > a; grep -qE 'b|' a": "any line",
+        'echo a > a; : > b; grep -q "$(cat b)" a': "any line",
+        '[ "$a" = "$b" ]': "two empty texts",
+        "find . -name '*.ts' -exec sh {} +": "checked no file",
+        "ls | xargs sh -c :": "checked no file",
+        "false & sleep 0.2": "does not wait",
+        "exec sh -c :; false a; sh -c :": "never ran",
+        "printf 'false\\necho done' > a.sh; sh a.sh": "goes on after a failure",
+        "! python3 -m nonsense": "could not do its work",
+        "! sh -c 'echo Warning >&2' | grep -q Warning": "2>&1",
     }
     assert [text for text, words in named.items() if words not in doubts(text, tmp_path)] == []
     sound = [
@@ -501,6 +531,12 @@ def test_a_success_that_proves_nothing_is_named(tmp_path):
         "if true; then sh -c 'exit 3' || test $? = 3; fi",
         "[ ! -f a ]; ! ls a | grep x; ! echo a | grep b; sh -c 'echo usage; exit 2' | grep -q usage",
         "yes ok | grep -q ok",
+        "echo 'evaluate a' > a; ! grep 'eval()' a; ! grep 'a || b' a; grep -q 'a*l' a; ! grep -s x b",
+        'a=1; [ "$a" = "$a" ]; echo > a; grep -q "^$" a; ls | xargs sh -n; sleep 1 &',
+        "while ! sh -c :; do test $n -lt 5; done",
+        "if true; then :; else echo no && exit 1; fi",
+        "printf 'set -e\\nsh -c :\\necho done' > a.sh; sh a.sh",
+        '[ "$(echo x >> a)" = "$b" ]; test $(wc -l < a) = 1',
         "! sh -c 'echo 1 failed; exit 1'",
         "echo '0 failed, 3 passed'; echo 'running 0 tests'; echo 'ok 1 - retries 2 failed jobs'",
     ]

@@ -90,7 +90,7 @@ def _command(
         used, warnings = metrics.read(reported)
         if done.code == 0 and step != "create":
             outputs = [attempt.plan.redact(one) for one in (done.stdout, done.stderr)]
-            doubts = shell.doubts(line, "decides", trace, outputs)
+            doubts = shell.doubts(line, "decides", trace, outputs, folder)
             warnings = [*warnings, *(f"its command {attempt.plan.redact(one)}" for one in doubts)]
 
     verdict = _verdict(done.code)

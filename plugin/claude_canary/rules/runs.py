@@ -259,7 +259,9 @@ def _command(name: str, assertion: Assertion, seen: Observation) -> _Judged:
     if done.code is None:
         raise CanaryError("SLOW_COMMAND", f"it timed out after {assertion.seconds:g} s")
     actual = f"exit status {done.code}\n{tail(done.stdout + done.stderr, _SHOWN)}".strip()
-    doubts = shell.doubts(assertion.run, "asserts", trace, [done.stdout, done.stderr])
+    doubts = shell.doubts(
+        assertion.run, "asserts", trace, [done.stdout, done.stderr], seen.workspace.root
+    )
     return _Judged(check(name, not done.code, "exit status 0", actual), doubts)
 
 

@@ -56,9 +56,9 @@ def command(text: str, role: Role | None = None, trace: Path | None = None) -> S
     return ["/bin/sh", options, text]
 
 
-def doubts(text: str, role: Role, trace: Path, outputs: Sequence[str]) -> list[str]:
+def doubts(text: str, role: Role, trace: Path, outputs: Sequence[str], folder: Path) -> list[str]:
     """Why the success of its `command` may prove nothing. Each follows the text in a sentence."""
-    from claude_canary.system.sh import demands, syntax, traces
+    from claude_canary.system.sh import demands, scripts, syntax, traces
     from claude_canary.system.sh import outputs as printed
 
     text = text.replace("\r\n", "\n")
@@ -66,7 +66,8 @@ def doubts(text: str, role: Role, trace: Path, outputs: Sequence[str]) -> list[s
     if sys.platform != "win32" and (statements := syntax.parse(text)):
         marks = trace.read_text(errors="replace").split() if trace.exists() else []
         found += traces.doubts(traces.probes(statements, demands.Text(text, role)), marks)
-    return found
+        found += scripts.doubts(statements, folder)
+    return list(dict.fromkeys(found))
 
 
 def folded(text: str, spelling: str) -> Folded | None:

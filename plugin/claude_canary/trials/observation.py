@@ -98,7 +98,7 @@ def run_command(
     ran = Ran(command, None if expired.is_set() else code, _since(began), output)
     if asserts and ran.code == 0:
         printed = [tail.text() for tail in outputs]
-        return ran._replace(doubts=shell.doubts(text, "asserts", trace, printed))
+        return ran._replace(doubts=shell.doubts(text, "asserts", trace, printed, workspace.root))
     return ran
 
 

@@ -13,12 +13,14 @@ from claude_canary.system.sh.syntax import Command
 _INTERPRETER = re.compile(r"(?:\S*/)?(python|node|ruby|perl|php)[\d.]*")
 _TAKES_CODE = {"python": "-c", "node": "-[ep]|--eval|--print", "php": "-r"}
 _CAN_FAIL = re.compile(
-    r"(?<!console\.)assert|exit|throw|raise|abort|\bdie\b|\bfail|expect\(|reject"
+    r"(?<!console\.)assert|exit|throw|raise|abort|\bdie\b|\bfail|expect\(|reject|check"
 )
 _ASKS = re.compile(
     r"[=!]=|=~| [<>]=? |console\.assert|\bif\b|print\(.* in (?!.*\])"
     r"|\.(?:exists(?:Sync)?|is_?(?:file|dir)|includes?|test|search|(?:starts|ends)[wW]ith)[(?]"
+    r"|\b(?:system|subprocess\.(?:run|call)|spawn(?:Sync)?|catch|except)\b|\.exec\("
 )
+_IMPORTS_ASSERT = re.compile(r"""["'](?:node:)?assert""")
 _ONLY_ANSWERS = re.compile(r"exists|is_?(?:file|dir)|(?:starts|ends)with")
 _STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`""")
 _INNERMOST = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}")
@@ -39,7 +41,8 @@ def cure_for_a_dropped_answer(command: Command, source: str) -> str:
 def only_asks(command: Command, source: str) -> bool:
     """Whether it asks something, and has no means to fail for the answer."""
     code = _program(command, source)[1]
-    return bool(_ASKS.search(code)) and not _CAN_FAIL.search(_STRING.sub("", code))
+    can_fail = _CAN_FAIL.search(_STRING.sub("", code)) or _IMPORTS_ASSERT.search(code)
+    return bool(_ASKS.search(code)) and not can_fail
 
 
 def _program(command: Command, source: str) -> tuple[str, str]:

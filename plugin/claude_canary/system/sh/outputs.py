@@ -9,11 +9,19 @@ _SUMMARY_LINES = 15  # earlier ones may be those of a retry, or of a test of a f
 _LONGEST_SUMMARY = 200
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _MAY_MEAN_A_FAILURE = re.compile(r"(?:^|[\s(])! |\$\?|\|\||\b(?:if|until|for|grep|cat|tail|diff) ")
+_DENIED_IN_A_PIPE = re.compile(
+    r"""(?m)(?:^|[;&] )! [^|\n]+\| grep(?: -q)? ["']?(\w[\w :]*)["']?$"""
+)
 _FAILED = re.compile(
     r"^(?:|Tests?(?: Suites| Files)?:? +|\d+ \w+, )[1-9]\d* (?:fail(?:ed|ing|ures?))\b"
     r"|^[#ℹ] fail [1-9]|^FAILED \(|^--- FAIL: |^test result: FAILED"
 )
 _NOT_FOUND = re.compile(r"^\S+: (?:line )?\d+: \S+: (?:command )?not found$")
+_COULD_NOT_WORK = re.compile(
+    r"^(?:cat|e?grep|head|tail|wc|find|sed|sort|jq|diff): .*(?:No such file or directory|Is a directory)$"
+    r"|^(?:find|grep): warning: (?!stray)|\[: .*(?:expected|Illegal number)|^Can't list '"
+    r"|^npm .*Missing script|No rule to make target|is not a git command|^\S*python\S*: No module named"
+)
 _NO_TEST = re.compile(
     r"(?i)^[#ℹ] tests 0$|^Ran 0 tests|^0 (?:passing|examples)|^running 0 tests"
     r"|\bno test(?:s| files) (?:found|ran|to run)|\[no test files\]"
@@ -24,13 +32,21 @@ _SOME_TEST = re.compile(
 
 
 def doubts(text: str, outputs: Sequence[str]) -> Iterator[str]:
-    """A script or a wrapper can lose a status where the text itself shows nothing of it."""
+    """A script or a wrapper can lose a status where the text itself shows nothing of it.
+
+    The outputs are the standard one and that of errors.
+    """
     plain = [_COLOUR.sub("", output) for output in outputs]
     ends = [line for output in plain for line in output.splitlines()[-_SUMMARY_LINES:]]
     ends = [line.strip(" =") for line in ends if len(line) <= _LONGEST_SUMMARY]
     if not _MAY_MEAN_A_FAILURE.search(text):
         for line in [one for one in ends if _FAILED.search(one) or _NOT_FOUND.match(one)][:1]:
             yield f'printed "{line}" and succeeded; have its script pass that on, as with set -e'
+    if "||" not in text and (complaint := next(filter(_COULD_NOT_WORK.search, ends), None)):
+        yield f'printed "{complaint}", so a part of it could not do its work'
+    for word in _DENIED_IN_A_PIPE.findall(text):
+        if word in plain[-1] and "set -" not in text:
+            yield f'printed "{word}" as an error, which its pipe does not carry; put 2>&1 before that'
     empty = next(filter(_NO_TEST.search, ends), None)
     if empty and not any(map(_SOME_TEST.search, plain)):
         yield f'printed "{empty}", so it tested nothing; check its folder and its filter'

@@ -18,6 +18,8 @@ _NO_SUCH_PATH = {
 _SEARCHED_VARIABLE = re.compile(r'grep(?: -[a-zA-Z]+)* "\$\{?([A-Z][A-Z0-9_]*)\}?"')
 _PRINTS_ITS_ANSWER = re.compile(r"""jq(?: -r)? ["']?\.\w[\w.]*["']? \S+$|wc -l$""")
 _QUOTED_GLOB = re.compile(r"""\S+ .* != (["'])\*.*\*\1(?: \]\]?)?""")
+_QUIET_SEARCH = re.compile(r"grep -\w*q")
+_DENIALS = ("! grep ", r"(?:! (?:test|\[)|(?:test|\[) !) -[efd] ")
 _NO_GLOB = 'a * is plain text there, so use "! grep"'
 _DENIED_GLOB = re.compile(r"""(?:test|\[\[?) .* ==? (["'])\*.*\*\1(?: \]\]?)?""")
 # By the whole line of a command whose success is claimed.
@@ -35,6 +37,30 @@ _WEAK_CLAIMS = {
     r"""(?:test|\[\[?) (?:-n )?(?:"?[\w./-]+"?|'[^']*')(?: != [\w"']+)?(?: \]\]?)?""": (
         'tests its own words; write "$name" for a variable, or -e for a file'
     ),
+}
+# By a part of any command's line.
+_WEAK_COMMANDS = {
+    r"""^find .* -i?name ["']?(?:\S*/|\S*\{\S*,|\.(?:[jt]sx?|py|log|tmp|bak|orig|md)["']?(?: |$))""": (
+        "gives -name what no file is called; write one name, such as '*.js'"
+    ),
+    r"""^find \.(?: -.*)? -i?path ["']?\w""": 'gives -path what no path starts with; put "./" before it',
+    r"""^(?:test|\[\[?) (?:-n )?"?\$\((?:[^()]*\| *)?"""
+    r"""(?:wc|grep -\w*c\w*|jq(?![^|]*(?:empty|select| -\w*e))) [^|]*\)"?(?: \]\]?)?$""": (
+        'holds for "0" and "null" too; compare it with a value'
+    ),
+    r"""^(?:test|\[\[?) .* (?:-o|\|\|) "?[\w.]+"?(?: \]\]?)?$""": (
+        "ends in a bare word, which always holds; repeat the comparison"
+    ),
+    r"""^\[\[ ! .* =~ ["'].*(?:\.[*+]|[|^\\]).*["'] \]\]|^\[\[ ! -\w \S*\*|^(?:test|\[) .* != \*\S*\*""": (
+        'takes its pattern as plain text there; use "! grep" or "! ls"'
+    ),
+    r"""^grep(?: -[^F\s]+)* ["'][^\\]*\[(?:OK|PASS(?:ED)?|DONE|SUCCESS|INFO)\]""": (
+        "takes the word in [ ] for any one of its letters; add -F"
+    ),
+    r"^(?:ba)?sh -\w*c [\w./-]+ (?!_ )|^cd [\w./][\w./-]* \w": (
+        'drops its further words; put a command in quotes, and "&&" between two'
+    ),
+    r"^trap .*exit 0.* EXIT": 'always ends with 0; leave "exit 0" out of its trap',
 }
 
 
@@ -84,10 +110,14 @@ def doubts(statements: Sequence[Statement], source: str) -> Iterator[str]:
     if statements and statements[-1].joiners[-2:] == ["||", "&&"] and _ends_well(statements[-1]):
         yield 'succeeds after its "||" too; end that branch with "exit 1"'
     for command in commands:
+        line = " ".join(command.words)
+        yield from (doubt for slip, doubt in _WEAK_COMMANDS.items() if re.search(slip, line))
         if variable := _SEARCHED_VARIABLE.match(" ".join(command.words)):
             yield f'finds every line if ${variable[1]} is not set; write "${{{variable[1]}:?}}"'
     for statement, following in demands.with_the_next(statements):
         yield from _in_a_claim(statement, source)
+        if _denies_only_one(statement):
+            yield 'holds if only one of them is there; join the denials with "&&"'
         tests_the_status = following and "$?" in " ".join(following.first.words)
         if tests_the_status and statuses.is_shrugged_off(statement):
             yield 'reads the status of "true"; write "|| status=$?"'
@@ -96,6 +126,10 @@ def doubts(statements: Sequence[Statement], source: str) -> Iterator[str]:
 def _can_fail(statement: Statement) -> bool:
     if dead_ends.complaints(statement):
         return True
+    if statement.last.function:
+        return False
+    if statement.last.opener == "case" and statement.last is statement.first:
+        return any(_can_fail(inner) for body in statement.last.bodies for inner in body)
     return statuses.can_fail(statement) and not _only_reports(statement)
 
 
@@ -114,6 +148,8 @@ def _only_reports(statement: Statement) -> bool:
 def _in_a_claim(statement: Statement, source: str) -> Iterator[str]:
     command = statement.last
     line = " ".join(command.words)
+    if any(map(_prints_nothing, statement.pipelines[-1].commands[:-1])):
+        yield "pipes the output of a command that prints none; leave out its -q or its >"
     if statement.pipelines[-1].is_negated or statement.joiners[-1:] == ["||"]:
         return
     if statuses.diverts_its_output(command):
@@ -125,6 +161,21 @@ def _in_a_claim(statement: Statement, source: str) -> Iterator[str]:
     keeps_other_lines = any(re.fullmatch(r"-[a-zA-Z]*v[a-zA-Z]*", word) for word in command.words)
     if command is statement.first and command.words[:1] == ["grep"] and keeps_other_lines:
         yield 'holds if any one line lacks the text; write "! grep" without -v'
+
+
+def _denies_only_one(statement: Statement) -> bool:
+    """As `! grep a f || ! grep b f` does. In `! test -f f || ! grep a f` the first is a condition."""
+    lines = [
+        " ".join(["!"] * one.is_negated + one.commands[-1].words) for one in statement.pipelines
+    ]
+    are_alike = any(all(re.match(denial, line) for line in lines) for denial in _DENIALS)
+    return set(statement.joiners) == {"||"} and are_alike
+
+
+def _prints_nothing(command: Command) -> bool:
+    if command.redirections[:1] == [">/dev/null"]:
+        return True
+    return bool(_QUIET_SEARCH.match(" ".join(command.words)))
 
 
 def _ends_well(statement: Statement) -> bool:

@@ -6,48 +6,45 @@ import re
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from claude_canary.system.sh import dead_ends, demands, denials, statuses
+from claude_canary.system.sh import dead_ends, demands, denials, second_looks, statuses
 from claude_canary.system.sh.demands import Text
 from claude_canary.system.sh.syntax import Command, Statement, all_statements, parts
-from claude_canary.system.sh.wraps import Wrap
+from claude_canary.system.sh.wraps import Probe, Wrap
 
 _CHECKS_NOTHING = ("cd", "cat", "head", "tail", "cp", "mv", "ln", "read", "wait", "trap", "shift")
+_LOOKS_AFTER_JOBS = re.compile(r"\$!|kill|\b(?:wait|jobs)\b")
 _SUCCESS = re.compile(r"(?i)pass|\bok\b|success|\b0 (?:fail|error)")
-_OTHER_KIND = {"-f": ("-d", "a folder"), "-d": ("-f", "a file")}
-
-
-class Probe(NamedTuple):
-    """Each of its places is a command, with what goes before and after it. MARK there leaves the mark."""
-
-    places: Sequence[tuple[Command, str, str]]
-    doubt: str
-    needs_the_mark: bool  # else the doubt is raised by its mark
 
 
 def probes(statements: Sequence[Statement], text: Text) -> list[Probe]:
     if "PIPESTATUS" in text.source:  # a mark would overwrite it
         return []
-    demanded = demands.Demands(statements, text).statements
-    found = list(_of_skipped_work(statements, text))
-    for statement in demanded:
-        found += _of_another_kind(statement)
+    found = [*_of_skipped_work(statements, text), *_of_failed_jobs(statements, text)]
+    for statement in demands.Demands(statements, text).statements:
+        found += second_looks.probes(statement)
         found += _of_a_failed_source(statement, text)
     return found
 
 
 def wraps(found: Sequence[Probe], trace: Path) -> Iterator[Wrap]:
     for number, probe in enumerate(found):
-        mark = f"canary_mark $? {number} {shlex.quote(str(trace))}"
-        for command, before, after in probe.places:
-            opening = "{ " + before.replace("MARK;", f"{mark} && :;")
-            yield Wrap(command.start, command.end, opening, after.replace("MARK", mark) + "; }")
+        mark = f"$? {number} {shlex.quote(str(trace))}"
+        before = f"canary_mark {mark} && :; "  # which keeps the status
+        after = ""
+        if probe.question:
+            before = f"( {probe.question} ) </dev/null >/dev/null 2>&1 && {before}"
+        if probe.when == "failed":
+            before = ""
+            after = f" || canary_blame {mark}"
+        for command in probe.commands:
+            yield Wrap(command.start, command.end, f"{{ {before}", f"{after}; }}")
 
 
-def doubts(found: Sequence[Probe], marks: Collection[str]) -> list[str]:
-    raised = (one for n, one in enumerate(found) if (str(n) in marks) != one.needs_the_mark)
-    return list(dict.fromkeys(one.doubt for one in raised))
+def doubts(found: Sequence[Probe], marks: Collection[str]) -> Iterator[str]:
+    for number, probe in enumerate(found):
+        if (str(number) in marks) != (probe.when == "never reached"):
+            yield probe.doubt
 
 
 def _of_skipped_work(statements: Sequence[Statement], text: Text) -> Iterator[Probe]:
@@ -66,12 +63,13 @@ def _of_skipped_work(statements: Sequence[Statement], text: Text) -> Iterator[Pr
         else:
             continue
         doubt = f"never ran {_shown(work[0], text)}, as {cure}"
-        yield Probe([(one, "MARK; ", "") for one in work], doubt, needs_the_mark=True)
+        yield Probe(work, "never reached", doubt)
 
 
 def _may_end_early(statements: Sequence[Statement], last: Statement) -> bool:
     earlier = all_statements(statements[: statements.index(last)])
-    return any(one.last.words in (["exit"], ["exit", "0"]) for one in earlier)
+    lines = (" ".join(one.last.words) for one in earlier)
+    return any(line in ("exit", "exit 0") or line.startswith("exec ") for line in lines)
 
 
 def _work(statement: Statement, text: Text) -> list[Command]:
@@ -92,12 +90,20 @@ def _work(statement: Statement, text: Text) -> list[Command]:
 
 def _can_object(statement: Statement) -> bool:
     """Then its condition is the check, as in `if grep -q TODO a; then exit 1; fi`."""
-    ends = [body[-1] for body in statement.last.bodies if body]
+    last = statement.last
+    ends = [body[-1] for body in last.bodies if body]
+    if last.opener in ("while", "until") and any(_is_work(one.first) for one in last.conditions[0]):
+        return True
     return (
         statuses.ends_in_failure(statement.last)
-        or any(statuses.ends_in_failure(end.first) for end in ends)
+        or any(map(_always_fails, ends))
         or bool(dead_ends.complaints(statement))
     )
+
+
+def _always_fails(statement: Statement) -> bool:
+    *earlier, last = parts(statement)
+    return statuses.ends_in_failure(last) and all(map(statuses.cannot_fail, earlier))
 
 
 def _is_work(command: Command) -> bool:
@@ -106,14 +112,14 @@ def _is_work(command: Command) -> bool:
     return not (statuses.tidies(command) or statuses.program(command) in _CHECKS_NOTHING)
 
 
-def _of_another_kind(statement: Statement) -> Iterator[Probe]:
-    for command in denials.tests_of_absence(statement):
-        words = [word for word in command.words if word not in ("!", "]", "]]")]
-        if len(words) == 3 and words[1] in _OTHER_KIND and not command.substitutions:
-            test, kind = _OTHER_KIND[words[1]]
-            before = f"[ {test} {words[2]} ] 2>/dev/null && MARK; "
-            doubt = f"does not see {words[2]}, which is {kind}; write -e for {words[1]}"
-            yield Probe([(command, before, "")], doubt, needs_the_mark=False)
+def _of_failed_jobs(statements: Sequence[Statement], text: Text) -> Iterator[Probe]:
+    """A single & may be a slip for two. A job that the text looks after itself is left alone."""
+    if _LOOKS_AFTER_JOBS.search(text.source):
+        return
+    for job in statements:
+        if job.in_background and job.last.words:
+            doubt = f'passed over a failure of {_shown(job.last, text)}, as "&" does not wait; write "&&"'
+            yield Probe([job.last], "failed", doubt)
 
 
 def _of_a_failed_source(statement: Statement, text: Text) -> Iterator[Probe]:
@@ -130,10 +136,8 @@ def _of_a_failed_source(statement: Statement, text: Text) -> Iterator[Probe]:
         ):
             continue
         if search in denied or _SUCCESS.search(" ".join(search.words)):
-            doubt = (
-                f"passed over a failure of {_shown(source, text)} before its pipe; check that apart"
-            )
-            yield Probe([(source, "", " || MARK")], doubt, needs_the_mark=False)
+            doubt = f"passed over a failure of {_shown(source, text)} before its pipe; run it apart"
+            yield Probe([source], "failed", doubt)
 
 
 def _shown(command: Command, text: Text) -> str:

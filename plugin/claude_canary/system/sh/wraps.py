@@ -6,7 +6,9 @@ Each line stays where it is, and only what POSIX sh has is added.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+from claude_canary.system.sh.syntax import Command
 
 # A command in a pipe, a condition or $(...) has no way to end the text but to signal its shell.
 _FUNCTIONS = (
@@ -22,7 +24,8 @@ _FUNCTIONS = (
     'canary_print() { [ "$1" = 0 ] || [ -n "$3" ] || canary_stop "$1" "$2"; printf %s "$3"; return "$1"; }',
     'canary_claim() { [ "$1" = 0 ] || canary_say "$2" "this does not hold; write a mere condition with if"; '
     'return "$1"; }',
-    'canary_mark() { [ "$1" = 141 ] || echo "$2" >>"$3" || :; return "$1"; }',
+    'canary_mark() { echo "$2" >>"$3" || :; return "$1"; }',
+    'canary_blame() { case $1 in 130|137|141|143) return "$1";; esac; canary_mark "$@"; }',  # no signal
     'canary_each() { canary_tool="$1 $2"; shift 2; '
     'for canary_file; do $canary_tool "$canary_file" || return; done; }',
     "canary_inherit() { case $canary_options in *e*) set -e;; esac; }",  # bash drops -e in $(...)
@@ -38,6 +41,15 @@ class Wrap(NamedTuple):
     before: str
     after: str
     replaces: bool = False  # what stood between them is left out
+
+
+class Probe(NamedTuple):
+    """A doubt that is raised by what becomes of some commands."""
+
+    commands: Sequence[Command]
+    when: Literal["reached", "never reached", "failed"]
+    doubt: str
+    question: str = ""  # a command that must succeed there as well
 
 
 def applied(wraps: Sequence[Wrap], text: str) -> str:
