@@ -57,6 +57,15 @@ def test_a_contract_asks_its_hosts_and_they_give_their_reasons(canary, tmp_path,
         assert said in lines
 
 
+def test_a_server_that_offers_nothing_shows_nothing(canary, tmp_path, env):
+    prompts = program(capabilities={"prompts": {}}, tools=[], prompts=[{"name": "review"}])
+    servers = {"empty": entry(program(tools=[])), "prompts": entry(prompts)}
+    (tmp_path / ".mcp.json").write_text(json.dumps({"mcpServers": servers}))
+    done = canary("inspect", "--host", "--json", env=env)
+    seen = [found(server["hosts"][0]) for server in json.loads(done.stdout)["servers"]]
+    assert (done.returncode, seen) == (3, [{(None, "nothing_offered", "error")}, set()])
+
+
 def test_cut_text_passes_and_secrets_reach_only_the_server(canary, env):
     def handle(request):
         secret = request.headers["Authorization"].split()[1]

@@ -1,4 +1,5 @@
 import json
+import sys
 from base64 import b64encode
 from urllib.parse import quote
 
@@ -9,7 +10,7 @@ from claude_canary.mcp.comparison import compare
 from claude_canary.mcp.contracts import Contract
 from claude_canary.mcp.inventory import Options, take_inventory
 from claude_canary.mcp.lookup import baseline_path, find_contract
-from claude_canary.mcp.targets import Local
+from claude_canary.mcp.targets import Local, secrets_of
 from claude_canary.mcp.visiting import Hosts
 from rig.mcp_servers import MODERN, program, serving, tool, write_contract
 
@@ -78,6 +79,42 @@ def test_a_repeated_secret_is_masked_in_any_spelling_and_place(monkeypatch):
         contract = find_contract(f"{remote.url}/mcp?apiKey=from-the-query&sort_key=created_at")
         text = json.dumps(take_inventory(contract, Options("T")).snapshot)
     assert [word for word in (secret, *echoes, "created_at") if word in text] == ["created_at"]
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        ["--api-key", "KEY"],
+        ["--stripe-key=KEY"],
+        ["-e", "DB_PASS=KEY"],
+        ["--header", "Authorization: Bearer KEY"],
+        ["--config", '{"apiKey": "KEY"}'],
+        ["serve --verbose --token 'KEY'"],
+        ["postgres://me:KEY@localhost/db"],
+        ["http://localhost/mcp?a=b&token=KEY"],
+        ["http://localhost/s/KEY/mcp"],
+    ],
+)
+def test_a_secret_among_the_arguments_is_masked_and_a_setting_is_not(args):
+    secret = "hunter2hunter2hunter2"
+    settings = ["--sort-key", "created_at", "--token-limit", "100000", "--key-file", "/keys/a1.pem", "-p", "8080:80"]
+    argv = [*(word.replace("KEY", secret) for word in args), *settings]
+    assert set(secrets_of(Local(argv))) - set(secrets_of(Local([]))) == {secret}
+
+
+def test_a_server_that_repeats_its_arguments_shows_no_secret(canary, tmp_path):
+    echo = [sys.executable, "-c", "import sys; sys.exit(str(sys.argv))", "--api-key", "hunter2hunter2"]
+    write_contract(tmp_path / "a.mcp.yml", echo)
+    for command in ("inspect", "mcp-snapshot", "mcp-check"):
+        assert "'--api-key', '[redacted]'" in canary(command, "a.mcp.yml").stderr
+
+
+def test_sides_that_seem_swapped_are_named_with_what_would_break(canary, tmp_path):
+    write_contract(tmp_path / "a.mcp.yml", program(tools=[tool("find"), tool("add")]))
+    canary("mcp-snapshot", "a.mcp.yml", "-o", "old.json")
+    assert "warning" not in canary("mcp-compare", "a.mcp.yml", "old.json").stdout
+    write_contract(tmp_path / "a.mcp.yml", program(tools=[tool("find")]))
+    assert "breaks callers: tools.add: removed" in canary("mcp-compare", "a.mcp.yml", "old.json").stdout
 
 
 def test_another_query_has_another_snapshot_and_another_key_does_not():

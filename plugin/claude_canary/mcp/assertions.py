@@ -41,6 +41,7 @@ _BRACKETS = re.compile(
     rf"(?s)\\.|\[(?P<words>{_WORD}(?: *[|,] *{_WORD})+)\](?![*+?{{])|\[(?:\\.|[^\]\\])*\]"
 )
 _EMPTY: tuple[Any, ...] = ("", [], {})
+_SAYING_NO = ("", "false", "no", "off", "none", "null", "0")
 
 
 @dataclass(frozen=True)
@@ -245,6 +246,8 @@ def _holds(operator: str, value: Any, operand: Any) -> bool:
     if operator == "==":
         return are_equal(value, operand)
     if operator == "!=":
+        if isinstance(operand, bool) and not isinstance(value, (list, dict)):
+            return _as_boolean(value) != operand
         return not _may_mean(operand, value)
     if operator in _ORDERS:
         return is_number(value) and bool(_ORDERS[operator](value, operand))
@@ -253,6 +256,13 @@ def _holds(operator: str, value: Any, operand: Any) -> bool:
     if isinstance(value, list):
         return any(are_equal(element, operand) for element in value)
     return isinstance(value, str) and isinstance(operand, str) and operand in value
+
+
+def _as_boolean(value: Any) -> bool:
+    """A field such as "error" holds false, or else what went wrong."""
+    if isinstance(value, str):
+        return value.strip().casefold() not in _SAYING_NO
+    return bool(value)
 
 
 def _may_mean(operand: Any, value: Any) -> bool:

@@ -25,6 +25,7 @@ from claude_canary.mcp.visits import Visit, lost_server
 from claude_canary.mcp.wire import MODERN_VERSION, Json, mapping
 from claude_canary.report import Check, Report, Verdict
 from claude_canary.reports import outputs
+from claude_canary.reports.checks import listing
 
 _SNAPSHOT_FILE = outputs.json_with("an MCP snapshot", "schemaVersion")
 
@@ -138,10 +139,22 @@ def compare_two(
         after = after._replace(warnings=[*after.warnings, warning])
     if not any(after.policy):  # a URL or a snapshot has none of its own
         after = after._replace(policy=before.policy)
+    if isinstance(new, Path) and isinstance(old, Contract):
+        after = after._replace(warnings=[*after.warnings, *_if_swapped(before, after)])
     compared = _against(before.snapshot, before.name, after, fail_on)
     compared = compared._replace(checks=[*compared.checks, *_unread_lists(before)])
     lead = [lines.heading(before), *lines.remarks(before, ())]
     return _report("mcp-compare", found._replace(inventory=after), after, compared, lead)
+
+
+def _if_swapped(server: Inventory, stored: Inventory) -> Iterator[str]:
+    """Only a warning, as a snapshot may be of a build that is yet to replace the running one."""
+    changes = _changes(stored.snapshot, server._replace(policy=stored.policy))
+    if broken := [f"{one.path}: {one.message}" for one in changes if one.kind == "breaking"]:
+        yield (
+            f"the snapshot is taken as the newer side; if {server.name} is newer, name it last, "
+            f"as it then breaks callers: {listing(broken)}"
+        )
 
 
 def _is_same_source(old: Contract | Path, new: Contract | Path) -> bool:
@@ -196,8 +209,7 @@ def _without_snapshot(found: Visit, inventory: Inventory, path: Path, required: 
     wanted = "tools that Claude Code keeps"
     checks = [Check(fault.code, "fail", wanted, fault.sentence) for fault in faults]
     shown = [lines.labelled("lost", fault.sentence) for fault in faults]
-    is_seen_by_a_host = found.views and not snapshots.offers_nothing(inventory.snapshot)
-    if required or not (is_seen_by_a_host or _promised(found, inventory)):
+    if required or not (found.views or _promised(found, inventory)):
         actual = "there is none; `canary mcp-snapshot` with the same target stores one"
         checks.append(Check("snapshot", "error", f"a snapshot at {path}", actual))
         shown += _unmet(checks[-1:])

@@ -15,15 +15,11 @@ from claude_canary.mcp.contracts import Contract, load_contract
 from claude_canary.mcp.targets import Remote, Target, headers_from, secret_parameters
 from claude_canary.system import files
 from claude_canary.system.project import in_project
-from claude_canary.system.redaction import secret_values
 
 DEFAULT_CONTRACT = ".canary/mcp/server.mcp.yml"
 _BASELINES = Path(".canary/mcp/baselines")
 _LONGEST_SLUG = 80
 _LONGEST_PLAIN_SEGMENT = 19  # a longer part of a URL's path may be a token
-# A program's secrets are guessed from their variables' names, and masking KEY_TYPE=string would
-# garble every schema.
-_WORD = re.compile(r"[a-z]{1,10}")
 
 
 def default_contract() -> Path:
@@ -74,8 +70,7 @@ def with_secrets(
     """The contract's target, ready to connect to. The given variables outrank its own."""
     target = contract.target
     if not isinstance(target, Remote):
-        guessed = [*target.secrets, *secret_values(target.env), *secret_values(os.environ)]
-        return replace(target, secrets=[value for value in guessed if not _WORD.fullmatch(value)])
+        return target
     variables = _lower_keys({**contract.header_env, **header_env})
     given = headers_from(bearer_env or contract.bearer_env, variables)
     return replace(target, headers={**_lower_keys(target.headers), **_lower_keys(given)})

@@ -11,12 +11,15 @@ from typing import TYPE_CHECKING, Protocol, Union
 from urllib.parse import parse_qsl, urlsplit
 
 from claude_canary.errors import CanaryError
+from claude_canary.mcp import secret_settings
+from claude_canary.mcp.secret_settings import SECRET_NAME
+from claude_canary.system.redaction import secret_values
 
 if TYPE_CHECKING:
     from claude_canary.mcp.oauth.refusals import Challenge
 
-_SECRET_ENDING = r".*(?:(?:api|access).?key|token|secret|password)"
-_SECRET_PARAMETER = re.compile(rf"(?i){_SECRET_ENDING}|key|auth|sig|signature")
+# A program's secrets are guessed from names, and masking KEY_TYPE=string would garble every schema.
+_WORD = re.compile(r"[a-z]{1,10}")
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,9 @@ Target = Union[Local, Remote]
 def secrets_of(target: Target) -> list[str]:
     """The values that must not be stored or printed, should the server repeat them."""
     if isinstance(target, Local):
-        return list(target.secrets)
+        guessed = [*target.secrets, *secret_values(target.env), *secret_values(os.environ)]
+        guessed += secret_settings.in_words([*target.argv, *target.env.values()])
+        return [value for value in guessed if not _WORD.fullmatch(value)]
     values = [value for value in target.headers.values() if value not in target.public]
     tokens = []
     if target.tokens:
@@ -72,13 +77,14 @@ def secrets_of(target: Target) -> list[str]:
         scheme, _, token = value.partition(" ")
         if scheme.lower() in ("bearer", "basic", "token"):
             tokens.append(token)
-    return [*target.secrets, *values, *tokens, *secret_parameters(target.url).values()]
+    in_url = [*secret_parameters(target.url).values(), *secret_settings.in_paths(target.url)]
+    return [*target.secrets, *values, *tokens, *in_url]
 
 
 def secret_parameters(url: str) -> dict[str, str]:
     """Those of a URL's query whose names say that they are secret."""
     parameters = parse_qsl(urlsplit(url).query)
-    return {name: value for name, value in parameters if _SECRET_PARAMETER.fullmatch(name)}
+    return {name: value for name, value in parameters if SECRET_NAME.fullmatch(name)}
 
 
 def header_variables(pairs: Sequence[str]) -> dict[str, str]:

@@ -56,6 +56,9 @@ def differences(
         yield _unlisted(received)
     else:
         yield from _of_tools(contract, inventory, received)
+        if snapshots.offers_nothing(inventory.snapshot) and not received.tools:
+            message = "the server offers no tool, prompt or resource, so there is nothing to see"
+            yield Difference("nothing_offered", "error", None, message)
         yield from _of_instructions(inventory.raw_instructions or "", received.instructions)
 
 
