@@ -261,7 +261,22 @@ def test_an_open_failure_that_another_suite_drops_is_named(history, watch):
     assert watch()[0] == 1
     scenario("two")
     Path(".canary/other.suite.yml").write_text("{version: 1, name: other, include: [.canary/two.canary.yml]}")
-    assert f"{ONE} is not in" in in_process("watch", "--suite", ".canary/other.suite.yml").stderr
+    assert f"{ONE} is not in" in in_process("watch", "--suite", ".canary/other.suite.yml").stdout
+
+
+def test_an_open_failure_follows_a_renamed_scenario(history, watch):
+    history.publish("good", "bad")
+    scenario("two", expect={"claude_output_contains": ["beta"]})
+    assert watch("--good", "3.0.1") == (1, "regression", "3.0.1")
+    Path(ONE).rename(".canary/one.canary.yaml")
+    assert watch() == watch("--check-only") == (1, "regression", "3.0.1")
+    assert watch.report["failing"] == [".canary/one.canary.yaml"]
+    Path(".canary/one.canary.yaml").rename(".canary/new.canary.yml")
+    assert watch() == (1, "regression", "3.0.1")
+    assert "no longer counts" not in watch.text
+    Path(".canary/new.canary.yml").unlink()
+    assert watch() == (0, "compatible", "3.0.2")
+    assert "its open failure no longer counts" in watch.text
 
 
 def test_what_the_suite_and_the_commit_leave_out_is_named(history, watch):

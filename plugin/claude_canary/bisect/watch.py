@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from claude_canary.host import releases
 from claude_canary.report import Check, Report
 from claude_canary.reports.fingerprint import mark_of
 from claude_canary.reports.runs import RunResult
+from claude_canary.scenarios.loading import load_scenario
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.scenarios.writing import scenario_hash
 from claude_canary.suites.running import run_members
@@ -55,11 +57,28 @@ class Round(NamedTuple):
 
 
 def current(state: State, suite: Suite) -> State:
-    """Without the scenarios that have left the suite."""
-    paths = {member.path for member in suite.members}
-    return state._replace(
-        records={path: record for path, record in state.records.items() if path in paths}
-    )
+    """A record follows its scenario's file. One that leaves the suite by a slip keeps its failure."""
+    members = {member.path: scenario_hash(member.scenario) for member in suite.members}
+    records = {path: record for path, record in state.records.items() if path in members}
+    for path, record in state.records.items():
+        if path in members:
+            continue
+        places = members
+        if record.outcome == "fail":
+            places = {**members, **_left_out(suite)}
+        for place, content in places.items():
+            if place not in records and (place == path or content == record.hash):
+                records[place] = record
+                break
+    return state._replace(records=records)
+
+
+def _left_out(suite: Suite) -> dict[str, str]:
+    hashes = {}
+    for path in suite.left_out:
+        with suppress(CanaryError):
+            hashes[path] = scenario_hash(load_scenario(suite.folder / path))
+    return hashes
 
 
 def is_due(watch: Watch, state: State) -> bool:

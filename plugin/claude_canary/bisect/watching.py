@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 
 from claude_canary.bisect import watch, watch_report
 from claude_canary.bisect.watch import Watch
-from claude_canary.bisect.watch_state import load_state, save_state
+from claude_canary.bisect.watch_state import State, load_state, save_state
 from claude_canary.errors import CanaryError
 from claude_canary.host import releases
 from claude_canary.report import Report
@@ -21,7 +21,6 @@ from claude_canary.system import files, locks
 from claude_canary.trials.runner import Runner
 
 _WAIT_SECONDS = 600
-_FORGOTTEN = "warning: {path} is not in {suite}, so its open failure no longer counts; give each suite its own --state"
 _NOT_TESTED = (
     "warning: nothing was due, so your --dirty or --ref was not tested; `canary suite` does that"
 )
@@ -75,11 +74,9 @@ def locked(runner: Runner, state_path: Path) -> AbstractContextManager[None]:
 def _test_if_due(watched: Watch, state_path: Path, good: str | None) -> Report:
     stored = load_state(state_path)
     before = watch.current(stored, watched.suite)
-    for path in stored.paths("fail"):
-        if path not in before.records and (watched.suite.folder / path).exists():
-            watched.runner.progress(_FORGOTTEN.format(path=path, suite=watched.suite.path))
+    forgotten = list(_forgotten(stored, before, watched.suite))
     if not watch.is_due(watched, before):
-        report = watch_report.idle_report(watched, before)
+        report = watch_report.idle_report(watched, before).with_lines(*forgotten)
         if watched.runner.dirty or watched.runner.ref != "HEAD":
             return report.with_lines(_NOT_TESTED)
         return report
@@ -90,10 +87,21 @@ def _test_if_due(watched: Watch, state_path: Path, good: str | None) -> Report:
     state, rounds = watch.advance(watched, before, start)
     status = watch_report.status_after(before, state, rounds)
     report = watch_report.tested_report(watched, before, state, rounds, status)
-    report = watched.runner.store(report, "release-watch", page=True)
-    if state != before:
+    report = watched.runner.store(report.with_lines(*forgotten), "release-watch", page=True)
+    if state != stored:
         save_state(state_path, state._replace(last_result=status))
     return report
+
+
+def _forgotten(stored: State, kept: State, suite: Suite) -> Iterator[str]:
+    for path in stored.paths("fail"):
+        if stored.records[path] not in kept.records.values():
+            warning = (
+                f"warning: {path} is not in {suite.path}, so its open failure no longer counts"
+            )
+            if (suite.folder / path).exists():
+                warning += "; give each suite its own --state"
+            yield warning
 
 
 def _naming_state(report: Report, state_path: Path) -> Report:

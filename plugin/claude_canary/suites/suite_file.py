@@ -54,6 +54,7 @@ class Suite(NamedTuple):
     max_budget_usd: float | None = None
     folder: Path = Path()  # where its paths start
     warnings: Texts = ()
+    left_out: Texts = ()  # the paths of scenarios that it seems meant to include
 
 
 class _Entry(NamedTuple):
@@ -103,9 +104,17 @@ def _suite(given: Given) -> Suite:
     members = _members(entries, exclude, folder, path)
     if not members:
         raise given.error("every scenario of the suite is excluded", key="exclude")
-    warnings = tuple(_missed(entries, members, exclude, folder, path))
+    missed = _missed(entries, members, exclude, folder, path)
+    warnings = tuple(
+        f"{one} is left out by {why}; add it to include or exclude" for one, why in missed.items()
+    )
     return Suite(
-        path=path, members=members, folder=folder, warnings=warnings, **keys.arguments(_KEYS, given)
+        path=path,
+        members=members,
+        folder=folder,
+        warnings=warnings,
+        left_out=tuple(missed),
+        **keys.arguments(_KEYS, given),
     )
 
 
@@ -115,7 +124,7 @@ def _missed(
     exclude: Sequence[str],
     folder: Path,
     own_path: str,
-) -> Iterator[str]:
+) -> dict[str, str]:
     """A scenario saved as .yaml or in a subfolder would never run, and nobody would see."""
     missed: dict[str, str] = {}
     for entry in entries:
@@ -132,9 +141,7 @@ def _missed(
             missed.update(dict.fromkeys(others, "its ending"))
     paths = missed.keys() - {member.path for member in members}
     is_excluded = path_lists.permitting([_as_meant(pattern, paths) for pattern in exclude])
-    for path in sorted(paths):
-        if not is_excluded(path):
-            yield f"{path} is left out by {missed[path]}; add it to include or exclude"
+    return {path: missed[path] for path in sorted(paths) if not is_excluded(path)}
 
 
 def _is_scenario(path: Path) -> bool:
