@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from rig import LATEST, RELEASES, ROOT
+from rig import LATEST, RELEASES, ROOT, git
 from rig.mcp_servers import program, tool
 from rig.setups import PLUGIN, group, lay_out
 
@@ -194,6 +194,56 @@ def test_scripts_that_are_missing_where_nothing_fails_over_it(run, tmp_path):
     assert list(found) == [("hook-stop", LATEST)]
     assert any("maybe.sh does not exist" in warning for warning in report["warnings"])
     assert "no-such-program" in report["warnings"][-1]
+
+
+@pytest.mark.long
+def test_stale_names_and_bad_syntax_are_found_and_a_hook_may_speak_once(run, tmp_path):
+    root = "${CLAUDE_PLUGIN_ROOT}"
+
+    def once(mark):
+        return [group(f"""[ -f {mark} ] || echo '{{"systemMessage": "Hello"}}'; touch {mark}""")]
+
+    hooks = {
+        "SessionStart": once(f"{root}/seen"),
+        "Stop": once(tmp_path / "seen"),
+        "Notification": [group(f"python3 {root}/bad.py")],
+    }
+    files = {
+        "hooks/hooks.json": {"hooks": hooks},
+        "bad.py": "def (",
+        "seen": "",
+        ".gitignore": "seen",
+        "commands/a.md": "---\ndescription: Starts\n---\nStart the form.",
+        "skills/a/SKILL.md": "---\ndescription: Fills\n---\nRun `python3 scripts/fill.py`, and see src/form.py.",
+        "skills/a/scripts/fill_form.py": "",
+    }
+    plugin = lay_out(tmp_path / "demo", files)
+    git(plugin, "init")
+    git(plugin, "add", "-A")
+    _, report = run("plugin-suite", "--plugin", plugin, "--versions", LATEST)
+    found = failures(report)
+    assert {name for name, _ in found} == {"load", "skill-a"}
+    syntax, namesake = found["load", LATEST]
+    assert "bad.py: SyntaxError" in syntax and "both named demo:a" in namesake
+    assert "skill a names what the plugin lacks: skills/a/scripts/fill.py" in report["warnings"]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("matcher", "is_doubted"), [("Edit", True), ("Bash", False)])
+def test_a_refusal_that_needs_no_plugin_is_doubted(run, tmp_path, matcher, is_doubted):
+    def hooks(command):
+        return {"hooks": {"PreToolUse": [group(command, "Bash")]}}
+
+    scenario = {
+        "version": 1, "name": "guard", "prompt": "Go.",
+        "files": {".claude/settings.json": json.dumps(hooks("exit 2" if is_doubted else "true"))},
+        "script": [{"tool": "Bash", "input": {"command": "pwd"}}],
+        "expect": {"tool_calls": [{"tool": "Bash", "refused_by": "hook"}]},
+    }
+    own = {"hooks": {"PreToolUse": [group("exit 2", matcher)]}}
+    lay_out(tmp_path, {"s.canary.yml": scenario, "demo/hooks/hooks.json": own})
+    status, report = run("plugin-matrix", "s.canary.yml", "--plugin", "demo", "--versions", LATEST)
+    assert (status, any("without the plugin too" in one for one in report["warnings"])) == (0, is_doubted)
 
 
 def test_a_scenario_of_ones_own_fails_with_a_hook_that_claude_code_does_not_start(run, tmp_path):

@@ -45,3 +45,21 @@ def test_errors_of_a_hook_that_exits_with_0_fail_or_are_doubts(tmp_path, said, o
     plugin = discover_plugin(lay_out(tmp_path, {"hooks/hooks.json": {"hooks": {"Stop": [group()]}}}))
     answer = HookAnswer(0, "", said.replace("ROOT", f"/tmp/{copies.installed_place(plugin)}"))
     assert list(map(type, broken_hooks.of_complaints(plugin, plugin.hooks[0], [answer]))) == outcome
+
+
+@pytest.mark.parametrize(
+    ("printed", "outcome"),
+    [
+        ('{"systemMessage": "bash: ROOT/b.sh: No such file or directory"}', [Check]),
+        ("""{"systemMessage": "import failed: No module named 'core'"}""", [str]),
+        ('{"hookSpecificOutput": {"additionalContext": "Hello.\\nError reading the skill"}}', [str]),
+        ("cat: ROOT/a.md: No such file or directory", [str]),
+        ("Mend each syntax error, and say so if there is no such file.", []),
+        ('{"systemMessage": "If you see\\nError: no login\\nthen log in."}', []),
+    ],
+)
+def test_errors_on_stdout_count_unless_they_are_the_plugins_own_text(tmp_path, printed, outcome):
+    files = {"hooks/hooks.json": {"hooks": {"Stop": [group()]}}, "skills/a/SKILL.md": "If you see\nError: no login"}
+    plugin = discover_plugin(lay_out(tmp_path, files))
+    answer = HookAnswer(0, printed.replace("ROOT", f"/tmp/{copies.installed_place(plugin)}"), "")
+    assert list(map(type, broken_hooks.of_complaints(plugin, plugin.hooks[0], [answer]))) == outcome

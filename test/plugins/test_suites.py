@@ -4,7 +4,9 @@ import shutil
 import pytest
 
 from claude_canary.host.setup.plugin import discover_plugin
-from claude_canary.plugins import generator, marketplaces, suites
+from claude_canary.plugins import generator, loading, marketplaces, suites
+from claude_canary.report import Check
+from rig import LATEST
 from rig.setups import PLUGIN, group, lay_out
 
 DRY_RUN = ("plugin-suite", "--plugin", "my plugin", "--versions", "2.1.1", "2.1.2", "--dry-run")
@@ -27,6 +29,12 @@ def test_a_scenario_for_each_component_and_a_budget_of_runs(canary, suite):
     assert json.loads(canary(*DRY_RUN, "--json").stdout)["runs"] == 18
     done = canary(*DRY_RUN, "--max-runs", 17)
     assert done.returncode == 2 and "18 runs" in done.stderr
+
+
+def test_the_default_releases_give_way_to_the_budget(canary, suite, releases):
+    done = canary(*DRY_RUN[:3], "--dry-run", "--max-runs", 17, "--json", env={"CANARY_RELEASES": releases})
+    report = json.loads(done.stdout)
+    assert (report["runs"], report["versions"][-1]) == (16, LATEST)
 
 
 def test_a_stale_or_incomplete_suite_is_refused_until_it_is_written_anew(canary, suite, tmp_path):
@@ -127,6 +135,25 @@ def test_two_entries_with_one_source(tmp_path, second, broken, doubted):
     stock = marketplaces.stock_of(tmp_path, None)
     assert list(stock.broken) == broken
     assert [doubt.split(":")[0] for doubt in stock.doubts] == doubted
+
+
+@pytest.mark.parametrize(
+    ("inner", "source", "outcome"),
+    [
+        ("", "./plugins/demo", [Check]),
+        ("", "./docs", [Check]),
+        ("plugins/demo", "./", [Check]),
+        ("plugins/demo", "./demo", [Check]),
+        ("", "./built", [str]),
+        ("", "./", []),
+        ("", {"source": "github", "repo": "example/demo"}, []),
+    ],
+)
+def test_the_entry_of_a_plugin_must_lead_to_it(tmp_path, inner, source, outcome):
+    catalogue = {"name": "shop", "plugins": [{"name": "demo", "source": source}]}
+    lay_out(tmp_path, {".claude-plugin/marketplace.json": catalogue, "docs/a.md": "", "built/commands/a.md": "Go."})
+    plugin = discover_plugin(lay_out(tmp_path / inner, {".claude-plugin/plugin.json": {"name": "demo"}}))
+    assert list(map(type, loading.of_its_entry(plugin))) == outcome
 
 
 def test_a_skill_at_the_top_of_a_plugin_is_invoked_by_its_own_name(canary, tmp_path):

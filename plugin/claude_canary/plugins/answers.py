@@ -64,6 +64,20 @@ class HookAnswer(NamedTuple):
         return bool(_MISSES_SOMETHING.search(self.stdout + self.stderr))
 
     @property
+    def texts(self) -> list[str]:
+        """Those in its JSON, or else all of its stdout."""
+        found: list[str] = []
+
+        def collect(pairs: Sequence[tuple[str, object]]) -> None:
+            found.extend(value for _, value in pairs if isinstance(value, str))
+
+        try:
+            json.loads(self.stdout, object_pairs_hook=collect)
+        except (ValueError, RecursionError):
+            return [self.stdout]
+        return found
+
+    @property
     def outline(self) -> tuple[object, ...]:
         """All that must not depend on the plugin's place. Texts may: they hold paths and times."""
         return self.status, _keys(self.stdout), bool(self.stderr.strip()), self.misses_something

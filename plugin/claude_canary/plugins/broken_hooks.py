@@ -43,6 +43,14 @@ _COMPLAINT = re.compile(
 )
 
 
+# Narrower, as what a hook tells the model may be about errors.
+_COMPLAINT_ON_STDOUT = re.compile(
+    r"^Traceback \(most|No module named '|Cannot find (?:module|package) '|: command not found$"
+    r"|: No such file or directory|\] No such file or directory|ENOENT: |: Permission denied$"
+    r"|(?i:^\W*(?:[\w-]+ ){0,2}error(?::| (?:read|load|import|pars)ing )|^\W*failed to (?:read|load|import) )"
+)
+
+
 def of_answers(hook: Hook, heard: Sequence[HookAnswer]) -> list[Check]:
     """Exit status 2 is how a hook blocks, and also how most programs answer a wrong command line."""
     return [_broken(hook, answer) for answer in heard if _is_misused(hook, answer)][:1]
@@ -53,11 +61,13 @@ def of_complaints(plugin: Surface, hook: Hook, heard: Sequence[HookAnswer]) -> l
     script = _SCRIPT.format(place=re.escape(copies.installed_place(plugin)))
     ended_well = [one for one in heard if one.status in (0, 2) and not _is_misused(hook, one)]
     for answer in ended_well:
-        for lost in re.finditer(_NO_SCRIPT.format(script=script), answer.stderr):
+        said = "\n".join([answer.stderr, *_errors_on_stdout(plugin, answer)])
+        for lost in re.finditer(_NO_SCRIPT.format(script=script), said):
             if not _OPTIONAL.search(lost[0]):
                 expected = "each script of the plugin that the hook uses can be run"
                 return [Check(f"hook {hook.event}", "fail", expected, str(answer))]
     complaints = [" ".join(str(one).split()) for one in ended_well if _COMPLAINT.search(one.stderr)]
+    complaints += [line for one in ended_well for line in _errors_on_stdout(plugin, one)]
     return [
         f"hook {hook.event} printed an error, and may not work: {one}" for one in complaints[:1]
     ]
@@ -79,6 +89,16 @@ def of_run(plugin: Surface, seen: Observation) -> Iterator[Check | str]:
             if is_refused or is_undeclared or _is_own_fault(hook, answer, place):
                 found[hook.event] = _broken(hook, answer)
     yield from found.values()
+
+
+def _errors_on_stdout(plugin: Surface, answer: HookAnswer) -> Iterator[str]:
+    """But for lines of the plugin's own documents, which a hook may hand to the model."""
+    for text in answer.texts:
+        for line in map(str.strip, text.splitlines()):
+            if _COMPLAINT_ON_STDOUT.search(line) and not any(
+                line in one.body for one in plugin.documents
+            ):
+                yield line
 
 
 def _to_be_set(plugin: Surface, hook: Hook, option: str) -> str:

@@ -52,11 +52,11 @@ def install(plugin: Surface, workspace: Workspace) -> None:
     _write_manifest(plugin, target)
 
 
-def copy_folder(plugin: Surface, workspace: Workspace) -> None:
+def copy_folder(plugin: Surface, workspace: Workspace, without: Collection[Path] = ()) -> None:
     """Under its own name, and with those of its neighbours that its programs name."""
     target = workspace.scratch / folder_place(plugin)
     reach = _top(plugin) or plugin.root.parent
-    _copy(plugin.root, target, reach, {workspace.scratch, *_unused(plugin)})
+    _copy(plugin.root, target, reach, {workspace.scratch, *_unused(plugin), *without})
     _write_manifest(plugin, target)
     words = _words_of_programs(plugin)
     for folder, copy in islice(zip(plugin.root.parents, target.parents), _LEVELS):
@@ -83,6 +83,14 @@ def unpublished(plugin: Surface) -> list[Path]:
     if any((plugin.root / name).exists() for name in _LOCK_FILES):
         return [path for path in paths if path != plugin.root / "node_modules"]
     return paths
+
+
+def remade(plugin: Surface, workspace: Workspace) -> list[Path]:
+    """The unpublished files that a run wrote anew into its installed copy, and so are state."""
+    copy = workspace.scratch / installed_place(plugin)
+    places = [copy / path.relative_to(plugin.root) for path in unpublished(plugin)]
+    made = [path for place in places for path in (place, *_files_below(place)) if path.is_file()]
+    return [plugin.root / path.relative_to(copy) for path in made]
 
 
 def is_left_by_a_tool(inner: Path) -> bool:

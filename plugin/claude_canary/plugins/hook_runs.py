@@ -116,7 +116,30 @@ def _remarks(
     yield from broken_hooks.of_answers(hook, installed)
     yield from broken_hooks.of_complaints(plugin, hook, installed)
     yield from lost_answers.remarks(hook, installed)
-    yield from answers.compared(hook, installed, _answers_from_folder(runner, plugin, trial, hook))
+    yield from _beside_its_folder(runner, plugin, trial, hook, seen)
+
+
+def _beside_its_folder(
+    runner: Runner, plugin: Surface, trial: Trial, hook: Hook, seen: Observation
+) -> list[Check]:
+    """A hook that speaks only once leaves a mark, in its folder or where the next run finds it."""
+    place = copies.folder_place(plugin)
+    marks = copies.remade(plugin, seen.workspace)
+    from_folder = runs.loading(trial, place, partial(copies.copy_folder, plugin, without=marks))
+    at_home = _answers(runner, plugin, from_folder._replace(label="from its folder"), hook, place)
+    checks = answers.compared(hook, answers.heard(seen, hook), at_home)
+    if all(one.verdict != "fail" for one in checks):
+        return checks
+    again = _answers(
+        runner,
+        plugin,
+        trial._replace(label="installed, again"),
+        hook,
+        copies.installed_place(plugin),
+    )
+    if not again:
+        return checks
+    return answers.compared(hook, again, at_home)
 
 
 def _observed(plugin: Surface, trial: Trial, hook: Hook, place: str) -> Trial:
@@ -136,8 +159,8 @@ def _in_terminal(trial: Trial) -> Trial:
     return trial._replace(scenario=trial.scenario._replace(terminal=True, expect=expect))
 
 
-def _answers_from_folder(
-    runner: Runner, plugin: Surface, trial: Trial, hook: Hook
+def _answers(
+    runner: Runner, plugin: Surface, trial: Trial, hook: Hook, place: str
 ) -> list[HookAnswer] | None:
     """None if that run could not be measured."""
     heard: list[list[HookAnswer]] = []
@@ -146,9 +169,5 @@ def _answers_from_folder(
         heard.append(answers.heard(seen, hook))
         return []
 
-    place = copies.folder_place(plugin)
-    from_folder = runs.loading(trial, place, partial(copies.copy_folder, plugin))
-    runner.run(
-        _observed(plugin, from_folder._replace(label="from its folder"), hook, place), listen
-    )
+    runner.run(_observed(plugin, trial, hook, place), listen)
     return next(iter(heard), None)

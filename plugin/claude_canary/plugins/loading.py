@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from claude_canary.errors import CanaryError
 from claude_canary.host import sandbox
-from claude_canary.host.setup import descriptions
+from claude_canary.host.setup import descriptions, marketplace
 from claude_canary.host.setup.components import Document, Surface
-from claude_canary.host.setup.marketplace import CATALOGUE
-from claude_canary.host.setup.plugin import MANIFEST
-from claude_canary.plugins import copies, misplaced, mistakes, named_files
+from claude_canary.host.setup.marketplace import CATALOGUE, Offer
+from claude_canary.host.setup.plugin import MANIFEST, discover_offered
+from claude_canary.plugins import copies, misplaced, mistakes, named_files, references
 from claude_canary.plugins.generator import PluginSuite
 from claude_canary.plugins.runs import Remark
 from claude_canary.report import Check
@@ -32,8 +33,10 @@ def remarks(plugin: Surface, suite: PluginSuite, seen: Observation) -> list[Rema
     return [
         validated_in(plugin, seen),
         *_of_its_marketplace(plugin, seen),
+        *of_its_entry(plugin),
         *misplaced.checks(plugin),
         *mistakes.checks(plugin),
+        *references.checks(plugin),
         *named_files.tied_to_the_folder(plugin),
         *named_files.missing(plugin, unstarted, seen),
         *named_files.mentioned(plugin, seen),
@@ -60,6 +63,35 @@ def validated(executable: Path, manifest: Path) -> Check:
     errors = [f"{subject}: {lines}" for subject, lines in _ERRORS.findall(printed)]
     shown = head(" ".join(errors), _SHOWN) or tail(printed, _SHOWN)
     return Check(_VALIDATE, "fail", expected, " ".join(shown.split()))
+
+
+def of_its_entry(plugin: Surface) -> Iterator[Remark]:
+    """Validation does not look where a source leads."""
+    offers = marketplace.offers_around(plugin.root)
+    if any(offer.folder == plugin.root for offer in offers):
+        return
+    for offer in offers:
+        is_alone = len(offers) == 1 and offer.top == plugin.root
+        if not (offer.folder and (offer.name == plugin.name or is_alone)):
+            continue
+        source = "/".join(plugin.root.relative_to(offer.top).parts)
+        fix = f'for this folder, write "source": "./{source}"'
+        if fault := _fault_of(offer):
+            expected = f"{offer.name}@{offer.marketplace} installs the plugin"
+            yield Check("source", "fail", expected, f"{fault}; {fix}")
+        else:
+            yield f"{offer.name} is installed from {offer.entry['source']}, which is not tested; {fix}"
+
+
+def _fault_of(offer: Offer) -> str | None:
+    try:
+        other = discover_offered(offer)
+    except CanaryError as error:
+        return error.message
+    parts = (other.documents, other.hooks, other.mcp_servers, other.lsp_servers)
+    if any(parts) or (other.root / MANIFEST).exists():
+        return None
+    return f"its source {offer.entry['source']} holds no plugin"
 
 
 def _of_its_marketplace(plugin: Surface, seen: Observation) -> Iterator[Remark]:
@@ -97,9 +129,7 @@ def _described(plugin: Surface, seen: Observation) -> Iterator[Check]:
             if description.is_in(condensed):
                 yield Check(name, "pass", expected, "it is")
             else:
-                yield check(
-                    name, False, expected, _instead(document.invoked(plugin), shown, description)
-                )
+                yield check(name, False, expected, _instead(plugin, document, shown, description))
 
 
 def _is_listed(document: Document) -> bool:
@@ -109,7 +139,13 @@ def _is_listed(document: Document) -> bool:
     return not (document.flag("disable-model-invocation", False) or document.front.get("paths"))
 
 
-def _instead(name: str, shown: str, description: descriptions.Description) -> str:
+def _instead(
+    plugin: Surface, document: Document, shown: str, description: descriptions.Description
+) -> str:
+    name = document.invoked(plugin)
+    kinds = {one.kind for one in plugin.documents if one.name == document.name}
+    if document.kind != "agent" and {"command", "skill"} <= kinds and not description.mistake:
+        return f"it is not, as a command and a skill are both named {name}; rename or remove one"
     line = re.search(rf"(?m)^- {re.escape(name)}(?:[: ].*)?$", shown)
     if line and line[0] == f"- {name}" and not description.mistake:
         return "only its name: the list of skills is over Claude Code's budget, so shorten the descriptions"

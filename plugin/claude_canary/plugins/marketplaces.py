@@ -12,7 +12,7 @@ from claude_canary.errors import CanaryError
 from claude_canary.host.setup import marketplace
 from claude_canary.host.setup.components import Surface
 from claude_canary.host.setup.marketplace import CATALOGUE, Offer
-from claude_canary.host.setup.plugin import MANIFEST, discover_plugin
+from claude_canary.host.setup.plugin import MANIFEST, discover_offered, discover_plugin
 from claude_canary.plugins import loading, matrix
 from claude_canary.plugins.matrix import Grid, Subject
 from claude_canary.report import Check, Report, Result
@@ -50,9 +50,8 @@ def named_by(given: Path) -> Path | None:
 def others_beside(plugin: Surface) -> list[str]:
     """A warning if the plugin's folder is also a marketplace of other plugins."""
     with suppress(CanaryError):
-        if any(
-            offer.folder not in (None, plugin.root) for offer in marketplace.offers(plugin.root)
-        ):
+        others = [offer for offer in marketplace.offers(plugin.root) if offer.name != plugin.name]
+        if any(offer.folder not in (None, plugin.root) for offer in others):
             return [
                 f"this folder is a marketplace too; to test all its plugins, name its {CATALOGUE.as_posix()}"
             ]
@@ -87,7 +86,7 @@ def stock_of(top: Path, shard: Shard | None) -> Stock:
     for offer in here:
         try:
             doubts += _of_shared_source(offer, offers)
-            plugins.append(_plugin_of(offer))
+            plugins.append(discover_offered(offer))
         except CanaryError as error:
             broken[offer.name] = error.message
     return Stock(name, top / CATALOGUE, plugins, broken, elsewhere, shard, doubts)
@@ -160,14 +159,6 @@ def left_out(stock: Stock) -> list[str]:
     return [
         f"Not tested: {count} that {stock.name} fetches from elsewhere: {listing(stock.elsewhere)}"
     ]
-
-
-def _plugin_of(offer: Offer) -> Surface:
-    if offer.folder is None or not offer.folder.is_relative_to(offer.top):
-        raise CanaryError(
-            "NO_PLUGIN", f"its source {offer.entry['source']} is outside the marketplace"
-        )
-    return discover_plugin(offer.folder, offer)
 
 
 def _of_shared_source(offer: Offer, offers: Sequence[Offer]) -> list[str]:

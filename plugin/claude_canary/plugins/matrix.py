@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -225,7 +226,7 @@ def _mark(results: Sequence[Result]) -> str:
 def _run_one(runner: Runner, subject: Subject, trial: Trial) -> RunResult:
     plugin = subject.plugin
     if subject.suite is None:
-        return runs.run(runner, trial, partial(_evident_faults, plugin))
+        return _run_users_own(runner, plugin, trial, partial(_evident_faults, plugin))
     if trial.scenario.model == "live":
         return runner.run(trial)
     if trial.scenario.name == generator.LOAD:
@@ -234,13 +235,47 @@ def _run_one(runner: Runner, subject: Subject, trial: Trial) -> RunResult:
         return servers.run(runner, plugin, trial, server)
     if hook := subject.suite.hooks.get(trial.scenario.name):
         return hook_runs.run(runner, plugin, trial, hook)
-    return runner.run(trial)
+    return _run_users_own(runner, plugin, trial, lambda _: ())
+
+
+def _run_users_own(
+    runner: Runner,
+    plugin: Surface,
+    trial: Trial,
+    remarks: Callable[[Observation], Iterable[Remark]],
+) -> PluginRun:
+    """Claude Code does not say whose hook answered, so only a run without the plugin tells."""
+    result = runs.run(runner, trial, remarks)
+    scenario = trial.scenario
+    is_free = scenario.model == "scripted"
+    if not (result.passed and is_free and _may_mean_its_hooks(scenario, plugin)):
+        return result
+    others = tuple(name for name in scenario.expect.plugins_loaded if name != plugin.name)
+    scenario = scenario._replace(expect=scenario.expect._replace(plugins_loaded=others))
+    bare = trial._replace(scenario=scenario, args=(), prepare=None, label="without the plugin")
+    if not runner.run(bare).passed:
+        return result
+    doubt = (
+        f"{scenario.name} passes without the plugin too, so it shows nothing of the plugin's "
+        "hooks: another hook, a rule or the permission mode does what it expects"
+    )
+    return replace(result, doubts=[*result.doubts, doubt])
+
+
+def _may_mean_its_hooks(scenario: Scenario, plugin: Surface) -> bool:
+    expect = scenario.expect
+    refuses = any(
+        call.refused_by == "hook" or (call.outcome == "refused" and not call.refused_by)
+        for call in expect.tool_calls
+    )
+    return bool(plugin.hooks and (refuses or expect.hooks.fired or expect.hooks.sequence))
 
 
 def _evident_faults(plugin: Surface, seen: Observation) -> Iterator[Remark]:
     """Claude Code calls a plugin loaded although a part of it is not."""
     if plugin.warnings:
         yield loading.validated_in(plugin, seen)
+    yield from loading.of_its_entry(plugin)
     yield from misplaced.overwritten(plugin)
     yield from broken_hooks.of_run(plugin, seen)
     unawaited = map(named_files.of_hook, filter(generator.is_async, plugin.hooks))

@@ -15,7 +15,7 @@ from claude_canary.doctor.commands import Surroundings
 from claude_canary.errors import CanaryError
 from claude_canary.host.setup.component_files import Reader
 from claude_canary.host.setup.components import Document, Entry, Hook, Surface
-from claude_canary.plugins import copies
+from claude_canary.plugins import copies, script_syntax
 from claude_canary.report import Check
 from claude_canary.reports.checks import listing
 from claude_canary.scenarios import shell
@@ -29,6 +29,7 @@ _PLUGIN_ROOT = r'\$\{?CLAUDE_PLUGIN_ROOT\}?"?/'
 _SKILL_DIR = r'\$\{?CLAUDE_SKILL_DIR\}?"?/'
 _SCRIPT_DIR = r'\$\(dirname "?\$(?:0|\{BASH_SOURCE\[0\]\})"?\)"?/'
 _LINK = r"\]\((?=[\w./-]+[)#])"
+_TO_BE_USED = r"\b(?:python3?|node|bash|sh|[Rr]un|[Ss]ee|[Rr]ead) `?"
 # With an ending, and with no place in it that is yet to be filled.
 _FILE = r"((?:[\w.-]+/)*[\w.-]*\w\.[A-Za-z]\w*)(?![\w/{<$*-]|\.[\w{<$*])"
 _SCRIPTS = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb")
@@ -63,7 +64,7 @@ def of_documents(plugin: Surface) -> Iterator[Start]:
 
 
 def missing(plugin: Surface, starts: Iterable[Start], seen: Observation) -> Iterator[Check | str]:
-    """A failed check for each file that the installed copy lacks, or a doubt if that may be meant."""
+    """A failed check for each script that is malformed or not installed, or a doubt if that may be meant."""
     copy = seen.workspace.scratch / copies.installed_place(plugin)
     for start in starts:
         variables = {**os.environ, "CLAUDE_PLUGIN_ROOT": str(copy)}
@@ -77,6 +78,8 @@ def missing(plugin: Surface, starts: Iterable[Start], seen: Observation) -> Iter
                 yield Check(f"files: {start.subject}", "fail", "its script can start", fault)
             else:
                 yield f"{start.subject}: {fault}"
+        for fault in _syntax_errors(start, around, copy):
+            yield Check(f"syntax: {start.subject}", "fail", "its script can start", fault)
 
 
 def mentioned(plugin: Surface, seen: Observation) -> Iterator[str]:
@@ -109,6 +112,7 @@ def _mentions(plugin: Surface) -> Iterator[tuple[str, list[str]]]:
             folder = document.path.parent.relative_to(plugin.root)
             names += _names_after(_SKILL_DIR, text, folder)
             names += _names_after(_LINK, _CODE.sub("", text), folder)
+            names += _in_its_own_folders(plugin, text, folder)
         yield f"{document.kind} {document.name}", names
     commands_of_hooks = " ".join(hook.command_line for hook in plugin.hooks)
     for script in dict.fromkeys(_names_after(_PLUGIN_ROOT, commands_of_hooks, Path())):
@@ -119,6 +123,16 @@ def _mentions(plugin: Surface) -> Iterator[tuple[str, list[str]]]:
             names += _names_after(_SCRIPT_DIR, text, Path(script).parent)
             scripts = [name for name in names if name.endswith(_SCRIPTS)]
             yield script, [name for name in scripts if Path(name).name not in tests]
+
+
+def _in_its_own_folders(plugin: Surface, text: str, folder: Path) -> Iterator[str]:
+    """A bare path is taken for the skill's own if it has that subfolder, and no neighbour the file."""
+    elsewhere = [plugin.root, *(skill.path.parent for skill in plugin.of_kind("skill"))]
+    for name in _names_after(_TO_BE_USED, text, Path()):
+        top = name.rpartition("/")[0].partition("/")[0]
+        is_own = top and not top.startswith(".") and os.path.isdir(plugin.root / folder / top)
+        if is_own and not any(os.path.exists(place / name) for place in elsewhere):
+            yield (folder / name).as_posix()
 
 
 def _names_after(start: str, text: str, folder: Path) -> list[str]:
@@ -160,6 +174,14 @@ def _faults(start: Start, around: Surroundings) -> Iterator[tuple[Path, str]]:
             for lack in commands.of_argv(alone, around):
                 if lack.level == "fail":
                     yield Path(commands.expanded(needed.word, around.variables)), lack.detail
+
+
+def _syntax_errors(start: Start, around: Surroundings, copy: Path) -> Iterator[str]:
+    for argv in map(words.from_program, _argvs(start)):
+        for script in commands.scripts_of(argv, around):
+            is_own = script.is_relative_to(copy) and os.path.isfile(script)
+            if is_own and (said := script_syntax.error(script, argv)):
+                yield f"{script.relative_to(copy).as_posix()}: {said}"
 
 
 def _may_come_later(plugin: Surface, path: Path) -> bool:

@@ -14,7 +14,7 @@ from claude_canary.errors import CanaryError
 from claude_canary.host.setup import marketplace
 from claude_canary.host.setup.components import Document, Entry, Hook, Surface
 from claude_canary.host.setup.plugin import MANIFEST
-from claude_canary.plugins import misplaced, mistakes
+from claude_canary.plugins import misplaced, mistakes, references
 from claude_canary.plugins.generator import SETTINGS, TRACER, PluginSuite
 from claude_canary.scenarios import generated
 from claude_canary.scenarios.loading import load_scenario
@@ -155,6 +155,7 @@ def warnings(plugin: Surface, suite: PluginSuite) -> Sequence[str]:
         *unread,
         *misplaced.doubts(plugin),
         *dict.fromkeys(mistakes.doubts(plugin)),
+        *references.doubts(plugin),
         *(f"no scenario for {reason}" for reason in suite.uncovered),
     ]
 

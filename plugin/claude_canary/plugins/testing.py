@@ -16,6 +16,7 @@ from claude_canary.plugins.matrix import Subject
 from claude_canary.report import Report
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.system.project import in_project
+from claude_canary.system.text import counted
 from claude_canary.trials import plans
 from claude_canary.trials.runner import Runner
 from claude_canary.trials.shards import Shard
@@ -103,12 +104,9 @@ def _run_plugin(
 ) -> Report:
     plugin = discover_plugin(source.path)
     subject = _subject(runner, source, plugin, suite_folder)
-    versions = releases.versions()
-    if releases == ReleaseChoice():
-        versions = versions[-max(1, max_runs // len(subject.scenarios)) :]
     if shard:
         subject = subject._replace(scenarios=shard.share(subject.scenarios))
-    _check_size(subject, versions, max_runs)
+    versions = _versions(runner, releases, [subject], max_runs)
     if dry_run:
         return _from(source, _plan(runner, [subject], versions))
     if not subject.scenarios:
@@ -133,9 +131,7 @@ def _run_marketplace(
 ) -> Report:
     stock = marketplaces.stock_of(source.path, shard)
     subjects = [_subject(runner, source, plugin, None) for plugin in stock.plugins]
-    versions = releases.versions()
-    for subject in subjects:
-        _check_size(subject, versions, max_runs)
+    versions = _versions(runner, releases, subjects, max_runs)
     if dry_run:
         return _from(source, _plan(runner, subjects, versions)).with_lines(
             *marketplaces.left_out(stock)
@@ -178,6 +174,21 @@ def _from(source: Source, report: Report) -> Report:
         return report
     line = f"The plugin is that of commit {source.commit[:12]}."
     return report.with_lines(line).with_data({"pluginCommit": source.commit})
+
+
+def _versions(
+    runner: Runner, releases: ReleaseChoice, subjects: Sequence[Subject], max_runs: int
+) -> list[str]:
+    """If the user chose none, as many of the usual ones as fit."""
+    versions = releases.versions()
+    most_scenarios = max([1, *(len(subject.scenarios) for subject in subjects)])
+    fitting = max_runs // most_scenarios
+    if not any(releases) and 0 < fitting < len(versions):
+        versions = versions[-fitting:]
+        runner.progress(f"--max-runs {max_runs} leaves room for {counted(fitting, 'release')}")
+    for subject in subjects:
+        _check_size(subject, versions, max_runs)
+    return versions
 
 
 def _check_size(subject: Subject, versions: Sequence[str], max_runs: int) -> None:

@@ -56,6 +56,12 @@ def offer_of_folder(root: Path) -> Offer | None:
     return None
 
 
+def offers_around(root: Path) -> list[Offer]:
+    """Those of the nearest marketplace at or above this folder."""
+    tops = [root, *root.parents][: _LEVELS_SEARCHED + 1]
+    return next(filter(None, map(_readable_offers, tops)), [])
+
+
 def offer_of_installed(plugin_id: str, configuration: Path) -> Offer | None:
     name, _, marketplace = plugin_id.partition("@")
     top = configuration / "plugins" / "marketplaces" / marketplace

@@ -64,6 +64,16 @@ def discover_plugin(folder: Path, offer: Offer | None = None) -> Surface:
     return surface._replace(warnings=tuple(parts.warnings), offer=offer)
 
 
+def discover_offered(offer: Offer) -> Surface:
+    """Raises CanaryError if an install of the entry would fail."""
+    source = f"its source {offer.entry.get('source')}"
+    if offer.folder is None or not offer.folder.is_relative_to(offer.top):
+        raise CanaryError("NO_PLUGIN", f"{source} is outside the marketplace")
+    if not offer.folder.is_dir():
+        raise CanaryError("NO_PLUGIN", f"{source} is no folder")
+    return discover_plugin(offer.folder, offer)
+
+
 class _Parts(Reader):
     def __init__(
         self, root: Path, manifest: Mapping[str, Any], path: Path, shares_folder: bool

@@ -1,0 +1,59 @@
+"""Whether a script that no run starts could be read. Its interpreter is asked, and only parses it."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from claude_canary.doctor import words
+from claude_canary.errors import CanaryError
+from claude_canary.system import files, processes
+
+_SECONDS = 20
+_COMPILE = "import sys; compile(open(sys.argv[1], 'rb').read(), sys.argv[1], 'exec')"
+_ONLY_PARSING: Mapping[str, Sequence[str]] = {
+    "python": ("-I", "-S", "-c", _COMPILE),
+    "node": ("--check",),
+    "bash": ("-O", "extglob", "-n"),  # a script may turn that on as it runs
+    "sh": ("-n",),
+}
+_SAID = re.compile(r"(?m)^(?:Syntax|Indentation|Tab)Error: .*|(?:line )?\d+: .*(?i:syntax error).*")
+
+
+def error(script: Path, argv: Sequence[str]) -> str | None:
+    """`argv` starts it. None also where that cannot be told."""
+    started = list(words.layers(argv))
+    if started and Path(started[-1][0]).name == script.name:
+        started = list(words.layers(_first_line(script)))
+    if not started:
+        return None
+    interpreter, *arguments = started[-1]
+    options = _ONLY_PARSING.get(Path(interpreter).name.rstrip("0123456789."))
+    program = shutil.which(interpreter)
+    if not (options and program) or _reads_otherwise(interpreter, script, arguments):
+        return None
+    with suppress(CanaryError):
+        env = {**os.environ, "LC_ALL": "C"}
+        done = processes.run([program, *options, str(script)], timeout=_SECONDS, env=env)
+        if done.code and (said := _SAID.search(done.stderr)):
+            return said[0]
+    return None
+
+
+def _reads_otherwise(interpreter: str, script: Path, arguments: Sequence[str]) -> bool:
+    """Node reads other languages with a loader or a flag."""
+    has_flag = any(word.startswith("-") for word in arguments[:1])
+    is_plain = script.suffix in (".js", ".mjs", ".cjs") and not has_flag
+    return Path(interpreter).name == "node" and not is_plain
+
+
+def _first_line(script: Path) -> Sequence[str]:
+    with suppress(CanaryError):
+        line = files.read_text(script, files.MIB).partition("\n")[0]
+        if line.startswith("#!"):
+            return line[2:].split()
+    return ()
