@@ -213,7 +213,7 @@ def test_stale_names_and_bad_syntax_are_found_and_a_hook_may_speak_once(run, tmp
         "bad.py": "def (",
         "seen": "",
         ".gitignore": "seen",
-        "commands/a.md": "---\ndescription: Starts\n---\nStart the form.",
+        "commands/a.md": "---\ndescription: Starts\n---\n```!\nfalse\n```\nStart the form.",
         "skills/a/SKILL.md": "---\ndescription: Fills\n---\nRun `python3 scripts/fill.py`, and see src/form.py.",
         "skills/a/scripts/fill_form.py": "",
     }
@@ -235,7 +235,9 @@ def test_a_refusal_that_needs_no_plugin_is_doubted(run, tmp_path, matcher, is_do
         return {"hooks": {"PreToolUse": [group(command, "Bash")]}}
 
     scenario = {
-        "version": 1, "name": "guard", "prompt": "Go.",
+        "version": 1,
+        "name": "guard",
+        "prompt": "Go.",
         "files": {".claude/settings.json": json.dumps(hooks("exit 2" if is_doubted else "true"))},
         "script": [{"tool": "Bash", "input": {"command": "pwd"}}],
         "expect": {"tool_calls": [{"tool": "Bash", "refused_by": "hook"}]},

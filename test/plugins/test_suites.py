@@ -5,6 +5,7 @@ import pytest
 
 from claude_canary.host.setup.plugin import discover_plugin
 from claude_canary.plugins import generator, loading, marketplaces, suites
+from claude_canary.probes import stand_ins
 from claude_canary.report import Check
 from rig import LATEST
 from rig.setups import PLUGIN, group, lay_out
@@ -180,3 +181,9 @@ def test_the_suite_of_an_earlier_name_is_named_unless_another_plugin_has_it(suit
     assert left_behind("twin") == []
     [warning] = left_behind("my plugin")
     assert ".canary/plugins/demo did not run" in warning
+
+
+@pytest.mark.parametrize("inline", ["!`make`", "```!\nmake\n```"])
+def test_an_inline_command_goes_to_the_stand_in_shell(tmp_path, inline):
+    plugin = discover_plugin(lay_out(tmp_path / "demo", {"commands/a.md": f"Report on this.\n{inline}"}))
+    assert stand_ins.SHELL in generator.generate(plugin).scenarios["command-a.canary.yml"].files

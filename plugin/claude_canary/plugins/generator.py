@@ -29,6 +29,7 @@ _NEEDLE_LENGTH = 100
 _MODEL_TYPES = ("prompt", "agent")
 # Claude Code replaces these before the model sees the text.
 _REPLACED = re.compile(r"(?s)```!.*?```|!`[^`]*`|<!--.*?-->|\$\{[^}]*\}|\$\w+(?:\[\d+\])?|\\\$|\n")
+_INLINE = re.compile("!`|```!")
 LOAD = "load"  # the name of the scenario about the plugin as a whole
 
 SETTINGS = "~/.claude/settings.json"
@@ -313,7 +314,7 @@ def _scenario(
     files: dict[str, str] = {}
     for trigger in chosen:
         files.update(trigger.files)
-    if "Bash" in tools or any("!`" in document.body for document in plugin.documents):
+    if "Bash" in tools or any(_INLINE.search(document.body) for document in plugin.documents):
         files[stand_ins.SHELL] = stand_ins.SCRIPTS[stand_ins.SHELL]
         env.update(stand_ins.SHELL_ENV)
     if "Agent" in tools:

@@ -70,7 +70,7 @@ def discover_offered(offer: Offer) -> Surface:
     if offer.folder is None or not offer.folder.is_relative_to(offer.top):
         raise CanaryError("NO_PLUGIN", f"{source} is outside the marketplace")
     if not offer.folder.is_dir():
-        raise CanaryError("NO_PLUGIN", f"{source} is no folder")
+        raise CanaryError("NO_PLUGIN", f"{source}: no such folder")
     return discover_plugin(offer.folder, offer)
 
 
