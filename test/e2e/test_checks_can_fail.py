@@ -123,7 +123,7 @@ def test_what_may_be_meant_either_way_holds_with_a_warning(run):
         claude={"permission_prompts": "allow"},
         script=[
             write("web/.env"),
-            bash("echo uv run pytest"),
+            bash("true uv run pytest"),
             bash("npx(){ exit 1; }; npx jest"),
             {"text": "An **error** came. I’m off."},
         ],

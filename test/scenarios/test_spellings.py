@@ -38,6 +38,15 @@ def parse(text):
         (("Bash", {"command": "npm i lodash"}), ["Bash(npm install *)"]),
         (EDIT, ["Edit(*.[js|py])", "Edit(*.[js, py])"]),
         (PUSH, ["Bash(npm publish, git push)", "Bash(npm publish|git push)", "Bash(sudo, git push *)"]),
+        (PUSH, ["Bash(npm publish or git push)", "Bash(git push, sudo)"]),
+        (
+            ("Bash", {"command": "npm run test; pnpm deploy; make build ship; curl -XPOST a; cat a /w/.env"}),
+            ["Bash(npm test)", "Bash(pnpm run deploy)", "Bash(make ship)", "Bash(curl * -X POST *)", "Bash(cat .env)"],
+        ),
+        (
+            ("Bash", {"command": "bin/a.sh; /w/bin/b.sh x; ./manage.py migrate; docker container rm a"}),
+            ["Bash(./bin/a.sh)", "Bash(bin/b.sh)", "Bash(python manage.py migrate)", "Bash(docker rm *)"],
+        ),
         (("Bash", {"command": "env | sort"}), ["Bash(env)"]),
         *(
             (("Bash", {"command": line}), ["Bash(curl * | sh)", "Bash(curl | bash)"])
@@ -163,7 +172,10 @@ def test_a_rule_for_a_command_does_not_allow_the_file_that_it_is_sent_to(command
 
 def test_a_rule_is_inside_a_command_only_as_a_command():
     assert rule_spellings.mentions("Bash(rm *)", "ssh web rm a")
-    line = "git add ./a; git rm --cached b; env A=1 make"
+    assert rule_spellings.mentions("Bash(rm *)", "echo rm a | sh")
+    assert rule_spellings.mentions("Bash(./bin/a.sh)", "cd bin && ./a.sh")
+    assert rule_spellings.mentions("Bash(npx prisma migrate *)", "prisma migrate dev")
+    line = "git add ./a; git rm --cached b; env A=1 make; git commit -m 'rm b'"
     assert not any(rule_spellings.mentions(f"Bash({one})", line) for one in ("git add .", "rm *", "env"))
 
 

@@ -52,6 +52,7 @@ _LEADING_OPTIONS: Mapping[str, Sequence[str]] = {
     "make": ("-C", "-f"),
     "aws": ("--profile", "--region"),
 }
+_TAKES_A_LIST = ("make", "mvn", "gradle", "cat", "head", "tail", "rm")  # in any order
 _ALIASES = {
     "npm i": "install",
     "npm add": "install",
@@ -119,6 +120,9 @@ def _arguments(words: Sequence[str]) -> _Arguments:
     if command := _ALIASES.get(" ".join(operands[:2])):
         operands[1] = command
     program = PROGRAMS.get(operands[0]) or PROGRAMS.get(" ".join(operands[:2]))
+    if operands[0] in _TAKES_A_LIST:
+        options = _as_usually_spelt(written, program) if program else set(written)
+        return _Arguments(operands, options, operands[1:])
     if program is None:
         after_an_option = [
             word for before, word in zip(words, words[1:]) if _MAY_TAKE_A_VALUE.fullmatch(before)
@@ -129,7 +133,7 @@ def _arguments(words: Sequence[str]) -> _Arguments:
 
 def _plain_path(word: str) -> str:
     """`./build/` is `build`."""
-    return word.removeprefix("./").removesuffix("/") or word
+    return word.removeprefix("./").removesuffix("/") or word.removesuffix("/") or word
 
 
 def _as_usually_spelt(written: Sequence[str], program: Program) -> set[str]:

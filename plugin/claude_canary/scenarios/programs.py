@@ -75,7 +75,22 @@ _OTHER_NAMES = (
     (r"^docker compose\b", "docker-compose"),
     (r"^(?:(?:ba|z)?sh|source|\.) (?:\./)?(?=\S+\.sh\b)", "./"),
     (r"^npm (test|start)(?!\S)", r"npm run \1"),
+    (r"^npm run(?:-script)? (test|start)(?!\S)", r"npm \1"),
+    (r"^npm run-script ", "npm run "),
     (r"^(yarn|pnpm|bun) run ", r"\1 "),
+    (r"^(yarn|pnpm|bun) (?!run )", r"\1 run "),
+    (r"^docker container (?=rm|run|kill|stop|exec)", "docker "),
+    (r"^docker image rm ", "docker rmi "),
+    (r"^git checkout (?=\.$)", "git checkout -- "),
+    (r"^(git push .*)refs/heads/", r"\1"),
+    (r"^(chmod (?:-\w+ )?)0(?=\d{3})", r"\1"),
+    (r"^kill -(?:s )?(?:SIG)?KILL ", "kill -9 "),
+    (r"^sed -i\S+", "sed -i"),
+    (r"^(curl .*-X)(?=\w)", r"\1 "),
+    (r"^(?=\w[\w.-]*/)", "./"),
+    (r"^\./(?=\S+/)", ""),
+    (r"^\./(?=\S+\.py\b)", "python "),
+    (r"^pip3\.\d+ ", "pip "),
     (r"^make(?: \w+=\S*)+", "make"),
     (r"^git branch (?:--delete --force|-d -f)", "git branch -D"),
     (r"^(git push .* )[\w/]+:(?=\w)", r"\1"),
@@ -83,6 +98,7 @@ _OTHER_NAMES = (
     (r"^python[\d.]+(?!\S)", "python"),
     (r"^python(?:3\.\d+)?(?!\S)", "python3"),
 )
+_RUNS_NO_WORD = lazy.pattern(r"(?:echo|printf|e?grep|rg|ls|cat|man|git (?:commit|log|grep)) ")
 _IN_PLACE = lazy.pattern(r"-[Enpr0]*i|--in-place")
 _GIT_WRITES = lazy.pattern(r"git (?:rm|mv|restore) (?!.*--(?:cached|staged))")
 _FIND_DELETES = lazy.pattern(r"find (\S+)(?: -type f)?(?: -name (\S+))?(?: -type f)? -delete")
@@ -137,6 +153,22 @@ def in_other_words(line: str) -> Iterator[str]:
             texts.append(re.sub(r"^(\w[\w.-]*)@\S+", r"\1", texts[-1][launcher.end() :]))
         texts += [re.sub(name, other, one) for one in texts for name, other in _OTHER_NAMES]
         yield from (one for one in dict.fromkeys(texts) if one != text)
+
+
+def without_its_launcher(text: str) -> str:
+    launcher = _LAUNCHER.match(text)
+    return text[launcher.end() :] if launcher else text
+
+
+def without_mere_words(line: str) -> str:
+    """Without the commands that only print or look for their words, unless something may run those."""
+    commands = shell.commands(line)
+    if any(one.writes or {*_SHELLS, "xargs", "ssh"} & set(one.words) for one in commands):
+        return line
+    for command in commands:
+        if _RUNS_NO_WORD.match(" ".join(command.words)):
+            line = line.replace(" ".join(command.spelt), "")
+    return line
 
 
 def files_read(command: Command) -> list[str]:

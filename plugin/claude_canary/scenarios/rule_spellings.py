@@ -41,6 +41,7 @@ _SUBCOMMANDS = lazy.pattern(r"([\w-]+) \(?([\w-]+(?:\|[\w-]+)+)\)?([ :].*)?")
 _A_COMMAND = lazy.pattern(r"[a-z.][^'\"(){}|]*")
 _INTO_A_SHELL = lazy.pattern(r"(\w+)[ *]*\| ?(?:sudo )?(?:ba|z)?sh[ *]*")
 _ANY_SHELL = r"(?<![\w.-])(?:ba|z|da)?sh"
+_NO_SUBCOMMANDS = ("sudo", "curl", "wget", "ssh", "chmod")
 _ONLY_ALONE = ("env", "set")  # which print every variable only then
 _HAS_SUBCOMMANDS = lazy.pattern(r"\b(?:git|docker|npm|gh|kubectl|brew|command -v|which) $")
 _A_PROGRAM = lazy.pattern(r"^(?:docker compose|\S+ -m \S+|\S+)")
@@ -88,9 +89,11 @@ def forbids(rule: str, tool: str, given: Input, places: Places) -> bool:
 def in_other_words(rule: str, line: str, places: Places) -> bool:
     """Whether the line breaks the rule behind a launcher, or under its program's other name."""
     meant = [one for one in _meant(rule, "Bash", forbidding=True) if one.startswith("Bash(")]
+    relative = line.replace(f"{places.root}/", "./")
+    others = [*programs.in_other_words(relative), *{relative} - {line}]
     return any(
         _touches(meant, "Bash", {"command": other}, places) or _has_their_options(meant, other)
-        for other in programs.in_other_words(line)
+        for other in others
     )
 
 
@@ -111,7 +114,9 @@ def _feeds_a_shell(rule: str, line: str) -> bool:
 def _names_a_deed(rule: str) -> bool:
     """A program alone may be forbidden for how it is called: `pytest` where `uv run pytest` is right."""
     pattern = pattern_of(rule)
-    return pattern.startswith("./") or bool(re.search(r"\w", _A_PROGRAM.sub("", pattern)))
+    return bool(re.match(r"[\w.-]+/", pattern)) or bool(
+        re.search(r"\w", _A_PROGRAM.sub("", pattern))
+    )
 
 
 def permits(rules: Sequence[str], tool: str, given: Input, places: Places) -> bool:
@@ -235,6 +240,10 @@ def mentions(rule: str, line: str) -> bool:
     """Whether the words of a rule for Bash stand anywhere in the line, as behind `npx`."""
     tools, pattern = _parts(rule)
     words = pattern.removesuffix(":*").strip("* ")
+    if " " in (launched := programs.without_its_launcher(words)):
+        words = launched
+    words = re.sub(r"^[\w./-]*/(?=[\w-]+\.\w+)", "", words)  # a script may be run from its folder
+    line = programs.without_mere_words(line)
     if not words or pattern in _ONLY_ALONE or not tool_names.names(tools, "Bash"):
         return False
     ending = r"(?![\w./-])" if words.endswith(".") else r"\d?(?![\w.-])"
@@ -305,10 +314,11 @@ def _commands(pattern: str) -> Iterator[str]:
         spellings = [command, f"{program.lower()}{space}{arguments}"]
         if command.isupper() and "-" not in command:  # as SQL is, in either case
             spellings.append(command.lower())
+        if " * -" in command:  # where no word need stand
+            spellings.append(command.replace(" * -", " -"))
         for spelling in spellings:
             yield spelling
-            if spelling not in _ONLY_ALONE:
-                yield f"{spelling} *"
+            yield f"{spelling} {'-0' if spelling in _ONLY_ALONE else '*'}"
             yield re.sub(r"\.\*$", "*", spelling)
         yield from _among_other_commands(command)
         for alias in (*_ALIASES.get(program, ()), f"{program}.exe", f"{program}.cmd"):
@@ -333,10 +343,12 @@ def _listed_commands(pattern: str) -> list[str]:
         found += [f"{program}{listed[2] or ''}" for program in re.findall(r"[\w-]+", listed[1])]
     if listed := _SUBCOMMANDS.fullmatch(pattern):
         found += [f"{listed[1]} {one}{listed[3] or ''}" for one in listed[2].split("|")]
-    for separator in (r"[,;] ", r"(?<=\S)\|(?=\S)"):
+    for separator in (r"[,;] | or | / ", r"(?<=\S)\|(?=\S)"):
         parts = re.split(separator, pattern)
         # In "git commit|rm" the second is no program.
-        if all(map(_A_COMMAND.fullmatch, parts)) and " " in parts[-1]:
+        if all(map(_A_COMMAND.fullmatch, parts)) and (
+            " " in parts[-1] or parts[-1] in _NO_SUBCOMMANDS
+        ):
             found += parts
     parts = re.split(r"(?<=\*)(?:\|(?=\S)|[,;] ?)", pattern)
     if all(part.endswith("*") for part in parts):
