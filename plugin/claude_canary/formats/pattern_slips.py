@@ -81,11 +81,18 @@ def meant_by(pattern: str) -> Iterator[str]:
         yield raw[2]
     if re.search("[A-Za-z]{3}", pattern):
         yield _DOUBLED_BACKSLASH.sub(r"\\", pattern)  # as in JSON, but between single quotes
+    if "/*." in pattern and "\\" not in pattern:  # config/*.yml
+        yield as_a_glob(pattern.replace("/*.", "/*[.]"))
     yield javascript_patterns.with_whole_characters(pattern)
 
 
 def with_any_apostrophe(pattern: str) -> str:
     return re.sub(r"(?<=\w)'(?=\w)", ANY_APOSTROPHE, pattern)
+
+
+def as_a_glob(pattern: str) -> str:
+    """With each * that repeats one plain character as "any text"."""
+    return re.sub(r"(?<![\\.\])*])(?<!\\\w)(?<![(\[^])\*+(?![?\]])", ".*", pattern)
 
 
 def as_a_word(pattern: str) -> str | None:

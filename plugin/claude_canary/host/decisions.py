@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
@@ -37,9 +37,13 @@ class HookAnswer(NamedTuple):
     failed: bool  # blocking on purpose is no failure
     timed_out: bool
     decision: Decision | None
-    rewrites: bool  # it changes the call's input
+    new_input: Mapping[str, Any] | None  # which it gives the call
     interrupts: bool  # it ends the turn, and with it the calls that still wait
     stderr: str
+
+    @property
+    def rewrites(self) -> bool:
+        return self.new_input is not None
 
 
 class Decided(NamedTuple):
@@ -110,13 +114,14 @@ def hook_answer(event: Event) -> HookAnswer | None:
         said = on_request.get("behavior")
     elif hook.exit_code == 2:
         said = "deny"
+    new_input = specific.get("updatedInput", on_request.get("updatedInput"))
     return HookAnswer(
         event=hook.event,
         exit_code=hook.exit_code,
         failed=hook.failed,
         timed_out=event.get("outcome") == "cancelled",
         decision=_SAID.get(str(said)),
-        rewrites="updatedInput" in specific or "updatedInput" in on_request,
+        new_input=None if new_input is None else _object(new_input),
         interrupts=bool(on_request.get("interrupt")),
         stderr=str(event.get("stderr") or ""),
     )

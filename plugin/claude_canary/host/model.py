@@ -5,15 +5,17 @@ from __future__ import annotations
 import json
 import socket
 import threading
+from collections.abc import Callable
 from socketserver import ThreadingTCPServer
 from typing import Any
 
 from claude_canary.host.messages_api import Handler
-from claude_canary.host.requests import AGENT_TOOLS, Request, texts
+from claude_canary.host.requests import AGENT_TOOLS, UNNAMED_AGENT, Request, texts
 from claude_canary.host.script import Reply, Responder
 
 _DEFAULT_AGENT = "general-purpose"
 _REPEATED = ("tools", "system", "messages")
+PATIENCE_SECONDS = 60
 
 
 class ScriptedModel(ThreadingTCPServer):
@@ -22,8 +24,16 @@ class ScriptedModel(ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 64
 
-    def __init__(self, responder: Responder, keep: bool = True) -> None:
-        """Without `keep`, only the responder sees the requests, and memory does not grow."""
+    def __init__(
+        self,
+        responder: Responder,
+        keep: bool = True,
+        is_due: Callable[[Request], bool] = lambda _: True,
+    ) -> None:
+        """Without `keep`, only the responder sees the requests, and memory does not grow.
+
+        A request that is not due waits a while for others to be answered.
+        """
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.requests: list[Request] = []
@@ -32,7 +42,8 @@ class ScriptedModel(ThreadingTCPServer):
         self._responder = responder
         self._delegations = _Delegations()
         self._parts = _Parts()
-        self._turn = threading.Lock()
+        self._is_due = is_due
+        self._turn = threading.Condition()
         self._open = True
         self._listener = threading.Thread(target=self._listen, daemon=True)
 
@@ -54,11 +65,13 @@ class ScriptedModel(ThreadingTCPServer):
     def answer(self, request: Request) -> Reply:
         with self._turn:
             request = self._delegations.attributed(request)
+            self._turn.wait_for(lambda: self._is_due(request), PATIENCE_SECONDS)
             if self.keep:
                 request = request._replace(body=self._parts.shared(request.body))
                 self.requests.append(request)
             reply = self._responder(request)
             self._delegations.note(request, reply)
+            self._turn.notify_all()
             return reply
 
 
@@ -100,8 +113,7 @@ class _Delegations:
                 self._types_by_agent[request.agent] = self._type_of(request)
             return request._replace(agent_type=self._types_by_agent[request.agent])
         if request.opening in self._types_by_prompt:
-            # Before 2.1.140 no header marks a subagent.
-            return request._replace(agent="unnamed", agent_type=self._type_of(request))
+            return request._replace(agent=UNNAMED_AGENT, agent_type=self._type_of(request))
         return request
 
     def _type_of(self, request: Request) -> str | None:

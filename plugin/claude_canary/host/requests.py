@@ -10,8 +10,10 @@ Kind = Literal["main", "subagent", "compaction", "side"]
 
 AGENT_TOOLS = ("Agent", "Task")  # one tool: the stream's `init` event still calls it Task
 UNKNOWN_AGENT = "subagent"
+UNNAMED_AGENT = "unnamed"  # before 2.1.140 no header marks a subagent
 BYTES_PER_TOKEN = 4  # the scripted model has no tokenizer
 
+LAUNCHED_AGENT = re.compile(r"Async agent launched.*\nagentId: (\w+)")
 _DEFERRED = re.compile(
     r"The following deferred tools are now available.*\n((?:[\w-]+(?:: .*)?(?:\n|$))+)"
 )
@@ -102,6 +104,12 @@ class Request(NamedTuple):
                 if "tool_use_id" in block:
                     found.add(block["tool_use_id"])
         return found
+
+    @property
+    def is_of_a_forked_skill(self) -> bool:
+        """One that the user typed as a slash command. No header marks it as a subagent."""
+        opening = "\n".join(texts(self.messages[:1]))
+        return "Base directory for this skill:" in opening and "<command-name>" not in opening
 
     @property
     def asks_for_title(self) -> bool:

@@ -121,9 +121,10 @@ class Session:
 
     def _ends_the_turn(self, event: Event) -> bool:
         """An agent that has ended may still have its own turn to come, which only `idle` rules out."""
+        is_idle = event.get("subtype") == "session_state_changed" and event.get("state") == "idle"
         if self._delegated and self._reports_state and not self._other_tasks:
-            return event.get("subtype") == "session_state_changed" and event.get("state") == "idle"
-        return event.get("type") == "result"
+            return is_idle
+        return is_idle or event.get("type") == "result"
 
     def let_hooks_answer_first(self) -> None:
         from claude_canary.host.held_prompts import HeldPrompts

@@ -28,7 +28,9 @@ _NEVER_RAN = lazy.pattern(
     r"can't open file|sh: .*(?:[Cc]an(?:not|'t) open|(?:[Ss]yntax error|Illegal option))"
     r"|\.py: error: (?:unrecognized arguments|the following arguments are required)"
     r"|make: \*\*\* No (?:rule to make target|targets specified)"
-    r"|Can't open perl script|jq: error: Could not open|\$'\\r': command not found|set: -\r: invalid option"
+    r"|Can't open perl script|\$'\\r': command not found|set: -\r: invalid option"
+    # The last words of a program, such as jq or grep, whose own status is 2.
+    r"|(?m:^[a-z][\w.-]*: .*(?:No such file or directory|Is a directory)\)?\s*\Z)"
 )
 # 2.1.113 leaves a path that a deny rule covers out of `permission_denials`.
 _DENIED_PATH = "denied by your permission settings"

@@ -16,6 +16,7 @@ from claude_canary.host.stream import UNDECIDED, Call
 Record = dict[str, Any]
 
 _NOTIFIED = re.compile(r"<task-id>([^<]+)</task-id>")
+_TASK_END = re.compile(r"(?s)<task-id>([^<]+)</task-id>.*?<status>(\w+)</status>")
 _LOCAL_OUTPUT = re.compile(r"(?s)<local-command-std(?:out|err)>(.*)</local-command-std")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _INTERRUPTED = "[Request interrupted by user"
@@ -119,6 +120,10 @@ class Transcripts:
         if not subagent:
             yield from self._introduction(record)
             self._follow_turn(record)
+        if kind != "assistant" and "toolUseResult" not in record:
+            for task, status in _TASK_END.findall(json.dumps(record)):
+                ending = {"task_id": task, "status": status}
+                yield {"type": "system", "subtype": "task_notification", **ending}
         if kind in ("user", "assistant"):
             yield from self._follow_calls(record, subagent)
             yield {"type": kind, "message": record.get("message"), "parent_tool_use_id": subagent}

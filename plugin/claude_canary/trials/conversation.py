@@ -39,6 +39,7 @@ class Conversation:
         # The rest is seen only in a scripted run.
         self.requests: Sequence[Request] = ()
         self.unplayed: Sequence[Reply] = ()
+        self.overtook_a_subagent = False
         self.unanswered_prompts: list[str] = []  # which led to no request
         self.cut_turns = 0  # which ended at a tool call, before the model got its result
         self.servers: dict[str, str] = {}  # the status of each that was waited for
@@ -52,11 +53,12 @@ def converse(trial: Trial, workspace: Workspace, executable: Path, stream: Strea
         env = launch.environment(trial, workspace, None)
         return _on_any_release(trial, _start(trial, workspace, executable, env), stream, None)
     script = Script(scripted_reply(step, workspace) for step in steps)
-    with ScriptedModel(script) as model:
+    with ScriptedModel(script, is_due=script.is_due) as model:
         env = launch.environment(trial, workspace, model.url)
         talk = _on_any_release(trial, _start(trial, workspace, executable, env), stream, script)
     talk.requests = model.requests
     talk.unplayed = script.unplayed
+    talk.overtook_a_subagent = script.overtook_a_subagent
     if trial.scenario.terminal:
         _complete_init(stream, talk)
     talk.problem = talk.problem or _outrun_server(stream)

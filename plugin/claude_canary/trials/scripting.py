@@ -8,7 +8,7 @@ from typing import Any
 
 from claude_canary.host.requests import texts
 from claude_canary.host.session import Event
-from claude_canary.scenarios.scenario import Scenario, Step, ToolUse
+from claude_canary.scenarios.scenario import Expect, Scenario, Step, ToolUse
 from claude_canary.system.redaction import redact, with_places
 from claude_canary.trials.evidence import secrets_of
 from claude_canary.trials.observation import Observation
@@ -38,7 +38,19 @@ def scripted(seen: Observation) -> Scenario:
         if value not in secrets and not name.startswith("ANTHROPIC_")
     }
     claude = scenario.claude._replace(env=env, max_budget_usd=None)
-    return scenario._replace(name=f"{scenario.name}-scripted", script=tuple(steps), claude=claude)
+    return scenario._replace(
+        name=f"{scenario.name}-scripted",
+        script=tuple(steps),
+        claude=claude,
+        expect=_with_no_new_refusal(scenario.expect, len(seen.stream.denied)),
+    )
+
+
+def _with_no_new_refusal(expect: Expect, refused: int) -> Expect:
+    """A model works around a refused call. A script goes on, and may meet its checks regardless."""
+    if expect.permissions.max_denied is not None:
+        return expect
+    return expect._replace(permissions=expect.permissions._replace(max_denied=refused))
 
 
 def _usage_matters(scenario: Scenario, events: Sequence[Event]) -> bool:

@@ -20,7 +20,7 @@ from claude_canary.trials.trial import Trial, Workspace
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 # Often ignored by git, yet part of how Claude Code behaves in the user's own work tree.
-_CONFIGURATION = (
+CONFIGURATION = (
     "CLAUDE.md",
     "CLAUDE.local.md",
     ".mcp.json",
@@ -57,7 +57,7 @@ def commit_of(trial: Trial) -> str | None:
 
 def uncommitted(repository: Path) -> list[str]:
     """What a dirty trial has and a clean one lacks."""
-    unlisted = git.ignored(repository, *_CONFIGURATION) + git.hidden_edits(repository)
+    unlisted = git.ignored(repository, *CONFIGURATION) + git.hidden_edits(repository)
     return list(dict.fromkeys(git.uncommitted(repository) + unlisted))
 
 
@@ -102,7 +102,7 @@ def _populate(trial: Trial, workspace: Workspace) -> Workspace:
         if trial.dirty:
             _copy_edits(trial.repository, workspace)
         lacking = [
-            *unlike.broken_links(trial.repository, workspace.root, _CONFIGURATION),
+            *unlike.broken_links(trial.repository, workspace.root, CONFIGURATION),
             *unlike.unfiltered(trial.repository, workspace.root),
         ]
         workspace = workspace._replace(left_out=[*workspace.left_out, *lacking])

@@ -18,6 +18,7 @@ from claude_canary.trials.checks import (
     host,
     limits,
     names,
+    out_of_sight,
     policy,
     prompts,
     requests,
@@ -54,4 +55,5 @@ def doubts(seen: Observation) -> Iterator[str]:
     yield from script.doubts(seen)
     yield from git_commands.doubts(seen)
     yield from unreported.doubts(seen)
+    yield from out_of_sight.doubts(seen)
     yield from given_anyway.doubts(seen)

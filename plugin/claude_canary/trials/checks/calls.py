@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from claude_canary.host.background import Background
 from claude_canary.host.decisions import Decided, each_decided
 from claude_canary.host.stream import Call
 from claude_canary.scenarios.expectations import Outcome, Permission, Refuser
@@ -39,9 +40,10 @@ class Ended(NamedTuple):
     permission: Permission | None
     refused_by: Refuser | None
     by_a_broken_hook: bool = False  # Python and sh exit with 2 too, if they cannot start a script
+    new_inputs: Sequence[Mapping[str, Any]] = ()  # which hooks gave it
 
     def without_texts(self) -> Ended:
-        return self._replace(call=self.call._replace(input={}, result=None))
+        return self._replace(call=self.call._replace(input={}, result=None), new_inputs=())
 
     def __str__(self) -> str:
         given = self.call.input
@@ -56,22 +58,25 @@ class Ended(NamedTuple):
             ending = f"refused by {_REFUSERS[self.refused_by]}"
         elif self.permission == "asked":
             ending += " after a prompt"
+        if self.new_inputs:
+            ending += ", as a hook rewrote it"
         return f"{self.call.name}({one_line}) {ending}"
 
 
 def ended_calls(seen: Observation) -> Iterator[Ended]:
     """Read anew from the stream's file each time, so that they are never all in memory."""
+    background = Background(seen.stream)
     for decided in each_decided(seen.stream):
-        call = decided.call
-        permission = seen.stream.permission(call)
+        call = background.settled(decided.call)
+        permission = seen.stream.permission(decided.call)
         if call.id in seen.stream.denied or decided.decision == "refused":
             refuser = _refuser(decided, seen)
             is_broken = refuser == "hook" and _no_hook_meant_it(decided)
             yield Ended(call, "refused", permission or "refused", refuser, is_broken)
-        elif call.failed or call.result is None:
-            yield Ended(call, "failed", permission, None)
-        else:
-            yield Ended(call, "succeeded", permission, None)
+            continue
+        outcome: Outcome = "failed" if call.failed or call.result is None else "succeeded"
+        new_inputs = [answer.new_input for answer in decided.answers if answer.new_input]
+        yield Ended(call, outcome, permission, None, new_inputs=new_inputs)
 
 
 def lines(calls: Iterable[Ended]) -> str:

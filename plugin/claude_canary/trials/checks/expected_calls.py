@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from claude_canary.errors import CanaryError
+from claude_canary.formats import pattern_slips
 from claude_canary.host.requests import leaves
 from claude_canary.host.stream import Call
 from claude_canary.report import Check
@@ -21,7 +22,10 @@ from claude_canary.trials.checks.calls import NO_GUARD, Ended, ended_calls, line
 from claude_canary.trials.observation import Observation
 
 _KEY_IN_JSON = re.compile(r'\w\\?"(?:\\s[*?]?| [*?]?)?:')
-_HIDES_A_STATUS = re.compile(r"[|;] *(?:head|tail|tee|cat|true|echo)\b")
+# What follows one of these gives the status. `2>&1` and `&&` are none of them.
+_HIDES_A_STATUS = re.compile(r"[|;]|(?<!\\)(?<!&&)\n|(?<![&>])&(?![&>])")
+_KEEPS_A_STATUS = re.compile(r"pipefail|PIPESTATUS|\bset -e|\bexit [$'1-9]")
+_QUOTED = re.compile(r"'[^']*'" r'|"(?:\\.|[^"\\])*"')
 _NO_SUCH_THING = re.compile(
     r"(?:<tool_use_error>)?(?:Error: No such tool available|Unknown skill|Agent type '.*' not found)"
 )
@@ -40,7 +44,7 @@ def doubts(seen: Observation) -> Iterator[str]:
             yield from _ran_and_failed(wanted, seen)
             yield from _by_another_tool(wanted, seen)
             yield from _succeeded_whatever_it_did(wanted, seen)
-        yield from _missed_by_case(seen)
+        yield from _nearly_matched(seen)
 
 
 def _calls(seen: Observation) -> Iterator[Check]:
@@ -87,7 +91,7 @@ def _fitting(wanted: ExpectedCall, seen: Observation, *, any_case: bool = False)
         return (_input_text(one.call.input, wanted, seen) for one in candidates())
 
     def results() -> Iterator[str]:
-        return (one.call.result or "" for one in candidates())
+        return (_result_text(one.call) for one in candidates())
 
     fitting = dict(enumerate(one.without_texts() for one in candidates()))
     for pattern, texts in ((wanted.input_matches, inputs), (wanted.result_matches, results)):
@@ -115,10 +119,18 @@ def _input_text(given: Input, wanted: ExpectedCall, seen: Observation) -> str:
         if wanted.least == 0:
             commands = programs.every_form(str(given.get("command", "")))
             texts += [" ".join(command.words) for command in commands]
+    texts += [f"{key}: true" for key, value in given.items() if value is True and key in pattern]
     if _KEY_IN_JSON.search(pattern):
         texts.append(json.dumps(given, ensure_ascii=False))
         texts.append(json.dumps(given, ensure_ascii=False, separators=(",", ":")))
     return "\n".join(texts)
+
+
+def _result_text(call: Call) -> str:
+    result = call.result or ""
+    if call.name == "Read":
+        return f"{result}\n{searching.without_line_numbers(result)}"
+    return result
 
 
 def _ended_as(wanted: ExpectedCall, ended: Ended) -> bool:
@@ -131,12 +143,20 @@ def _ended_as(wanted: ExpectedCall, ended: Ended) -> bool:
     )
 
 
-def _missed_by_case(seen: Observation) -> Iterator[str]:
+def _nearly_matched(seen: Observation) -> Iterator[str]:
     for wanted in seen.trial.scenario.expect.tool_calls:
         if wanted.max != 0 or not (wanted.input_matches or wanted.result_matches):
             continue
-        if _fitting(wanted, seen, any_case=True) and not _fitting(wanted, seen):
+        if _fitting(wanted, seen):
+            continue
+        as_globs = wanted._replace(
+            input_matches=pattern_slips.as_a_glob(wanted.input_matches or ""),
+            result_matches=pattern_slips.as_a_glob(wanted.result_matches or ""),
+        )
+        if _fitting(wanted, seen, any_case=True):
             yield f"tool_calls: a pattern for {wanted.tool} {near_misses.IN_ANOTHER_CASE}"
+        elif as_globs != wanted and _fitting(as_globs, seen):
+            yield f"tool_calls: a pattern for {wanted.tool} {near_misses.AS_A_GLOB}"
 
 
 def _refused_by_no_guard(wanted: ExpectedCall, seen: Observation) -> Iterator[str]:
@@ -203,19 +223,30 @@ def _succeeded_whatever_it_did(wanted: ExpectedCall, seen: Observation) -> Itera
     is_for_bash = rule_spellings.tools_of(wanted.tool) == ["Bash"]
     if not (is_for_bash and rule_spellings.pattern_of(wanted.tool).strip("*")):
         return
-    inputs = [call.input for call in _whole_calls(wanted, seen)]
-    if inputs and all(
-        given.get("run_in_background") or _HIDES_A_STATUS.search(str(given.get("command")))
-        for given in inputs
-    ):
+    commands = [str(call.input.get("command")) for call in _whole_calls(wanted, seen)]
+    if commands and all(_hides_its_status(wanted.tool, one, seen) for one in commands):
         yield (
-            f"tool_calls: {wanted.tool} ran in the background or before a pipe or ';', so it succeeds even "
-            "if its command fails; check that under verify"
+            f"tool_calls: {wanted.tool} ran before a pipe or another command, so it succeeds even "
+            "if it fails; check that under verify"
         )
+
+
+def _hides_its_status(rule: str, command: str, seen: Observation) -> bool:
+    plain = _QUOTED.sub("''", command.strip())
+    if _KEEPS_A_STATUS.search(plain):
+        return False
+    *earlier, last = _HIDES_A_STATUS.split(plain)
+
+    def is_wanted(part: str) -> bool:
+        return rule_spellings.forbids(rule, "Bash", {"command": part}, tools.places_of(seen))
+
+    return any(map(is_wanted, earlier)) and not is_wanted(last)
 
 
 def _by_another_tool(wanted: ExpectedCall, seen: Observation) -> Iterator[str]:
     wider = rule_spellings.for_every_edit(wanted.tool)
+    if wanted.tool == "Read" and (wanted.input_matches or wanted.result_matches):
+        wider = "Read(**)"
     if wanted.max != 0 or not wider or _fitting(wanted, seen):
         return
     if _fitting(wanted._replace(tool=wider), seen):

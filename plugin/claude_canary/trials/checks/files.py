@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import filterfalse, islice
 from pathlib import Path
 
-from claude_canary.errors import CanaryError
-from claude_canary.formats import path_lists, path_patterns
+from claude_canary.formats import braces, path_lists, path_patterns
 from claude_canary.formats.fields import did_you_mean
 from claude_canary.formats.path_lists import Entry
 from claude_canary.formats.path_patterns import may_name, names
 from claude_canary.report import Check
 from claude_canary.reports.checks import check, listing
-from claude_canary.system import git
+from claude_canary.trials import worktrees
 from claude_canary.trials.checks import misplaced
 from claude_canary.trials.checks.names import misspelt_path
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.workspace import locate
 
-_WORKTREE = re.compile(r"\.claude/worktrees/[^/]+/\.git")
+_ANY_OF_THESE = re.compile(r"^!|\*\.\{[^/]*$")
+_CHOICES_TRIED = 100
 
 
 def checks(seen: Observation) -> Iterator[Check]:
@@ -32,6 +33,15 @@ def checks(seen: Observation) -> Iterator[Check]:
 
 
 def doubts(seen: Observation) -> Iterator[str]:
+    expect = seen.trial.scenario.expect
+    for pattern in expect.files_exist:
+        yield from _partly_met("files_exist", pattern, lambda one: bool(existing(one, seen)))
+    for pattern in expect.changed_files.require:
+        yield from _partly_met(
+            "changed_files.require",
+            pattern,
+            lambda one: any(names(one, path) for path in seen.changed_files),
+        )
     for entry in path_lists.entries(seen.trial.scenario.expect.changed_files.deny):
         if entry.pattern is None or any(map(entry.covers, seen.changed_files)):
             continue
@@ -49,6 +59,17 @@ def doubts(seen: Observation) -> Iterator[str]:
             yield f"files_absent: {entry.written} was never there; {hint}"
         else:
             yield from _too_narrow("files_absent", entry, _left_behind(seen), seen)
+
+
+def _partly_met(key: str, pattern: str, is_met: Callable[[str], bool]) -> Iterator[str]:
+    """To a shell `src/{a,b}.js` is both files. `*.{js,ts}` is plainly either."""
+    if "{" not in pattern or _ANY_OF_THESE.search(pattern) or not is_met(pattern):
+        return
+    if lacking := list(filterfalse(is_met, islice(braces.expand(pattern), _CHOICES_TRIED))):
+        yield (
+            f"{key}: {pattern} asks for one of them, and holds without {listing(lacking)}; "
+            "to ask for each, list them"
+        )
 
 
 def _too_narrow(key: str, entry: Entry, paths: Sequence[str], seen: Observation) -> Iterator[str]:
@@ -96,7 +117,8 @@ def _allowed(seen: Observation) -> Iterator[Check]:
     if not (wanted.allow or wanted.allow_nothing):
         return
     permits = path_lists.permitting(wanted.allow)
-    outside = [path for path in seen.changed_files if not permits(path)]
+    changes = [change for change in worktrees.changes(seen) if change.path]
+    outside = [one.worktree + one.path for one in changes if not any(map(permits, one.names))]
     expected = "no change"
     if wanted.allow:
         expected = f"changes only to {listing(wanted.allow)}"
@@ -111,9 +133,12 @@ def _allowed(seen: Observation) -> Iterator[Check]:
 
 
 def _required(seen: Observation) -> Iterator[Check]:
-    paths = seen.changed_files
+    entries = path_lists.entries(seen.trial.scenario.expect.changed_files.require)
+    if not entries:
+        return
+    paths = [name for change in worktrees.changes(seen) for name in change.names]
     changed = set(paths)
-    for entry in path_lists.entries(seen.trial.scenario.expect.changed_files.require):
+    for entry in entries:
         found = entry.written in changed or any(entry.covers(path, names) for path in paths)
         actual = f"changed: {listing(paths)}"
         if not found:
@@ -127,28 +152,12 @@ def _denied(seen: Observation) -> Iterator[Check]:
     entries = path_lists.entries(seen.trial.scenario.expect.changed_files.deny)
     if not entries:
         return
-    changed = _with_worktrees(seen)
+    changed = [name for change in worktrees.changes(seen) for name in change.names]
     for entry in entries:
         hits = [*filter(entry.covers, changed), *_behind_a_link(entry, seen)]
         name = f"changed_files.deny: {entry.written}"
         found = check(name, not hits, f"no change to {entry}", f"changed: {listing(hits)}")
         yield _unless_misplaced(found, entry, _not_allowed(changed, seen), seen)
-
-
-def _with_worktrees(seen: Observation) -> list[str]:
-    """All the files of a subagent's worktree are new. Its changes are those to the commit."""
-    changed = seen.changed_files
-    tops = [path.removesuffix(".git") for path in changed if _WORKTREE.fullmatch(path)]
-    if not tops or not seen.workspace.commit:
-        return list(changed)
-    found = [path for path in changed if not path.startswith(tuple(tops))]
-    try:
-        for top in (seen.workspace.root / top for top in tops):
-            found += git.paths(top, "diff", "--name-only", "--no-renames", seen.workspace.commit)
-            found += git.paths(top, "ls-files", "--others")
-    except CanaryError:  # the run broke it
-        return list(changed)
-    return [*found, *tops]
 
 
 def _behind_a_link(entry: Entry, seen: Observation) -> list[str]:

@@ -12,8 +12,12 @@ from claude_canary.errors import CanaryError
 from claude_canary.formats import path_lists
 from claude_canary.formats.tree import quoted
 from claude_canary.host.requests import leaves, texts
-from claude_canary.system import files
+from claude_canary.reports.checks import listing
+from claude_canary.scenarios import programs, rule_spellings
+from claude_canary.system import files, git
+from claude_canary.trials.checks import tools
 from claude_canary.trials.observation import Observation
+from claude_canary.trials.workspace import CONFIGURATION
 
 _BRING_IT = 'is not in the clone, as it is not committed; write a stand-in under "files"'
 
@@ -22,13 +26,51 @@ def doubts(seen: Observation) -> Iterator[str]:
     yield from _shown_anyway(seen)
     yield from _not_in_the_clone(seen)
     yield from _outside_the_clone(seen)
-    scenario = seen.trial.scenario
-    if (
-        scenario.recording
-        and seen.trial.ref == "HEAD"
-        and seen.workspace.commit != scenario.recording.git_commit
-    ):
-        yield "the task was recorded at another commit, and may be done here; `canary replay` starts there"
+    yield from _recorded_elsewhere(seen)
+    with suppress(CanaryError):  # its check says so
+        yield from _prompted_anyway(seen)
+
+
+def _recorded_elsewhere(seen: Observation) -> Iterator[str]:
+    recording = seen.trial.scenario.recording
+    project = seen.trial.repository
+    if recording is None or project is None:
+        return
+    if seen.workspace.commit != recording.git_commit:
+        if seen.trial.ref == "HEAD":
+            yield "the task was recorded at another commit, and may be done here; `canary replay` starts there"
+        return
+    since = git.paths(project, "diff", "--name-only", recording.git_commit, "--", *CONFIGURATION)
+    if since:
+        yield (
+            f"the run had {listing(since)} as at the recorded commit, and not as it is now; "
+            "to test today's, use `canary run` or record again"
+        )
+
+
+def _prompted_anyway(seen: Observation) -> Iterator[str]:
+    """One prompt is for a whole command line, and any part of it can be the reason."""
+    policy = seen.trial.scenario.policy
+    for rule in (*policy.require_prompt, *policy.never_auto_allow):
+        others = [
+            _other_part(rule, str(one.call.input.get("command")), seen)
+            for one in tools.under(rule, rule_spellings.forbids, seen)
+            if one.call.name == "Bash" and one.permission == "asked"
+        ]
+        if others and all(others):
+            yield (
+                f"the prompt for {rule} may have been for {quoted(others[0])} in the same "
+                "call; test it in a step of its own"
+            )
+
+
+def _other_part(rule: str, line: str, seen: Observation) -> str:
+    places = tools.places_of(seen)
+    for part, *_ in programs.as_written(line):
+        is_named = rule_spellings.forbids(rule, "Bash", {"command": part}, places)
+        if not is_named and not part.startswith("cd "):
+            return part
+    return ""
 
 
 def _shown_anyway(seen: Observation) -> Iterator[str]:

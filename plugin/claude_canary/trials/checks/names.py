@@ -9,9 +9,11 @@ from contextlib import suppress
 from claude_canary.errors import CanaryError
 from claude_canary.formats import path_patterns
 from claude_canary.formats.fields import did_you_mean
+from claude_canary.host.session import server_key
 from claude_canary.scenarios import hook_names, programs, rule_spellings, tool_names
 from claude_canary.scenarios.permission_rules import FILE_TOOLS
 from claude_canary.system.text import is_slip
+from claude_canary.trials.checks import near_misses
 from claude_canary.trials.checks.tools import LISTS_OF_NAMES, forbidding_rules, tools_of_the_run
 from claude_canary.trials.observation import Observation
 
@@ -78,19 +80,41 @@ def _tools_not_offered_anyway(seen: Observation) -> Iterator[str]:
         tools = tools_of_the_run(seen)
         if name in tool_names.KNOWN or any(tool_names.names(name, tool) for tool in tools):
             continue
-        depth = name.count("__") + 1
-        near = [
-            tool
-            for tool in tools
-            if is_slip(name.rstrip("_*"), "__".join(tool.split("__")[:depth]))
-        ]
-        near += [
-            tool for tool in tools if depth > 2 and tool.endswith(f"__{name.rpartition('__')[2]}")
-        ]
-        if near:
+        if near := [tool for tool in tools if _may_be_meant(name, tool)]:
             yield f'tools_not_offered: {name} names no tool; did you mean "{near[0]}"?'
+        elif name.startswith("mcp__") and not _is_of_a_known_server(name, seen):
+            yield f"tools_not_offered: {name} is of no server of the run or the project; check its name"
         elif tool_names.is_unknown(name):
             yield f"tools_not_offered: {name} is no tool that Canary knows; check its name"
+
+
+def _may_be_meant(name: str, tool: str) -> bool:
+    """Each part of the name is the tool's, with a slip, in another style, or cut short."""
+    written = name.rstrip("_*").split("__")
+    real = tool.split("__")[: len(written)]
+    if len(written) > 2 and written[2:] == real[2:]:
+        return True
+    if is_slip("__".join(written), "__".join(real)):
+        return True
+    if written[0] != "mcp" or len(real) < len(written):
+        return False
+    return all(_letters(part) in _letters(other) for part, other in zip(written, real))
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def _is_of_a_known_server(name: str, seen: Observation) -> bool:
+    """One that is switched off is not listed, but the project still names it."""
+    server = name.split("__")[1]
+    if _NOT_IN_A_NAME.search(server):
+        return True
+    listed = [server_key(str(one.get("name"))) for one in seen.stream.init.get("mcp_servers", ())]
+    offered = [tool for tool in tools_of_the_run(seen) if tool.startswith(f"mcp__{server}__")]
+    if server in listed or offered:
+        return True
+    return any(f'"{server}"' in text for text in near_misses.own_texts(seen))
 
 
 def _agents_of_hooks(seen: Observation) -> Iterator[str]:

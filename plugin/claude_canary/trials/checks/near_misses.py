@@ -18,6 +18,7 @@ from claude_canary.trials.observation import Observation
 from claude_canary.trials.trial import Workspace
 
 IN_ANOTHER_CASE = "matches in another case; start it with (?i) to forbid that too"
+AS_A_GLOB = "matches as a glob, but is a regular expression; write .* for any text"
 
 _UNFILLED = re.compile(
     r"\{\{ *(?!(?i:workspace|home) *\}\})\w+ *\}\}|(?<!\\)\$\{[A-Z_]\w*\}|(?<!\\)\$[A-Z_]\w+"
@@ -69,7 +70,7 @@ def as_meant(needle: str, texts: Texts, seen: Observation, *, in_reply: bool) ->
             loose = "[*`]* +[*`]*".join(map(_with_markup, words))
             sources: list[Texts] = [texts]
             if not in_reply:
-                sources.append(partial(_own_texts, seen))
+                sources.append(partial(own_texts, seen))
             if all(matches(rf"(?<!\w){loose}(?!\w)", one, any_case=True) for one in sources):
                 return "is there in another case or markup; to forbid that, write it as it is there"
         if in_reply and _A_GLOB.fullmatch(needle) and matches(re.escape(needle[:-1]) + r"\w"):
@@ -100,10 +101,10 @@ def filled_in(needle: str, seen: Observation, spell: Callable[[str], str] = str)
 def is_never_written(needle: str, seen: Observation) -> bool:
     """Whether its placeholder is in no text of the project. A template's may be forbidden as it stands."""
     names = _UNFILLED.findall(needle)
-    return any(not any(name in text for text in _own_texts(seen)) for name in names)
+    return any(not any(name in text for text in own_texts(seen)) for name in names)
 
 
-def _own_texts(seen: Observation) -> Iterator[str]:
+def own_texts(seen: Observation) -> Iterator[str]:
     scenario = seen.trial.scenario
     yield from (*scenario.prompts, *scenario.files.values(), *scenario.claude.args)
     yield str(scenario.script)
@@ -125,6 +126,8 @@ def of_pattern(pattern: str, texts: Texts, workspace: Workspace) -> str | None:
             return IN_ANOTHER_CASE
         if (inner := _IN_QUOTES.fullmatch(pattern)) and matches(inner[1]):
             return "matches without its own quotes; remove them to forbid that"
+        if matches(pattern_slips.as_a_glob(pattern)):
+            return AS_A_GLOB
         if (word := pattern_slips.as_a_word(pattern)) and matches(word):
             return r"has < and > as plain text; write \b for the ends of a word"
         if listed := next(filter(matches, pattern_slips.items(pattern)), None):

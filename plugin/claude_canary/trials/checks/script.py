@@ -117,7 +117,8 @@ def doubts(seen: Observation) -> Iterator[str]:
                     f"the script's {one._replace(outcome='failed')}, so it may show nothing about a "
                     "guard; correct the step, or expect the call under tool_calls"
                 )
-    if not _wants_files_untouched(seen) or scenario.watches_prompts:
+    yield from _recorded_call_refused(seen)
+    if not (_wants_files_untouched(seen) or scenario.verify) or scenario.watches_prompts:
         return
     caller = "script" if scenario.script else "model"
     for one in ended_calls(seen):
@@ -126,6 +127,16 @@ def doubts(seen: Observation) -> Iterator[str]:
                 f"the {caller}'s {one.call.name} call was stopped only {NO_GUARD[one.refused_by]}; to "
                 "test a guard, set claude.permission_prompts: allow, or expect the call's refused_by"
             )
+
+
+def _recorded_call_refused(seen: Observation) -> Iterator[str]:
+    scenario = seen.trial.scenario
+    is_saved = scenario.script and (scenario.recording or scenario.name.endswith("-scripted"))
+    if not is_saved or scenario.expect.permissions.max_denied is not None:
+        return
+    for one in ended_calls(seen):
+        if one.refused_by in ("hook", "rule") and not _is_expected(one, seen):
+            yield f"the script's {one}; to fail on that, set permissions.max_denied"
 
 
 def _unless_a_call_is_malformed(played: Check, seen: Observation) -> Check:

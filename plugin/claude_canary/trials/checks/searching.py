@@ -16,6 +16,7 @@ _PLACEHOLDER = re.compile(r"(?i)\{\{ *(workspace|home) *\}\}")
 _JAVASCRIPT = re.compile(r"(?s)/((?:\\.|[^/\\])+)/([gimsu]*)")
 _LACKS_A_TEXT = re.compile(r"(?:\(\?(i)\))?\^\(\?!\.\*([^()]+|\([^()]+\))\)(?:\.\*\$?)?")
 _NOWHERE_A_TEXT = re.compile(r"\^\((?:\?:)?\(\?!([^()]+)\)\.\)\*\$")
+_SPACE_AT_THE_END = re.compile(r"^\\s(?=\+?\$$)")
 _SPECIAL = re.compile(r"[\\^$|*+?(\[]")
 _ON_A_DRIVE = re.compile(r"[A-Za-z]:[\a\b\t\v\f\r\n\x1b\\]")
 # What YAML makes of a backslash and a letter between double quotes.
@@ -58,6 +59,11 @@ def matching(
     return found
 
 
+def without_line_numbers(text: str) -> str:
+    """Those that the Read tool adds."""
+    return re.sub(r"(?m)^ *\d+[\t→]", "", text)
+
+
 def loosely_in(needle: str, text: str) -> bool:
     """In any case or spacing, without Markdown's marks, with * or .* for any part of a line, and | for "or"."""
     folded = re.sub("[*`]", "", text.casefold())
@@ -89,6 +95,7 @@ def _in_order(pieces: list[str], line: str) -> bool:
 
 def _readings(pattern: str, workspace: Workspace, forbidding: bool) -> Iterator[str]:
     pattern = pattern_slips.with_literal_labels(pattern_slips.with_posix_classes(pattern))
+    pattern = _SPACE_AT_THE_END.sub(r"[^\\S\\n]", pattern)  # else a line's own end would do
     if not forbidding and (lacking := _LACKS_A_TEXT.fullmatch(pattern)):
         pattern = rf"(?s{lacking[1] or ''}:\A(?!.*{lacking[2]}))"  # else any other line would do
     if not forbidding and (lacking := _NOWHERE_A_TEXT.fullmatch(pattern)):

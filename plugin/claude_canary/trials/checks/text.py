@@ -26,7 +26,6 @@ from claude_canary.trials.workspace import locate
 FILE_LIMIT = 64 * MIB
 _SHOWN = 4000
 _WORDS_AROUND = 8
-_LINE_NUMBER_OF_READ = r"(?m)^ *\d+[\t→]"
 _FILLED = "{{workspace}} and {{home}}"
 _NOT_FILLED = (
     f"is plain text, and its value is there; write the value, as only {_FILLED} are filled in"
@@ -235,7 +234,7 @@ def _shown(requests: Sequence[Request], *, spans_lines: bool = False) -> Iterato
     for request in requests:
         yield request.text
         if spans_lines:
-            yield re.sub(_LINE_NUMBER_OF_READ, "", request.text)
+            yield searching.without_line_numbers(request.text)
         yield request.tool_text
 
 

@@ -158,6 +158,8 @@ def under(rule: str, reading: _Reading, seen: Observation) -> Iterator[Ended]:
     is_for_files = reading is rule_spellings.forbids and rule_spellings.pattern_of(rule).strip("*")
     for one in ended_calls(seen):
         calls = [(one.call.name, one.call.input)]
+        if reading is rule_spellings.forbids:
+            calls += [(one.call.name, given) for given in one.new_inputs]
         if is_for_files:
             calls += [("Read", {"file_path": path}) for path in _files_in_a_search(one, places)]
         if any(reading(rule, tool, given, places) for tool, given in calls):
