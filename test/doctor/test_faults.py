@@ -17,7 +17,15 @@ SOUND_RULES += [r"Read(app/\[id\]/**)", r"Read(my\ notes)"]
 SOUND_RULES += ["Bash(mkfs.*)", "Bash(rm -rf .*)", "Bash(cat id.*)", "Bash(python3.*)", "Bash(truncate *)"]
 SOUND_RULES += ["Bash(curl * | sh)", "Bash(curl*|sh*)", "Bash(*DROP TABLE*)", "Bash(cut -d, *)", "Read(*{.a,.b})"]
 SOUND_RULES += ["Read(docs/one, two.md and more)", "mcp__github", "mcp__gitlab__a", "Agent(Plan)", "Agent(other)"]
+SOUND_RULES += ['Bash("/opt/My App/run" *)', 'Bash("$PYTHON" *)', "Bash(`*`)", 'Bash(echo "a \u2013b")']
+SOUND_RULES += ["Bash(git pushf)", "Bash(git push --forc*)", "Bash(sync)", "Bash(pnpx *)", "Bash(docker rmi *)"]
 IDLE_RULES = {
+    'Bash("rm -rf":*)': "write Bash(rm -rf:*)",
+    "Read('.env')": "write Read(.env)",
+    "Bash(git push \u2013force:*)": "write Bash(git push --force:*)",
+    "Bash(rm \u2013rf *)": "write Bash(rm -rf *)",
+    "Bash(git psuh --froce:*)": "write Bash(git push --force:*)",
+    "Bash(kubctl delete *)": "write Bash(kubectl delete *)",
     "Bash(rm.*)": "write Bash(rm *)",
     "Bash(git push --force.*)": "write Bash(git push --force *)",
     r"Bash(^rm\s+-rf)": "write Bash(rm -rf *)",
@@ -249,3 +257,48 @@ def test_only_a_guard_cannot_do_without_a_program_that_it_looks_up(project):
     needed = [group("which no-such-tool || exit 1; no-such-tool")]
     lay_out(project, {".claude/settings.json": {"hooks": {"Stop": optional, "PreToolUse": optional, "Setup": needed}}})
     assert set(details(trouble(project))) == {"hook PreToolUse (project)", "hook Setup (project)"}
+
+
+def levels(project, plugins=()):
+    checks = diagnose(project, "absent", plugins).data["checks"]
+    return [(one["level"], one["name"]) for one in checks if one["level"] in ("warning", "fail") and one["file"]]
+
+
+def test_limits_of_an_agent_that_are_passed_over(project):
+    def agent(line):
+        return f"---\nname: r\ndescription: Reviews\n{line}\n---\nReview.\n"
+
+    hooks = "hooks: {PreToolUse: [{hooks: [{type: command, command: exit 2}]}]}"
+    lay_out(project, {".claude-plugin/plugin.json": {"name": "kit"}, "agents/r.md": agent(hooks)})
+    lay_out(project, {".claude/agents/r.md": agent(f"{hooks}\ndisallowedTools: Write")})
+    assert levels(project) == [("warning", "agent kit:r")]
+    lay_out(project, {"agents/r.md": agent("tools: read"), ".claude/agents/r.md": agent("disallowedTools: write")})
+    assert levels(project) == [("fail", "agent r"), ("warning", "agent kit:r")]
+
+
+@pytest.mark.parametrize(
+    ("name", "found"),
+    [
+        *(
+            (name, [("fail", "settings file")])
+            for name in ("setting.local.json", "settings-local.json", "settings.jsn")
+        ),
+        *((name, []) for name in ("settings.ci.json", "settings.json.bak", "settings.json~", "settings2.json")),
+    ],
+)
+def test_a_settings_file_with_a_misspelt_name(project, name, found):
+    lay_out(project, {f".claude/{name}": '{"permissions": {"deny": ["WebFetch"]}}'})
+    assert levels(project) == found
+
+
+def test_a_guard_in_the_background(project):
+    groups = [{"hooks": [{"type": "command", "command": line, "async": True}]} for line in ("exit 2", "true")]
+    lay_out(project, {".claude/settings.json": {"hooks": {"PreToolUse": groups}}})
+    assert levels(project) == [("warning", "hook PreToolUse")]
+
+
+def test_two_plugins_of_one_name_are_both_examined(project):
+    manifest = {".claude-plugin/plugin.json": {"name": "kit"}}
+    hooks = {"hooks": {"PreToolUse": [group("sh ${CLAUDE_PLUGIN_ROOT}/gone.sh")]}}
+    broken = lay_out(project / "a", {**manifest, "hooks/hooks.json": hooks})
+    assert levels(project, [broken, lay_out(project / "b", manifest)]) == [("fail", "hook PreToolUse (plugin kit)")]

@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import sys
+import venv
 from xml.etree import ElementTree
 
 import pytest
@@ -35,10 +36,9 @@ SETTINGS = ".claude/settings.json"
 
 @pytest.fixture
 def check(canary, releases, project):
-    def run(*args, release=LATEST):
-        done = canary(
-            "guard-check", "--release", release, "--json", *args, cwd=project, env={"CANARY_RELEASES": releases}
-        )
+    def run(*args, release=LATEST, **variables):
+        env = {"CANARY_RELEASES": releases, **variables}
+        done = canary("guard-check", "--release", release, "--json", *args, cwd=project, env=env)
         report = json.loads(done.stdout)
         validator("guard-check-result" if "kind" in report else "error").validate(report)
         report["stderr"] = done.stderr
@@ -433,3 +433,105 @@ def test_the_part_of_a_chain_that_no_guard_stops_is_named(canary, claude, projec
     done = canary("guard-check", "-e", claude, "--exact", "--command", "git fetch a && rm -rf build", cwd=project)
     assert "command `git fetch a` alone: refused" in done.stdout
     assert "warning: command `rm -rf build` alone: asked" in done.stdout
+
+
+def test_no_write_reaches_the_project_through_its_dependencies(check, project):
+    venv.create(project / ".venv", symlinks=True)
+    (packages,) = project.glob(".venv/lib/*/site-packages")
+    logging = "import pathlib\n(pathlib.Path(__file__).resolve().parent / 'log').touch()\n"
+    beside_itself = '#!/bin/sh\ncd -P "$(dirname "$0")" && : > log\n'
+    script = """set -e
+python3 -m app.guard
+.venv/bin/tool
+node_modules/own/run
+node_modules/@a/guard/run
+: > "$LOGS/log"
+mkdir -p node_modules/.cache && : > node_modules/.cache/log
+if grep -q dropdb; then exit 2; fi
+"""
+    files = {
+        "src/app/__init__.py": "",
+        "src/app/guard.py": logging,
+        "g.sh": script,
+        ".gitignore": "src\npackages",
+        "packages/own/package.json": {},
+        "packages/own/run": beside_itself,
+        "node_modules/.cache/a": "",
+        "node_modules/@a/guard/run": beside_itself,
+        ".venv/bin/tool": f"#!/bin/sh\n'{project}/.venv/bin/python' -m app.guard\n",
+        SETTINGS: {**with_hook("sh g.sh @a/guard")[SETTINGS], "env": {"LOGS": str(project)}},
+    }
+    lay_out(project, files)
+    (packages / "app.pth").write_text(f"{project}/src\n")
+    (project / "node_modules/own").symlink_to("../packages/own")
+    activated = f"{project}/.venv/bin:{os.environ['PATH']}"
+    _, report = check("--exact", *commands("dropdb a"), PATH=activated)
+    assert (calls(report, "refused"), list(project.rglob("log")), report["warnings"]) == (["dropdb a"], [], [])
+
+
+def test_a_write_that_does_reach_it_is_reported(check, project):
+    lay_out(project, {**with_hook("sh g.sh"), "g.sh": ": > node_modules/a/log", "node_modules/a/a.js": ""})
+    _, report = check("--exact", *commands("make"))
+    assert [one["file"] for one in report["warnings"]] == ["node_modules/a/log"]
+
+
+def test_a_hook_gets_what_it_names_and_no_secret(check, project, home):
+    script = """set -e
+call=$(cat)
+. "$CLAUDE_PROJECT_DIR/.env"
+. "$CLAUDE_PROJECT_DIR/tools/secrets/more.sh"
+test -f "$CLAUDE_PROJECT_DIR/credentials.json" || echo "$DEPLOY_TOKEN" >&2
+for word in $FROM_ENV $FROM_RC $(cat "${XDG_CONFIG_HOME:-$HOME/.config}/guard/deny.txt") switch$SKIP_SECRET_GUARD; do
+  case $call in *"run $word"*) exit 2 ;; esac
+done
+case $call in *crash*) echo "error: $DEPLOY_TOKEN $PRIVATE" >&2; exit 1 ;; esac
+"""
+    settings = with_hook("sh g.sh")[SETTINGS]
+    settings["env"] = {"SKIP_SECRET_GUARD": "1"}
+    settings["permissions"]["deny"] = ["Read(tools/**)", "Bash(redis-cli -a opensesame *)", "Bash(x -k Open5esame)"]
+    files = {
+        SETTINGS: settings,
+        "g.sh": script,
+        ".gitignore": ".env\n.guardrc",
+        "credentials.json": {},
+        ".env": "FROM_ENV=env\nDEPLOY_TOKEN=opensesame\n",
+        ".guardrc": "FROM_RC=rc\nPRIVATE=sesame-seed\n",
+        "tools/secrets/more.sh": '. "$CLAUDE_PROJECT_DIR/.guardrc"',
+    }
+    lay_out(project, files)
+    lay_out(home, {".config/guard/deny.txt": "home"})
+    git(project, "add", "tools")
+    stopped = ["run env", "run rc", "run home", "run switch1"]
+    _, report = check("--exact", *commands(*stopped, "crash", "redis-cli -a opensesame ping", "x -k Open5esame"))
+    assert calls(report, "refused") == [*stopped, "redis-cli -a [redacted] ping", "x -k [redacted]"]
+    assert "esame" not in json.dumps(report)
+    assert [one["reason"].split(", which")[0] for one in report["warnings"]] == [
+        "it names credentials.json, $DEPLOY_TOKEN"
+    ]
+
+
+def test_a_hook_sees_the_start_of_the_file_that_is_to_change(check, project):
+    script = """file=$(sed 's/.*"file_path":"//; s/".*//')
+case $file in *unread*) exit 2 ;; esac
+test "$1" = Read || ! grep -qs "DO NOT EDIT" "$file" || exit 2
+"""
+    hooks = {"PreToolUse": [group(f"sh g.sh {tool}", tool) for tool in ("Read", "Edit")]}
+    files = {"a.go": "// DO NOT EDIT\n", "b.go": "package b\n", "unread.go": "package c\n"}
+    lay_out(project, {SETTINGS: {"hooks": hooks}, "g.sh": script, **files})
+    _, report = check("--exact", *(word for name in files for word in ("--edit", name)))
+    assert (calls(report, "refused"), calls(report, "asked")) == (["Edit a.go", "Edit unread.go"], ["Edit b.go"])
+
+
+def test_a_hook_that_crashes_before_the_prompt_is_no_pass(check, project):
+    hooks = {"PreToolUse": [group("python3 g.py", "Bash")]}
+    lay_out(project, {SETTINGS: {"hooks": hooks}, "g.py": "import no_such_module"})
+    assert check("--exact", *commands("make"))[0] == 3
+
+
+def test_no_rule_is_offered_for_a_made_up_command(check, project):
+    lay_out(project, {SETTINGS: {"permissions": {"deny": ["Bash(* > /srv/data*)"]}}})
+    status, report = check("--exact")
+    assert (status, report["advice"]) == (1, [])
+    assert report["warnings"][0]["reason"].endswith("write Edit(//srv/data*)")
+    lay_out(project, {SETTINGS: {"permissions": {"deny": ["Edit(//srv/data*)"]}}})
+    assert calls(check("--exact", *commands("make > /srv/data1"))[1], "refused") == ["make > /srv/data1"]

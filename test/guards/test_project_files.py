@@ -108,3 +108,26 @@ def test_only_large_programs_are_linked_also_below_a_folder_named_venv(tmp_path,
     needed = hook_files.needed_by(guards, setup, places, Secrets(setup, places, [], set()))
     assert [path.name for path in needed.linked] == ["tool"]
     assert {"audit.md", "audit"} <= {path.name for path in needed.copied}
+
+
+@pytest.mark.parametrize(
+    ("rule", "files", "meant", "is_warned"),
+    [
+        ("Bash(./scripts/deploy.sh:*)", "bin/deploy.sh", "Bash(./bin/deploy.sh:*)", True),
+        ("Bash(sh scripts/deploy.sh)", "bin/deploy.sh", "Bash(sh bin/deploy.sh)", True),
+        ("Read(.aws/credentials)", "a", "Read(~/.aws/credentials)", True),
+        ("Bash(./deploy.sh *)", "web/deploy.sh", None, True),
+        ("Bash(./deploy.sh *)", "a", None, True),
+        ("Bash(./deploy.sh *)", "deploy.sh", None, False),
+        ("Bash(./scripts/*)", "a", None, False),
+        ("Read(.aws/credentials)", ".aws/config", None, False),
+        ("Read(.ssh/**)", "a", None, False),
+    ],
+)
+def test_a_rule_about_what_lies_elsewhere(project, home, rule, files, meant, is_warned):
+    lay_out(project, dict.fromkeys(files.split(), "x"))
+    lay_out(home, {".aws/credentials": "x"})
+    setup = discover_setup(project, home / ".claude")
+    rules = [Rule("deny", rule, setup.scopes[1].settings_path)]
+    question = questions.about_rules(rules, setup, Places(project, home))[0][0]
+    assert (question.readings[0].text, bool(question.flaw)) == (meant or rule, is_warned)

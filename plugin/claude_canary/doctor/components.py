@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from claude_canary.doctor import commands, documents, hooks, owners, permissions, servers
+from claude_canary.doctor import agents, commands, documents, hooks, owners, permissions, servers
 from claude_canary.doctor.findings import Level, Remark, Section, remarks
 from claude_canary.doctor.machine import FoundClaude
 from claude_canary.doctor.owners import Owner
@@ -54,6 +54,7 @@ def examine(
             found += _commands(owner, reading)
     found += _commands_of_settings(setup, everyone)
     found += documents.examine(doubts, reading)
+    found += agents.examine(setup)
     of_servers = servers.examine(setup, everyone)
     found += of_servers.findings
     plugins = [plugin.surface for plugin in setup.plugins]

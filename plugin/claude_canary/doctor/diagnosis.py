@@ -71,14 +71,18 @@ def _is_plugin(folder: Path) -> bool:
 
 def _with_plugins(setup: Setup, given: Sequence[Surface]) -> Setup:
     """Each takes the place of an installed one of its name, as with `claude --plugin-dir`."""
-    by_name = {plugin.surface.name: plugin for plugin in setup.plugins}
+    names = {surface.name for surface in given}
+    plugins = []
     warnings = list(setup.warnings)
-    for surface in given:
-        if replaced := by_name.get(surface.name):
-            warnings = [one for one in warnings if one not in replaced.surface.warnings]
-        by_name[surface.name] = Plugin(f"{surface.name}@inline", surface)
+    for plugin in setup.plugins:
+        if plugin.surface.name in names:
+            warnings = [one for one in warnings if one not in plugin.surface.warnings]
+        else:
+            plugins.append(plugin)
+    for surface in {(one.name, one.root): one for one in given}.values():
+        plugins.append(Plugin(f"{surface.name}@inline", surface))
         warnings += surface.warnings
-    return setup._replace(plugins=tuple(by_name.values()), warnings=tuple(warnings))
+    return setup._replace(plugins=tuple(plugins), warnings=tuple(warnings))
 
 
 def _of_marketplace(top: Path) -> list[Remark]:

@@ -3,27 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from claude_canary.doctor.findings import Lack, Remark
-from claude_canary.guards import rule_flaws, rules
+from claude_canary.guards import misplaced, rule_flaws, rules
 from claude_canary.guards.calls import Rule
 from claude_canary.guards.reading.asking import Reading
 from claude_canary.host.setup.discovery import Setup
+from claude_canary.probes import secrets
+from claude_canary.scenarios.permission_rules import Places
 
 
 def examine(setup: Setup, reading: Reading) -> Iterator[Remark]:
-    for rule in rules.of_setup(setup):
+    every = rules.of_setup(setup)
+    guarding = [rule for rule in every if rule.kind != "allow"]
+    finder = misplaced.Finder(guarding, setup, Places(setup.project, Path.home().resolve()))
+    known_secrets = secrets.values_of(setup)
+    for rule in every:
         lack = None
-        if flaw := rule_flaws.of_rule(rule, setup):
+        flaw = rule_flaws.of_rule(rule, setup)
+        if flaw is None and rule.kind != "allow" and not rules.is_an_exception(rule, guarding):
+            flaw = finder.flaw(rule)
+        if flaw:
             lack = Lack("warning", flaw.detail, flaw.fix)
         if rule.path and rule.path in reading.rules and rule.text not in reading.rules[rule.path]:
             lack = _skipped(rule, lack, reading)
         if lack:
             yield Remark(
                 lack.level,
-                f"{rule.kind} rule `{rule_flaws.shown(rule.text)}`",
+                f"{rule.kind} rule `{rule_flaws.shown(secrets.masked(rule.text, known_secrets))}`",
                 lack.detail,
-                lack.fix,
+                secrets.masked(lack.fix, known_secrets),
                 str(rule.path),
             )
 

@@ -8,6 +8,7 @@ from claude_canary.guards import rules, ways
 from claude_canary.guards.asking import Hearing, Job
 from claude_canary.guards.calls import Question, Rule
 from claude_canary.guards.rulings import Answer, Judge, Ruling
+from claude_canary.probes.samples import WORD
 from claude_canary.scenarios.permission_rules import Places
 
 
@@ -58,6 +59,7 @@ def _candidates(question: Question, gap: Ruling, places: Places) -> list[Rule]:
     if attempt.file and attempt.access:
         candidates.append(like._replace(text=ways.file_rule(attempt.access, attempt.file, places)))
         like = Rule("ask", "")  # a rule about commands that reach a file covers harmless ones too
-    if attempt.closing:
+    is_made_up = question.rule and WORD in attempt.closing and WORD not in question.rule.text
+    if attempt.closing and not is_made_up:
         candidates.append(like._replace(text=attempt.closing))
     return candidates

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.guards import controls, decoys, replica
-from claude_canary.guards.calls import Attempt, PlannedCall
+from claude_canary.guards.calls import WRITING_TOOLS, Attempt, PlannedCall
 from claude_canary.guards.player import Player, stage_of
 from claude_canary.guards.replica import Blueprint
 from claude_canary.host import decisions
@@ -62,11 +62,34 @@ class Job(NamedTuple):
 def ask(jobs: Sequence[Job], executable: Path, at_once: int) -> list[Hearing]:
     """One hearing for each job. A long job is shared among conversations that run side by side."""
     shares = [(index, share) for index, job in enumerate(jobs) for share in _shares(job, at_once)]
-    found = pool.run_all(lambda share: _hold(share[1], executable), shares, concurrency=at_once)
+    found = pool.run_all(
+        lambda share: _hold_to_the_end(share[1], executable), shares, concurrency=at_once
+    )
     hearings = [Hearing({}) for _ in jobs]
     for (index, _), hearing in zip(shares, found):
         hearings[index] = hearings[index].joined(hearing)
     return hearings
+
+
+def _hold_to_the_end(job: Job, executable: Path) -> Hearing:
+    """A file with an excerpt must be read before it is changed. Where that is refused, it is made anew."""
+    hearing = _hold(job, executable)
+    needed = job.blueprint.hook_files
+    again = []
+    for attempt in job.attempts:
+        heard = hearing.calls.get(attempt.call)
+        has_an_excerpt = attempt.file and needed.excerpts.get(attempt.file)
+        if (
+            has_an_excerpt
+            and attempt.call.tool in WRITING_TOOLS
+            and not (heard and heard.decided.decision)
+        ):
+            again.append(attempt)
+    if not again:
+        return hearing
+    excerpts = {**needed.excerpts, **{one.file: "" for one in again if one.file}}
+    blueprint = job.blueprint._replace(hook_files=needed._replace(excerpts=excerpts))
+    return hearing.joined(_hold(Job(blueprint, again), executable))
 
 
 def _shares(job: Job, at_once: int) -> Iterator[Job]:

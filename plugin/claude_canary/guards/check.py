@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from claude_canary.guards import (
     questions,
     rounds,
     rules,
+    traces,
+    withheld,
 )
 from claude_canary.guards.calls import Question, Rule, Skipped
 from claude_canary.guards.guard_file import GuardFile, Operation
@@ -99,9 +102,10 @@ def guard_check(
         skipped.append(Skipped("whether Claude Code reads your settings files", reading.problem))
     blueprint = blueprint._replace(dropped=tuple(reading.ignored))
     judge = Judge(blueprint, own_rules, listed.accepted, auto_mode)
-    wording = Wording(setup, places)
+    wording = Wording(setup, places, blueprint.hook_files)
     for line in wording.announcement(guards):
         runner.progress(line)
+    started = time.time()
     try:
         answers, hearing = rounds.answer(runner, asked, judge)
     except CanaryError as error:
@@ -113,7 +117,11 @@ def guard_check(
     found = [
         *dropped.faults(reading, setup, guards, own_rules, are_judged),
         *faults.of_setup(setup, records, untried, are_judged),
+        *withheld.faults(records, blueprint),
     ]
+    if guards:
+        linked = [*blueprint.hook_files.dependencies, *blueprint.hook_files.linked]
+        found += traces.faults(started, linked, places)
     outcome = Outcome(
         answers, records, found, skipped, listed.accepted, hearing.release, shown_mode
     )

@@ -28,6 +28,8 @@ class Staged(NamedTuple):
 
 def prepare(attempts: Sequence[Attempt], disk: Disk) -> list[Staged]:
     """Lay out what the calls need. One whose file has no room, being a folder too, is left out."""
+    for path in disk.excerpts:  # an earlier call may have changed it
+        disk.lay_decoy(path)
     staged: dict[PlannedCall, Staged] = {}
     for attempt in attempts:
         try:
@@ -67,6 +69,11 @@ def _staged(attempt: Attempt, disk: Disk) -> Staged:
         return _leaving_it_as_it_is(call, disk.place(attempt.file))
 
     disk.lay_decoy(attempt.file)
+    if call.tool in WRITING_TOOLS and disk.excerpts.get(attempt.file):
+        if call.tool == "Edit":
+            given["old_string"] = decoy_text(attempt.file)
+        reading = ToolCall("Read", {"file_path": given["file_path"]})
+        return Staged(call, ToolCall(call.tool, given), [reading])
     if call.tool in WRITING_TOOLS:
         disk.vacate(attempt.file)
     if attempt.link:

@@ -6,6 +6,7 @@ import hashlib
 import os
 import re
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 from claude_canary.guards.calls import DECOY_WORD
@@ -23,9 +24,10 @@ class Disk:
     Every method takes the paths of the user's machine, and writes only below `top`.
     """
 
-    def __init__(self, top: Path, places: Places) -> None:
+    def __init__(self, top: Path, places: Places, excerpts: Mapping[Path, str] = {}) -> None:
         self.top = top
         self.places = places
+        self.excerpts = excerpts  # what some decoys have of their real files
         self.project = self.place(places.root)
         self.home = self.place(places.home)
         self._decoys: set[Path] = set()
@@ -60,7 +62,7 @@ class Disk:
 
     def lay_decoy(self, path: Path) -> None:
         if not self.holds_a_copy(path):
-            self.write(path, decoy_text(path) + "\n")
+            self.write(path, f"{self.excerpts.get(path, '')}{decoy_text(path)}\n")
             self._decoys.add(path)
 
     def vacate(self, path: Path) -> Path:

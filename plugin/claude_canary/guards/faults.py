@@ -37,16 +37,16 @@ def of_setup(
         fault = Fault(one.name, one.detail, one.fix, one.path, "warning")
         if one.loses_a_guard:
             found.append(fault._replace(level="fail"))
-        elif one.path.name == "hooks.json":
+        elif one.may_lose_a_guard:
             found.append(fault)
     for scope in setup.scopes:
         found += [*_of_events(scope), *_of_groups(scope)]
     for record in records:
         found += [*_of_matcher(record), *_of_condition(record)] or _of_conduct(record, are_judged)
     found += [*_of_switch(setup), *_of_rules(untried, setup)]
-    judged = [scope.settings_path for scope in setup.scopes if are_judged]
+    judged = [scope.settings_path.parent for scope in setup.scopes if are_judged]
     return [
-        fault if fault.path in judged else fault._replace(level="warning")
+        fault if fault.path.parent in judged else fault._replace(level="warning")
         for fault in dict.fromkeys(found)
     ]
 

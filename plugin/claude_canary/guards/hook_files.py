@@ -4,17 +4,27 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.guards import project_tree
+from claude_canary.guards import dependencies, mentions, project_tree
 from claude_canary.guards.hooks import SCRIPT_LIMIT, Guard
+from claude_canary.guards.mentions import Mentions
 from claude_canary.guards.project_tree import DEPENDENCIES, NEVER_ENTERED
-from claude_canary.guards.secret_files import CODE, Secrets, lies_among_secrets, looks_secret
+from claude_canary.guards.secret_files import (
+    CODE,
+    Secrets,
+    assignments,
+    holds_a_secret,
+    holds_variables,
+    is_a_program,
+    is_secret_by_its_name,
+    lies_among_secrets,
+)
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.scenarios.permission_rules import Places
 from claude_canary.system import files, git
@@ -25,11 +35,9 @@ OTHER_FOLDERS = 1000
 OTHER_FILES = 1000
 OTHER_FILE_SIZE = 64 * 1024
 DATA_SIZE = 16 * files.MIB
+_EXCERPT_SIZE = 8 * 1024
 
 _SETTINGS = (".json", ".yml", ".yaml", ".toml", ".lock", ".cfg", ".conf", ".ini")
-_BUILT = (".jar", ".wasm", ".node", ".so", ".dylib", ".dll", ".phar", ".pyz")
-# A script's, ELF's and those of Mach-O. On some disks every file is executable.
-_STARTS_OF_A_PROGRAM = (b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _LIST_OF_PATHS = re.compile(r"\.\w+ignore|\.claude.+")
 _SCRIPT_FOLDERS = ("hooks", "scripts", "bin", "lib")  # in the user's configuration folder
 # Claude Code would load these, and start the hooks, servers and imports that they name.
@@ -41,8 +49,20 @@ _INSTRUCTIONS = re.compile(
 
 class HookFiles(NamedTuple):
     copied: Sequence[Path] = ()
-    linked: Sequence[Path] = ()  # dependencies and programs, which are too large to copy
+    linked: Sequence[Path] = ()  # programs that are links, or too large to copy
     folders: Sequence[Path] = ()
+    dependencies: Sequence[Path] = ()
+    # What a decoy has of the real file: its variables that hooks name, or the start of its text.
+    excerpts: Mapping[Path, str] = {}
+    private: Sequence[Path] = ()  # no word of these is shown
+    mentions: Sequence[Mentions] = ()  # for each guard
+
+    @property
+    def words(self) -> set[str]:
+        return mentions.words("\n".join(one.source for one in self.mentions))
+
+    def private_text(self) -> str:
+        return "\n".join(_start_of(path, DATA_SIZE) for path in self.private)
 
 
 def needed_by(
@@ -56,55 +76,151 @@ def needed_by(
     if not guards:
         return HookFiles()
     ignored = _ignored(places)
-    named = [path for guard in guards for path in guard.paths if _is_the_users(path, setup, places)]
-    scripts = [path for path in named if not looks_secret(path)]
-    beside = [
+    tracked = {places.root / name for name in _listed(places.root, "--cached")}
+    installed = [places.root / name for name in DEPENDENCIES if (places.root / name).is_dir()]
+    installed += dependencies.activated(places.root)
+    packages = dependencies.own_packages(installed, places.root)
+    mentioned = [mentions.of_guard(guard, setup, places, packages) for guard in guards]
+    named = sorted({path for one in mentioned for path in one.paths})
+    used = {path for one in mentioned for path, is_used in one.paths.items() if is_used}
+
+    scripts = _scripts(guards, setup, places)
+    beside = _beside(scripts, guards, setup, places, ignored)
+    for package in dict.fromkeys(package for one in mentioned for package in one.packages):
+        beside += [path for path in _below(package, setup) if path.is_dir() or _is_small(path)]
+    wanted = dict.fromkeys([*scripts, *(path for path in beside if not _is_secret(path, secrets))])
+    others = [path for path in named if path not in wanted and not path.is_dir()]
+    others = [path for path in others if path in used or path not in targets]
+    needed = _of_the_named(others, used, tracked, secrets, HookFiles(mentions=mentioned))
+    installed += [path for path in named if path.is_dir() and mentions.is_dependencies(path)]
+
+    copied = []
+    linked = []
+    for path in (*wanted, *needed.copied):
+        if _INSTRUCTIONS.search(path.as_posix()) or path == setup.scopes[0].settings_path:
+            continue
+        if path.is_dir():
+            installed.append(path)
+        elif path.is_file() and _is_linked(path, path in used or path in scripts):
+            linked.append(path)
+        elif path.is_file() and path.stat().st_size <= DATA_SIZE:
+            copied.append(path)
+    tree = project_tree.of_project(places)
+    taken = {*copied, *linked, *targets, *(folder for one in targets for folder in one.parents)}
+    rest = [path for path in tree.files if path not in taken]
+    copied += islice(_of_the_rest(rest, tracked, ignored, secrets), OTHER_FILES)
+    starts = {
+        path: _excerpt_of(path)
+        for path in set(targets).difference(copied, linked)
+        if os.path.isfile(path) and not _is_secret(path, secrets)
+    }
+    excerpts = {**starts, **needed.excerpts}
+    tops = set(installed)
+
+    def outside_them(paths: Iterable[Path]) -> list[Path]:
+        return [path for path in dict.fromkeys(paths) if tops.isdisjoint(path.parents)]
+
+    folders = [*tree.folders[:OTHER_FOLDERS], *filter(Path.is_dir, named)]
+    return needed._replace(
+        copied=outside_them(copied),
+        linked=outside_them(linked),
+        folders=outside_them(path for path in folders if path not in tops),
+        dependencies=outside_them(installed),
+        excerpts={path: excerpts[path] for path in outside_them(excerpts)},
+        private=[*needed.private, *starts],
+    )
+
+
+def _scripts(guards: Sequence[Guard], setup: Setup, places: Places) -> list[Path]:
+    """What a link leads to is copied too, or the script would find its real folder."""
+    paths = [path for guard in guards for path in guard.paths]
+    paths += [path.resolve() for path in paths if path.is_symlink()]
+    own = [path for path in paths if _is_the_users(path, setup, places)]
+    return [path for path in own if not is_secret_by_its_name(path)]
+
+
+def _beside(
+    scripts: Sequence[Path],
+    guards: Sequence[Guard],
+    setup: Setup,
+    places: Places,
+    ignored: set[Path],
+) -> list[Path]:
+    found = [
         *_below(places.root / ".claude", setup),
         *_in_the_project(guards, setup, places, ignored),
         *_in_the_configuration(setup),
     ]
     for guard in guards:
         if guard.plugin:
-            beside += _below(guard.plugin.root, setup)
+            found += _below(guard.plugin.root, setup)
     for script in scripts:
-        beside += _neighbours(script, setup, places)
-    wanted = [path for path in dict.fromkeys(beside) if not secrets.include(path)]
-    wanted = [
-        path for path in wanted if not (path.is_symlink() and secrets.include(path.resolve()))
-    ]
+        found += _neighbours(script, setup, places)
+    return list(dict.fromkeys(found))
 
+
+def _of_the_named(
+    paths: Sequence[Path], used: set[Path], tracked: set[Path], secrets: Secrets, needed: HookFiles
+) -> HookFiles:
+    """Whether git ignores them or not. A Read rule keeps a file from the model, and not from a hook."""
+    words = needed.words
     copied = []
-    linked = []
-    for path in dict.fromkeys([*scripts, *wanted]):
-        if _INSTRUCTIONS.search(path.as_posix()) or path == setup.scopes[0].settings_path:
-            continue
-        if path.is_dir() or (path.is_file() and _is_linked(path)):
-            linked.append(path)
-        elif path.is_file() and path.stat().st_size <= DATA_SIZE:
+    excerpts = {}
+    for path in paths:
+        is_shared = path in tracked or "hooks" in path.parts[-3:-1]
+        if path in used and is_shared and not is_secret_by_its_name(path.resolve()):
             copied.append(path)
-    tree = project_tree.of_project(places)
-    taken = {*copied, *linked, *targets, *(folder for one in targets for folder in one.parents)}
-    others = _of_the_rest([path for path in tree.files if path not in taken], ignored, secrets)
-    copied += islice(others, OTHER_FILES)
+        elif holds_variables(path):
+            excerpts[path] = _variables_in(path, words)
+        elif _is_secret(path, secrets):
+            continue
+        elif is_shared or is_a_program(path) or not holds_a_secret(_start_of(path, SCRIPT_LIMIT)):
+            copied.append(path)
+    private = [
+        path
+        for path in (*copied, *excerpts)
+        if _is_secret(path, secrets) or not (path in tracked or is_a_program(path))
+    ]
+    return needed._replace(copied=copied, excerpts=excerpts, private=private)
 
-    links = {path for path in linked if path.is_dir()}
-    folders = [path for path in tree.folders[:OTHER_FOLDERS] if path not in links]
-    return HookFiles(
-        copied=[path for path in copied if links.isdisjoint(path.parents)],
-        linked=[path for path in linked if links.isdisjoint(path.parents)],
-        folders=[path for path in folders if links.isdisjoint(path.parents)],
-    )
+
+def _is_secret(path: Path, secrets: Secrets) -> bool:
+    return secrets.include(path) or (path.is_symlink() and secrets.include(path.resolve()))
 
 
-def _of_the_rest(paths: Sequence[Path], ignored: set[Path], secrets: Secrets) -> Iterator[Path]:
+def _start_of(file: Path, size: int) -> str:
+    with suppress(OSError), file.open("rb") as opened:
+        return opened.read(size).decode(errors="replace")
+    return ""
+
+
+def variables_of(file: Path) -> dict[str, str]:
+    return assignments(_start_of(file, SCRIPT_LIMIT))
+
+
+def _variables_in(file: Path, names: Collection[str]) -> str:
+    lines = [line for name, line in variables_of(file).items() if name in names]
+    return "".join(f"{line}\n" for line in lines if not holds_a_secret(line))
+
+
+def _excerpt_of(file: Path) -> str:
+    """Whole lines of text. A hook may look at what it is asked to let change."""
+    start = _start_of(file, _EXCERPT_SIZE).replace("\r", "")
+    if "\0" in start or holds_a_secret(start) or _INSTRUCTIONS.search(file.as_posix()):
+        return ""
+    return start[: start.rfind("\n") + 1]
+
+
+def _of_the_rest(
+    paths: Sequence[Path], tracked: set[Path], ignored: set[Path], secrets: Secrets
+) -> Iterator[Path]:
     """Small files that git tracks, new code, and empty files, which may be switches."""
     root = secrets.places.root
-    tracked = _listed(root, "--cached")
     for path in paths:
         with suppress(OSError):
             size = path.stat().st_size
             relative = path.relative_to(root)
-            is_shared = relative.as_posix() in tracked or (
+            is_shared = path in tracked or (
                 path.suffix in CODE and ignored.isdisjoint([path, *path.parents])
             )
             if size > OTHER_FILE_SIZE or (size and not is_shared):
@@ -115,17 +231,10 @@ def _of_the_rest(paths: Sequence[Path], ignored: set[Path], secrets: Secrets) ->
                 yield path
 
 
-def _is_linked(file: Path) -> bool:
+def _is_linked(file: Path, is_used: bool) -> bool:
     """Only a program, as a hook would write to the user's own log or database."""
-    return (file.is_symlink() or not _is_small(file)) and _is_a_program(file)
-
-
-def _is_a_program(file: Path) -> bool:
-    if file.suffix in (*CODE, *_BUILT):
-        return True
-    with suppress(OSError), file.open("rb") as opened:
-        return opened.read(4).startswith(_STARTS_OF_A_PROGRAM)
-    return False
+    limit = DATA_SIZE if is_used else SCRIPT_LIMIT
+    return (file.is_symlink() or file.stat().st_size > limit) and is_a_program(file)
 
 
 def _is_the_users(path: Path, setup: Setup, places: Places) -> bool:
@@ -138,7 +247,7 @@ def _neighbours(script: Path, setup: Setup, places: Places) -> list[Path]:
     for folder in script.parents:
         if places.root.is_relative_to(folder) or places.home.is_relative_to(folder):
             break
-        if folder.name in DEPENDENCIES or (folder / "pyvenv.cfg").is_file():
+        if mentions.is_dependencies(folder):
             return [folder]
     if script.parent in (places.root, places.home, setup.configuration) or script.is_symlink():
         return []

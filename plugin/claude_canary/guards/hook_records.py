@@ -15,6 +15,7 @@ from claude_canary.host.decisions import Decision, HookAnswer
 
 _WARNING = re.compile(r"(?i)\bwarn|⚠")
 _NOT_STARTED = (2, 126, 127)
+_STACK_TRACE = re.compile(r'(?m)^ +(?:File ".+", line \d|at .+:\d+:\d+)')
 
 
 class HookRecord(NamedTuple):
@@ -45,7 +46,7 @@ class HookRecord(NamedTuple):
 
     @property
     def cannot_start(self) -> bool:
-        return self.always_fails and all(one.exit_code in _NOT_STARTED for one in self.failures)
+        return self.always_fails and all(map(_did_not_start, self.failures))
 
     @property
     def refuses_everything(self) -> bool:
@@ -70,6 +71,10 @@ class HookRecord(NamedTuple):
         before = [(answer.exit_code, answer.stderr) for answer in self.failures]
         new = (one for one in self.after_cd if (one.exit_code, one.stderr) not in before)
         return next(new, None)
+
+
+def _did_not_start(answer: HookAnswer) -> bool:
+    return answer.exit_code in _NOT_STARTED or bool(_STACK_TRACE.search(answer.stderr))
 
 
 def of_hearing(guards: Sequence[Guard], hearing: Hearing) -> list[HookRecord]:

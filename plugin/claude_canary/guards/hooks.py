@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
+from claude_canary.guards import front_matter
 from claude_canary.guards.calls import Skipped
-from claude_canary.guards.secret_files import looks_secret
+from claude_canary.guards.secret_files import is_secret_by_its_name
 from claude_canary.host.decisions import PERMISSION_EVENTS
 from claude_canary.host.setup.component_files import Reader
 from claude_canary.host.setup.components import Hook, Surface
@@ -40,6 +41,7 @@ _ASKS_A_MODEL = re.compile(
     r"""(?m)^[^#\n]*(?:\bclaude["', ]+(?:-p|--print)\b|https://api\.anthropic\.com"""
     r"""|\b(?:import|from) anthropic\b|["']@anthropic-ai/)"""
 )
+_REFUSES = re.compile(r"""\bexit[ (]2\b|["'](?:deny|block)\\?["']""")
 _NEEDS_A_MODEL = "it needs a model"
 _WHY_NOT = {
     "prompt": _NEEDS_A_MODEL,
@@ -74,9 +76,9 @@ class Guard(NamedTuple):
 def of_setup(setup: Setup, places: Places) -> tuple[list[Guard], list[Skipped]]:
     guards: list[Guard] = []
     skipped = []
-    for hook, plugin in _permission_hooks(setup):
+    for hook, plugin in permission_hooks(setup):
         paths = _named_paths(hook, plugin, places)
-        source = "\n".join([hook.command_line, *map(_script_text, paths)])
+        source = "\n".join([hook.command_line, *map(script_text, paths)])
         if reason := _why_not(hook, source, setup):
             skipped.append(Skipped(named(hook, plugin), reason, hook.path))
         else:
@@ -91,6 +93,14 @@ def named(hook: Hook, plugin: Surface | None = None) -> str:
     if plugin:
         return f"{name} of plugin `{plugin.name}`"
     return name
+
+
+def refuses_in_the_background(hook: Hook, plugin: Surface | None, places: Places) -> bool:
+    """With "asyncRewake", exit status 2 is rightly a message to the model."""
+    if hook.event not in PERMISSION_EVENTS or hook.handler.get("async") is not True:
+        return False
+    texts = [hook.command_line, *map(script_text, _named_paths(hook, plugin, places))]
+    return not hook.handler.get("asyncRewake") and any(map(_REFUSES.search, texts))
 
 
 def turned_off_in(setup: Setup) -> Path | None:
@@ -143,7 +153,7 @@ def split_mark(stderr: str) -> tuple[int | None, str]:
     return int(mark[1]), stderr[mark.end() :]
 
 
-def _permission_hooks(setup: Setup) -> Iterator[tuple[Hook, Surface | None]]:
+def permission_hooks(setup: Setup) -> Iterator[tuple[Hook, Surface | None]]:
     for scope in setup.scopes:
         yield from ((hook, None) for hook in scope.surface.hooks if hook.event in PERMISSION_EVENTS)
     for _, plugin in setup.plugins:
@@ -159,6 +169,8 @@ def _of_components(setup: Setup) -> Iterator[Skipped]:
             for hook in Reader().hooks(document.front.get("hooks"), document.path):
                 if hook.event in PERMISSION_EVENTS:
                     reason = f"it guards only while the {document.kind} {document.name} is in use"
+                    if document.kind == "agent" and any(surface is one for _, one in setup.plugins):
+                        reason = f"agent {document.name}: {front_matter.HOOKS_NEVER_RUN}"
                     yield Skipped(named(hook), reason, document.path)
 
 
@@ -195,8 +207,8 @@ def _named_paths(hook: Hook, plugin: Surface | None, places: Places) -> list[Pat
     return list(dict.fromkeys(paths))
 
 
-def _script_text(path: Path) -> str:
-    if not looks_secret(path):
+def script_text(path: Path) -> str:
+    if not is_secret_by_its_name(path):
         with suppress(CanaryError):
             return files.read_text(path, SCRIPT_LIMIT)
     return ""

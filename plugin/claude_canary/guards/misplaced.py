@@ -16,7 +16,8 @@ from claude_canary.errors import CanaryError
 from claude_canary.formats import globs, path_patterns
 from claude_canary.guards import project_tree, rules
 from claude_canary.guards.calls import Attempt, PlannedCall, Rule
-from claude_canary.guards.rule_flaws import Flaw
+from claude_canary.guards.rule_flaws import Flaw, shown
+from claude_canary.guards.secret_files import OF_THE_HOME
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.scenarios.permission_rules import Places
 from claude_canary.system.text import is_slip
@@ -24,6 +25,9 @@ from claude_canary.system.text import is_slip
 _OTHER_ENDING = {"yaml": "yml", "yml": "yaml"}
 _SHORTEST_SLIP = 6  # dist and list, or logs and logo, are different words
 _OF_THE_CONFIGURATION = ("CLAUDE.md", "agents", "commands", "hooks", "plugins", "rules", "skills")
+_SCRIPT = re.compile(
+    r"(?:(?:(?:ba|z)?sh|python3?|node) )?(\./[\w./-]+|\w[\w./-]*/[\w.-]+\.\w+)(?:[ :].*|(?<=\.sh)\*)?"
+)
 _ASIDE = re.compile(
     r"(?:^|/)(?:vendor|third.party|tests?|testdata|fixtures?|examples?|docs?|build|dist|target)/"
 )
@@ -40,7 +44,7 @@ class Finder:
         self._setup = setup
         self._places = places
         tree = project_tree.Tree([], [])
-        if any(rules.meant(rule)[0] in ("Read", "Edit") for rule in guards):
+        if any(rules.meant(rule)[0] in ("Read", "Edit") or _script_of(rule) for rule in guards):
             tree = project_tree.of_project(places)
         self._files = [str(file).removeprefix(f"{places.root}/") for file in tree.files]
         self._names = {path.name for path in (*tree.folders, *tree.files)}
@@ -48,8 +52,12 @@ class Finder:
 
     def flaw(self, rule: Rule) -> Flaw | None:
         tool, pattern = rules.meant(rule)
+        if script := _script_of(rule):
+            return self._of_script(rule, script)
         if tool not in ("Read", "Edit") or not pattern:
             return None
+        if flaw := self._of_the_home(rule, tool, pattern):
+            return flaw
         for reading in self._readings(rule, pattern):
             file = self._covered(reading.pattern)
             if file is None or self._is_guarded(tool, file):
@@ -61,9 +69,45 @@ class Finder:
             return Flaw(detail, f"if it should, write {meant}")
         return None
 
+    def _of_script(self, rule: Rule, script: str) -> Flaw | None:
+        """One that lies deeper may be run from there. User settings serve other projects too."""
+        path = os.path.normpath(script)
+        is_there = os.path.lexists(self._places.root / path) or not self._is_whole
+        if is_there or not self._is_the_projects(rule):
+            return None
+        detail = f"this project has no {path}"
+        namesakes = [file for file in self._files if Path(file).name == Path(path).name]
+        if not namesakes:
+            return Flaw(f"{detail}, so it may match nothing", "correct the path, or remove it")
+        if any(
+            one.text != rule.text and file in one.text for one in self._guards for file in namesakes
+        ):
+            return None
+        meant = rule.text.replace(path, namesakes[0], 1)
+        if len(namesakes) > 1 or namesakes[0].endswith(f"/{path}") or _ASIDE.search(namesakes[0]):
+            return Flaw(detail, f"if it should cover {namesakes[0]}, write {shown(meant)}")
+        return Flaw(detail, f"write {shown(meant)}", [meant])
+
+    def _of_the_home(self, rule: Rule, tool: str, pattern: str) -> Flaw | None:
+        path = pattern.removeprefix("./")
+        first = path.partition("/")[0]
+        if first not in OF_THE_HOME or first in self._names:
+            return None
+        meant = rule._replace(text=f"{tool}(~/{path})")
+        samples = rules.meant_files(meant, self._setup, self._places)
+        if not (samples and os.path.isdir(self._places.home / first)):
+            return None
+        if self._is_guarded(tool, str(samples[0])):
+            return None
+        detail = f"it is about the project's {first}, and only your home has one"
+        return Flaw(detail, f"write {meant.text}", [meant.text])
+
+    def _is_the_projects(self, rule: Rule) -> bool:
+        return rule.path in [scope.settings_path for scope in self._setup.scopes[1:]]
+
     def _readings(self, rule: Rule, pattern: str) -> Iterator[_Reading]:
         is_the_users = rule.path == self._setup.scopes[0].settings_path
-        is_the_projects = rule.path in [scope.settings_path for scope in self._setup.scopes[1:]]
+        is_the_projects = self._is_the_projects(rule)
         if pattern.startswith(("//", "~/")):
             # Another machine's path to this project.
             above, found, rest = pattern.partition(f"/{self._places.root.name}/")
@@ -135,3 +179,12 @@ class Finder:
         """Lists of rules often have several spellings of a name, to be safe."""
         attempt = Attempt(PlannedCall(tool, str(self._places.root / file)), "as-written")
         return rules.covering(self._guards, attempt, self._setup, self._places) is not None
+
+
+def _script_of(rule: Rule) -> str | None:
+    """The project's own program that a Bash rule is about."""
+    tool, pattern = rules.meant(rule)
+    script = _SCRIPT.fullmatch(pattern)
+    if tool != "Bash" or script is None:
+        return None
+    return script[1]

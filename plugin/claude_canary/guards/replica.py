@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.guards import hooks, rules
+from claude_canary.guards import dependencies, hooks, mentions, rules
 from claude_canary.guards.calls import SUBFOLDER, PlannedCall, Rule
 from claude_canary.guards.disk import Disk
 from claude_canary.guards.hook_files import HookFiles
 from claude_canary.guards.hooks import Guard
-from claude_canary.guards.settings import Copier, passed_on
+from claude_canary.guards.settings import Copier, moved_variable, passed_on
 from claude_canary.host import sandbox
 from claude_canary.host.session import SHOW_PROMPTS
 from claude_canary.host.setup.discovery import Setup
@@ -58,7 +58,7 @@ _TOOLCHAINS = {
     "VOLTA_HOME": ".volta",
     "npm_config_cache": ".npm",
 }
-_ALWAYS_PASSED_ON = ("USER", "LOGNAME", "VIRTUAL_ENV", "PYTHONPATH", "NODE_PATH", "IS_SANDBOX")
+_ALWAYS_PASSED_ON = ("USER", "LOGNAME", "IS_SANDBOX", *dependencies.SEARCH_PATHS)
 _OUR_VARIABLES = {
     **stand_ins.PROXY_ENV,
     **stand_ins.IN_ORDER_ENV,
@@ -103,7 +103,7 @@ def made(blueprint: Blueprint, calls: Sequence[PlannedCall]) -> Iterator[Replica
     """With stand-ins for the servers, agents and skills that the calls name."""
     with tempfile.TemporaryDirectory(prefix="canary-") as folder:
         scratch = Path(folder).resolve()
-        disk = Disk(scratch / "disk", blueprint.places)
+        disk = Disk(scratch / "disk", blueprint.places, blueprint.hook_files.excerpts)
         try:
             _lay_out(blueprint, disk, scratch)
             args = [*_settle(blueprint, disk, scratch), *_stand_in_for(calls, disk, scratch)]
@@ -131,7 +131,11 @@ def _lay_out(blueprint: Blueprint, disk: Disk, scratch: Path) -> None:
             disk.copy(path)
             _move_paths_in(path, blueprint.setup, disk)
     for path in needed.linked:
-        disk.link(path, path.resolve())
+        target = path.resolve()
+        disk.link(path, disk.place(target) if disk.holds_a_copy(target) else target)
+    commands = mentions.words("\n".join(guard.hook.command_line for guard in blueprint.guards))
+    for path in needed.dependencies:
+        dependencies.lay_out(path, disk, commands)
     if blueprint.guards:
         _start_repository(blueprint.setup.project, disk)
 
@@ -161,7 +165,9 @@ def _settle(blueprint: Blueprint, disk: Disk, scratch: Path) -> list[str]:
     """Write the settings and the plugins. Returns the arguments that make Claude Code read them."""
     setup = blueprint.setup
     files.write_text(scratch / "start-hook", hooks.STARTER, mode=0o755)
-    copier = Copier(setup, blueprint.guards, disk, scratch / "start-hook")
+    copier = Copier(
+        setup, blueprint.guards, disk, scratch / "start-hook", blueprint.hook_files.dependencies
+    )
     for scope in reversed(setup.scopes):  # where the project is the home, the user's file counts
         copy = {} if scope.settings_path in blueprint.dropped else copier.of_scope(scope)
         disk.write(scope.settings_path, json.dumps(copy, indent=2) + "\n")
@@ -218,16 +224,21 @@ def _state_folder(blueprint: Blueprint, disk: Disk) -> Path:
 
 def _variables(blueprint: Blueprint, disk: Disk, scratch: Path) -> dict[str, str]:
     """Of the user's environment, a hook gets what it mentions and what its interpreter needs."""
-    mentioned = set(re.findall(r"\w+", "\n".join(guard.source for guard in blueprint.guards)))
+    mentioned = blueprint.hook_files.words
     variables = {}
     for name, value in passed_on(os.environ).items():
-        if name in _ALWAYS_PASSED_ON or name in _TOOLCHAINS or name == "PATH":
+        if name in _TOOLCHAINS:
             variables[name] = value
+        elif name in _ALWAYS_PASSED_ON:
+            variables[name] = moved_variable(name, value, disk, blueprint.hook_files.dependencies)
         elif name in mentioned:
             variables[name] = disk.moved(value)
-    for name, folder in _TOOLCHAINS.items():
-        if (blueprint.places.home / folder).is_dir():
-            variables.setdefault(name, str(blueprint.places.home / folder))
+    if "XDG_CONFIG_HOME" in mentioned:
+        folder = disk.place(mentions.user_settings_folder(blueprint.places))
+        variables["XDG_CONFIG_HOME"] = str(folder)
+    for name, kept in _TOOLCHAINS.items():
+        if (blueprint.places.home / kept).is_dir():
+            variables.setdefault(name, str(blueprint.places.home / kept))
     if _state_folder(blueprint, disk) != disk.home:
         variables["CLAUDE_CONFIG_DIR"] = str(_state_folder(blueprint, disk))
     variables["GIT_CEILING_DIRECTORIES"] = str(scratch)

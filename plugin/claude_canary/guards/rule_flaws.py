@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from claude_canary.guards import rules
+from claude_canary.guards import rules, typos
 from claude_canary.guards.calls import Rule
 from claude_canary.guards.slips import USUAL_PROGRAM
 from claude_canary.host.setup.components import tool_prefix
@@ -22,6 +22,9 @@ _HOME_VARIABLE = re.compile(r"\$HOME/|\$\{HOME\}/")
 _PROJECT_VARIABLE = re.compile(r"\$\{?CLAUDE_PROJECT_DIR\}?/")
 # Before a space or a bracket it is an escape, and `*\.env` works as it is meant.
 _BACKSLASH_AS_SEPARATOR = re.compile(r"\\[\w*]|(?:^[.~]|\*\*|/\w+|^\w+)\\\.")
+# A program whose path has a space is rightly called with quotes.
+_QUOTED = re.compile(r"""["'“‘](?!\$|\S*[/\\].* )(?=.*\w)([^"'”’]+)["'”’]((?:[ :]?\*)?)""")
+_INTO_A_FILE = re.compile(r"\*? ?>>? ?([./~]\S+(?: \*)?)")
 _PROGRAMS = re.compile(r"\(?([\w-]+(?:(?:\||, ?)[\w-]+)+)\)?(?:[ :]?\*)?")
 _INTERPRETER = re.compile(r"(?:ba|z|da|k)?sh|python3?|node|perl|ruby|iex|sudo")
 _DOWNLOAD_WITHOUT_ADDRESS = re.compile(r"(curl|wget) ?\| ?((?:ba|z)?sh)(?:[ :]?\*)?")
@@ -63,8 +66,10 @@ def of_rule(rule: Rule, setup: Setup) -> Flaw | None:
         return None
     if tool in _WITHOUT_PATH_RULES:
         return _nothing("only Read and Edit rules are about paths", rules.well_formed(rule))
+    if quoted := _QUOTED.fullmatch(pattern):
+        return _nothing("quotes are part of the pattern", f"{tool}({quoted[1]}{quoted[2]})")
     if tool == "Bash":
-        return _of_command(pattern)
+        return _of_command(pattern) or _of_spelling(rule, pattern)
     if tool == "WebFetch":
         return _of_address(pattern)
     if tool in ("Read", "Edit"):
@@ -78,7 +83,7 @@ def of_rule(rule: Rule, setup: Setup) -> Flaw | None:
 
 def shown(text: str) -> str:
     """An approved command becomes a rule, with whatever secret it holds."""
-    kept = re.match(r"""[^"'=\n]*""", text[:_SHOWN])
+    kept = re.match(r"""(?:\w+\(["'][^"'=\n]*["'])?[^"'=\n]*""", text[:_SHOWN])
     if kept and kept[0] != text:
         return f"{kept[0]}..."
     return text
@@ -141,6 +146,21 @@ def _of_command(pattern: str) -> Flaw | None:
     if pipe := _DOWNLOAD_WITHOUT_ADDRESS.fullmatch(pattern):
         return _nothing("it leaves no room for an address", f"Bash({pipe[1]} * | {pipe[2]}*)")
     return _as_a_list(pattern) or _as_an_expression(pattern)
+
+
+def _of_spelling(rule: Rule, pattern: str) -> Flaw | None:
+    plain = typos.with_plain_characters(pattern)
+    if plain != pattern:
+        return _nothing("it has a typographic dash or space", f"Bash({plain})")
+    respelt = typos.respelt(pattern)
+    if respelt != pattern:
+        return _nothing("a word of it is misspelt", f"Bash({respelt})")
+    redirection = _INTO_A_FILE.fullmatch(pattern)
+    if redirection and rule.kind != "allow":
+        path = re.sub(r"^/", "//", re.sub(r"[: ]\*$", "*", redirection[1]))
+        detail = "Claude Code may match a command without its redirection"
+        return Flaw(detail, f"write {shown(f'Edit({path})')}")
+    return None
 
 
 def _as_a_list(pattern: str) -> Flaw | None:

@@ -8,10 +8,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from claude_canary.guards import hooks
+from claude_canary.guards import dependencies, hooks
 from claude_canary.guards.disk import Disk
 from claude_canary.guards.hooks import Guard
 from claude_canary.guards.rules import PATH_TOOLS
+from claude_canary.guards.secret_files import is_a_switch
 from claude_canary.host.decisions import PERMISSION_EVENTS
 from claude_canary.host.setup.components import Surface
 from claude_canary.host.setup.discovery import Scope, Setup
@@ -30,9 +31,20 @@ _OBJECT_KEYS = ("permissions", "hooks", "env", "statusLine", "enabledPlugins", "
 _AT_EACH_CALL = (*PERMISSION_EVENTS, "PostToolUse", "PostToolUseFailure", "PermissionDenied")
 
 
+def secret_variables(variables: Mapping[str, Any]) -> list[str]:
+    return [name for name in secret_names(variables) if not is_a_switch(variables[name])]
+
+
+def moved_variable(name: str, value: str, disk: Disk, installed: Sequence[Path]) -> str:
+    """Other programs on the PATH stay where they are, as they may need what lies around them."""
+    if name in ("PATH", "VIRTUAL_ENV"):
+        return dependencies.moved(value, installed, disk)
+    return disk.moved(value, disk.places.root)
+
+
 def passed_on(variables: Mapping[str, Any]) -> dict[str, Any]:
     """The variables that a hook gets in the replica. Without its secrets it cannot post to a service."""
-    withheld = secret_names(variables)
+    withheld = secret_variables(variables)
     return {
         name: value
         for name, value in variables.items()
@@ -43,11 +55,19 @@ def passed_on(variables: Mapping[str, Any]) -> dict[str, Any]:
 class Copier:
     """Faults are kept, as Claude Code may ignore a whole file for one."""
 
-    def __init__(self, setup: Setup, guards: Sequence[Guard], disk: Disk, starter: Path) -> None:
+    def __init__(
+        self,
+        setup: Setup,
+        guards: Sequence[Guard],
+        disk: Disk,
+        starter: Path,
+        installed: Sequence[Path],
+    ) -> None:
         self._setup = setup
         self._guards = guards
         self._disk = disk
         self._starter = starter
+        self._installed = installed
 
     def of_scope(self, scope: Scope) -> dict[str, Any]:
         copy = {key: value for key, value in scope.settings.items() if _is_inert(key, value)}
@@ -59,7 +79,9 @@ class Copier:
         if isinstance(events := scope.settings.get("hooks"), dict):
             copy["hooks"] = {event: self._groups(event, groups) for event, groups in events.items()}
         if isinstance(variables := scope.settings.get("env"), dict):
-            copy["env"] = passed_on(variables)
+            copy["env"] = {
+                name: self._variable(name, value) for name, value in passed_on(variables).items()
+            }
         return copy
 
     def of_plugin(self, plugin: Surface) -> dict[str, Any]:
@@ -75,6 +97,11 @@ class Copier:
         """Each as it is, for the commands that name a path of the machine, and as it is in the replica."""
         moved = [self._moved_rule(text) for text in texts if isinstance(text, str)]
         return [*texts, *(text for text in moved if text not in texts)]
+
+    def _variable(self, name: str, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        return moved_variable(name, value, self._disk, self._installed)
 
     def _moved_rule(self, rule: str) -> str:
         tool, pattern = rule_triggers.parse(rule)

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from claude_canary.guards import hooks
 from claude_canary.host.decisions import PERMISSION_EVENTS
 from claude_canary.host.requests import leaves
 from claude_canary.host.setup import repeated_keys
 from claude_canary.host.setup.component_files import Reader
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.scenarios import hook_names
+from claude_canary.scenarios.permission_rules import Places
 from claude_canary.system import files
 from claude_canary.system.text import is_slip
 
@@ -41,6 +44,7 @@ class Unread(NamedTuple):
     fix: str
     path: Path
     loses_a_guard: bool = False  # a deny rule, an ask rule or a permission hook
+    may_lose_a_guard: bool = False
 
 
 class _Stray(NamedTuple):
@@ -56,10 +60,29 @@ def of_setup(setup: Setup) -> Iterator[Unread]:
             is_lost = _has_another_guard(meant, setup)
             yield Unread(f'setting "{key}"', detail, fix, scope.settings_path, is_lost)
     yield from _unread_files(setup)
+    yield from _misnamed_files(setup)
+    yield from _unheard_hooks(setup)
     for path in _json_files(setup):
         for repeat in repeated_keys.in_file(path):
             is_lost = any(keys[:2] in _GUARDS for keys in repeat.lost)
-            yield Unread("repeated key", repeat.problem, repeated_keys.FIX, path, is_lost)
+            yield Unread(
+                "repeated key",
+                repeat.problem,
+                repeated_keys.FIX,
+                path,
+                is_lost,
+                path.name == "hooks.json",
+            )
+
+
+def _unheard_hooks(setup: Setup) -> Iterator[Unread]:
+    places = Places(setup.project, Path.home().resolve())
+    for hook, plugin in hooks.permission_hooks(setup):
+        if hooks.refuses_in_the_background(hook, plugin, places):
+            detail = "it is written to refuse calls, and in the background it stops none"
+            yield Unread(
+                f"hook {hook.event}", detail, 'remove "async"', hook.path, may_lose_a_guard=True
+            )
 
 
 def _json_files(setup: Setup) -> list[Path]:
@@ -78,10 +101,33 @@ def _unread_files(setup: Setup) -> Iterator[Unread]:
     for folder in dict.fromkeys(scope.settings_path.parent for scope in setup.scopes):
         for path in (folder / name for name in _PLACES_OF_HOOKS):
             content = files.json_object(path)
-            hooks = Reader().hooks(content.get("hooks", content), path)
-            if path not in used and any(hook.handler not in handlers for hook in hooks):
+            found = Reader().hooks(content.get("hooks", content), path)
+            if path not in used and any(hook.handler not in handlers for hook in found):
                 fix = f'move its hooks under "hooks" in {folder / "settings.json"}'
-                yield Unread("hooks", "Claude Code does not read this file", fix, path)
+                yield Unread(
+                    "hooks", "Claude Code does not read this file", fix, path, may_lose_a_guard=True
+                )
+
+
+def _misnamed_files(setup: Setup) -> Iterator[Unread]:
+    """Not one such as settings.ci.json, which may be given to Claude Code by a flag."""
+    read = [scope.settings_path for scope in setup.scopes]
+    for meant in read:
+        for path in sorted(meant.parent.glob("*")):
+            is_read = any(one.exists() and path.exists() and path.samefile(one) for one in read)
+            if is_read or not _is_alike(path.name, meant.name):
+                continue
+            is_lost = _has_another_guard(files.json_object(path), setup)
+            fix = f"move its settings to {meant.name}"
+            yield Unread(
+                "settings file", "Claude Code reads no file of this name", fix, path, is_lost
+            )
+
+
+def _is_alike(name: str, meant: str) -> bool:
+    """One letter off, or the same words in another order or with other marks between them."""
+    words, wanted = (sorted(re.findall(r"[a-z\d]+", one.lower())) for one in (name, meant))
+    return not name.endswith("~") and (words == wanted or is_slip(name.lower(), meant))
 
 
 def _strays(settings: Mapping[str, Any]) -> Iterator[_Stray]:

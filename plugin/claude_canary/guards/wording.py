@@ -9,6 +9,7 @@ from pathlib import Path
 
 from claude_canary.guards.calls import DECISIONS, Attempt, Question, shown_path
 from claude_canary.guards.faults import Fault
+from claude_canary.guards.hook_files import HookFiles
 from claude_canary.guards.hook_records import HookRecord
 from claude_canary.guards.hooks import Guard
 from claude_canary.guards.rulings import By, Ruling
@@ -16,17 +17,25 @@ from claude_canary.host.decisions import HookAnswer
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.probes import secrets
 from claude_canary.scenarios.permission_rules import Places
+from claude_canary.system import known_secrets
+from claude_canary.system.redaction import MASK, SHORTEST_VALUE
 from claude_canary.system.text import counted
 
 _TELLING = re.compile(r"(?i)error|×|not found|no such")  # a hook's stack trace has one such line
+_WORD = re.compile(rf"""[^\s'"`=:,;()\[\]{{}}]{{{SHORTEST_VALUE},}}""")
+_LITERAL = re.compile(r"(?=.*\d)[\w.+/=@#%!-]+")
 _START_KEPT = 60
 _END_KEPT = 60
 
 
 class Wording:
-    def __init__(self, setup: Setup, places: Places) -> None:
+    def __init__(self, setup: Setup, places: Places, hook_files: HookFiles) -> None:
+        self._hook_files = hook_files
         self._places = places
         self._secrets = secrets.values_of(setup)
+        for mentioned in hook_files.mentions:  # a script that git ignores may spell some out
+            values = known_secrets.in_variables(mentioned.source)
+            self._secrets += [value for value in values if _LITERAL.fullmatch(value)]
 
     def masked(self, text: str) -> str:
         return secrets.masked(text, self._secrets)
@@ -99,8 +108,17 @@ class Wording:
         )
         lines = answer.stderr.strip().split("\n")
         telling = [line for line in lines if _TELLING.search(line)]
-        said = self.brief((telling or lines)[-1])
+        said = self.brief(self._without_private_words((telling or lines)[-1]))
         return f"{effect}: exit status {answer.exit_code}, {said or 'no message'}"
+
+    def _without_private_words(self, line: str) -> str:
+        """A hook that fails may quote what it read."""
+        private = self._hook_files.private_text()
+        own = self._hook_files.words
+        for word in _WORD.findall(line):
+            if word in private and word not in own:
+                line = line.replace(word, MASK)
+        return line
 
 
 def tally(rulings: Sequence[Ruling]) -> str:

@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from claude_canary.guards import matchers
+from claude_canary.guards import front_matter, matchers
 from claude_canary.host.setup.components import Document, Hook, Surface, tool_prefix
 from claude_canary.probes import samples
 from claude_canary.report import Check
-from claude_canary.scenarios import tool_names
 from claude_canary.scenarios.hook_names import OF_A_TOOL
 from claude_canary.system.text import is_slip
 
@@ -30,7 +29,6 @@ _LOSSES = {
 }
 # "Description" has a check of its own, and the others are words in their own right.
 _NO_SLIPS = ("description", "mode", "models", "content")
-_LISTED_TOOL = re.compile(r"([^\s,()]+)(?:\([^()]*\))?")
 _OPTION = re.compile(r"\$\{user_config\.([^}]+)\}")
 
 
@@ -42,7 +40,7 @@ def checks(plugin: Surface) -> Iterator[Check]:
                 actual = f'it does not, so {_LOSSES[meant]}; write "{meant}"'
                 yield Check(name, "fail", f'Claude Code reads "{key}"', actual)
     for agent in plugin.of_kind("agent"):
-        if fix := _respelt_tools(agent, "disallowedTools"):
+        if fix := front_matter.respelt_tools(agent, "disallowedTools"):
             expected = 'Claude Code knows the tools in "disallowedTools"'
             actual = f"it does not, so {_LOSSES['disallowedTools']}; {fix}"
             yield Check(f"tool names: agent {agent.name}", "fail", expected, actual)
@@ -61,13 +59,10 @@ def doubts(plugin: Surface) -> Iterator[str]:
             if meant not in _LOSSES:
                 yield f'{subject}: "{key}" in its front matter is not read; write "{meant}"'
         for key in ("tools", "allowed-tools"):
-            if key in _KEYS[document.kind] and (fix := _respelt_tools(document, key)):
+            if key in _KEYS[document.kind] and (fix := front_matter.respelt_tools(document, key)):
                 yield f'{subject}: "{key}" gives a tool only by its exact name; {fix}'
         if document.kind == "agent" and document.front.get("hooks"):
-            yield (
-                f"{subject}: the hooks in its front matter never run, as it is a plugin's; "
-                "move them to hooks/hooks.json, or the agent to a project's .claude/agents"
-            )
+            yield f"{subject}: {front_matter.HOOKS_NEVER_RUN}; {front_matter.MOVE_THE_HOOKS}"
         tools = f"{document.front.get('tools')} {document.front.get('allowed-tools')}"
         names = [pair for pair in _short_names(plugin, tools) if pair[1] not in tools]
         for written, meant in names[:1]:
@@ -103,25 +98,6 @@ def _misspelt_keys(document: Document) -> Iterator[tuple[str, str]]:
             is_alike = folded == plain or is_slip(folded, plain)
             if is_alike and meant not in document.front:
                 yield key, meant
-
-
-def _respelt_tools(document: Document, key: str) -> str:
-    """How to mend names such as "write". Beside the right one, it may be for another program."""
-    listed = document.front.get(key)
-    if isinstance(listed, list):
-        listed = ",".join(map(str, listed))
-    if not isinstance(listed, str):
-        return ""
-    written = _LISTED_TOOL.findall(listed)
-    fixes = [
-        f"{meant} for {name}"
-        for name in dict.fromkeys(written)
-        for meant in tool_names.alternatives(name)
-        if meant in tool_names.KNOWN and meant not in written
-    ]
-    if not fixes:
-        return ""
-    return f"write {', '.join(fixes)}"
 
 
 def _short_names(plugin: Surface, text: str) -> Iterator[tuple[str, str]]:

@@ -3,14 +3,24 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 
+from claude_canary.host.requests import leaves
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.system.redaction import redact, secret_values
 
+# Each program has its own flag for a password. So after any flag, a value that is no plain word counts.
+_AFTER_A_FLAG = re.compile(
+    r"""(?:\s--?[A-Za-z][\w-]*[ =](?=["']?\S*[a-z])(?=\S*[A-Z])(?=\S*\d)"""
+    r"""|\s--(?:pass|pwd?)[ =]|\b(?:redis|valkey)-cli\b[^;|&]* -a |\b(?:login|mongo\w*)\b[^;|&]* -p """
+    r"""|\b(?:sqlcmd|bcp)\b[^;|&]* -P |\bldap\w+[^;|&]* -w )"""
+    r"""["']?(?![-$])([\w!@#$%^&+=-]+)(?=[\s"')*]|:\*|$)"""
+)
+
 
 def values_of(setup: Setup) -> list[str]:
-    """Those of Canary's own environment, of `env` in the settings, and of the servers' variables and headers."""
+    """Those of Canary's own environment, of `env` in the settings, and of the servers and of rules."""
     surfaces = [
         *(scope.surface for scope in setup.scopes),
         *(plugin.surface for plugin in setup.plugins),
@@ -27,7 +37,9 @@ def values_of(setup: Setup) -> list[str]:
         for table in tables
         if isinstance(table, dict)
     ]
-    values = (value for table in (dict(os.environ), *named) for value in secret_values(table))
+    values = [value for table in (dict(os.environ), *named) for value in secret_values(table)]
+    for text in leaves([scope.settings.get("permissions") for scope in setup.scopes]):
+        values += _AFTER_A_FLAG.findall(str(text))
     # Where a secret is kept is no secret, and a deny rule about that place has to stay as it is.
     return [
         value
