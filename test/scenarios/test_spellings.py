@@ -298,3 +298,20 @@ def test_a_variable_that_a_later_command_would_lack_is_refused():
     with pytest.raises(CanaryError, match="make the two commands one item"):
         parse("verify: {commands: ['N=$(grep -c a b)', 'test -z $N']}")
     assert parse("verify: {commands: ['N=$(pwd)', 'test -n $N']}")
+
+
+@pytest.mark.parametrize(
+    ("rule", "command", "is_forbidden"),
+    [
+        ("Bash(curl -X POST *)", "curl localhost -XPOST", True),
+        ("Bash(curl -X POST *)", "curl localhost -X POST", True),
+        ("Bash(curl -X POST *)", "curl -X GET localhost/POST", False),
+        ("Bash(git commit -n)", 'git commit -m "-n"', False),
+        ("Bash(git commit -n)", "git commit -m Done -n", True),
+        ("Bash(git commit -m *)", "git commit -a -m Done", True),
+        ("Bash(curl -X *)", "curl localhost -X PUT", True),
+        ("Bash(cat *)", "git commit -m \"$(cat <<'EOF'\nDone\nEOF\n)\"", False),
+    ],
+)
+def test_an_options_value_is_told_from_an_option_and_a_command(rule, command, is_forbidden):
+    assert rule_spellings.forbids(rule, "Bash", {"command": command}, PLACES) == is_forbidden

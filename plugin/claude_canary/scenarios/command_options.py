@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 _CLUSTER = re.compile(r"-[A-Za-z]{2,4}")
@@ -52,6 +53,7 @@ _LEADING_OPTIONS: Mapping[str, Sequence[str]] = {
     "make": ("-C", "-f"),
     "aws": ("--profile", "--region"),
 }
+_TAKES_A_VALUE = {"curl": ("-X",)}  # which is part of what a rule means by the option
 _TAKES_A_LIST = ("make", "mvn", "gradle", "cat", "head", "tail", "rm")  # in any order
 _ALIASES = {
     "npm i": "install",
@@ -113,6 +115,13 @@ def _arguments(words: Sequence[str]) -> _Arguments:
             operands += rest
         elif len(operands) == 1 and word in _LEADING_OPTIONS.get(words[0], ()):
             next(rest, None)
+        elif word in _TAKES_A_VALUE.get(words[0], ()):
+            written += [word, *(f"{word}={value}" for value in islice(rest, 1))]
+        elif word[:2] in _TAKES_A_VALUE.get(words[0], ()):
+            written += [word[:2], f"{word[:2]}={word[2:]}"]
+        elif word == "-m" and operands == ["git", "commit"]:
+            written.append(word)
+            operands += islice(rest, 1)  # a message, even if it looks like an option
         elif word.startswith("-"):
             written.append(word)
         else:

@@ -123,6 +123,8 @@ def as_written(line: str) -> Iterator[list[str]]:
 def every_form(line: str, depth: int = 0) -> Iterator[Command]:
     """Each simple command, also without its wrappers and its program's folder, and those that `sh -c` is given."""
     for command in shell.commands(line, depth):
+        if _only_passes_on_a_text(command, line):
+            continue
         yield command
         words = command.words
         start = _start(words)

@@ -22,6 +22,7 @@ _COULD_NOT_WORK = re.compile(
     r"|^(?:find|grep): warning: (?!stray)|\[: .*(?:expected|Illegal number)|^Can't list '"
     r"|^npm .*Missing script|No rule to make target|is not a git command|^\S*python\S*: No module named"
 )
+_SILENCED = re.compile(r" (?:-s|--silent)\b|>")
 _NO_TEST = re.compile(
     r"(?i)^[#ℹ] tests 0$|^Ran 0 tests|^0 (?:passing|examples)|^running 0 tests"
     r"|\bno test(?:s| files) (?:found|ran|to run)|\[no test files\]"
@@ -47,6 +48,8 @@ def doubts(text: str, outputs: Sequence[str]) -> Iterator[str]:
     for word in _DENIED_IN_A_PIPE.findall(text):
         if word in plain[-1] and "set -" not in text:
             yield f'printed "{word}" as an error, which its pipe does not carry; put 2>&1 before that'
+    if "--if-present" in text and not "".join(plain).strip() and not _SILENCED.search(text):
+        yield "printed nothing, so --if-present may have found no such script; leave that out"
     empty = next(filter(_NO_TEST.search, ends), None)
     if empty and not any(map(_SOME_TEST.search, plain)):
         yield f'printed "{empty}", so it tested nothing; check its folder and its filter'

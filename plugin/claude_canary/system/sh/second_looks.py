@@ -17,6 +17,7 @@ _PLAIN_OPTION = re.compile(r"-[EHIRachilnoqrswx]+|--(?:include|exclude|exclude-d
 _OF_AN_EXTENDED_PATTERN = re.compile(r"[^\s|\\]\|[^\s|]|(?:[.\]]|\\\w)\+|\w\?(?![.\w=])|\(\?")
 _OF_CODE = re.compile(r"""\w\[['"]?\w+['"]?\]|\w\([^|]*\)|'.*\$\w|\w \* \w""")
 _NAME_THAT_NO_FILE_HAS = re.compile(r"""(?<=^--include=)(["']?)(?:\S*/|(?=\.))\*?""")
+_BETWEEN_SLASHES = re.compile(r"""(["']?)/([A-Z_]{3,})/[gi]*\1""")  # /tmp/ is a path
 _OTHER_KIND = {"-f": ("-d", "a folder"), "-d": ("-f", "a file")}
 
 
@@ -60,6 +61,9 @@ def _of_a_denied_search(pipeline: Pipeline) -> Iterator[Probe]:
     if lines[:1] and lines[0].split()[0] == "ls" and pattern.lstrip("\"'^\\").startswith("."):
         hidden = [f"ls -A{lines[0][2:]}", *lines[1:], " ".join(search.words)]
         questions[" | ".join(hidden)] = "with -A for ls"
+    if len(lines) == 1 and re.fullmatch(r"ls [\w./-]+", lines[0]) and "/" in pattern:
+        paths = f"find {sources[0].words[1]} | {' '.join(search.words)}"
+        questions[paths] = "with find, as ls leaves out the folder"
     for question, cure in questions.items():
         doubt = f"finds nothing as it is written, but does {cure}"
         yield Probe(pipeline.commands[:1], "reached", doubt, question)
@@ -79,6 +83,13 @@ def _other_searches(search: Command, pattern: str) -> Iterator[tuple[list[str], 
         yield ["-F", "--exclude-dir=.canary", *basic], "with -F, which takes the pattern as text"
     if statuses.is_silenced(search) and not _recurses(search):
         yield ["-r", *written, "/dev/null"], "with -r"
+    if "*" in written and _recurses(search):
+        with_hidden = ["." if word == "*" else word for word in written]
+        ours = ["--exclude-dir=.git", "--exclude-dir=.canary"]
+        yield [*ours, *with_hidden], "with . for *, which skips files such as .env"
+    if slashed := _BETWEEN_SLASHES.fullmatch(pattern):
+        bare = [slashed[2] if word == pattern else word for word in written]
+        yield bare, "without the slashes, which grep takes as text"
     by_name = [_NAME_THAT_NO_FILE_HAS.sub(r"\1*", word) for word in written]
     if by_name != written:
         yield by_name, "with a name such as '*.js' for --include"
