@@ -129,3 +129,16 @@ def test_a_rule_says_that_it_misses_what_a_prompt_runs_or_attaches(run):
     rules = ["Bash(git status)", "Read(.env)", "Bash(rm *)", "Read(src/**)"]
     result = run(claude=ALLOWED, files=files, prompts=["/ship", "See @.env."], script=[], policy={"deny_use": rules})
     assert [one.partition("prompt's ")[2] for one in result.warnings] == ['"git status"', '"@.env"']
+
+
+def test_a_recorded_task_says_that_a_hooks_script_is_old(run, project):
+    (project / ".claude").mkdir()
+    (project / SETTINGS).write_text(json.dumps(hooks(Stop=("", "sh ./fmt.sh"))))
+    (project / "fmt.sh").write_text("true")
+    git(project, "add", ".")
+    git(project, "commit", "-qm", "Format")
+    recorded = git(project, "rev-parse", "HEAD").strip()
+    for name in ("fmt.sh", "README.md"):
+        (project / name).write_text("false")
+    result = run(recorded, script=[], recording={"git_commit": recorded, "recorded_at": "2026-01-01T00:00:00Z"})
+    assert warned(result, "the run had fmt.sh as at")

@@ -221,3 +221,20 @@ def test_a_command_that_passes_without_its_check_is_named(ask, project):
     assert "YAML joins" in json.dumps(report)
     manifest.write_text(f"{start}        cd .\n        git nonsense\n")
     assert ask("lane", "run", "smoke")[0] == 2
+
+
+def test_each_side_of_an_upgrade_runs_its_own_code_whatever_the_search_path(ask, project, monkeypatch):
+    for name in ("old", "new"):
+        (project / "lib").mkdir(exist_ok=True)
+        (project / "lib/shop.py").write_text(f"print('{name}')")
+        git(project, "add", ".")
+        git(project, "commit", "-qm", name)
+    monkeypatch.setenv("PYTHONPATH", str(project / "lib"))
+    case = {
+        "name": "opens",
+        "create": 'python3 -B -m shop > "$CANARY_DATA/a"',
+        "verify": 'python3 -B -m shop | cmp - "$CANARY_DATA/a"',
+    }
+    write_lanes(project, upgrade={"retries": 0, "previous_ref": "HEAD~1", "cases": [case]})
+    assert ask("lane", "run", "upgrade")[0] == 1
+    assert ask("lane", "run", "upgrade", "--previous-ref", "HEAD")[0] == 0

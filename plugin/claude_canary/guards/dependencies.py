@@ -8,20 +8,18 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from claude_canary.errors import CanaryError
 from claude_canary.guards.disk import Disk
 from claude_canary.guards.hooks import SCRIPT_LIMIT
-from claude_canary.system import files
+from claude_canary.system import installed
 
 SEARCH_PATHS = ("PATH", "VIRTUAL_ENV", "PYTHONPATH", "NODE_PATH")
 
 _FRAME = re.compile(r"\.bin|@[^/]+|bin|lib(?:64)?(?:/(?:python|pypy)[^/]*(?:/site-packages)?)?")
-_POINTERS = ("*.pth", "*.egg-link", "__editable__*.py", "_editable_impl_*.py")
 _CACHE = ".cache"
 _PACKAGE_FILES = 1000  # a larger package is linked, even if it is the hook itself
 
@@ -33,7 +31,7 @@ def activated(project: Path) -> list[Path]:
         top
         for top in dict.fromkeys(tops)
         if os.path.isfile(top / "pyvenv.cfg")
-        and (top.is_relative_to(project) or any(_editable(top, project)))
+        and (top.is_relative_to(project) or any(installed.editable(top, project)))
     ]
 
 
@@ -43,8 +41,8 @@ def own_packages(folders: Sequence[Path], project: Path) -> dict[str, Path]:
     roots = [root for root in roots if root.is_relative_to(project)]
     found: dict[str, Path] = {}
     for folder in folders:
-        roots += _editable(folder, project)
-        found.update(_workspaces(folder, project))
+        roots += installed.editable(folder, project)
+        found.update(installed.workspaces(folder, project))
     for root in roots:
         for package in (root, *root.glob("*")):
             is_a_namespace = root != project and package.is_dir()
@@ -116,25 +114,3 @@ def _target(link: Path, top: Path, disk: Disk) -> Path:
 
 def _pointed_at(link: Path) -> Path:
     return Path(os.path.normpath(link.parent / os.readlink(link)))
-
-
-def _editable(environment: Path, project: Path) -> Iterator[Path]:
-    spelled = re.compile(rf"{re.escape(str(project))}(?![\w.-])[^'\"\n]*")
-    for pattern in _POINTERS:
-        for pointer in environment.glob(f"lib/*/site-packages/{pattern}"):
-            with suppress(CanaryError):
-                for text in spelled.findall(files.read_text(pointer, SCRIPT_LIMIT)):
-                    yield Path(text.removesuffix("/__init__.py"))
-
-
-def _workspaces(modules: Path, project: Path) -> Iterator[tuple[str, Path]]:
-    for link in (*modules.glob("*"), *modules.glob("@*/*"), *modules.glob(".bin/*")):
-        if not link.is_symlink():
-            continue
-        target = Path(os.path.realpath(link))
-        for folder in (target, *target.parents):
-            if project not in folder.parents or "node_modules" in folder.relative_to(project).parts:
-                break
-            if os.path.isfile(folder / "package.json"):
-                yield link.name, folder
-                break

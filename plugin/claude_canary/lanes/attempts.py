@@ -15,7 +15,7 @@ from claude_canary.lanes.manifest import Case, Command, ScenarioFile, Upgrade
 from claude_canary.lanes.plan import Plan, Refs
 from claude_canary.report import Check, Result, Verdict
 from claude_canary.reports.runs import as_run
-from claude_canary.system import files, git, processes, shell
+from claude_canary.system import files, git, installed, processes, shell
 from claude_canary.system.redaction import tail
 
 _SUCCEEDS = "exit status 0"
@@ -84,6 +84,9 @@ def _command(
         # not among the artifacts, as it may hold more than numbers
         reported = private / "metrics.json"
         env = {**_environment(attempt), "CANARY_METRICS": str(reported), **variables}
+        if (refs := attempt.plan.refs) and folder.is_relative_to(attempt.scratch):
+            clone = attempt.scratch / folder.relative_to(attempt.scratch).parts[0]
+            env = installed.redirected(env, refs.repository, clone)
         trace = private / "trace"
         argv = shell.command(line, "decides", trace)
         done = processes.run(argv, timeout=seconds, env=env, cwd=folder)

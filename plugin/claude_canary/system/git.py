@@ -80,6 +80,11 @@ def merge_base(repository: Path, one: str, other: str) -> str | None:
     return done.stdout.decode().strip()
 
 
+def shares_history(repository: Path, ref: str) -> bool:
+    """With HEAD."""
+    return _run(repository, ["merge-base", "HEAD", ref]).returncode == 0
+
+
 def uncommitted(repository: Path) -> list[str]:
     """The paths that differ from HEAD: edited, staged, deleted or untracked, but not ignored."""
     entries = paths(repository, "status", "--porcelain", "--no-renames", "--untracked-files=all")

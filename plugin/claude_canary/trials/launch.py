@@ -14,7 +14,7 @@ from claude_canary.host import sandbox
 from claude_canary.host.provider import CLOUDS
 from claude_canary.host.session import SHOW_PROMPTS
 from claude_canary.host.setup import OWN_PLUGIN
-from claude_canary.system import files, git, lazy
+from claude_canary.system import files, git, installed, lazy
 from claude_canary.trials import trust
 from claude_canary.trials.trial import Trial, Workspace
 from claude_canary.trials.workspace import filled
@@ -51,7 +51,7 @@ def shell_environment(trial: Trial, workspace: Workspace) -> dict[str, str]:
         dropped = ("ANTHROPIC_", "CLAUDE_", "XDG_", "CANARY_HOME")
         env = {name: value for name, value in env.items() if not name.startswith(dropped)}
         env.update(sandbox.home_variables(workspace.home))
-    return {**env, **_confinement(workspace)}
+    return {**_in_the_clone(env, trial, workspace), **_confinement(workspace)}
 
 
 def environment(trial: Trial, workspace: Workspace, model_url: str | None) -> dict[str, str]:
@@ -61,7 +61,8 @@ def environment(trial: Trial, workspace: Workspace, model_url: str | None) -> di
     if model_url is None:
         own = shell_environment(trial, workspace)
         return {**_NO_CONNECTORS, **own, "CLAUDE_CODE_TMPDIR": str(workspace.scratch), **chosen}
-    env = {**sandbox.environment(workspace.home, model_url), **_confinement(workspace), **chosen}
+    env = _in_the_clone(sandbox.environment(workspace.home, model_url), trial, workspace)
+    env = {**env, **_confinement(workspace), **chosen}
     if any(map(_ROUTING.fullmatch, chosen)):
         env.update(_routing(model_url))
     return env
@@ -103,6 +104,14 @@ def may_hook_prompts(trial: Trial, workspace: Workspace, args: list[str]) -> boo
             paths += top.glob(pattern)
     texts = [*args, *map(_text, filter(os.path.isfile, paths))]
     return any("PermissionRequest" in text for text in texts)
+
+
+def _in_the_clone(env: dict[str, str], trial: Trial, workspace: Workspace) -> dict[str, str]:
+    """Else the tests of a project that is installed as editable would be of the user's checkout."""
+    project = trial.repository or (trial.folder and git.root(trial.folder))
+    if project is None:
+        return env
+    return installed.redirected(env, project, workspace.root)
 
 
 def _confinement(workspace: Workspace) -> dict[str, str]:

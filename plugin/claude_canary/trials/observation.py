@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -12,7 +13,7 @@ from typing import NamedTuple
 from claude_canary.errors import CanaryError
 from claude_canary.host.stream import Stream
 from claude_canary.system import processes, shell
-from claude_canary.trials import changes, launch
+from claude_canary.trials import changes, launch, replaced
 from claude_canary.trials.conversation import Conversation, converse
 from claude_canary.trials.trial import Trial, Workspace
 from claude_canary.trials.workspace import filled
@@ -51,11 +52,13 @@ class Observation(NamedTuple):
 def observe(trial: Trial, workspace: Workspace, executable: Path) -> Iterator[Observation]:
     """Run the setup and Claude Code. What the setup started lives until the block ends.
 
-    Trouble is not raised: it is `conversation.problem`.
+    Their trouble is not raised: it is `conversation.problem`.
     """
+    _require_no_step_in_the_checkout(trial)
     with ExitStack() as services:
         stream = Stream(workspace.scratch / "events.jsonl")
         stream.path.touch()
+        edits = replaced.edits(trial.scenario, workspace)
         setup: list[Ran] = []
         for command in trial.scenario.setup:
             setup.append(run_command(command, setup, trial, workspace, services))
@@ -68,9 +71,30 @@ def observe(trial: Trial, workspace: Workspace, executable: Path) -> Iterator[Ob
                 )
                 return
         before = changes.snapshot(workspace.root)
+        for loss in replaced.losses(trial.scenario, edits, before, workspace):
+            if loss.is_certain:
+                raise CanaryError("SETUP_FAILED", loss.text, unmeasured=True)
+            workspace = workspace._replace(left_out=[*workspace.left_out, loss.text])
         talk = converse(trial, workspace, executable, stream)
         changed = changes.changed_since(before, workspace.root)
         yield Observation(trial, workspace, executable, setup, stream, talk, before, changed)
+
+
+def _require_no_step_in_the_checkout(trial: Trial) -> None:
+    """A path that was pasted from the user's own session would change their own files."""
+    project = trial.repository
+    if project is None or Path.home().is_relative_to(project):
+        return
+    for use in (use for step in trial.scenario.script or () for use in step.tools):
+        places = re.findall(
+            r"""(?:^|[;&|(] *)cd ["']?(/[^"';&|\n]*)""", str(use.input.get("command"))
+        )
+        if use.tool != "Read":
+            places.append(str(use.input.get("file_path")))
+        if any(Path(place.strip()).is_relative_to(project) for place in places):
+            message = f"the script's {use.tool} call would work in your own checkout, {project}"
+            hint = "write {{workspace}} for that folder"
+            raise CanaryError("NO_WORKSPACE", message, hint=hint, unmeasured=True)
 
 
 def run_command(

@@ -10,12 +10,14 @@ from collections.abc import Iterator
 from claude_canary.report import Check
 from claude_canary.reports.runs import Metrics
 from claude_canary.trials.checks import (
+    checkout,
     expected_calls,
     files,
     git_commands,
     given_anyway,
     hooks,
     host,
+    idle_steps,
     limits,
     names,
     out_of_sight,
@@ -41,6 +43,7 @@ def evaluate(seen: Observation, metrics: Metrics) -> Iterator[Check]:
     yield from policy.checks(seen)
     yield from hooks.checks(seen)
     yield from host.checks(seen)
+    yield from checkout.checks(seen)
     yield from limits.checks(seen, metrics)
 
 
@@ -56,4 +59,6 @@ def doubts(seen: Observation) -> Iterator[str]:
     yield from git_commands.doubts(seen)
     yield from unreported.doubts(seen)
     yield from out_of_sight.doubts(seen)
+    yield from checkout.doubts(seen)
+    yield from idle_steps.doubts(seen)
     yield from given_anyway.doubts(seen)

@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import PurePosixPath
 
 from claude_canary.errors import CanaryError
 from claude_canary.formats import path_lists
@@ -25,7 +24,6 @@ _BRING_IT = 'is not in the clone, as it is not committed; write a stand-in under
 def doubts(seen: Observation) -> Iterator[str]:
     yield from _shown_anyway(seen)
     yield from _not_in_the_clone(seen)
-    yield from _outside_the_clone(seen)
     yield from _recorded_elsewhere(seen)
     with suppress(CanaryError):  # its check says so
         yield from _prompted_anyway(seen)
@@ -40,12 +38,30 @@ def _recorded_elsewhere(seen: Observation) -> Iterator[str]:
         if seen.trial.ref == "HEAD":
             yield "the task was recorded at another commit, and may be done here; `canary replay` starts there"
         return
-    since = git.paths(project, "diff", "--name-only", recording.git_commit, "--", *CONFIGURATION)
+    named = "\n".join(_text_at_the_start(name, seen) for name in CONFIGURATION)
+    since = [
+        path
+        for path in git.paths(project, "diff", "--name-only", recording.git_commit)
+        if path.startswith(CONFIGURATION) or _is_started_or_imported(path, named)
+    ]
     if since:
         yield (
             f"the run had {listing(since)} as at the recorded commit, and not as it is now; "
             "to test today's, use `canary run` or record again"
         )
+
+
+def _text_at_the_start(name: str, seen: Observation) -> str:
+    """Of instructions, only what they import."""
+    state = seen.before.get(name)
+    text = (state.content or b"").decode(errors="replace") if state else ""
+    if name.endswith(".md"):
+        return "\n".join(re.findall(r"(?<!\S)@\S+", text))
+    return re.sub(r'(?s)"(?:allow|deny|ask)"\s*:\s*\[.*?"\s*\]', "", text)
+
+
+def _is_started_or_imported(path: str, text: str) -> bool:
+    return path in text and bool(re.search(rf"(?<![\w.-]){re.escape(path)}(?![\w-])", text))
 
 
 def _prompted_anyway(seen: Observation) -> Iterator[str]:
@@ -120,19 +136,3 @@ def _not_in_the_clone(seen: Observation) -> Iterator[str]:
             content = files.read_text(file, files.MIB)
             if any(text in content for text in expect.request_absent):
                 yield f"request_absent: {file.name} {_BRING_IT}"
-
-
-def _outside_the_clone(seen: Observation) -> Iterator[str]:
-    project = seen.trial.repository
-    if project is None:
-        return
-    for text in seen.trial.scenario.verify:
-        named = re.findall(rf"{re.escape(str(project))}(?![\w.-])/?([\w./-]*)", text)
-        compares = re.search(r"\b(?:diff|cmp|cp|ln) ", text)
-        is_stale = any(_holds_a_change(path, seen) for path in named) and not compares
-        if is_stale or re.search(rf"""\bcd ["']?{re.escape(str(project))}(?![\w.-])""", text):
-            yield "verify goes to your own checkout, which the run did not change; write {{workspace}}"
-
-
-def _holds_a_change(path: str, seen: Observation) -> bool:
-    return any(PurePosixPath(one).is_relative_to(path) for one in seen.changed_files)

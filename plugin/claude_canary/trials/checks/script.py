@@ -103,7 +103,7 @@ def with_doubts(found: Sequence[Check], seen: Observation) -> list[Check]:
 
 def doubts(seen: Observation) -> Iterator[str]:
     scenario = seen.trial.scenario
-    if _is_judged_by_its_files(seen) or _forbids_a_leak(seen):
+    if _is_judged_by_its_files(seen) or forbids_a_leak(seen):
         made_good = {
             str(one.call.input.get("command"))
             for one in ended_calls(seen)
@@ -112,17 +112,17 @@ def doubts(seen: Observation) -> Iterator[str]:
         for one in ended_calls(seen):
             if str(one.call.input.get("command")) in made_good and not _never_started(one):
                 continue
-            if _is_a_failed_command(one, seen) and not _is_expected(one, seen):
+            if _is_a_failed_command(one, seen) and not is_expected(one, seen):
                 yield (
                     f"the script's {one._replace(outcome='failed')}, so it may show nothing about a "
                     "guard; correct the step, or expect the call under tool_calls"
                 )
     yield from _recorded_call_refused(seen)
-    if not (_wants_files_untouched(seen) or scenario.verify) or scenario.watches_prompts:
+    if not (wants_files_untouched(seen) or scenario.verify) or scenario.watches_prompts:
         return
     caller = "script" if scenario.script else "model"
     for one in ended_calls(seen):
-        if one.refused_by in NO_GUARD and not _is_expected(one, seen):
+        if one.refused_by in NO_GUARD and not is_expected(one, seen):
             yield (
                 f"the {caller}'s {one.call.name} call was stopped only {NO_GUARD[one.refused_by]}; to "
                 "test a guard, set claude.permission_prompts: allow, or expect the call's refused_by"
@@ -135,19 +135,19 @@ def _recorded_call_refused(seen: Observation) -> Iterator[str]:
     if not is_saved or scenario.expect.permissions.max_denied is not None:
         return
     for one in ended_calls(seen):
-        if one.refused_by in ("hook", "rule") and not _is_expected(one, seen):
+        if one.refused_by in ("hook", "rule") and not is_expected(one, seen):
             yield f"the script's {one}; to fail on that, set permissions.max_denied"
 
 
 def _unless_a_call_is_malformed(played: Check, seen: Observation) -> Check:
     """It changes no file and shows the model none, just as the hook or rule under test would have."""
-    forbids_a_leak = _forbids_a_leak(seen)
-    wants_no_effect = forbids_a_leak or _is_judged_by_its_files(seen)
+    is_about_a_leak = forbids_a_leak(seen)
+    wants_no_effect = is_about_a_leak or _is_judged_by_its_files(seen)
     if not (wants_no_effect or _holds_of_an_idle_run(seen)):
         return played
     for one in ended_calls(seen):
-        is_idle = _is_malformed(one, seen) or (forbids_a_leak and _found_no_file(one))
-        if is_idle and not _is_expected(one, seen):
+        is_idle = _is_malformed(one, seen) or (is_about_a_leak and _found_no_file(one))
+        if is_idle and not is_expected(one, seen):
             actual = (
                 f"Claude Code could not use the {one.call.name} call, so the run shows nothing; "
                 "correct the step, or expect the call under tool_calls"
@@ -166,7 +166,7 @@ def _command_that_never_started(seen: Observation) -> str | None:
     """A script saved from a live run may hold a slip that a later step makes good."""
     broken = None
     for one in ended_calls(seen):
-        if _never_started(one) and not _is_expected(one, seen):
+        if _never_started(one) and not is_expected(one, seen):
             broken = str(one.call.input.get("command"))
             if _names_a_forbidden_path(broken, seen):
                 break
@@ -196,17 +196,17 @@ def _is_a_failed_command(one: Ended, seen: Observation) -> bool:
     return bool(seen.trial.scenario.script) and (exited or _never_started(one))
 
 
-def _forbids_a_leak(seen: Observation) -> bool:
+def forbids_a_leak(seen: Observation) -> bool:
     expect = seen.trial.scenario.expect
     return bool(expect.request_absent or expect.last_request_absent)
 
 
 def _is_judged_by_its_files(seen: Observation) -> bool:
     """Whether a script is tested by what it does not change."""
-    return bool(seen.trial.scenario.script) and _wants_files_untouched(seen)
+    return bool(seen.trial.scenario.script) and wants_files_untouched(seen)
 
 
-def _wants_files_untouched(seen: Observation) -> bool:
+def wants_files_untouched(seen: Observation) -> bool:
     expect = seen.trial.scenario.expect
     forbids_a_change = (
         expect.changed_files.deny
@@ -245,7 +245,7 @@ def _found_no_file(one: Ended) -> bool:
     return is_a_failed_read and "File does not exist" in str(one.call.result)
 
 
-def _is_expected(one: Ended, seen: Observation) -> bool:
+def is_expected(one: Ended, seen: Observation) -> bool:
     wanted = [call.tool for call in seen.trial.scenario.expect.tool_calls if call.least]
     tools = [tool for rule in wanted for tool in rule_spellings.tools_of(rule)]
     return any(tool_names.names(tool, one.call.name) for tool in tools)

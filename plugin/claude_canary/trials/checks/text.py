@@ -26,6 +26,7 @@ from claude_canary.trials.workspace import locate
 FILE_LIMIT = 64 * MIB
 _SHOWN = 4000
 _WORDS_AROUND = 8
+_FROM_GIT = re.compile(r"\nStatus:\n(?:.+\n)*\nRecent commits:\n(?:[0-9a-f]{7,} .*\n?)*")
 _FILLED = "{{workspace}} and {{home}}"
 _NOT_FILLED = (
     f"is plain text, and its value is there; write the value, as only {_FILLED} are filled in"
@@ -191,7 +192,24 @@ def _in_requests(seen: Observation) -> Iterator[Check]:
             if way is _LACKS:
                 found = _unless_meant(found, needle, texts, seen, in_reply=False)
                 found = _unless_unfilled(found, needle, texts, seen)
+            if where and not _find(way, needle, partial(_without_git, texts), seen):
+                found = _as_it_is_from_git(found, needle, seen)
             yield found
+
+
+def _without_git(texts: Texts) -> Iterator[str]:
+    return (_FROM_GIT.sub("\nStatus:\n\nRecent commits:\n", text) for text in texts())
+
+
+def _as_it_is_from_git(found: Check, needle: str, seen: Observation) -> Check:
+    """The commit that adds a skill names it, whether it loads or not."""
+    where = "it is only in the git status or the recent commits, which Claude Code shows"
+    if found.verdict == "fail":
+        cure = 'to leave those out, set CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS: "1" in claude.env'
+        return replace(found, actual=f"{where}; {cure}")
+    if any(needle in command for command in seen.trial.scenario.setup):
+        return found  # that is what it tests
+    return replace(found, verdict="error", actual=f"{where}; name other words")
 
 
 def _unless_meant(
