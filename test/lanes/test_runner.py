@@ -197,8 +197,9 @@ def test_a_command_is_not_given_the_claude_of_a_flag(canary, project):
 
 
 def test_the_secrets_of_the_projects_env_file_are_masked(canary, project):
-    (project / ".env").write_text("MAIL_TOKEN=made-up-for-mail\n")
-    write_lanes(project, smoke={"cases": [case("a", '. ./.env; echo "using $MAIL_TOKEN"; exit 1', retries=0)]})
+    (project / "api").mkdir()
+    (project / "api/.env").write_text("MAIL_TOKEN=made-up-for-mail\n")
+    write_lanes(project, smoke={"cases": [case("a", '. api/.env; echo "using $MAIL_TOKEN"; exit 1', retries=0)]})
     done = canary("lane", "run", "smoke", cwd=project)
     assert "using [redacted]" in done.stdout
 

@@ -5,7 +5,7 @@ from urllib.parse import quote, quote_plus
 import pytest
 
 from claude_canary.context import masking
-from claude_canary.system.known_secrets import holds_secrets, in_settings, in_variables
+from claude_canary.system.known_secrets import holds_secrets, in_settings, in_variables, of_project
 from claude_canary.system.redaction import MASK, find, head, redact, secret_values, tail
 
 BODY = "a1B2c3D4" * 4
@@ -19,6 +19,8 @@ SAMPLES = [
     ("JSON web token", f"eyJ{BODY}.eyJ{BODY}.{BODY}"),
     *(("authorization", f"{words} {BODY}") for words in ("Bearer", "Authorization: Basic", '"authorization": "token')),
     *(("password in a command", start + BODY) for start in ("curl -s -u me:", "mysql -u root -p", "mysqldump -p")),
+    *(("npm login", start + BODY) for start in ("_auth=", "//registry.example/:_auth=")),
+    *(("connection string", start + BODY) for start in ("Server=x;User Id=sa;Pwd=", "AccountName=a;AccountKey=")),
     ("URL password", f"postgres://me:{BODY}@localhost/db"),
     *(("assigned secret", name + BODY) for name in ("API_KEY=", "secret: ", '"token": "', "PASSWD=")),
     *(("assigned secret", name + BODY) for name in ("SECRET_KEY = '", "privateKey: ", "DB_PASS=", "password    = ")),
@@ -113,3 +115,18 @@ def test_a_secret_is_found_in_colour_in_a_cookie_and_in_dockers_login(form):
 def test_a_secret_is_found_after_its_flag_but_a_word_is_not():
     assert "madeup12345" not in redact("$ deploy --db-password madeup12345 --fast")
     assert not list(find("--token required, --password prompted; --api-key ./keys/file1", {}))
+
+
+def test_a_login_is_told_from_the_code_and_the_paths_that_look_like_one():
+    assert redact("Pwd=correcthorse;Server=x") == f"Pwd={MASK};Server=x"
+    for text in ("HOST=a; PWD=/home/me", "Server=x;Pwd=${DB_PWD};", "self._auth=Session12", "_auth=${NPM_AUTH}"):
+        assert redact(text) == text
+
+
+def test_env_files_are_found_at_any_depth_but_not_templates_or_those_of_dependencies(tmp_path):
+    own = ["api/.env", "config/.env.production", "secrets.env", ".devcontainer/db.env"]
+    for name in (*own, "api/.env.example", "node_modules/x/.env", "src/config.env.ts"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"PAY_SECRET={name}\n")
+    (tmp_path / ".npmrc").write_text("//registry.example/:_auth=made-up\n")
+    assert sorted(of_project(tmp_path)) == sorted([*own, "made-up"])

@@ -41,6 +41,11 @@ _SHAPES = (
         r"|(?:mysql|mariadb)[\w-]* (?:[^\n|;&]{0,300}? )?-p[\"']?|sshpass -p ?[\"']?)"
         r"(?P<secret>(?![-$\[<:*])[^\s\"'\\]{4,200})",
     ),
+    (("_auth=",), rf"(?:(?<![\w.])|(?<=\\n))_auth={_QUOTE}(?P<secret>[A-Za-z0-9+/]{{8,}}=*)"),
+    (
+        ("pwd=", "accountkey="),
+        r"(?i); ?(?:pwd|accountkey)=(?P<secret>(?![/$%{<\[*])[^\s;\"'\\]{4,200})",
+    ),
     (("hooks.slack.com",), r"hooks\.slack\.com/services/(?P<secret>[\w/]{20,})"),
     (
         ("key", "secret", "token", "_pass"),

@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +20,20 @@ _HOLDS_SECRETS = lazy.pattern(
     r"(?:^|/)(?:\.env[^/]*|\.netrc|\.npmrc|\.?credentials[^/]*|id_\w+|[^/]*\.(?:env|pem|key)"
     r"|\.(?:pgpass|htpasswd|pypirc|git-credentials|dev\.vars|docker/config\.json|kube/config)|kubeconfig)$"
 )
+_MOST_FOLDERS = 10_000
+_NOT_THE_PROJECTS = {
+    *(".git", ".cache", ".next", ".tox", ".venv", "__pycache__"),
+    *("node_modules", "site-packages", "target", "vendor", "venv"),
+}
+# A template's values are in sound files too.
+_ENV_FILE = lazy.pattern(
+    r"(?!.*\b(?:example|sample|template|dist)\b)"
+    r"(?:\.env.*|.*\.env(?:\.(?:local|dev\w*|prod\w*|staging|test))?|\.dev\.vars|\.npmrc|\.pypirc)"
+)
 _SECRET_FLAG = lazy.pattern(r"(?i)--[\w-]*(?:key|token|secret|password)")
 _LIKE_A_PASSWORD = lazy.pattern(r"(?=.*\d)(?=.*[A-Za-z])[A-Za-z0-9!@#%^&*+=]{10,}")
 _ASSIGNMENT = lazy.pattern(
-    r"""(?m)^[ \t]*(?:export )?(\w+) ?= ?(?:"([^"\n]*)|'([^'\n]*)|(.*?)(?: +#.*)?$)"""
+    r"""(?m)^[ \t]*(?:export |//\S*:)?(\w+) ?= ?(?:"([^"\n]*)|'([^'\n]*)|(.*?)(?: +#.*)?$)"""
 )
 
 
@@ -31,9 +42,15 @@ def holds_secrets(path: str) -> bool:
     return bool(_HOLDS_SECRETS.search(path))
 
 
-def of_project(root: Path, others: Iterable[str] = ()) -> Iterator[str]:
-    """Those of its .env files and of Claude Code's settings there. `others` are paths below it to consider too."""
-    deeper = [root / path for path in others if holds_secrets(path)]
+def of_project(root: Path, paths: Iterable[str] | None = None) -> Iterator[str]:
+    """Those of its .env files, ignored or not, and of Claude Code's settings there.
+
+    `paths` are its files, for a caller that has listed them already.
+    """
+    if paths is None:
+        deeper = list(_env_files(root))
+    else:
+        deeper = [root / path for path in paths if holds_secrets(path)]
     for path in {*root.glob(".env*"), *deeper}:
         yield from in_variables(_text(path))
     for name in _SETTINGS:
@@ -82,6 +99,19 @@ def in_settings(text: str) -> list[str]:
     with suppress(ValueError, RecursionError):
         json.loads(text, object_hook=collect)
     return found
+
+
+def _env_files(root: Path) -> Iterator[Path]:
+    """The nearest first, as the search is bounded."""
+    folders = [str(root)]
+    for folder in islice(folders, _MOST_FOLDERS):  # grows as folders are found
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if not entry.is_dir(follow_symlinks=False):
+                    if _ENV_FILE.fullmatch(entry.name):
+                        yield Path(entry.path)
+                elif entry.name not in _NOT_THE_PROJECTS:
+                    folders.append(entry.path)
 
 
 def _text(path: Path) -> str:

@@ -27,6 +27,8 @@ _START = r"(?:(?<!\w)|(?<=\\[nrt])|(?<=\dm)|(?<=%[0-9A-F]{2}))"
 # A password ends with its word, or with the `:*)` or `)` that closes a permission rule. A variable or a flag is none.
 _PASSWORD = r"""(?P<secret>(?![-$\[<:*])(?:(?!(?::\*)?\)(?![\w)]|[!@#%^&*+=-]))[^\s"'\\]){4,200})"""
 _WORD_OF_A_COMMAND = r"""(?P<secret>(?![-$\[])(?:[^\s'"\\`:*()&;|,\[\]]|[:)](?=\w))+)"""
+_CONNECTION = r"(?:server|host|data source|database|dsn|driver|uid|user id|accountname)"
+_ITS_SECRET = r"(?:pwd|password|accountkey)="
 _BEFORE_A_SECRET = (
     r"""(?i:(?:token|key|secret|passw(?:or)?d)=['"]?)""",
     r"""(?i:(?<!\S)--?[\w-]{0,30}(?:token|key|secret|passw(?:or)?d|auth) +['"]?)""",
@@ -99,6 +101,16 @@ _SHAPES = {
     "registry login": _Shape(
         ('"auth',),
         r'"auth\\?": ?\\?"(?P<secret>(?=[a-z]*[A-Z\d])(?:[A-Za-z0-9+/]{4}){4,}[A-Za-z0-9+/]{0,3}=*)\\?"',
+    ),
+    "npm login": _Shape(
+        ("_auth=", "_password="),
+        r"(?:(?<![\w.])|(?<=\\n)|(?<=(?i:npm_config_)))_(?:auth|password)=(?:\\?\")?"
+        r"(?P<secret>(?=[a-z]*[A-Z\d])[A-Za-z0-9+/]{8,}=*)(?![\w.(])",
+    ),
+    "connection string": _Shape(
+        ("pwd=", "password=", "accountkey="),
+        rf"(?i)(?:{_CONNECTION}=[^\n]{{0,300}}?; ?{_ITS_SECRET}|{_ITS_SECRET}(?=[^\n]{{1,300}}?; ?{_CONNECTION}=))"
+        r"(?P<secret>(?![/$%{<\[*])[^\s;\"'\\]{4,200})",
     ),
     "assigned secret": _Shape(
         ("key", "secret", "token", "pass"),
