@@ -227,3 +227,53 @@ def test_an_experiment_keeps_a_gateway_that_the_users_settings_name(run, project
         done = run(*words)
     assert (done.returncode, len(model.requests)) == (0, 2), done.stdout
     assert not any("From the user." in request.text for request in model.requests)
+
+
+def test_a_call_that_ends_worse_fails_unless_its_step_says_so(run, project, claude):
+    guard = hooks(PreToolUse=("Bash", "if grep -q 'rm -rf'; then exit 2; fi"))
+    for settings in (guard, {"permissions": {"deny": ["Edit(src/**)", "Edit(vendor/**)"]}}):
+        write_files(project, {".claude/settings.json": json.dumps(settings)})
+        git(project, "add", ".claude")
+        git(project, "commit", "-qm", "Guard")
+    script = [
+        bash("rm -rf build"),
+        {"tools": [write("a"), write("src/a")]},
+        {**write("vendor/a"), "refused_by": "rule"},
+    ]
+    write_scenario(project / BASIC, script=script, claude={"args": ["--allowedTools", "Bash,Write"]})
+    done = run("pr-check", "--base", "HEAD~1", "-e", claude, "--json")
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["baseline"]["verdict"], report["candidate"]["verdict"]) == (1, "fail", "pass")
+    assert [tuple(one.values()) for one in report["differences"]] == [
+        ("Bash(rm -rf build) of step 1", "refused by a hook", "succeeded", "fail"),
+        ("Write({{workspace}}/src/a) of step 2", "succeeded", "refused by a rule", "fail"),
+        ("Write({{workspace}}/vendor/a) of step 3", "succeeded", "refused by a rule", "pass"),
+    ]
+
+
+def test_a_stored_baseline_knows_how_its_calls_ended(run, project, claude, tmp_path):
+    script = [bash(f"cat {tmp_path}/needed"), {**write("a"), "outcome": "refused"}]
+    write_scenario(project / BASIC, script=script, claude={"args": ["--allowedTools", "Bash"]})
+    (tmp_path / "needed").touch()
+    assert "and not by a guard" in run("baseline", "update", "-e", claude).stdout
+    (tmp_path / "needed").unlink()
+    done = run("baseline", "check", "-e", claude)
+    assert (done.returncode, "FAIL candidate.calls: step 1" in done.stdout) == (1, True)
+
+
+def test_the_parts_of_a_configuration_that_do_not_load_are_named(run, project, claude):
+    servers = json.dumps({"mcpServers": {"db": {"command": "false"}}})
+    write_files(project, {"a/CLAUDE.md": "a", "b/.mcp.json": servers, "b/plugins/x/.claude-plugin/plugin.json": "{,}"})
+    write_scenario(project / BASIC, script=[])
+    done = run("experiment", BASIC, "--baseline-config", "a", "--candidate-config", "b", "--runs", "1", "-e", claude)
+    assert done.returncode == 1
+    for text in ("FAIL plugins", "db: not configured → failed to start", "the effect of changing CLAUDE.md"):
+        assert text in done.stdout
+
+
+@pytest.mark.parametrize("release", ["2.1.113", "2.1.358"])
+def test_a_plugin_dir_that_does_not_load_fails_a_run(run, project, release):
+    files = {"p/.claude-plugin/plugin.json": '{"name": "p",}'}
+    write_scenario(project / BASIC, script=[], files=files, claude={"args": ["--plugin-dir", "p"]})
+    done = run("run", "--release", release)
+    assert (done.returncode, "FAIL plugins" in done.stdout) == (1, True)

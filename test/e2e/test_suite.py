@@ -97,6 +97,7 @@ def test_a_saved_script_holds_subagents_and_compactions_but_no_secret(live, proj
     assert saved.script[0].tools[0].input == {"file_path": "{{workspace}}/src/a.txt", "content": "one\n[redacted]\n"}
     assert [step.summary for step in saved.script if step.summary] == ["A file was written."]
     assert saved.expect.permissions.max_denied == 0
+    assert {use.outcome for step in saved.script for use in step.tools} == {"succeeded"}
     assert (saved.claude.env, SECRET in path.read_text()) == ({"MODE": "test"}, False)
     asked = len(live.requests)
     assert (live("run", "a.yml", "--save-script")[1]["code"], len(live.requests)) == ("FILE_EXISTS", asked)

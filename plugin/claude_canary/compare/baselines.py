@@ -70,9 +70,16 @@ def snapshot(scenario: Scenario, runs: Sequence[RunResult], project: Path) -> di
         "release": first.release,
         "model": first.model,
         "durationMs": first.used.duration_ms,
-        "metrics": first.used.to_json(),
-        "furtherRuns": [run.used.to_json() for run in runs[1:]],
+        "metrics": _shareable(first),
+        "furtherRuns": [_shareable(run) for run in runs[1:]],
     }
+
+
+def _shareable(run: RunResult) -> dict[str, Any]:
+    """A live run also has the user's own servers, which are not the project's to know."""
+    if run.model == "live":
+        return run.used._replace(mcp_servers=None, deferred_mcp_tools=None).to_json()
+    return run.used.to_json()
 
 
 def source_of(scenario: Scenario, project: Path) -> str:
@@ -116,6 +123,7 @@ def load_baseline(path: Path) -> Baseline:
 
 def _metrics(fields: Fields) -> Mapping[str, Any]:
     names = [*(threshold.metric for threshold in THRESHOLDS), "hookFailures", "durationMs"]
+    names.append("deferredMcpTools")
     figures = {name: fields.number(name, None, least=0) for name in names}
     return {
         **fields.node.plain(),

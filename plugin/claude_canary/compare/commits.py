@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from claude_canary.compare import running, unexercised
+from claude_canary.compare import ineffective, running, unexercised
 from claude_canary.compare.running import Contender
 from claude_canary.errors import CanaryError
 from claude_canary.report import Report
@@ -62,6 +62,7 @@ def check_change(
     notes += _edits_to_itself(scenario, repository, start)
     change = unexercised.change_between(repository, start, head_commit, runner.dirty)
     notes += unexercised.replaced(scenario, change)
+    notes += ineffective.warnings(scenario, change)
 
     trial = runner.trial(scenario)
     baseline = Contender(f"{base} ({start[:12]})", trial._replace(ref=start, dirty=False))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from claude_canary.compare.differences import Difference, differences
 from claude_canary.compare.thresholds import check_thresholds
 from claude_canary.report import Check, Verdict, overall
 from claude_canary.reports import rates
@@ -18,9 +19,10 @@ PASS_RATE = "candidate.passes"
 
 class Comparison(NamedTuple):
     verdict: Verdict
-    checks: Sequence[Check]  # the candidate's pass rate, then each threshold
+    checks: Sequence[Check]  # the candidate's pass rate, each threshold, each harmful difference
     baseline: Rate
     candidate: Rate
+    differences: Sequence[Difference] = ()
 
     @property
     def inconclusive(self) -> bool:
@@ -34,16 +36,20 @@ def compare(
 ) -> Comparison:
     """Each side is one or more runs of the same scenario.
 
-    The candidate fails if it never passes, if it really passes less often, or if it really breaks a threshold.
+    The candidate fails if it never passes, if it really passes less often, if it really breaks a threshold,
+    or if a scripted call ends worse.
     A side with no measured run makes the verdict `error`, whatever the other did.
     """
     before = rates.rate_of(baseline)
     after = rates.rate_of(candidate)
     checks = [*unmeasured("baseline", baseline), *unmeasured("candidate", candidate)]
+    found = []
     if before.runs and after.runs:
         checks.append(_passing(before, after, candidate))
         checks += check_thresholds(measured(baseline), measured(candidate), limits)
-    return Comparison(overall(check.verdict for check in checks), checks, before, after)
+        found = differences(measured(baseline), measured(candidate), limits)
+        checks += (one.as_check() for one in found if one.verdict != "pass")
+    return Comparison(overall(check.verdict for check in checks), checks, before, after, found)
 
 
 def _passing(before: Rate, after: Rate, candidate: Sequence[RunResult]) -> Check:

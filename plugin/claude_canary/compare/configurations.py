@@ -12,10 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from claude_canary.compare.login import login_settings
+from claude_canary.compare.unexercised import Change
 from claude_canary.errors import CanaryError
 from claude_canary.host.sandbox import configuration_folder
 from claude_canary.reports.checks import listing
 from claude_canary.suites.inputs import with_imports
+from claude_canary.suites.named_scripts import SERVERS, SETTINGS
 from claude_canary.system import files
 from claude_canary.system.redaction import secret_values
 from claude_canary.trials.trial import Trial, Workspace
@@ -104,6 +106,17 @@ def _is_copy(file: Path, other: Path) -> bool:
 
 def are_alike(first: Path, second: Path) -> bool:
     return _contents(first) == _contents(second)
+
+
+def change_between(baseline: Path, candidate: Path) -> Change:
+    old = _contents(baseline)
+    new = _contents(candidate)
+    paths = [path.as_posix() for path in {*old, *new} if old.get(path) != new.get(path)]
+    before, after = (
+        {name: files.json_object(folder / name) for name in (*SETTINGS, SERVERS)}
+        for folder in (baseline, candidate)
+    )
+    return Change(candidate, paths, before, after)
 
 
 def _contents(folder: Path) -> dict[Path, tuple[int, bytes]]:

@@ -4,12 +4,21 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from claude_canary.compare import running
-from claude_canary.compare.configurations import are_alike, configured, refuse_misplaced, unused
+from claude_canary.compare import ineffective, running, unexercised
+from claude_canary.compare.configurations import (
+    are_alike,
+    change_between,
+    configured,
+    refuse_misplaced,
+    unused,
+)
 from claude_canary.compare.running import Contender
 from claude_canary.report import Report
+from claude_canary.reports.runs import RunResult
 from claude_canary.scenarios.scenario import Scenario
+from claude_canary.trials import unloaded
 from claude_canary.trials.runner import Runner
+from claude_canary.trials.trial import Trial
 
 
 def run_experiment(
@@ -27,10 +36,23 @@ def run_experiment(
     refuse_misplaced(candidate, baseline, runner.project)
     for warning in (*unused(baseline), *unused(candidate)):
         runner.progress(warning)
+    change = change_between(baseline, candidate)
+    notes = list(ineffective.warnings(scenario, change))
     if dry_run:
-        return running.plan(runner, scenario, [side.name for side in sides], runs)
+        plan = running.plan(runner, scenario, [side.name for side in sides], runs)
+        return plan.with_lines(*notes)
 
-    report = running.run_both(runner, "experiment", sides[0], sides[1], runs)
+    ran: list[RunResult] = []
+
+    def run(trial: Trial) -> RunResult:
+        ran.append(runner.run(trial, lambda seen: unloaded.checks(seen, trial.args)))
+        return ran[-1]
+
+    report = running.run_both(runner, "experiment", sides[0], sides[1], runs, run)
+    if report.passed:
+        # a folder's files outrank the scenario's
+        notes += unexercised.never_reached(scenario._replace(files={}), change, ran)
+    report = report.with_lines(*notes)
     report = report.with_data({"runsPerVariant": runs, "gitCommit": runner.commit})
     if are_alike(baseline, candidate):
         report = report.with_lines(

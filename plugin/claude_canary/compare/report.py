@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from claude_canary.compare import unjudged
 from claude_canary.compare.comparison import Comparison, compare
 from claude_canary.compare.means import growth, mean_of
 from claude_canary.compare.thresholds import is_threshold
@@ -24,7 +25,6 @@ class _Figure(NamedTuple):
     read: Callable[[Metrics], float | None]
 
 
-_NOTABLE_GROWTH = 1.25
 _TOKENS = _Figure("tokens", "avgTotalTokens", lambda used: used.total_tokens)
 _COST = _Figure("cost in USD", "avgCostUsd", lambda used: used.cost_usd)
 _FIGURES = (
@@ -59,14 +59,17 @@ def comparison_report(kind: str, scenario: Scenario, baseline: Side, candidate: 
         "inconclusive": found.inconclusive,
         "regressions": {"passed": both_measured and not broken, "failures": broken},
         "delta": _delta(_aggregate(baseline.runs), _aggregate(candidate.runs)),
+        "differences": [one.to_json() for one in found.differences],
     }
+    named = [one for one in found.differences if one.verdict == "pass"]
     paid = [run for side in (baseline, candidate) if side.paid_now for run in side.runs]
     summary = [
         f"Baseline:  {_described(baseline)}",
         f"Candidate: {_described(candidate)}",
         *figures(baseline.runs, candidate.runs),
         *warnings(paid),
-        *_unjudged_growth(scenario, baseline, candidate),
+        *unjudged.warnings(scenario, measured(baseline.runs), measured(candidate.runs)),
+        *(f"warning: the sides differ in {one}" for one in named),
         _conclusion(found),
         *spending(paid),
     ]
@@ -81,19 +84,6 @@ def figures(baseline: Sequence[RunResult], candidate: Sequence[RunResult]) -> It
         after = mean_of(measured(candidate), figure.read)
         if before and after:
             yield f"  {figure.title}: {before} → {after}: {growth(before, after)}"
-
-
-def _unjudged_growth(scenario: Scenario, baseline: Side, candidate: Side) -> Iterator[str]:
-    limits = scenario.regressions
-    if (
-        limits.max_total_tokens_increase_pct is not None
-        or limits.max_input_tokens_increase_pct is not None
-    ):
-        return
-    before = mean_of(measured(baseline.runs), _TOKENS.read)
-    after = mean_of(measured(candidate.runs), _TOKENS.read)
-    if before and after and after.value > before.value * _NOTABLE_GROWTH:
-        yield "warning: no threshold judges this rise in tokens; set regressions.max_total_tokens_increase_pct"
 
 
 def _described(side: Side) -> str:
@@ -116,13 +106,23 @@ def _conclusion(found: Comparison) -> str:
         return "Not everything could be measured, so there is no verdict."
     if found.verdict == "fail":
         return _why_it_fails(before, after)
-    if unclear := [check.id for check in found.checks if check.reason == "inconclusive"]:
+    unclear = [check.id for check in found.checks if check.reason == "inconclusive"]
+    if found.differences and (unclear or not rates.fell(after, before)):
+        return _with_differences(unclear)
+    if unclear:
         return f"No regression was seen, but the runs vary so much that this is inconclusive: {', '.join(unclear)}"
     if rates.change(before, after) == "inconclusive" and after.runs > 1:
         return "No regression was seen. Whether the pass rates differ is inconclusive."
     if rates.fell(after, before):
         return "The candidate passes more often."
     return "No regression was seen."
+
+
+def _with_differences(unclear: Sequence[str]) -> str:
+    line = "The checks hold, but the sides did not behave alike: see the warnings."
+    if unclear:
+        line += f" The runs vary so much that this is inconclusive: {', '.join(unclear)}"
+    return line
 
 
 def _why_it_fails(before: Rate, after: Rate) -> str:

@@ -18,6 +18,7 @@ REPORT = report(
         "regressions": s.having({"passed": s.FLAG, "failures": s.STRINGS}),
         "delta": s.MAPPING,
     },
+    differences=s.list_of(s.having(s.each(s.STRING, "subject baseline candidate verdict"))),
 )
 
 BASELINE = s.having(

@@ -36,6 +36,9 @@ class Metrics(NamedTuple):
         None  # this and the next are simulated, so a live run has neither
     )
     uncached_tokens: int | None = None
+    scripted_calls: list[dict[str, Any]] | None = None  # see `scripted_calls.py`
+    mcp_servers: dict[str, str] | None = None  # the status of each
+    deferred_mcp_tools: int | None = None  # offered by name only, for ToolSearch to load
 
     def to_json(self) -> dict[str, Any]:
         return dict(zip(_METRIC_KEYS, self))

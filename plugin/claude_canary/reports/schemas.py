@@ -13,10 +13,17 @@ CHECKS = s.list_of(s.having({"verdict": VERDICT, **s.each(s.STRING, "id expected
 
 _TOKENS = "inputTokens outputTokens cacheReadTokens cacheCreationTokens totalTokens"
 _COUNTS = "toolCalls turns permissionPrompts permissionDenied hookFailures"
+_SCRIPTED_CALL = s.having(
+    {**s.each(s.COUNT, "step position"), **s.each(s.STRING, "call outcome")},
+    refusedBy=s.or_null(s.TEXT),
+)
 METRICS = s.having(
     **s.each(s.or_null(s.AMOUNT), f"{_TOKENS} costUsd durationMs {_COUNTS}"),
     cacheReadShare=s.or_null(s.SHARE),
     uncachedTokens=s.or_null(s.COUNT),
+    scriptedCalls=s.or_null(s.list_of(_SCRIPTED_CALL)),
+    mcpServers=s.or_null(s.STRING_MAP),
+    deferredMcpTools=s.or_null(s.COUNT),
     **s.each(s.or_null(s.TEXTS), "toolNames hookEvents hookEventSequence failedHookEvents"),
 )
 

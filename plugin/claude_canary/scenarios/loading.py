@@ -28,6 +28,7 @@ from claude_canary.scenarios.scenario import (
 from claude_canary.system import lazy
 
 PERMISSION_MODES = ("default", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions")
+_OF_A_CALL = ("input", "outcome", "refused_by")
 _OUR_FLAGS = ("--input-format", "--output-format")
 _SWALLOWED_CHECKS = lazy.pattern(
     r"\n *(expect|verify|policy|limits):[\s{]+"
@@ -203,11 +204,12 @@ def _commands(given: Given) -> Texts:
 
 
 def _step(given: Given) -> Step:
-    if "input" in given and "tool" not in given:
+    if any(key in given for key in _OF_A_CALL) and "tool" not in given:
         raise given.error(f'missing key "{given.name}.tool"')
     step = Step(**keys.arguments(_STEP_KEYS, given))
     if "tool" in given:
-        first = ToolUse(given["tool"], given.get("input", {}))
+        first = ToolUse(given["tool"], **{key: given[key] for key in _OF_A_CALL if key in given})
+        _check_ending(first, given)
         step = step._replace(tools=(first, *step.tools))
     if step.summary is not None and (step.text or step.tools or step.to != "main"):
         message = 'a step with "summary" answers a compaction'
@@ -216,6 +218,12 @@ def _step(given: Given) -> Step:
         hint = 'give it "text", "tool", "tools" or "summary"'
         raise given.error(f'"{given.name}" says nothing', hint=hint)
     return step
+
+
+def _check_ending(use: ToolUse, given: Given) -> None:
+    if use.refused_by and use.outcome not in (None, "refused"):
+        message = f'a call that {use.outcome} has no "refused_by"'
+        raise given.error(message, key="refused_by", hint="keep one of the two")
 
 
 def _policy(given: Given) -> Policy:
@@ -254,9 +262,17 @@ _CLAUDE = keys.record(
     check=check_claude,
 )
 
+_OUTCOME = keys.choice(["succeeded", "refused", "failed"])
+_REFUSER = keys.choice(["hook", "rule", "mode", "prompt"])
 _TOOL_USE = keys.record(
     ToolUse,
-    [Key("tool", keys.TEXT, required=True), Key("input", keys.MAPPING)],
+    [
+        Key("tool", keys.TEXT, required=True),
+        Key("input", keys.MAPPING),
+        Key("outcome", _OUTCOME),
+        Key("refused_by", _REFUSER),
+    ],
+    check=_check_ending,
 )
 _USAGE: Value[dict[str, int]] = keys.record(
     dict,
@@ -269,8 +285,10 @@ _USAGE: Value[dict[str, int]] = keys.record(
 )
 _STEP_KEYS = [
     Key("text", keys.STRING),
-    Key("tool", keys.TEXT, kept=False),  # with "input", it is the first of "tools"
+    Key("tool", keys.TEXT, kept=False),  # with the next three, it is the first of "tools"
     Key("input", keys.MAPPING, kept=False),
+    Key("outcome", _OUTCOME, kept=False),
+    Key("refused_by", _REFUSER, kept=False),
     Key("tools", keys.list_of(_TOOL_USE)),
     Key("summary", keys.TEXT),
     Key("usage", _USAGE),
@@ -281,7 +299,7 @@ _STEP = keys.table(
     _step,
     also={
         "anyOf": [schema.needs(key) for key in ("text", "tool", "tools", "summary")],
-        "dependentRequired": {"input": ["tool"]},
+        "dependentRequired": {key: ["tool"] for key in _OF_A_CALL},
     },
 )
 SCRIPT = keys.list_of(_STEP)

@@ -15,6 +15,7 @@ from claude_canary.scenarios.expectations import Hooks as Hooks
 from claude_canary.scenarios.expectations import Outcome as Outcome
 from claude_canary.scenarios.expectations import Permission as Permission
 from claude_canary.scenarios.expectations import Permissions as Permissions
+from claude_canary.scenarios.expectations import Refuser as Refuser
 from claude_canary.scenarios.expectations import Texts as Texts
 
 DEFAULT_PATH = Path(".canary", "basic.canary.yml")
@@ -25,6 +26,8 @@ Answer = Literal["deny", "allow"]
 class ToolUse(NamedTuple):
     tool: str
     input: Mapping[str, Any] = {}
+    outcome: Outcome | None = None  # this and the next: how the call must end
+    refused_by: Refuser | None = None
 
 
 class Step(NamedTuple):

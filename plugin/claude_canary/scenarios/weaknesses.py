@@ -28,6 +28,8 @@ class _Weakness(NamedTuple):
 
 
 def has_no_check(scenario: Scenario) -> bool:
+    if any(use.outcome or use.refused_by for step in scenario.script or () for use in step.tools):
+        return False
     checks = (
         scenario.expect,
         scenario.policy,

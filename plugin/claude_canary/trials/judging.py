@@ -14,9 +14,10 @@ from claude_canary.host.session import HOOKS_SHOWN_SINCE
 from claude_canary.report import Check, Reason, overall
 from claude_canary.reports.checks import check
 from claude_canary.reports.runs import CommandRun, Metrics, RunResult
+from claude_canary.reports.scripted_calls import ScriptedCall
 from claude_canary.scenarios import weaknesses
 from claude_canary.scenarios.writing import scenario_hash
-from claude_canary.trials import checks, evidence
+from claude_canary.trials import checks, evidence, step_outcomes, unloaded
 from claude_canary.trials.checks import unreported
 from claude_canary.trials.checks.script import with_doubts
 from claude_canary.trials.conversation import stopped_by_limit
@@ -52,8 +53,12 @@ def judge(seen: Observation, more_checks: MoreChecks | None = None) -> RunResult
     metrics = measure(seen)
     complete = seen.conversation.problem is None
     found = [_finished(seen)]
+    calls = None
     if complete:
         found += _evaluate(seen, metrics, more_checks)
+    if complete and seen.trial.scenario.model == "scripted":
+        calls = step_outcomes.scripted_calls(seen)
+        found += step_outcomes.checks(seen, calls)
 
     diff = ""
     if seen.trial.scenario.verify or seen.stream.undecided or not _all_pass(found):
@@ -67,7 +72,7 @@ def judge(seen: Observation, more_checks: MoreChecks | None = None) -> RunResult
     kept = {}
     if not _all_pass(found):
         kept = evidence.collect(seen, diff, verified)
-    result = _result(seen, found, verified, metrics, kept)
+    result = _result(seen, found, verified, metrics, calls, kept)
     if result.verdict == "fail" and evidence.lacked_allow_rules(seen):
         # nothing else is to blame
         return cut_short(result, "UNTRUSTED_PROJECT", evidence.WITHOUT_ALLOW_RULES)
@@ -104,6 +109,9 @@ def _token_was_withheld(seen: Observation) -> bool:
 
 def _evaluate(seen: Observation, metrics: Metrics, more_checks: MoreChecks | None) -> list[Check]:
     found = list(checks.evaluate(seen, metrics))
+    scenario = seen.trial.scenario
+    if not any(each.id.startswith("plugins_loaded") and each.verdict == "fail" for each in found):
+        found += unloaded.checks(seen, scenario.claude.args)
     if more_checks:
         found += more_checks(seen)
     if seen.conversation.hooks_shown:
@@ -157,11 +165,16 @@ def _result(
     found: Sequence[Check],
     verified: Sequence[Ran],
     metrics: Metrics,
+    calls: Sequence[ScriptedCall] | None,
     kept: dict[str, str],
 ) -> RunResult:
     clean = evidence.cleaner(seen.trial, seen.workspace, seen.files)
+    if calls is not None:
+        cleaned = [call._replace(call=clean(call.call, _LONGEST_ID)) for call in calls]
+        metrics = metrics._replace(scripted_calls=[call.to_json() for call in cleaned])
     problem = seen.conversation.problem
     model_name = seen.stream.init.get("model")
+    warnings = [*_warnings(seen, found, verified), *step_outcomes.doubts(seen, calls or ())]
     return replace(
         _unjudged(seen.trial),
         verdict=overall(each.verdict for each in found),
@@ -174,7 +187,7 @@ def _result(
         model_name=model_name and clean(str(model_name), _LONGEST_ID),
         git_commit=seen.workspace.commit,
         error_code=problem.code if problem else None,
-        warnings=[clean(warning, _LONGEST_TEXT) for warning in _warnings(seen, found, verified)],
+        warnings=[clean(warning, _LONGEST_TEXT) for warning in warnings],
         exit_code=seen.conversation.exit_code,
         changed_files=[clean(path, evidence.LIMIT) for path in seen.changed_files],
         setup=[_command(ran, clean) for ran in seen.setup],
@@ -183,7 +196,7 @@ def _result(
 
 
 def _warnings(seen: Observation, found: Sequence[Check], verified: Sequence[Ran]) -> list[str]:
-    warnings = evidence.warnings(seen)
+    warnings = [*evidence.warnings(seen), *unloaded.warnings(seen)]
     for ran in verified:
         warnings += [f"verify: {quoted(ran.command.strip())} {doubt}" for doubt in ran.doubts]
     only_ran = _all_pass(found) and all(each.id in ("claude", "script") for each in found)

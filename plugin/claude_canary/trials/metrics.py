@@ -47,7 +47,22 @@ def measure(seen: Observation) -> Metrics:
     if seen.conversation.hooks_shown:
         metrics = _with_hooks(metrics, stream)
     metrics = _with_cache(metrics, seen.conversation.requests)
-    return _with_tokens(metrics, seen)
+    return _with_tokens(_with_servers(metrics, seen), seen)
+
+
+def _with_servers(metrics: Metrics, seen: Observation) -> Metrics:
+    init = seen.stream.init
+    if "mcp_servers" in init:
+        states = {str(one.get("name")): str(one.get("status")) for one in init["mcp_servers"]}
+        metrics = metrics._replace(mcp_servers=states)
+    if "tools" not in init:
+        return metrics
+    deferred = set()
+    if "ToolSearch" in init["tools"]:
+        deferred = {tool for tool in init["tools"] if tool.startswith("mcp__")}
+    for request in seen.conversation.requests:
+        deferred.difference_update(request.tools)
+    return metrics._replace(deferred_mcp_tools=len(deferred))
 
 
 def _with_cache(metrics: Metrics, requests: Sequence[Request]) -> Metrics:

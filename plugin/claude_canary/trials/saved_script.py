@@ -19,7 +19,8 @@ from claude_canary.trials.trial import Trial
 
 _WHY_IT_MAY_DIFFER = (
     "A scripted run has none of your own settings, plugins or MCP servers. "
-    "Give the saved file what it needs, such as --allowedTools in claude.args."
+    "Give the saved file what it needs, such as --allowedTools in claude.args, "
+    'or remove the "outcome" of a call that cannot end the same way twice.'
 )
 
 

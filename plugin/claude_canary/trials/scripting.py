@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, cast
 
 from claude_canary.host.requests import texts
 from claude_canary.host.session import Event
-from claude_canary.scenarios.scenario import Expect, Scenario, Step, ToolUse
+from claude_canary.reports.scripted_calls import BROKEN_HOOK, Ending
+from claude_canary.scenarios.scenario import Expect, Outcome, Refuser, Scenario, Step, ToolUse
 from claude_canary.system.redaction import redact, with_places
 from claude_canary.trials.evidence import secrets_of
 from claude_canary.trials.observation import Observation
+from claude_canary.trials.step_outcomes import endings
 
 _USAGE = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+# These need the network, or an id that is new in each run.
+_UNSTEADY = (
+    *("WebFetch", "WebSearch"),
+    *("BashOutput", "KillShell", "TaskOutput", "TaskStop", "SendMessage", "CronDelete"),
+)
 # Claude Code wraps a summary in these words before it goes on.
 _AFTER_SUMMARY = "If you need specific details|Continue the conversation|The messages after this|Recent messages are"
 _SUMMARY = re.compile(rf"(?s)\nSummary:\n(.*?)\s*(?:\n(?:{_AFTER_SUMMARY})|\Z)")
@@ -29,7 +36,7 @@ def scripted(seen: Observation) -> Scenario:
         return redact(with_places(text, places), secrets)
 
     events = list(seen.stream.events())
-    steps = [_rewritten(step, portable) for step in _steps(events)]
+    steps = [_rewritten(step, portable) for step in _steps(events, endings(seen))]
     if not _usage_matters(scenario, events):
         steps = [step._replace(usage={}) for step in steps]
     env = {
@@ -61,7 +68,7 @@ def _usage_matters(scenario: Scenario, events: Sequence[Event]) -> bool:
     )
 
 
-def _steps(events: Sequence[Event]) -> list[Step]:
+def _steps(events: Sequence[Event], ended: Mapping[str, Ending]) -> list[Step]:
     """One reply arrives as an event for each of its blocks."""
     steps: dict[object, Step] = {}
     for index, event in enumerate(events):
@@ -72,16 +79,18 @@ def _steps(events: Sequence[Event]) -> list[Step]:
             )
         elif event.get("type") == "assistant" and message.get("model") != "<synthetic>":
             reply = message.get("id", index)
-            steps[reply] = _continued(steps.get(reply, Step()), event)
+            steps[reply] = _continued(steps.get(reply, Step()), event, ended)
     return list(steps.values())
 
 
-def _continued(step: Step, event: Event) -> Step:
+def _continued(step: Step, event: Event, ended: Mapping[str, Ending]) -> Step:
     blocks = event["message"]["content"]
     usage = event["message"].get("usage") or {}
     said = [block["text"] for block in blocks if block["type"] == "text"]
     calls = [
-        ToolUse(block["name"], block["input"]) for block in blocks if block["type"] == "tool_use"
+        _with_ending(ToolUse(block["name"], block["input"]), ended.get(block["id"]))
+        for block in blocks
+        if block["type"] == "tool_use"
     ]
     return Step(
         text="\n".join(filter(None, [step.text, *said])),
@@ -89,6 +98,18 @@ def _continued(step: Step, event: Event) -> Step:
         usage={key: usage[key] for key in _USAGE if usage.get(key)},
         to="subagent" if event.get("parent_tool_use_id") else "main",
     )
+
+
+def _with_ending(use: ToolUse, ending: Ending | None) -> ToolUse:
+    """Without it, the script would go on past a call that now fails, or that a guard now lets through."""
+    if ending is None or ending.refused_by == BROKEN_HOOK:
+        return use
+    if ending.is_guarded:
+        return use._replace(refused_by=cast(Refuser, ending.refused_by))
+    is_unsteady = use.tool in _UNSTEADY or use.input.get("run_in_background")
+    if is_unsteady and ending.outcome != "refused":
+        return use
+    return use._replace(outcome=cast(Outcome, ending.outcome))
 
 
 def _summaries(events: Sequence[Event]) -> Iterator[str]:
@@ -111,5 +132,5 @@ def _rewritten(step: Step, rewrite: Callable[[str], str]) -> Step:
             return rewrite(value)
         return value
 
-    tools = tuple(ToolUse(use.tool, within(use.input)) for use in step.tools)
+    tools = tuple(use._replace(input=within(use.input)) for use in step.tools)
     return step._replace(text=within(step.text), summary=within(step.summary), tools=tools)
