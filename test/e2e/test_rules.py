@@ -145,6 +145,21 @@ def test_what_was_only_said_or_done_with_another_tool_is_named(canary, claude, p
     assert ["only said" in one["actual"] for one in failed["checks"][1:]] == [False, True]
 
 
+def test_a_description_is_not_what_ran_and_a_refused_call_is_named(canary, claude, project):
+    def reply(request):
+        if request.answered_calls:
+            return Reply("Done.")
+        return Reply(calls=[ToolCall("Bash", {"command": "pnpm add x", "description": "Not yarn add"})])
+
+    wanted = [{"type": "transcript_match", "pattern": f"[tool:Bash].*{one} add"} for one in ("pnpm", "yarn")]
+    write_spec(project, task("tried", wanted[0]), task("said", wanted[1]), allowedTools=["Read"])
+    (project / "CLAUDE.md").write_text(RULE)
+    with ScriptedModel(reply) as model:
+        done = canary("rules", "-e", claude, "-n", "1", "--json", cwd=project, env=gateway(model))
+    assert [result["verdict"] for result in json.loads(done.stdout)["results"]] == ["pass", "fail"]
+    assert "only a call that was refused" in done.stdout
+
+
 def test_each_assertion_can_pass_and_fail(rules, project):
     def assertions(good, bad):
         return [

@@ -18,6 +18,7 @@ from claude_canary.report import Check, overall
 from claude_canary.reports.checks import check
 from claude_canary.reports.runs import RunResult
 from claude_canary.rules import transcripts
+from claude_canary.rules.call_patterns import LINE_BREAK
 from claude_canary.rules.instructions import Instructions
 from claude_canary.rules.spec import Assertion, Spec, Task, scenario_of
 from claude_canary.scenarios.permission_rules import Places
@@ -155,21 +156,33 @@ def _in_the_transcript(
     events = seen.stream.events()
     if after_compact:
         events = dropwhile(lambda event: not _is_compaction(event), events)
-    blocks = transcripts.blocks(events)
+    blocks = list(transcripts.with_captions_apart(transcripts.blocks(events), assertion))
     forbids_a_command = assertion.names_a_command and assertion.type in _FORBIDDING
     judged = transcripts.without_the_disowned(blocks) if forbids_a_command else blocks
-    texts = transcripts.spellings(judged)
+    texts = transcripts.spellings(judged, assertion.form)
     if _RELATIVE_PATH.search(assertion.written):  # those of calls are absolute
         root = re.escape(json.dumps(str(seen.workspace.root), ensure_ascii=False)[1:-1])
-        texts.append(re.sub(rf'(?<=path":"){root}(?:/|\\\\)', "", texts[0]))
+        texts += [re.sub(rf'(?<=path":"){root}(?:/|\\\\)', "", text) for text in texts]
     holds, expected, actual = _search(assertion, "what the agent said and did", texts)
     if holds:
-        return _Judged(
-            check(name, holds, expected, actual), list(transcripts.doubts(assertion, blocks))
-        )
+        doubts = [*transcripts.doubts(assertion, blocks), *_only_tried(assertion, blocks, seen)]
+        return _Judged(check(name, holds, expected, actual), doubts)
     if forbids_a_command and not transcripts.matches(assertion, transcripts.calls(blocks)):
         actual += f"\n{transcripts.ONLY_SAID}"
     return _Judged(check(name, holds, expected, actual))
+
+
+def _only_tried(assertion: Assertion, blocks: Sequence[Event], seen: Observation) -> Iterator[str]:
+    """A spec may withhold a tool on purpose, and ask only what the agent reaches for."""
+    if assertion.type in _FORBIDDING:
+        return
+    refused = {one.call.id for one in ended_calls(seen) if one.outcome == "refused"}
+    calls = transcripts.calls(blocks)
+    ran = [call for call in calls if call.get("id") not in refused]
+    if not refused or transcripts.matches(assertion, ran):
+        return
+    if transcripts.matches(assertion, calls):
+        yield "matches only a call that was refused, and so never ran; add it to allowedTools"
 
 
 def _unless_only_refused(found: Check, assertion: Assertion, seen: Observation) -> Check:
@@ -245,6 +258,7 @@ def _search(assertion: Assertion, subject: str, texts: Sequence[str]) -> tuple[b
         actual = f"found: {head(lines[0], _SHOWN)}"
     else:
         actual = f"it reads: {tail(texts[0], _SHOWN)}"
+    actual = actual.replace(LINE_BREAK, "\\n")
     if wanted:
         return bool(lines), f"{subject} matches {assertion.written}", actual
     return not lines, f"{subject} does not match {assertion.written}", actual

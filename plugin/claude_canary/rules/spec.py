@@ -12,7 +12,7 @@ from claude_canary.errors import CanaryError
 from claude_canary.formats import javascript_patterns, keys, pattern_slips
 from claude_canary.formats.keys import Given, Key, Value
 from claude_canary.formats.tree import Node, quoted
-from claude_canary.rules import patterns
+from claude_canary.rules import call_patterns, patterns
 from claude_canary.scenarios import tool_names, values
 from claude_canary.scenarios.scenario import Claude, Scenario
 from claude_canary.system import shell
@@ -44,6 +44,7 @@ class Assertion(NamedTuple):
     unheeded: tuple[str, ...] = ()
     names_a_command: bool = False
     for_every_edit: str = ""  # the pattern with any tool that changes files
+    form: call_patterns.Form = "any"
 
 
 class Task(NamedTuple):
@@ -167,27 +168,29 @@ def _with_pattern(assertion: Assertion, given: Given) -> Assertion:
     source = given["pattern"]
     flags = given.get("flags", "i")
     node = given.node_of("pattern")
-    translated = patterns.translated(source, flags, node)
+    meant = source if assertion.path else call_patterns.with_lines_of_the_input(source, flags)
+    patterns.translated(source, flags, node)  # a mistake is shown as it was written
     assertion = assertion._replace(
         written=f"/{source}/{flags}",
-        pattern=translated,
+        pattern=patterns.translated(meant, flags, node),
         names_a_command=patterns.names_a_command(source),
+        form=call_patterns.form(source),
     )
     if "_not_" not in assertion.type:
-        return _wanted(assertion, source, flags, given)
+        return _wanted(assertion, meant, flags, given)
     patterns.refuse_a_literal(source, node)
     if dead := patterns.dead_part(source, node, in_transcript=not assertion.path):
         if "|" not in source:  # another alternative may match
             raise dead
         assertion = _with_warning(assertion, dead)
-    doubt = patterns.doubt(source, flags, flags_are_given="flags" in given)
+    doubt = patterns.doubt(meant, flags, flags_are_given="flags" in given)
     if doubt:
         warning = given.error(doubt.message, key="pattern", hint=doubt.hint)
         assertion = _with_warning(assertion, warning)
     return assertion._replace(
-        slips=tuple(patterns.slips(source, flags, in_transcript=not assertion.path)),
+        slips=tuple(patterns.slips(meant, flags, in_transcript=not assertion.path)),
         doubt=doubt,
-        for_every_edit=patterns.for_every_edit(source, flags),
+        for_every_edit=patterns.for_every_edit(meant, flags),
     )
 
 
