@@ -27,7 +27,7 @@ def warnings(tmp_path, text):
         ("verify:\n  commands: [node a.js\n    npm test]", "YAML joins"),
         ("setup:\n  commands: [./a.sh\n    ./b.sh]\nlimits: {max_tool_calls: 1}", "YAML joins"),
         ("verify:\n  commands: [make test || true]", "whatever it finds"),
-        ("verify:\n  commands: ['files=(a b); false | tee log']", "not plain POSIX"),
+        ("verify:\n  commands: ['ls @(a|b); false | tee log']", "cannot read"),
         ("setup:\n  commands: ['npm ci; npm run build']\nlimits: {max_tool_calls: 1}", "goes on after a failure"),
     ],
 )

@@ -304,6 +304,45 @@ def test_a_text_that_was_written_for_bash_gets_it(tmp_path):
     assert [text for text in failing if status(text, tmp_path, "asserts") == 0] == []
 
 
+def test_the_syntax_of_bash_hides_no_other_line(tmp_path):
+    holding = [
+        "diff <(echo a) <(echo a)",
+        'grep -q a <<< "$(echo a)"',
+        "names=(a 'b c' # two\n); names+=(d); (( ${#names[@]} == 3 ))",
+        "function f { true; }; function g() { f; }; g",
+        "for ((n = 0; n < 2; n++)); do true; done",
+        "sh -c 'echo a >&2' |& grep -q a",
+        "test $'it\\'s' = \"it's\"",
+        "while read -r -d '' name; do test $name = .; done < <(find . -prune -print0)",
+        "echo a | tee >(cat) > log",
+        "head -1 <(yes)",
+        '[[ ( -d . && "a ]] b" =~ ^(a|b) ) || $(echo a) < b ]]&& true',
+        "(( 1 > 2 )) && exit 1",
+    ]
+    assert [text for text in holding if status(f"{text}\ntrue", tmp_path, "asserts") != 0] == []
+    assert [text for text in holding if status(f"! true\n{text}\ntrue", tmp_path, "asserts") == 0] == []
+    assert [text for text in holding if "cannot read" in shell.weakness(text, "asserts")] == []
+    failing = ["diff <(cat missing) <(cat lacking)", '[[ -z "$(false)" ]]', "false |& tee log"]
+    assert [text for text in failing if status(text, tmp_path, "asserts") == 0] == []
+
+
+def test_a_text_in_a_variable_is_judged_like_any_other(tmp_path):
+    runners = ['eval "$CMD"', "eval $CMD", 'sh -c "${CMD} "', 'run() { eval "$@"; }; run "$CMD"']
+    runners.append("export CMD; sh -c 'eval \"$CMD\"'")
+    for runner in runners:
+        assert status(f'CMD="false | tee log"; {runner}', tmp_path, "asserts") != 0, runner
+        assert status(f"CMD=\"echo 'a b' | tee log\"; {runner}; grep -qx 'a b' log", tmp_path, "asserts") == 0
+    assert status('CMD="a=1; cd /"; eval "$CMD"; test $a$PWD = 1/', tmp_path, "asserts") == 0
+    assert status('CMD="true; false"; sh -c "eval $CMD"', tmp_path, "asserts") != 0
+
+
+def test_a_remark_on_the_environment_is_no_claim(tmp_path):
+    assert status('[ -n "$ON_CI" ] && echo "in CI"\ntrue', tmp_path, "asserts") == 0
+    claims = ['[ -n "$KEY" ] && echo ok', 'KEY=$(true); [ -n "$KEY" ] && echo a', "[ -f a ] && echo a"]
+    claims.append('. /dev/null; [ -n "$KEY" ] && echo a')
+    assert [text for text in claims if status(f"{text}\ntrue", tmp_path, "asserts") == 0] == []
+
+
 def test_a_lone_cd_or_export_holds_for_the_later_commands():
     earlier = ["cd web\n", "make", "export A=$(pwd)/a", "B=$(mktemp)", "A=1 make", ". .venv/bin/activate", ". ./up.sh"]
     assert shell.after(earlier, "true") == "cd web; export A=$(pwd)/a; . .venv/bin/activate; true"
@@ -401,6 +440,8 @@ def test_what_cmd_goes_on_after_is_named():
         ("node test/*.test.js", "only the first file"),
         ("curl -s localhost:3000/health > /dev/null", "add -f"),
         ("[[ $n > 5 ]]", "compares texts"),
+        ("[[ $(wc -l < a) < $most ]]", "compares texts"),
+        ("if [[ -f a && $n > 300 ]]; then exit 1; fi", "compares texts"),
         ("[ -n '$out' ]", "its own words"),
         ("test dist/a.js", "its own words"),
         ("cd web && git log --grep fix | head -1", "whatever it finds"),
@@ -434,6 +475,7 @@ def test_what_cannot_be_made_to_fail_is_named(text, words):
         "make test || echo FAILED",
         "make test & wait",
         "test -f $OUT",
+        "[[ $(wc -l < a) -lt 300 && $day > 2020-01-01 ]]",
         "! grep -P '\\d' a",
         "curl -fsS localhost",
         "npx prettier --check .",
@@ -520,6 +562,22 @@ def test_a_success_that_proves_nothing_is_named(tmp_path):
         "printf 'false\\necho done' > a.sh; sh a.sh": "goes on after a failure",
         "! python3 -m nonsense": "could not do its work",
         "! sh -c 'echo Warning >&2' | grep -q Warning": "2>&1",
+        "test -n \"$(sh -c 'echo a; exit 1')\"": "passed over a failure",
+        "[[ $(sh -c 'echo a; exit 1' | head -1) != b ]]": "passed over a failure",
+        "diff <(sh -c 'exit 1') <(sh -c 'exit 1')": "passed over a failure",
+        "git init -q; echo '(' > a.sh; git ls-files '*.sh' | xargs -r sh -n": "new files",
+        "git init -q; touch a b; git add a; for f in $(git ls-files); do sh $f; done": "new files",
+        "printf 'a\\nTODO' > a; cat a | grep -v TODO": "without -v",
+        "sh -c 'echo a; echo b' | grep -vq b || exit 1": "without -v",
+        "echo \"make: 'test' is up to date.\"": ".PHONY",
+        "make() { :; }; mkdir test; echo test: > Makefile; make -s test": ".PHONY",
+        "echo '=== 2 skipped, 1 warning in 0.01s ==='": "skipped every test",
+        "printf 'ok 1 - a # SKIP\\n# tests 1\\n# pass 0\\n# skipped 1'": "skipped every test",
+        "printf 'Ran 2 tests in 0s\\n\\nOK (skipped=2)'": "skipped every test",
+        "echo 'def test_a(): assert 0' > a.py; python3 a.py": "calls none",
+        "sh -c 'echo npm notice' --if-present": "no such script",
+        "echo 'import gone' > a.py; ! python3 a.py --bad": "only have crashed",
+        "echo 'gone' > a.py; python3 a.py; test $? = 1": "only have crashed",
     }
     assert [text for text, words in named.items() if words not in doubts(text, tmp_path)] == []
     sound = [
@@ -542,6 +600,16 @@ def test_a_success_that_proves_nothing_is_named(tmp_path):
         "printf 'set -e\\nsh -c :\\necho done' > a.sh; sh a.sh",
         '[ "$(echo x >> a)" = "$b" ]; test $(wc -l < a) = 1',
         "! sh -c 'echo 1 failed; exit 1'",
+        'echo a > a; test -n "$(cat a)"; [ -n "$(diff a /dev/null)" ]; diff <(sort a) <(grep a a)',
+        "grep -q usage <(sh -c 'echo usage; exit 2'); test \"$(sh -c 'echo a; exit 2')\" = a",
+        'git init -q; touch a .env; git add a; git ls-files a | xargs sh; test -z "$(git ls-files .env)"',
+        "git init -q; touch a; git ls-files -co --exclude-standard | xargs sh",
+        "printf 'a\\n\\n' > a; cat a | grep -v b; cat a | grep -qv '^$'; sh -c 'echo a; echo b' | grep -v b",
+        "echo \"make: 'dist' is up to date.\"; echo '2 skipped, 5 checked'",
+        "printf 'Ran 3 tests in 0s\\n\\nOK (skipped=2)'",
+        "echo '1 passed, 2 skipped in 0.01s'",
+        "printf 'def test_a(): pass\\ntest_a()' > a.py; python3 a.py",
+        "! python3 -c 'import gone'; echo 'exit(2)' > a.py; ! python3 a.py",
         "echo '0 failed, 3 passed'; echo 'running 0 tests'; echo 'ok 1 - retries 2 failed jobs'",
     ]
     assert [text for text in sound if doubts(text, tmp_path)] == []

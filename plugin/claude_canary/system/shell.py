@@ -67,6 +67,7 @@ def doubts(text: str, role: Role, trace: Path, outputs: Sequence[str], folder: P
         marks = trace.read_text(errors="replace").split() if trace.exists() else []
         found += traces.doubts(traces.probes(statements, demands.Text(text, role)), marks)
         found += scripts.doubts(statements, folder)
+        found += printed.crashes(statements, outputs)
     return list(dict.fromkeys(found))
 
 
@@ -100,7 +101,7 @@ def weakness(text: str, role: Role, spelling: str = "") -> str:
     text = text.replace("\r\n", "\n")
     statements = syntax.parse(text)
     if statements is None:
-        return "is not plain POSIX sh, so a failure after ! or before && can go unseen; put it in a script"
+        return "has syntax that Canary cannot read, so a failure after ! or before && can go unseen; split it up"
     if role == "prepares":
         if _is_one_line(text) and statuses.hides_all_but_the_last(statements):
             return 'goes on after a failure; join its commands with "&&", or give each a line'

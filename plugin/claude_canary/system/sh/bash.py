@@ -24,7 +24,9 @@ def is_meant(statements: Sequence[Statement], source: str) -> bool:
 
 
 def _needs_it(command: Command) -> bool:
-    if statuses.needs_bash(command) or statuses.program(command) in _BUILTINS:
+    if command.has_bash_syntax or statuses.needs_bash(command):
+        return True
+    if statuses.program(command) in _BUILTINS:
         return True
     if statuses.program(command) == "echo":  # `echo {a,b}` may be meant as it stands
         return False

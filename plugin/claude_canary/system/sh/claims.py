@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import re
+import shlex
+import sys
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Literal
 
 from claude_canary.system.sh import (
@@ -15,14 +19,18 @@ from claude_canary.system.sh import (
     statuses,
     syntax,
 )
-from claude_canary.system.sh.demands import Demands, Text
-from claude_canary.system.sh.syntax import Command, Pipeline, Statement
+from claude_canary.system.sh.demands import Demands, Role, Text
+from claude_canary.system.sh.syntax import Command, Pipeline, Span, Statement
 from claude_canary.system.sh.wraps import PREAMBLE, Wrap, applied
 
 _Place = Literal["body", "condition", "substitution"]
 
 # What `head` leaves is read too, as a test run that it cut short would have no status. 141 is SIGPIPE's, past this.
 _READ_THE_REST = "head -c 4000000 >/dev/null"
+_CALLS_MAIN = (
+    "import sys; sys.path.insert(0, sys.argv[1]); "
+    "from claude_canary.system.sh.claims import main; main(*sys.argv[2:])"
+)
 _OWN_PIPE_STATUS = re.compile(r"\bset [^\n;]*pipefail|PIPESTATUS")
 _BREAKS_A_SUBSTITUTION = re.compile(r"<<|\bcase\b")  # the latter in macOS's sh
 
@@ -34,10 +42,21 @@ def without_hidden_failures(
     return applied(_Rewriter(statements, text).wraps(marks), text.source)
 
 
+def main(role: Role, line: str, is_eval: str) -> None:
+    """Called by a running text, for one that it holds in a variable."""
+    source = os.fsdecode(sys.stdin.buffer.read())
+    statements = syntax.parse(source) or []
+    # Functions are what a tool such as conda prints to set up a shell, and no claim of the user's.
+    if statements and not any(one.function for one in syntax.all_commands(statements)):
+        source = without_hidden_failures(statements, Text(source, role, int(line), bool(is_eval)))
+    sys.stdout.buffer.write(os.fsencode(source))
+
+
 class _Rewriter:
-    def __init__(self, statements: Sequence[Statement], text: Text) -> None:
+    def __init__(self, statements: Sequence[Statement], text: Text, is_exact: bool = True) -> None:
         self._statements = statements
         self._text = text
+        self._is_exact = is_exact
         self._demands = Demands(statements, text)
 
     def wraps(self, marks: Sequence[Wrap] = ()) -> list[Wrap]:
@@ -125,13 +144,21 @@ class _Rewriter:
         if command in self._demands.commands:
             yield from self._in_an_inner_shell(command)
         for statements in command.substitutions:
-            if not statuses.only_assigns(command) and _must_print_or_succeed(statements):
+            if statements in command.streams:
+                yield from self._streamed(statements)
+            elif not statuses.only_assigns(command) and _must_print_or_succeed(statements):
                 yield from self._substituted(statements[0], command)
             yield from self._in_list(statements, "substitution")
         for statements in command.conditions:
             yield from self._in_list(statements, "condition")
         for statements in command.bodies:
             yield from self._in_list(statements, place)
+
+    def _streamed(self, statements: Sequence[Statement]) -> Iterator[Wrap]:
+        """What `<(...)` prints cannot be held back to see whether it is empty."""
+        for statement in statements:
+            if "||" not in statement.joiners:
+                yield from self._watched(statement.last, statuses.trouble(statement.last))
 
     def _substituted(self, statement: Statement, command: Command) -> Iterator[Wrap]:
         line = self._text.line_of(statement.start)
@@ -142,18 +169,32 @@ class _Rewriter:
             yield Wrap(statement.start, statement.end, "canary_output=$( ", after)
 
     def _in_an_inner_shell(self, command: Command) -> Iterator[Wrap]:
+        is_eval = command.words[:1] == ["eval"]
+        if self._is_exact and (span := inner_shells.in_a_variable(command)):
+            yield self._rewritten_when_known(span, is_eval)
+            return
         inner = inner_shells.handed_over(command, self._text.source)
         if inner is None:
             return
-        is_eval = command.words[0] == "eval"
         whole = Wrap(0, len(inner.source), "" if is_eval else "set -e; ", "")
         if statements := syntax.parse(inner.source):
             line = self._text.line_of(inner.offsets[0])
             text = Text(inner.source, self._text.role, line, is_evaluated=is_eval)
-            yield from map(inner.outside, [whole, *_Rewriter(statements, text).wraps()])
+            rewriter = _Rewriter(statements, text, self._is_exact and inner.is_exact)
+            yield from map(inner.outside, [whole, *rewriter.wraps()])
         elif "$?" not in self._text.source[inner.offsets[0] : max(inner.offsets[-1], command.end)]:
             options = "set -eo pipefail; " if inner.has_pipefail else whole.before
             yield inner.outside(whole._replace(before=options))
+
+    def _rewritten_when_known(self, words: Span, is_eval: bool) -> Wrap:
+        """Where this Python is out of reach, as in a container, the text runs as it is."""
+        text = self._text
+        given = [text.role, str(text.line_of(words.start)), "eval" * is_eval]
+        home = str(Path(__file__).parents[3])
+        rewrite = shlex.join([sys.executable, "-ISBc", _CALLS_MAIN, home, *given])
+        as_it_is = 'printf "%s " "$@"'
+        before = '"$( set -- ' if is_eval else '"set -e; $( set -- '
+        return Wrap(*words, before, f'; {as_it_is} | {rewrite} 2>/dev/null || {as_it_is} )"')
 
     def _watched(self, command: Command, trouble: str) -> Iterator[Wrap]:
         if trouble:

@@ -12,6 +12,11 @@ from claude_canary.system.sh.syntax import Command, Pipeline, Statement, all_com
 Role = Literal["asserts", "decides", "prepares"]
 
 _READS_THE_STATUS = re.compile(r"""(?:[^'"]|'[^']*'|"[^"]*")*?(?:"[^"]*)?\$\{?\?""")
+_OF_THE_ENVIRONMENT = re.compile(
+    r'(?:test|\[\[?) (?:-[nz] )?"?\$\{?([A-Z][A-Z0-9_]*)(?::?-\w*)?\}?"?(?: [=!]?= [^\s$`]+)?(?: \]\]?)?'
+)
+_SETS_VARIABLES = r"(?:^|[\s;&(])(?:source|\.|eval|read|for|export \S*\$\S*)\s"
+_CONFIRMS = re.compile(r"(?i)\b(?:ok|pass(?:ed)?|good|set|present|found|success)\b|✅|✓")
 _LOOPS = ("for", "while", "until")
 
 
@@ -143,8 +148,17 @@ def is_an_if(statement: Statement, text: Text) -> bool:
     if not statuses.is_question(statement.pipelines[0].commands[-1]):
         return False
     if text.role == "asserts":
-        return statuses.declares(statement.last)
+        return statuses.declares(statement.last) or _remarks_on_its_environment(statement, text)
     return text.role == "prepares" or not statuses.is_question(statement.last)
+
+
+def _remarks_on_its_environment(statement: Statement, text: Text) -> bool:
+    """As `[ -n "$CI" ] && echo "in CI"` does. No run can make that true or false."""
+    test = _OF_THE_ENVIRONMENT.fullmatch(" ".join(statement.first.words))
+    if not test or len(statement.pipelines) > 2 or not statuses.is_remark(statement.last):
+        return False
+    may_set_it = re.search(rf"(?<![$\w{{]){test[1]}\+?=|{_SETS_VARIABLES}", text.source)
+    return not (may_set_it or _CONFIRMS.search(" ".join(statement.last.words)))
 
 
 def _condition_that_must_succeed(command: Command) -> Pipeline | None:

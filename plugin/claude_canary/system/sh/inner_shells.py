@@ -18,6 +18,7 @@ class _Quoting(NamedTuple):
 
 _SHELL = re.compile(r"(?:\S*/)?(?:ba|da|z)?sh")
 _OPTIONS_TO_THE_TEXT = re.compile(r"(?:(?:-[a-z]*o \w+|--?[a-z]+) )*?-[a-z]*c[a-z]* (?:-[a-z]+ )*")
+_STARTS_WITH_A_VARIABLE = re.compile(r'(?![^\s=]*=)"?\$\{?[\w@*]')  # and assigns none
 _EXPANSION = r"\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`"
 _APOSTROPHE = r"""'\\''|'"'"'"""
 _IN_SINGLE_QUOTES = re.compile(rf"'(?:{_APOSTROPHE}|[^'])*'")
@@ -39,6 +40,11 @@ class InnerText(NamedTuple):
     offsets: list[int]  # where each of its characters, and its end, stands in the outer text
     quoted: Callable[[str], str]
     has_pipefail: bool
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the outer shell fills nothing in."""
+        return self.quoted in (_LITERAL.quoted, _SINGLE.quoted)
 
     def outside(self, wrap: Wrap) -> Wrap:
         return wrap._replace(
@@ -65,6 +71,22 @@ def handed_over(command: Command, source: str) -> InnerText | None:
                 has_pipefail=word.endswith(("bash", "zsh")),
             )
     return None
+
+
+def in_a_variable(command: Command) -> Span | None:
+    """The words of a text that is only known once it runs, as in `eval "$CMD"`."""
+    words = command.words
+    options = _OPTIONS_TO_THE_TEXT.match(" ".join(words[1:]))
+    if words[:1] == ["eval"]:
+        first = 1
+        last = len(words) - 1
+    elif options and _SHELL.fullmatch(words[0]):
+        first = last = 1 + options[0].count(" ")
+    else:
+        return None
+    if not _STARTS_WITH_A_VARIABLE.match(" ".join(words[first:])):
+        return None
+    return Span(command.word_spans[first].start, command.word_spans[last].end)
 
 
 def _text_after(shell: int, command: Command, source: str) -> tuple[Span, _Quoting] | None:

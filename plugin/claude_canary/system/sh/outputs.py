@@ -5,6 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
+from claude_canary.system.sh import demands, denials, statuses
+from claude_canary.system.sh.syntax import Command, Statement, all_statements
+
 _SUMMARY_LINES = 15  # earlier ones may be those of a retry, or of a test of a failure
 _LONGEST_SUMMARY = 200
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -27,9 +30,24 @@ _NO_TEST = re.compile(
     r"(?i)^[#ℹ] tests 0$|^Ran 0 tests|^0 (?:passing|examples)|^running 0 tests"
     r"|\bno test(?:s| files) (?:found|ran|to run)|\[no test files\]"
 )
-_SOME_TEST = re.compile(
-    r"(?m)\b[1-9]\d* (?:pass|test|example)|^[#ℹ] pass [1-9]|^ok\s(?!.*no tests to run)"
+_ALL_SKIPPED = re.compile(
+    r"(?m)^[= ]*(?:Tests:? +)?[1-9]\d* skipped(?:, \d+ (?:deselected|warnings?|total))*"
+    r"(?: in [\d.]+s| \(\d+\)|$)|^[#ℹ] skipped [1-9]"
+    r"|^Ran (\d+) tests? in .*\s+OK \(skipped=\1\)|^(\d+) examples?, 0 failures, \2 pending"
+    r"|^running \d+ tests?\s+(?:test .* ignored.*\s+)+"
 )
+_SOME_TEST = re.compile(
+    r"(?m)\b[1-9]\d* (?:pass|test|example)|^[#ℹ] pass [1-9]|^ok\s+(?!\s|\d+ |.*no tests to run)"
+)
+_IDLE_MAKE = re.compile(
+    r"^g?make: (?=.*(?:is up to date|Nothing to be done)).*[`'‘](?:test|check|lint|spec|e2e|verify)[\w-]*['’]"
+)
+_NOT_OF_A_SCRIPT = re.compile(r"(?m)^npm (?:notice|warn|WARN).*|^Scope: .*")
+_CRASH = re.compile(
+    r"(?m)^(?:Error(?: \[\w+\])?: Cannot find (?:module|package)"
+    r"|(?:ModuleNotFound|Import|Syntax|Indentation|Reference|Name|Type|Attribute)Error: (?!.*JSON)).*"
+)
+_ASKS_WHETHER_IT_LOADS = re.compile(r"(?:python[\d.]*|node) (?:-[cep] |--check|-m \w*compile)")
 
 
 def doubts(text: str, outputs: Sequence[str]) -> Iterator[str]:
@@ -48,8 +66,35 @@ def doubts(text: str, outputs: Sequence[str]) -> Iterator[str]:
     for word in _DENIED_IN_A_PIPE.findall(text):
         if word in plain[-1] and "set -" not in text:
             yield f'printed "{word}" as an error, which its pipe does not carry; put 2>&1 before that'
-    if "--if-present" in text and not "".join(plain).strip() and not _SILENCED.search(text):
+    if (
+        "--if-present" in text
+        and not _NOT_OF_A_SCRIPT.sub("", "\n".join(plain)).strip()
+        and not _SILENCED.search(text)
+    ):
         yield "printed nothing, so --if-present may have found no such script; leave that out"
-    empty = next(filter(_NO_TEST.search, ends), None)
-    if empty and not any(map(_SOME_TEST.search, plain)):
+    if idle := next(filter(_IDLE_MAKE.search, ends), None):
+        yield f'printed "{idle}", so it ran nothing; give the target a recipe, and declare it .PHONY'
+    if any(_SOME_TEST.search(_ALL_SKIPPED.sub("", output)) for output in plain):
+        return
+    if empty := next(filter(_NO_TEST.search, ends), None):
         yield f'printed "{empty}", so it tested nothing; check its folder and its filter'
+    elif any(map(_ALL_SKIPPED.search, plain)):
+        yield "skipped every test; check its filter, and the variables that the tests need"
+
+
+def crashes(statements: Sequence[Statement], outputs: Sequence[str]) -> Iterator[str]:
+    """A program that is meant to fail does so too if it is broken."""
+    crash = _CRASH.search(_COLOUR.sub("", "\n".join(outputs)))
+    programs = [
+        " ".join(one.words) for one in _meant_to_fail(statements) if not statuses.is_question(one)
+    ]
+    if crash and programs and not any(map(_ASKS_WHETHER_IT_LOADS.search, programs)):
+        said = crash[0][:_LONGEST_SUMMARY]
+        yield f'printed "{said}", so what should fail may only have crashed; ask for its message'
+
+
+def _meant_to_fail(statements: Sequence[Statement]) -> Iterator[Command]:
+    for statement, following in demands.with_the_next(list(all_statements(statements))):
+        yield from denials.what_must_not_succeed(statement)
+        if following and "$?" in " ".join(following.first.words):
+            yield statement.last

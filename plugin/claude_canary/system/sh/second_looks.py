@@ -10,7 +10,7 @@ from claude_canary.system.sh.syntax import Command, Pipeline, Statement, all_com
 from claude_canary.system.sh.wraps import Probe
 
 _ONLY_READS = re.compile(
-    r"(?:cat|ls|head|tail(?!.* -[fF])|sort(?!.* -o)|cut|tr|wc|jq|e?grep|find(?!.* -(?:exec|ok|delete|fp))"
+    r"(?:cat|echo|ls|head|tail(?!.* -[fF])|sort(?!.* -o)|cut|tr|wc|jq|e?grep|find(?!.* -(?:exec|ok|delete|fp))"
     r"|git (?:diff|log|show|status|grep|ls-files|rev-parse))(?: |$)"
 )
 _PLAIN_OPTION = re.compile(r"-[EHIRachilnoqrswx]+|--(?:include|exclude|exclude-dir|color)=.*")
@@ -18,21 +18,28 @@ _OF_AN_EXTENDED_PATTERN = re.compile(r"[^\s|\\]\|[^\s|]|(?:[.\]]|\\\w)\+|\w\?(?!
 _OF_CODE = re.compile(r"""\w\[['"]?\w+['"]?\]|\w\([^|]*\)|'.*\$\w|\w \* \w""")
 _NAME_THAT_NO_FILE_HAS = re.compile(r"""(?<=^--include=)(["']?)(?:\S*/|(?=\.))\*?""")
 _BETWEEN_SLASHES = re.compile(r"""(["']?)/([A-Z_]{3,})/[gi]*\1""")  # /tmp/ is a path
+_NOISE = re.compile(r"""^["']?(?:\^(?:\\s\*| \*)?[$#]|grep)["']?$""")
+_LISTS_THE_TRACKED = re.compile(r"git ls-files(?![^|]* -(?!z |z$|- |-cached))")
+_SILENT_MAKE = re.compile(r"make (?:-s|--silent|--quiet) (\w[\w-]*)")
 _OTHER_KIND = {"-f": ("-d", "a folder"), "-d": ("-f", "a file")}
 
 
 def probes(statement: Statement) -> Iterator[Probe]:
     yield from _of_another_kind(statement)
+    yield from _of_other_lines(statement)
     denied = list(denials.what_must_not_succeed(statement))
     conditions = [one for asked in statement.last.conditions[:1] for one in asked[-1:]]
     for pipeline in [one for each in (statement, *conditions) for one in each.pipelines]:
         if pipeline.commands[-1] in denied:
             yield from _of_a_denied_search(pipeline)
+    for pipeline in statement.pipelines:
+        yield from _of_new_files(pipeline)
     pipeline = statement.pipelines[-1]
     if not pipeline.is_negated:
         yield from _of_a_wanted_search(statement.last)
         yield from _of_an_equality(statement.last)
         yield from _of_an_empty_list(pipeline)
+        yield from _of_a_silent_make(statement.last)
 
 
 def _of_another_kind(statement: Statement) -> Iterator[Probe]:
@@ -132,6 +139,55 @@ def _of_an_empty_list(pipeline: Pipeline) -> Iterator[Probe]:
         yield Probe(pipeline.commands[:1], "reached", doubt, question)
 
 
+def _of_other_lines(statement: Statement) -> Iterator[Probe]:
+    """`cat a | grep -v x` holds with an x too. After a program that does work, it only hides noise."""
+    for pipeline in statement.pipelines:
+        *sources, search = pipeline.commands
+        if pipeline.is_negated or not sources or not statuses.keeps_other_lines(search):
+            continue
+        if search in denials.what_must_not_succeed(statement) or _NOISE.search(search.words[-1]):
+            continue
+        if _writes_a_file(search):
+            continue
+        doubt = 'holds if any one line lacks the text; write "! ... | grep" without -v'
+        if all(map(_only_reads, pipeline.commands)):
+            wanted = [re.sub(r"^(-[a-zA-Z]*)v|^--invert-match", r"\1", one) for one in search.words]
+            lines = [" ".join(one.words) for one in sources]
+            lines.append(" ".join(word for word in wanted if word not in ("", "-")))
+            yield Probe(sources[:1], "reached", doubt, " | ".join(lines))
+        elif any(re.fullmatch(r"-[a-zA-Z]*q[a-zA-Z]*", word) for word in search.words):
+            yield Probe(sources[:1], "reached", doubt)
+
+
+def _of_new_files(pipeline: Pipeline) -> Iterator[Probe]:
+    """Where the files that git tracks are handed to a program or a loop."""
+    first = pipeline.commands[0]
+    lists = []
+    for index, command in enumerate(pipeline.commands):
+        if command.words[:1] == ["xargs"] or command.opener == "while":
+            lists.append(pipeline.commands[:index])
+    only_asks = statuses.is_test(first) or statuses.needs_bash(first)
+    if not (only_asks or statuses.declares(first) or statuses.is_remark(first)):
+        lists += [one[0].pipelines[0].commands for one in first.substitutions if one]
+    for commands in lists:
+        line = " | ".join(" ".join(one.words) for one in commands)
+        if _LISTS_THE_TRACKED.match(line) and all(map(_only_reads, commands)):
+            others = line.replace("ls-files", "ls-files -o --exclude-standard -x .canary", 1)
+            doubt = (
+                "passed over new files, which git ls-files lists only with -co --exclude-standard"
+            )
+            yield Probe([first], "reached", doubt, f"{others} | grep -c .")
+
+
+def _of_a_silent_make(make: Command) -> Iterator[Probe]:
+    """Otherwise make says itself that it did nothing."""
+    if silent := _SILENT_MAKE.fullmatch(" ".join(make.words)):
+        target = silent[1]
+        plain = f"grep -qx '{target}: *' [Mm]akefile && ! grep -E 'PHONY.*({target}|[$\\])|include' [Mm]akefile"
+        doubt = f"ran nothing, as make takes {target} for the file or folder; declare it .PHONY"
+        yield Probe([make], "reached", doubt, f"[ -e {target} ] && {plain}")
+
+
 def _pattern(search: Command) -> str:
     """As it was written. Empty unless the options leave no doubt about which word that is."""
     if search.words[:1] != ["grep"]:
@@ -161,4 +217,8 @@ def _can_be_repeated(command: Command) -> bool:
     if any("<" in one for one in command.redirections):
         return False
     inner = (one for statements in command.substitutions for one in all_commands(statements))
-    return all(map(_only_reads, inner))
+    return all(_only_reads(one) and not _writes_a_file(one) for one in inner)
+
+
+def _writes_a_file(command: Command) -> bool:
+    return any(re.match(r"[\d&]?>(?!&|/dev/null)", one) for one in command.redirections)

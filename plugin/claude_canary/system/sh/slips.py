@@ -18,7 +18,7 @@ _NO_SUCH_PATH = {
 _SEARCHED_VARIABLE = re.compile(r'grep(?: -[a-zA-Z]+)* "\$\{?([A-Z][A-Z0-9_]*)\}?"')
 _PRINTS_ITS_ANSWER = re.compile(r"""jq(?: -r)? ["']?\.\w[\w.]*["']? \S+$|wc -l$""")
 _QUOTED_GLOB = re.compile(r"""\S+ .* != (["'])\*.*\*\1(?: \]\]?)?""")
-_QUIET_SEARCH = re.compile(r"grep -\w*q")
+_QUIET_SEARCH = re.compile(r"grep(?: -\w+)* -\w*q")
 _DENIALS = ("! grep ", r"(?:! (?:test|\[)|(?:test|\[) !) -[efd] ")
 _NO_GLOB = 'a * is plain text there, so use "! grep"'
 _DENIED_GLOB = re.compile(r"""(?:test|\[\[?) .* ==? (["'])\*.*\*\1(?: \]\]?)?""")
@@ -33,7 +33,6 @@ _WEAK_CLAIMS = {
     r"curl(?!.* (?:-[a-zA-Z]*f|--fail|-o (?!/dev/null)|-O)) .*(?:http|localhost).*": (
         "succeeds for an answer such as 404 or 500 too; add -f"
     ),
-    r"\[\[ \S+ [<>] \d+ \]\]": "compares texts, so 10 is less than 9; write -gt and -lt",
     r"""(?:test|\[\[?) (?:-n )?(?:"?[\w./-]+"?|'[^']*')(?: != [\w"']+)?(?: \]\]?)?""": (
         'tests its own words; write "$name" for a variable, or -e for a file'
     ),
@@ -59,6 +58,9 @@ _WEAK_COMMANDS = {
     ),
     r"^(?:ba)?sh -\w*c [\w./-]+ (?!_ )|^cd [\w./][\w./-]* \w": (
         'drops its further words; put a command in quotes, and "&&" between two'
+    ),
+    r"""^\[\[ .*(?:(?<=\s)[<>] "?\d+"? |(?:(?<=\s)"?\d+|\$\{#.*\}|\b(?:wc|grep -c) .*\))"? [<>] )""": (
+        "compares texts, so 10 is less than 9; write -gt and -lt"
     ),
     r"^trap .*exit 0.* EXIT": 'always ends with 0; leave "exit 0" out of its trap',
 }
@@ -158,8 +160,8 @@ def _in_a_claim(statement: Statement, source: str) -> Iterator[str]:
     elif _PRINTS_ITS_ANSWER.match(line) or one_liners.only_asks(command, source):
         yield "prints its answer or drops it, and succeeds whatever that is; make it an assertion"
     yield from (doubt for claim, doubt in _WEAK_CLAIMS.items() if re.fullmatch(claim, line))
-    keeps_other_lines = any(re.fullmatch(r"-[a-zA-Z]*v[a-zA-Z]*", word) for word in command.words)
-    if command is statement.first and command.words[:1] == ["grep"] and keeps_other_lines:
+    is_alone = len(statement.pipelines[-1].commands) == 1
+    if statuses.keeps_other_lines(command) and is_alone:
         yield 'holds if any one line lacks the text; write "! grep" without -v'
 
 

@@ -9,12 +9,13 @@ from claude_canary.system.sh.syntax import Command, Statement, parts
 
 COULD_NOT_RUN = "126 127"
 
-_SETTING = re.compile(r"[A-Za-z_]\w*=")
+_SETTING = re.compile(r"[A-Za-z_]\w*\+?=")
 _USUAL_FOLDER = re.compile(r"^(?:/usr)?/bin/")
 _SEARCH = re.compile(r"(?:[ef]?grep|rg|git grep|diff|cmp) ")
+_INVERTED_SEARCH = re.compile(r"[ef]?grep (?:.* )?(?:-[a-zA-Z]*v[a-zA-Z]*|--invert-match) ")
 _LOOKUP = re.compile(r"(?:command -v|type|hash|which) ")
 _QUESTION = re.compile(
-    r"(?:\[\[?|test|ls|pgrep|pidof|lsof|printenv|expr|git (?:config|check-ignore)|\S+ .*--quiet) "
+    r"(?:\[\[?|\(\(.*\)\)|test|ls|pgrep|pidof|lsof|printenv|expr|git (?:config|check-ignore)|\S+ .*--quiet) "
 )
 _BASH_ONLY = re.compile(r"\[\[ |(?:\[|test) .* == ")
 _READER = re.compile(r"(?:cat|head|tail|find|sort|sed|cut|wc|jq(?!.* -\w*e)) ")
@@ -68,6 +69,10 @@ def trouble(command: Command) -> str:
 
 def is_search(command: Command) -> bool:
     return bool(_SEARCH.match(_line(command)))
+
+
+def keeps_other_lines(command: Command) -> bool:
+    return bool(_INVERTED_SEARCH.match(_line(command)))
 
 
 def needs_bash(command: Command) -> bool:

@@ -1,4 +1,4 @@
-"""The statements of a POSIX shell text, and where each of their parts stands in it."""
+"""The statements of a text for sh or bash, and where each of their parts stands in it."""
 
 from __future__ import annotations
 
@@ -12,15 +12,20 @@ _KEYWORD = re.compile(
     r"(?:if|then|elif|else|fi|while|until|for|do|done|case|in|esac|[{}!])(?![^\s;&|()<>`])"
 )
 _CLOSER = re.compile(r";;|[)`]|\Z")
-_FUNCTION = re.compile(r"\w+[ \t]*\([ \t]*\)")
-_REDIRECTION = re.compile(r"(?:&>>?|\d?(?:<<-?|<>|>>|>\||[<>]&?))[ \t]*")
+_FUNCTION = re.compile(r"function[ \t]+[\w:-]+(?:[ \t]*\([ \t]*\))?|\w+[ \t]*\([ \t]*\)")
+_REDIRECTION = re.compile(r"(?![<>]\()(?:&>>?|\d?(?:<<[-<]?|<>|>>|>\||[<>]&?))[ \t]*")
 _LITERAL = re.compile(r"""[^\s;&|()<>'"`$\\]+|'[^']*'|\\[\s\S]""")
 _LITERAL_IN_QUOTES = re.compile(r"""[^"`$\\}]+|\\[\s\S]""")
-_ARITHMETIC = re.compile(r"\$\(\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)\)")
-_NOT_POSIX = re.compile(r"\(\(|function\s")
-_TEST_OF_BASH = re.compile(r"\[\[\s[\s\S]*?\s\]\]")
+_SUM = re.compile(r"\(\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)\)")
+_ARITHMETIC = re.compile(rf"\${_SUM.pattern}")
+_WITH_ESCAPES = re.compile(r"\$'(?:[^'\\]|\\[\s\S])*'")
+_STREAM = re.compile(r"[<>]\(")
+_ARRAY = re.compile(r"\w+\+?=\(")
+_TEST_OF_BASH = re.compile(r"\[\[\s")
+_SPACE_IN_A_TEST = re.compile(r"(?:\s|\\\n)*")
+_OPERATOR_IN_A_TEST = re.compile(r"[&|()<>]+")
 _JOINER = re.compile(r"&&|\|\|")
-_PIPE = re.compile(r"\|(?!\|)")
+_PIPE = re.compile(r"\|(?!\|)&?")
 _END = re.compile(r";(?!;)|&(?![&>])")
 
 
@@ -48,6 +53,8 @@ class Command:
     joint_redirections: list[Span] = field(default_factory=list)  # each `&> file`
     document: Document | None = None
     substitutions: list[list[Statement]] = field(default_factory=list)
+    streams: list[list[Statement]] = field(default_factory=list)  # those of them in `<(...)`
+    has_bash_syntax: bool = False
     conditions: list[list[Statement]] = field(default_factory=list)
     bodies: list[list[Statement]] = field(default_factory=list)
 
@@ -79,7 +86,7 @@ class Statement:
 
 
 def parse(text: str) -> list[Statement] | None:
-    """None for a text that is malformed, or that only bash could read."""
+    """None for a text that is malformed, or that has rare syntax such as `select` or `@(a|b)`."""
     try:
         return _Reader(text).whole()
     except (ValueError, RecursionError):
@@ -146,7 +153,8 @@ class _Reader:
         if is_negated:
             self._expect("!")
         commands = [self._command()]
-        while self._take(_PIPE):
+        while pipe := self._take(_PIPE):
+            commands[-1].has_bash_syntax |= pipe == "|&"
             self._skip_lines()
             commands.append(self._command())
         return Pipeline(commands, is_negated)
@@ -156,13 +164,14 @@ class _Reader:
         definition = self._take(_FUNCTION)
         if definition:
             self._skip_lines()
-        if _NOT_POSIX.match(self._text, self._at):
-            raise ValueError("not POSIX")
-        command = Command(self._at, function=definition.partition("(")[0].strip())
-        is_compound = self._compound(command)
-        if test := self._take(_TEST_OF_BASH):
-            for found in re.finditer(r"\S+", test):
-                self._add_word(command, found[0], command.start + found.end())
+        name = definition.partition("(")[0].split()
+        command = Command(self._at, function="".join(name[-1:]), has_bash_syntax=len(name) > 1)
+        if arithmetic := self._take(_SUM):
+            self._add_word(command, arithmetic, self._at)
+            command.has_bash_syntax = True
+        is_compound = bool(arithmetic) or self._compound(command)
+        if _TEST_OF_BASH.match(self._text, self._at):
+            self._test(command)
         command.end = self._at
         while True:
             self._take(_BLANKS)
@@ -176,6 +185,18 @@ class _Reader:
         if command.end == command.start or self._text.startswith("(", self._at):
             raise ValueError("no command")
         return command
+
+    def _test(self, command: Command) -> None:
+        """Between `[[` and `]]`, an operator is a word or a part of one."""
+        while command.words[-1:] != ["]]"]:
+            self._take(_SPACE_IN_A_TEST)
+            start = self._at
+            while self._word(command) or self._take(_OPERATOR_IN_A_TEST):
+                if self._text[start : self._at] == "]]":
+                    break
+            if self._at == start:
+                raise ValueError("an open test")
+            self._add_word(command, self._text[start : self._at], self._at)
 
     def _add_word(self, command: Command, word: str, end: int) -> None:
         command.words.append(word)
@@ -214,6 +235,8 @@ class _Reader:
         self._expect(keyword)
         self._take(_BLANKS)
         if keyword == "for":
+            command.has_bash_syntax |= bool(self._take(_SUM))
+            self._take(_BLANKS)
             while self._keyword() != "do" and self._word(command):
                 self._take(_BLANKS)
             self._take(_END)
@@ -249,7 +272,9 @@ class _Reader:
         target = self._word(command)
         if not target:
             raise ValueError("a redirection with no target")
-        if "<<" in operator:
+        if operator.endswith("<<<"):
+            command.has_bash_syntax = True
+        elif "<<" in operator:
             self._awaited.append((command, target))
         if operator.startswith("&"):
             command.joint_redirections.append(Span(start, self._at))
@@ -257,11 +282,26 @@ class _Reader:
 
     def _word(self, command: Command) -> str:
         start = self._at
+        if self._take(_ARRAY):
+            self._items(command)
         while True:
             if self._take_text('"'):
                 self._quoted(command, '"')
+            elif self._take(_WITH_ESCAPES):
+                command.has_bash_syntax = True
+            elif _STREAM.match(self._text, self._at):
+                command.streams.append(self._between(self._text[self._at : self._at + 2], ")"))
+                command.substitutions.append(command.streams[-1])
+                command.has_bash_syntax = True
             elif not (self._take(_LITERAL) or self._expansion(command)):
                 return self._text[start : self._at]
+
+    def _items(self, command: Command) -> None:
+        command.has_bash_syntax = True
+        self._skip_lines()
+        while self._word(command):
+            self._skip_lines()
+        self._expect(")")
 
     def _quoted(self, command: Command, closer: str) -> None:
         while not self._take_text(closer):

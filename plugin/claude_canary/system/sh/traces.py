@@ -14,6 +14,7 @@ from claude_canary.system.sh.wraps import Probe, Wrap
 
 _CHECKS_NOTHING = ("cd", "cat", "head", "tail", "cp", "mv", "ln", "read", "wait", "trap", "shift")
 _LOOKS_AFTER_JOBS = re.compile(r"\$!|kill|\b(?:wait|jobs)\b")
+_TAKES_ANY_TEXT = re.compile(r"(?:test|\[\[?) (?:-n |! -z |.* != )")
 _SUCCESS = re.compile(r"(?i)pass|\bok\b|success|\b0 (?:fail|error)")
 
 
@@ -24,6 +25,7 @@ def probes(statements: Sequence[Statement], text: Text) -> list[Probe]:
     for statement in demands.Demands(statements, text).statements:
         found += second_looks.probes(statement)
         found += _of_a_failed_source(statement, text)
+        found += _of_a_failed_operand(statement, text)
     return found
 
 
@@ -138,6 +140,26 @@ def _of_a_failed_source(statement: Statement, text: Text) -> Iterator[Probe]:
         if search in denied or _SUCCESS.search(" ".join(search.words)):
             doubt = f"passed over a failure of {_shown(source, text)} before its pipe; run it apart"
             yield Probe([source], "failed", doubt)
+
+
+def _of_a_failed_operand(statement: Statement, text: Text) -> Iterator[Probe]:
+    """`test -n "$(a)"` and `diff <(a) <(b)` hold for a complaint too, which may be what they are about."""
+    denied = list(denials.what_must_not_succeed(statement))
+    for command in parts(statement):
+        line = " ".join(command.words)
+        operands = command.streams
+        is_bare = statuses.is_test(command) and len({*command.words[1:]} - {"]"}) == 1
+        if is_bare or _TAKES_ANY_TEXT.match(line):
+            operands = command.substitutions
+        elif "grep" in statuses.program(command) and command not in denied:
+            continue
+        for inner in (one for statements in operands for one in statements[-1:]):
+            source = inner.pipelines[-1].commands[0]
+            if source.words and "||" not in inner.joiners and not statuses.may_fail(source):
+                doubt = (
+                    f"passed over a failure of {_shown(source, text)}; if it may fail, add || true"
+                )
+                yield Probe([source], "failed", doubt)
 
 
 def _shown(command: Command, text: Text) -> str:
