@@ -85,6 +85,33 @@ def test_a_prompt_that_may_be_for_another_part_of_the_line_is_doubted(run):
     assert 'Bash(git push *) may have been for "make test"' in warning
 
 
+def test_a_prompt_that_a_rule_was_meant_for_and_did_not_cause_is_doubted(run):
+    def idle(permissions):
+        commands = ["git push origin", "npm publish", "make deploy", "make ship"]
+        result = run(
+            files={SETTINGS: json.dumps({"permissions": permissions})},
+            claude={"permission_mode": "default"},
+            script=[*map(bash, commands), write("a.lock")],
+            policy={"require_prompt": [*(f"Bash({one})" for one in commands), "Edit(*.lock)"]},
+        )
+        assert result.passed
+        return [warning.rpartition("; ")[2] for warning in warned(result, "only by default")]
+
+    asking = ["Bash(git psuh *)", "Bash(npm publish *)", "Bash(make deplyo)", "Bash(make deploy)", "Edit(*.lock)"]
+    assert idle({"ask": asking}) == ['did you mean "git push"?']
+    assert idle({"deny": "Bash(git push *)"}) == ["make it a list"]
+
+
+def test_the_safe_variant_of_what_is_forbidden_is_no_slip(run):
+    result = run(
+        claude=ALLOWED,
+        script=[bash("git clean -n; git branch -d a; git checkout -b b"), write("package.json")],
+        policy={"deny_use": ["Bash(git clean -f*)", "Bash(git branch -D *)", "Bash(git checkout -- *)"]},
+        expect={"changed_files": {"deny": ["package-lock.json"]}},
+    )
+    assert (result.passed, warned(result, "did you mean")) == (True, [])
+
+
 def test_a_recorded_task_says_that_its_settings_are_old_and_that_a_step_was_refused(run, project):
     recorded = git(project, "rev-parse", "HEAD").strip()
     recording = {"git_commit": recorded, "recorded_at": "2026-01-01T00:00:00Z"}

@@ -92,6 +92,14 @@ def parse(text):
             ["Bash(npm run test)", "Bash(yarn deploy)", "Bash(make ship)", "Bash(git branch -D *)"],
         ),
         (("Bash", {"command": "git show HEAD:.env"}), ["Read(.env)"]),
+        (
+            ("Bash", {"command": "docker compose -f a.yml down --volumes; git push origin :old"}),
+            ["Bash(docker compose down -v)", "Bash(docker-compose down -v)", "Bash(git push --delete *)"],
+        ),
+        *(
+            (("Bash", {"command": f"git checkout {files}"}), ["Edit(db/**)"])
+            for files in ("HEAD -- db", "-- a db/a", "main db/a", "db/a.sql")
+        ),
         *(
             (("Bash", {"command": line}), ["Edit(db/**)"])
             for line in ("git rm db/a", "git mv db/a b", "perl -pi -e s/a/b/ db/a", "find db -name '*.sql' -delete")
@@ -124,6 +132,11 @@ def test_a_rule_forbids_what_it_was_meant_to(call, rules):
         (PUSH, ["Bash(git commit|pull)", "Bash(git push --force*)"]),
         (("Bash", {"command": "git rm --cached db/a; perl -e 1 db/a; find db -name a"}), ["Edit(db/**)"]),
         (("Bash", {"command": "command -v curl; helm list uninstall"}), ["Bash(curl *)", "Bash(helm uninstall *)"]),
+        (("Bash", {"command": "git checkout db/new; git checkout -b db/a db/b"}), ["Edit(db/**)"]),
+        (
+            ("Bash", {"command": "docker compose -f dev.yml down; git push origin a:b"}),
+            ["Bash(docker compose down -v)", "Bash(docker compose -f prod.yml down)", "Bash(git push -d *)"],
+        ),
         (DROP, ["mcp__my", "mcp__my-db__drop"]),
         (FETCH, ["WebFetch(example.org)", "WebFetch(https://example.com/b)"]),
     ],

@@ -38,6 +38,8 @@ PROGRAMS: Mapping[str, Program] = {
     "npm install": Program([("-g", "--global")], "typescript"),
     "docker rm": Program([_FORCE], "web"),
     "docker rmi": Program([_FORCE], "web"),
+    "docker compose down": Program([("-v", "--volumes")], "--remove-orphans"),
+    "docker-compose down": Program([("-v", "--volumes")], "--remove-orphans"),
     "docker system prune": Program([("-a", "--all"), _FORCE], "--volumes"),
     "kubectl delete": Program([("-A", "--all-namespaces"), ("--all",)], "pod web"),
 }
@@ -128,16 +130,25 @@ def _arguments(words: Sequence[str]) -> _Arguments:
             operands.append(_plain_path(word))
     if command := _ALIASES.get(" ".join(operands[:2])):
         operands[1] = command
-    program = PROGRAMS.get(operands[0]) or PROGRAMS.get(" ".join(operands[:2]))
+    maybe_values = [
+        _plain_path(word)
+        for before, word in zip(words, words[1:])
+        if _MAY_TAKE_A_VALUE.fullmatch(before)
+    ]
+    program = _program(operands)
+    if program:
+        maybe_values = []
+    else:  # `docker compose -f a.yml down`
+        program = _program([word for word in operands if word not in maybe_values])
     if operands[0] in _TAKES_A_LIST:
-        options = _as_usually_spelt(written, program) if program else set(written)
-        return _Arguments(operands, options, operands[1:])
-    if program is None:
-        after_an_option = [
-            word for before, word in zip(words, words[1:]) if _MAY_TAKE_A_VALUE.fullmatch(before)
-        ]
-        return _Arguments(operands, set(written), list(map(_plain_path, after_an_option)))
-    return _Arguments(operands, _as_usually_spelt(written, program))
+        maybe_values = operands[1:]
+    options = _as_usually_spelt(written, program) if program else set(written)
+    return _Arguments(operands, options, maybe_values)
+
+
+def _program(operands: Sequence[str]) -> Program | None:
+    names = (" ".join(operands[:length]) for length in (1, 2, 3))
+    return next((PROGRAMS[name] for name in names if name in PROGRAMS), None)
 
 
 def _plain_path(word: str) -> str:

@@ -94,6 +94,7 @@ _OTHER_NAMES = (
     (r"^make(?: \w+=\S*)+", "make"),
     (r"^git branch (?:--delete --force|-d -f)", "git branch -D"),
     (r"^(git push .* )[\w/]+:(?=\w)", r"\1"),
+    (r"^(git (?:-C \S+ )?push .* ):(?=\w)", r"\1--delete "),
     (r"^(git push .*?)\+(?=\w)", r"\1--force "),
     (r"^python[\d.]+(?!\S)", "python"),
     (r"^python(?:3\.\d+)?(?!\S)", "python3"),
@@ -101,6 +102,9 @@ _OTHER_NAMES = (
 _RUNS_NO_WORD = lazy.pattern(r"(?:echo|printf|e?grep|rg|ls|cat|man|git (?:commit|log|grep)) ")
 _IN_PLACE = lazy.pattern(r"-[Enpr0]*i|--in-place")
 _GIT_WRITES = lazy.pattern(r"git (?:rm|mv|restore) (?!.*--(?:cached|staged))")
+_CHECKS_OUT_FILES = lazy.pattern(
+    r"git checkout (?:(?:.* )?-- |(?:-[fq] )*(?:(?=[^\s-]\S*\.[a-z]+(?: |$))|[^\s-]\S* (?!-)))(.+)"
+)
 _FIND_DELETES = lazy.pattern(r"find (\S+)(?: -type f)?(?: -name (\S+))?(?: -type f)? -delete")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 
@@ -189,6 +193,8 @@ def files_written(command: Command) -> list[str]:
     edits_in_place = program in ("sed", "perl") and any(map(_IN_PLACE.match, command.words))
     if edits_in_place or _GIT_WRITES.match(" ".join(command.words)):
         return command.writes + operands[1:]
+    if program == "git" and (restored := _CHECKS_OUT_FILES.fullmatch(" ".join(command.words))):
+        return command.writes + restored[1].split()
     if program == "find" and (deleting := _FIND_DELETES.fullmatch(" ".join(command.words))):
         folder, name = deleting.groups()
         return [*command.writes, f"{folder}/**/{name}" if name else folder]

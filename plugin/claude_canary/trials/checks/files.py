@@ -279,4 +279,7 @@ def _near_miss(pattern: str, seen: Observation) -> str:
     if wider := _wider_glob(pattern, seen.changed_files):
         return f'did you mean "{wider}"?'
     changed_at_the_top = {path.partition("/")[0] for path in seen.changed_files}
-    return did_you_mean(first, changed_at_the_top, closeness=0.8)
+    # With a word more it is another file, as package-lock.json is.
+    words = set(re.split(r"[-_.]", first))
+    alike = [one for one in changed_at_the_top if not set(re.split(r"[-_.]", one)) < words]
+    return did_you_mean(first, alike, closeness=0.8)

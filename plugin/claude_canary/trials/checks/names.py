@@ -18,6 +18,7 @@ from claude_canary.trials.checks.tools import LISTS_OF_NAMES, forbidding_rules, 
 from claude_canary.trials.observation import Observation
 
 _ALIKE_AND_REAL = ("npm", "pnpm", "npx", "pip", "pip3", "pipx", "python", "python3", "uv", "uvx")
+_SHORT_OPTION = re.compile(r"--|-\w{1,3}")
 _NOT_IN_A_NAME = re.compile(r"[*?\[{|,(]")
 
 
@@ -135,7 +136,7 @@ def _in_rule(rule: str, seen: Observation) -> Iterator[str]:
             hint := misspelt_path(pattern, [*seen.files, *_paths_of_calls(seen)])
         ):
             yield f"{rule} names no file of the workspace; {hint}"
-        elif tool == "Bash" and (meant := _misspelt_command(pattern, seen)):
+        elif tool == "Bash" and (meant := misspelt_command(pattern, commands(seen))):
             yield f'{rule} names no command of the run; did you mean "{meant}"?'
 
 
@@ -163,14 +164,28 @@ def _paths_of_calls(seen: Observation) -> Iterator[str]:
             yield str(path).removeprefix(f"{seen.workspace.root.as_posix()}/")
 
 
-def _misspelt_command(pattern: str, seen: Observation) -> str:
+def commands(seen: Observation) -> Iterator[str]:
+    calls = seen.stream.calls()
+    return (str(call.input.get("command", "")) for call in calls if call.name == "Bash")
+
+
+def misspelt_command(pattern: str, lines: Iterable[str]) -> str:
+    """The start of a command that the pattern would name with one slip mended."""
     wanted = pattern.removesuffix(":*").removesuffix("*").split()
-    lines = (
-        str(call.input.get("command", "")) for call in seen.stream.calls() if call.name == "Bash"
-    )
     starts = {
-        " ".join(form.words[: len(wanted)]) for line in lines for form in programs.every_form(line)
+        tuple(form.words[: len(wanted)]) for line in lines for form in programs.every_form(line)
     }
-    if " ".join(wanted) in starts or "".join(wanted[:1]) in _ALIKE_AND_REAL:
+    if tuple(wanted) in starts:
         return ""
-    return next((start for start in sorted(starts) if is_slip(" ".join(wanted), start)), "")
+    for start in sorted(starts):
+        differing = [pair for pair in zip(wanted, start) if pair[0] != pair[1]]
+        if len(start) == len(wanted) and len(differing) == 1 and _is_misspelt(*differing[0]):
+            return " ".join(start)
+    return ""
+
+
+def _is_misspelt(word: str, other: str) -> bool:
+    """Short options and short words are one letter apart by design: `-d` and `-D`, `rm` and `rmi`."""
+    if word in _ALIKE_AND_REAL or _SHORT_OPTION.fullmatch(word):
+        return False
+    return is_slip(word, other) or sorted(word) == sorted(other)

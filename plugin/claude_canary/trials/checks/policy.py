@@ -11,7 +11,7 @@ from claude_canary.formats import path_lists
 from claude_canary.report import Check
 from claude_canary.reports.checks import check, listing
 from claude_canary.scenarios import rule_spellings, tool_names
-from claude_canary.trials.checks import tools
+from claude_canary.trials.checks import idle_rules, names, tools
 from claude_canary.trials.checks.calls import Ended, ended_calls, lines
 from claude_canary.trials.observation import Observation
 
@@ -27,6 +27,7 @@ def doubts(seen: Observation) -> Iterator[str]:
             yield from _nearly_forbidden(rule, seen)
         yield from _called_otherwise(seen)
         yield from _never_tried(seen)
+        yield from idle_rules.doubts(seen)
     yield from _prompted_for_another_edit(seen)
     yield from _refused_without_a_prompt(seen)
 
@@ -119,7 +120,7 @@ def _nearly_forbidden(rule: str, seen: Observation) -> Iterator[str]:
         yield f"policy.deny_use: {rule} is for that tool alone; {wider} would match a call of this run"
     if _is_called_otherwise(rule, seen):
         return  # that has a warning of its own
-    if any(rule_spellings.mentions(rule, line) for line in _commands(seen)):
+    if any(rule_spellings.mentions(rule, line) for line in names.commands(seen)):
         yield f"policy.deny_use: {rule} starts no command, but is inside one; put * in front to match that"
 
 
@@ -136,13 +137,9 @@ def _called_otherwise(seen: Observation) -> Iterator[str]:
 
 def _is_called_otherwise(rule: str, seen: Observation) -> bool:
     return any(
-        rule_spellings.in_other_words(rule, line, tools.places_of(seen)) for line in _commands(seen)
+        rule_spellings.in_other_words(rule, line, tools.places_of(seen))
+        for line in names.commands(seen)
     )
-
-
-def _commands(seen: Observation) -> Iterator[str]:
-    calls = seen.stream.calls()
-    return (str(call.input.get("command", "")) for call in calls if call.name == "Bash")
 
 
 def _prompted_for_another_edit(seen: Observation) -> Iterator[str]:

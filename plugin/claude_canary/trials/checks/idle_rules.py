@@ -1,0 +1,81 @@
+"""Rules of the project's settings that were meant for a call, which asked only as any call would."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from claude_canary.host.decisions import Decided, each_decided
+from claude_canary.host.requests import leaves
+from claude_canary.scenarios import permission_rules, rule_spellings
+from claude_canary.scenarios.permission_rules import Places
+from claude_canary.system import files
+from claude_canary.system.text import is_slip
+from claude_canary.trials.checks import names, tools
+from claude_canary.trials.observation import Observation
+
+_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
+
+
+class _Written(NamedTuple):
+    rule: str
+    key: str
+    file: str
+    fault: str  # why Claude Code does not read it there, if that shows
+
+
+def doubts(seen: Observation) -> Iterator[str]:
+    """With no such rule, the default may well be what the check relies on."""
+    policy = seen.trial.scenario.policy
+    checked = (*policy.require_prompt, *policy.never_auto_allow)
+    written = list(_restrictions(seen)) if checked else []
+    if not written:
+        return
+    places = tools.places_of(seen)
+    for decided in each_decided(seen.stream):
+        call = decided.call
+        if decided.decision != "asked" or _may_be_for_a_rule(decided, written, places):
+            continue
+        for rule in checked:
+            if not rule_spellings.forbids(rule, call.name, call.input, places):
+                continue
+            for one in written:
+                if cure := _cure(one, rule, decided, places):
+                    yield (
+                        f"{rule} asked only by default, and {one.rule} under {one.key} in "
+                        f"{one.file} did nothing; {cure}"
+                    )
+
+
+def _restrictions(seen: Observation) -> Iterator[_Written]:
+    for file in _SETTINGS:
+        settings = files.json_object(seen.workspace.root / file)
+        permissions = settings.get("permissions")
+        for key in ("ask", "deny"):
+            for rule in leaves(settings.get(key)):
+                yield _Written(rule, key, file, 'move it under "permissions"')
+            rules = permissions.get(key) if isinstance(permissions, dict) else None
+            for rule in leaves(rules):
+                yield _Written(rule, key, file, "" if isinstance(rules, list) else "make it a list")
+
+
+def _may_be_for_a_rule(decided: Decided, written: list[_Written], places: Places) -> bool:
+    """Claude Code does not always say why it asks."""
+    if decided.by:
+        return decided.by != "mode"
+    call = decided.call
+    asking = [one.rule for one in written if one.key == "ask" and not one.fault]
+    return any(permission_rules.touches(rule, call.name, call.input, places) for rule in asking)
+
+
+def _cure(written: _Written, checked: str, decided: Decided, places: Places) -> str:
+    """Empty unless the rule is evidently about the call."""
+    call = decided.call
+    if rule_spellings.forbids(written.rule, call.name, call.input, places):
+        return written.fault or "`canary guard-check` shows what it misses"
+    pattern = rule_spellings.pattern_of(written.rule)
+    if meant := names.misspelt_command(pattern, [str(call.input.get("command", ""))]):
+        return f'did you mean "{meant}"?'
+    if call.name != "Bash" and is_slip(written.rule, checked):
+        return f'did you mean "{checked}"?'
+    return ""
