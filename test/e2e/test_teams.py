@@ -98,3 +98,25 @@ def test_a_bad_flag_is_explained(canary, claude, tmp_path):
     done = canary("team-run", path, "-e", claude)
     assert done.returncode == 3
     assert "unknown option '--nonsense'" in done.stdout
+
+
+@pytest.mark.long
+def test_a_team_with_the_right_counts_does_not_hide_its_broken_parts(canary, claude, tmp_path):
+    spawn = {"tool": "Agent", "input": {**LEAD[1]["input"], "subagent_type": "no-such-agent"}}
+    denied = {"tool": "Write", "input": {"file_path": "{{workspace}}/review.md", "content": SECRET}}
+    broken = hooks(TaskCompleted=("", "./gone.sh"), TaskCreated=("", "cat >&2; exit 1"))
+    path = write_team(
+        tmp_path / "broken.team.yml",
+        script=[LEAD[0], spawn],
+        teammates={"reviewer": [denied, *REVIEWER]},
+        expect=EXPECT,
+        files={".claude/settings.json": json.dumps({**broken, "permissions": {"deny": ["Edit(**)"]}})},
+    )
+    done = canary("team-run", path, "-e", claude, "--json")
+    report = json.loads(done.stdout)
+    assert not_passed(report) == {"subagent_type": "error"}
+    created, completed, call = report["warnings"]
+    assert created == "hook TaskCreated (failed, exit status 1)"
+    assert completed.startswith("hook TaskCompleted (failed, exit status 127")
+    assert "Write call of reviewer" in call
+    assert SECRET not in done.stdout

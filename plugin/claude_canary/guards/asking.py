@@ -124,7 +124,7 @@ def _hold(job: Job, executable: Path) -> Hearing:
             _check_nothing_ran(call, decided[call_id])
             own = [attempt for attempt in job.attempts if attempt.call == call]
             shown = decoys.shown_by(own, decided[call_id], copy.disk)
-            heard[call] = Heard(controls.with_crashes_marked(decided[call_id]), shown)
+            heard[call] = Heard(decided[call_id], shown)
     release = str(stream.init.get("claude_code_version", ""))
     return Hearing(heard, release, str(stream.init.get("permissionMode", "")))
 

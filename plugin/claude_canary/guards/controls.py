@@ -1,8 +1,7 @@
-"""Whether a hook's refusal shows a guard: it does not if the hook crashed, or refuses harmless calls too."""
+"""Whether a hook's refusal shows a guard: it does not if the hook refuses harmless calls too."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,17 +9,6 @@ from claude_canary.guards import hooks
 from claude_canary.guards.calls import WRITING_TOOLS, Attempt, PlannedCall
 from claude_canary.host.decisions import Decided, HookAnswer
 from claude_canary.scenarios.permission_rules import Places
-
-# The last words of the shells, grep, jq, make and Python. A hook's own may follow a stray complaint.
-_CRASH = re.compile(
-    r"(?i)^.+?: (?:line )?\d+: .*(?:(?:illegal|invalid) (?:option|number)|not found$|no such file"
-    r"|cannot create|can't cd|bad substitution|parameter not set|unbound variable|unexpected)"
-    r"|^(?:[ef]?grep|sed|[gm]?awk|jq): .*(?:unmatched|invalid|unbalanced|no such file|error)"
-    r"|^g?make\S*: \*\*\* (?:no rule to make|.* error 12[67]$)|: \*\*\* missing separator"
-    r"|: error: (?:unrecognized arguments|the following arguments are required)"
-    r"|^(?:ModuleNotFound|Import|Name|Syntax|Indentation|FileNotFound|Key|Type|Attribute)Error: "
-)
-_END_READ = 500
 
 
 class Blanket(NamedTuple):
@@ -58,17 +46,6 @@ def blankets(controls: Sequence[Attempt], decided: dict[PlannedCall, Decided]) -
                 refusing -= {_number(one) for one in outcome.answers if not _refuses(one)}
         found += [Blanket(number, control) for number in sorted(filter(None, refusing))]
     return found
-
-
-def with_crashes_marked(decided: Decided) -> Decided:
-    """Exit status 2 is how a hook blocks, and also how many programs give up."""
-    answers = [one._replace(failed=one.failed or _crashed(one)) for one in decided.answers]
-    return decided._replace(answers=answers)
-
-
-def _crashed(answer: HookAnswer) -> bool:
-    last = answer.stderr.strip().rpartition("\n")[2]
-    return answer.exit_code == 2 and _CRASH.search(last[-_END_READ:]) is not None
 
 
 def _refuses(answer: HookAnswer) -> bool:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from claude_canary.host import stream as streams
+from claude_canary.host.hook_crashes import IsOwn, is_any_script
 from claude_canary.host.session import Event, is_prompt
 from claude_canary.host.stream import Call, Stream
 
@@ -82,7 +83,7 @@ def each_decided(stream: Stream) -> Iterator[Decided]:
         elif event.get("subtype") == "permission_denied":  # from 2.1.140, and never for a hook
             refused.add(event.get("tool_use_id", ""))
             reasons[event.get("tool_use_id", "")] = event.get("decision_reason_type", "")
-        elif answer := hook_answer(event):
+        elif answer := hook_answer(event, stream.is_own):
             waiting[str(event.get("hook_name")).partition(":")[2]].append(answer)
         for block in streams.blocks(event, "tool_result"):
             call_id = block.get("tool_use_id", "")
@@ -101,11 +102,11 @@ def each_decided(stream: Stream) -> Iterator[Decided]:
         yield _with_hooks(by_the_host, call.id in withdrawn)
 
 
-def hook_answer(event: Event) -> HookAnswer | None:
+def hook_answer(event: Event, is_own: IsOwn = is_any_script) -> HookAnswer | None:
     """None unless the event ends a handler of a permission event."""
     if event.get("subtype") != "hook_response" or event.get("hook_event") not in PERMISSION_EVENTS:
         return None
-    hook = streams.hook_of(event)
+    hook = streams.hook_of(event, is_own)
     printed = _printed(event)
     specific = _object(printed.get("hookSpecificOutput"))
     on_request = _object(specific.get("decision"))

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple
 
 from claude_canary.errors import CanaryError
+from claude_canary.host import hook_crashes
 from claude_canary.host.requests import content_blocks, texts
 from claude_canary.host.session import Event
 from claude_canary.system import lazy
@@ -22,16 +23,6 @@ HOOK_LIMIT = 20_000
 UNDECIDED = "canary_undecided"  # an event of our own, for a terminal session
 _HOOK_OUTPUT_KEPT = 1000
 
-# Exit status 2 is how a hook blocks, but also how Python and the shells say that a script is
-# missing or malformed.
-_NEVER_RAN = lazy.pattern(
-    r"can't open file|sh: .*(?:[Cc]an(?:not|'t) open|(?:[Ss]yntax error|Illegal option))"
-    r"|\.py: error: (?:unrecognized arguments|the following arguments are required)"
-    r"|make: \*\*\* No (?:rule to make target|targets specified)"
-    r"|Can't open perl script|\$'\\r': command not found|set: -\r: invalid option"
-    # The last words of a program, such as jq or grep, whose own status is 2.
-    r"|(?m:^[a-z][\w.-]*: .*(?:No such file or directory|Is a directory)\)?\s*\Z)"
-)
 # 2.1.113 leaves a path that a deny rule covers out of `permission_denials`.
 _DENIED_PATH = "denied by your permission settings"
 _DENIED_AGENT = "denied by permission rule"
@@ -57,6 +48,7 @@ class Hook(NamedTuple):
     exit_code: int | None = None
     failed: bool = False  # blocking on purpose is no failure
     output: str = ""
+    complaint: str = ""  # an error of its own that it printed before it blocked
 
 
 class Stream:
@@ -64,8 +56,9 @@ class Stream:
     `path` exists.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, is_own: hook_crashes.IsOwn = hook_crashes.is_any_script) -> None:
         self.path = path
+        self.is_own = is_own
         self.init: Event = {}
         # By call id, in order, with subagents' calls: all of them, and those that asked for permission.
         self.tool_names: dict[str, str] = {}
@@ -198,7 +191,7 @@ class Stream:
         elif subtype == "init":
             self.init = event
         elif subtype in ("hook_started", "hook_response"):
-            self._hooks[str(event.get("hook_id", len(self._hooks)))] = hook_of(event)
+            self._hooks[str(event.get("hook_id", len(self._hooks)))] = hook_of(event, self.is_own)
 
     def _count_result(self, event: Event) -> None:
         self._keep_totals(event)
@@ -253,13 +246,18 @@ def _call(block: Mapping[str, Any], event: Event) -> Call:
     return Call(str(block.get("id")), str(block.get("name")), given, by_subagent=by_subagent)
 
 
-def hook_of(event: Event) -> Hook:
+def hook_of(event: Event, is_own: hook_crashes.IsOwn) -> Hook:
     kind = str(event.get("hook_event"))
     name = str(event.get("hook_name", kind))
     if event["subtype"] == "hook_started":
         return Hook(kind, name)
     code = event.get("exit_code")
     output = tail(str(event.get("output") or ""), _HOOK_OUTPUT_KEPT)
-    blocked = code == 2 and not _NEVER_RAN.search(output)
+    if code == 2:
+        stderr = str(event.get("stderr", output) or "")
+        if not hook_crashes.crashed(stderr, is_own):
+            return Hook(
+                kind, name, True, code, False, output, hook_crashes.complaint(stderr, is_own)
+            )
     succeeded = not code and event.get("outcome", "success") == "success"
-    return Hook(kind, name, True, code, not (succeeded or blocked), output)
+    return Hook(kind, name, True, code, not succeeded, output)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from claude_canary.host import sandbox, terminal_dialogs, terminal_records, terminal_typing
 from claude_canary.host.session import Event
-from claude_canary.host.terminal_view import squeezed
+from claude_canary.host.terminal_view import shows_only_in_the_banner, squeezed
 from claude_canary.host.terminal_watch import (
     ENTER,
     GLANCE_SECONDS,
@@ -20,6 +20,7 @@ from claude_canary.host.terminal_watch import (
 from claude_canary.system import pseudo_terminal
 
 _SERVER_START_SECONDS = 10
+_REDRAW_SECONDS = 3  # for a status line that says what the banner does
 
 
 class TerminalSession:
@@ -78,6 +79,7 @@ class TerminalSession:
         yield watch.transcripts.result()
 
     def wait_for_screen(self, text: str, seconds: float = 10) -> bool:
+        self._watch.wait(lambda: not shows_only_in_the_banner(self.screen, text), _REDRAW_SECONDS)
         return self._watch.wait(lambda: squeezed(text) in squeezed(self.screen), seconds)
 
     def wait_for_server(self, name: str) -> Iterator[Event]:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from claude_canary.host import terminal_hooks
 from claude_canary.host.requests import content_blocks, texts
 from claude_canary.host.session import Event
 from claude_canary.host.stream import UNDECIDED, Call
@@ -23,8 +24,9 @@ _INTERRUPTED = "[Request interrupted by user"
 _BLOCKED = "operation blocked by hook"
 # How releases that record no decision word a refusal.
 _BY_USER = re.compile("The user doesn't want to proceed|Permission for this tool use was denied")
-_BY_RULE_OR_HOOK = re.compile(
-    r"(?:<tool_use_error>)?(?:Permission (?:to use|for this|denied by hook)|PreToolUse:\S+ hook"
+_BY_RULE = re.compile(r"(?:<tool_use_error>)?Permission (?:to use|for this)")
+_BY_HOOK = re.compile(
+    r"(?:<tool_use_error>)?(?:Permission denied by hook|PreToolUse:\S+ hook"
     r"|Hook PreToolUse:|Execution stopped by PreToolUse hook)"
 )
 _BY_TOOL = re.compile("<tool_use_error>|Exit code |File does not exist")
@@ -124,14 +126,17 @@ class Transcripts:
             for task, status in _TASK_END.findall(json.dumps(record)):
                 ending = {"task_id": task, "status": status}
                 yield {"type": "system", "subtype": "task_notification", **ending}
+        yield from terminal_hooks.events(record)
         if kind in ("user", "assistant"):
             yield from self._follow_calls(record, subagent)
             yield {"type": kind, "message": record.get("message"), "parent_tool_use_id": subagent}
         elif kind == "attachment":
-            self._follow_hook(record["attachment"])
+            yield from self._follow_hook(record["attachment"])
         elif record.get("subtype") == "compact_boundary":
             metadata = record.get("compactMetadata", {})
             yield {"type": kind, "subtype": "compact_boundary", "compact_metadata": metadata}
+        elif record.get("subtype") == "informational":
+            yield {"type": kind, "subtype": "informational", "content": record.get("content")}
 
     def _is_repeat(self, record: Record) -> bool:
         """A compaction can write the messages that it keeps a second time."""
@@ -200,7 +205,7 @@ class Transcripts:
                 if isinstance(count, int):
                     self._usage[name] = self._usage.get(name, 0) + count
 
-    def _follow_hook(self, attachment: Record) -> None:
+    def _follow_hook(self, attachment: Record) -> Iterator[Event]:
         """In 2.1.113 the result of a call that a hook denies holds nothing but the hook's
         reason.
         """
@@ -209,6 +214,7 @@ class Transcripts:
             and attachment.get("hookEvent") == "PreToolUse"
         ):
             self._denied.append(str(attachment.get("toolUseID")))
+            yield _refused_by_a_hook(self._denied[-1])
 
     def _follow_calls(self, record: Record, subagent: str | None) -> Iterator[Event]:
         for block in content_blocks(record.get("message", {}).get("content")):
@@ -220,6 +226,8 @@ class Transcripts:
                 decision = _decision(record, block, call.id in self.approved)
                 if decision.refused:
                     self._denied.append(call.id)
+                if decision.refused and _is_by_a_hook(record, block):
+                    yield _refused_by_a_hook(call.id)
                 if decision.refused is None and call.id not in self._denied:
                     yield {"type": "system", "subtype": UNDECIDED, "tool_use_id": call.id}
                 if decision.asked:
@@ -249,11 +257,22 @@ def _decision(record: Record, result: Mapping[str, Any], approved: bool) -> _Dec
     if isinstance(noted, dict):
         asked = noted.get("source") in ("user_temporary", "user_permanent", "user_reject")
         return _Decision(asked, refused=noted.get("decision") == "reject")
-    if "toolDenialKind" in record or _BY_RULE_OR_HOOK.match(text):
+    if "toolDenialKind" in record or _BY_RULE.match(text) or _BY_HOOK.match(text):
         return _Decision(approved, refused=True)
     if approved or not text or _BY_TOOL.match(text):
         return _Decision(approved, refused=False)
     return _Decision(approved, refused=None)
+
+
+def _is_by_a_hook(record: Record, result: Mapping[str, Any]) -> bool:
+    noted = record.get("permissionDecision")
+    if isinstance(noted, dict):
+        return noted.get("source") == "hook"
+    return any(map(_BY_HOOK.match, texts(result)))
+
+
+def _refused_by_a_hook(call: str) -> Event:
+    return {"type": "system", "tool_result_meta": [{"id": call, "refused_by": "hook"}]}
 
 
 def status(configuration: Path, pid: int) -> str | None:

@@ -14,6 +14,7 @@ _CHOICE = re.compile(r"[│ ]*(?P<cursor>[❯>])? *(?P<number>\d+)\. +(?P<label>
 _SUGGESTION = re.compile(r'Try ".*')
 _SPINNER = re.compile("[\u2800-\u28ff◐-◓]")
 _STACK_FRAME = re.compile(r" *(?:-|at) .*(?:\$bunfs|/cli\.js).*:\d+:\d+\)?$")
+_BANNER = re.compile(r"(?m)^╭─+ Claude Code v.*\n(?:│.*\n)*|^.{0,14}Claude Code v\d.*\n.*\n.*\n")
 _ERROR = re.compile(r" *(?:ERROR |\w*Error: )")
 
 # Words of a question that can come before the session, and what it asks.
@@ -74,6 +75,12 @@ def crash(screen: Screen) -> str | None:
     if errors:
         return errors[-1]
     return "it shows a stack trace"
+
+
+def shows_only_in_the_banner(screen: str, text: str) -> bool:
+    """Which names the release, the model and the folder."""
+    wanted = squeezed(text)
+    return wanted in squeezed(screen) and wanted not in squeezed(_BANNER.sub("", screen, count=1))
 
 
 def squeezed(text: str) -> str:

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
+from claude_canary.host import hook_crashes
 from claude_canary.host.setup.components import Hook, Surface
 from claude_canary.plugins import answers, copies, mistakes
 from claude_canary.plugins.answers import HookAnswer
@@ -14,14 +15,6 @@ from claude_canary.report import Check
 from claude_canary.trials.observation import Observation
 
 _EXPECTED = "the plugin's hook starts, and takes its arguments"
-# In the words of argparse, click, getopt, clap, Go, the shells, Python, uv and make.
-_WRONG_USE = re.compile(
-    r"(?im): error: (?:unrecognized arguments|the following arguments are required|argument )"
-    r"|^error: (?:no such (?:option|command)|unexpected argument|failed to spawn)"
-    r"|(?:^|: )(?:invalid|unrecognized|unknown|illegal) (?:option|flag):? ['`\"]?-"
-    r"|^flag provided but not defined|^try ['`].* (?:--help|-h)' for"
-    r"|can't open file|sh: .*(?:can(?:not|'t) open|syntax error)|\*\*\* No rule to make target"
-)
 _USAGE = re.compile(r"(?im)^usage:\s+(?:\S*/)?(\S+\.\w+)")
 _NO_PROGRAM = re.compile(r"(?m)(\S+): (?:command )?not found$")
 # In the words of Claude Code 2.1.358, which then starts nothing.
@@ -112,7 +105,7 @@ def _to_be_set(plugin: Surface, hook: Hook, option: str) -> str:
 def _is_misused(hook: Hook, answer: HookAnswer) -> bool:
     if answer.status != 2:
         return False
-    return bool(_WRONG_USE.search(answer.stderr)) or _names_its_program(_USAGE, hook, answer)
+    return hook_crashes.crashed(answer.stderr) or _names_its_program(_USAGE, hook, answer)
 
 
 def _is_own_fault(hook: Hook, answer: HookAnswer, place: str) -> bool:

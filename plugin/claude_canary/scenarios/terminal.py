@@ -62,11 +62,6 @@ def _headless_only(scenario: Scenario) -> Iterator[tuple[str, str]]:
         yield "regressions.require_same_hook_sequence", no_hooks
     if scenario.stability and scenario.stability.max_hook_sequence_variants is not None:
         yield "stability.max_hook_sequence_variants", no_hooks
-    if any(call.refused_by for call in scenario.expect.tool_calls):
-        yield (
-            "expect.tool_calls",
-            "Claude Code does not say there who refused; write permission: refused",
-        )
     if scenario.expect.plugins_loaded:
         yield "expect.plugins_loaded", "Claude Code lists no plugins there; try request_contains"
     if scenario.claude.max_turns is not None:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from claude_canary import __version__
@@ -15,11 +16,11 @@ from claude_canary.host.model import ScriptedModel
 from claude_canary.report import Check, Report, Result, failures, overall
 from claude_canary.reports.checks import check, listing
 from claude_canary.system import pseudo_terminal
-from claude_canary.teams import checks, starting, structure
+from claude_canary.teams import checks, failed_hooks, starting, structure
 from claude_canary.teams.script import TeamScript
 from claude_canary.teams.session import Activity, Limits, watch
 from claude_canary.teams.team_file import Team
-from claude_canary.trials import evidence, plans
+from claude_canary.trials import evidence, hook_scripts, plans
 from claude_canary.trials.conversation import scripted_reply
 from claude_canary.trials.executable import find_executable
 from claude_canary.trials.runner import Runner
@@ -38,6 +39,8 @@ class _Seen:
     unplayed: Mapping[str, int] = field(default_factory=dict)
     problem: CanaryError | None = None
     turned_down: Sequence[str] = ()
+    unknown_types: Sequence[str] = ()
+    warnings: Sequence[str] = ()
     over_own_cap: bool = False  # the file's cap ended it, which is a failure that was measured
 
 
@@ -60,6 +63,7 @@ def run_team(runner: Runner, team: Team, *, dry_run: bool = False) -> Report:
     report = _report(team, trial, seen, round((time.monotonic() - began) * 1000))
     if seen.activity.records:
         report = report.with_lines(*plans.warnings([trial]), *runner.workspace_lines())
+    report = report.with_lines(*(f"warning: {text}" for text in seen.warnings))
     return runner.store(report, f"{lead.name}-agent-team")
 
 
@@ -100,6 +104,19 @@ def _observe(team: Team, trial: Trial, seen: _Seen, dollars: float | None) -> No
                 )
         seen.unplayed = script.unplayed
         seen.turned_down = sorted(script.turned_down)
+        seen.unknown_types = sorted(script.unknown_types)
+        seen.warnings = _warnings(trial, workspace, script)
+
+
+def _warnings(trial: Trial, workspace: Workspace, script: TeamScript) -> list[str]:
+    """A team's counts can be right though none of its work was done."""
+    is_own = partial(hook_scripts.is_own, trial, workspace)
+    found = failed_hooks.warnings(workspace.scratch / failed_hooks.LOG, is_own)
+    for caller, tool in sorted(script.failed_calls):
+        if tool not in script.turned_down:
+            found.append(f"a scripted {tool} call of {caller} was refused or failed")
+    clean = evidence.cleaner(trial, workspace)
+    return [clean(warning, 1000) for warning in found]
 
 
 def _script(team: Team, workspace: Workspace) -> TeamScript:
@@ -128,6 +145,9 @@ def _checks(team: Team, seen: _Seen, metrics: Mapping[str, Any]) -> Iterator[Che
     if seen.turned_down:
         actual = f"it knows no such tool, or turned down its input: {listing(seen.turned_down)}"
         yield Check("script calls", "error", "Claude Code takes up each scripted call", actual)
+    if seen.unknown_types:
+        actual = f"it knows no agent {listing(seen.unknown_types)}, and starts a plain teammate"
+        yield Check("subagent_type", "error", "Claude Code has each teammate's agent", actual)
     yield from checks.evaluate(team.expect, metrics)
 
 
@@ -157,6 +177,7 @@ def _report(team: Team, trial: Trial, seen: _Seen, duration_ms: int) -> Report:
         "errorCode": code,
         "timedOut": code == "HOST_TIMEOUT",
         "failures": failures(found),
+        "warnings": list(seen.warnings),
     }
     file = lead.path.as_posix() if lead.path else None
     result = Result(

@@ -11,6 +11,7 @@ from claude_canary.errors import CanaryError
 from claude_canary.host import provider, sandbox, terminal_start
 from claude_canary.host.setup.discovery import Setup, discover_setup
 from claude_canary.system import files, pseudo_terminal
+from claude_canary.teams import failed_hooks
 from claude_canary.teams import session as team_session
 from claude_canary.trials import launch
 from claude_canary.trials.trial import Trial, Workspace
@@ -64,6 +65,8 @@ def _arguments(
     files.write_json(path, settings)
     interactive = scenario._replace(claude=claude._replace(max_budget_usd=None))
     ours = ["--teammate-mode", "in-process", "--settings", str(path)]
+    if not any(word.startswith("--debug-file") for word in claude.args):
+        ours += ["--debug-file", str(workspace.scratch / failed_hooks.LOG)]
     if not claude.permission_mode:
         ours += terminal_start.mode_arguments(
             filled(list(claude.args), workspace), workspace.root, env

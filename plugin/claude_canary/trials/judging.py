@@ -18,7 +18,7 @@ from claude_canary.reports.scripted_calls import ScriptedCall
 from claude_canary.scenarios import weaknesses
 from claude_canary.scenarios.writing import scenario_hash
 from claude_canary.trials import checks, evidence, step_outcomes, unloaded
-from claude_canary.trials.checks import unreported
+from claude_canary.trials.checks import refusals, unreported
 from claude_canary.trials.checks.script import with_doubts
 from claude_canary.trials.conversation import stopped_by_limit
 from claude_canary.trials.metrics import measure
@@ -64,15 +64,17 @@ def judge(seen: Observation, more_checks: MoreChecks | None = None) -> RunResult
     if seen.trial.scenario.verify or seen.stream.undecided or not _all_pass(found):
         diff = evidence.diff(seen)  # before verify can touch the files
     verified: list[Ran] = []
+    doubts: list[str] = []
     if complete:
         verified = _verify(seen)
         found += map(_verified, verified)
         found = with_doubts(unreported.with_doubts(found, seen), seen)
+        found, doubts = refusals.with_doubts(found, seen)
 
     kept = {}
     if not _all_pass(found):
         kept = evidence.collect(seen, diff, verified)
-    result = _result(seen, found, verified, metrics, calls, kept)
+    result = _result(seen, found, verified, metrics, calls, kept, doubts)
     if result.verdict == "fail" and evidence.lacked_allow_rules(seen):
         # nothing else is to blame
         return cut_short(result, "UNTRUSTED_PROJECT", evidence.WITHOUT_ALLOW_RULES)
@@ -167,6 +169,7 @@ def _result(
     metrics: Metrics,
     calls: Sequence[ScriptedCall] | None,
     kept: dict[str, str],
+    doubts: Sequence[str],
 ) -> RunResult:
     clean = evidence.cleaner(seen.trial, seen.workspace, seen.files)
     if calls is not None:
@@ -174,7 +177,11 @@ def _result(
         metrics = metrics._replace(scripted_calls=[call.to_json() for call in cleaned])
     problem = seen.conversation.problem
     model_name = seen.stream.init.get("model")
-    warnings = [*_warnings(seen, found, verified), *step_outcomes.doubts(seen, calls or ())]
+    warnings = [
+        *_warnings(seen, found, verified),
+        *step_outcomes.doubts(seen, calls or ()),
+        *doubts,
+    ]
     return replace(
         _unjudged(seen.trial),
         verdict=overall(each.verdict for each in found),

@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cache, partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
@@ -56,7 +57,9 @@ def observe(trial: Trial, workspace: Workspace, executable: Path) -> Iterator[Ob
     """
     _require_no_step_in_the_checkout(trial)
     with ExitStack() as services:
-        stream = Stream(workspace.scratch / "events.jsonl")
+        stream = Stream(
+            workspace.scratch / "events.jsonl", cache(partial(_is_of_a_hook, trial, workspace))
+        )
         stream.path.touch()
         edits = replaced.edits(trial.scenario, workspace)
         setup: list[Ran] = []
@@ -131,6 +134,12 @@ def ending(ran: Ran) -> str:
         f"timed out after {COMMAND_SECONDS} s" if ran.code is None else f"exit status {ran.code}"
     )
     return f"{status}\n{ran.output}".strip()
+
+
+def _is_of_a_hook(trial: Trial, workspace: Workspace, path: str) -> bool:
+    from claude_canary.trials import hook_scripts  # few runs need it
+
+    return hook_scripts.is_own(trial, workspace, path)
 
 
 def _since(began: float) -> int:

@@ -23,6 +23,7 @@ from claude_canary.trials.checks import (
     out_of_sight,
     policy,
     prompts,
+    refusals,
     requests,
     script,
     text,
@@ -55,6 +56,8 @@ def doubts(seen: Observation) -> Iterator[str]:
     yield from names.doubts(seen)
     yield from expected_calls.doubts(seen)
     yield from policy.doubts(seen)
+    yield from refusals.doubts(seen)
+    yield from requests.doubts(seen)
     yield from script.doubts(seen)
     yield from git_commands.doubts(seen)
     yield from unreported.doubts(seen)

@@ -101,7 +101,7 @@ def _refuser(decided: Decided, seen: Observation) -> Refuser:
     said = str(decided.call.result)
     if _BY_MODE.search(said):
         return "mode"
-    if seen.trial.scenario.watches_prompts:
+    if seen.trial.scenario.watches_prompts or seen.trial.scenario.terminal:
         return decided.by or "rule"
     if _BY_RULE.search(said):
         return "rule"

@@ -110,8 +110,13 @@ def _whole_calls(wanted: ExpectedCall, seen: Observation) -> Iterator[Call]:
 
 
 def _input_text(given: Input, wanted: ExpectedCall, seen: Observation) -> str:
-    """The values as they are, as JSON would turn a line break into \\n. JSON too, if a key is named."""
+    """The values as they are, as JSON would turn a line break into \\n. JSON too, if a key is named.
+
+    A command's description is left out, as it can say anything.
+    """
     pattern = wanted.input_matches or ""
+    if "command" in given and "description" not in pattern:
+        given = {key: value for key, value in given.items() if key != "description"}
     texts = list(leaves(given))
     if "^" in pattern:  # a call's path is absolute, and its command may stand behind another
         top = f"{seen.workspace.root.as_posix()}/"
@@ -134,7 +139,8 @@ def _result_text(call: Call) -> str:
 
 
 def _ended_as(wanted: ExpectedCall, ended: Ended) -> bool:
-    if wanted.refused_by and wanted.least and ended.by_a_broken_hook:
+    wants_a_refusal = wanted.refused_by or "refused" in (wanted.outcome, wanted.permission)
+    if wants_a_refusal and wanted.least and ended.by_a_broken_hook:
         return False
     return (
         wanted.outcome in (None, ended.outcome)

@@ -25,6 +25,14 @@ def checks(seen: Observation, metrics: Metrics) -> Iterator[Check]:
     yield from _cache(seen, metrics)
 
 
+def doubts(seen: Observation) -> Iterator[str]:
+    for text in seen.conversation.found_on_screen:
+        from claude_canary.host import terminal_view  # a headless run does not pay for it
+
+        if terminal_view.shows_only_in_the_banner(seen.conversation.screen, text):
+            yield f'screen_contains: "{text}" is only in Claude Code\'s own banner; name other words'
+
+
 def _by_agent(seen: Observation) -> Iterator[Check]:
     requests = [request for request in seen.conversation.requests if not request.asks_for_title]
     for wanted in seen.trial.scenario.expect.requests:

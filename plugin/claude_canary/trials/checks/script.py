@@ -269,7 +269,7 @@ def _judges_outcomes(seen: Observation) -> bool:
     scenario = seen.trial.scenario
     calls = scenario.expect.tool_calls
     return bool(scenario.policy.never_auto_allow) or any(
-        call.outcome or call.permission for call in calls
+        call.outcome or call.permission or call.refused_by for call in calls
     )
 
 
