@@ -316,6 +316,7 @@ def test_the_syntax_of_bash_hides_no_other_line(tmp_path):
         "while read -r -d '' name; do test $name = .; done < <(find . -prune -print0)",
         "echo a | tee >(cat) > log",
         "head -1 <(yes)",
+        "n=0; for name in a b; do ((n++)); done; test $n = 2",
         '[[ ( -d . && "a ]] b" =~ ^(a|b) ) || $(echo a) < b ]]&& true',
         "(( 1 > 2 )) && exit 1",
     ]

@@ -16,6 +16,7 @@ _CHECKS_ITS_FIRST_FILE = r"(?:node (?:--check|-c)|(?:ba|z)?sh -n|(?:ruby|perl) -
 _OF_SEVERAL_FILES = re.compile(rf"{_CHECKS_ITS_FIRST_FILE}(?: [^\s-]\S*| --?\w\S*(?=.*[)`]))+")
 _AFTER_XARGS = re.compile(rf"xargs(?: -[0r]+)* {_CHECKS_ITS_FIRST_FILE}")
 _AFTER_EXEC = re.compile(rf"find .* -exec {_CHECKS_ITS_FIRST_FILE} \{{\}} \+")
+_COUNTS = re.compile(r"\(\( *\w+\+\+ *\)\)")
 _END_OF_EXEC = (r"\;", "';'", '";"')
 
 
@@ -62,6 +63,8 @@ def _in_a_claim(command: Command) -> Iterator[Wrap]:
     line = " ".join(command.words)
     if _UNQUOTED_OPERAND.fullmatch(line):  # if it is empty, `test -f` is left, which holds
         yield Wrap(*command.word_spans[2], '"', '"')
+    if _COUNTS.fullmatch(line):  # its status is 1 where the count was 0
+        yield Wrap(command.start, command.end, "{ ", " || :; }")
     if _COMPARISON_IN_JQ.match(line) and not statuses.diverts_its_output(command):
         yield Wrap(*command.word_spans[0], "", " -e")
     if _OF_SEVERAL_FILES.fullmatch(line) and (len(command.words) > 3 or re.search("[*$`]", line)):
