@@ -130,3 +130,38 @@ def test_env_files_are_found_at_any_depth_but_not_templates_or_those_of_dependen
         (tmp_path / name).write_text(f"PAY_SECRET={name}\n")
     (tmp_path / ".npmrc").write_text("//registry.example/:_auth=made-up\n")
     assert sorted(of_project(tmp_path)) == sorted([*own, "made-up"])
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "PGPASS={}",
+        "DB_PW={}",
+        "machine api.test login bob password {}",
+        "<password>{}</password>",
+        '<add key="ApiKey" value="{}" />',
+        '{{"name":"Authorization","value":"Token {}"}}',
+        "- name: DB_PASSWORD\n  value: {}",
+        "CREATE USER app WITH PASSWORD '{}';",
+        "page.fill('#password', '{}')",
+        "https://blob.test/c?sv=2022&sig={}",
+        '\x1b[34;1m"password"\x1b[0m\x1b[1;39m: \x1b[0m\x1b[0;32m"{}"',
+        "DB_\x1b[01;31m\x1b[KPASSWORD\x1b[m\x1b[K={}",
+    ],
+)
+def test_a_secret_is_found_as_other_formats_write_it(form):
+    for text in (form.format(BODY), json.dumps(form.format(BODY))):
+        assert list(find(text, {}))
+        assert BODY not in redact(text)
+        assert not list(find(redact(text), {}))
+
+
+def test_a_placeholder_is_no_find_and_hides_none():
+    text = "a://u:***@h a://u:<password>@h a://u:${DB_PASSWORD}@h <token>name</token> ['password', 'username']"
+    assert list(find(text, {})) == []
+    assert dict(find(f"{text} a://u:hunter2@h", {})).keys() == {"URL password"}
+
+
+def test_a_servers_short_flags_and_url_hold_secrets_too():
+    server = {"args": ["-p", "Sec03rT2yU9", "--port", "80801234"], "url": f"http://h/s/{BODY}/mcp"}
+    assert in_settings(json.dumps({"mcpServers": {"db": server}})) == ["Sec03rT2yU9", BODY]

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Protocol, Union
 from urllib.parse import parse_qsl, urlsplit
 
 from claude_canary.errors import CanaryError
-from claude_canary.mcp import secret_settings
-from claude_canary.mcp.secret_settings import SECRET_NAME
+from claude_canary.system import secret_settings
 from claude_canary.system.redaction import secret_values
+from claude_canary.system.secret_settings import SECRET_NAME
 
 if TYPE_CHECKING:
     from claude_canary.mcp.oauth.refusals import Challenge

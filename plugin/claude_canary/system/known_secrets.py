@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from claude_canary.errors import CanaryError
-from claude_canary.system import files, lazy
+from claude_canary.system import files, lazy, secret_settings
 from claude_canary.system.redaction import secret_values
 
 _LARGEST = files.MIB
@@ -30,7 +30,6 @@ _ENV_FILE = lazy.pattern(
     r"(?!.*\b(?:example|sample|template|dist)\b)"
     r"(?:\.env.*|.*\.env(?:\.(?:local|dev\w*|prod\w*|staging|test))?|\.dev\.vars|\.npmrc|\.pypirc)"
 )
-_SECRET_FLAG = lazy.pattern(r"(?i)--[\w-]*(?:key|token|secret|password)")
 _LIKE_A_PASSWORD = lazy.pattern(r"(?=.*\d)(?=.*[A-Za-z])[A-Za-z0-9!@#%^&*+=]{10,}")
 _ASSIGNMENT = lazy.pattern(
     r"""(?m)^[ \t]*(?:export |//\S*:)?(\w+) ?= ?(?:"([^"\n]*)|'([^'\n]*)|(.*?)(?: +#.*)?$)"""
@@ -73,7 +72,7 @@ def in_variables(text: str) -> list[str]:
 
 
 def in_settings(text: str) -> list[str]:
-    """Those of the `env` and `headers` objects in a JSON text, and what follows a flag such as --api-key in `args`."""
+    """Those of the `env` and `headers` objects in a JSON text, and those in a server's `args` and `url`."""
     found: list[str] = []
 
     def collect(mapping: dict[str, Any]) -> dict[str, Any]:
@@ -87,13 +86,9 @@ def in_settings(text: str) -> list[str]:
                 found.extend(secret_values(texts))
         args = mapping.get("args")
         if isinstance(args, list):
-            for flag, value in zip(args, args[1:]):
-                if (
-                    isinstance(value, str)
-                    and _SECRET_FLAG.fullmatch(str(flag))
-                    and not value.startswith(("$", "-"))
-                ):
-                    found.append(value)
+            found.extend(secret_settings.in_words([*map(str, args)]))
+        if isinstance(mapping.get("url"), str):
+            found.extend(secret_settings.in_paths(mapping["url"]))
         return mapping
 
     with suppress(ValueError, RecursionError):

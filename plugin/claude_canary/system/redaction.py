@@ -19,7 +19,7 @@ _SHORTEST_LINE = 12
 _WORD = string.ascii_letters + string.digits + "_-+/=.~%"
 _SECRET_NAME = lazy.pattern(
     r"(?i)(?:key|token|secret|passw(?:or)?d|passphrase|credentials?|auth|cookie|headers)(?:$|_)"
-    r"|(?:_pass|_pw|_pat|_creds?|_dsn|(?:db|sql)_pwd|webhook(?:_url)?)$"
+    r"|(?:_pass|pgpass|_pw|_pat|_creds?|_dsn|(?:db|sql)_pwd|webhook(?:_url)?)$"
 )
 # The start of a word, also just after JSON's \n, a colour code or a URL's %20.
 _START = r"(?:(?<!\w)|(?<=\\[nrt])|(?<=\dm)|(?<=%[0-9A-F]{2}))"
@@ -27,6 +27,14 @@ _START = r"(?:(?<!\w)|(?<=\\[nrt])|(?<=\dm)|(?<=%[0-9A-F]{2}))"
 # A password ends with its word, or with the `:*)` or `)` that closes a permission rule. A variable or a flag is none.
 _PASSWORD = r"""(?P<secret>(?![-$\[<:*])(?:(?!(?::\*)?\)(?![\w)]|[!@#%^&*+=-]))[^\s"'\\]){4,200})"""
 _WORD_OF_A_COMMAND = r"""(?P<secret>(?![-$\[])(?:[^\s'"\\`:*()&;|,\[\]]|[:)](?=\w))+)"""
+_NAME = (
+    r"(?:(?:api|access|secret|private)[_-]?key|secret|token|passw(?:or)?d|passphrase"
+    r"|(?-i:_PASS|PGPASS|_PW))"
+)
+_VALUE = r"(?P<secret>(?=[\w.~+/-]{0,64}\d)[\w.~+/-]{8,}=*)"
+_QUOTE = r"(?:\\?[\"'])?"
+_COLOURS = r"(?:(?:\x1b|\\u001b)\[[\d;]{0,20}[mK]){0,4}"
+_PLACEHOLDER = lazy.pattern(r"\*+|<[\w -]+>|\$\{?[A-Z_]+\}?|\{\{?[\w.]+\}\}?")
 _CONNECTION = r"(?:server|host|data source|database|dsn|driver|uid|user id|accountname)"
 _ITS_SECRET = r"(?:pwd|password|accountkey)="
 _BEFORE_A_SECRET = (
@@ -113,10 +121,23 @@ _SHAPES = {
         r"(?P<secret>(?![/$%{<\[*])[^\s;\"'\\]{4,200})",
     ),
     "assigned secret": _Shape(
-        ("key", "secret", "token", "pass"),
-        r"(?i)(?:(?:api|access|secret|private)[_-]?key|secret|token|passw(?:or)?d|passphrase|(?-i:_PASS))"
-        r"(?:\\?[\"'])? {0,20}[:=] {0,20}(?:(?:\x1b|\\u001b)\[[\d;]{0,20}m){0,3}(?:\\?[\"'])?"
-        r"(?P<secret>(?=[\w.~+/-]{0,64}\d)[\w.~+/-]{8,}=*)",
+        ("key", "secret", "token", "pass", "_pw"),
+        rf"(?i){_NAME}{_QUOTE}{_COLOURS} {{0,20}}[:=]{_COLOURS} {{0,20}}{_COLOURS}{_QUOTE}{_VALUE}",
+    ),
+    # As a HAR file, Kubernetes and .NET write one.
+    "value of a secret name": _Shape(
+        ("value",),
+        rf"(?i)(?:{_NAME}|authorization){_QUOTE},?(?:\s|\\n){{0,40}}{_QUOTE}value{_QUOTE} ?[:=] ?"
+        rf"{_QUOTE}(?:(?:basic|bearer|token) )?{_VALUE}",
+    ),
+    "secret in an element": _Shape(("</",), rf"(?i){_NAME}>{_VALUE}</"),
+    "password after its keyword": _Shape(
+        ("password", "identified by"),
+        r"""(?i)(?:login \S{1,100}\s{1,20}password |(?:password|identified by) (?=')|password\\?["'], ?(?=\\?["']))"""
+        rf"{_QUOTE}{_VALUE}",
+    ),
+    "signature in a URL": _Shape(
+        ("sig=", "signature="), r"(?i)[?&](?:sig|(?:x-\w+-)?signature)=(?P<secret>[\w%+/=-]{20,})"
     ),
     "secret after a flag": _Shape(
         ("-key ", "secret ", "token ", "password "),
@@ -166,14 +187,16 @@ def with_places(text: str, names: Mapping[Path, str]) -> str:
 
 
 def find(text: str, variables: Mapping[str, str]) -> Iterator[tuple[str, int]]:
-    """What `redact` would mask: each kind of secret that is there, and an offset at which it is."""
+    """Each kind of secret that `redact` would mask, and an offset at which it is. Placeholders are none."""
     for name, value in variables.items():
         offsets = [offset for offset in map(text.find, spellings(value)) if offset >= 0]
         if offsets:
             yield f"the value of {name}", min(offsets)
     for kind, pattern in _cued(text):
-        if match := pattern.search(text):
-            yield kind, match.start("secret")
+        for match in pattern.finditer(text):
+            if not _PLACEHOLDER.fullmatch(match["secret"]):
+                yield kind, match.start("secret")
+                break
 
 
 def spellings(value: str) -> set[str]:
