@@ -90,3 +90,18 @@ def test_a_hooks_refusal_in_a_terminal_is_no_unanswered_prompt(run):
     expect = {"files_exist": ["a"]}
     result = run(hooks(PreToolUse=("Bash", GUARD)), {"a": ""}, terminal=True, script=[bash("rm -rf a")], expect=expect)
     assert (result.verdict, list(result.warnings)) == ("pass", [])
+
+
+@pytest.mark.long
+def test_a_bare_reason_in_a_terminal_is_a_hooks(run):
+    denial = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": "No."}
+    guard = f"if grep -q 'rm -rf'; then echo '{json.dumps({'hookSpecificOutput': denial})}'; fi"
+    by_rules = [{"tool": tool, "refused_by": "rule"} for tool in ("Bash(curl *)", "Write")]
+    result = run(
+        {**hooks(PreToolUse=("Bash", guard)), "permissions": {"deny": ["Bash(curl *)", "Edit(a)"]}},
+        release="2.1.213",
+        terminal=True,
+        script=[bash("rm -rf a"), bash("curl localhost"), write("a", "")],
+        expect={"tool_calls": [REFUSED, *by_rules]},
+    )
+    assert not_passed(result) == {}

@@ -25,6 +25,7 @@ _BLOCKED = "operation blocked by hook"
 # How releases that record no decision word a refusal.
 _BY_USER = re.compile("The user doesn't want to proceed|Permission for this tool use was denied")
 _BY_RULE = re.compile(r"(?:<tool_use_error>)?Permission (?:to use|for this)")
+_BY_SETTINGS = re.compile(r"has been denied|denied by (?:your )?permission|deny rule")
 _BY_HOOK = re.compile(
     r"(?:<tool_use_error>)?(?:Permission denied by hook|PreToolUse:\S+ hook"
     r"|Hook PreToolUse:|Execution stopped by PreToolUse hook)"
@@ -268,7 +269,12 @@ def _is_by_a_hook(record: Record, result: Mapping[str, Any]) -> bool:
     noted = record.get("permissionDecision")
     if isinstance(noted, dict):
         return noted.get("source") == "hook"
-    return any(map(_BY_HOOK.match, texts(result)))
+    text = "\n".join(texts(result))
+    if _BY_HOOK.match(text):
+        return True
+    # 2.1.213 gives a reason that came in JSON as it is, and has words of its own for all else.
+    is_by_the_host = _BY_USER.match(text) or _BY_RULE.match(text) or _BY_SETTINGS.search(text)
+    return record.get("toolDenialKind") == "permission-rule" and not is_by_the_host
 
 
 def _refused_by_a_hook(call: str) -> Event:
