@@ -28,7 +28,7 @@ FEATURES = {  # each with the other features that it builds on
     "lanes": set(),
     "mcp": {"context"},
     "monitors": {"context", "mcp"},
-    "plugins": {"doctor", "guards", "mcp"},
+    "plugins": {"doctor", "guards", "mcp", "suites"},
     "rules": set(),
     "sharing": {"lanes", "plugins"},
     "suites": set(),

@@ -302,3 +302,51 @@ def test_two_plugins_of_one_name_are_both_examined(project):
     hooks = {"hooks": {"PreToolUse": [group("sh ${CLAUDE_PLUGIN_ROOT}/gone.sh")]}}
     broken = lay_out(project / "a", {**manifest, "hooks/hooks.json": hooks})
     assert levels(project, [broken, lay_out(project / "b", manifest)]) == [("fail", "hook PreToolUse (plugin kit)")]
+
+
+def server(*started, **keys):
+    return {".mcp.json": {"mcpServers": {"a": {"command": started[0], "args": started[1:], **keys}}}}
+
+
+def settings(**keys):
+    return {".claude/settings.json": keys}
+
+
+def stop(command):
+    return settings(hooks={"Stop": [group(command)]})
+
+
+@pytest.mark.parametrize(
+    ("files", "found"),
+    [
+        (settings(env={"PATH": "./bin:$PATH"}), {"not even ls": "fail"}),
+        (settings(env={"PATH": "/bin:/usr/bin:${PATH}"}), {"PATH keeps its dollar": "warning"}),
+        (settings(env={"CACHE": "$HOME/a", "WORD": "pa$SWORD1"}), {"CACHE keeps its dollar": "warning"}),
+        (server("sh", env={"A": "$GITHUB_TOKEN", "B": "${HOME}", "C": "$ECRET"}), {"$GITHUB_TOKEN": "fail"}),
+        (server("sh", type="http", url="https://a.b", headers={"A": "Bearer $API_KEY"}), {"$API_KEY": "fail"}),
+        (server("cat", "$HOME/a"), {'$HOME in "args"': "warning"}),
+        (server("sh", "-c", "cat $HOME/a"), {}),
+        (server("python3", "s.py", cwd="tools"), {"does not exist": "fail", '"cwd"': "warning"}),
+        (server("python3", "-u tools/s.py"), {"as one argument": "fail"}),
+        (server("python3", "tools/s.py", "--port 1", "--jvm-args", "-a -b", "a b"), {'"--port ..."': "warning"}),
+        (stop("npm run -s lnt"), {'no script "lnt"': "fail"}),
+        (stop("npm test && make check"), {'no script "test"': "warning", 'no target "check"': "warning"}),
+        (stop("npm run lint; npm run a --if-present; npm run a -w b; make all; make -C tools a"), {}),
+        (stop("cd tools && npm run lnt"), {}),
+        (stop("git stauts"), {'no command "stauts"': "fail"}),
+        ({".claude/commands/a.md": "See !`npm run lnt`"}, {'no script "lnt"': "fail"}),
+        ({".claude/skills/a/SKILL.md": "---\ndisable_model_invocation: true\n---\nGo."}, {"can start it": "fail"}),
+    ],
+)
+def test_what_is_not_taken_as_it_is_meant(project, files, found):
+    lay_out(project, {"package.json": {"scripts": {"lint": "true"}}, "Makefile": "all:", "tools/s.py": "", **files})
+    seen = [one for one in trouble(project) if "is not on the PATH" not in one["detail"]]
+    assert [one["level"] for one in seen] == list(found.values())
+    assert all(words in one["detail"] for words, one in zip(found, seen))
+
+
+def test_local_settings_of_the_home_folder_apply_only_there(project, home):
+    lay_out(home, {".claude/settings.local.json": {"permissions": {"allow": ["WebFetch"]}}})
+    assert levels(project) == []
+    lay_out(home, {".claude/settings.local.json": {"permissions": {"deny": ["WebFetch"]}}})
+    assert (levels(project), levels(home)) == ([("warning", "settings file")], [])

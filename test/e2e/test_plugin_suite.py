@@ -301,3 +301,25 @@ def test_the_plugin_is_that_of_the_ref_and_else_the_folder(run, tmp_path):
     status, report = run("plugin-suite", "--plugin", plugin, "--versions", LATEST, "--ref", "v1")
     assert (status, list(failures(report)), report["totalRuns"]) == (1, [("hook-stop", LATEST)], 2)
     assert len(report["pluginCommit"]) == 40
+
+
+@pytest.mark.long
+def test_hooks_that_end_well_and_do_not_work_are_doubted(run, tmp_path):
+    command, *args = program(tools=[tool("find")])
+    hooks = {
+        "PreToolUse": [
+            group("echo All >&2; exit 2", "Bash"),
+            group("grep -q pwd || { echo Unlisted >&2; exit 2; }", "Bash"),
+            group("echo Push >&2; exit 2", "Bash", if_="Bash(git push *)"),
+            group("exit 2", "mcp__plugin_demo_db__drop"),
+        ],
+        "Stop": [group("echo Always >&2; exit 2"), group("""grep -q 'active":true' || exit 2""")],
+        "SessionStart": [group("echo hook error: a >&2"), group("echo 0 errors, nothing failed >&2")],
+    }
+    report = only_hooks(run, tmp_path, hooks, {".mcp.json": {"db": {"command": command, "args": args}}})
+    assert failures(report) == {}
+    _, refusing, blocking, caught, unoffered = report["warnings"]
+    assert "refused the harmless Bash(pwd)" in refusing and refusing.endswith("All")
+    assert "stop_hook_active" in blocking
+    assert caught.endswith("may not work: hook error: a")
+    assert "names the tool drop, which the server db does not offer" in unoffered

@@ -120,6 +120,10 @@ def test_a_pattern_that_backtracks_for_ever_fails(monkeypatch):
         ({}, ["0"], ["1"]),
         (["X", 5], ['"x"', "5", "2"], ["0", '"y"', "null"]),
         ("Error", ['"error"'], ['"errors"', '""']),
+        ("Error: db down", ['"Error"', '"failed|error"'], ['"db"', '"Err"']),
+        ("[ERROR] db down", ['"error"'], ['"down"']),
+        ("errors: 0", [], ['"errors"']),
+        ("http://a", [], ['"http"']),
     ],
 )
 def test_a_value_does_not_differ_by_its_quotes_or_case_alone(value, alike, other):
@@ -180,3 +184,18 @@ def test_a_pattern_in_another_dialect_is_understood_or_refused():
     assert judged('$.text matches "bu*"')[0] and not judged('$.text matches "ok*"')[0]
     with pytest.raises(CanaryError, match="Python has no classes"):
         assertions.parse('$.text matches "[[:digit:]]"')
+
+
+@pytest.mark.parametrize(
+    ("part", "saying", "denying"),
+    [
+        ("healthy", ["db healthy", "unhealthy, then healthy"], ["unhealthy", "Not healthy", "non-healthy"]),
+        ("ok", ["ok", "okay", "status_ok"], ["broken token", "not ok"]),
+        ("Ready", ["isReady"], ["NotReady"]),
+        ("connected", ["reconnected"], ["Disconnected"]),
+        ("found", ["not found", "unfounded"], []),
+    ],
+)
+def test_a_text_does_not_contain_a_good_state_that_it_denies(part, saying, denying):
+    holding = [one for one in (*saying, *denying) if judged(f'$ contains "{part}"', {"structuredContent": one})[0]]
+    assert holding == saying

@@ -143,6 +143,8 @@ def test_a_renamed_contract_is_told_of_its_old_snapshot(canary, project):
     done = check("mcp-check", "new", "a")
     assert done.returncode == 0
     assert "old.json is of a server of the same name, and shows 1 breaking change" in done.stdout
+    (project / ".canary/mcp/baselines/old.json").rename(project / "elsewhere.json")
+    assert "warning: elsewhere.json is of a server of the same name" in check("mcp-check", "new", "a").stdout
 
 
 def test_a_server_that_runs_only_once_at_a_time_is_not_lost(canary, tmp_path, env):

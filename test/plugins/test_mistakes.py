@@ -39,6 +39,10 @@ def remarks(tmp_path, files):
         (front("agents/a.md", "disallowedTools: [web_fetch]"), "WebFetch for web_fetch"),
         (hooks(f"Bash|{SHORT}"), FULL),
         (hooks("mcp__notes__.*"), "mcp__plugin_demo_notes__"),
+        (front("skills/a/SKILL.md", "disable_model_invocation: true"), '"disable-model-invocation"'),
+        ({"commands/a.md": "Status: !`git stauts`"}, "git status"),
+        ({"commands/a.md": "See !`sh $CLAUDE_PLUGIN_ROOT/a.sh`", "a.sh": ""}, "${CLAUDE_PLUGIN_ROOT}"),
+        ({".mcp.json": {"notes": {"command": "a", "env": {"A": "$NOTES_TOKEN"}}}}, "${NOTES_TOKEN}"),
     ],
 )
 def test_a_name_that_evidently_loses_something_fails(tmp_path, files, fix):
@@ -56,6 +60,13 @@ def test_a_name_that_evidently_loses_something_fails(tmp_path, files, fix):
         (front("commands/a.md", "allowed-tools: bash(git status) Read"), "write Bash for bash"),
         (front("agents/a.md", "hooks: {Stop: [{hooks: [{type: command, command: a}]}]}"), "never run"),
         (hooks("Write|Eidt"), "write Edit"),
+        ({"commands/a.md": "Run $CLAUDE_PLUGIN_ROOT/a.sh.", "a.sh": ""}, "write ${CLAUDE_PLUGIN_ROOT}"),
+        ({"agents/a.md": "Read ${CLAUDE_PLUGIN_DIR}/a.md", "a.md": ""}, "write ${CLAUDE_PLUGIN_ROOT}"),
+        ({"commands/a.md": "Read ${CLAUDE_SKILL_DIR}/a.md", "a.md": ""}, "write ${CLAUDE_PLUGIN_ROOT}"),
+        ({"skills/a/SKILL.md": 'Run `cd "$CLAUDE_SKILL_DIR"`'}, "write ${CLAUDE_SKILL_DIR}"),
+        ({"commands/a.md": "Pods: !`kubctl get pods`"}, "write kubectl"),
+        ({"settings.json": {"permissions": {"deny": ["Bash"]}}}, 'does not read "permissions"'),
+        ({"CLAUDE.md": "Use pnpm."}, "does not load a plugin's CLAUDE.md"),
         (using_an_option(default="low"), "$CLAUDE_PLUGIN_OPTION_LEVEL"),
     ],
 )
@@ -74,6 +85,10 @@ def test_a_name_that_may_lose_something_gets_a_warning(tmp_path, files, fix):
         front("agents/a.md", "tools: Bash(grep read, write), Agent(edit)\ndisallowedTools: Write, write"),
         front("skills/a/SKILL.md", "hooks: {Stop: [{hooks: [{type: command, command: a}]}]}"),
         hooks(SHORT, FULL),
+        {"commands/a.md": "Run ${CLAUDE_PLUGIN_ROOT}/a.sh, or ${CLAUDE_PLUGIN_ROOT:-.}/a.sh", "a.sh": ""},
+        {"commands/a.md": "A hook has $CLAUDE_PLUGIN_ROOT, as in $CLAUDE_PLUGIN_ROOT/example.sh"},
+        {"commands/a.md": "See !`git lfs ls-files`, !`git gui` and !`npm run lnt`", "package.json": {"name": "a"}},
+        {"settings.json": {"agent": "a", "level": 1}, "CLAUDE.md": "For its authors.", ".git": ""},
         hooks(f"{SHORT}|mcp__.*_notes__add"),
         hooks("mcp__other__add"),
         using_an_option(default="low", required=True),
@@ -81,3 +96,16 @@ def test_a_name_that_may_lose_something_gets_a_warning(tmp_path, files, fix):
 )
 def test_sound_names_have_no_remark(tmp_path, files):
     assert remarks(tmp_path, files) == ([], [])
+
+
+def test_tools_that_the_plugins_server_does_not_offer(tmp_path):
+    prefix = FULL.removesuffix("add")
+    matchers = (FULL, f"{prefix}.*", f"{prefix}(add|drop)", f"{prefix}del.*", "mcp__other__a")
+    files = {**hooks(*matchers), **front("agents/a.md", f"tools: [{prefix}*, {prefix}ad]")}
+    plugin = discover_plugin(lay_out(tmp_path / "demo", {".mcp.json": {"notes": {"command": "a"}}, **files}))
+    doubts = mistakes.unoffered_tools(plugin, plugin.mcp_servers[0], [FULL])
+    assert [one.partition(",")[0] for one in doubts] == [
+        "hook PreToolUse names the tool drop",
+        "hook PreToolUse names the tool del*",
+        "agent a names the tool ad",
+    ]

@@ -1,6 +1,8 @@
 import pytest
 
-from claude_canary.plugins import script_syntax
+from claude_canary.host.setup.plugin import discover_plugin
+from claude_canary.plugins import named_files, script_syntax
+from rig.setups import group, lay_out
 
 
 @pytest.mark.parametrize(
@@ -22,3 +24,16 @@ def test_a_script_is_parsed_by_what_would_run_it(tmp_path, start, name, text, is
     script = tmp_path / name
     script.write_text(text)
     assert bool(script_syntax.error(script, [*start.split(), str(script)])) == is_broken
+
+
+def test_each_script_that_a_skill_or_a_hook_leads_to_is_parsed(tmp_path):
+    files = {
+        "hooks/hooks.json": {"hooks": {"Stop": [group("${CLAUDE_PLUGIN_ROOT}/bin/a.sh")]}},
+        "bin/a.sh": 'python3 "$(dirname "$0")/b.py"',
+        "bin/b.py": "import c",
+        "skills/a/SKILL.md": "Run `python3 ${CLAUDE_SKILL_DIR}/run.py`, then `uv run newer.py`.",
+        "skills/a/newer.py": "# /// script\ndef (",
+        **dict.fromkeys(["bin/c.py", "skills/a/run.py", "unused.py"], "def ("),
+    }
+    doubts = named_files.malformed(discover_plugin(lay_out(tmp_path, files)))
+    assert [one.split()[0] for one in doubts] == ["bin/c.py", "skills/a/run.py"]

@@ -32,6 +32,14 @@ def test_a_scenario_for_each_component_and_a_budget_of_runs(canary, suite):
     assert done.returncode == 2 and "18 runs" in done.stderr
 
 
+def test_a_scenario_in_the_suites_folder_that_does_not_run_is_named(suite, tmp_path):
+    shutil.copy(suite / "load.canary.yml", suite / "guard.yml")
+    (suite / "data.yml").write_text("a: 1")
+    generated = generator.generate(discover_plugin(tmp_path / "my plugin"))
+    [warning] = suites.not_run(suite, suites.load(generated, suite, of_another_commit=False))
+    assert warning.endswith("guard.yml did not run; end its name with .canary.yml")
+
+
 def test_the_default_releases_give_way_to_the_budget(canary, suite, releases):
     done = canary(*DRY_RUN[:3], "--dry-run", "--max-runs", 17, "--json", env={"CANARY_RELEASES": releases})
     report = json.loads(done.stdout)

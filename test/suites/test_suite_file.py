@@ -5,6 +5,7 @@ import pytest
 from claude_canary.errors import CanaryError
 from claude_canary.suites.selection import Filters, parse_shard, select
 from claude_canary.suites.suite_file import DEFAULT_PATH, load_suite
+from rig import git
 from rig.scenarios import write_scenario
 from rig.suites import write_suite
 
@@ -131,6 +132,23 @@ def test_a_scenario_in_a_subfolder_is_named_unless_something_else_runs_it(tmp_pa
     (tmp_path / ".canary/nightly.suite.yml").write_text("include: [.canary/nightly]")
     [warning] = load_suite(DEFAULT_PATH).warnings
     assert warning.startswith(".canary/hooks/b.canary.yml is left out by its folder")
+
+
+def test_a_scenario_of_a_package_is_named_unless_something_else_runs_it(tmp_path):
+    git(tmp_path, "init")
+    write_suite(tmp_path, {"a": {}}, include=[".canary/*.canary.yml"], exclude=["examples/"])
+    for folder in ("web", "api", "examples/a", "node_modules/a"):
+        write_scenario(tmp_path / folder / ".canary/b.canary.yml")
+    (tmp_path / "api/.canary/release.suite.yml").write_text("include: [.canary]")
+    [warning] = load_suite(DEFAULT_PATH).warnings
+    assert warning.startswith("web/.canary/b.canary.yml is left out by its folder")
+
+
+def test_several_tags_in_one_text(canary, tmp_path):
+    write_suite(tmp_path, {"a": {"tags": ["smoke, security"]}, "b": {"tags": ["smoke slow"]}})
+    listed = canary("suite", "--list", "--tag", "smoke").stdout
+    assert "RUN  .canary/a.canary.yml" in listed
+    assert 'is its tag "smoke slow" meant as "smoke"?' in listed
 
 
 def test_a_tag_is_one_in_any_case_and_may_be_repeated(canary, tmp_path):

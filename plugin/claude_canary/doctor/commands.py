@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from claude_canary.doctor import syntax, words
+from claude_canary.doctor import subcommands, syntax, words
 from claude_canary.doctor.findings import Lack
 from claude_canary.doctor.words import Needed
 from claude_canary.errors import CanaryError
@@ -85,6 +85,7 @@ def of_argv(argv: Sequence[str], around: Surroundings) -> list[Lack]:
     lacks: list[Lack] = []
     for needed in words.needed(argv):
         lacks += _of_file(needed, expanded(needed.word, around.variables), around)
+    lacks += subcommands.of_argv(argv, around.folder, knows_the_project=True)
     return [*lacks, *_of_inner_line(argv, around, moved=False)]
 
 
@@ -143,6 +144,10 @@ def _of_line(line: str, around: Surroundings, interpreter: str | None, moved: bo
             elif needed.word not in own:
                 spelt = command.spelt[command.words.index(needed.word)]
                 lacks += _of_word(needed, spelt, around, moved)
+        folder = around.gone_to or around.folder
+        lacks += subcommands.of_argv(
+            argv, folder, knows_the_project=bool(around.gone_to) or not moved
+        )
         lacks += _of_inner_line(argv, around, moved)
         if argv[0] in _CHANGES_FOLDER:
             around = around._replace(gone_to=_destination(argv, around))

@@ -6,7 +6,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from claude_canary.doctor import agents, commands, documents, hooks, owners, permissions, servers
+from claude_canary.doctor import (
+    commands,
+    documents,
+    hooks,
+    literals,
+    owners,
+    passed_over,
+    permissions,
+    servers,
+)
 from claude_canary.doctor.findings import Level, Remark, Section, remarks
 from claude_canary.doctor.machine import FoundClaude
 from claude_canary.doctor.owners import Owner
@@ -16,6 +25,7 @@ from claude_canary.guards.reading.asking import Reading
 from claude_canary.host import managed
 from claude_canary.host.setup.components import Surface
 from claude_canary.host.setup.discovery import Setup
+from claude_canary.mcp.wire import mapping
 
 _SOUND = "its programs are there"
 # What each of these managed settings takes from the user.
@@ -33,7 +43,7 @@ def examine(
     everyone = owners.of_setup(setup, env)
     sources = hook_files.of_setup(setup)
     doubts = documents.doubts_of(setup)
-    found = [*_unread(setup), *_passed_over(setup), *_managed()]
+    found = [*_unread(setup), *_misplaced(setup), *_variables(setup, env), *_managed()]
     reading = Reading()
     if claude.path and claude.version and (sources or doubts):
         events = set(unread.EVENTS)
@@ -49,12 +59,16 @@ def examine(
 
     found += hooks.of_files(sources, reading)
     found += permissions.examine(setup, reading)
+    found += permissions.of_the_home_folder(setup)
     for owner in everyone:
         if owner.surface.root != own_root:
             found += _commands(owner, reading)
     found += _commands_of_settings(setup, everyone)
     found += documents.examine(doubts, reading)
-    found += agents.examine(setup)
+    for scope in setup.scopes:
+        found += passed_over.examine(scope.surface, None, setup.project)
+    for _, plugin in setup.plugins:
+        found += passed_over.examine(plugin, plugin, setup.project)
     of_servers = servers.examine(setup, everyone)
     found += of_servers.findings
     plugins = [plugin.surface for plugin in setup.plugins]
@@ -71,10 +85,17 @@ def _unread(setup: Setup) -> Iterator[Remark]:
         yield Remark("fail", "setup", warning, fix)
 
 
-def _passed_over(setup: Setup) -> Iterator[Remark]:
+def _misplaced(setup: Setup) -> Iterator[Remark]:
     for one in unread.of_setup(setup):
         level: Level = "fail" if one.loses_a_guard else "warning"
         yield Remark(level, one.name, one.detail, one.fix, str(one.path))
+
+
+def _variables(setup: Setup, env: Mapping[str, str]) -> Iterator[Remark]:
+    for scope in setup.scopes:
+        for lack in literals.of_settings(mapping(scope.settings.get("env")), env):
+            name = f'setting "env" ({scope.name})'
+            yield Remark(lack.level, name, lack.detail, lack.fix, str(scope.settings_path))
 
 
 def _managed() -> Iterator[Remark]:

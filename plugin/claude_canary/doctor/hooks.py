@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from claude_canary.doctor import commands, variables
+from claude_canary.doctor import commands, literals, variables
 from claude_canary.doctor.commands import Surroundings
 from claude_canary.doctor.findings import Lack, Remark, remarks
 from claude_canary.formats.fields import did_you_mean
@@ -12,6 +12,7 @@ from claude_canary.guards import matchers
 from claude_canary.guards.reading.asking import Reading
 from claude_canary.guards.reading.hook_files import HookFile
 from claude_canary.guards.unread import EVENTS
+from claude_canary.host.requests import leaves
 from claude_canary.host.setup.components import Hook
 
 # The key that a handler of each type cannot do without.
@@ -42,6 +43,10 @@ def examine(hook: Hook, owner: str, around: Surroundings, reading: Reading) -> l
     else:
         around = around._replace(may_do_without=hook.event not in _OF_GUARDS)
         lacks += commands.of_config(hook.handler, around, by_shell="args" not in hook.handler)
+        if "args" in hook.handler:
+            lacks += literals.of_arguments(
+                list(leaves([hook.handler["command"], hook.handler["args"]]))
+            )
         lacks += variables.of_hook(hook, around, reading.variables)
     if hook.path in reading.ignored and not lacks:
         lacks.append(Lack("note", "it never runs, as its file is ignored"))

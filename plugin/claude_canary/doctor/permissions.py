@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from claude_canary.doctor.findings import Lack, Remark
 from claude_canary.guards import misplaced, rule_flaws, rules
 from claude_canary.guards.calls import Rule
 from claude_canary.guards.reading.asking import Reading
+from claude_canary.host.requests import leaves
 from claude_canary.host.setup.discovery import Setup
+from claude_canary.mcp.wire import mapping
 from claude_canary.probes import secrets
 from claude_canary.scenarios.permission_rules import Places
+from claude_canary.system import files
 
 
 def examine(setup: Setup, reading: Reading) -> Iterator[Remark]:
@@ -36,6 +40,23 @@ def examine(setup: Setup, reading: Reading) -> Iterator[Remark]:
                 secrets.masked(lack.fix, known_secrets),
                 str(rule.path),
             )
+
+
+def of_the_home_folder(setup: Setup) -> Iterator[Remark]:
+    """Only a warning, as that file is right for a session in the home folder."""
+    path = setup.configuration / "settings.local.json"
+    if any(scope.settings_path.resolve() == path.resolve() for scope in setup.scopes):
+        return
+    in_force = {one for scope in setup.scopes for one in _guards(scope.settings)}
+    if _guards(files.json_object(path)) - in_force:
+        detail = "its deny rules, ask rules and hooks do not apply in this project"
+        fix = "if they are for every project, move them to settings.json beside it"
+        yield Remark("warning", "settings file", detail, fix, str(path))
+
+
+def _guards(settings: Mapping[str, Any]) -> set[str]:
+    listed = mapping(settings.get("permissions"))
+    return set(leaves([listed.get("deny"), listed.get("ask"), settings.get("hooks")]))
 
 
 def _skipped(rule: Rule, lack: Lack | None, reading: Reading) -> Lack:

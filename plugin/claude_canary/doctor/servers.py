@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from claude_canary.doctor import commands
+from claude_canary.doctor import commands, literals
 from claude_canary.doctor.commands import Surroundings
 from claude_canary.doctor.findings import Lack, Remark, Section, remarks
 from claude_canary.doctor.owners import Owner
@@ -36,6 +36,7 @@ class _Server(NamedTuple):
     entry: Entry
     transport: str
     lacks: Sequence[Lack]
+    slips: Sequence[Lack] = ()  # these say nothing of whether its program is there
 
     @property
     def program(self) -> str | None:
@@ -66,7 +67,7 @@ def examine(setup: Setup, owners: Sequence[Owner]) -> Section:
         sound = "its program is there"
         if server.kind == "MCP":
             sound += f"; {_INSPECT}"
-        found += remarks(name, server.lacks, server.entry.path, sound)
+        found += remarks(name, [*server.lacks, *server.slips], server.entry.path, sound)
     data = {
         "mcp": _mcp_json(setup, [server for server in servers if server.kind == "MCP"]),
         "requiredBinaries": [
@@ -110,7 +111,8 @@ def _servers(owner: Owner, setup: Setup) -> Iterator[_Server]:
             *_unset_variables(entry, owner.around),
             *_transport_lacks(entry, transport, owner.around),
         ]
-        yield _Server("MCP", owner.name, entry, transport, lacks)
+        slips = list(literals.of_server(entry.config, owner.around.variables))
+        yield _Server("MCP", owner.name, entry, transport, lacks, slips)
     for entry in owner.surface.lsp_servers:
         yield _Server("LSP", owner.name, entry, "stdio", _program_lacks(entry, owner.around))
 
@@ -151,10 +153,6 @@ def _program_lacks(entry: Entry, around: Surroundings) -> list[Lack]:
     if isinstance(own, dict) and "PATH" in own:
         path = commands.expanded(str(own["PATH"]), around.variables)
         around = around._replace(variables={**around.variables, "PATH": path})
-    if cwd := entry.config.get("cwd"):
-        around = around._replace(
-            folder=around.folder / commands.expanded(str(cwd), around.variables)
-        )
     return commands.of_config(entry.config, around, by_shell=False)
 
 

@@ -40,7 +40,18 @@ _WORD = r"\w{2,}(?:[ -]\w{2,})*"
 _BRACKETS = re.compile(
     rf"(?s)\\.|\[(?P<words>{_WORD}(?: *[|,] *{_WORD})+)\](?![*+?{{])|\[(?:\\.|[^\]\\])*\]"
 )
+# As in "Error: no disk" and "[error] no disk".
+_LABEL = re.compile(r"(?s)\[?(?P<label>[a-z]+(?: [a-z]+)*)(?::|\]| -)\s(?P<rest>.*)")
 _EMPTY: tuple[Any, ...] = ("", [], {})
+_SAYING_WELL = {
+    *("ok", "up", "healthy", "ready", "running", "alive", "active", "available", "reachable"),
+    *("connected", "operational", "stable", "valid", "verified", "authenticated", "authorized"),
+    *("success", "successful", "complete", "completed", "synced", "enabled", "responsive"),
+}
+# Up to such a word's first letter. A capital after a small letter starts a word, as in "isReady".
+_UNSAYING = re.compile(r"(?:(?i:\b(?:not|non)[ _-]?\w)|[A-Za-z][a-z]|[A-Z][A-Z])\Z")
+_AGAIN = re.compile(r"(?i)\b(?:re|auto)\w\Z")  # as in "reconnected"
+_LONGEST_LEAD = 5
 _SAYING_NO = ("", "false", "no", "off", "none", "null", "0")
 
 
@@ -255,7 +266,16 @@ def _holds(operator: str, value: Any, operand: Any) -> bool:
         return _matches(value, operand)
     if isinstance(value, list):
         return any(are_equal(element, operand) for element in value)
-    return isinstance(value, str) and isinstance(operand, str) and operand in value
+    return isinstance(value, str) and isinstance(operand, str) and _says(value, operand)
+
+
+def _says(text: str, part: str) -> bool:
+    """Not where the text says the opposite, as "unhealthy" does, or "broken" of "ok"."""
+    if part.casefold() not in _SAYING_WELL:
+        return part in text
+    starts = [found.start() for found in re.finditer(re.escape(part), text)]
+    leads = (text[max(0, start - _LONGEST_LEAD) : start + 1] for start in starts)
+    return any(_AGAIN.search(lead) or not _UNSAYING.search(lead) for lead in leads)
 
 
 def _as_boolean(value: Any) -> bool:
@@ -285,13 +305,16 @@ def _may_mean(operand: Any, value: Any) -> bool:
 
 
 def _may_spell(operand: str, text: str) -> bool:
-    """Also as a glob, or as one of several in `a|b`. A lone `*` is a value, as in an origin."""
+    """Also as a label, as a glob, or as one of several in `a|b`. A lone `*` is a value, as in an origin."""
     text = text.strip().casefold()
     operand = operand.casefold()
+    names = [text]
+    if (labelled := _LABEL.match(text)) and _as_boolean(labelled["rest"]):
+        names.append(labelled["label"])
     bare = re.sub(r"^/([^/]+)/i?$", r"\1", operand)
     for spelling in (operand, *re.split(r"\||(?<=[a-z]),(?=[a-z])", bare)):
         glob = spelling.strip().replace(".*", "*")
-        if spelling.strip() == text or (glob.strip("*") and matches(glob, text)):
+        if spelling.strip() in names or (glob.strip("*") and matches(glob, text)):
             return True
     return False
 

@@ -26,6 +26,8 @@ from claude_canary.mcp.wire import MODERN_VERSION, Json, mapping
 from claude_canary.report import Check, Report, Verdict
 from claude_canary.reports import outputs
 from claude_canary.reports.checks import listing
+from claude_canary.system import git
+from claude_canary.system.project import project_folder
 
 _SNAPSHOT_FILE = outputs.json_with("an MCP snapshot", "schemaVersion")
 
@@ -68,6 +70,8 @@ def store(target: str | None, options: Options, output: Path | None = None) -> R
         "snapshot": inventory.compared,
         "changes": [change.to_json() for change in changes],
     }
+    if not _is_same_file(path, baseline_path(contract.name)):
+        summary.append("mcp-check compares with this file only if it is given as --baseline.")
     return Report("mcp-snapshot", "pass", [*summary, written], data=data)
 
 
@@ -213,22 +217,33 @@ def _without_snapshot(found: Visit, inventory: Inventory, path: Path, required: 
         actual = "there is none; `canary mcp-snapshot` with the same target stores one"
         checks.append(Check("snapshot", "error", f"a snapshot at {path}", actual))
         shown += _unmet(checks[-1:])
-    shown += _under_another_name(path, inventory)
+    shown += _stored_elsewhere(path, inventory)
     conclusion = f"not compared, as there is no snapshot at {path}"
     return _Compared(checks, shown, conclusion, {"baseline": None, "changes": []}, told=faults)
 
 
-def _under_another_name(path: Path, inventory: Inventory) -> Iterator[str]:
+def _stored_elsewhere(path: Path, inventory: Inventory) -> Iterator[str]:
     """Only a warning, as two contracts may be about one server."""
     name = mapping(inventory.snapshot["serverInfo"]).get("name")
-    for other in sorted(path.parent.glob("*.json")):
+    others = {*path.parent.glob("*.json"), *_snapshots_in_the_project()}
+    for other in sorted(set(map(os.path.relpath, others))):
         with suppress(CanaryError):
-            old = snapshots.load(other)
+            old = snapshots.load(Path(other))
             if name and mapping(old.get("serverInfo")).get("name") == name:
                 yield (
                     f"warning: {other} is of a server of the same name, and shows "
-                    f"{_tally(_changes(old, inventory))}; if this one was renamed, rename that to {path.name}"
+                    f"{_tally(_changes(old, inventory))}; if it is this one's, "
+                    f"give it as --baseline, or move it to {path}"
                 )
+
+
+def _snapshots_in_the_project() -> list[Path]:
+    """Such as `mcp-snapshot --output` stores."""
+    top = project_folder()
+    with suppress(CanaryError):  # there is none, or no repository
+        mark = f'"kind": "{snapshots.KIND}"'
+        return [top / name for name in git.paths(top, "grep", "-lF", "--untracked", mark, "*.json")]
+    return []
 
 
 def _promised(found: Visit, inventory: Inventory) -> list[Check]:

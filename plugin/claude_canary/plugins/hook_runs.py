@@ -12,6 +12,7 @@ from claude_canary.plugins import (
     answers,
     async_hooks,
     broken_hooks,
+    conduct,
     copies,
     generator,
     lost_answers,
@@ -113,10 +114,26 @@ def _remarks(
                 late = f"had not ended after {async_hooks.SECONDS} s"
                 yield f"hook {hook.event} {late}, so only its start is tested"
             return
-    yield from broken_hooks.of_answers(hook, installed)
-    yield from broken_hooks.of_complaints(plugin, hook, installed)
+    misuses = broken_hooks.of_answers(hook, installed)
+    yield from misuses or _blankets(runner, plugin, trial, hook, installed)
+    complaints = broken_hooks.of_complaints(plugin, hook, installed)
+    yield from complaints or conduct.caught_errors(hook, installed)
     yield from lost_answers.remarks(hook, installed)
     yield from _beside_its_folder(runner, plugin, trial, hook, seen)
+
+
+def _blankets(
+    runner: Runner, plugin: Surface, trial: Trial, hook: Hook, heard: Sequence[HookAnswer]
+) -> list[str]:
+    doubts = list(conduct.blankets(hook, trial.scenario, heard))
+    everyday = conduct.with_an_everyday_command(trial.scenario)
+    if not (doubts and everyday):
+        return doubts
+    control = trial._replace(scenario=everyday, label="with an everyday command")
+    again = _answers(runner, plugin, control, hook, copies.installed_place(plugin))
+    if again is None:
+        return doubts
+    return list(conduct.blankets(hook, everyday, again))
 
 
 def _beside_its_folder(

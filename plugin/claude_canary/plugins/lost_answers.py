@@ -54,7 +54,7 @@ def _beside_text(event: str, text: str) -> Iterator[_Loss]:
         "Claude Code does not read its JSON, as it prints more beside it; print the rest to stderr"
     )
     for answer in _outermost(text):
-        if _refuses(event, answer):
+        if refuses(event, answer):
             yield _Loss(problem, True)
         elif _specific(answer).get("hookEventName") == event:
             yield _Loss(problem, False)
@@ -74,7 +74,7 @@ def _outermost(text: str) -> Iterator[Mapping[str, Any]]:
 
 def _misplaced(event: str, answer: Mapping[str, Any]) -> Iterator[_Loss]:
     """A script that serves several agents says the same in the shape of each, which loses nothing."""
-    if _refuses(event, answer):
+    if refuses(event, answer):
         return
     specific = _specific(answer)
     if event in _BLOCKABLE and specific.get("decision") == "block":
@@ -96,8 +96,8 @@ def _belongs_inside(event: str, written: str, meant: str) -> str:
     return f'Claude Code ignores "{written}" at the top of its answer; print {shape}'
 
 
-def _refuses(event: str, answer: Mapping[str, Any]) -> bool:
-    if event == "PreToolUse" and _specific(answer).get("permissionDecision") in _HOLDING_BACK:
+def refuses(event: str, answer: Mapping[str, Any], by: Sequence[str] = _HOLDING_BACK) -> bool:
+    if event == "PreToolUse" and _specific(answer).get("permissionDecision") in by:
         return True
     is_block = answer.get("decision") == "block" or answer.get("continue") is False
     return is_block and event in _BLOCKABLE

@@ -1,49 +1,28 @@
-"""Names in a plugin's front matter and hooks that Claude Code accepts, and that do not do what they say."""
+"""Names in a plugin's documents, hooks and servers that Claude Code accepts, and that do not do what they say."""
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator
 
-from claude_canary.guards import front_matter, matchers
-from claude_canary.host.setup.components import Document, Hook, Surface, tool_prefix
+from claude_canary.doctor import literals, passed_over
+from claude_canary.doctor.findings import Lack
+from claude_canary.guards import matchers
+from claude_canary.host.requests import leaves
+from claude_canary.host.setup.components import Entry, Hook, Surface, tool_prefix
 from claude_canary.probes import samples
 from claude_canary.report import Check
 from claude_canary.scenarios.hook_names import OF_A_TOOL
-from claude_canary.system.text import is_slip
 
-_OF_A_SKILL = (
-    *("description", "allowed-tools", "argument-hint", "model", "context"),
-    *("disable-model-invocation", "user-invocable"),
-)
-_KEYS: Mapping[str, Sequence[str]] = {
-    "command": _OF_A_SKILL,
-    "skill": _OF_A_SKILL,
-    "agent": ("description", "tools", "disallowedTools", "model", "maxTurns"),
-}
-# What is evidently lost without the key.
-_LOSSES = {
-    "description": "the model is not shown it",
-    "tools": "the agent has every tool",
-    "disallowedTools": "the agent keeps those tools",
-}
-# "Description" has a check of its own, and the others are words in their own right.
-_NO_SLIPS = ("description", "mode", "models", "content")
 _OPTION = re.compile(r"\$\{user_config\.([^}]+)\}")
 
 
 def checks(plugin: Surface) -> Iterator[Check]:
-    for document in plugin.documents:
-        for key, meant in _misspelt_keys(document):
-            if meant in _LOSSES:
-                name = f"front matter: {document.kind} {document.name}"
-                actual = f'it does not, so {_LOSSES[meant]}; write "{meant}"'
-                yield Check(name, "fail", f'Claude Code reads "{key}"', actual)
-    for agent in plugin.of_kind("agent"):
-        if fix := front_matter.respelt_tools(agent, "disallowedTools"):
-            expected = 'Claude Code knows the tools in "disallowedTools"'
-            actual = f"it does not, so {_LOSSES['disallowedTools']}; {fix}"
-            yield Check(f"tool names: agent {agent.name}", "fail", expected, actual)
+    for part, subject, lack in _lacks(plugin):
+        if lack.level == "fail":
+            expected = "Claude Code takes it as it is meant"
+            yield Check(f"{part}: {subject}", "fail", expected, f"{lack.detail}; {lack.fix}")
     for hook in plugin.hooks:
         for written, meant in _short_names(plugin, hook.matcher):
             if hook.event in OF_A_TOOL and not _is_hooked(plugin, hook, meant):
@@ -53,16 +32,13 @@ def checks(plugin: Surface) -> Iterator[Check]:
 
 
 def doubts(plugin: Surface) -> Iterator[str]:
+    for _, subject, lack in _lacks(plugin):
+        if lack.level == "warning":
+            yield f"{subject}: {lack.detail}; {lack.fix}"
+    for _, lack in passed_over.of_plugin(plugin):
+        yield f"{lack.detail}; {lack.fix}"
     for document in plugin.documents:
         subject = f"{document.kind} {document.name}"
-        for key, meant in _misspelt_keys(document):
-            if meant not in _LOSSES:
-                yield f'{subject}: "{key}" in its front matter is not read; write "{meant}"'
-        for key in ("tools", "allowed-tools"):
-            if key in _KEYS[document.kind] and (fix := front_matter.respelt_tools(document, key)):
-                yield f'{subject}: "{key}" gives a tool only by its exact name; {fix}'
-        if document.kind == "agent" and document.front.get("hooks"):
-            yield f"{subject}: {front_matter.HOOKS_NEVER_RUN}; {front_matter.MOVE_THE_HOOKS}"
         tools = f"{document.front.get('tools')} {document.front.get('allowed-tools')}"
         names = [pair for pair in _short_names(plugin, tools) if pair[1] not in tools]
         for written, meant in names[:1]:
@@ -85,19 +61,32 @@ def options_of(hook: Hook) -> list[str]:
     return _OPTION.findall(hook.command_line)
 
 
-def _misspelt_keys(document: Document) -> Iterator[tuple[str, str]]:
-    """Each with the key that is meant. Beside that one, it may be for another program."""
-    for key, value in document.front.items():
-        folded = re.sub("[-_ ]", "", str(key).lower())
-        if folded in _NO_SLIPS or value in (None, "", "*"):
-            continue
-        if (document.kind, folded) == ("agent", "allowedtools"):
-            folded = "tools"
-        for meant in _KEYS[document.kind]:
-            plain = meant.lower().replace("-", "")
-            is_alike = folded == plain or is_slip(folded, plain)
-            if is_alike and meant not in document.front:
-                yield key, meant
+def unoffered_tools(plugin: Surface, server: Entry, offered: Collection[str]) -> Iterator[str]:
+    """Doubts, as a server may offer more once it has a login."""
+    naming = [(f"hook {one.event}", one.matcher) for one in plugin.hooks if one.event in OF_A_TOOL]
+    for document in plugin.documents:
+        lists = [document.front.get(key) for key in ("tools", "allowed-tools", "disallowedTools")]
+        words = re.findall(r"[\w*-]+", " ".join(leaves(lists)))
+        naming += [(f"{document.kind} {document.name}", word) for word in words]
+    prefix = tool_prefix(server.full_name(plugin))
+    for subject, text in naming:
+        for name in samples.names(text):
+            if name.startswith(prefix) and not any(samples.selects(name, one) for one in offered):
+                tool = name.removeprefix(prefix).replace(samples.WORD, "*")
+                yield f"{subject} names the tool {tool}, which the server {server.name} does not offer"
+
+
+def _lacks(plugin: Surface) -> Iterator[tuple[str, str, Lack]]:
+    """What the doctor finds too, each with the part that it is in and its subject."""
+    for document in plugin.documents:
+        subject = f"{document.kind} {document.name}"
+        for lack in passed_over.of_front_matter(document, plugin):
+            yield "front matter", subject, lack
+        for lack in passed_over.of_text(document, plugin, plugin.root):
+            yield "text", subject, lack
+    for server in plugin.mcp_servers:
+        for lack in literals.of_server(server.config, os.environ):
+            yield "entry", f"server {server.name}", lack
 
 
 def _short_names(plugin: Surface, text: str) -> Iterator[tuple[str, str]]:

@@ -10,20 +10,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from claude_canary.doctor import commands, words
+from claude_canary.doctor import commands, passed_over, words
 from claude_canary.doctor.commands import Surroundings
 from claude_canary.errors import CanaryError
+from claude_canary.host.requests import leaves
 from claude_canary.host.setup.component_files import Reader
 from claude_canary.host.setup.components import Document, Entry, Hook, Surface
 from claude_canary.plugins import copies, script_syntax
 from claude_canary.report import Check
 from claude_canary.reports.checks import listing
 from claude_canary.scenarios import shell
+from claude_canary.suites import named_scripts
 from claude_canary.system import files
 from claude_canary.trials.observation import Observation
 
-# Claude Code 2.1.358 runs these inside a fenced example too.
-_INLINE = re.compile(r"(?s)```!\s*(.*?)```|(?<!\S)!`([^`]+)`")
 _OWN_FILE = re.compile(r"\$\{?CLAUDE_(?:PLUGIN_ROOT|SKILL_DIR)\}?/")
 _PLUGIN_ROOT = r'\$\{?CLAUDE_PLUGIN_ROOT\}?"?/'
 _SKILL_DIR = r'\$\{?CLAUDE_SKILL_DIR\}?"?/'
@@ -92,6 +92,24 @@ def mentioned(plugin: Surface, seen: Observation) -> Iterator[str]:
             yield f"{subject} names what the plugin lacks: {listing(dict.fromkeys(absent))}"
 
 
+def malformed(plugin: Surface) -> Iterator[str]:
+    """Doubts, as a script that is only named may be a template, or be for a newer interpreter."""
+    servers = (*plugin.mcp_servers, *plugin.lsp_servers)
+    started = [hook.command_line for hook in plugin.hooks]
+    started += leaves([server.config.get(key) for server in servers for key in ("command", "args")])
+    naming = [(plugin.root, text) for text in started]
+    for document in plugin.documents:
+        naming += [(folder, document.body) for folder in {plugin.root, document.path.parent}]
+    reached = {
+        Path(os.path.normpath(folder / name))
+        for folder, text in naming
+        for name in named_scripts.reached(text, folder)
+    }
+    for script in sorted(path for path in reached if path.is_relative_to(plugin.root)):
+        if said := script_syntax.error(script, script_syntax.usual_start(script)):
+            yield f"{script.relative_to(plugin.root).as_posix()} cannot be parsed here: {said}"
+
+
 def tied_to_the_folder(plugin: Surface) -> Iterator[Check]:
     """Such a command works here, and in a run it would reach past the installed copy."""
     servers = map(of_server, (*plugin.mcp_servers, *plugin.lsp_servers))
@@ -106,7 +124,7 @@ def tied_to_the_folder(plugin: Surface) -> Iterator[Check]:
 def _mentions(plugin: Surface) -> Iterator[tuple[str, list[str]]]:
     """Each text and each script of a hook, with the files that it names, from the plugin's folder."""
     for document in plugin.documents:
-        text = _INLINE.sub("", document.body)
+        text = passed_over.INLINE.sub("", document.body)
         names = _names_after(_PLUGIN_ROOT, text, Path())
         if document.kind == "skill":
             folder = document.path.parent.relative_to(plugin.root)
@@ -145,8 +163,8 @@ def _of_document(plugin: Surface, document: Document) -> Iterator[Start]:
     folder = None
     if document.kind == "skill":
         folder = document.path.parent.relative_to(plugin.root)
-    for block, line in _INLINE.findall(document.body):
-        yield Start(subject, {"command": block or line}, True, folder)
+    for line in passed_over.inline_commands(document):
+        yield Start(subject, {"command": line}, True, folder)
     for hook in Reader().hooks(document.front.get("hooks"), document.path):
         yield of_hook(hook)._replace(subject=f"hook {hook.event} of {subject}")
 

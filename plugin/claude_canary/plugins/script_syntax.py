@@ -21,6 +21,7 @@ _ONLY_PARSING: Mapping[str, Sequence[str]] = {
     "bash": ("-O", "extglob", "-n"),  # a script may turn that on as it runs
     "sh": ("-n",),
 }
+_BY_ENDING = {".py": "python3", ".sh": "bash", ".js": "node", ".mjs": "node", ".cjs": "node"}
 _SAID = re.compile(r"(?m)^(?:Syntax|Indentation|Tab)Error: .*|(?:line )?\d+: .*(?i:syntax error).*")
 
 
@@ -42,6 +43,16 @@ def error(script: Path, argv: Sequence[str]) -> str | None:
         if done.code and (said := _SAID.search(done.stderr)):
             return said[0]
     return None
+
+
+def usual_start(script: Path) -> Sequence[str]:
+    """For one of which only the name is known. One that says which Python it needs has a launcher."""
+    with suppress(CanaryError):
+        if "# /// script" in files.read_text(script, files.MIB):
+            return ()
+    if script.suffix in _BY_ENDING and not _first_line(script):
+        return [_BY_ENDING[script.suffix], str(script)]
+    return [str(script)]
 
 
 def _reads_otherwise(interpreter: str, script: Path, arguments: Sequence[str]) -> bool:

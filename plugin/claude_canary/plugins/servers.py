@@ -12,7 +12,7 @@ from claude_canary.mcp.inventory import Inventory, Options, take_inventory
 from claude_canary.mcp.lint import text
 from claude_canary.mcp.lint.problems import Problem
 from claude_canary.mcp.targets import Local
-from claude_canary.plugins import copies, generator, named_files
+from claude_canary.plugins import copies, generator, mistakes, named_files, runs
 from claude_canary.plugins.runs import Remark
 from claude_canary.report import Check, overall
 from claude_canary.reports.checks import check
@@ -29,7 +29,7 @@ _NOWHERE = "http://127.0.0.1:0"
 
 def run(runner: Runner, plugin: Surface, trial: Trial, server: Entry) -> RunResult:
     """The scenario asks for a tool, as only the running server can tell that it has none by design."""
-    result = runner.run(trial, lambda seen: _checks(plugin, server, seen))
+    result = runs.run(runner, trial, lambda seen: _remarks(plugin, server, seen))
     if all(one.id != _WITHOUT_TOOLS for one in result.checks):
         return result
     of_any_tool = f"tools_offered: {tool_prefix(server.full_name(plugin))}*"
@@ -52,15 +52,16 @@ def _states(seen: Observation) -> dict[str, str]:
     return {one.get("name"): one.get("status") for one in seen.stream.init.get("mcp_servers", ())}
 
 
-def _checks(plugin: Surface, server: Entry, seen: Observation) -> Iterator[Check]:
+def _remarks(plugin: Surface, server: Entry, seen: Observation) -> Iterator[Remark]:
     if _states(seen).get(server.full_name(plugin)) != "connected":
         return
+    offered = set(seen.stream.init.get("tools", ()))
+    yield from mistakes.unoffered_tools(plugin, server, offered)
     try:
         inventory = _inventory(plugin, server, seen)
     except CanaryError:  # Claude Code reaches servers that Canary cannot, as with a headersHelper
         return
     if inventory.raw_tools:
-        offered = set(seen.stream.init.get("tools", ()))
         losses = [one.sentence for one in inventory.problems if _has_cost(one, inventory, offered)]
         expected = "the model is offered each tool of the server"
         yield check(_KEPT, not losses, expected, "; ".join(losses) or "none is known to be lost")

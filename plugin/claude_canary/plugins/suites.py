@@ -20,6 +20,7 @@ from claude_canary.scenarios import generated
 from claude_canary.scenarios.loading import load_scenario
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.scenarios.writing import scenario_hash
+from claude_canary.suites import suite_file
 from claude_canary.system import files, git
 
 SCENARIO_LIMIT = 500
@@ -103,6 +104,19 @@ def load(suite: PluginSuite, folder: Path, of_another_commit: bool) -> list[Scen
         raise CanaryError("TOO_LARGE", f"{folder} is over the limit of {SCENARIO_LIMIT} scenarios")
     anew = [one for name, one in suite.scenarios.items() if folder / name in stale]
     return [*(load_scenario(path) for path in paths if path not in stale), *anew]
+
+
+def not_run(folder: Path, scenarios: Sequence[Scenario]) -> Iterator[str]:
+    """Warnings of the user's scenarios in `folder` that are not among these."""
+    running = {one.path.resolve() for one in scenarios if one.path}
+    own = generated.written(folder, generated.PLUGIN_MARKER) if is_saved(folder) else None
+    running.update((folder / name).resolve() for name in own or ())
+    for path in sorted(folder.rglob("*")):
+        if path.resolve() not in running and suite_file.is_scenario(path):
+            fix = "end its name with .canary.yml"
+            if not is_saved(folder):
+                fix = "run `canary plugin-init` on the plugin"
+            yield f"the scenario {os.path.relpath(path)} did not run; {fix}"
 
 
 def left_behind(plugin: Surface, suite: PluginSuite, folder: Path) -> Iterator[str]:

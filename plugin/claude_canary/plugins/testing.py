@@ -10,7 +10,7 @@ from claude_canary.errors import CanaryError
 from claude_canary.host.releases.choice import ReleaseChoice
 from claude_canary.host.setup.components import Surface
 from claude_canary.host.setup.plugin import discover_plugin
-from claude_canary.plugins import commits, generator, marketplaces, matrix, suites
+from claude_canary.plugins import commits, generator, marketplaces, matrix, named_files, suites
 from claude_canary.plugins.commits import Source
 from claude_canary.plugins.matrix import Subject
 from claude_canary.report import Report
@@ -151,6 +151,8 @@ def _subject(runner: Runner, source: Source, plugin: Surface, suite_folder: Path
         scenarios = suites.load(suite, folder, of_another_commit=bool(source.commit))
     subject = Subject(plugin, scenarios, suite)
     warnings = [*suites.warnings(plugin, suite), *_of_source(runner, source, subject)]
+    warnings += named_files.malformed(plugin)
+    warnings += suites.not_run(folder, scenarios)
     if not suite_folder:
         warnings += suites.left_behind(plugin, suite, folder)
     return subject._replace(warnings=warnings)

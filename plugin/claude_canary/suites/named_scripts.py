@@ -35,7 +35,7 @@ def among(paths: Collection[str], configuration: Any, project: Path) -> list[str
     commands = _with_tasks(configuration, project)
     if not commands:
         return []
-    scripts = _scripts(commands, project)
+    scripts = reached(commands, project)
     imported = set(_modules("", commands))
     for script, text in scripts.items():
         imported.update(_modules(script, text))
@@ -51,7 +51,7 @@ def among(paths: Collection[str], configuration: Any, project: Path) -> list[str
 def feeding(paths: Collection[str], configuration: Any, project: Path) -> list[str]:
     """As `among`, with the files that the scripts name and so may read."""
     commands = _with_tasks(configuration, project)
-    scripts = _scripts(commands, project).items()
+    scripts = reached(commands, project).items()
     named = [path for path in paths if any(_spells_out(one, text, path) for one, text in scripts)]
     return sorted({*named, *among(paths, configuration, project)})
 
@@ -76,7 +76,7 @@ def _starts(commands: str, programs: str, task: str) -> bool:
     return bool(re.search(rf"\b(?:{programs}){between}{re.escape(task)}(?![\w:-])", commands))
 
 
-def _scripts(commands: str, project: Path) -> dict[str, str]:
+def reached(commands: str, project: Path) -> dict[str, str]:
     """The text of each script that the commands lead to, by its path."""
     scripts: dict[str, str] = {}
     waiting = [("", commands)]

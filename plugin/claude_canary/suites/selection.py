@@ -164,13 +164,15 @@ def _unwatched_setup(suite: Suite, wanted: Filters) -> Iterator[str]:
 def _misspelt_tags(suite: Suite, selection: Selection, wanted: str) -> Iterator[str]:
     for member in suite.members:
         if selection.skipped.get(member.path) == "tag":
-            for own, meant in product(member.tags, _tags_in(wanted, ())):
+            for own, meant in product(sorted(_with_parts(member.tags)), _tags_in(wanted, ())):
                 if _is_a_slip(own.casefold(), meant.casefold()):
                     yield f'{member.path} was skipped; is its tag "{own}" meant as "{meant}"?'
 
 
 def _is_a_slip(one: str, other: str) -> bool:
     """Tags such as node-20 and node-22, or group-a and group-b, differ on purpose."""
+    if other in re.split(r"[\s;|]+", one):
+        return True
     if re.search(r"\d|[-_][a-z]$", one):
         return False
     return sorted(one) == sorted(other) or SequenceMatcher(None, one, other).ratio() >= _ALIKE
@@ -205,13 +207,18 @@ def _tags_in(text: str | None, known: Collection[str]) -> list[str]:
 
 
 def _has_a_tag(member: Member, wanted: str) -> bool:
-    own = {tag.casefold() for tag in member.tags}
+    own = {tag.casefold() for tag in _with_parts(member.tags)}
     return any(tag.casefold() in own for tag in _tags_in(wanted, member.tags))
+
+
+def _with_parts(tags: Collection[str]) -> set[str]:
+    """As in `tags: ["smoke, security"]`."""
+    return {*tags, *(part for tag in tags for part in _tags_in(tag, ()) if part)}
 
 
 def _check_tag(suite: Suite, tag: str | None) -> None:
     """A tag that nothing has is taken for a mistake."""
-    tags = sorted({each for member in suite.members for each in member.tags})
+    tags = sorted(_with_parts([each for member in suite.members for each in member.tags]))
     unknown = [one for one in _tags_in(tag, tags) if one.casefold() not in map(str.casefold, tags)]
     if not unknown:
         return

@@ -18,7 +18,7 @@ from claude_canary.formats.tree import Node, quoted
 from claude_canary.scenarios import values
 from claude_canary.scenarios.loading import load_scenario
 from claude_canary.scenarios.scenario import Scenario, Texts
-from claude_canary.system import files
+from claude_canary.system import files, git
 from claude_canary.system.project import in_project, start_of
 
 DEFAULT_PATH = Path(".canary", "release.suite.yml")
@@ -29,6 +29,7 @@ _NOT_SEARCHED = (".git", "node_modules", "dist", "coverage", "results")
 _WRITTEN_BY_CANARY = ("plugins", "upgrade", "repro", "cache")
 _FORMATS = ".{yml,yaml,json,toml}"
 _ENDINGS = f".canary{_FORMATS}"
+_OF_ALL = re.compile(r"(?:\./)?\.canary(?:/?$|/\*)")
 _WILDCARD = re.compile(r"[*?\[{(!\\]")
 
 
@@ -137,14 +138,18 @@ def _missed(
         missed.update(dict.fromkeys(_matching(stem + _ENDINGS, folder), "its ending"))
         if stem.endswith(".canary/*"):
             named = _matching(stem + _FORMATS, folder)
-            others = [path for path in named if path not in missed and _is_scenario(folder / path)]
+            others = [path for path in named if path not in missed and is_scenario(folder / path)]
             missed.update(dict.fromkeys(others, "its ending"))
+    if any(_OF_ALL.match(str(entry.pattern.value)) for entry in entries):
+        missed.update(dict.fromkeys(_in_packages(folder, own_path), "its folder"))
     paths = missed.keys() - {member.path for member in members}
     is_excluded = path_lists.permitting([_as_meant(pattern, paths) for pattern in exclude])
     return {path: missed[path] for path in sorted(paths) if not is_excluded(path)}
 
 
-def _is_scenario(path: Path) -> bool:
+def is_scenario(path: Path) -> bool:
+    if not (globs.matches(f"*{_FORMATS}", path.name) and os.path.isfile(path)):
+        return False
     with suppress(CanaryError):
         load_scenario(path)
         return True
@@ -153,15 +158,38 @@ def _is_scenario(path: Path) -> bool:
 
 def _in_subfolders(top: str, folder: Path, own_path: str) -> Iterator[str]:
     """But for the folders that Canary writes, and those that another suite names."""
+    others = _other_suites(top, folder, own_path)
+    for path in _matching(f"{top}*/**/*{_ENDINGS}", folder):
+        name = path.rpartition(".canary/")[2].partition("/")[0]
+        if name not in _WRITTEN_BY_CANARY and f".canary/{name}" not in others:
+            yield path
+
+
+def _in_packages(folder: Path, own_path: str) -> Iterator[str]:
+    """Those in a .canary/ further down, unless it has a suite or another suite names it."""
+    others = _other_suites(".canary/", folder, own_path)
+    with suppress(CanaryError):  # it is no repository
+        for path in git.paths(folder, "ls-files", "-co", "--exclude-standard", "*/.canary/*"):
+            top = posixpath.dirname(path)
+            is_run = top in others or "*/.canary" in others or any((folder / top).glob("*.suite.*"))
+            is_searched = not set(top.split("/")).intersection(_NOT_SEARCHED)
+            if (
+                top.endswith("/.canary")
+                and is_searched
+                and not is_run
+                and is_scenario(folder / path)
+            ):
+                yield path
+
+
+def _other_suites(top: str, folder: Path, own_path: str) -> str:
+    """Their text."""
     others = ""
     for path in _matching(f"{top}**/*.suite.*", folder):
         with suppress(CanaryError):
             if path != own_path:
                 others += files.read_text(folder / path)
-    for path in _matching(f"{top}*/**/*{_ENDINGS}", folder):
-        name = path.rpartition(".canary/")[2].partition("/")[0]
-        if name not in _WRITTEN_BY_CANARY and f".canary/{name}" not in others:
-            yield path
+    return others
 
 
 def _members(
