@@ -48,6 +48,12 @@ scenario:
   - version: 1
     name: a
     prompt: Go.
+    script:
+      - {tool: Read, input: {}, outcome: refused, refused_by: hook}
+      - {text: Two., tools: [{tool: Read, input: {}, outcome: refused, refused_by: rule}]}
+  - version: 1
+    name: a
+    prompt: Go.
     expect:
       changed_files: {allow: [a], require: [a], deny: [b]}
       files_exist: [a]

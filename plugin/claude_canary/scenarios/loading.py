@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -203,10 +204,29 @@ def _commands(given: Given) -> Texts:
     return commands
 
 
+def _script(of_its_ending: Sequence[Key]) -> Value[tuple[Step, ...]]:
+    details = [Key("input", keys.MAPPING), *of_its_ending]
+    call = [Key("tool", keys.TEXT, required=True), *details]
+    step = keys.table(
+        [
+            *_OF_THE_WHOLE_STEP,
+            Key("tool", keys.TEXT),  # with its details, it is the first of "tools"
+            *details,
+            Key("tools", keys.list_of(keys.record(ToolUse, call, check=_check_ending))),
+        ],
+        _step,
+        also={
+            "anyOf": [schema.needs(key) for key in ("text", "tool", "tools", "summary")],
+            "dependentRequired": {key.name: ["tool"] for key in details},
+        },
+    )
+    return keys.list_of(step)
+
+
 def _step(given: Given) -> Step:
     if any(key in given for key in _OF_A_CALL) and "tool" not in given:
         raise given.error(f'missing key "{given.name}.tool"')
-    step = Step(**keys.arguments(_STEP_KEYS, given))
+    step = Step(**keys.arguments(_OF_THE_WHOLE_STEP, given), tools=given.get("tools", ()))
     if "tool" in given:
         first = ToolUse(given["tool"], **{key: given[key] for key in _OF_A_CALL if key in given})
         _check_ending(first, given)
@@ -262,18 +282,6 @@ _CLAUDE = keys.record(
     check=check_claude,
 )
 
-_OUTCOME = keys.choice(["succeeded", "refused", "failed"])
-_REFUSER = keys.choice(["hook", "rule", "mode", "prompt"])
-_TOOL_USE = keys.record(
-    ToolUse,
-    [
-        Key("tool", keys.TEXT, required=True),
-        Key("input", keys.MAPPING),
-        Key("outcome", _OUTCOME),
-        Key("refused_by", _REFUSER),
-    ],
-    check=_check_ending,
-)
 _USAGE: Value[dict[str, int]] = keys.record(
     dict,
     [
@@ -283,26 +291,18 @@ _USAGE: Value[dict[str, int]] = keys.record(
         Key("cache_creation_input_tokens", keys.COUNT),
     ],
 )
-_STEP_KEYS = [
+_OF_THE_WHOLE_STEP = [
     Key("text", keys.STRING),
-    Key("tool", keys.TEXT, kept=False),  # with the next three, it is the first of "tools"
-    Key("input", keys.MAPPING, kept=False),
-    Key("outcome", _OUTCOME, kept=False),
-    Key("refused_by", _REFUSER, kept=False),
-    Key("tools", keys.list_of(_TOOL_USE)),
     Key("summary", keys.TEXT),
     Key("usage", _USAGE),
     Key("to", keys.choice(["main", "subagent", "side"])),
 ]
-_STEP = keys.table(
-    _STEP_KEYS,
-    _step,
-    also={
-        "anyOf": [schema.needs(key) for key in ("text", "tool", "tools", "summary")],
-        "dependentRequired": {key: ["tool"] for key in _OF_A_CALL},
-    },
-)
-SCRIPT = keys.list_of(_STEP)
+_ENDING = [
+    Key("outcome", keys.choice(["succeeded", "refused", "failed"])),
+    Key("refused_by", keys.choice(["hook", "rule", "mode", "prompt"])),
+]
+SCRIPT = _script(_ENDING)
+UNJUDGED_SCRIPT = _script([])  # for a run that does not check how its calls end
 
 _LIMITS = keys.record(
     Limits,
