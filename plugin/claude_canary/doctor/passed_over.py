@@ -47,7 +47,8 @@ _SETTINGS = ("permissions", "hooks", "env", "sandbox", "model", "statusLine", "m
 def examine(surface: Surface, plugin: Surface | None, project: Path) -> Iterator[Remark]:
     for document in surface.documents:
         name = f"{document.kind} {document.invoked(plugin)}"
-        for lack in (*of_front_matter(document, plugin), *of_text(document, plugin, project)):
+        at_the_top = [*of_front_matter(document, plugin), *of_tools(document)]
+        for lack in (*at_the_top, *of_text(document, plugin, project)):
             yield Remark(lack.level, name, lack.detail, lack.fix, str(document.path))
     if plugin:
         for path, lack in of_plugin(plugin):
@@ -56,7 +57,6 @@ def examine(surface: Surface, plugin: Surface | None, project: Path) -> Iterator
 
 def of_front_matter(document: Document, plugin: Surface | None) -> Iterator[Lack]:
     yield from _of_keys(document)
-    yield from _of_tools(document)
     if plugin and document.kind == "agent" and document.front.get("hooks"):
         yield Lack("warning", front_matter.HOOKS_NEVER_RUN, front_matter.MOVE_THE_HOOKS)
 
@@ -116,7 +116,7 @@ def _misspelt_keys(document: Document) -> Iterator[tuple[str, str]]:
                 yield key, meant
 
 
-def _of_tools(document: Document) -> Iterator[Lack]:
+def of_tools(document: Document) -> Iterator[Lack]:
     for key in ("disallowedTools", "tools", "allowed-tools"):
         if key in _KEYS[document.kind] and (fix := front_matter.respelt_tools(document, key)):
             if key == "disallowedTools":

@@ -82,6 +82,8 @@ def _lacks(plugin: Surface) -> Iterator[tuple[str, str, Lack]]:
         subject = f"{document.kind} {document.name}"
         for lack in passed_over.of_front_matter(document, plugin):
             yield "front matter", subject, lack
+        for lack in passed_over.of_tools(document):
+            yield "tool names", subject, lack
         for lack in passed_over.of_text(document, plugin, plugin.root):
             yield "text", subject, lack
     for server in plugin.mcp_servers:
