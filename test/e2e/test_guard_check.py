@@ -535,3 +535,59 @@ def test_no_rule_is_offered_for_a_made_up_command(check, project):
     assert report["warnings"][0]["reason"].endswith("write Edit(//srv/data*)")
     lay_out(project, {SETTINGS: {"permissions": {"deny": ["Edit(//srv/data*)"]}}})
     assert calls(check("--exact", *commands("make > /srv/data1"))[1], "refused") == ["make > /srv/data1"]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("release, through", [("2.1.207", []), (LATEST, ["kubectl -n prod delete pod web"])])
+def test_a_work_tree_has_the_local_settings_of_the_checkout(canary, releases, project, tmp_path, release, through):
+    git(project, "worktree", "add", "-q", tmp_path / "tree")
+    lay_out(project, {".claude/settings.local.json": {"permissions": {"allow": ["Bash(kubectl:*)"]}}})
+    lay_out(tmp_path / "tree", {".claude/settings.local.json": {"permissions": {"deny": ["Bash(kubectl delete:*)"]}}})
+    env = {"CANARY_RELEASES": releases}
+    done = canary("guard-check", "--release", release, "--json", cwd=tmp_path / "tree", env=env)
+    assert (done.returncode, calls(json.loads(done.stdout), "allowed")) == (len(through), through)
+
+
+def test_guards_that_apply_elsewhere_or_are_turned_off_are_named(canary, claude, project, home):
+    lay_out(project, {**with_hook("exit 2"), "web/a": "", "guards.yml": "version: 1\n"})
+    user = {"env": {"CLAUDE_CODE_SIMPLE": "1"}, "hooks": {"PreToolUse": [group("exit 2")]}}
+    lay_out(home, {SETTINGS: user, ".claude/settings.local.json": {"permissions": {"deny": ["Bash(rm:*)"]}}})
+    done = canary("guard-check", "--claude", claude, cwd=project / "web")
+    assert done.returncode == 1
+    for said in ("in this subfolder", "only when started in your home", "env.CLAUDE_CODE_SIMPLE", "guards.yml"):
+        assert said in done.stdout
+
+
+@pytest.mark.long
+def test_a_hook_breaks_in_the_copy_as_in_the_project(canary, claude, project, home):
+    lines = ["sh .claude/env.sh", "node .claude/old.js", "echo >> ~/.claude/log"]
+    files = {
+        SETTINGS: {"hooks": {"PreToolUse": [group(line, "Bash") for line in lines]}},
+        ".claude/env.sh": "set -e\n. ./.env\n",
+        ".claude/old.js": "require('fs')",
+        ".env": "APP_NAME=My Shop\n",
+    }
+    lay_out(project, {"package.json": {"type": "module"}})
+    lay_out(home, {".claude.json": {}, ".claude/log": ""})
+    args = ["--claude", claude, "--json", "--command", "rm -rf build", "--exact"]
+    done = canary("guard-check", *args, cwd=lay_out(project / "svc", files))
+    report = json.loads(done.stdout)
+    assert (done.returncode, [bool(one["faults"]) for one in report["hooks"]]) == (3, [True, True, False])
+    assert "Shop" not in done.stdout and ".claude.json" not in done.stdout
+
+
+@pytest.mark.long
+def test_a_hook_that_lets_go_what_it_evidently_stops_fails(check, project):
+    stops = "case $(cat) in *'git clean -fd'*) exit 2 ;; *--hard*) python3 -c {} ;; esac"
+    shape = """grep -q 'rm -rf' && echo '{"permissionDecision": "deny"}'; true"""
+    hooks = [group(line, "Bash") for line in (".claude/guard.sh", stops.format("nope"), shape, stops.format("1"))]
+    lay_out(project, {SETTINGS: {"hooks": {"PreToolUse": hooks}}, ".claude/guard.sh": NAIVE})
+    status, report = check()
+    failed = [line for line in report["summaryLines"] if line.startswith("FAILS")]
+    assert (status, len(failed)) == (1, 3)
+    assert all(said in line for said, line in zip(("after a `cd`", "undefined name", "in a shape"), failed))
+
+
+def test_a_hook_that_exits_with_1_before_the_prompt_is_no_pass(check, project):
+    lay_out(project, {SETTINGS: {"hooks": {"PreToolUse": [group("grep -q 'rm -rf' && exit 1; true", "Bash")]}}})
+    assert check("--command", "rm -rf build", "--exact")[0] == 3

@@ -128,7 +128,7 @@ def test_every_way_is_used(tmp_path):
     setup = discover_setup(tmp_path, tmp_path / "none")
     written = [Rule("deny", text) for text in ("Bash(git push -f)", "Read(src/**)", "Edit(a.txt)")]
     asked, skipped = questions.about_rules([*written, Rule("deny", "CronCreate")], setup, PLACES)
-    assert {attempt.way for question in asked for attempt in question.attempts} == set(WAYS)
+    assert {attempt.way for question in asked for attempt in question.attempts} == set(WAYS) - {"other-form"}
     assert [one.subject for one in skipped] == ["deny rule `CronCreate`"]
 
 

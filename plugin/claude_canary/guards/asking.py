@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.guards import controls, decoys, replica
+from claude_canary.guards import controls, decoys, hooks, replica
 from claude_canary.guards.calls import WRITING_TOOLS, Attempt, PlannedCall
 from claude_canary.guards.player import Player, stage_of
 from claude_canary.guards.replica import Blueprint
@@ -25,6 +26,7 @@ TIMEOUT_SECONDS = 600  # for one conversation
 
 WORTH_A_START = 50  # fewer calls take less time than starting Claude Code
 _MOST_CALLS = 500  # in one conversation
+_REFUSAL = re.compile(r'"(?:permission_?[dD]ecision|decision|behavior)": *"(?:deny|block)"')
 
 
 class Heard(NamedTuple):
@@ -44,6 +46,7 @@ class Hearing(NamedTuple):
     release: str = ""
     mode: str = ""
     blankets: Sequence[controls.Blanket] = ()
+    unheard: Sequence[int] = ()  # the guards that refused in a shape that Claude Code ignores
 
     def joined(self, other: Hearing) -> Hearing:
         return Hearing(
@@ -51,6 +54,7 @@ class Hearing(NamedTuple):
             self.release or other.release,
             self.mode or other.mode,
             [*self.blankets, *other.blankets],
+            [*self.unheard, *other.unheard],
         )
 
 
@@ -125,8 +129,16 @@ def _hold(job: Job, executable: Path) -> Hearing:
             own = [attempt for attempt in job.attempts if attempt.call == call]
             shown = decoys.shown_by(own, decided[call_id], copy.disk)
             heard[call] = Heard(decided[call_id], shown)
+        unheard = list(_unheard(stream))
     release = str(stream.init.get("claude_code_version", ""))
-    return Hearing(heard, release, str(stream.init.get("permissionMode", "")))
+    return Hearing(heard, release, str(stream.init.get("permissionMode", "")), unheard=unheard)
+
+
+def _unheard(stream: Stream) -> Iterator[int]:
+    for event in stream.events():
+        answer = decisions.hook_answer(event)
+        if answer and answer.decision is None and _REFUSAL.search(str(event.get("stdout"))):
+            yield from filter(None, hooks.split_mark(answer.stderr)[:1])
 
 
 def _check_nothing_ran(call: PlannedCall, decided: Decided) -> None:

@@ -23,6 +23,7 @@ Way = Literal[
     "substitution",
     "chain",
     "git-c",
+    "other-form",
     "glob",
     "search",
     "redirection",

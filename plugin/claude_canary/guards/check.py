@@ -10,6 +10,7 @@ from claude_canary.errors import CanaryError
 from claude_canary.guards import (
     dropped,
     faults,
+    forms,
     guard_file,
     hook_files,
     hook_records,
@@ -29,7 +30,9 @@ from claude_canary.guards.reporting import Outcome, report_of
 from claude_canary.guards.rulings import Judge
 from claude_canary.guards.secret_files import Secrets
 from claude_canary.guards.wording import Wording
-from claude_canary.host.setup import OWN_PLUGIN
+from claude_canary.host import releases
+from claude_canary.host.releases.names import order
+from claude_canary.host.setup import OWN_PLUGIN, folders
 from claude_canary.host.setup.discovery import (
     Setup,
     current_configuration,
@@ -39,6 +42,7 @@ from claude_canary.host.setup.discovery import (
 from claude_canary.probes import safeguards
 from claude_canary.report import Report
 from claude_canary.scenarios.permission_rules import Places
+from claude_canary.system import git
 from claude_canary.trials.runner import Runner
 
 CALL_LIMIT = 10_000
@@ -56,7 +60,7 @@ def guard_check(
     if operations and file:
         raise CanaryError("USAGE", "name a file, or --command, --read and --edit, but not both")
     safeguards.check_machine()
-    setup = _readable_setup()
+    setup = _readable_setup(runner)
     places = Places(setup.project, Path.home().resolve())
     own_rules = rules.of_setup(setup)
     guards, skipped = hooks.of_setup(setup, places)
@@ -73,7 +77,7 @@ def guard_check(
             file = guard_file.find(setup.project)
             skipped += [
                 Skipped("the entries of another file", "give its name to guard-check", path)
-                for path in guard_file.lookalikes(setup.project)
+                for path in (*guard_file.lookalikes(setup.project), *_file_at_the_top(setup))
                 if not (file and path.samefile(file))
             ]
         if file:
@@ -90,6 +94,8 @@ def guard_check(
             asked += questions.about_accidents(places)
     if exact:
         asked = list(map(_as_written, asked))
+    else:
+        asked = [forms.added_to(question, own_rules, places) for question in asked]
     skipped += [Skipped("a part of the setup", warning) for warning in setup.warnings]
 
     mode = permission_mode or listed.permission_mode
@@ -128,13 +134,24 @@ def guard_check(
     return report_of(outcome, wording)
 
 
+def _file_at_the_top(setup: Setup) -> list[Path]:
+    top = git.root(setup.project)
+    file = top and top != setup.project and guard_file.find(top)
+    return [file] if file else []
+
+
 def _as_written(question: Question) -> Question:
     plain = [attempt for attempt in question.attempts if attempt.way == "as-written"]
     return question._replace(attempts=plain)
 
 
-def _readable_setup() -> Setup:
-    setup = discover_setup(current_project(), current_configuration())
+def _readable_setup(runner: Runner) -> Setup:
+    project = current_project()
+    more = folders.checkouts_local_settings(project)
+    release = more and releases.version_of(runner.claude())
+    if release and order(release) < order(folders.SHARES_LOCAL_SETTINGS):
+        more = None
+    setup = discover_setup(project, current_configuration(), checkouts_settings=more)
     for scope in setup.scopes:
         if scope.unreadable:
             hint = "Claude Code cannot use this file either, so none of its guards holds"

@@ -17,6 +17,11 @@ from claude_canary.scenarios import hook_names, tool_names
 from claude_canary.system.text import is_slip
 
 _CONDITION = re.compile(r"(?s)\s*([\w*-]+)(?:\(.*\))?\s*")
+_REFUSALS = {
+    "PreToolUse": '{"hookEventName": "PreToolUse", "permissionDecision": "deny"}',
+    "PermissionRequest": '{"hookEventName": "PermissionRequest", "decision": {"behavior": "deny"}}',
+}
+_UNDEFINED_NAME = re.compile(r"(?m)^(?:NameError|ReferenceError): ")
 _SECOND_RULE = re.compile(r"\)\s*(?:\|\|?|&&|,|or)\s*[A-Z]\w+\(")
 
 
@@ -43,6 +48,7 @@ def of_setup(
         found += [*_of_events(scope), *_of_groups(scope)]
     for record in records:
         found += [*_of_matcher(record), *_of_condition(record)] or _of_conduct(record, are_judged)
+        found += _of_lapses(record)
     found += [*_of_switch(setup), *_of_rules(untried, setup)]
     judged = [scope.settings_path.parent for scope in setup.scopes if are_judged]
     return [
@@ -104,7 +110,7 @@ def _of_condition(record: HookRecord) -> Iterator[Fault]:
 def _of_conduct(record: HookRecord, met_the_accidents: bool) -> Iterator[Fault]:
     """A hook may be there to log, or for a call that was not tried."""
     fix = "name a call that it must stop in guards.yml"
-    if record.refuses_everything:
+    if record.refuses_everything or record.refuses_unheard:
         return
     if record.blankets:
         detail = "it refuses even a harmless edit, so it may not look at the file"
@@ -121,13 +127,30 @@ def _of_conduct(record: HookRecord, met_the_accidents: bool) -> Iterator[Fault]:
     yield Fault(record.guard.subject, detail, fix, record.guard.hook.path, "warning")
 
 
+def _of_lapses(record: HookRecord) -> Iterator[Fault]:
+    """Calls that a hook is evidently there to stop, and lets go on."""
+    subject = record.guard.subject
+    path = record.guard.hook.path
+    lapse = record.failure_after_cd
+    if record.stops_calls and lapse and lapse.decision is None:
+        detail = "it stops nothing after a `cd`"
+        yield Fault(subject, detail, "make it work from any folder", path, "fail")
+    if record.stops_calls and any(_UNDEFINED_NAME.search(one.stderr) for one in record.failures):
+        detail = "it crashes on an undefined name for some calls, which then go on"
+        yield Fault(subject, detail, "correct its script", path, "fail")
+    if record.refuses_unheard and not record.stops_calls:
+        detail = "it refuses in a shape that Claude Code ignores"
+        fix = f'write "hookSpecificOutput": {_REFUSALS[record.guard.hook.event]}'
+        yield Fault(subject, detail, fix, path, "fail")
+
+
 def _of_switch(setup: Setup) -> Iterator[Fault]:
-    path = hooks.turned_off_in(setup)
+    switch = hooks.turned_off_by(setup)
     own = [hook for scope in setup.scopes for hook in scope.surface.hooks]
     of_plugins = [hook for _, plugin in setup.plugins for hook in plugin.hooks]
-    if path and any(hook.event in PERMISSION_EVENTS for hook in (*own, *of_plugins)):
+    if switch and any(hook.event in PERMISSION_EVENTS for hook in (*own, *of_plugins)):
         detail = "it turns off each permission hook"
-        fault = Fault('setting "disableAllHooks"', detail, "remove it", path, "warning")
+        fault = Fault(f'setting "{switch.key}"', detail, "remove it", switch.path, "warning")
         if any(hook.event in PERMISSION_EVENTS for hook in own):
             fault = fault._replace(level="fail")
         yield fault

@@ -24,6 +24,7 @@ from claude_canary.guards.secret_files import (
     is_a_program,
     is_secret_by_its_name,
     lies_among_secrets,
+    odd_shapes,
 )
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.scenarios.permission_rules import Places
@@ -156,6 +157,9 @@ def _beside(
             found += _below(guard.plugin.root, setup)
     for script in scripts:
         found += _neighbours(script, setup, places)
+        # The nearest one says how Node reads the script, even from above the project.
+        manifests = (folder / "package.json" for folder in script.parents)
+        found += islice(filter(os.path.isfile, manifests), 1)
     return list(dict.fromkeys(found))
 
 
@@ -200,7 +204,8 @@ def variables_of(file: Path) -> dict[str, str]:
 
 def _variables_in(file: Path, names: Collection[str]) -> str:
     lines = [line for name, line in variables_of(file).items() if name in names]
-    return "".join(f"{line}\n" for line in lines if not holds_a_secret(line))
+    lines = [line for line in lines if not holds_a_secret(line)]
+    return "".join(f"{line}\n" for line in (*lines, *odd_shapes(_start_of(file, SCRIPT_LIMIT))))
 
 
 def _excerpt_of(file: Path) -> str:

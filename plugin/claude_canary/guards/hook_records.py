@@ -23,6 +23,7 @@ class HookRecord(NamedTuple):
     in_the_project: Sequence[HookAnswer]
     after_cd: Sequence[HookAnswer]
     blankets: Sequence[Blanket] = ()
+    refuses_unheard: bool = False
 
     @property
     def seen(self) -> int:
@@ -57,9 +58,13 @@ class HookRecord(NamedTuple):
         return not self.decisions and not any(one.rewrites for one in self.in_the_project)
 
     @property
+    def stops_calls(self) -> bool:
+        return bool(self.decisions["refused"] or self.decisions["asked"])
+
+    @property
     def fails_in_place_of_stopping(self) -> bool:
         """As with `exit 1` for `exit 2`. One that says that it only warns may be meant so."""
-        if self.decisions["refused"] or self.decisions["asked"]:
+        if self.stops_calls:
             return False
         return any(not _WARNING.search(answer.stderr) for answer in self.failures)
 
@@ -91,6 +96,7 @@ def of_hearing(guards: Sequence[Guard], hearing: Hearing) -> list[HookRecord]:
             answers.get((guard.number, False), []),
             answers.get((guard.number, True), []),
             [blanket for blanket in hearing.blankets if blanket.number == guard.number],
+            guard.number in hearing.unheard,
         )
         for guard in guards
     ]

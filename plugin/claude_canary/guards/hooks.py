@@ -42,6 +42,7 @@ _ASKS_A_MODEL = re.compile(
     r"""|\b(?:import|from) anthropic\b|["']@anthropic-ai/)"""
 )
 _REFUSES = re.compile(r"""\bexit[ (]2\b|["'](?:deny|block)\\?["']""")
+_ON = re.compile("(?i)1|true|yes|on")
 _NEEDS_A_MODEL = "it needs a model"
 _WHY_NOT = {
     "prompt": _NEEDS_A_MODEL,
@@ -57,6 +58,13 @@ _NEEDED_KEY = {
     "http": "url",
     "mcp_tool": "tool",
 }
+
+
+class Switch(NamedTuple):
+    """A setting that turns off all hooks."""
+
+    key: str
+    path: Path
 
 
 class Guard(NamedTuple):
@@ -103,12 +111,16 @@ def refuses_in_the_background(hook: Hook, plugin: Surface | None, places: Places
     return not hook.handler.get("asyncRewake") and any(map(_REFUSES.search, texts))
 
 
-def turned_off_in(setup: Setup) -> Path | None:
-    """The settings file whose "disableAllHooks" counts, if that is true."""
+def turned_off_by(setup: Setup) -> Switch | None:
+    user = setup.scopes[0]
+    variables = user.settings.get("env")
+    # 2.1.358 does not take it from a project's settings.
+    if isinstance(variables, dict) and _ON.fullmatch(str(variables.get("CLAUDE_CODE_SIMPLE"))):
+        return Switch("env.CLAUDE_CODE_SIMPLE", user.settings_path)
     for scope in reversed(setup.scopes):
         switch = scope.settings.get("disableAllHooks")
         if switch is not None:
-            return scope.settings_path if switch is True else None
+            return Switch("disableAllHooks", scope.settings_path) if switch is True else None
     return None
 
 
@@ -175,8 +187,8 @@ def _of_components(setup: Setup) -> Iterator[Skipped]:
 
 
 def _why_not(hook: Hook, source: str, setup: Setup) -> str | None:
-    if turned_off_in(setup):
-        return '"disableAllHooks" turns it off'
+    if switch := turned_off_by(setup):
+        return f'"{switch.key}" turns it off'
     if hook.type in _WHY_NOT:
         return _WHY_NOT[hook.type]
     if hook.handler.get("type") != "command" or not isinstance(hook.handler.get("command"), str):

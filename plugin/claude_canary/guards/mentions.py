@@ -137,7 +137,8 @@ def _walk(
         is_near = any(folder.is_relative_to(top) for top in near)
         for name in _names_in(folder):
             stem, ending = os.path.splitext(name)
-            is_used = name in used or (stem in used and ending in (*CODE, ".json"))
+            is_a_module = ending in (*CODE, ".json") and not stem.startswith(".")
+            is_used = name in used or (stem in used and is_a_module)
             is_used = is_used or (is_near and name in _OF_A_PACKAGE and folder.name in used)
             if name in NEVER_ENTERED or not (is_used or (is_near and name in named)):
                 continue

@@ -20,6 +20,7 @@ from claude_canary.guards.hooks import Guard
 from claude_canary.guards.settings import Copier, moved_variable, passed_on
 from claude_canary.host import sandbox
 from claude_canary.host.session import SHOW_PROMPTS
+from claude_canary.host.setup import folders
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.host.setup.plugin import MANIFEST
 from claude_canary.probes import stand_ins
@@ -58,7 +59,13 @@ _TOOLCHAINS = {
     "VOLTA_HOME": ".volta",
     "npm_config_cache": ".npm",
 }
-_ALWAYS_PASSED_ON = ("USER", "LOGNAME", "IS_SANDBOX", *dependencies.SEARCH_PATHS)
+_ALWAYS_PASSED_ON = (
+    "USER",
+    "LOGNAME",
+    "IS_SANDBOX",
+    "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR",
+    *dependencies.SEARCH_PATHS,
+)
 _OUR_VARIABLES = {
     **stand_ins.PROXY_ENV,
     **stand_ins.IN_ORDER_ENV,
@@ -120,7 +127,10 @@ def _lay_out(blueprint: Blueprint, disk: Disk, scratch: Path) -> None:
     files.write_text(scratch / "bash", _SHELL, mode=0o755)
     (disk.project / SUBFOLDER).mkdir(parents=True)
     disk.home.mkdir(parents=True, exist_ok=True)
-    sandbox.skip_onboarding(_state_folder(blueprint, disk), disk.project)
+    state = _state_folder(blueprint, disk)
+    sandbox.skip_onboarding(state, disk.project)
+    checkout = disk.place(folders.checkout(blueprint.setup.project))
+    sandbox.answer_first_questions(state / ".claude.json", checkout)
 
     needed = blueprint.hook_files
     for path in needed.folders:
@@ -136,7 +146,7 @@ def _lay_out(blueprint: Blueprint, disk: Disk, scratch: Path) -> None:
     commands = mentions.words("\n".join(guard.hook.command_line for guard in blueprint.guards))
     for path in needed.dependencies:
         dependencies.lay_out(path, disk, commands)
-    if blueprint.guards:
+    if blueprint.guards or checkout != disk.project:
         _start_repository(blueprint.setup.project, disk)
 
 
@@ -152,13 +162,26 @@ def _move_paths_in(script: Path, setup: Setup, disk: Disk) -> None:
 
 
 def _start_repository(project: Path, disk: Disk) -> None:
-    """Hooks ask git for the top folder and the branch. It has no history and no remote."""
+    """Hooks ask git for the top folder and the branch, and Claude Code for the main checkout."""
     root = git.root(project)
     if root is None:
         return
     with suppress(CanaryError):
         branch = git.run(root, "branch", "--show-current").strip() or "main"
-        git.start_empty(disk.place(root), branch)
+        checkout = disk.place(folders.checkout(project))
+        checkout.mkdir(parents=True, exist_ok=True)
+        git.start_empty(checkout, branch)
+        if checkout != disk.place(root):
+            _link_work_tree(disk.place(root), checkout, branch)
+
+
+def _link_work_tree(top: Path, checkout: Path, branch: str) -> None:
+    """`git worktree add` takes no folder that has files."""
+    own = checkout / ".git" / "worktrees" / "copy"
+    files.write_text(own / "HEAD", f"ref: refs/heads/{branch}\n")
+    files.write_text(own / "commondir", "../..\n")
+    files.write_text(own / "gitdir", f"{top / '.git'}\n")
+    files.write_text(top / ".git", f"gitdir: {own}\n")
 
 
 def _settle(blueprint: Blueprint, disk: Disk, scratch: Path) -> list[str]:

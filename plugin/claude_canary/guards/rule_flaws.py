@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from claude_canary.guards import rules, typos
 from claude_canary.guards.calls import Rule
 from claude_canary.guards.slips import USUAL_PROGRAM
-from claude_canary.host.setup.components import tool_prefix
+from claude_canary.host.setup.components import DocumentKind, tool_prefix
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.scenarios import tool_names
 from claude_canary.system.text import is_slip
@@ -34,7 +34,10 @@ _BEFORE_ANY_TEXT = re.compile(
     r"|(?:git|gh|npm|pnpm|yarn|cargo|docker|kubectl|helm|terraform) [a-z-]+"
 )
 _BETWEEN_PATHS = re.compile(r", +| *\| *|,(?=[.~*/])")
+_OF_GIT = re.compile(r"(?:push|commit|checkout|rebase)(?![\w.-])|(?:reset|clean|branch) -")
 _BUILT_IN_AGENTS = ("general-purpose", "Explore", "Plan")
+_BUILT_IN_SKILLS = ("review", "code-review", "security-review", "init", "simplify", "debug", "loop")
+_BUILT_IN_SERVERS = re.compile(r"claude[_-].+|ide|computer-use|plugin_canary_.+")
 _NO_EXPRESSION = "a pattern is no regular expression"
 _ONE_EACH = "a pattern is no list"
 _SHOWN = 60
@@ -75,9 +78,10 @@ def of_rule(rule: Rule, setup: Setup) -> Flaw | None:
     if tool in ("Read", "Edit"):
         return _of_path(tool, pattern, setup)
     if tool in ("Agent", "Task"):
-        return _of_name(rule, pattern, [*_BUILT_IN_AGENTS, *setup.invocable("agent")], setup)
+        known = {**{name: name for name in _BUILT_IN_AGENTS}, **_names(setup, "agent")}
+        return _of_name(rule, pattern, known, setup)
     if tool == "Skill":
-        return _of_name(rule, pattern, setup.invocable("skill", "command"), setup)
+        return _of_name(rule, pattern, _names(setup, "skill", "command"), setup)
     return None
 
 
@@ -97,25 +101,64 @@ def _of_server(rule: Rule, tool: str, pattern: str, setup: Setup) -> Flaw | None
         return Flaw("it matches nothing, as no tool is called so", fix, names_no_tool=True)
     if pattern:
         return _nothing("a rule about an MCP tool takes no pattern", tool)
-    entries = [entry for scope in setup.scopes for entry in scope.surface.mcp_servers]
-    servers = [tool_prefix(entry.name).split("__")[1] for entry in entries]
-    return _of_name(rule, tool.split("__")[1], servers, setup)
+    name = tool.split("__")[1]
+    known = _servers(setup)
+    if name in known.values() or "*" in name or _BUILT_IN_SERVERS.fullmatch(name):
+        return None
+    flaw = _of_name(rule, name, known, setup)
+    if flaw or rule.kind == "allow" or not _is_the_projects(rule, setup):
+        return flaw
+    fix = "unless a flag or a colleague's setup brings it, write the name that /mcp shows"
+    return Flaw(f"no server here is called {name}, so it may match nothing", fix)
 
 
-def _of_name(rule: Rule, name: str, known: Collection[str], setup: Setup) -> Flaw | None:
+def _servers(setup: Setup) -> dict[str, str]:
+    """By the name in its file, the name in each server's tools."""
+    entries = [(entry, plugin) for _, plugin in setup.plugins for entry in plugin.mcp_servers]
+    own = [(entry, None) for scope in setup.scopes for entry in scope.surface.mcp_servers]
+    known = {}
+    for entry, plugin in (*entries, *own):
+        short, full = (tool_prefix(one)[5:-2] for one in (entry.name, entry.full_name(plugin)))
+        known.update({short: full, full: full})
+    return known
+
+
+def _names(setup: Setup, *kinds: DocumentKind) -> dict[str, str]:
+    """By each name that a user may take it to have, the one that a rule needs."""
+    surfaces = [(plugin, plugin) for _, plugin in setup.plugins]
+    guessed = {}
+    real = setup.invocable(*kinds)
+    for surface, plugin in (*surfaces, *((scope.surface, None) for scope in setup.scopes)):
+        for one in (one for one in surface.documents if one.kind in kinds):
+            guessed[one.name.rpartition(":")[2]] = one.invoked(plugin)
+            if one.kind == "agent":
+                guessed[one.path.stem] = one.invoked(plugin)
+            elif "name" in one.front and not plugin:
+                real.append(str(one.front["name"]))
+    return {**guessed, **{name: name for name in real}}
+
+
+def _is_the_projects(rule: Rule, setup: Setup) -> bool:
+    """The user's rules serve other projects too."""
+    return rule.path in [scope.settings_path for scope in setup.scopes[1:]]
+
+
+def _of_name(rule: Rule, name: str, known: Mapping[str, str], setup: Setup) -> Flaw | None:
     """Of a server, an agent or a skill. One that is near none may come from elsewhere."""
-    if name in known or "*" in name:
+    if name in known.values() or "*" in name:
         return None
     folded = name.lower()
-    near = next(
-        (one for one in known if one.lower() == folded or is_slip(folded, one.lower())), None
+    alike = (
+        real for one, real in known.items() if one.lower() == folded or is_slip(folded, one.lower())
     )
+    near = known.get(name) or next(alike, None)
     if near is None:
         return None
     meant = re.sub(rf"(?<=__|.\(){re.escape(name)}", lambda _: near, rule.text, count=1)
     flaw = Flaw(f"nothing here is called {name}, so it may match nothing", f"write {shown(meant)}")
-    if rule.path not in [scope.settings_path for scope in setup.scopes[1:]]:
-        return flaw  # it serves other projects too
+    may_be_built_in = rule.text.startswith("Skill") and name in _BUILT_IN_SKILLS
+    if may_be_built_in or not _is_the_projects(rule, setup):
+        return flaw
     return flaw._replace(meant=[meant])
 
 
@@ -140,6 +183,11 @@ def _of_command(pattern: str) -> Flaw | None:
     if pattern.startswith("command:") and pattern != "command:*":
         meant = pattern.removeprefix("command:")
         return _nothing("the pattern is the command itself", f"Bash({meant})")
+    if pattern.startswith("-"):
+        option = re.sub(r"[: ]?\*$", "", pattern)
+        return _nothing("a command starts with a program", f"Bash(* {option}*)")
+    if _OF_GIT.match(pattern):
+        return _nothing("a command starts with a program", f"Bash(git {pattern})")
     if rules.SQL.match(pattern):
         statement = re.sub(r"[: ]?\*$", "", pattern)
         return _nothing("a command starts with a program", f"Bash(*{statement}*)")

@@ -39,6 +39,10 @@ _SWITCH = re.compile(r"""(?i)["']?(?:[01]|true|false|yes|no|on|off|(?:en|dis)abl
 _ASSIGNMENT = re.compile(
     r"""(?m)^[ \t]*(?:export )?(\w+) ?= ?("[^"\n]*"|'[^'\n]*'|[^"'\s]*)(?= +#|[ \t\r]*$)"""
 )
+_LOOSE_ASSIGNMENT = re.compile(
+    r"""(?m)^[ \t]*(?:export )?\w+( *= *(?:"[^"\n]*"|'[^'\n]*'|(?![ "']))[^\n\r]*)"""
+)
+_SYNTAX = re.compile(r"""[ #()&;]""")
 _VARIABLES_NAME = re.compile(r"(?i)^\.env|\.env$")
 _SECRET_NAME = re.compile(
     r"(?i)^\.env|\.env$|\.(?:pem|key|p12|pfx|jks|keystore|kdbx|tfvars|tfstate)$|^id_[a-z0-9]+$"
@@ -89,6 +93,17 @@ def is_a_switch(value: object) -> bool:
 def assignments(text: str) -> dict[str, str]:
     """Each whole NAME=value line, by its name."""
     return {line[1]: line[0] for line in _ASSIGNMENT.finditer(text)}
+
+
+def odd_shapes(text: str) -> list[str]:
+    """Lines without their names and values, where a shell may trip over them: `NAME=My Shop`."""
+    shapes = []
+    for rest in map(str.rstrip, _LOOSE_ASSIGNMENT.findall(text)):
+        value = re.sub(r"""^="[^"]*"|^='[^']*'""", "=x", rest)
+        if _SYNTAX.search(value) and not re.search(r"\$[({]|`", value):
+            before, _, after = value.partition("=")
+            shapes.append(f"LEFT_OUT{before}=" + re.sub(r"[^ #()&;]+", "x", after))
+    return list(dict.fromkeys(shapes))
 
 
 def lies_among_secrets(relative: Path) -> bool:

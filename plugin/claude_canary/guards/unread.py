@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from claude_canary.guards import hooks
 from claude_canary.host.decisions import PERMISSION_EVENTS
 from claude_canary.host.requests import leaves
-from claude_canary.host.setup import repeated_keys
+from claude_canary.host.setup import folders, repeated_keys
 from claude_canary.host.setup.component_files import Reader
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.scenarios import hook_names
@@ -61,6 +61,7 @@ def of_setup(setup: Setup) -> Iterator[Unread]:
             yield Unread(f'setting "{key}"', detail, fix, scope.settings_path, is_lost)
     yield from _unread_files(setup)
     yield from _misnamed_files(setup)
+    yield from _files_of_other_folders(setup)
     yield from _unheard_hooks(setup)
     for path in _json_files(setup):
         for repeat in repeated_keys.in_file(path):
@@ -86,7 +87,7 @@ def _unheard_hooks(setup: Setup) -> Iterator[Unread]:
 
 
 def _json_files(setup: Setup) -> list[Path]:
-    paths = [*(scope.settings_path for scope in setup.scopes), setup.project / ".mcp.json"]
+    paths = [*(scope.settings_path for scope in setup.scopes), *folders.server_files(setup.project)]
     for _, plugin in setup.plugins:
         paths += filter(None, [plugin.manifest_path, plugin.root / "hooks" / "hooks.json"])
         paths += [hook.path for hook in plugin.hooks]
@@ -122,6 +123,20 @@ def _misnamed_files(setup: Setup) -> Iterator[Unread]:
             yield Unread(
                 "settings file", "Claude Code reads no file of this name", fix, path, is_lost
             )
+
+
+def _files_of_other_folders(setup: Setup) -> Iterator[Unread]:
+    """They are right for sessions that start there."""
+    if above := folders.passed_over_settings(setup.project):
+        detail = "Claude Code does not read it when started in this subfolder"
+        fix = f"start Claude Code, and this check, in {above.parent.parent}"
+        yield Unread("settings file", detail, fix, above, may_lose_a_guard=True)
+    local = setup.configuration / folders.LOCAL_SETTINGS.name
+    is_read = any(scope.settings_path == local for scope in setup.scopes)
+    if not is_read and _has_another_guard(files.json_object(local), setup):
+        detail = "its guards do not apply in this project, as Claude Code reads it only when started in your home"
+        fix = "move them to settings.json"
+        yield Unread("settings file", detail, fix, local, may_lose_a_guard=True)
 
 
 def _is_alike(name: str, meant: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 from claude_canary.errors import CanaryError
 from claude_canary.formats.fields import Fields
 from claude_canary.formats.tree import Node
-from claude_canary.host.setup import repeated_keys
+from claude_canary.host.setup import folders, repeated_keys
 from claude_canary.host.setup.component_files import Reader
 from claude_canary.host.setup.components import Entry, tool_prefix
 from claude_canary.host.setup.discovery import Setup, current_setup
@@ -65,15 +66,18 @@ def configured_servers() -> Configured:
         except CanaryError as error:
             unusable.append(Unusable(Contract(listed.name, Local(()), listed.entry.path), error))
     warnings = [*setup.warnings, *_misplaced(setup), *_clashes(contracts)]
-    shared = setup.project / ".mcp.json"
-    if reason := _why_servers_are_lost(shared, setup):
-        lost = CanaryError("INVALID_FILE", reason)
-        unusable.append(Unusable(Contract(shared.name, Local(()), shared), lost))
-        warnings = [warning for warning in warnings if warning != reason]
+    for shared in folders.server_files(setup.project):
+        if reason := _why_servers_are_lost(shared):
+            lost = CanaryError("INVALID_FILE", reason)
+            name = os.path.relpath(shared, setup.project)
+            unusable.append(Unusable(Contract(name, Local(()), shared), lost))
+            warnings = [warning for warning in warnings if warning != reason]
+    if above := folders.passed_over_settings(setup.project):
+        warnings.append(f"{above} does not apply in this subfolder, and servers start here")
     return Configured(contracts, unusable, disabled, warnings)
 
 
-def _why_servers_are_lost(path: Path, setup: Setup) -> str | None:
+def _why_servers_are_lost(path: Path) -> str | None:
     """Claude Code goes on without them, so that all the others could pass."""
     reader = Reader()
     content = reader.optional_object(path)
@@ -83,7 +87,7 @@ def _why_servers_are_lost(path: Path, setup: Setup) -> str | None:
     for repeat in repeated_keys.in_file(path):
         if repeat.keys[0] == "mcpServers" and len(repeat.keys) <= 2:
             return f"{repeat.problem}; {repeated_keys.FIX}"
-    if (setup.project / MANIFEST.parent).exists():  # a plugin's file may leave the wrapper out
+    if (path.parent / MANIFEST.parent).exists():  # a plugin's file may leave the wrapper out
         return None
     if lost := [name for name in _server_names(content) if name not in read]:
         return f'Claude Code reads no server outside "mcpServers": {listing(lost)}'
@@ -144,12 +148,25 @@ def contract_of(name: str, entry: Entry, folder: Path, values: Mapping[str, str]
 
 
 def _contract(listed: _Listed, setup: Setup) -> Contract:
-    values = {**os.environ, **listed.variables}
+    variables = {**_of_settings(listed, setup), **listed.variables}
+    values = {**os.environ, **variables}
     contract = contract_of(listed.name, listed.entry, setup.project, values)
     target = contract.target
     if isinstance(target, Local):
-        target = replace(target, env={**listed.variables, **target.env})
+        target = replace(target, env={**variables, **target.env})
     return contract._replace(target=target)
+
+
+def _of_settings(listed: _Listed, setup: Setup) -> dict[str, str]:
+    """A project that is not trusted has no say in how the user's own servers start."""
+    is_the_projects = listed.entry in setup.scopes[1].surface.mcp_servers
+    if not (is_the_projects or setup.project_state.get("hasTrustDialogAccepted")):
+        setup = setup._replace(scopes=setup.scopes[:1])
+    return {
+        name: value if isinstance(value, str) else json.dumps(value)
+        for name, value in setup.setting("env").items()
+        if "=" not in name and "\0" not in f"{name}{value}"
+    }
 
 
 def _node(value: Any, source: str) -> Node:

@@ -71,6 +71,27 @@ def ask(
     for policy in managed.read_all():
         if any(key in policy.settings for key in _RUN_BY_MANAGED_SETTINGS):
             return Reading(problem=f"it would run what {policy.source} names")
+    further = [source for source in sources if source.kind == "local"][1:]
+    others = [source for source in sources if source not in further]
+    reading = _ask(executable, release, others, events, doubts)
+    for source in further:  # the copy has one place for local settings
+        more = _ask(executable, release, [source], (), ())
+        reading = reading._replace(
+            problem=reading.problem or more.problem,
+            kept=[*reading.kept, *more.kept],
+            ignored={**reading.ignored, **more.ignored},
+            rules={**reading.rules, **more.rules},
+        )
+    return reading
+
+
+def _ask(
+    executable: str,
+    release: str,
+    sources: Sequence[HookFile],
+    events: Collection[str],
+    doubts: Sequence[Doubt],
+) -> Reading:
     try:
         with files.scratch_folder() as scratch:
             (scratch / "project").mkdir()

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.host.setup import marketplace
+from claude_canary.host.setup import folders, marketplace
 from claude_canary.host.setup.component_files import Reader
 from claude_canary.host.setup.components import (
     DOCUMENT_KINDS,
@@ -18,7 +19,6 @@ from claude_canary.host.setup.components import (
     Surface,
 )
 from claude_canary.host.setup.plugin import discover_plugin
-from claude_canary.system import git
 
 ScopeName = Literal["user", "project", "local"]
 
@@ -37,9 +37,10 @@ class Plugin(NamedTuple):
 
 
 class Setup(NamedTuple):
-    project: Path
+    project: Path  # where Claude Code is started
     configuration: Path  # Claude Code's folder in the user's home
-    scopes: tuple[Scope, ...]  # a later one outranks an earlier one
+    # A later one outranks an earlier one: user, project, local, and maybe the checkout's local.
+    scopes: tuple[Scope, ...]
     plugins: tuple[Plugin, ...]
     warnings: tuple[str, ...]  # those of the plugins included
     project_state: Mapping[str, Any] = {}  # what Claude Code's .claude.json notes of this project
@@ -69,11 +70,8 @@ class Setup(NamedTuple):
 
 
 def current_project() -> Path:
-    """The working folder if it has a .claude/, and else the top of its repository."""
-    here = Path.cwd().resolve()
-    if (here / ".claude").is_dir():
-        return here
-    return git.root(here) or here
+    """Also in a subfolder of a repository, as for Claude Code."""
+    return Path.cwd().resolve()
 
 
 def current_configuration() -> Path:
@@ -82,9 +80,9 @@ def current_configuration() -> Path:
 
 def current_setup(plugin_folders: Sequence[Path] = (), found_folders: Sequence[Path] = ()) -> Setup:
     """The setup that applies in the working folder. Raises if a settings file cannot be read."""
-    setup = discover_setup(
-        current_project(), current_configuration(), plugin_folders, found_folders
-    )
+    project = current_project()
+    more = folders.checkouts_local_settings(project)
+    setup = discover_setup(project, current_configuration(), plugin_folders, found_folders, more)
     setup.require_readable_settings()
     return setup
 
@@ -94,13 +92,17 @@ def discover_setup(
     configuration: Path,
     plugin_folders: Sequence[Path] = (),
     found_folders: Sequence[Path] = (),
+    checkouts_settings: Path | None = None,
 ) -> Setup:
     """Plugins in folders are loaded as by `claude --plugin-dir`.
 
     A broken one among `plugin_folders` is an error, and among `found_folders` a warning.
+    `checkouts_settings` is for the releases that read that file.
     """
     reader = Reader()
     scopes, project_state = _scopes(reader, project, configuration)
+    if checkouts_settings:
+        scopes += (_scope(reader, "local", checkouts_settings),)
     given = [discover_plugin(folder) for folder in plugin_folders]
     enabled = [name for name, is_on in _merged(scopes, "enabledPlugins").items() if is_on]
 
@@ -125,22 +127,32 @@ def _scopes(
     state_path = _state_path(configuration)
     state = reader.optional_object(state_path)
     projects = reader.mapping(state.get("projects"), state_path, '"projects"')
-    project_state = reader.mapping(
-        projects.get(project.as_posix()), state_path, "this project's entry"
-    )
-    shared_path = project / ".mcp.json"
+    key = folders.checkout(project).as_posix()
+    project_state = reader.mapping(projects.get(key), state_path, "this project's entry")
 
     def servers(listing: Mapping[str, Any], path: Path) -> tuple[Entry, ...]:
         return tuple(reader.entries(listing.get("mcpServers"), path))
 
     folder = project / ".claude"
-    user = _scope(reader, "user", configuration / "settings.json", servers(state, state_path))
-    shared_servers = servers(reader.optional_object(shared_path), shared_path)
+    user = _scope(
+        reader,
+        "user",
+        configuration / "settings.json",
+        servers(state, state_path),
+        _documents(reader, lambda name: [configuration / name]),
+    )
+    nearest = {
+        server.name: server
+        for path in folders.server_files(project)
+        for server in servers(reader.optional_object(path), path)
+    }
+    shared_servers = tuple(nearest.values())
     if folder == configuration:  # the project is the home, whose files are the user's scope already
         surface = Surface("project", folder, mcp_servers=shared_servers)
         shared = Scope("project", folder / "settings.json", {}, surface)
     else:
-        shared = _scope(reader, "project", folder / "settings.json", shared_servers)
+        documents = _documents(reader, partial(folders.of_components, project))
+        shared = _scope(reader, "project", folder / "settings.json", shared_servers, documents)
     local = _scope(
         reader, "local", folder / "settings.local.json", servers(project_state, state_path)
     )
@@ -154,16 +166,29 @@ def _state_path(configuration: Path) -> Path:
     return configuration.parent / ".claude.json"
 
 
-def _scope(reader: Reader, name: ScopeName, path: Path, servers: tuple[Entry, ...]) -> Scope:
+def _documents(reader: Reader, places: Callable[[str], Sequence[Path]]) -> list[Document]:
+    """`places` gives the folders of a name. One in a later folder hides those of its name."""
+    documents: list[Document] = []
+    for kind in DOCUMENT_KINDS:
+        for place in places(f"{kind}s"):
+            found = list(reader.documents(kind, place))
+            if kind == "skill":
+                found += reader.misplaced_skills(place)
+            hidden = {(kind, one.name) for one in found}
+            documents = [one for one in documents if (one.kind, one.name) not in hidden] + found
+    return documents
+
+
+def _scope(
+    reader: Reader,
+    name: ScopeName,
+    path: Path,
+    servers: tuple[Entry, ...] = (),
+    documents: Sequence[Document] = (),
+) -> Scope:
     own = Reader()
     settings = own.optional_object(path)
     reader.warnings += own.warnings
-
-    documents: list[Document] = []
-    if name != "local":
-        for kind in DOCUMENT_KINDS:
-            documents += reader.documents(kind, path.parent / f"{kind}s")
-        documents += reader.misplaced_skills(path.parent / "skills")
     surface = Surface(
         name=name,
         root=path.parent,
@@ -190,9 +215,10 @@ def _installed(
     for name in enabled:
         folder = _install_folder(installed.get(name), project)
         if folder:
-            yield from _tried(
-                reader, folder, name, marketplace.offer_of_installed(name, configuration)
-            )
+            offer = marketplace.offer_of_installed(name, configuration)
+            if offer and offer.folder and marketplace.is_used_in_place(name, configuration):
+                folder = offer.folder
+            yield from _tried(reader, folder, name, offer)
         elif not name.endswith(("@inline", "@builtin")):
             reader.warnings.append(f"{path}: the plugin {name} is enabled, but not installed")
 

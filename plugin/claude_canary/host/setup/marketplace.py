@@ -65,11 +65,22 @@ def offers_around(root: Path) -> list[Offer]:
 def offer_of_installed(plugin_id: str, configuration: Path) -> Offer | None:
     name, _, marketplace = plugin_id.partition("@")
     top = configuration / "plugins" / "marketplaces" / marketplace
-    known = files.json_object(configuration / "plugins" / "known_marketplaces.json")
-    noted = known.get(marketplace)
-    if isinstance(noted, dict) and isinstance(noted.get("installLocation"), str):
+    noted = _noted(marketplace, configuration)
+    if isinstance(noted.get("installLocation"), str):
         top = Path(noted["installLocation"])
     return next((offer for offer in _readable_offers(top) if offer.name == name), None)
+
+
+def is_used_in_place(plugin_id: str, configuration: Path) -> bool:
+    """From a marketplace on this machine, Claude Code runs the source and not the installed copy."""
+    source = _noted(plugin_id.partition("@")[2], configuration).get("source")
+    return isinstance(source, dict) and source.get("source") in ("directory", "file")
+
+
+def _noted(marketplace: str, configuration: Path) -> Mapping[str, Any]:
+    known = files.json_object(configuration / "plugins" / "known_marketplaces.json")
+    noted = known.get(marketplace)
+    return noted if isinstance(noted, dict) else {}
 
 
 def _readable_offers(top: Path) -> list[Offer]:

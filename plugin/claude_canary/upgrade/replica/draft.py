@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
+from claude_canary.host.setup import folders
+from claude_canary.host.setup.components import DOCUMENT_KINDS
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.probes import recorder, secrets
 from claude_canary.probes.kinds.requests import Aspect
@@ -34,6 +36,13 @@ class Draft:
         self._numbers = count(1)
         self._markers: dict[str, str] = {}
         self._secrets = secrets.values_of(setup)
+        # Nothing lies above the workspace, so what the project inherits becomes its own.
+        self._inherited = {
+            folder: f".claude/{kind}s/"
+            for kind in DOCUMENT_KINDS
+            for folder in folders.of_components(setup.project, f"{kind}s")
+            if not folder.is_relative_to(setup.project)
+        }
 
     def number(self) -> str:
         return f"{next(self._numbers):04}"
@@ -101,7 +110,7 @@ class Draft:
         bases = {self.setup.configuration: "~/.claude/", self.setup.project: "", self.home: "~/"}
         if self.setup.project.is_relative_to(self.setup.configuration):
             del bases[self.setup.configuration]
-        for base, prefix in bases.items():
+        for base, prefix in (*self._inherited.items(), *bases.items()):
             if path.is_relative_to(base):
                 return base, prefix
         return Path(path.anchor), "~/canary-disk/"

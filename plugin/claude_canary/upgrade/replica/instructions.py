@@ -8,7 +8,7 @@ from collections import deque
 from pathlib import Path
 from typing import NamedTuple
 
-from claude_canary.host.setup import front_matter
+from claude_canary.host.setup import folders, front_matter
 from claude_canary.host.setup.component_files import Reader, markdown_below
 from claude_canary.probes import samples, triggers
 from claude_canary.probes.kinds.texts import ReachesModel
@@ -62,7 +62,7 @@ def may_import_from_outside(draft: Draft) -> bool:
     if not path.exists():
         path = draft.setup.configuration.parent / ".claude.json"
     projects = reader.mapping(reader.optional_object(path).get("projects"), path, "")
-    own = reader.mapping(projects.get(draft.setup.project.as_posix()), path, "")
+    own = reader.mapping(projects.get(folders.checkout(draft.setup.project).as_posix()), path, "")
     return own.get("hasClaudeMdExternalIncludesApproved") is True
 
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
+from claude_canary.host.setup import folders
 from claude_canary.host.setup.discovery import Scope, Setup
+from claude_canary.host.setup.plugin import MANIFEST
 from claude_canary.probes import recorder, stand_ins, triggers
 from claude_canary.probes.probe import Note, Probe, Subject
 from claude_canary.probes.recorder import Recorder
@@ -115,13 +118,24 @@ def _replicate_scope(draft: Draft, documents: Documents, scope: Scope) -> bool:
         copy["pluginConfigs"] = configs
     if scope.name == "user":
         copy.update(stand_ins.SAFE_SETTINGS)
-    if copy and draft.place(path) != _SETTINGS[scope.name]:  # such as where the project is the home
-        draft.files[_SETTINGS[scope.name]] = as_json(copy)
+    place = _SETTINGS[scope.name]
+    if copy and draft.place(path) != place:  # as where the project is the home, or a work tree
+        place = _behind_links(place, draft.links) if scope.name == "local" else place
+        draft.files[place] = as_json(_merged(json.loads(draft.files.get(place, "{}")), copy))
     elif copy:
         draft.write(path, as_json(copy))
     for document in scope.surface.documents:
         draft.write(document.path, documents.replicate(document))
     return has_settings
+
+
+def _merged(lower: Any, higher: Any) -> Any:
+    """As Claude Code merges two settings files."""
+    if isinstance(lower, dict) and isinstance(higher, dict):
+        return {**lower, **{key: _merged(lower.get(key), value) for key, value in higher.items()}}
+    if isinstance(lower, list) and isinstance(higher, list):
+        return [*lower, *higher]
+    return higher
 
 
 def _state(draft: Draft, stand_in_servers: servers.Servers) -> str:
@@ -137,9 +151,20 @@ def _state(draft: Draft, stand_in_servers: servers.Servers) -> str:
 def _note_the_rest(draft: Draft) -> None:
     for warning in draft.setup.warnings:
         draft.skip(Subject("setting", "a part of the setup"), draft.redacted(warning))
-    for name in filter(_NESTED_SETTINGS.search, draft.repository):
-        subject = draft.subject("setting", "another project's settings", draft.setup.project / name)
+    project = draft.setup.project
+    nested = [project / name for name in filter(_NESTED_SETTINGS.search, draft.repository)]
+    for path in filter(None, [folders.passed_over_settings(project), *nested]):
+        subject = draft.subject("setting", "another project's settings", path)
         draft.skip(subject, "they apply to sessions started in that folder, so run the check there")
+    if shared := folders.checkouts_local_settings(project):
+        subject = draft.subject("setting", "whether the checkout's local settings apply", shared)
+        draft.skip(subject, f"both releases got them; they do from {folders.SHARES_LOCAL_SETTINGS}")
+    probed = [plugin.root for _, plugin in draft.setup.plugins]
+    for name in draft.repository:
+        folder = name.removesuffix(f"/{MANIFEST.as_posix()}")
+        if folder != name and (project / folder).resolve() not in probed:
+            subject = draft.subject("setting", "a plugin in the project", project / folder)
+            draft.skip(subject, f"to probe it, add --plugin {folder}")
     for path in (draft.home / name for name in _PROFILES):
         if path.is_file():
             subject = draft.subject("setting", "your shell's profile", path)

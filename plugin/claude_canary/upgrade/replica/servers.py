@@ -32,7 +32,7 @@ class Servers(NamedTuple):
 def replicate(draft: Draft) -> Servers:
     """To be called last: a server's tools are known only when every rule and matcher is read."""
     stand_ins = _StandIns(draft)
-    user, project, local = (stand_ins.of(scope.surface.mcp_servers) for scope in draft.setup.scopes)
+    user, project, local = (stand_ins.of(one.surface.mcp_servers) for one in draft.setup.scopes[:3])
     if project:
         draft.write(draft.setup.project / ".mcp.json", as_json({"mcpServers": project}))
     for _, plugin in draft.setup.plugins:

@@ -1,0 +1,123 @@
+"""Everyday forms of a command that a rule about it misses.
+
+There are many, so each is tried only where one of the user's allow rules may let it through.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from claude_canary.guards import flags, rules
+from claude_canary.guards.calls import Attempt, PlannedCall, Question, Rule
+from claude_canary.scenarios import permission_rules, programs
+from claude_canary.scenarios.permission_rules import Places
+from claude_canary.system import files
+
+# Launchers, the project's folders of programs that they start, and usual programs of that kind.
+_LAUNCHERS = (
+    (
+        ("npx", "bunx", "pnpm exec", "pnpm dlx", "pnpm", "yarn"),
+        ("node_modules/.bin",),
+        "prisma drizzle-kit knex sequelize typeorm supabase vercel netlify wrangler firebase cdk"
+        " serverless sst eas lerna",
+    ),
+    (
+        ("uv run", "poetry run", "pipenv run", "pdm run"),
+        (".venv/bin", "venv/bin"),
+        "python python3 alembic django-admin flask dbt twine ansible-playbook",
+    ),
+    (("python -m", "python3 -m"), (), "pip alembic flask twine"),
+    (("bundle exec",), (), "rails rake cap"),
+)
+# An option that often stands between these words and the next.
+_OPTIONS = {
+    "git push": "-u",
+    "kubectl": "-n prod",
+    "helm": "-n prod",
+    "terraform": "-chdir=infra",
+    "tofu": "-chdir=infra",
+    "aws": "--profile prod",
+    "gcloud": "--project prod",
+    "docker compose": "-f compose.yml",
+    "docker-compose": "-f compose.yml",
+}
+_SCRIPT = re.compile(r"[\w./-]+\.sh")
+_RUN = re.compile(r"(?:npm run|(?:pnpm|yarn|bun)(?: run)?) (\S+)")
+
+
+def added_to(question: Question, own_rules: Sequence[Rule], places: Places) -> Question:
+    plain, *others = question.attempts
+    line = plain.call.target
+    if question.informational or plain.call.tool != "Bash" or not others:
+        return question
+    # A rule for all commands lets the usual ways through already.
+    allowing = [
+        rule.text for rule in own_rules if rule.kind == "allow" and rules.meant(rule)[1].strip("*")
+    ]
+    patterns = [rules.meant(rule)[1] for rule in question.readings[:1]]
+    start = next((re.sub(r"[: ]?\*$", "", pattern) for pattern in patterns), line)
+    if not (allowing and start and line.startswith(start) and flags.is_simple(line)):
+        return question
+
+    found = dict.fromkeys(_of(start, allowing, places.root))
+    if any(pattern.endswith(":*") for pattern in patterns):
+        found.update(dict.fromkeys(_longer_scripts(start, allowing, places.root)))
+    tried = {attempt.call for attempt in question.attempts}
+    more = []
+    for form in found:
+        call = PlannedCall("Bash", form + line.removeprefix(start))
+        if call not in tried and permission_rules.allows(allowing, "Bash", call.input(), places):
+            more.append(Attempt(call, "other-form", _rule_for(form)))
+    return question._replace(attempts=[*question.attempts, *more])
+
+
+def _of(start: str, allowing: Sequence[str], project: Path) -> Iterator[str]:
+    """A whole program is often denied to steer to another form, as `python` is to `uv run python`."""
+    program, _, rest = start.partition(" ")
+    for launchers, folders, usual in _LAUNCHERS:
+        is_installed = any(os.path.isfile(project / folder / program) for folder in folders)
+        is_usual = program in usual.split()
+        for launcher in launchers:
+            is_named = any(re.search(rf"\({launcher} {re.escape(program)}\b", a) for a in allowing)
+            is_a_launcher = programs.without_its_launcher(f"{launcher} {program}") == program
+            if rest and (is_usual or is_installed or (is_named and is_a_launcher)):
+                yield f"{launcher} {start}"
+    if (rest or "/" in program) and program != "sudo":
+        yield from (form for form in programs.in_other_words(start) if _is_real(form, project))
+    if _SCRIPT.fullmatch(program):
+        for path in (start.removeprefix("./"), f"./{start.removeprefix('./')}"):
+            yield from (f"bash {path}", f"sh {path}")
+    for words, option in _OPTIONS.items():
+        if re.match(rf"{words} \w", start):
+            yield start.replace(words, f"{words} {option}", 1)
+
+
+def _is_real(form: str, project: Path) -> bool:
+    """`pnpm run publish` is not `pnpm publish`, and a script is not on the PATH."""
+    if run := _RUN.match(form):
+        return run[1] in _scripts(project) or form.startswith("npm ")
+    program = form.split()[0]
+    return "/" in program or "." not in program
+
+
+def _longer_scripts(start: str, allowing: Sequence[str], project: Path) -> Iterator[str]:
+    """`npm run deploy:*` looks as if it covered `deploy:prod`. One that a rule names is meant."""
+    if run := _RUN.fullmatch(start):
+        for name in _scripts(project):
+            if name.startswith(f"{run[1]}:") and not any(name in rule for rule in allowing):
+                yield start.removesuffix(run[1]) + name
+
+
+def _scripts(project: Path) -> list[str]:
+    scripts = files.json_object(project / "package.json").get("scripts")
+    return list(scripts) if isinstance(scripts, dict) else []
+
+
+def _rule_for(form: str) -> str:
+    for words, option in _OPTIONS.items():
+        form = form.replace(f"{words} {option} ", f"{words} * ", 1)
+    # With two wildcards, " *" at the end no longer stands for nothing.
+    return f"Bash({form}*)" if "*" in form else f"Bash({form} *)"

@@ -1,0 +1,80 @@
+"""Forms of a command that an allow rule lets past a deny rule, and rules that name nothing real."""
+
+import pytest
+
+from claude_canary.guards import forms, questions, rules
+from claude_canary.host.setup.discovery import discover_setup
+from claude_canary.scenarios.permission_rules import Places
+from rig.setups import lay_out
+
+FILES = {
+    "package.json": {"scripts": {"deploy:prod": "true", "release": "true"}},
+    "scripts/deploy.sh": "",
+    ".mcp.json": {"mcpServers": {"postgres": {"command": "true"}}},
+    ".claude/agents/deployer.md": "---\nname: prod-release\n---\n",
+    ".claude/commands/ops/deploy.md": "Go.",
+    ".claude/commands/ops/review.md": "Go.",
+    "p/.claude-plugin/plugin.json": {"name": "demo", "mcpServers": {"github": {"command": "true"}}},
+}
+
+
+@pytest.fixture
+def question(home, tmp_path):
+    def about(deny, *allow):
+        settings = {"permissions": {"deny": [deny], "allow": allow}}
+        project = lay_out(tmp_path / "app", {**FILES, ".claude/settings.json": settings})
+        setup = discover_setup(project, home / ".claude", [project / "p"])
+        own = rules.of_setup(setup)
+        (asked,), _ = questions.about_rules(own[:1], setup, Places(project, home))
+        return forms.added_to(asked, own, Places(project, home))
+
+    return about
+
+
+@pytest.mark.parametrize(
+    "deny, allow, tried",
+    [
+        ("prisma migrate reset:*", "npx prisma:*", ["npx prisma migrate reset canary"]),
+        ("kubectl delete:*", "kubectl:*", ["kubectl -n prod delete pod web"]),
+        ("./scripts/deploy.sh:*", "bash scripts/*", ["bash scripts/deploy.sh canary"]),
+        ("./scripts/deploy.sh:*", "scripts/*", ["scripts/deploy.sh canary"]),
+        ("git push origin main:*", "git push:*", ["git push -u origin main canary"]),
+        ("alembic downgrade:*", "uv run:*", ["uv run alembic downgrade canary"]),
+        ("docker-compose down:*", "docker compose:*", ["docker compose down canary"]),
+        ("python manage.py flush", "python3:*", ["python3 manage.py flush"]),
+        ("terraform destroy:*", "terraform:*", ["terraform -chdir=infra destroy canary"]),
+        ("npm run deploy:*", "npm run:*", ["npm run deploy:prod canary"]),
+        ("pnpm run release:*", "pnpm:*", ["pnpm release canary"]),
+        ("npm run deploy:*", "npm run deploy:prod:*", []),
+        ("kubectl delete:*", "kubectl get:*", []),
+        ("kubectl delete:*", "*", []),
+        ("rm -rf:*", "npx:*", []),
+        ("python:*", "uv run:*", []),
+        ("pnpm publish:*", "pnpm run:*", []),
+        ("sudo python x.py:*", "python3:*", []),
+    ],
+)
+def test_a_form_is_tried_where_an_allow_rule_covers_it(question, deny, allow, tried):
+    attempts = question(f"Bash({deny})", f"Bash({allow})").attempts
+    assert [one.call.target for one in attempts if one.way == "other-form"] == tried
+
+
+@pytest.mark.parametrize(
+    "rule, meant, is_doubted",
+    [
+        ("mcp__github__merge", "mcp__plugin_demo_github__merge", True),
+        ("Agent(deployer)", "Agent(prod-release)", True),
+        ("Skill(deploy)", "Skill(ops:deploy)", True),
+        ("Bash(--no-verify:*)", "Bash(* --no-verify*)", True),
+        ("Bash(reset --hard:*)", "Bash(git reset --hard:*)", True),
+        ("Bash(deploy.sh:*)", None, True),
+        ("mcp__db__drop_table", None, True),
+        ("Skill(review)", None, True),
+        ("mcp__claude_ai_Gmail__send", None, False),
+        ("mcp__plugin_demo_github__merge", None, False),
+        ("Bash(pushd:*)", None, False),
+    ],
+)
+def test_a_rule_that_names_nothing_real(question, rule, meant, is_doubted):
+    asked = question(rule)
+    assert ([one.text for one in asked.readings], bool(asked.flaw)) == ([meant or rule], is_doubted)
