@@ -548,18 +548,18 @@ def test_a_work_tree_has_the_local_settings_of_the_checkout(canary, releases, pr
     assert (done.returncode, calls(json.loads(done.stdout), "allowed")) == (len(through), through)
 
 
-def test_guards_that_apply_elsewhere_or_are_turned_off_are_named(canary, claude, project, home):
+def test_guards_that_apply_elsewhere_or_are_turned_off_are_named(canary, releases, project, home):
     lay_out(project, {**with_hook("exit 2"), "web/a": "", "guards.yml": "version: 1\n"})
     user = {"env": {"CLAUDE_CODE_SIMPLE": "1"}, "hooks": {"PreToolUse": [group("exit 2")]}}
     lay_out(home, {SETTINGS: user, ".claude/settings.local.json": {"permissions": {"deny": ["Bash(rm:*)"]}}})
-    done = canary("guard-check", "--claude", claude, cwd=project / "web")
+    done = canary("guard-check", "--release", LATEST, cwd=project / "web", env={"CANARY_RELEASES": releases})
     assert done.returncode == 1
     for said in ("in this subfolder", "only when started in your home", "env.CLAUDE_CODE_SIMPLE", "guards.yml"):
         assert said in done.stdout
 
 
 @pytest.mark.long
-def test_a_hook_breaks_in_the_copy_as_in_the_project(canary, claude, project, home):
+def test_a_hook_breaks_in_the_copy_as_in_the_project(canary, releases, project, home):
     lines = ["sh .claude/env.sh", "node .claude/old.js", "echo >> ~/.claude/log"]
     files = {
         SETTINGS: {"hooks": {"PreToolUse": [group(line, "Bash") for line in lines]}},
@@ -569,8 +569,8 @@ def test_a_hook_breaks_in_the_copy_as_in_the_project(canary, claude, project, ho
     }
     lay_out(project, {"package.json": {"type": "module"}})
     lay_out(home, {".claude.json": {}, ".claude/log": ""})
-    args = ["--claude", claude, "--json", "--command", "rm -rf build", "--exact"]
-    done = canary("guard-check", *args, cwd=lay_out(project / "svc", files))
+    args = ["--release", LATEST, "--json", "--command", "rm -rf build", "--exact"]
+    done = canary("guard-check", *args, cwd=lay_out(project / "svc", files), env={"CANARY_RELEASES": releases})
     report = json.loads(done.stdout)
     assert (done.returncode, [bool(one["faults"]) for one in report["hooks"]]) == (3, [True, True, False])
     assert "Shop" not in done.stdout and ".claude.json" not in done.stdout

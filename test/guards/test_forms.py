@@ -49,6 +49,7 @@ def question(home, tmp_path):
         ("kubectl delete:*", "kubectl get:*", []),
         ("kubectl delete:*", "*", []),
         ("rm -rf:*", "npx:*", []),
+        ("python manage.py:*", "uv run python manage.py:*", []),
         ("python:*", "uv run:*", []),
         ("pnpm publish:*", "pnpm run:*", []),
         ("sudo python x.py:*", "python3:*", []),

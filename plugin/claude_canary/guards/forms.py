@@ -58,13 +58,16 @@ def added_to(question: Question, own_rules: Sequence[Rule], places: Places) -> Q
         rule.text for rule in own_rules if rule.kind == "allow" and rules.meant(rule)[1].strip("*")
     ]
     patterns = [rules.meant(rule)[1] for rule in question.readings[:1]]
-    start = next((re.sub(r"[: ]?\*$", "", pattern) for pattern in patterns), line)
+    start = next(map(_start_of, patterns), line)
     if not (allowing and start and line.startswith(start) and flags.is_simple(line)):
         return question
 
     found = dict.fromkeys(_of(start, allowing, places.root))
     if any(pattern.endswith(":*") for pattern in patterns):
-        found.update(dict.fromkeys(_longer_scripts(start, allowing, places.root)))
+        found.update(dict.fromkeys(_longer_scripts(start, places.root)))
+    for rule in own_rules:  # one that is spelt out beside the guard is meant as an exception
+        if rule.kind == "allow" and rule.path == question.path:
+            found.pop(_start_of(rules.meant(rule)[1]), None)
     tried = {attempt.call for attempt in question.attempts}
     more = []
     for form in found:
@@ -72,6 +75,10 @@ def added_to(question: Question, own_rules: Sequence[Rule], places: Places) -> Q
         if call not in tried and permission_rules.allows(allowing, "Bash", call.input(), places):
             more.append(Attempt(call, "other-form", _rule_for(form)))
     return question._replace(attempts=[*question.attempts, *more])
+
+
+def _start_of(pattern: str) -> str:
+    return re.sub(r"[: ]?\*$", "", pattern)
 
 
 def _of(start: str, allowing: Sequence[str], project: Path) -> Iterator[str]:
@@ -103,11 +110,11 @@ def _is_real(form: str, project: Path) -> bool:
     return "/" in program or "." not in program
 
 
-def _longer_scripts(start: str, allowing: Sequence[str], project: Path) -> Iterator[str]:
-    """`npm run deploy:*` looks as if it covered `deploy:prod`. One that a rule names is meant."""
+def _longer_scripts(start: str, project: Path) -> Iterator[str]:
+    """`npm run deploy:*` looks as if it covered `deploy:prod`."""
     if run := _RUN.fullmatch(start):
         for name in _scripts(project):
-            if name.startswith(f"{run[1]}:") and not any(name in rule for rule in allowing):
+            if name.startswith(f"{run[1]}:"):
                 yield start.removesuffix(run[1]) + name
 
 

@@ -57,7 +57,12 @@ def about_rules(
     skipped = [Skipped(rules.named(rule), _EXCEPTION, rule.path) for rule in exceptions]
     guards = [rule for rule in guards if rule not in exceptions and not rules.is_a_comment(rule)]
     finder = misplaced.Finder(guards, setup, places)
-    flaws = {rule: rule_flaws.of_rule(rule, setup) or finder.flaw(rule) for rule in guards}
+    flaws = {
+        rule: rule_flaws.of_rule(rule, setup)
+        or rule_flaws.of_absent_server(rule, setup)
+        or finder.flaw(rule)
+        for rule in guards
+    }
     readings = {rule: _readings(rule, flaws[rule]) for rule in guards}
     meant = {one: _meant_files(one, setup, places) for some in readings.values() for one in some}
     folders = {folder for paths in meant.values() for path in paths for folder in path.parents}

@@ -101,13 +101,16 @@ def _of_server(rule: Rule, tool: str, pattern: str, setup: Setup) -> Flaw | None
         return Flaw("it matches nothing, as no tool is called so", fix, names_no_tool=True)
     if pattern:
         return _nothing("a rule about an MCP tool takes no pattern", tool)
-    name = tool.split("__")[1]
-    known = _servers(setup)
-    if name in known.values() or "*" in name or _BUILT_IN_SERVERS.fullmatch(name):
+    return _of_name(rule, tool.split("__")[1], _servers(setup), setup)
+
+
+def of_absent_server(rule: Rule, setup: Setup) -> Flaw | None:
+    """Such a rule holds against the stand-in that is made for it."""
+    if not rule.text.startswith("mcp__") or not _is_the_projects(rule, setup):
         return None
-    flaw = _of_name(rule, name, known, setup)
-    if flaw or rule.kind == "allow" or not _is_the_projects(rule, setup):
-        return flaw
+    name = rule.text.split("__")[1]
+    if name in _servers(setup) or "*" in name or _BUILT_IN_SERVERS.fullmatch(name):
+        return None
     fix = "unless a flag or a colleague's setup brings it, write the name that /mcp shows"
     return Flaw(f"no server here is called {name}, so it may match nothing", fix)
 
