@@ -26,8 +26,7 @@ _OTHER_ENDING = {"yaml": "yml", "yml": "yaml"}
 _SHORTEST_SLIP = 6  # dist and list, or logs and logo, are different words
 _OF_THE_CONFIGURATION = ("CLAUDE.md", "agents", "commands", "hooks", "plugins", "rules", "skills")
 _SCRIPT = re.compile(
-    r"(?:(?:(?:ba|z)?sh|python3?|node) )?(\./[\w./-]+|\w[\w./-]*/[\w.-]+\.\w+|[\w-]+\.sh)"
-    r"(?:[ :].*|(?<=\.sh)\*)?"
+    r"(?:(?:(?:ba|z)?sh|python3?|node) )?(\./[\w./-]+|\w[\w./-]*/[\w.-]+\.\w+)(?:[ :].*|(?<=\.sh)\*)?"
 )
 _ASIDE = re.compile(
     r"(?:^|/)(?:vendor|third.party|tests?|testdata|fixtures?|examples?|docs?|build|dist|target)/"
