@@ -38,7 +38,7 @@ def of_setup(
 ) -> list[Fault]:
     """All are warnings where the question is not about the whole setup, as is a plugin's."""
     found = []
-    for one in unread.of_setup(setup):
+    for one in (*unread.of_setup(setup), *unread.guards_of_the_home(setup)):
         fault = Fault(one.name, one.detail, one.fix, one.path, "warning")
         if one.loses_a_guard:
             found.append(fault._replace(level="fail"))

@@ -61,7 +61,7 @@ def of_setup(setup: Setup) -> Iterator[Unread]:
             yield Unread(f'setting "{key}"', detail, fix, scope.settings_path, is_lost)
     yield from _unread_files(setup)
     yield from _misnamed_files(setup)
-    yield from _files_of_other_folders(setup)
+    yield from _of_the_folder_above(setup)
     yield from _unheard_hooks(setup)
     for path in _json_files(setup):
         for repeat in repeated_keys.in_file(path):
@@ -125,12 +125,15 @@ def _misnamed_files(setup: Setup) -> Iterator[Unread]:
             )
 
 
-def _files_of_other_folders(setup: Setup) -> Iterator[Unread]:
-    """They are right for sessions that start there."""
+def _of_the_folder_above(setup: Setup) -> Iterator[Unread]:
+    """It is right for sessions that start there."""
     if above := folders.passed_over_settings(setup.project):
         detail = "Claude Code does not read it when started in this subfolder"
         fix = f"start Claude Code, and this check, in {above.parent.parent}"
         yield Unread("settings file", detail, fix, above, may_lose_a_guard=True)
+
+
+def guards_of_the_home(setup: Setup) -> Iterator[Unread]:
     local = setup.configuration / folders.LOCAL_SETTINGS.name
     is_read = any(scope.settings_path == local for scope in setup.scopes)
     if not is_read and _has_another_guard(files.json_object(local), setup):
