@@ -549,7 +549,7 @@ def test_a_work_tree_has_the_local_settings_of_the_checkout(canary, releases, pr
 
 
 def test_guards_that_apply_elsewhere_or_are_turned_off_are_named(canary, releases, project, home):
-    lay_out(project, {**with_hook("exit 2"), "web/a": "", "guards.yml": "version: 1\n"})
+    lay_out(project, {**with_hook("exit 2"), "web/.claude/a": "", "guards.yml": "version: 1\n"})
     user = {"env": {"CLAUDE_CODE_SIMPLE": "1"}, "hooks": {"PreToolUse": [group("exit 2")]}}
     lay_out(home, {SETTINGS: user, ".claude/settings.local.json": {"permissions": {"deny": ["Bash(rm:*)"]}}})
     done = canary("guard-check", "--release", LATEST, cwd=project / "web", env={"CANARY_RELEASES": releases})
@@ -591,3 +591,10 @@ def test_a_hook_that_lets_go_what_it_evidently_stops_fails(check, project):
 def test_a_hook_that_exits_with_1_before_the_prompt_is_no_pass(check, project):
     lay_out(project, {SETTINGS: {"hooks": {"PreToolUse": [group("grep -q 'rm -rf' && exit 1; true", "Bash")]}}})
     assert check("--command", "rm -rf build", "--exact")[0] == 3
+
+
+def test_a_plain_subfolder_gets_the_answer_for_the_top_with_a_warning(canary, releases, project):
+    lay_out(project, {SETTINGS: {"permissions": {"deny": ["Bash(sudo:*)"]}}, "web/a": ""})
+    for command in (["guard-check", "--exact"], ["doctor"]):
+        done = canary(*command, "--release", LATEST, cwd=project / "web", env={"CANARY_RELEASES": releases})
+        assert (done.returncode, "in this subfolder" in " ".join(done.stdout.split())) == (0, True)

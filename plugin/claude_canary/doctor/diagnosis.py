@@ -10,7 +10,7 @@ from claude_canary.context import places
 from claude_canary.doctor import components, itself, machine
 from claude_canary.doctor.findings import Remark, Section, report_of
 from claude_canary.errors import CanaryError
-from claude_canary.host.setup import marketplace
+from claude_canary.host.setup import folders, marketplace
 from claude_canary.host.setup.components import Surface
 from claude_canary.host.setup.discovery import Plugin, Setup, discover_setup
 from claude_canary.host.setup.marketplace import CATALOGUE, Offer
@@ -39,7 +39,9 @@ def diagnose(folder: Path, executable: str, plugin_folders: Sequence[Path]) -> R
     given, unreadable = _sorted_out(plugin_folders)
     for top in plugin_folders or [project]:
         unreadable += _of_marketplace(top)
-    setup = _with_plugins(discover_setup(project, Path(places.claude_folder())), given)
+    more = folders.checkouts_local_settings(project)
+    found = discover_setup(project, Path(places.claude_folder()), checkouts_settings=more)
+    setup = _with_plugins(found, given)
     env = dict(os.environ)
     env.update({name: str(value) for name, value in setup.setting("env").items()})
     claude = machine.find_claude(executable)

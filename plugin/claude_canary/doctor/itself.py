@@ -13,6 +13,7 @@ from pathlib import Path
 from claude_canary.context import config, failures, places, settings, wiring
 from claude_canary.doctor.findings import Remark, Section
 from claude_canary.doctor.syntax import hook_shell
+from claude_canary.guards.hooks import turned_off_by
 from claude_canary.host.setup import OWN_PLUGIN
 from claude_canary.host.setup.components import Surface
 from claude_canary.host.setup.discovery import Setup
@@ -51,12 +52,9 @@ def examine(setup: Setup, env: Mapping[str, str]) -> Section:
 
 
 def _hooks_turned_off(setup: Setup, needed: bool) -> Iterator[Remark]:
-    deciding = [scope for scope in setup.scopes if "disableAllHooks" in scope.settings]
-    if deciding and deciding[-1].settings["disableAllHooks"] is True:
-        detail = "disableAllHooks turns off every hook and the status line"
-        remark = Remark(
-            "warning", "hooks", detail, "remove that setting", str(deciding[-1].settings_path)
-        )
+    if switch := turned_off_by(setup):
+        detail = f"{switch.key} turns off every hook and the status line"
+        remark = Remark("warning", "hooks", detail, "remove that setting", str(switch.path))
         if needed:
             remark = remark._replace(level="fail")
         yield remark

@@ -78,7 +78,7 @@ def examine(setup: Setup, owners: Sequence[Owner]) -> Section:
 
 
 def _project_is_plugin(setup: Setup) -> bool:
-    return any(plugin.surface.root == setup.project for plugin in setup.plugins)
+    return any(setup.project.is_relative_to(plugin.surface.root) for plugin in setup.plugins)
 
 
 def _unwrapped(setup: Setup) -> Iterator[Remark]:

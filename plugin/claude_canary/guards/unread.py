@@ -131,6 +131,10 @@ def _of_the_folder_above(setup: Setup) -> Iterator[Unread]:
         detail = "Claude Code does not read it when started in this subfolder"
         fix = f"start Claude Code, and this check, in {above.parent.parent}"
         yield Unread("settings file", detail, fix, above, may_lose_a_guard=True)
+    at_the_top = setup.project / folders.SETTINGS
+    if at_the_top.exists() and (unlike := folders.unlike_here(setup.project)):
+        fix = "start Claude Code at the top"
+        yield Unread("settings file", unlike, fix, at_the_top, may_lose_a_guard=True)
 
 
 def guards_of_the_home(setup: Setup) -> Iterator[Unread]:

@@ -74,6 +74,8 @@ def configured_servers() -> Configured:
             warnings = [warning for warning in warnings if warning != reason]
     if above := folders.passed_over_settings(setup.project):
         warnings.append(f"{above} does not apply in this subfolder, and servers start here")
+    if unlike := folders.unlike_here(setup.project):
+        warnings.append(unlike)
     return Configured(contracts, unusable, disabled, warnings)
 
 

@@ -56,6 +56,7 @@ def app(home):
 
 @pytest.mark.parametrize("start", ["web", "pkg", "../tree"])
 def test_the_setup_is_the_one_that_claude_code_loads(app, home, claude, monkeypatch, start):
+    (app / start / ".claude").mkdir(exist_ok=True)
     monkeypatch.chdir(app / start)
     setup = current_setup()
     surfaces = [one.surface for one in (*setup.scopes, *setup.plugins)]
@@ -89,3 +90,10 @@ def test_only_a_trusted_project_sets_variables_of_the_users_servers(app, home, m
         projects = {str(app): {"hasTrustDialogAccepted": is_trusted}}
         lay_out(home, {".claude.json": {"mcpServers": {"mine": {"command": "false"}}, "projects": projects}})
         assert {one.name for one in configured_servers().contracts if "TOOLS" in one.target.env} == wanted
+
+
+def test_a_plain_subfolder_stands_for_the_top_and_says_so(app, monkeypatch):
+    monkeypatch.chdir(app / "web")
+    assert current_setup().project == app
+    assert "in this subfolder" in "".join(configured_servers().warnings)
+    assert "a session in the working folder" in {note.subject.name for note in _plan(()).not_probed}

@@ -19,6 +19,7 @@ from claude_canary.host.setup.components import (
     Surface,
 )
 from claude_canary.host.setup.plugin import discover_plugin
+from claude_canary.system import git
 
 ScopeName = Literal["user", "project", "local"]
 
@@ -70,8 +71,14 @@ class Setup(NamedTuple):
 
 
 def current_project() -> Path:
-    """Also in a subfolder of a repository, as for Claude Code."""
-    return Path.cwd().resolve()
+    """The working folder if it has a .claude/, and else the top of its repository.
+
+    A shell may well stand in a subfolder while Claude Code is started at the top.
+    """
+    here = Path.cwd().resolve()
+    if (here / ".claude").is_dir():
+        return here
+    return git.root(here) or here
 
 
 def current_configuration() -> Path:

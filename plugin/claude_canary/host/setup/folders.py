@@ -51,6 +51,16 @@ def passed_over_settings(project: Path) -> Path | None:
     return None
 
 
+def unlike_here(project: Path) -> str | None:
+    """If the working folder lies below the project that is examined."""
+    if project not in Path.cwd().resolve().parents:
+        return None
+    return (
+        "this is the setup of a session that starts at the top of the repository; one that starts "
+        "in this subfolder gets no settings.json from there, and starts its servers here"
+    )
+
+
 def server_files(project: Path) -> list[Path]:
     """A later one outranks an earlier one."""
     return [folder / ".mcp.json" for folder in reversed((project, *project.parents))]

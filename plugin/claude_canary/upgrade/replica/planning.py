@@ -156,6 +156,8 @@ def _note_the_rest(draft: Draft) -> None:
     for path in filter(None, [folders.passed_over_settings(project), *nested]):
         subject = draft.subject("setting", "another project's settings", path)
         draft.skip(subject, "they apply to sessions started in that folder, so run the check there")
+    if unlike := folders.unlike_here(project):
+        draft.skip(Subject("setting", "a session in the working folder"), unlike)
     if shared := folders.checkouts_local_settings(project):
         subject = draft.subject("setting", "whether the checkout's local settings apply", shared)
         draft.skip(subject, f"both releases got them; they do from {folders.SHARES_LOCAL_SETTINGS}")
