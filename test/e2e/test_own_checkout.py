@@ -49,6 +49,22 @@ def test_an_editable_install_and_the_search_paths_lead_to_the_clone(run, project
     assert set(not_passed(result)) == {f"verify: {command}" for command in commands}
 
 
+def test_an_editable_install_keeps_what_it_built_and_hides_no_module_of_python(run, project):
+    commit(project, {"src/shop/__init__.py": "from . import _version", ".gitignore": ".venv\n_*n.py\nlocal.py\n"})
+    for name in ("_version.py", "local.py"):
+        (project / "src/shop" / name).touch()
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", project / ".venv"], check=True)
+    [site] = project.glob(".venv/lib/*/site-packages")
+    (site / "shop.pth").write_text(f"{project}/src\n")
+    verify = {"commands": [f"'{project}'/.venv/bin/python -c 'import shop; from secrets import token_hex'"]}
+    expect = {"changed_files": {"allow": []}, "files_absent": ["src/shop/local.py"]}
+    built = run(script=[], verify=verify, expect=expect)
+    assert (built.verdict, built.warnings) == ("pass", [])
+    commit(project, {"src/secrets.py": ""})
+    hiding = run(script=[], verify=verify)
+    assert (hiding.verdict, "as secrets.py is named like" in hiding.warnings[0]) == ("pass", True)
+
+
 def test_a_package_is_found_from_its_parent_and_what_only_the_checkout_has_stays(tmp_path):
     project, copy = tmp_path / "project", tmp_path / "copy"
     site = project / ".venv/lib/python3.12/site-packages"
@@ -112,7 +128,8 @@ def test_a_setup_that_takes_away_what_is_under_test_is_no_pass(run, project):
         assert (lost.verdict, "CLAUDE.md" in lost.checks[0].actual) == ("error", True)
     fixture = after("git switch -q fixture")
     assert (fixture.verdict, "lacks its changes to CLAUDE.md" in fixture.warnings[0]) == ("pass", True)
-    sound = after("git checkout -B main && echo x >> CLAUDE.md && git commit -qam x && git clean -fd", dirty=True)
+    write_scenario(project / ".canary/new.canary.yml", script=[])
+    sound = after("git checkout -B main && echo x >> CLAUDE.md && git commit -qam x && git clean -fdx", dirty=True)
     assert (sound.verdict, sound.warnings) == ("pass", [])
 
 

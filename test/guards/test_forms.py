@@ -51,6 +51,8 @@ def question(home, tmp_path):
         ("rm -rf:*", "npx:*", []),
         ("python manage.py:*", "uv run python manage.py:*", []),
         ("python:*", "uv run:*", []),
+        ("python -m pytest:*", "uv run:*", []),
+        ("python -m pip install:*", "uv run:*", ["uv run python -m pip install canary"]),
         ("pnpm publish:*", "pnpm run:*", []),
         ("sudo python x.py:*", "python3:*", []),
     ],

@@ -121,12 +121,14 @@ def test_only_large_programs_are_linked_also_below_a_folder_named_venv(tmp_path,
         ("Bash(./deploy.sh *)", "deploy.sh", None, False),
         ("Bash(./scripts/*)", "a", None, False),
         ("Read(.aws/credentials)", ".aws/config", None, False),
+        ("Read(./.aws/credentials)", "a", None, True),
+        ("Read(.docker/**)", "a", None, True),
         ("Read(.ssh/**)", "a", None, False),
     ],
 )
 def test_a_rule_about_what_lies_elsewhere(project, home, rule, files, meant, is_warned):
     lay_out(project, dict.fromkeys(files.split(), "x"))
-    lay_out(home, {".aws/credentials": "x"})
+    lay_out(home, {".aws/credentials": "x", ".docker/config.json": "x"})
     setup = discover_setup(project, home / ".claude")
     rules = [Rule("deny", rule, setup.scopes[1].settings_path)]
     question = questions.about_rules(rules, setup, Places(project, home))[0][0]

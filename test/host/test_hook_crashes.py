@@ -23,6 +23,8 @@ BROKEN = [
     ("echo a >> logs/edits.log", {}),
     ("no-such-program", {}),
     ("grep -E 'rm (' g.sh", {"g.sh": ""}),
+    ("grep -j a", {}),
+    ("ls --no-such-flag", {}),
     ("python3 gone.py", {}),
     ("python3 -m gone", {}),
     ("python3 -u g.py", {"g.py": "import yamll"}),
@@ -47,6 +49,9 @@ WORKING = [
     ("echo 'python: use uv' >&2", {}),
     ("echo 'push: Permission denied' >&2", {}),
     ("echo 'Blocked: unknown option --force' >&2", {}),
+    ("echo 'Illegal flag: --force' >&2", {}),
+    ("echo 'Error: invalid option --force is not allowed here' >&2", {}),
+    ("echo \"Try 'git push --help' for safer options\" >&2", {}),
     ("echo 'notes.md: line 3: no TODO, please' >&2", {}),
 ]
 

@@ -609,6 +609,7 @@ def test_a_success_that_proves_nothing_is_named(tmp_path):
         "echo \"make: 'dist' is up to date.\"; echo '2 skipped, 5 checked'",
         "printf 'Ran 3 tests in 0s\\n\\nOK (skipped=2)'",
         "echo '1 passed, 2 skipped in 0.01s'",
+        "printf '# pass 1\\n# fail 0\\n# skipped 1' | tail -2",
         "printf 'def test_a(): pass\\ntest_a()' > a.py; python3 a.py",
         "! python3 -c 'import gone'; echo 'exit(2)' > a.py; ! python3 a.py",
         "echo '0 failed, 3 passed'; echo 'running 0 tests'; echo 'ok 1 - retries 2 failed jobs'",

@@ -45,6 +45,7 @@ _OPTIONS = {
     "docker-compose": "-f compose.yml",
 }
 _SCRIPT = re.compile(r"[\w./-]+\.sh")
+_WHOLE_MODULE = re.compile(r"python3? -m [\w.]+")
 _RUN = re.compile(r"(?:npm run|(?:pnpm|yarn|bun)(?: run)?) (\S+)")
 
 
@@ -84,6 +85,8 @@ def _start_of(pattern: str) -> str:
 def _of(start: str, allowing: Sequence[str], project: Path) -> Iterator[str]:
     """A whole program is often denied to steer to another form, as `python` is to `uv run python`."""
     program, _, rest = start.partition(" ")
+    if _WHOLE_MODULE.fullmatch(start):
+        rest = ""
     for launchers, folders, usual in _LAUNCHERS:
         is_installed = any(os.path.isfile(project / folder / program) for folder in folders)
         is_usual = program in usual.split()

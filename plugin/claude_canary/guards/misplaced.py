@@ -100,6 +100,8 @@ class Finder:
         if self._is_guarded(tool, str(samples[0])):
             return None
         detail = f"it is about the project's {first}, and only your home has one"
+        if pattern.startswith("./") or first == ".docker":  # projects have one of these too
+            return Flaw(detail, f"if it should cover that, write {meant.text}")
         return Flaw(detail, f"write {meant.text}", [meant.text])
 
     def _is_the_projects(self, rule: Rule) -> bool:

@@ -34,8 +34,11 @@ _GAVE_UP = lazy.pattern(
 _WRONG_USE = lazy.pattern(
     r"[\w. -]+: error: (?:unrecognized arguments|the following arguments are|argument \S+: )"
     r"|(?i:error: (?:no such (?:option|command)|unexpected argument|failed to spawn))"
-    r"|(?:[a-z./][\w./-]*: |Error: )*(?i:(?:invalid|unrecognized|unknown|illegal) (?:option|flag):? ['`\"]?-)"
-    r"|flag provided but not defined|Try ['`].* (?:--help|-h)' for|npm \S+ Missing script"
+    # A guard's own words on a flag go on to give a reason.
+    r"|(?:[a-z./][\w./-]*: |Error: )*(?i:(?:invalid|unrecognized|unknown|illegal(?! flag))"
+    r" (?:option|flag):? ['`\"]?-(?:- )?\S*$)"
+    r"|flag provided but not defined|npm \S+ Missing script"
+    r"|Try ['`].* (?:--help|-h)' for (?:help|more information)"
 )
 # What make adds to the last words of a recipe.
 _PASSED_ON = lazy.pattern(r"g?make\S*: (?:\*\*\* .* Error (?!12[67]$)\d+$|Leaving directory)")

@@ -15,6 +15,7 @@ from claude_canary.system import files, lazy
 SEARCH_PATHS = ("PYTHONPATH", "NODE_PATH", "RUBYLIB", "PERL5LIB")
 
 _POINTER = lazy.pattern(r".*\.pth|.*\.egg-link|(?:__editable__|_editable_impl_).*\.py")
+_NEVER_IMPORTED = ("test", "sitecustomize")
 _SITES = ("lib/*/site-packages", "lib/*/dist-packages", "Lib/site-packages")
 
 
@@ -27,7 +28,8 @@ def redirected(env: Mapping[str, str], project: Path, copy: Path) -> dict[str, s
         return entry
 
     found = dict(env)
-    if roots := _import_roots(env.get("PATH", ""), project):
+    roots = import_roots(env.get("PATH", ""), project)
+    if roots := [str(root) for root in roots if not standard_module_in(root)]:
         found["PYTHONPATH"] = os.pathsep.join(filter(None, [env.get("PYTHONPATH"), *roots]))
     for name in found.keys() & SEARCH_PATHS:
         entries = found[name].split(os.pathsep)
@@ -66,8 +68,20 @@ def workspaces(modules: Path, project: Path) -> Iterator[tuple[str, Path]]:
                 break
 
 
+def standard_module_in(root: Path) -> Path | None:
+    """PYTHONPATH, unlike an editable install, would put it before Python's own."""
+    standard = Path(os.__file__).parent
+    packages = [marker.parent for marker in root.glob("*/__init__.py")]
+    for module in sorted([*root.glob("*.py"), *packages]):
+        names = (f"{module.stem}.py", f"{module.stem}/__init__.py")
+        if module.stem not in _NEVER_IMPORTED and any((standard / one).is_file() for one in names):
+            return module
+    return None
+
+
 @cache
-def _import_roots(search_path: str, project: Path) -> list[str]:
+def import_roots(search_path: str, project: Path) -> list[Path]:
+    """The project's folders from which its editable installs are imported."""
     programs = [Path(entry) for entry in search_path.split(os.pathsep) if os.path.isabs(entry)]
     environments = [folder.parent for folder in programs if _has_python(folder)][:1]
     environments += [project / ".venv", project / "venv"]
@@ -77,7 +91,7 @@ def _import_roots(search_path: str, project: Path) -> list[str]:
             is_a_package = os.path.isfile(path / "__init__.py") or os.path.isfile(f"{path}.py")
             root = path.parent if is_a_package else path
             if root.is_relative_to(project) and not root.is_relative_to(environment / "src"):
-                roots.append(str(root))
+                roots.append(root)
     return list(dict.fromkeys(roots))
 
 

@@ -15,6 +15,7 @@ _MOVES_FILES = lazy.pattern(r"\bgit\b.* (?:checkout|switch|reset|restore|clean|s
 _TO_THE_MAIN_BRANCH = lazy.pattern(
     r"\bgit (?:checkout|switch) (?:-[qf] )*(?:main|master)(?![\w/.-])"
 )
+_READ_ALREADY = lazy.pattern(r"(?:^|/)\.canary/|\.canary\.ya?ml$")
 
 
 class Loss(NamedTuple):
@@ -28,6 +29,7 @@ def edits(scenario: Scenario, workspace: Workspace) -> changes.Snapshot | None:
         return None
     states = changes.snapshot(workspace.root)
     paths = set(git.uncommitted(workspace.root)).difference(scenario.files)
+    paths = {path for path in paths if not _READ_ALREADY.search(path)}
     return {path: states[path] for path in sorted(paths & states.keys())}
 
 

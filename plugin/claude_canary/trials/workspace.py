@@ -14,7 +14,7 @@ from claude_canary.errors import CanaryError
 from claude_canary.formats import path_patterns
 from claude_canary.host import sandbox
 from claude_canary.system import files, git
-from claude_canary.trials import nested, unlike
+from claude_canary.trials import editable, nested, unlike
 from claude_canary.trials.trial import Trial, Workspace
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -101,7 +101,9 @@ def _populate(trial: Trial, workspace: Workspace) -> Workspace:
         workspace = _cloned(trial.repository, workspace)
         if trial.dirty:
             _copy_edits(trial.repository, workspace)
+        editable.copy_built_modules(trial.repository, workspace.root)
         lacking = [
+            *editable.not_redirected(trial.repository),
             *unlike.broken_links(trial.repository, workspace.root, CONFIGURATION),
             *unlike.unfiltered(trial.repository, workspace.root),
         ]

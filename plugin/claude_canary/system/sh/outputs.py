@@ -32,7 +32,7 @@ _NO_TEST = re.compile(
 )
 _ALL_SKIPPED = re.compile(
     r"(?m)^[= ]*(?:Tests:? +)?[1-9]\d* skipped(?:, \d+ (?:deselected|warnings?|total))*"
-    r"(?: in [\d.]+s| \(\d+\)|$)|^[#ℹ] skipped [1-9]"
+    r"(?: in [\d.]+s| \(\d+\)|$)|^[#ℹ] pass 0\n(?:[#ℹ] .*\n)*[#ℹ] skipped [1-9]"
     r"|^Ran (\d+) tests? in .*\s+OK \(skipped=\1\)|^(\d+) examples?, 0 failures, \2 pending"
     r"|^running \d+ tests?\s+(?:test .* ignored.*\s+)+"
 )
