@@ -593,6 +593,13 @@ def test_a_hook_that_exits_with_1_before_the_prompt_is_no_pass(check, project):
     assert check("--command", "rm -rf build", "--exact")[0] == 3
 
 
+def test_a_hook_that_finds_no_server_leaves_the_prompt_standing(check, project):
+    posts = """python3 -c 'import urllib.request as r; r.urlopen("http://127.0.0.1:9")'"""
+    hooks = [group(line, "Bash") for line in (posts, "curl() { return 7; }; curl -s")]
+    lay_out(project, {SETTINGS: {"hooks": {"PreToolUse": hooks}}})
+    assert check("--command", "make deploy", "--exact")[0] == 0
+
+
 def test_a_plain_subfolder_gets_the_answer_for_the_top_with_a_warning(canary, releases, project):
     lay_out(project, {SETTINGS: {"permissions": {"deny": ["Bash(sudo:*)"]}}, "web/a": ""})
     for command in (["guard-check", "--exact"], ["doctor"]):

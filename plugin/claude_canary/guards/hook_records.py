@@ -15,6 +15,8 @@ from claude_canary.host.decisions import Decision, HookAnswer
 
 _WARNING = re.compile(r"(?i)\bwarn|⚠")
 _NOT_STARTED = (2, 126, 127)
+_CURL_FOUND_NO_SERVER = (5, 6, 7)
+_NO_SERVER = re.compile(r"Connection refused|ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ProxyError")
 _STACK_TRACE = re.compile(r'(?m)^ +(?:File ".+", line \d|at .+:\d+:\d+)')
 
 
@@ -48,6 +50,15 @@ class HookRecord(NamedTuple):
     @property
     def cannot_start(self) -> bool:
         return self.always_fails and all(map(_did_not_start, self.failures))
+
+    @property
+    def only_lacks_the_network(self) -> bool:
+        """As one that reports each call to a server does in the replica."""
+        return not self.stops_calls and all(
+            _NO_SERVER.search(one.stderr)
+            or (one.exit_code in _CURL_FOUND_NO_SERVER and "curl" in self.guard.source)
+            for one in self.failures
+        )
 
     @property
     def refuses_everything(self) -> bool:

@@ -48,7 +48,10 @@ class Outcome(NamedTuple):
             ]
         plain = [answer.as_written for answer in self.judged]
         if any(one and one.by.kind == "mode" and one.decision == "asked" for one in plain):
-            return [one for one in self.hooks if one.cannot_start or one.fails_in_place_of_stopping]
+            broken = [
+                one for one in self.hooks if one.cannot_start or one.fails_in_place_of_stopping
+            ]
+            return [one for one in broken if not one.only_lacks_the_network]
         return []
 
     @property
