@@ -333,6 +333,7 @@ def stop(command):
         (stop("npm test && make check"), {'no script "test"': "warning", 'no target "check"': "warning"}),
         (stop("npm run lint; npm run a --if-present; npm run a -w b; make all; make -C tools a"), {}),
         (stop("cd tools && npm run lnt"), {}),
+        (stop("grep -q lints package.json && npm run lints; exit 0"), {}),
         (stop("git stauts"), {'no command "stauts"': "fail"}),
         ({".claude/commands/a.md": "See !`npm run lnt`"}, {'no script "lnt"': "fail"}),
         ({".claude/skills/a/SKILL.md": "---\ndisable_model_invocation: true\n---\nGo."}, {"can start it": "fail"}),

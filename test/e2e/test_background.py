@@ -43,6 +43,20 @@ def test_a_step_waits_for_the_subagents_steps_above_it_and_the_call_has_its_answ
     assert not_passed(result) == {"tool_calls: Bash(cat *)": "fail", "tool_calls: Agent": "fail"}
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("release", [LATEST, "2.1.113"])
+def test_a_server_that_the_script_stops_has_not_failed(run, release):
+    script = [
+        in_background("sh -c 'echo $$ > pid; exec sleep 20'"),
+        in_background("false"),
+        bash("sleep 1"),
+        bash("kill $(cat pid); sleep 0.5"),
+    ]
+    calls = [{"tool": "Bash(sh *)", "outcome": "succeeded"}, {"tool": "Bash(false)", "outcome": "failed"}]
+    result = run(release, script=script, expect={"tool_calls": calls})
+    assert (not_passed(result), result.warnings) == ({}, [])
+
+
 def test_steps_for_an_agent_that_is_yet_to_start_hold_nothing_up(run):
     steps = [write("a"), {"text": "One."}, write("b"), {"text": "Two."}]
     result = run(script=[*map(of_a_subagent, steps), agent("a"), agent("b")], expect={"files_exist": ["a", "b"]})

@@ -145,9 +145,8 @@ def _of_line(line: str, around: Surroundings, interpreter: str | None, moved: bo
                 spelt = command.spelt[command.words.index(needed.word)]
                 lacks += _of_word(needed, spelt, around, moved)
         folder = around.gone_to or around.folder
-        lacks += subcommands.of_argv(
-            argv, folder, knows_the_project=bool(around.gone_to) or not moved
-        )
+        is_placed = bool(around.gone_to) or not moved
+        lacks += subcommands.of_argv(argv, folder, is_placed and not subcommands.looks_first(line))
         lacks += _of_inner_line(argv, around, moved)
         if argv[0] in _CHANGES_FOLDER:
             around = around._replace(gone_to=_destination(argv, around))

@@ -23,6 +23,7 @@ _QUIET = ("-s", "--silent", "-q", "--quiet", "--no-pager")
 _RUNNING_ONLY_SCRIPTS = ("npm", "pnpm")
 _RUNNING_PROGRAMS_TOO = ("yarn", "bun")
 _SCRIPTS_OF_NPM = ("env", "start", "restart")
+_LOOKS_FIRST = re.compile(r"\b(?:grep|jq) [^;&\n]*(?:package\.json|[Mm]akefile)")
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 # With these, a makefile has targets that it does not spell out.
 _MORE_TARGETS = re.compile(r"(?m)^\s*[-s]?include\s|^\.DEFAULT\s*:|\$[({]eval|^[^\t#:=\n]*[%$].*:")
@@ -33,15 +34,21 @@ def of_line(line: str, project: Path, knows_the_project: bool) -> Iterator[Lack]
     with suppress(CanaryError):
         started = [words.from_program(command.words) for command in shell.commands(line)]
         has_moved = any(argv[0] in ("cd", "pushd") for argv in started if argv)
+        is_judged = knows_the_project and not has_moved and not looks_first(line)
         for argv in filter(None, started):
             lacks = [
                 *_of_program(argv[0]),
-                *of_argv(argv, project, knows_the_project and not has_moved),
+                *of_argv(argv, project, is_judged),
             ]
             for lack in lacks:
                 if "||" in line:
                     lack = lack._replace(level="warning")
                 yield lack
+
+
+def looks_first(line: str) -> bool:
+    """Whether it asks if the project has the script or target, as one for many projects does."""
+    return bool(_LOOKS_FIRST.search(line))
 
 
 def of_argv(argv: Sequence[str], folder: Path, knows_the_project: bool) -> Iterator[Lack]:

@@ -15,6 +15,8 @@ _LAUNCHED_COMMAND = lazy.pattern(
     r"(?m)^Command (?:running in|.* moved to the) background (?:with |\()ID: (\w+)\)?\."
     r"(?: Output is being written to: (.*?\.output))?"
 )
+_KILLS = lazy.pattern(r"\b(?:p?kill|killall|fuser -k)\b")
+_BY_A_SIGNAL = lazy.pattern(r"exit code (?:130|137|143|144)$")
 _OUTPUT_READ = MIB
 
 
@@ -43,11 +45,22 @@ class Background:
 
     @cached_property
     def _statuses(self) -> dict[str, str]:
+        """A server has to be killed, which Claude Code calls a failure. 2.1.113 gives no summary."""
         found = {}
+        kills: list[bool] = []  # for each call so far
         for event in self._stream.events():
+            if event.get("type") == "assistant":
+                calls = blocks(event, "tool_use")
+                kills += [bool(_KILLS.search(str(call.get("input")))) for call in calls]
             status = event.get("status") or (event.get("patch") or {}).get("status")
-            if status and event.get("subtype") in ("task_updated", "task_notification"):
-                found[str(event.get("task_id"))] = status
+            if not status or event.get("subtype") not in ("task_updated", "task_notification"):
+                continue
+            was_killed = any(kills[-1:])
+            if summary := event.get("summary"):
+                was_killed = any(kills) and bool(_BY_A_SIGNAL.search(str(summary)))
+            if status == "failed" and was_killed:
+                status = "completed"
+            found[str(event.get("task_id"))] = status
         return found
 
     @cached_property
