@@ -190,7 +190,7 @@ def test_a_pattern_in_another_dialect_is_understood_or_refused():
     ("part", "saying", "denying"),
     [
         ("healthy", ["db healthy", "unhealthy, then healthy"], ["unhealthy", "Not healthy", "non-healthy"]),
-        ("ok", ["ok", "okay", "status_ok"], ["broken token", "not ok"]),
+        ("ok", ["ok", "okay", "status_ok", "\x1b[32mok"], ["broken token", "not ok"]),
         ("Ready", ["isReady"], ["NotReady"]),
         ("connected", ["reconnected"], ["Disconnected"]),
         ("found", ["not found", "unfounded"], []),

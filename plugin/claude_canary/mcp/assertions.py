@@ -51,6 +51,7 @@ _SAYING_WELL = {
 # Up to such a word's first letter. A capital after a small letter starts a word, as in "isReady".
 _UNSAYING = re.compile(r"(?:(?i:\b(?:not|non)[ _-]?\w)|[A-Za-z][a-z]|[A-Z][A-Z])\Z")
 _AGAIN = re.compile(r"(?i)\b(?:re|auto)\w\Z")  # as in "reconnected"
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _LONGEST_LEAD = 5
 _SAYING_NO = ("", "false", "no", "off", "none", "null", "0")
 
@@ -273,6 +274,7 @@ def _says(text: str, part: str) -> bool:
     """Not where the text says the opposite, as "unhealthy" does, or "broken" of "ok"."""
     if part.casefold() not in _SAYING_WELL:
         return part in text
+    text = _COLOUR.sub("", text)
     starts = [found.start() for found in re.finditer(re.escape(part), text)]
     leads = (text[max(0, start - _LONGEST_LEAD) : start + 1] for start in starts)
     return any(_AGAIN.search(lead) or not _UNSAYING.search(lead) for lead in leads)

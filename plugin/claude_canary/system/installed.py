@@ -28,8 +28,8 @@ def redirected(env: Mapping[str, str], project: Path, copy: Path) -> dict[str, s
         return entry
 
     found = dict(env)
-    roots = import_roots(env.get("PATH", ""), project)
-    if roots := [str(root) for root in roots if not standard_module_in(root)]:
+    every_root = import_roots(env.get("PATH", ""), project)
+    if roots := [str(root) for root in every_root if not standard_module_in(root)]:
         found["PYTHONPATH"] = os.pathsep.join(filter(None, [env.get("PYTHONPATH"), *roots]))
     for name in found.keys() & SEARCH_PATHS:
         entries = found[name].split(os.pathsep)

@@ -15,7 +15,7 @@ _BUILT = lazy.pattern(r"_*version_*\.py|.+_pb2(?:_grpc)?\.py|.+\.(?:so|pyd|dylib
 
 def copy_built_modules(project: Path, clone: Path) -> None:
     """Those that the install wrote among the sources, without which a package does not import."""
-    roots = [str(root.relative_to(project)) for root in _roots(project)]
+    roots = [str(root.relative_to(project)) for root in _roots(project) if ".." not in root.parts]
     if not roots:
         return
     listing = ("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
