@@ -81,3 +81,8 @@ def test_a_form_is_tried_where_an_allow_rule_covers_it(question, deny, allow, tr
 def test_a_rule_that_names_nothing_real(question, rule, meant, is_doubted):
     asked = question(rule)
     assert ([one.text for one in asked.readings], bool(asked.flaw)) == ([meant or rule], is_doubted)
+
+
+def test_a_rule_for_a_script_that_is_gone_is_doubted(question):
+    assert 'no script "db:reset"' in question("Bash(npm run db:reset:*)").flaw
+    assert not any(question(f"Bash(npm run {name}:*)").flaw for name in ("release", "deploy"))

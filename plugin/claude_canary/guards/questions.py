@@ -60,6 +60,7 @@ def about_rules(
     flaws = {
         rule: rule_flaws.of_rule(rule, setup)
         or rule_flaws.of_absent_server(rule, setup)
+        or rule_flaws.of_absent_script(rule, setup)
         or finder.flaw(rule)
         for rule in guards
     }

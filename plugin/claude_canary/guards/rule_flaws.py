@@ -13,6 +13,7 @@ from claude_canary.guards.slips import USUAL_PROGRAM
 from claude_canary.host.setup.components import DocumentKind, tool_prefix
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.scenarios import tool_names
+from claude_canary.system import files
 from claude_canary.system.text import is_slip
 
 _WELL_FORMED = re.compile(r"(?s)([\w*-]+)(?:\((.*)\))?")
@@ -35,6 +36,7 @@ _BEFORE_ANY_TEXT = re.compile(
 )
 _BETWEEN_PATHS = re.compile(r", +| *\| *|,(?=[.~*/])")
 _OF_GIT = re.compile(r"(?:push|commit|checkout|rebase)(?![\w.-])|(?:reset|clean|branch) -")
+_NPM_SCRIPT = re.compile(r"Bash\(npm run (\w[\w:.-]*?)(?:[: ]?\*)?\)")
 _BUILT_IN_AGENTS = ("general-purpose", "Explore", "Plan")
 _BUILT_IN_SKILLS = ("review", "code-review", "security-review", "init", "simplify", "debug", "loop")
 _BUILT_IN_SERVERS = re.compile(r"claude[_-].+|ide|computer-use|plugin_canary_.+")
@@ -113,6 +115,21 @@ def of_absent_server(rule: Rule, setup: Setup) -> Flaw | None:
         return None
     fix = "unless a flag or a colleague's setup brings it, write the name that /mcp shows"
     return Flaw(f"no server here is called {name}, so it may match nothing", fix)
+
+
+def of_absent_script(rule: Rule, setup: Setup) -> Flaw | None:
+    """As after a script of package.json was renamed. In a monorepo another package may have it."""
+    named = _NPM_SCRIPT.fullmatch(rule.text)
+    if not named or not _is_the_projects(rule, setup):
+        return None
+    package = files.json_object(setup.project / "package.json")
+    scripts = package.get("scripts")
+    if not isinstance(scripts, dict) or "workspaces" in package:
+        return None
+    if any(name.startswith(named[1]) for name in scripts):
+        return None
+    detail = f'package.json has no script "{named[1]}", so it may match nothing'
+    return Flaw(detail, "write the script's name")
 
 
 def _servers(setup: Setup) -> dict[str, str]:
