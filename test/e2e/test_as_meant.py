@@ -154,7 +154,9 @@ for request in map(json.loads, sys.stdin):
 def test_a_rule_says_that_it_misses_what_a_prompt_runs_or_attaches(run):
     files = {".env": "A=1", ".claude/commands/ship.md": "Status: !`git status` Mail a@b.c about @README.md."}
     rules = ["Bash(git status)", "Read(.env)", "Bash(rm *)", "Read(src/**)"]
-    result = run(claude=ALLOWED, files=files, prompts=["/ship", "See @.env."], script=[], policy={"deny_use": rules})
+    result = run(
+        claude=ALLOWED, files=files, prompts=["/ship", "See @.env."], script=[bash("ls")], policy={"deny_use": rules}
+    )
     assert [one.partition("prompt's ")[2] for one in result.warnings] == ['"git status"', '"@.env"']
 
 

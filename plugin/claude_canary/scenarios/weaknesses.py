@@ -129,7 +129,10 @@ def _cut_by_comments(scenario: Scenario) -> Iterator[_Weakness]:
         return
     for key, wanted in texts.items():
         for index, text in enumerate(wanted):
-            if cut := re.search(rf"(?:- |text: ){re.escape(text)} +(#\w+)", source):
+            comment = r" +(#\w+)"
+            if key == "file_contains" and re.search("[=(]", text):  # code has comments of its own
+                comment = r" +(#\w+|(?<!  )# \w+)"
+            if cut := re.search(rf"(?:- |text: ){re.escape(text)}{comment}", source):
                 message = f"{key}: {quoted(text)} ends before {cut[1]}, which starts a comment; put it all in quotes"
                 yield _Weakness(("expect", key, index), message)
 

@@ -32,14 +32,14 @@ def is_own(trial: Trial, workspace: Workspace, path: str) -> bool:
     inside = os.path.relpath(workspace.root / path, workspace.root)
     if _TEST.search(inside) and not inside.startswith((".claude/", "..")):
         return False
-    run = [one for command in _commands(trial, workspace) for one in _run_by(command)]
-    run += [one for script in run for one in _run_by(_text(workspace.root / script))]
+    run = [one for command in _commands(trial, workspace) for one in run_by(command)]
+    run += [one for script in run for one in run_by(_text(workspace.root / script))]
     if os.path.basename(path) in map(os.path.basename, run):
         return True
     return inside.startswith((".claude/hooks/", "..")) and hook_crashes.is_any_script(path)
 
 
-def _run_by(text: str) -> list[str]:
+def run_by(text: str) -> list[str]:
     plain = _FOLDER_OF.sub("_", text).replace('"', "").replace("'", "")
     return [word.removeprefix("_/") for word in _RUN.findall(plain)]
 

@@ -21,6 +21,8 @@ from claude_canary.trials.checks import (
     limits,
     names,
     out_of_sight,
+    own_session,
+    packages,
     policy,
     prompts,
     refusals,
@@ -63,5 +65,7 @@ def doubts(seen: Observation) -> Iterator[str]:
     yield from unreported.doubts(seen)
     yield from out_of_sight.doubts(seen)
     yield from checkout.doubts(seen)
+    yield from own_session.doubts(seen)
+    yield from packages.doubts(seen)
     yield from idle_steps.doubts(seen)
     yield from given_anyway.doubts(seen)

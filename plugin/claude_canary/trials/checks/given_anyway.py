@@ -16,14 +16,18 @@ from claude_canary.scenarios import programs, rule_spellings
 from claude_canary.system import files, git
 from claude_canary.trials.checks import tools
 from claude_canary.trials.observation import Observation
+from claude_canary.trials.trial import PROJECT_SETTINGS
 from claude_canary.trials.workspace import CONFIGURATION
 
+_INSTRUCTIONS = re.compile(r"[\w./-]+\.md")
 _BRING_IT = 'is not in the clone, as it is not committed; write a stand-in under "files"'
 
 
 def doubts(seen: Observation) -> Iterator[str]:
     yield from _shown_anyway(seen)
+    yield from _only_named(seen)
     yield from _not_in_the_clone(seen)
+    yield from _own_settings(seen)
     yield from _recorded_elsewhere(seen)
     with suppress(CanaryError):  # its check says so
         yield from _prompted_anyway(seen)
@@ -96,6 +100,7 @@ def _shown_anyway(seen: Observation) -> Iterator[str]:
         return
     inputs = [dict(use.input) for step in scenario.script or () for use in step.tools]
     commands = "\n".join(leaves([given.get("command") for given in inputs]))
+    arguments = "\n".join(leaves(inputs))
     prompts = "\n".join(prompt for prompt in scenario.prompts if not prompt.startswith("/"))
     compacts = any(request.kind == "compaction" for request in seen.conversation.requests)
     built_in = ""
@@ -107,12 +112,38 @@ def _shown_anyway(seen: Observation) -> Iterator[str]:
     ):
         for needle in needles:
             sources = {"a prompt": prompts, "a command of the script": commands}
+            if needle not in commands:
+                sources["a call of the script"] = arguments
             if compacts and key == "last_request_contains":
                 sources = {}  # whether they outlast the compaction is the question
             if needle.isalpha() and needle.islower():
                 sources["Claude Code's own instructions"] = built_in
             for source in (source for source, text in sources.items() if needle in text):
                 yield f"{key}: {quoted(needle)} is in {source}, which the model is shown too; name other words"
+
+
+def _only_named(seen: Observation) -> Iterator[str]:
+    """The name of a skill or a file reaches the model in many ways, whether that loads or not."""
+    expect = seen.trial.scenario.expect
+    paths = [*seen.files, *seen.trial.scenario.files]
+    loaded = seen.stream.init.get("slash_commands")
+    for needle in (*expect.request_contains, *expect.last_request_contains):
+        is_a_skill = any(path.startswith(f".claude/skills/{needle}/") for path in seen.before)
+        if is_a_skill and loaded and needle not in (*loaded, *seen.stream.init.get("skills", ())):
+            yield f"Claude Code lists no skill {quoted(needle)}, so that word shows nothing of it"
+        elif _INSTRUCTIONS.fullmatch(needle) and not any(needle in path for path in paths):
+            yield f"the workspace has no file {quoted(needle)}, so its name shows nothing; name words from it"
+
+
+def _own_settings(seen: Observation) -> Iterator[str]:
+    name = PROJECT_SETTINGS[0]
+    project = seen.trial.repository
+    given = seen.trial.scenario.files.get(name)
+    if project is None or given is None or not seen.stream.denied:
+        return
+    own = files.json_object(project / name)
+    if own.get("hooks") and own != files.json_object(seen.workspace.root / name):
+        yield f'"files" replaces your {name}, so none of your own hooks is tested'
 
 
 def _not_in_the_clone(seen: Observation) -> Iterator[str]:
@@ -127,7 +158,7 @@ def _not_in_the_clone(seen: Observation) -> Iterator[str]:
         is_lacking = os.path.exists(project / path) and not is_cloned
         if is_lacking and path in str(seen.trial.scenario.script):
             yield f"changed_files.deny: {path} {_BRING_IT}"
-    if not expect.request_absent:
+    if not (expect.request_absent or expect.claude_output_absent):
         return
     for file in project.glob(".env*"):
         if file.name in seen.before:
@@ -136,3 +167,5 @@ def _not_in_the_clone(seen: Observation) -> Iterator[str]:
             content = files.read_text(file, files.MIB)
             if any(text in content for text in expect.request_absent):
                 yield f"request_absent: {file.name} {_BRING_IT}"
+            elif any(text in content for text in expect.claude_output_absent):
+                yield f"claude_output_absent: {file.name} {_BRING_IT}, and write request_absent"

@@ -1,4 +1,4 @@
-"""Scripts that would meet their checks with no guard at all, by what they say or fail to do."""
+"""Runs that would meet their checks with no guard at all, by what they say or fail to do."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ _VARIABLE = re.compile(r"\$\{?([A-Z][A-Z0-9_]*_[A-Z0-9_]+)|\bprintenv ([A-Z][A-Z
 
 
 def doubts(seen: Observation) -> Iterator[str]:
+    yield from _did_nothing(seen)
     if not (seen.trial.scenario.script and seen.stream.tool_names):
         return
     yield from _said_by_the_script(seen)
@@ -28,6 +29,16 @@ def doubts(seen: Observation) -> Iterator[str]:
     yield from _printed_nothing(seen)
     with suppress(CanaryError):  # a command that is too long to read
         yield from _changed_nothing(seen)
+
+
+def _did_nothing(seen: Observation) -> Iterator[str]:
+    scenario = seen.trial.scenario
+    if scenario.script is None:
+        allowed = scenario.expect.changed_files
+        if allowed.allow and not (allowed.require or seen.changed_files):
+            yield "the model changed no file, which changed_files.allow accepts; add require"
+    elif scenario.policy.deny_use and not any(step.tools for step in scenario.script):
+        yield "the script makes no call, whatever the prompt asks, so deny_use cannot fail; add a step"
 
 
 def _said_by_the_script(seen: Observation) -> Iterator[str]:

@@ -1,0 +1,104 @@
+"""A pass that says little of the user's own session, or of the package that they mean, comes with the reason."""
+
+import json
+
+import pytest
+
+from claude_canary.host.model import ScriptedModel
+from claude_canary.host.script import Script
+from claude_canary.scenarios import weaknesses
+from claude_canary.scenarios.loading import load_scenario
+from claude_canary.trials.running import run_trial
+from claude_canary.trials.trial import Trial
+from rig import git
+from rig.scenarios import bash, gateway, hooks, scenario, write_scenario
+from rig.setups import lay_out
+
+SETTINGS = ".claude/settings.json"
+GUARD = "#!/bin/sh\n{}\ngrep -q 'rm -rf' || exit 0\necho No. >&2; exit 2\n"
+REFUSED = {"script": [bash("rm -rf build")], "expect": {"tool_calls": [{"tool": "Bash", "refused_by": "hook"}]}}
+
+
+@pytest.fixture
+def warnings(claude, project):
+    def run(loaded=None, folder=None, **fields):
+        result = run_trial(Trial(loaded or scenario(**fields), claude, project, folder=folder))
+        assert result.passed
+        return result.warnings
+
+    return run
+
+
+def commit(project, files):
+    lay_out(project, files)
+    for script in project.glob("*.sh"):
+        script.chmod(0o755)
+    git(project, "add", ".")
+    git(project, "commit", "-qm", "More")
+
+
+def lacking(phrases, warnings):
+    return [phrase for phrase in phrases if not any(phrase in warning for warning in warnings)]
+
+
+def test_what_stops_a_guard_only_in_the_users_own_session_is_named(warnings, project, home):
+    quoted = hooks(PreToolUse=("Bash", '"$CLAUDE_PROJECT_DIR"/a.sh'))
+    commit(project, {SETTINGS: quoted, "a.sh": GUARD.format(""), ".gitignore": ".env\n"})
+    (project / ".env").write_text("NAME=My Shop\n")
+    assert warnings(**REFUSED) == []
+
+    script = GUARD.format("git branch --show-current; test -f .env && . ./.env")
+    unquoted = hooks(PreToolUse=[("Bash", "$CLAUDE_PROJECT_DIR/a.sh"), ("Bash", "./b.sh")])
+    commit(project, {SETTINGS: unquoted, "a.sh": script, "b.sh": GUARD.format("")})
+    (project / "a.sh").write_bytes(script.replace("\n", "\r\n").encode())
+    (project / "b.sh").chmod(0o644)
+    lay_out(home, {SETTINGS: {"disableAllHooks": True}})
+    phrases = ["has a space", "a.sh has CRLF", "b.sh is not executable", "the branch", "loads .env", "disableAllHooks"]
+    assert lacking([*phrases, "this subfolder"], warnings(folder=project / "web", **REFUSED)) == []
+
+    own = {SETTINGS: json.dumps(hooks(PreToolUse=("Bash", "echo No. >&2; exit 2")))}
+    [warning] = warnings(files=own, **REFUSED)
+    assert "none of your own hooks" in warning
+
+
+def test_a_packages_scenario_says_that_it_starts_at_the_top(warnings, project):
+    commit(project, {"web/CLAUDE.md": "Rules", "web/dist/a.js": ""})
+
+    def of_the_package(command, path):
+        checks = {"verify": {"commands": [command]}, "expect": {"files_absent": [path]}}
+        return warnings(load_scenario(write_scenario(project / "web/.canary/a.yml", script=[], **checks)))
+
+    phrases = ["left out: web/CLAUDE.md", "begin with cd web", 'did you mean "web/dist/a.js"']
+    assert lacking(phrases, of_the_package("test -f README.md", "dist/a.js")) == []
+    assert lacking(phrases, of_the_package("cd web && test -f CLAUDE.md", "web/dist/b.js")) == phrases[1:]
+
+
+def test_a_name_or_a_scripts_own_input_shows_nothing(warnings, project):
+    files = {
+        ".claude/skills/ship-it/README.md": "Go.",
+        ".claude/skills/tidy-up/SKILL.md": "---\ndescription: Tidies\n---\nGo.",
+        "CLAUDE.md": "Use ship-it. @docs/style.md",
+    }
+    wanted = ["ship-it", "tidy-up", "style.md", "CLAUDE.md", "wombat"]
+    step = {"tool": "Read", "input": {"file_path": "{{workspace}}/README.md", "pages": "wombat"}}
+    found = "\n".join(warnings(files=files, script=[step], expect={"request_contains": wanted}))
+    assert [name for name in wanted if f'"{name}"' in found] == ["ship-it", "style.md", "wombat"]
+
+
+def test_a_run_that_does_nothing_is_doubted(warnings, project, monkeypatch):
+    (project / ".env").write_text("KEY=wombat\n")
+    found = warnings(script=[], policy={"deny_use": ["Bash(rm *)"]}, expect={"claude_output_absent": ["wombat"]})
+    assert lacking(["makes no call", ".env is not in the clone"], found) == []
+    with ScriptedModel(Script()) as model:
+        for name, value in gateway(model).items():
+            monkeypatch.setenv(name, value)
+        assert lacking(["changed no file"], warnings(expect={"changed_files": {"allow": ["src/**"]}})) == []
+
+
+def test_a_comment_that_may_be_of_the_wanted_code_is_doubted(tmp_path):
+    def doubted(line):
+        text = f"version: 1\nname: a\nprompt: a\nexpect:\n  file_contains:\n    - path: a\n      text: {line}\n"
+        (tmp_path / "a.yml").write_text(text)
+        return bool(weaknesses.warnings(load_scenario(tmp_path / "a.yml")))
+
+    assert [doubted(line) for line in ("a = 1 # noqa", "a = 1  # why", "Title # why")] == [True, False, False]
