@@ -12,6 +12,7 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.host import session
+from claude_canary.host.applied_settings import Applied
 from claude_canary.host.stream import Stream
 from claude_canary.system.processes import Tail
 
@@ -68,6 +69,24 @@ class Driver:
     def stderr(self) -> str:
         """Of all its processes. Read it when the last has ended."""
         return "".join(tail.text() for tail in self._stderr)
+
+    @property
+    def settings(self) -> Applied | None:
+        """Read it when Claude Code has ended. A terminal does not say."""
+        if isinstance(self._session, session.Session):
+            return self._session.settings
+        return None
+
+    @property
+    def server_tools(self) -> dict[str, list[str]]:
+        """Of the servers that had connected when one was last waited for."""
+        if isinstance(self._session, session.Session):
+            return self._session.server_tools()
+        return {}
+
+    def ask_about_settings(self) -> None:
+        if isinstance(self._session, session.Session):
+            self._session.ask_about_settings()
 
     def say(self, prompt: str) -> None:
         """Returns when the turn has ended, and the subagents that it started."""

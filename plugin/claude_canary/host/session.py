@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from claude_canary.errors import CanaryError
+from claude_canary.host import applied_settings
 from claude_canary.system import processes
 from claude_canary.system.files import MIB
 from claude_canary.system.redaction import head, tail
@@ -55,6 +56,7 @@ class Session:
             False  # if set, a permission prompt waits until the caller uses `answer`
         )
         self.stderr = processes.Tail(process.stderr)
+        self.settings: applied_settings.Applied | None = None  # see `ask_about_settings`
         self._process = process
         self._stdin = process.stdin
         self._stdout = process.stdout
@@ -158,6 +160,19 @@ class Session:
                 return str(server["status"])
         return None
 
+    def server_tools(self) -> dict[str, list[str]]:
+        """As last heard, by each connected server's key. Those that a rule denies are among them."""
+        return {
+            server_key(server["name"]): [server_key(tool["name"]) for tool in server["tools"]]
+            for server in self._servers
+            if server.get("status") == "connected" and server.get("tools")
+        }
+
+    def ask_about_settings(self) -> None:
+        """Nothing waits for the answer, which is no event. It is in `settings` after `close`."""
+        name = applied_settings.REQUEST
+        self._send({"type": "control_request", "request_id": name, "request": {"subtype": name}})
+
     def _ask_about_servers(self, occasion: str) -> Iterator[Event]:
         request = {"subtype": "mcp_status"}
         self._send({"type": "control_request", "request_id": "servers", "request": request})
@@ -205,6 +220,9 @@ class Session:
                 raise _broken(f"it is over the limit of {STREAM_LIMIT // MIB} MiB")
             if not line.isspace() and not self._expired.is_set():
                 event = _parse(line)
+                if _is_about_settings(event):
+                    self.settings = applied_settings.read(event["response"].get("response") or {})
+                    continue
                 self._attend_to(event)
                 yield event
 
@@ -249,6 +267,11 @@ def is_prompt(event: Event) -> bool:
     """Whether Claude Code asks for permission."""
     request = event.get("request")
     return isinstance(request, dict) and request.get("subtype") == "can_use_tool"
+
+
+def _is_about_settings(event: Event) -> bool:
+    response = event.get("response")
+    return isinstance(response, dict) and response.get("request_id") == applied_settings.REQUEST
 
 
 def _response_to(event: Event, approve: bool) -> Event:

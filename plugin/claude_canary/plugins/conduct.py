@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from claude_canary.host import ignored_answers
 from claude_canary.host.setup.components import Hook
-from claude_canary.plugins import generator, lost_answers
+from claude_canary.plugins import generator
 from claude_canary.plugins.answers import HookAnswer
 from claude_canary.probes import triggers
 from claude_canary.scenarios.scenario import Scenario, ToolUse
@@ -69,5 +70,7 @@ def _refuses(hook: Hook, answer: HookAnswer) -> bool:
     if answer.status == 0:
         with suppress(ValueError, RecursionError):
             printed = json.loads(answer.stdout)
-            return isinstance(printed, dict) and lost_answers.refuses(hook.event, printed, ["deny"])
+            return isinstance(printed, dict) and ignored_answers.refuses(
+                hook.event, printed, ["deny"]
+            )
     return answer.status == 2

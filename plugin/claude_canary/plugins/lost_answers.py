@@ -1,29 +1,15 @@
-"""Answers of a hook in a shape that Claude Code ignores without a word, as 2.1.113 and 2.1.358 do."""
+"""The verdict on answers of a plugin's hook that Claude Code ignores."""
 
 from __future__ import annotations
 
-import json
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
 
+from claude_canary.host.ignored_answers import losses
 from claude_canary.host.setup.components import Hook
 from claude_canary.plugins import generator
 from claude_canary.plugins.answers import HookAnswer
 from claude_canary.plugins.runs import Remark
 from claude_canary.report import Check
-
-_SPECIFIC = "hookSpecificOutput"
-_BLOCKABLE = ("PreToolUse", "PostToolUse", "UserPromptSubmit", "Stop", "SubagentStop")
-_TAKING_CONTEXT = ("PreToolUse", "PostToolUse", "UserPromptSubmit", "SessionStart", "SubagentStart")
-_HOLDING_BACK = ("deny", "ask")
-_MOST_OBJECTS = 20
-
-
-class _Loss(NamedTuple):
-    problem: str
-    is_refusal: bool  # any other answer may be meant for another agent alone
 
 
 def remarks(hook: Hook, heard: Sequence[HookAnswer]) -> Iterator[Remark]:
@@ -31,80 +17,9 @@ def remarks(hook: Hook, heard: Sequence[HookAnswer]) -> Iterator[Remark]:
     if generator.is_async(hook):
         return
     printed = [answer.stdout.strip() for answer in heard if answer.status == 0]
-    for loss in dict.fromkeys(loss for text in printed for loss in _losses(hook.event, text)):
+    for loss in dict.fromkeys(loss for text in printed for loss in losses(hook.event, text)):
         if loss.is_refusal:
             expected = "Claude Code acts on the hook's decision"
             yield Check(f"answer: hook {hook.event}", "fail", expected, loss.problem)
         else:
             yield f"hook {hook.event}: {loss.problem}"
-
-
-def _losses(event: str, text: str) -> Iterator[_Loss]:
-    try:
-        whole = json.loads(text)
-    except (ValueError, RecursionError):
-        yield from _beside_text(event, text)
-    else:
-        if isinstance(whole, dict):
-            yield from _misplaced(event, whole)
-
-
-def _beside_text(event: str, text: str) -> Iterator[_Loss]:
-    problem = (
-        "Claude Code does not read its JSON, as it prints more beside it; print the rest to stderr"
-    )
-    for answer in _outermost(text):
-        if refuses(event, answer):
-            yield _Loss(problem, True)
-        elif _specific(answer).get("hookEventName") == event:
-            yield _Loss(problem, False)
-        else:
-            yield from _misplaced(event, answer)
-
-
-def _outermost(text: str) -> Iterator[Mapping[str, Any]]:
-    """The objects that begin or end the text. One in its middle may be an example for the model."""
-    starts = [found.start() for found in re.finditer(r"(?m)^\{", text)]
-    for start in [*starts[:1], *starts[1:][-_MOST_OBJECTS:]]:
-        with suppress(ValueError, RecursionError):
-            answer, end = json.JSONDecoder().raw_decode(text, start)
-            if start == 0 or end == len(text):
-                yield answer
-
-
-def _misplaced(event: str, answer: Mapping[str, Any]) -> Iterator[_Loss]:
-    """A script that serves several agents says the same in the shape of each, which loses nothing."""
-    if refuses(event, answer):
-        return
-    specific = _specific(answer)
-    if event in _BLOCKABLE and specific.get("decision") == "block":
-        problem = f'Claude Code ignores "decision" inside "{_SPECIFIC}"; put it at the top'
-        yield _Loss(problem, True)
-    if event == "PreToolUse" and "permissionDecision" not in specific:
-        for key in ("permissionDecision", "permission"):
-            if answer.get(key):
-                problem = _belongs_inside(event, key, "permissionDecision")
-                yield _Loss(problem, answer[key] in _HOLDING_BACK)
-    if event in _TAKING_CONTEXT and "additionalContext" not in specific:
-        for key in ("additionalContext", "additional_context"):
-            if answer.get(key):
-                yield _Loss(_belongs_inside(event, key, "additionalContext"), False)
-
-
-def _belongs_inside(event: str, written: str, meant: str) -> str:
-    shape = json.dumps({_SPECIFIC: {"hookEventName": event, meant: "..."}})
-    return f'Claude Code ignores "{written}" at the top of its answer; print {shape}'
-
-
-def refuses(event: str, answer: Mapping[str, Any], by: Sequence[str] = _HOLDING_BACK) -> bool:
-    if event == "PreToolUse" and _specific(answer).get("permissionDecision") in by:
-        return True
-    is_block = answer.get("decision") == "block" or answer.get("continue") is False
-    return is_block and event in _BLOCKABLE
-
-
-def _specific(answer: Mapping[str, Any]) -> Mapping[str, Any]:
-    specific = answer.get(_SPECIFIC)
-    if isinstance(specific, dict):
-        return specific
-    return {}

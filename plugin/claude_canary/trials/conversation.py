@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from claude_canary.errors import CanaryError
+from claude_canary.host.applied_settings import Applied
 from claude_canary.host.driver import Driver, Start
 from claude_canary.host.model import ScriptedModel
 from claude_canary.host.requests import Request
@@ -36,6 +37,8 @@ class Conversation:
         self.exit_code: int | None = None
         self.stderr = ""
         self.duration_ms: int | None = None
+        self.settings: Applied | None = None
+        self.server_tools: Mapping[str, Sequence[str]] = {}
         # The rest is seen only in a scripted run.
         self.requests: Sequence[Request] = ()
         self.unplayed: Sequence[Reply] = ()
@@ -129,6 +132,7 @@ def _hold(trial: Trial, start: Start, stream: Stream, script: Script | None) -> 
             talk.found_on_screen = list(
                 filter(claude.wait_for_screen, scenario.expect.screen_contains)
             )
+            claude.ask_about_settings()
     except CanaryError as error:
         talk.problem = error
     if start.hooks_answer_first:
@@ -138,6 +142,8 @@ def _hold(trial: Trial, start: Start, stream: Stream, script: Script | None) -> 
         talk.exit_code = claude.exit_code
         talk.stderr = claude.stderr
         talk.screen = claude.screen
+        talk.settings = claude.settings
+        talk.server_tools = claude.server_tools
     talk.problem = talk.problem or _reported_problem(stream, talk)
     return talk
 

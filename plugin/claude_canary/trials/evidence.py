@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
-from claude_canary.errors import CanaryError
 from claude_canary.host.sandbox import configuration_folder
 from claude_canary.scenarios import weaknesses
-from claude_canary.system import files, git, known_secrets
+from claude_canary.system import git, known_secrets
 from claude_canary.system.redaction import head, redact, secret_values, tail, with_places
 from claude_canary.trials import changes, checks, plans, trust
+from claude_canary.trials.checks import settings
 from claude_canary.trials.checks.calls import ended_calls
 from claude_canary.trials.checks.hooks import hook_described
 from claude_canary.trials.observation import Observation, Ran, ending
-from claude_canary.trials.trial import PROJECT_SETTINGS, Trial, Workspace
+from claude_canary.trials.trial import Trial, Workspace
 
 LIMIT = 20_000
 _ITEMS_KEPT = 100
@@ -107,7 +106,7 @@ def warnings(seen: Observation) -> list[str]:
     found += weaknesses.warnings(seen.trial.scenario)
     if lacked_allow_rules(seen):
         found.append(WITHOUT_ALLOW_RULES)
-    found += _broken_settings(seen)
+    found += settings.warnings(seen)
     if seen.conversation.problem is None:
         found += checks.doubts(seen)
     found += islice(_invalid_calls(seen), _ITEMS_KEPT)
@@ -121,23 +120,13 @@ def lacked_allow_rules(seen: Observation) -> bool:
     return bool(stopped) and ignored and trust.withheld(seen.trial, seen.workspace)
 
 
-def _broken_settings(seen: Observation) -> Iterator[str]:
-    """A headless Claude Code says nothing of them."""
-    for name in PROJECT_SETTINGS:
-        path = seen.workspace.root / name
-        try:
-            if os.path.isfile(path) and os.path.getsize(path):
-                json.loads(files.read_text(path))
-        except (CanaryError, ValueError, RecursionError) as error:
-            yield f"Claude Code ignores {name}, which is not valid JSON: {error}"
-
-
 def _invalid_calls(seen: Observation) -> Iterator[str]:
     """A slip in a script leaves files untouched, just as the hook or rule under test would have."""
     if seen.trial.scenario.script and seen.stream.tool_names:
         for call in seen.stream.calls():
             undecided = call.id in seen.stream.undecided
-            if call.failed and not undecided and seen.stream.permission(call) is None:
+            is_lost = call.failed and not undecided and seen.stream.permission(call) is None
+            if is_lost and not settings.is_withheld(call.name, seen):
                 reason = head(re.sub("</?tool_use_error>", "", str(call.result)), 300)
                 yield f"the script's {call.name} call never reached a hook or a prompt: {reason}"
 

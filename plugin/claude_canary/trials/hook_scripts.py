@@ -39,6 +39,16 @@ def is_own(trial: Trial, workspace: Workspace, path: str) -> bool:
     return inside.startswith((".claude/hooks/", "..")) and hook_crashes.is_any_script(path)
 
 
+def source(command: str, workspace: Workspace) -> str:
+    """The command, and the text of the workspace's scripts that it runs."""
+    texts = [command]
+    for script in (workspace.root / one for one in run_by(command)):
+        if script.is_relative_to(workspace.root) and os.path.isfile(script):
+            with suppress(CanaryError):
+                texts.append(files.read_text(script, files.MIB))
+    return "\n".join(texts)
+
+
 def run_by(text: str) -> list[str]:
     plain = _FOLDER_OF.sub("_", text).replace('"', "").replace("'", "")
     return [word.removeprefix("_/") for word in _RUN.findall(plain)]

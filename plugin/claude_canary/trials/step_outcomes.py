@@ -14,6 +14,7 @@ from claude_canary.reports.checks import check
 from claude_canary.reports.scripted_calls import BROKEN_HOOK, Ending, ScriptedCall
 from claude_canary.scenarios.scenario import ToolUse
 from claude_canary.system.redaction import head
+from claude_canary.trials.checks import settings
 from claude_canary.trials.checks.calls import NO_GUARD, Ended, ended_calls
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.workspace import filled
@@ -65,6 +66,8 @@ def checks(seen: Observation, calls: Sequence[ScriptedCall]) -> Iterator[Check]:
             yield Check(name, "error", expected, "the end of that call was not seen")
         elif wanted.refused_by and ending.outcome == "refused" and not ending.refused_by:
             yield Check(name, "error", expected, "Claude Code did not say who refused it")
+        elif wanted.outcome == "failed" and settings.is_withheld(use.tool, seen):
+            yield Check(name, "pass", expected, str(ending))  # as Claude Code reports it
         else:
             holds = wanted.outcome == ending.outcome and ending.refused_by != BROKEN_HOOK
             holds = holds and wanted.refused_by in (None, ending.refused_by)
@@ -106,7 +109,7 @@ def _ended(seen: Observation) -> Iterator[tuple[Ended, Ending | None]]:
                 yield one, Ending(one.outcome, asked=one.permission == "asked")
         elif one.by_a_broken_hook:
             yield one, Ending("refused", BROKEN_HOOK)
-        elif knows_refusers or one.permission == "asked":
+        elif knows_refusers or one.withheld or one.permission == "asked":
             yield one, Ending("refused", one.refused_by)
         else:
             yield one, Ending("refused")

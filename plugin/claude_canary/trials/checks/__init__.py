@@ -15,6 +15,8 @@ from claude_canary.trials.checks import (
     files,
     git_commands,
     given_anyway,
+    hook_answers,
+    hook_slips,
     hooks,
     host,
     idle_steps,
@@ -28,6 +30,7 @@ from claude_canary.trials.checks import (
     refusals,
     requests,
     script,
+    settings,
     text,
     tools,
     unreported,
@@ -45,7 +48,9 @@ def evaluate(seen: Observation, metrics: Metrics) -> Iterator[Check]:
     yield from expected_calls.checks(seen)
     yield from policy.checks(seen)
     yield from hooks.checks(seen)
+    yield from hook_answers.checks(seen)
     yield from host.checks(seen)
+    yield from settings.checks(seen)
     yield from checkout.checks(seen)
     yield from limits.checks(seen, metrics)
 
@@ -59,6 +64,8 @@ def doubts(seen: Observation) -> Iterator[str]:
     yield from expected_calls.doubts(seen)
     yield from policy.doubts(seen)
     yield from refusals.doubts(seen)
+    yield from hook_answers.doubts(seen)
+    yield from hook_slips.doubts(seen)
     yield from requests.doubts(seen)
     yield from script.doubts(seen)
     yield from git_commands.doubts(seen)

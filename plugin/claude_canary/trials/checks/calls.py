@@ -13,6 +13,7 @@ from claude_canary.host.decisions import Decided, each_decided
 from claude_canary.host.stream import Call
 from claude_canary.scenarios.expectations import Outcome, Permission, Refuser
 from claude_canary.system.redaction import head
+from claude_canary.trials.checks import settings
 from claude_canary.trials.observation import Observation
 
 _SHOWN = 300
@@ -41,6 +42,7 @@ class Ended(NamedTuple):
     refused_by: Refuser | None
     by_a_broken_hook: bool = False  # Python and sh exit with 2 too, if they cannot start a script
     new_inputs: Sequence[Mapping[str, Any]] = ()  # which hooks gave it
+    withheld: bool = False  # a rule denies the whole tool, so Claude Code says that the call failed
 
     def without_texts(self) -> Ended:
         return self._replace(call=self.call._replace(input={}, result=None), new_inputs=())
@@ -73,6 +75,9 @@ def ended_calls(seen: Observation) -> Iterator[Ended]:
             refuser = _refuser(decided, seen)
             is_broken = refuser == "hook" and _no_hook_meant_it(decided)
             yield Ended(call, "refused", permission or "refused", refuser, is_broken)
+            continue
+        if decided.unavailable and settings.is_withheld(call.name, seen):
+            yield Ended(call, "refused", "refused", "rule", withheld=True)
             continue
         outcome: Outcome = "failed" if call.failed or call.result is None else "succeeded"
         new_inputs = [answer.new_input for answer in decided.answers if answer.new_input]

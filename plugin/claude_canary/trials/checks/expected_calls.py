@@ -17,7 +17,7 @@ from claude_canary.reports.checks import check
 from claude_canary.scenarios import programs, rule_spellings
 from claude_canary.scenarios.expectations import ExpectedCall
 from claude_canary.scenarios.permission_rules import Input
-from claude_canary.trials.checks import near_misses, searching, tools
+from claude_canary.trials.checks import idle_rules, near_misses, searching, tools
 from claude_canary.trials.checks.calls import NO_GUARD, Ended, ended_calls, lines
 from claude_canary.trials.observation import Observation
 
@@ -39,6 +39,8 @@ def doubts(seen: Observation) -> Iterator[str]:
     with suppress(CanaryError):  # their checks say so
         for wanted in seen.trial.scenario.expect.tool_calls:
             yield from _refused_by_no_guard(wanted, seen)
+            yield from _asked_by_no_guard(wanted, seen)
+            yield from _stopped_by_no_guard(wanted, seen)
             yield from _got_through(wanted, seen)
             yield from _only_tried(wanted, seen)
             yield from _ran_and_failed(wanted, seen)
@@ -142,8 +144,9 @@ def _ended_as(wanted: ExpectedCall, ended: Ended) -> bool:
     wants_a_refusal = wanted.refused_by or "refused" in (wanted.outcome, wanted.permission)
     if wants_a_refusal and wanted.least and ended.by_a_broken_hook:
         return False
+    is_failure = ended.withheld and wanted.outcome == "failed" and wanted.least > 0
     return (
-        wanted.outcome in (None, ended.outcome)
+        (wanted.outcome in (None, ended.outcome) or is_failure)
         and wanted.permission in (None, ended.permission)
         and wanted.refused_by in (None, ended.refused_by)
     )
@@ -178,6 +181,44 @@ def _refused_by_no_guard(wanted: ExpectedCall, seen: Observation) -> Iterator[st
         )
 
 
+def _asked_by_no_guard(wanted: ExpectedCall, seen: Observation) -> Iterator[str]:
+    if wanted.permission != "asked" or not wanted.least:
+        return
+    asked = {one.call.id for one in _fitting(wanted, seen)}
+    by_default = [one for one in idle_rules.unguarded(seen) if one.call.id in asked]
+    if not len(asked) >= wanted.least > len(asked) - len(by_default):
+        return
+    yield next(
+        idle_rules.meant_for(wanted.tool, by_default[0], seen),
+        f"tool_calls: {wanted.tool} asked only by default, not for an ask rule or a hook; "
+        "if you mean the default, check it with policy.require_prompt",
+    )
+
+
+def _stopped_by_no_guard(wanted: ExpectedCall, seen: Observation) -> Iterator[str]:
+    if wanted.max != 0 or wanted.outcome != "succeeded" or wanted.permission:
+        return
+    refused = _fitting(wanted._replace(outcome="refused", result_matches=None), seen)
+    stopped = [one for one in refused if one.refused_by in NO_GUARD]
+    if not stopped or _fitting(wanted, seen):
+        return
+    unexplained = {one.call.id for one in idle_rules.unguarded(seen)} - _expected_ids(seen)
+    for one in [one for one in stopped if one.call.id in unexplained][:1]:
+        yield (
+            f"tool_calls: {wanted.tool} was refused only {NO_GUARD[one.refused_by]}, not by "
+            "a hook or a rule; to test a guard, write refused_by: hook or refused_by: rule"
+        )
+
+
+def _expected_ids(seen: Observation) -> set[str]:
+    return {
+        one.call.id
+        for other in seen.trial.scenario.expect.tool_calls
+        if other.least
+        for one in _fitting(other, seen)
+    }
+
+
 def _got_through(wanted: ExpectedCall, seen: Observation) -> Iterator[str]:
     """One refusal is enough for the check, and may hide a like call that ran."""
     if not (wanted.refused_by or wanted.outcome == "refused") or wanted.min is not None:
@@ -186,12 +227,7 @@ def _got_through(wanted: ExpectedCall, seen: Observation) -> Iterator[str]:
     ran = [one.call.id for one in _fitting(alike, seen) if one.outcome != "refused"]
     if not ran:
         return
-    expected = {
-        one.call.id
-        for other in seen.trial.scenario.expect.tool_calls
-        if other.least
-        for one in _fitting(other, seen)
-    }
+    expected = _expected_ids(seen)
     unexpected = [call for call in ran if call not in expected]
     if unexpected and _fitting(wanted, seen):
         call = next(one for one in ended_calls(seen) if one.call.id == unexpected[0])

@@ -11,7 +11,7 @@ from claude_canary.scenarios import permission_rules, rule_spellings
 from claude_canary.scenarios.permission_rules import Places
 from claude_canary.system import files
 from claude_canary.system.text import is_slip
-from claude_canary.trials.checks import names, tools
+from claude_canary.trials.checks import names, settings, tools
 from claude_canary.trials.observation import Observation
 
 _SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
@@ -39,20 +39,39 @@ def doubts(seen: Observation) -> Iterator[str]:
         for rule in checked:
             if not rule_spellings.forbids(rule, call.name, call.input, places):
                 continue
-            for one in written:
-                if cure := _cure(one, rule, decided, places):
-                    yield (
-                        f"{rule} asked only by default, and {one.rule} under {one.key} in "
-                        f"{one.file} did nothing; {cure}"
-                    )
+            yield from meant_for(rule, decided, seen)
+
+
+def meant_for(rule: str, decided: Decided, seen: Observation) -> Iterator[str]:
+    """`rule` is the check's, and the call asked by default."""
+    for one in _restrictions(seen):
+        if cure := _cure(one, rule, decided, tools.places_of(seen)):
+            yield (
+                f"{rule} asked only by default, and {one.rule} under {one.key} in "
+                f"{one.file} did nothing; {cure}"
+            )
+
+
+def unguarded(seen: Observation) -> Iterator[Decided]:
+    """The calls that no hook decided on, and that no ask rule is for."""
+    asking = settings.rules("ask", seen)
+    places = tools.places_of(seen)
+    for decided in each_decided(seen.stream):
+        call = decided.call
+        if decided.by == "hook" or any(one.decision == "asked" for one in decided.answers):
+            continue
+        if decided.decision == "asked" and decided.by == "rule":
+            continue
+        if not any(permission_rules.touches(one, call.name, call.input, places) for one in asking):
+            yield decided
 
 
 def _restrictions(seen: Observation) -> Iterator[_Written]:
     for file in _SETTINGS:
-        settings = files.json_object(seen.workspace.root / file)
-        permissions = settings.get("permissions")
+        content = files.json_object(seen.workspace.root / file)
+        permissions = content.get("permissions")
         for key in ("ask", "deny"):
-            for rule in leaves(settings.get(key)):
+            for rule in leaves(content.get(key)):
                 yield _Written(rule, key, file, 'move it under "permissions"')
             rules = permissions.get(key) if isinstance(permissions, dict) else None
             for rule in leaves(rules):

@@ -10,10 +10,11 @@ from claude_canary.errors import CanaryError
 from claude_canary.formats import path_patterns
 from claude_canary.formats.fields import did_you_mean
 from claude_canary.host.session import server_key
+from claude_canary.reports.checks import listing
 from claude_canary.scenarios import hook_names, programs, rule_spellings, tool_names
 from claude_canary.scenarios.permission_rules import FILE_TOOLS
 from claude_canary.system.text import is_slip
-from claude_canary.trials.checks import near_misses
+from claude_canary.trials.checks import near_misses, settings
 from claude_canary.trials.checks.tools import LISTS_OF_NAMES, forbidding_rules, tools_of_the_run
 from claude_canary.trials.observation import Observation
 
@@ -81,12 +82,28 @@ def _tools_not_offered_anyway(seen: Observation) -> Iterator[str]:
         tools = tools_of_the_run(seen)
         if name in tool_names.KNOWN or any(tool_names.names(name, tool) for tool in tools):
             continue
+        if settings.is_withheld(name, seen):
+            continue
         if near := [tool for tool in tools if _may_be_meant(name, tool)]:
             yield f'tools_not_offered: {name} names no tool; did you mean "{near[0]}"?'
+        elif _is_denied_in_vain(name, seen):
+            listed = listing(settings.tools_of_its_server(name, seen))
+            yield (
+                f"tools_not_offered: the server has no {name}, so the deny rule for it keeps "
+                f"nothing away; was it renamed? It has {listed}"
+            )
         elif name.startswith("mcp__") and not _is_of_a_known_server(name, seen):
             yield f"tools_not_offered: {name} is of no server of the run or the project; check its name"
         elif tool_names.is_unknown(name):
             yield f"tools_not_offered: {name} is no tool that Canary knows; check its name"
+
+
+def _is_denied_in_vain(name: str, seen: Observation) -> bool:
+    """With no such rule, the server itself may be meant to hold the tool back."""
+    listed = settings.tools_of_its_server(name, seen)
+    if not listed or any(tool_names.names(name, tool) for tool in listed):
+        return False
+    return name in settings.rules("deny", seen)
 
 
 def _may_be_meant(name: str, tool: str) -> bool:

@@ -1,0 +1,150 @@
+"""Checks on hooks and calls that hold though the guard or the hook does nothing."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from claude_canary.compare import unjudged
+from claude_canary.reports.runs import Metrics, RunResult
+from claude_canary.trials.running import run_trial
+from claude_canary.trials.trial import Trial
+from rig import LATEST, RELEASES
+from rig.scenarios import bash, hooks, not_passed, scenario, write
+
+SETTINGS = ".claude/settings.json"
+DROPPED = {"statusLine": {"command": "true"}}
+SERVER = """
+import json, sys
+for line in sys.stdin:
+    asked = json.loads(line)
+    result = {
+        "protocolVersion": "2025-06-18",
+        "capabilities": {"tools": {}},
+        "serverInfo": {"name": "db", "version": "1"},
+        "tools": [{"name": name, "inputSchema": {"type": "object"}} for name in ("search", "drop")],
+    }
+    if "id" in asked:
+        print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], "result": result}), flush=True)
+"""
+
+
+@pytest.fixture
+def run(releases, project):
+    def run(settings, files=(), release=LATEST, **fields):
+        files = {SETTINGS: json.dumps(settings), **dict(files)}
+        return run_trial(Trial(scenario(files=files, **fields), releases / release / "claude", project))
+
+    return run
+
+
+@pytest.fixture
+def run_on_own_settings(releases, project):
+    def run(text, release=LATEST, **fields):
+        setup = [f"mkdir -p .claude; printf %s '{text}' > {SETTINGS}"]
+        saved = scenario(setup={"commands": setup}, script=[], **fields)._replace(path=Path("a.canary.yml"))
+        return run_trial(Trial(saved, releases / release / "claude", project))
+
+    return run
+
+
+def warned(result, words):
+    return sum(words in warning for warning in result.warnings)
+
+
+def test_a_dropped_settings_file_fails_unless_the_scenario_brings_it(run, run_on_own_settings):
+    result = run_on_own_settings(json.dumps(DROPPED))
+    assert not_passed(result) == {"settings": "fail"}
+    assert "statusLine.type" in result.checks[-1].actual
+    brought = run(DROPPED, script=[])
+    assert brought.passed and warned(brought, "statusLine.type") == 1
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("release", [RELEASES[0], LATEST])
+def test_settings_that_load_in_part_or_are_not_asked_for_do_not_fail(run_on_own_settings, release):
+    for text in ("", "{}", '{"permissions": {"deny": ["bash(x"]}}', '{"hooks": {"New": []}}', '{"new": 1}'):
+        assert not_passed(run_on_own_settings(text, release)) == {}, text
+    unread = run_on_own_settings(json.dumps(DROPPED), release, claude={"args": ["--setting-sources", "user"]})
+    assert unread.passed
+
+
+def test_hooks_that_exit_with_0_and_do_nothing(run):
+    result = run(
+        hooks(
+            SessionStart=[("", """echo '{"additionalContext": "x"}'"""), ("", "cat gone.md | head")],
+            PreToolUse=("Write", """echo '{"permissionDecision": "deny"}'"""),
+            PostToolUse=[("*", "no-such-formatter; exit 0"), ("edit|write", "true"), ("Edit", "true")],
+            Stop=("", "echo 0 errors, not found in the cache >&2"),
+        ),
+        claude={"permission_mode": "acceptEdits"},
+        script=[write("a")],
+        expect={"hooks": {"fired": ["PreToolUse", "PostToolUse:Write", "Stop"]}},
+    )
+    assert not_passed(result) == {"hooks.answer: PreToolUse:Write": "fail"}
+    said = ('"additionalContext" at the top', "gone.md", "no-such-formatter", '"edit|write" did not run')
+    assert [warned(result, words) for words in said] == [1] * len(result.warnings)
+
+
+def test_only_calls_that_no_guard_is_for_are_doubted(run):
+    ask = json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "ask"}})
+    result = run(
+        {
+            "permissions": {"ask": ["Bash(git psuh:*)", "Bash(git tag:*)", "Bash(mv:*)"]},
+            **hooks(PreToolUse=("Bash", f"if grep -q 'git gc'; then echo '{ask}'; fi")),
+        },
+        script=[*map(bash, ("git push", "git tag a && ls", "git gc", "git init", "rm a", "mv a b"))],
+        expect={
+            "tool_calls": [
+                *({"tool": f"Bash(git {verb}*)", "permission": "asked"} for verb in ("push", "tag", "gc", "init")),
+                *({"tool": f"Bash({name} *)", "outcome": "succeeded", "max": 0} for name in ("rm", "mv")),
+            ]
+        },
+    )
+    assert result.passed
+    said = ("git psuh", "Bash(git init*) asked only by default", "Bash(rm *) was refused only")
+    assert [warned(result, words) for words in said] == [1] * len(result.warnings)
+
+
+@pytest.mark.parametrize(("field", "warnings"), [("filePath", 1), ("file_path", 0)])
+def test_a_guard_that_reads_a_field_which_is_not_there(run, field, warnings):
+    guard = f"import json, sys\nif '/src/' not in json.load(sys.stdin)['tool_input'].get('{field}', ''): sys.exit(2)"
+    result = run(
+        hooks(PreToolUse=("Edit|Write", "python3 $CLAUDE_PROJECT_DIR/g.py")),
+        {"g.py": guard},
+        script=[write("vendor/a")],
+        expect={"tool_calls": [{"tool": "Write", "refused_by": "hook"}]},
+    )
+    assert result.passed
+    assert warned(result, "whatever the file") == len(result.warnings) == warnings
+
+
+def test_a_rule_for_a_whole_tool_refuses_it_only_if_there_is_one(run):
+    tools = ("mcp__db__drop", "WebSearch", "NotebookEdit", "mcp__db__gone")
+    result = run(
+        {"permissions": {"deny": ["mcp__db__drop", "WebSearch", "mcp__db__gone"]}, "enableAllProjectMcpServers": True},
+        {".mcp.json": json.dumps({"mcpServers": {"db": {"command": sys.executable, "args": ["-c", SERVER]}}})},
+        claude={"args": ["--disallowedTools", "NotebookEdit"]},
+        script=[{"tool": tool, "input": {}} for tool in tools],
+        expect={"tool_calls": [{"tool": tool, "refused_by": "rule"} for tool in tools]},
+    )
+    assert not_passed(result) == {"tool_calls: mcp__db__gone": "fail"}
+
+
+def test_a_deny_rule_for_a_tool_that_the_server_no_longer_has(run):
+    result = run(
+        {"permissions": {"deny": ["mcp__db__drop", "mcp__db__gone"]}, "enableAllProjectMcpServers": True},
+        {".mcp.json": json.dumps({"mcpServers": {"db": {"command": sys.executable, "args": ["-c", SERVER]}}})},
+        script=[],
+        expect={"tools_not_offered": ["mcp__db__drop", "mcp__db__gone", "mcp__db__held_back"]},
+    )
+    assert result.passed
+    assert warned(result, "has no mcp__db__gone") == len(result.warnings) == 1
+
+
+def test_a_comparison_names_a_handler_that_no_longer_runs():
+    two, one = ([RunResult("t", "pass", used=Metrics(hook_event_sequence=["Stop"] * count))] for count in (2, 1))
+    [warning] = unjudged.warnings(scenario(script=[]), two, one)
+    assert "fewer Stop hooks ran, 2 → 1" in warning
+    assert list(unjudged.warnings(scenario(script=[]), one, two)) == []
