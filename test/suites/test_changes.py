@@ -262,3 +262,20 @@ def test_a_tag_that_looks_like_a_slip_is_named(project, monkeypatch):
     write_suite(project, {name: {**PASSING, "tags": own} for name, own in tags.items()})
     [warning] = warnings("--tag", "security,node-20,secure")
     assert warning.endswith('b.canary.yml was skipped; is its tag "securty" meant as "security"?')
+
+
+@pytest.mark.parametrize("after", [{"Stop": [{"hooks": [{"command": "src/api/old.py"}]}]}, {}])
+def test_a_change_to_the_settings_touches_the_scripts_that_they_run_or_ran(folder, project, after):
+    before = {"PreToolUse": [{"hooks": [{"command": "$CLAUDE_PROJECT_DIR/src/api/old.py"}]}]}
+    for hooks in (before, after):
+        put(folder / ".claude/settings.json", json.dumps({"hooks": hooks}))
+        commit(project)
+    assert selected("--since", "HEAD~") == selected("--changed", ".claude/settings.json") == ["api"]
+
+
+def test_a_suite_says_that_it_does_not_check_the_guards(folder):
+    assert "guard-check" not in in_process("suite", "--since", "HEAD").stdout
+    write_suite(folder, {}, include=[".canary/*.canary.yml"])
+    put(folder / ".canary/guards.yml")
+    commit(folder)
+    assert "guards.yml is no part of a suite" in in_process("suite", "--since", "HEAD").stdout

@@ -164,3 +164,47 @@ def test_each_file_that_braces_list_is_run_or_missed(tmp_path):
     write_suite(tmp_path, {}, include=[".canary/{a,c}.canary.yml"])
     with pytest.raises(CanaryError, match=r'c\.canary\.yml" matches no file'):
         load_suite(DEFAULT_PATH)
+
+
+def test_the_suite_of_a_package_runs_its_own_scenarios_from_the_top(tmp_path):
+    write_suite(tmp_path, {"root": {}})
+    scenarios = {"own": {"affects": ["src/**"]}, "full": {"affects": ["web/src/**"]}, "old": {}}
+    suite = load_suite(write_suite(tmp_path / "web", scenarios, exclude=[".canary/old.canary.yml"]))
+    assert [member.path for member in suite.members] == ["web/.canary/full.canary.yml", "web/.canary/own.canary.yml"]
+    assert names(select(suite, Filters(changed=["web/src/a.js"])).selected) == ["full", "own"]
+    assert not select(suite, Filters(changed=["api/src/a.js"])).selected
+    assert not suite.warnings
+
+
+def test_the_suite_of_a_package_may_be_written_for_the_top(tmp_path):
+    write_suite(tmp_path, {"root": {}})
+    suite = load_suite(write_suite(tmp_path / "web", {"own": {}}, include=["web/.canary/*.canary.yml"]))
+    assert (names(suite.members), suite.warnings) == (["own"], ())
+    (tmp_path / "api/.canary").mkdir(parents=True)
+    [warning] = load_suite(write_suite(tmp_path / "api", {}, include=[".canary/*.canary.yml"])).warnings
+    assert "runs no scenario of api" in warning
+
+
+def test_a_scenario_outside_the_folder_or_saved_as_text_is_named(tmp_path):
+    git(tmp_path, "init")
+    write_suite(tmp_path, {"a": {}}, include=[".canary/*.canary.yml"], exclude=["examples/"])
+    missed = [".canary/b.canary.yml.txt", "hook.canary.yml", "tests/b.canary.yml"]
+    for path in (*missed, ".canary/b.canary.yml.off", "examples/b.canary.yml", "nightly/b.canary.yml"):
+        write_scenario(tmp_path / path)
+    (tmp_path / ".canary/nightly.suite.yml").write_text("include: [nightly/*.yml]")
+    assert [warning.split()[0] for warning in load_suite(DEFAULT_PATH).warnings] == missed
+
+
+def test_an_exclusion_that_takes_a_part_of_a_word_is_named(tmp_path):
+    scenarios = {name: {} for name in ("a", "deliver", "olive", "live-a", "b_live2", "goLive", "slower", "wipe")}
+    write_suite(tmp_path, scenarios, exclude=["*live*", "*Live*", "*slow*", "*wip*", "olive.canary.yml"])
+    assert load_suite(DEFAULT_PATH).left_out == (".canary/deliver.canary.yml", ".canary/wipe.canary.yml")
+
+
+def test_a_suite_outside_the_project_runs_the_scenarios_here_and_says_so(tmp_path, monkeypatch):
+    shared = write_suite(tmp_path / "shared", {"theirs": {}}, include=[".canary/*.canary.yml"])
+    write_suite(tmp_path / "app", {"own": {}})
+    monkeypatch.chdir(tmp_path / "app")
+    suite = load_suite(shared)
+    assert names(suite.members) == ["own"]
+    assert "runs no scenario of ../shared" in suite.warnings[0]

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import codecs
+import json
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +21,7 @@ from claude_canary.system import files, git
 from claude_canary.trials import nested, workspace
 
 COMMITS_SEARCHED_FOR_RENAMES = 200
+_EARLIER_SETTINGS = 20
 
 _RUNNING = (*named_scripts.SETTINGS, named_scripts.SERVERS)
 # What `git diff --name-status` and `git status --short` put before a name.
@@ -110,6 +113,30 @@ def running(paths: Collection[str], folder: Path) -> dict[str, list[str]]:
             if used and spelt_from(folder, file) not in paths:
                 found[spelt_from(folder, file)] = [inside[path] for path in used]
     return found
+
+
+def run_by(paths: Collection[str], at: str, folder: Path) -> set[str]:
+    """The files that the settings among `paths` run, or lately ran. All are from `folder`."""
+    repository = git.root(folder)
+    found: set[str] = set()
+    for path, name in product(paths, _RUNNING):
+        if repository and f"/{path}".endswith(f"/{name}"):
+            project = Path(os.path.normpath(folder / path.removesuffix(name)))
+            versions: list[object] = [files.json_object(folder / path)]
+            versions += _versions(repository, spelt_from(repository, folder / path), at)
+            used = named_scripts.among(every_file(project), versions, project)
+            found.update(spelt_from(folder, project / one) for one in used)
+    return found
+
+
+def _versions(repository: Path, path: str, at: str) -> Iterator[object]:
+    """A change may have taken a hook out, and then only an earlier version names its script."""
+    with suppress(CanaryError):  # there is no commit yet
+        most = f"--max-count={_EARLIER_SETTINGS}"
+        end = git.commit(repository, at)
+        for commit in git.run(repository, "rev-list", most, end, "--", path).split():
+            with suppress(ValueError, RecursionError):
+                yield json.loads(git.content(repository, commit, path) or b"")
 
 
 def every_file(folder: Path) -> list[str]:

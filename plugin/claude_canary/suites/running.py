@@ -15,7 +15,8 @@ from claude_canary.scenarios.scenario import Scenario
 from claude_canary.scenarios.writing import scenario_hash
 from claude_canary.suites.report import Heading, suite_report
 from claude_canary.suites.selection import EVERYTHING, Filters, select, warning_lines
-from claude_canary.suites.suite_file import Member, Suite
+from claude_canary.suites.suite_file import Member, Suite, package_of
+from claude_canary.system.project import FOLDER
 from claude_canary.trials.plans import unjudged
 from claude_canary.trials.runner import Runner
 from claude_canary.trials.trial import Trial
@@ -36,11 +37,19 @@ def run_suite(
         return runner.plan_trials([runner.trial(member.scenario) for member in selected])
     ran = run_members(runner, suite, filters, runner.trial)
     scenarios = [member.scenario for member in select(suite, filters).selected]
-    report = ran.report.with_lines(*unjudged(scenarios))
+    report = ran.report.with_lines(*unjudged(scenarios), *_guards_apart(suite))
     if not ran.results:
         # or JSON would lack the warnings
         report = report.with_data({"summaryLines": list(report.summary)})
     return store(runner, report, ran.results, f"{suite.name}-suite")
+
+
+def _guards_apart(suite: Suite) -> list[str]:
+    """No warning, as a project may well run both commands."""
+    guards = (package_of(suite.folder / suite.path) or suite.folder) / FOLDER / "guards.yml"
+    if not guards.is_file():
+        return []
+    return [f"{guards.as_posix()} is no part of a suite; `canary guard-check` checks it"]
 
 
 def with_settings_of(suite: Suite, runner: Runner) -> Runner:

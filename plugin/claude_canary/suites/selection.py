@@ -26,6 +26,7 @@ class Filters(NamedTuple):
     left_out: Collection[str] = ()  # of `changed`, the uncommitted edits that the runs will lack
     # of `changed`, the settings that count only for the files that they run, with these
     through: Mapping[str, Sequence[str]] = {}
+    rewired: Collection[str] = ()  # the files that changed settings run
 
 
 class Selection(NamedTuple):
@@ -77,23 +78,25 @@ def filters(
             doubts.append(
                 f"--changed names no file that is or was in the repository: {listing(unknown)}"
             )
+    rewired = changes.run_by(paths or (), at, suite.folder.resolve())
     through = changes.running(paths or (), suite.folder.resolve())
     if paths:
         paths.update(through)
     left_out = set()
     if paths and at == "HEAD" and not dirty:
         left_out = paths & changes.uncommitted(suite.folder.resolve())
-    return Filters(tag, paths, parse_shard(shard), doubts, left_out, through)
+    return Filters(tag, paths, parse_shard(shard), doubts, left_out, through, rewired)
 
 
 def select(suite: Suite, wanted: Filters = EVERYTHING) -> Selection:
     """By tag, then by what changed, then by shard."""
     _check_tag(suite, wanted.tag)
+    touched = {*(wanted.changed or ()), *wanted.rewired}
     skipped = {}
     for member in suite.members:
         if wanted.tag is not None and not _has_a_tag(member, wanted.tag):
             skipped[member.path] = "tag"
-        elif wanted.changed is not None and not _affected(suite, member, wanted.changed):
+        elif wanted.changed is not None and not _affected(suite, member, touched):
             skipped[member.path] = "unaffected"
     all_shards = [member for member in suite.members if member.path not in skipped]
     selected = (wanted.shard or Shard(1, 1)).share(all_shards)

@@ -19,7 +19,7 @@ from claude_canary.scenarios import values
 from claude_canary.scenarios.loading import load_scenario
 from claude_canary.scenarios.scenario import Scenario, Texts
 from claude_canary.system import files, git
-from claude_canary.system.project import in_project, start_of
+from claude_canary.system.project import FOLDER, in_project, start_of
 
 DEFAULT_PATH = Path(".canary", "release.suite.yml")
 MAX_CONCURRENCY = 32
@@ -30,7 +30,25 @@ _WRITTEN_BY_CANARY = ("plugins", "upgrade", "repro", "cache")
 _FORMATS = ".{yml,yaml,json,toml}"
 _ENDINGS = f".canary{_FORMATS}"
 _OF_ALL = re.compile(r"(?:\./)?\.canary(?:/?$|/\*)")
+_MISSAVED = re.compile(r"(?i).*\.canary(?:\.(?:ya?ml|json|toml))?(?:\.txt|\.rtf)?")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _WILDCARD = re.compile(r"[*?\[{(!\\]")
+
+
+class Watched(NamedTuple):
+    """An item of `affects`. In a package's suite, it may start at the package or above it."""
+
+    entry: path_lists.Entry
+    package: str  # from the suite's folder
+
+    @property
+    def written(self) -> str:
+        return self.entry.written
+
+    def covers(self, path: str) -> bool:
+        if self.entry.covers(path):
+            return True
+        return self.package != "." and self.entry.covers(posixpath.relpath(path, self.package))
 
 
 class Member(NamedTuple):
@@ -41,7 +59,7 @@ class Member(NamedTuple):
     tags: Texts
     affects: Texts
     always: bool
-    watched: Sequence[path_lists.Entry] = ()  # `affects`, each list with its own exceptions
+    watched: Sequence[Watched] = ()  # `affects`, each list with its own exceptions
 
 
 class Suite(NamedTuple):
@@ -53,7 +71,7 @@ class Suite(NamedTuple):
     reuse_results: bool = False
     max_runs: int = 500
     max_budget_usd: float | None = None
-    folder: Path = Path()  # where its paths start
+    folder: Path = Path()  # where its own path and those of its members start
     warnings: Texts = ()
     left_out: Texts = ()  # the paths of scenarios that it seems meant to include
 
@@ -89,6 +107,16 @@ def path_order(path: str) -> tuple[str, str]:
     return path.casefold(), path
 
 
+def package_of(file: Path) -> Path | None:
+    """The folder that holds the file's .canary/, unless its paths start there anyway."""
+    for folder in Path(os.path.abspath(file)).parents:
+        if folder.name == FOLDER:
+            if folder.parent.resolve() == start_of(file).resolve():
+                return None
+            return Path(os.path.relpath(folder.parent))
+    return None
+
+
 def _suite(given: Given) -> Suite:
     exclude = list(given.get("exclude", ()))
     entries = []
@@ -102,26 +130,77 @@ def _suite(given: Given) -> Suite:
         raise given.error("the suite names no scenario", hint='give it "include" or "scenarios"')
     folder = start_of(Path(given.node.source))
     path = spelt_from(folder, given.node.source)
-    members = _members(entries, exclude, folder, path)
+    package = package_of(Path(given.node.source))
+    home = _home(entries, folder, package)
+    own_path = spelt_from(home, given.node.source)
+    naming = _naming(entries, home, own_path)
+    is_excluded = path_lists.permitting([_as_meant(pattern, naming) for pattern in exclude])
+    kept = sorted((one for one in naming if not is_excluded(one)), key=path_order)
+    members = [_member(folder, home, one, naming[one]) for one in kept]
     if not members:
         raise given.error("every scenario of the suite is excluded", key="exclude")
-    missed = _missed(entries, members, exclude, folder, path)
-    warnings = tuple(
-        f"{one} is left out by {why}; add it to include or exclude" for one, why in missed.items()
-    )
+    missed = _missed(entries, kept, exclude, home, own_path)
+    left_out = {
+        one: f"is left out by {why}; add it to include or exclude" for one, why in missed.items()
+    }
+    left_out.update(_excluded_by_chance(naming.keys() - kept, exclude))
+    left_out = {spelt_from(folder, home / one): why for one, why in left_out.items()}
+    warnings = [f"{one} {why}" for one, why in left_out.items()]
+    if package and home != package:
+        inside = package.resolve()
+        if not any((home / one).resolve().is_relative_to(inside) for one in kept):
+            warnings.append(
+                f"{path} runs no scenario of {package.as_posix()}, as its paths "
+                "were read from the current folder"
+            )
     return Suite(
         path=path,
         members=members,
         folder=folder,
-        warnings=warnings,
-        left_out=tuple(missed),
+        warnings=tuple(warnings),
+        left_out=tuple(left_out),
         **keys.arguments(_KEYS, given),
     )
 
 
+def _home(entries: Sequence[_Entry], folder: Path, package: Path | None) -> Path:
+    """Where the patterns start. A package's suite may be written for the folder it is run from."""
+
+    def all_match(start: Path) -> bool:
+        return all(_matching(str(entry.pattern.value), start) for entry in entries)
+
+    if package is None:
+        return folder
+    top = git.root(folder.resolve()) or folder
+    is_inside = package.resolve().is_relative_to(top.resolve())  # else projects may share it
+    if (is_inside and all_match(package)) or not all_match(folder):
+        return package
+    return folder
+
+
+def _excluded_by_chance(
+    excluded: Collection[str], exclude: Sequence[str]
+) -> Iterator[tuple[str, str]]:
+    """As `*live*` takes deliver-guard.canary.yml."""
+    for path in sorted(excluded):
+        taking = [one for one in exclude if path_lists.permitting([_as_meant(one, [path])])(path)]
+        if taking and all(_splits_a_word(pattern, path) for pattern in taking):
+            reason = f"is left out because {quoted(taking[0])} matches a part of a word"
+            yield path, f"{reason}; narrow that, or add the file to exclude"
+
+
+def _splits_a_word(pattern: str, path: str) -> bool:
+    words = [word.casefold() for word in (*_WORD.findall(path), *re.findall("[A-Za-z]+", path))]
+    for part in re.findall(r"(?<=\*)[a-z]+", pattern.casefold()):
+        whole = re.compile(rf"{part}(?:e?s|e?d|e?r|ing|al|ly|y)?")
+        if part in path.casefold() and not any(map(whole.fullmatch, words)):
+            return True
+    return False
+
+
 def _missed(
     entries: Sequence[_Entry],
-    members: Sequence[Member],
+    members: Collection[str],
     exclude: Sequence[str],
     folder: Path,
     own_path: str,
@@ -136,13 +215,16 @@ def _missed(
             below = _in_subfolders(stem.removesuffix("*"), folder, own_path)
             missed.update(dict.fromkeys(below, "its folder"))
         missed.update(dict.fromkeys(_matching(stem + _ENDINGS, folder), "its ending"))
+        missaved = filter(_MISSAVED.fullmatch, _matching(f"{stem}.canary*", folder))
+        missed.update(dict.fromkeys(missaved, "its ending"))
         if stem.endswith(".canary/*"):
             named = _matching(stem + _FORMATS, folder)
             others = [path for path in named if path not in missed and is_scenario(folder / path)]
             missed.update(dict.fromkeys(others, "its ending"))
     if any(_OF_ALL.match(str(entry.pattern.value)) for entry in entries):
         missed.update(dict.fromkeys(_in_packages(folder, own_path), "its folder"))
-    paths = missed.keys() - {member.path for member in members}
+        missed.update(dict.fromkeys(_outside(folder, own_path), "its folder"))
+    paths = missed.keys() - members
     is_excluded = path_lists.permitting([_as_meant(pattern, paths) for pattern in exclude])
     return {path: missed[path] for path in sorted(paths) if not is_excluded(path)}
 
@@ -182,6 +264,24 @@ def _in_packages(folder: Path, own_path: str) -> Iterator[str]:
                 yield path
 
 
+def _outside(folder: Path, own_path: str) -> Iterator[str]:
+    """Those in no .canary/, unless a suite lies beside them, or another or a lane names them."""
+    paths = {path.name for path in folder.glob("*.canary.*")}
+    with suppress(CanaryError):  # it is no repository
+        paths.update(git.paths(folder, "ls-files", "-co", "--exclude-standard", "*.canary.*"))
+    others = _other_suites(".canary/", folder, own_path)
+    with suppress(CanaryError):
+        others += files.read_text(folder / FOLDER / "lanes.yml")
+    for path in paths:
+        top = posixpath.dirname(path)
+        if set(top.split("/")).intersection([FOLDER, *_NOT_SEARCHED]):
+            continue
+        beside = {spelt_from(folder, one) for one in (folder / top).glob("*.suite.*")} - {own_path}
+        is_named = path in others or (top and f"{top.partition('/')[0]}/" in others)
+        if not (beside or is_named) and is_scenario(folder / path):
+            yield path
+
+
 def _other_suites(top: str, folder: Path, own_path: str) -> str:
     """Their text."""
     others = ""
@@ -192,9 +292,8 @@ def _other_suites(top: str, folder: Path, own_path: str) -> str:
     return others
 
 
-def _members(
-    entries: Sequence[_Entry], exclude: Sequence[str], folder: Path, own_path: str
-) -> list[Member]:
+def _naming(entries: Sequence[_Entry], folder: Path, own_path: str) -> dict[str, list[_Entry]]:
+    """For each file, the entries that name it."""
     naming: dict[str, list[_Entry]] = {}
     for entry in entries:
         pattern = str(entry.pattern.value)
@@ -208,9 +307,7 @@ def _members(
             )
         for path in paths:
             naming.setdefault(path, []).append(entry)
-    is_excluded = path_lists.permitting([_as_meant(pattern, naming) for pattern in exclude])
-    kept = [path for path in naming if not is_excluded(path)]
-    return [_member(folder, path, naming[path]) for path in sorted(kept, key=path_order)]
+    return naming
 
 
 def _listed_in_braces(pattern: str) -> list[str]:
@@ -233,15 +330,17 @@ def _as_meant(exclusion: str, paths: Collection[str]) -> str:
     return f"**/{exclusion}"
 
 
-def _member(folder: Path, path: str, entries: Sequence[_Entry]) -> Member:
+def _member(folder: Path, home: Path, name: str, entries: Sequence[_Entry]) -> Member:
+    path = spelt_from(folder, home / name)
     scenario = load_scenario(folder / path)._replace(path=Path(path))
     tags = set(scenario.tags)
     affects = set(scenario.affects)
-    watched = path_lists.entries(scenario.affects)
+    items = path_lists.entries(scenario.affects)
     for entry in entries:
         tags.update(entry.tags)
         affects.update(entry.affects)
-        watched += path_lists.entries(entry.affects)
+        items += path_lists.entries(entry.affects)
+    watched = [Watched(item, spelt_from(folder, home)) for item in items]
     always = scenario.always_run or any(entry.always for entry in entries)
     return Member(path, scenario, tuple(sorted(tags)), tuple(sorted(affects)), always, watched)
 
