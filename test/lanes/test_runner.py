@@ -8,7 +8,7 @@ import pytest
 from claude_canary.system.processes import OUTPUT_LIMIT
 from rig import ROOT, git
 from rig.lanes import KEY_LIKE, SECRET, by_name, case, kept_text, write_lanes
-from rig.scenarios import alive, wait_for
+from rig.scenarios import alive, wait_for, write_scenario
 
 FLAKY = 'test "$CANARY_ATTEMPT" = 2'
 
@@ -239,3 +239,19 @@ def test_each_side_of_an_upgrade_runs_its_own_code_whatever_the_search_path(ask,
     write_lanes(project, upgrade={"retries": 0, "previous_ref": "HEAD~1", "cases": [case]})
     assert ask("lane", "run", "upgrade")[0] == 1
     assert ask("lane", "run", "upgrade", "--previous-ref", "HEAD")[0] == 0
+
+
+def test_the_manifest_of_a_package_warns_of_commands_that_run_outside_it(canary, project):
+    (project / "web").mkdir()
+    manifest = write_lanes(project / "web", smoke=[case("lint", "test -d web"), case("top", "test -d .git")])
+    done = canary("lane", "run", "smoke", "--manifest", manifest, cwd=project)
+    assert done.returncode == 0
+    assert "the manifest is of web, but commands run in the current folder" in done.stdout
+    assert "there in: top\n" in done.stdout
+    assert "the manifest is of" not in canary("lane", "run", "smoke", "--dry-run", cwd=project / "web").stdout
+
+
+def test_the_manifest_of_a_package_takes_its_own_scenario(canary, project):
+    write_scenario(project / "web/.canary/a.canary.yml", script=[])
+    manifest = write_lanes(project / "web", smoke=[{"name": "a", "scenario": ".canary/a.canary.yml"}])
+    assert canary("lane", "run", "smoke", "--manifest", manifest, "--dry-run", cwd=project).returncode == 0

@@ -93,3 +93,24 @@ def test_a_result_that_breaks_its_output_schema(result, said):
 def test_a_circular_schema_is_not_judged():
     [fault] = result_faults(tool("t", outputSchema={"$ref": "#"}), {"structuredContent": [1]}, is_modern=True)
     assert not fault.is_certain
+
+
+def test_text_that_reads_as_an_error_warns_unless_it_is_judged(canary, tmp_path):
+    broken = ["Error: connect ECONNREFUSED", "TypeError: x", "Error executing tool a: x", '{"error": "down"}']
+    sound = ["Error handling in Go", "No error: fine", '{"error": null}', "Errors: 0"]
+    calls = [{"tool": "echo", "args": {"text": text}} for text in (*broken, *sound)]
+    calls.append({**calls[0], "assertions": ['$ contains "Error"']})
+
+    def handle(request):
+        if request.method == "tools/call":
+            return request.reply(200, answer(request.message, saying(request.message["params"]["arguments"]["text"])))
+        return mcp_cases.handle(request, {"tools": [tool("echo", annotations={"readOnlyHint": True})]})
+
+    with serving(handle) as server:
+        contract = {"version": 1, "name": "s", "server": {"url": server.url}, "calls": calls}
+        (tmp_path / "s.mcp.yml").write_text(json.dumps(contract))
+        done = canary("mcp-check", "s.mcp.yml", cwd=tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert [
+        line.partition("reads as an error: ")[2] for line in done.stdout.splitlines() if "isError" in line
+    ] == broken

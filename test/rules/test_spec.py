@@ -144,3 +144,24 @@ def test_a_forbidden_pattern_that_may_miss_is_named(tmp_path, pattern, words):
     forbidding = task("a", {"type": "file_not_contains", "path": "a", "pattern": pattern})
     [warning] = load_spec(write_spec(tmp_path, forbidding)).warnings
     assert words in warning
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [r"Bash\(npm install", r"Bash\(npm:\*\)", r"^Bash\(npm .*\)", r"Bash\(yarn|Bash\(npm", r"Bash\((npm|yarn) i"],
+)
+def test_an_escaped_permission_rule_is_in_doubt(tmp_path, pattern):
+    [assertion] = load_spec(write_spec(tmp_path, forbidding(pattern))).tasks[0].assertions
+    assert "never Bash(...)" in assertion.warnings[0]
+    assert re.search(assertion.doubt.pattern, '[tool:Bash] {"command":"npm install a"}')
+    assert not re.search(assertion.doubt.pattern, '[tool:Bash] {"command":"pnpm install a"}')
+
+
+def test_instructions_beside_the_spec_that_are_passed_over_are_named(canary, tmp_path):
+    (tmp_path / "web").mkdir()
+    (tmp_path / "CLAUDE.md").write_text("Root.")
+    words = ("rules", "--dry-run", "--spec", write_spec(tmp_path / "web", task()))
+    (tmp_path / "web/CLAUDE.md").write_text("Web.")
+    assert "web/CLAUDE.md beside the spec" in canary(*words, cwd=tmp_path).stderr
+    assert "beside" not in canary(*words, cwd=tmp_path / "web").stderr
+    assert "beside" not in canary(*words, "--claudemd", "web/CLAUDE.md", cwd=tmp_path).stderr

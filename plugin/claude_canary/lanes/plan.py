@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -11,8 +12,10 @@ from typing import NamedTuple
 from claude_canary.errors import CanaryError
 from claude_canary.lanes import manifest as manifests
 from claude_canary.lanes.manifest import Case, Lane, Manifest, ScenarioFile, Upgrade
+from claude_canary.reports.checks import listing
 from claude_canary.scenarios.loading import load_scenario
 from claude_canary.scenarios.scenario import Scenario
+from claude_canary.suites.suite_file import package_of
 from claude_canary.system import git, known_secrets
 from claude_canary.system.project import start_of
 from claude_canary.system.redaction import redact, secret_values
@@ -48,6 +51,7 @@ class Plan:
     dirty: bool  # the work tree differs from HEAD: commands see that, while upgrades do not
     refs: Refs | None
     scenarios: Mapping[str, Scenario]  # by the case's name
+    warnings: Sequence[str] = ()
 
     @property
     def secrets(self) -> list[str]:
@@ -68,10 +72,14 @@ def make_plan(runner: Runner, manifest: Manifest, choice: Choice) -> Plan:
     lane = _with_overrides(_chosen_lane(manifest, choice), choice)
     folder = start_of(manifest.path).resolve()
     refs = _refs(runner, lane, choice)
+    package = package_of(manifest.path)
     scenarios = {}
     for case in lane.cases:
         if isinstance(case.work, ScenarioFile):
-            scenarios[case.name] = load_scenario(Path(os.path.relpath(folder / case.work.path)))
+            file = folder / case.work.path
+            if package and (package / case.work.path).exists():
+                file = package / case.work.path
+            scenarios[case.name] = load_scenario(Path(os.path.relpath(file)))
     only_commands = not scenarios and refs is None
     if only_commands and runner.repository and runner.commit != git.head(runner.repository):
         message = f'the commands of "{lane.name}" run in your work tree, so --ref would test nothing at {runner.ref}'
@@ -85,7 +93,26 @@ def make_plan(runner: Runner, manifest: Manifest, choice: Choice) -> Plan:
         dirty=runner.repository is not None and bool(git.uncommitted(runner.repository)),
         refs=refs,
         scenarios=scenarios,
+        warnings=_away_from(package, lane),
     )
+
+
+def _away_from(package: Path | None, lane: Lane) -> list[str]:
+    """A package's manifest may be written for the folder that it is run from, and then names it."""
+    if package is None:
+        return []
+    naming = re.compile(rf"(?<![\w-]){re.escape(package.resolve().name)}(?![\w-])")
+    cases = [
+        case.name
+        for case in lane.cases
+        if not isinstance(case.work, ScenarioFile) and not any(map(naming.search, case.work))
+    ]
+    if not cases:
+        return []
+    return [
+        f"the manifest is of {package.as_posix()}, but commands run in the current folder; "
+        f"start Canary there, or `cd` there in: {listing(cases)}"
+    ]
 
 
 def missing_variables(case: Case) -> list[str]:

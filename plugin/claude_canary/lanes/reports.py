@@ -43,7 +43,7 @@ def dry_run(plan: Plan) -> Report:
         if case.name in plan.scenarios:
             runs += [plan.scenarios[case.name]] * case.most_attempts
     lines += plans.warnings([plan.runner.trial(scenario) for scenario in plan.scenarios.values()])
-    report = plan.runner.plan(runs, [*lines, *_commit_lines(plan)])
+    report = plan.runner.plan(runs, [*lines, *_plan_lines(plan)])
     data: dict[str, Any] = {"runs": attempts, "gitCommit": plan.commit, "lane": _lane_json(lane)}
     # Canary cannot tell what a command will spend
     if any(case.name not in plan.scenarios for case in ready):
@@ -80,7 +80,7 @@ def lane_report(plan: Plan, cases: Sequence[CaseRun], folder: Path) -> Report:
     summary = [
         *(f"flake: {run.case.name} {run.reason}" for run in cases if run.standing == "flakes"),
         *_warnings(cases),
-        *_commit_lines(plan),
+        *_plan_lines(plan),
         f"{plan.lane.name}: {_in_words(cases)}",
         f"Artifacts: {from_here(folder)}",
     ]
@@ -162,7 +162,8 @@ def _warnings(cases: Sequence[CaseRun]) -> Iterator[str]:
             yield f"warning: {run.case.name}: {text}"
 
 
-def _commit_lines(plan: Plan) -> Iterator[str]:
+def _plan_lines(plan: Plan) -> Iterator[str]:
+    yield from (f"warning: {text}" for text in plan.warnings)
     if plan.dirty and (plan.refs or (plan.scenarios and not plan.runner.dirty)):
         yield "Scenarios and upgrades run in clones, which leave out your uncommitted edits"
     yield from plans.unjudged(plan.scenarios.values())

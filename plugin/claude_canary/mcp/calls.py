@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -20,6 +21,12 @@ if TYPE_CHECKING:
     from claude_canary.mcp.client import Client
 
 _LONGEST_EVIDENCE = 500
+_READS_AS_AN_ERROR = re.compile(
+    r"\W*(?:\w*(?:error|exception)(?: -?\d+| \w+ing [^:\n]*)?[:\]]"
+    r"|failed to |an error occurred|traceback \(most recent|mcp error )"
+    r"""|\s*\{\s*"error"\s*:\s*(?:"[^"]|\{\s*"|true)""",
+    re.IGNORECASE,
+)
 
 
 class Call(NamedTuple):
@@ -80,19 +87,20 @@ def call_safely(client: Client, call: Call, how_to_allow: str) -> Answer:
     return Answer(listed[0], result, duration_ms)
 
 
-def check_calls(client: Client, calls: Sequence[Call]) -> list[Check]:
-    """In order. What a healthy tool returns is not kept, only what failed."""
+def check_calls(client: Client, calls: Sequence[Call]) -> tuple[list[Check], list[str]]:
+    """In order, with warnings. What a healthy tool returns is not kept, only what failed."""
     from claude_canary.mcp.client import fit_to_show
 
     checks = []
+    doubts: list[str] = []
     for index, call in enumerate(calls):
-        for check in _checks(client, call, f"calls[{index}] {call.tool}"):
+        for check in _checks(client, call, f"calls[{index}] {call.tool}", doubts):
             actual = fit_to_show(check.actual, client.secrets, _LONGEST_EVIDENCE)
             checks.append(Check(check.id, check.verdict, check.expected, actual))
-    return checks
+    return checks, [fit_to_show(doubt, client.secrets, _LONGEST_EVIDENCE) for doubt in doubts]
 
 
-def _checks(client: Client, call: Call, name: str) -> Iterator[Check]:
+def _checks(client: Client, call: Call, name: str, doubts: list[str]) -> Iterator[Check]:
     from claude_canary.mcp import assertions
     from claude_canary.mcp.results import result_faults
 
@@ -108,6 +116,14 @@ def _checks(client: Client, call: Call, name: str) -> Iterator[Check]:
         yield Check(f"{name} {fault.code}", verdict, "a sound result", fault.message)
     if not faults:
         yield Check(name, "pass", "a sound result", "as expected")
+    text = assertions.first_text(answer.result) or ""
+    is_judged = any(assertion.needs_result for assertion in call.assertions)
+    # Only a doubt, as a tool that searches logs may rightly answer so.
+    if not is_judged and _READS_AS_AN_ERROR.match(text[:_LONGEST_EVIDENCE]):
+        doubts.append(
+            f"{name} has no assertion on its result, which lacks isError but reads as an error: "
+            + text.strip()
+        )
     subject = assertions.subject(answer.result)
     for number, assertion in enumerate(call.assertions):
         holds, found = assertions.judge(assertion, subject, answer.duration_ms)

@@ -131,7 +131,7 @@ def take_inventory(
         unwanted = [kind for kind in KINDS if _is_unwanted(kind, contract)]
         snapshot = snapshots.capture(client, pinned, server=contract.name_in_host, skip=unwanted)
         tools = client.tools()
-        checks = check_calls(client, calls)
+        checks, doubts = check_calls(client, calls)
     version = snapshots.masked(client.greeting.server_info.get("version"), client.secrets)
     return Inventory(
         contract.name,
@@ -141,7 +141,7 @@ def take_inventory(
         contract.policy,
         server_version=str(version or "") or None,
         signals=client.signals,
-        warnings=list(_warnings(contract, client, snapshot, pinned)),
+        warnings=[*_warnings(contract, client, snapshot, pinned), *doubts],
         calls=checks,
         raw_tools=tools,
         raw_instructions=client.greeting.instructions,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from claude_canary.errors import CanaryError
@@ -29,7 +29,7 @@ def check_rules(
     dry_run: bool = False,
 ) -> Report:
     setting = Setting(spec, gather(spec.claudemd), after_compact)
-    warnings = [*spec.warnings, *setting.instructions.warnings]
+    warnings = [*spec.warnings, *setting.instructions.warnings, *_passed_over(spec)]
     saved_rates = {}
     if baseline_path.exists():
         baseline = load_rule_baseline(baseline_path)
@@ -55,6 +55,23 @@ def check_rules(
     if save_baseline:
         return report.with_lines(_save(baseline_path, rules, after_compact))
     return report
+
+
+def _passed_over(spec: Spec) -> Iterator[str]:
+    """Paths start at the current folder, as in claudemd-check, also in a package's spec."""
+    fixtures = [task.fixture for task in spec.tasks if task.fixture]
+    for used in dict.fromkeys([spec.claudemd, *fixtures]):
+        places = [spec.path.parent / used]
+        if used == Path("CLAUDE.md"):
+            places.append(spec.path.parent / ".claude" / used)
+            if not used.exists():
+                used = ".claude" / used
+        beside = next(filter(Path.exists, places), used)
+        if beside.resolve() != used.resolve():
+            yield (
+                f"this uses the current folder's {used.as_posix()}, not {beside.as_posix()} "
+                f"beside the spec; for that, start Canary in {spec.path.parent.as_posix()}"
+            )
 
 
 def _refuse_a_spec_without_a_bar(spec: Spec, saved: Collection[str]) -> None:

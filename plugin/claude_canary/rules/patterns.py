@@ -14,6 +14,7 @@ from claude_canary.scenarios import tool_names
 
 _FOREIGN_ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*(\\[AZzhQ]|\\U\w{8})")
 _RULE = re.compile(r"(\w+)\((?:\./|\.)?\w[^()|\\]*\)")
+_ESCAPED_RULE = re.compile(r"(?:\^|\\b)?(\w+)\\\((.*?)(?:(?::| )?(?:\\|\.)?\*)?(?:\\\))?\$?")
 _LABEL = re.compile(r"\[tool: ?(\w+)\\?\]")
 _ONE_EDITING_TOOL = re.compile(r"\\?\[tool: ?(?:Edit|MultiEdit|Write)\\?\](?=\.\*.)")
 _STARTS_A_COMMAND = re.compile(
@@ -138,6 +139,20 @@ def doubt(source: str, flags: str, *, flags_are_given: bool) -> Doubt | None:
             message = "^ and $ are the ends of the whole text"
             hint = 'give "flags": "im" for those of each line, or "i" to keep this'
             return Doubt(_for_python(source, f"{flags}m"), message, hint)
+    return None
+
+
+def as_a_rule(source: str, flags: str) -> Doubt | None:
+    """Only a doubt, as an agent may write `Bash(npm install)` into a settings file."""
+    rule = _ESCAPED_RULE.fullmatch(source)
+    if not rule or rule[1] not in tool_names.KNOWN:
+        return None
+    label = f"[tool:{rule[1]}]"
+    words = re.sub(rf"(?<=\|){rule[1]}\\\(|\\\)(?=\|)", "", rule[2])
+    with suppress(re.error, ValueError):
+        call = _for_python(rf"{label}.*(?:(?<!\w)|(?!\w))(?:{words})", flags)
+        message = f"a call reads {label} {{...}}, never {rule[1]}(...)"
+        return Doubt(call, message, f'write "{label}.*WORDS", or [(] to keep this')
     return None
 
 

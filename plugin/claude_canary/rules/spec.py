@@ -184,6 +184,8 @@ def _with_pattern(assertion: Assertion, given: Given) -> Assertion:
             raise dead
         assertion = _with_warning(assertion, dead)
     doubt = patterns.doubt(meant, flags, flags_are_given="flags" in given)
+    if not assertion.path:
+        doubt = patterns.as_a_rule(source, flags) or doubt
     if doubt:
         warning = given.error(doubt.message, key="pattern", hint=doubt.hint)
         assertion = _with_warning(assertion, warning)
