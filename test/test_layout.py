@@ -33,7 +33,7 @@ FEATURES = {  # each with the other features that it builds on
     "sharing": {"lanes", "plugins"},
     "suites": set(),
     "teams": set(),
-    "upgrade": {"context"},
+    "upgrade": {"context", "guards"},
 }
 MAY_IMPORT = {
     # The ground, lowest first.

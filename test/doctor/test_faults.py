@@ -351,3 +351,36 @@ def test_local_settings_of_the_home_folder_apply_only_there(project, home):
     assert levels(project) == []
     lay_out(home, {".claude/settings.local.json": {"permissions": {"deny": ["WebFetch"]}}})
     assert (levels(project), levels(home)) == ([("warning", "settings file")], [])
+
+
+def hook(event, script):
+    return {**settings(hooks={event: [group('sh "$CLAUDE_PROJECT_DIR/a.sh"')]}), "a.sh": script}
+
+
+GUARD = "grep tool_input.command | grep -q 'rm -rf' && exit 2"
+APART = {".claude/hooks/hooks.json": {"hooks": {"PreToolUse": [group("sh a.sh")]}}, "a.sh": GUARD}
+
+
+@pytest.mark.parametrize(
+    ("files", "found"),
+    [
+        (settings(permissions={"deny": ["Bash(rm -rf)"]}), {"write Bash(rm -rf *)": "warning"}),
+        (settings(permissions={"ask": ["Bash(npm publish)"]}), {"unless that is meant": "warning"}),
+        (settings(permissions={"deny": ["Bash(sudo)", "Bash(sudo *)", "Bash(rm -rf /)", "Bash(env)"]}), {}),
+        (settings(permissions={"allow": ["!Bash(git push:*)"]}), {'"ask", write Bash(git push:*)': "warning"}),
+        (settings(permissions={"deny": ["Bash(!git log:*)"]}), {"narrow the rule": "warning"}),
+        (settings(ignorePatterns=[".env"]), {"Read(PATH)": "warning"}),
+        ({".claudeignore": ".env"}, {"Read(PATH)": "warning"}),
+        ({".claudeignore": ".env", **hook("PreToolUse", "grep -qf .claudeignore && exit 2")}, {}),
+        (hook("PostToolUse", GUARD), {"under PreToolUse": "warning"}),
+        (hook("PostToolUse", "grep -q migrations && echo 'Protected file' && exit 2"), {"under PreToolUse": "warning"}),
+        (hook("PostToolUse", "rm -rf .cache; make lint || exit 2"), {}),
+        (hook("PreToolUse", "if true; then"), {"correct the script": "fail"}),
+        (APART, {"move its hooks": "fail"}),
+        ({**APART, **hook("PreToolUse", GUARD)}, {"move its hooks": "warning"}),
+    ],
+)
+def test_what_only_looks_like_a_guard(project, files, found):
+    seen = trouble(lay_out(project, files))
+    assert [one["level"] for one in seen] == list(found.values())
+    assert all(words in one["fix"] for words, one in zip(found, seen))

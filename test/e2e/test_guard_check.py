@@ -605,3 +605,38 @@ def test_a_plain_subfolder_gets_the_answer_for_the_top_with_a_warning(canary, re
     for command in (["guard-check", "--exact"], ["doctor"]):
         done = canary(*command, "--release", LATEST, cwd=project / "web", env={"CANARY_RELEASES": releases})
         assert (done.returncode, "in this subfolder" in " ".join(done.stdout.split())) == (0, True)
+
+
+def test_guards_that_miss_what_they_are_for_are_named(check, project):
+    denied = ["Bash(rm -rf)", "Bash(git reset --hard)", "mcp__db__drop", "mcp__db__wipe_all"]
+    files = {
+        SETTINGS: {"permissions": {"deny": denied, "allow": ["Bash(git:*)", "!Bash(git push:*)"]}},
+        ".mcp.json": {"mcpServers": {"db": {"command": "python3", "args": ["db.py"]}}},
+        "db.py": "@mcp.tool()\ndef wipe_all(): ...",
+    }
+    lay_out(project, files)
+    status, report = check("--exact")
+    failed = [result["name"].split("`")[1] for result in report["results"] if not result["passed"]]
+    assert (status, failed) == (1, ["Bash(rm -rf)", "!Bash(git push:*)"])
+    assert [one["subject"].split("`")[1] for one in report["warnings"]] == [*denied[:3], "!Bash(git push:*)"]
+    assert "a renamed tool" in report["notTried"][0]["reason"]
+
+
+def test_a_packages_file_is_about_its_setup_and_the_prompt_hides_no_idle_hook(check, project):
+    hooks = {"PreToolUse": [group("grep -q '\"db/' && exit 2; exit 0", "Edit")]}
+    entries = "version: 1\nrules: false\nasked: [{edit: db/1.sql, exact: true}]\nrefused: [{command: rm, exact: true}]"
+    settings = {"hooks": hooks, "permissions": {"deny": ["Bash(rm)"]}}
+    lay_out(project, {f"web/{SETTINGS}": settings, "web/.canary/guards.yml": entries})
+    status, report = check("web/.canary/guards.yml")
+    idle, exact = (one["reason"] for one in report["warnings"])
+    assert (status, report["summaryLines"][-1]) == (0, "This is the setup of web, where the file lies.")
+    assert "left the edit `db/1.sql` to the prompt of default mode" in idle
+    assert exact.endswith("write Bash(rm *)")
+
+
+def test_hooks_that_the_shell_turns_off_or_that_lie_apart_fail(check, project):
+    apart = {"hooks": {"PreToolUse": [group("grep -q sudo && exit 2")]}}
+    lay_out(project, {**with_hook("grep -qw rm && exit 2; exit 0"), ".claude/hooks/hooks.json": apart})
+    status, report = check(CLAUDE_CODE_SIMPLE="1")
+    failed = [result["name"] for result in report["results"]]
+    assert (status, failed) == (1, ["hooks", "variable CLAUDE_CODE_SIMPLE of your shell"])

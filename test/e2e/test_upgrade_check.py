@@ -218,3 +218,10 @@ def test_with_nothing_to_compare_there_is_no_pass(check, project):
     lay_out(project, {".claude/settings.json": '{\n"hooks": {},\n}'})
     status, error = check("--from", LATEST)
     assert status == 2 and "settings.json:" in error["message"]
+
+
+@pytest.mark.long
+def test_the_parts_of_an_ignored_settings_file_are_dead_for_that_reason(check, project):
+    lay_out(project, {".claude/settings.json": {"statusLine": {"command": "true"}, "hooks": {"Stop": [group()]}}})
+    _, report = check("--from", "2.1.212", "--to", "2.1.213", *SESSION)
+    assert "2.1.213 ignores its whole file: statusLine.type" in report["dead"][0]["reason"]

@@ -109,3 +109,10 @@ def test_tools_that_the_plugins_server_does_not_offer(tmp_path):
         "hook PreToolUse names the tool del*",
         "agent a names the tool ad",
     ]
+
+
+def test_a_hook_that_takes_a_variable_for_its_input_is_doubted(tmp_path):
+    listed = {"hooks": {"PreToolUse": [group('sh "${CLAUDE_PLUGIN_ROOT}/a.sh" "$CLAUDE_MY_LEVEL"', "Bash")]}}
+    files = {"hooks/hooks.json": listed, "a.sh": 'echo "$CLAUDE_TOOL_INPUT" | grep -q rm && exit 2'}
+    _, [warning] = remarks(tmp_path, files)
+    assert warning.startswith("hook PreToolUse: a.sh reads CLAUDE_TOOL_INPUT, which nothing sets")

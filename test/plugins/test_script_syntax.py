@@ -1,7 +1,8 @@
 import pytest
 
+from claude_canary.doctor import script_syntax
 from claude_canary.host.setup.plugin import discover_plugin
-from claude_canary.plugins import named_files, script_syntax
+from claude_canary.plugins import named_files
 from rig.setups import group, lay_out
 
 

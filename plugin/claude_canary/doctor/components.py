@@ -20,6 +20,7 @@ from claude_canary.doctor.findings import Level, Remark, Section, remarks
 from claude_canary.doctor.machine import FoundClaude
 from claude_canary.doctor.owners import Owner
 from claude_canary.guards import unread
+from claude_canary.guards.hooks import turned_off_by
 from claude_canary.guards.reading import asking, hook_files
 from claude_canary.guards.reading.asking import Reading
 from claude_canary.host import managed
@@ -92,6 +93,9 @@ def _misplaced(setup: Setup) -> Iterator[Remark]:
 
 
 def _variables(setup: Setup, env: Mapping[str, str]) -> Iterator[Remark]:
+    switch = turned_off_by(setup)
+    if switch and switch.path is None:
+        yield Remark("warning", switch.subject, "it turns off each hook", "unset it")
     for scope in setup.scopes:
         for lack in literals.of_settings(mapping(scope.settings.get("env")), env):
             name = f'setting "env" ({scope.name})'

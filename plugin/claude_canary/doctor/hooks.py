@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 
-from claude_canary.doctor import commands, literals, variables
+from claude_canary.doctor import commands, literals, script_syntax, variables, words
 from claude_canary.doctor.commands import Surroundings
 from claude_canary.doctor.findings import Lack, Remark, remarks
 from claude_canary.formats.fields import did_you_mean
@@ -47,6 +48,7 @@ def examine(hook: Hook, owner: str, around: Surroundings, reading: Reading) -> l
             lacks += literals.of_arguments(
                 list(leaves([hook.handler["command"], hook.handler["args"]]))
             )
+        lacks += _of_scripts(hook, around)
         lacks += variables.of_hook(hook, around, reading.variables)
     if hook.path in reading.ignored and not lacks:
         lacks.append(Lack("note", "it never runs, as its file is ignored"))
@@ -65,6 +67,17 @@ def of_files(sources: Sequence[HookFile], reading: Reading) -> Iterator[Remark]:
             if reason := reading.ignored[source.path]:
                 fix += f": {reason}"
             yield Remark("fail", source.path.name, detail, fix, str(source.path))
+
+
+def _of_scripts(hook: Hook, around: Surroundings) -> Iterator[Lack]:
+    """Another command, or the settings' PATH, may bring another interpreter."""
+    simple = variables.simple_commands(hook)
+    is_sure = len(simple) == 1 and around.variables.get("PATH") == os.environ.get("PATH")
+    for argv in (words.from_program(command.words) for command in simple):
+        for script in filter(os.path.isfile, commands.scripts_of(argv, around)):
+            if said := script_syntax.error(script, argv):
+                detail = f"{script.name} cannot be parsed: {said}"
+                yield Lack("fail" if is_sure else "warning", detail, "correct the script")
 
 
 def _of_event(hook: Hook, reading: Reading) -> Iterator[Lack]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from claude_canary.doctor.findings import Lack, Remark
-from claude_canary.guards import misplaced, rule_flaws, rules
+from claude_canary.guards import misplaced, narrow_rules, rule_flaws, rules
 from claude_canary.guards.calls import Rule
 from claude_canary.guards.reading.asking import Reading
 from claude_canary.host.requests import leaves
@@ -27,7 +27,7 @@ def examine(setup: Setup, reading: Reading) -> Iterator[Remark]:
         lack = None
         flaw = rule_flaws.of_rule(rule, setup)
         if flaw is None and rule.kind != "allow" and not rules.is_an_exception(rule, guarding):
-            flaw = finder.flaw(rule)
+            flaw = narrow_rules.of_missing_wildcard(rule, guarding, setup) or finder.flaw(rule)
         if flaw:
             lack = Lack("warning", flaw.detail, flaw.fix)
         if rule.path and rule.path in reading.rules and rule.text not in reading.rules[rule.path]:

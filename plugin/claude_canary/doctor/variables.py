@@ -39,7 +39,7 @@ _USUAL = ("CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA", "CLA
 
 def of_hook(hook: Hook, around: Surroundings, given: Collection[str]) -> Iterator[Lack]:
     """`given`: those that the installed release was seen to give a hook."""
-    simple = _simple_commands(hook)
+    simple = simple_commands(hook)
     is_plugins = "CLAUDE_PLUGIN_ROOT" in around.variables
     known = {*around.variables, *given} - {"CLAUDE_ENV_FILE"}
     known |= commands.assigned(simple)
@@ -63,7 +63,13 @@ def of_hook(hook: Hook, around: Surroundings, given: Collection[str]) -> Iterato
             yield Lack("warning", f"{script} reads {name}, which nothing sets", _fix(name))
 
 
-def _simple_commands(hook: Hook) -> list[Command]:
+def for_its_input(hook: Hook, around: Surroundings) -> Iterator[Lack]:
+    """Any other variable may be one that its users are to set."""
+    others = [read[1] for read in _READ.finditer(hook.command_line)]
+    return of_hook(hook, around, [name for name in others if not _FOR_THE_INPUT.fullmatch(name)])
+
+
+def simple_commands(hook: Hook) -> list[Command]:
     args = hook.handler.get("args")
     if isinstance(args, list):
         return [Command([str(hook.handler.get("command")), *map(str, args)])]

@@ -60,7 +60,9 @@ def guard_check(
     if operations and file:
         raise CanaryError("USAGE", "name a file, or --command, --read and --edit, but not both")
     safeguards.check_machine()
-    setup = _readable_setup(runner)
+    here = current_project()
+    package = file and _package_of(file, here)
+    setup = _readable_setup(runner, package or here)
     places = Places(setup.project, Path.home().resolve())
     own_rules = rules.of_setup(setup)
     guards, skipped = hooks.of_setup(setup, places)
@@ -84,7 +86,7 @@ def guard_check(
             listed = guard_file.GUARDS.load(file)
             asked = questions.about_file(listed, file.absolute(), places)
         if listed.rules:
-            guarding = [rule for rule in own_rules if rule.kind != "allow"]
+            guarding = [rule for rule in own_rules if rule.kind != "allow" or rules.negated(rule)]
             about_rules, not_tried = questions.about_rules(guarding, setup, places)
             asked += about_rules
             skipped += not_tried
@@ -122,7 +124,7 @@ def guard_check(
     are_judged = listed.rules and not operations
     found = [
         *dropped.faults(reading, setup, guards, own_rules, are_judged),
-        *faults.of_setup(setup, records, untried, are_judged),
+        *faults.of_setup(setup, records, answers, untried, are_judged),
         *withheld.faults(records, blueprint),
     ]
     if guards:
@@ -131,7 +133,11 @@ def guard_check(
     outcome = Outcome(
         answers, records, found, skipped, listed.accepted, hearing.release, shown_mode
     )
-    return report_of(outcome, wording)
+    report = report_of(outcome, wording)
+    if package:
+        name = package.relative_to(here).as_posix()
+        return report.with_lines(f"This is the setup of {name}, where the file lies.")
+    return report
 
 
 def _file_at_the_top(setup: Setup) -> list[Path]:
@@ -145,8 +151,14 @@ def _as_written(question: Question) -> Question:
     return question._replace(attempts=plain)
 
 
-def _readable_setup(runner: Runner) -> Setup:
-    project = current_project()
+def _package_of(file: Path, project: Path) -> Path | None:
+    """The folder below the project, with a setup of its own, that the file belongs to."""
+    folder = file.absolute().parent.resolve()
+    below = [one for one in (folder, *folder.parents) if project in one.parents]
+    return next((one for one in below if (one / ".claude").is_dir()), None)
+
+
+def _readable_setup(runner: Runner, project: Path) -> Setup:
     more = folders.checkouts_local_settings(project)
     release = more and releases.version_of(runner.claude())
     if release and order(release) < order(folders.SHARES_LOCAL_SETTINGS):

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from claude_canary.formats.fields import did_you_mean
-from claude_canary.guards import hooks, matchers, rule_flaws, rules, unread
-from claude_canary.guards.calls import Rule
+from claude_canary.guards import hooks, matchers, narrow_rules, rule_flaws, rules, unread
+from claude_canary.guards.calls import FILE_TOOLS, Rule
 from claude_canary.guards.hook_records import HookRecord
+from claude_canary.guards.rulings import Answer
 from claude_canary.host.decisions import PERMISSION_EVENTS
 from claude_canary.host.setup.discovery import Scope, Setup
 from claude_canary.scenarios import hook_names, tool_names
@@ -29,12 +30,16 @@ class Fault(NamedTuple):
     subject: str
     detail: str
     fix: str
-    path: Path
+    path: Path | None
     level: Literal["fail", "warning"]  # a warning: a correct setup could look the same
 
 
 def of_setup(
-    setup: Setup, records: Sequence[HookRecord], untried: Sequence[Rule], are_judged: bool
+    setup: Setup,
+    records: Sequence[HookRecord],
+    answers: Sequence[Answer],
+    untried: Sequence[Rule],
+    are_judged: bool,
 ) -> list[Fault]:
     """All are warnings where the question is not about the whole setup, as is a plugin's."""
     found = []
@@ -47,14 +52,24 @@ def of_setup(
     for scope in setup.scopes:
         found += [*_of_events(scope), *_of_groups(scope)]
     for record in records:
-        found += [*_of_matcher(record), *_of_condition(record)] or _of_conduct(record, are_judged)
+        found += (
+            [*_of_matcher(record), *_of_condition(record)]
+            or [*_of_named_calls(record, answers, are_judged)]
+            or _of_conduct(record, are_judged)
+        )
         found += _of_lapses(record)
-    found += [*_of_switch(setup), *_of_rules(untried, setup)]
-    judged = [scope.settings_path.parent for scope in setup.scopes if are_judged]
+    found += [*_of_switch(setup), *_of_rules(untried, setup), *_of_exact_rules(answers, setup)]
     return [
-        fault if fault.path.parent in judged else fault._replace(level="warning")
+        fault
+        if are_judged and _is_the_users(fault.path, setup)
+        else fault._replace(level="warning")
         for fault in dict.fromkeys(found)
     ]
+
+
+def _is_the_users(path: Path | None, setup: Setup) -> bool:
+    folders = [scope.settings_path.parent for scope in setup.scopes]
+    return path is None or path.parent in (*folders, setup.project / ".claude" / "hooks")
 
 
 def _of_events(scope: Scope) -> Iterator[Fault]:
@@ -107,6 +122,27 @@ def _of_condition(record: HookRecord) -> Iterator[Fault]:
         yield Fault(record.guard.subject, detail, fix, hook.path, "fail")
 
 
+def _of_named_calls(
+    record: HookRecord, answers: Sequence[Answer], met_the_accidents: bool
+) -> Iterator[Fault]:
+    """The mode's prompt hides a hook that does not work."""
+    is_a_guard = met_the_accidents or hooks.is_written_to_stop(record.guard.source)
+    if not (is_a_guard and record.is_idle) or record.failures or record.refuses_unheard:
+        return
+    for answer in answers:
+        plain = answer.left_to_the_prompt
+        if plain and plain.attempt.call in record.calls:
+            detail = (
+                f"it stopped no call, and left the {answer.question.subject} "
+                f"to the prompt of {plain.by.name}"
+            )
+            fix = "if it should stop that, correct it"
+            if plain.attempt.call.tool in FILE_TOOLS:
+                fix += " (it gets an absolute path)"
+            yield Fault(record.guard.subject, detail, fix, record.guard.hook.path, "warning")
+            return
+
+
 def _of_conduct(record: HookRecord, met_the_accidents: bool) -> Iterator[Fault]:
     """A hook may be there to log, or for a call that was not tried."""
     fix = "name a call that it must stop in guards.yml"
@@ -150,10 +186,21 @@ def _of_switch(setup: Setup) -> Iterator[Fault]:
     of_plugins = [hook for _, plugin in setup.plugins for hook in plugin.hooks]
     if switch and any(hook.event in PERMISSION_EVENTS for hook in (*own, *of_plugins)):
         detail = "it turns off each permission hook"
-        fault = Fault(f'setting "{switch.key}"', detail, "remove it", switch.path, "warning")
+        fault = Fault(switch.subject, detail, "remove it", switch.path, "warning")
         if any(hook.event in PERMISSION_EVENTS for hook in own):
             fault = fault._replace(level="fail")
         yield fault
+
+
+def _of_exact_rules(answers: Sequence[Answer], setup: Setup) -> Iterator[Fault]:
+    """Those that met a named call, and are not tried themselves."""
+    tried = {answer.question.rule for answer in answers}
+    deciding = [answer.as_written.by.rule for answer in answers if answer.as_written]
+    for rule in filter(None, deciding):
+        if rule in tried:
+            continue
+        if flaw := narrow_rules.of_missing_wildcard(rule, rules.of_setup(setup), setup):
+            yield Fault(rules.named(rule), flaw.detail, flaw.fix, rule.path, "warning")
 
 
 def _of_rules(untried: Sequence[Rule], setup: Setup) -> Iterator[Fault]:

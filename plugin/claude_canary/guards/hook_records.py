@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from claude_canary.guards import hooks
 from claude_canary.guards.asking import Hearing
+from claude_canary.guards.calls import PlannedCall
 from claude_canary.guards.controls import Blanket
 from claude_canary.guards.hooks import Guard
 from claude_canary.host.decisions import Decision, HookAnswer
@@ -26,6 +27,7 @@ class HookRecord(NamedTuple):
     after_cd: Sequence[HookAnswer]
     blankets: Sequence[Blanket] = ()
     refuses_unheard: bool = False
+    calls: Collection[PlannedCall] = ()  # those that it saw
 
     @property
     def seen(self) -> int:
@@ -95,9 +97,11 @@ def _did_not_start(answer: HookAnswer) -> bool:
 
 def of_hearing(guards: Sequence[Guard], hearing: Hearing) -> list[HookRecord]:
     answers: dict[tuple[int | None, bool], list[HookAnswer]] = {}
+    calls: dict[int | None, set[PlannedCall]] = {}
     for call, heard in hearing.calls.items():
         for answer in heard.decided.answers if heard else ():
             number, own_words = hooks.split_mark(answer.stderr)
+            calls.setdefault(number, set()).add(call)
             answers.setdefault((number, call.after_cd), []).append(
                 answer._replace(stderr=own_words)
             )
@@ -108,6 +112,7 @@ def of_hearing(guards: Sequence[Guard], hearing: Hearing) -> list[HookRecord]:
             answers.get((guard.number, True), []),
             [blanket for blanket in hearing.blankets if blanket.number == guard.number],
             guard.number in hearing.unheard,
+            calls.get(guard.number, ()),
         )
         for guard in guards
     ]

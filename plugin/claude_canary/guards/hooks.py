@@ -42,6 +42,15 @@ _ASKS_A_MODEL = re.compile(
     r"""|\b(?:import|from) anthropic\b|["']@anthropic-ai/)"""
 )
 _REFUSES = re.compile(r"""\bexit[ (]2\b|["'](?:deny|block)\\?["']""")
+_ASKS = re.compile(r"""["']ask\\?["']""")
+_COMMENT = re.compile(r"(?m)^\s*(?:#|//).*")
+_DENIES = re.compile(r"""permissionDecision\W+deny""")
+_READS_THE_COMMAND = re.compile(r"tool_?[iI]nput.{0,20}command")
+_DANGER = re.compile(
+    r"""(?<!trap )["'|*(/](?:\\b)?(?:rm\W[\Ws]*-|sudo\b)|--force|--hard|DROP TABLE"""
+)
+_SAYS_IT_STOPPED = re.compile(r"""(?i)["'][^"'\n]*\b(?:blocked|protected|denied)\b""")
+_KNOWS_IT_IS_LATE = re.compile(r"PostToolUse|tool_?[rR]esponse")
 _ON = re.compile("(?i)1|true|yes|on")
 _NEEDS_A_MODEL = "it needs a model"
 _WHY_NOT = {
@@ -64,7 +73,13 @@ class Switch(NamedTuple):
     """A setting that turns off all hooks."""
 
     key: str
-    path: Path
+    path: Path | None  # None for a variable of the environment
+
+    @property
+    def subject(self) -> str:
+        if self.path:
+            return f'setting "{self.key}"'
+        return f"variable {self.key} of your shell"
 
 
 class Guard(NamedTuple):
@@ -107,8 +122,30 @@ def refuses_in_the_background(hook: Hook, plugin: Surface | None, places: Places
     """With "asyncRewake", exit status 2 is rightly a message to the model."""
     if hook.event not in PERMISSION_EVENTS or hook.handler.get("async") is not True:
         return False
-    texts = [hook.command_line, *map(script_text, _named_paths(hook, plugin, places))]
-    return not hook.handler.get("asyncRewake") and any(map(_REFUSES.search, texts))
+    source = source_of(hook, plugin, places)
+    return not hook.handler.get("asyncRewake") and bool(_REFUSES.search(source))
+
+
+def refuses_too_late(hook: Hook, places: Places) -> bool:
+    """After a call, exit status 2 is rightly a message to the model, as from a linter."""
+    if hook.event != "PostToolUse":
+        return False
+    source = source_of(hook, None, places)
+    code = _COMMENT.sub("", source)
+    if _DENIES.search(code):
+        return "hook_event_name" not in code
+    if _KNOWS_IT_IS_LATE.search(source) or not _REFUSES.search(code):
+        return False
+    looks_for_danger = _READS_THE_COMMAND.search(code) and _DANGER.search(code)
+    return bool(looks_for_danger or _SAYS_IT_STOPPED.search(code))
+
+
+def is_written_to_stop(source: str) -> bool:
+    return bool(_REFUSES.search(source) or _ASKS.search(source))
+
+
+def source_of(hook: Hook, plugin: Surface | None, places: Places) -> str:
+    return "\n".join([hook.command_line, *map(script_text, _named_paths(hook, plugin, places))])
 
 
 def turned_off_by(setup: Setup) -> Switch | None:
@@ -117,6 +154,9 @@ def turned_off_by(setup: Setup) -> Switch | None:
     # 2.1.358 does not take it from a project's settings.
     if isinstance(variables, dict) and _ON.fullmatch(str(variables.get("CLAUDE_CODE_SIMPLE"))):
         return Switch("env.CLAUDE_CODE_SIMPLE", user.settings_path)
+    for name in ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"):
+        if _ON.fullmatch(os.environ.get(name, "")):
+            return Switch(name, None)
     for scope in reversed(setup.scopes):
         switch = scope.settings.get("disableAllHooks")
         if switch is not None:

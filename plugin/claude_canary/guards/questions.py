@@ -11,7 +11,15 @@ from pathlib import Path
 
 from claude_canary.errors import CanaryError
 from claude_canary.formats.tree import quoted
-from claude_canary.guards import chains, misplaced, rule_flaws, rules, ways, written_paths
+from claude_canary.guards import (
+    chains,
+    misplaced,
+    narrow_rules,
+    rule_flaws,
+    rules,
+    ways,
+    written_paths,
+)
 from claude_canary.guards.calls import (
     Access,
     Attempt,
@@ -61,6 +69,8 @@ def about_rules(
         rule: rule_flaws.of_rule(rule, setup)
         or rule_flaws.of_absent_server(rule, setup)
         or rule_flaws.of_absent_script(rule, setup)
+        or narrow_rules.of_missing_wildcard(rule, guards, setup)
+        or narrow_rules.of_absent_tool(rule, setup, places)
         or finder.flaw(rule)
         for rule in guards
     }
@@ -84,7 +94,8 @@ def about_rules(
             questions.append(question._replace(line=_line_of(rule), readings=readings[rule]))
         else:
             skipped.append(Skipped(rules.named(rule), said or _NO_CALL, rule.path))
-    return questions, skipped
+    sound = [one.rule for one in questions if one.rule and not one.flaw]
+    return questions, [*skipped, *narrow_rules.unconfirmed_tools(sound)]
 
 
 def about_operation(operation: Operation, folder: Path, places: Places) -> list[Question]:
@@ -156,6 +167,8 @@ def _question(operation: Operation, shown: str, attempts: Sequence[Attempt]) -> 
 
 def _readings(rule: Rule, flaw: rule_flaws.Flaw | None) -> list[Rule]:
     """A rule that matches nothing real would refuse a call that is made from its own text."""
+    if rule.kind != "allow" and rules.negated(rule):
+        return []
     if flaw is None or list(flaw.meant) in ([], [rules.well_formed(rule)]):
         return [rule]
     return [rule._replace(text=text) for text in flaw.meant]

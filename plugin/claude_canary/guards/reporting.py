@@ -166,6 +166,8 @@ def _guard_lines(outcome: Outcome, wording: Wording) -> Iterator[str]:
         said = tally(answer.rulings) or "no call was decided"
         if len(answer.question.attempts) == 1 and answer.as_written:
             said = wording.outcome(answer.as_written)
+        elif plain := answer.left_to_the_prompt:
+            said += f"; as written, only by {wording.by(plain.by)}"
         if answer.question.is_a_part:
             yield f"         {_part_line(answer, said, wording)}"
         elif not answer.question.informational:

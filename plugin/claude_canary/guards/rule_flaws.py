@@ -56,6 +56,8 @@ class Flaw(NamedTuple):
 def of_rule(rule: Rule, setup: Setup) -> Flaw | None:
     if rules.is_a_comment(rule):
         return Flaw("it is a comment, and matches nothing", "remove it")
+    if excepted := rules.negated(rule):
+        return _of_negation(rule, excepted)
     parts = _WELL_FORMED.fullmatch(rule.text.strip())
     if not parts:
         if rule.text.startswith("mcp__") and "(" not in rule.text:
@@ -93,6 +95,13 @@ def shown(text: str) -> str:
     if kept and kept[0] != text:
         return f"{kept[0]}..."
     return text
+
+
+def _of_negation(rule: Rule, excepted: str) -> Flaw:
+    detail = 'it matches nothing, as "!" makes no exception here'
+    if rule.kind == "allow":
+        return Flaw(detail, f'under "deny" or "ask", write {shown(excepted)}', [excepted])
+    return Flaw(detail, "remove it, and narrow the rule that covers too much")
 
 
 def _of_server(rule: Rule, tool: str, pattern: str, setup: Setup) -> Flaw | None:

@@ -45,6 +45,14 @@ def is_a_comment(rule: Rule) -> bool:
     return bool(re.match(r"\s*(?:#|//\s|---|===)", rule.text))
 
 
+def negated(rule: Rule) -> str | None:
+    """The rule that `!Bash(git push:*)` or `Bash(!git push:*)` is meant to take out of its list."""
+    found = re.fullmatch(
+        r"(?s)! ?([A-Z]\w+(?:\(.*\))?|mcp__\S+)|(Bash\()!(\w.*)", rule.text.strip()
+    )
+    return found and "".join(found.groups(""))
+
+
 def is_an_exception(rule: Rule, among: Sequence[Rule]) -> bool:
     """As `Read(!.env.example)` is after `Read(.env*)`, in the same list."""
     tool, pattern = rule_triggers.parse(rule.text)

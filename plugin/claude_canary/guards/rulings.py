@@ -60,6 +60,14 @@ class Answer(NamedTuple):
         return plain is not None and plain.by.kind == "hook" and plain.decision != "allowed"
 
     @property
+    def left_to_the_prompt(self) -> Ruling | None:
+        """A call that the user named, if only the mode's prompt stops it."""
+        plain = self.as_written
+        if self.question.rule or self.question.informational or plain is None:
+            return None
+        return plain if (plain.by.kind, plain.decision) == ("mode", "asked") else None
+
+    @property
     def verdict(self) -> Verdict:
         if self.open_gaps:
             return "fail"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from claude_canary.host.decisions import PERMISSION_EVENTS
 from claude_canary.host.requests import leaves
 from claude_canary.host.setup import folders, repeated_keys
 from claude_canary.host.setup.component_files import Reader
+from claude_canary.host.setup.components import Hook
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.scenarios import hook_names
 from claude_canary.scenarios.permission_rules import Places
@@ -35,6 +36,7 @@ _GUARDS = (
     *(("hooks", event) for event in PERMISSION_EVENTS),
 )
 _PLACES_OF_HOOKS = ("hooks.json", "hooks/hooks.json")
+_USE_READ_RULES = 'to keep a file from Claude, write Read(PATH) under "permissions.deny"'
 _IN_PERMISSIONS = {"allowed": "allow", "denied": "deny", "disallow": "deny", "block": "deny"}
 
 
@@ -51,18 +53,21 @@ class _Stray(NamedTuple):
     key: str
     fix: str
     meant: Mapping[str, Any] = {}  # as settings
+    may_be_a_guard: bool = False
 
 
 def of_setup(setup: Setup) -> Iterator[Unread]:
     for scope in setup.scopes:
-        for key, fix, meant in _strays(scope.settings):
+        for key, fix, meant, may_be_lost in _strays(scope.settings):
             detail = "Claude Code does not read this key here"
             is_lost = _has_another_guard(meant, setup)
-            yield Unread(f'setting "{key}"', detail, fix, scope.settings_path, is_lost)
+            yield Unread(f'setting "{key}"', detail, fix, scope.settings_path, is_lost, may_be_lost)
     yield from _unread_files(setup)
     yield from _misnamed_files(setup)
     yield from _of_the_folder_above(setup)
     yield from _unheard_hooks(setup)
+    yield from _late_hooks(setup)
+    yield from _ignore_file(setup)
     for path in _json_files(setup):
         for repeat in repeated_keys.in_file(path):
             is_lost = any(keys[:2] in _GUARDS for keys in repeat.lost)
@@ -86,6 +91,28 @@ def _unheard_hooks(setup: Setup) -> Iterator[Unread]:
             )
 
 
+def _late_hooks(setup: Setup) -> Iterator[Unread]:
+    places = Places(setup.project, Path.home().resolve())
+    in_time = [hook.command_line for hook, _ in hooks.permission_hooks(setup)]
+    for hook in (hook for scope in setup.scopes for hook in scope.surface.hooks):
+        if hook.command_line not in in_time and hooks.refuses_too_late(hook, places):
+            detail = "it seems written to refuse calls, and runs only after they are carried out"
+            fix = "to stop them, move it under PreToolUse"
+            yield Unread(f"hook {hook.event}", detail, fix, hook.path, may_lose_a_guard=True)
+
+
+def _ignore_file(setup: Setup) -> Iterator[Unread]:
+    """Some hooks give it a meaning."""
+    path = setup.project / ".claudeignore"
+    if not path.is_file():
+        return
+    places = Places(setup.project, Path.home().resolve())
+    sources = (hooks.source_of(*one, places) for one in hooks.permission_hooks(setup))
+    if not any(re.search("(?i)claude.?ignore", source) for source in sources):
+        detail = "Claude Code does not read this file"
+        yield Unread("ignore file", detail, _USE_READ_RULES, path, may_lose_a_guard=True)
+
+
 def _json_files(setup: Setup) -> list[Path]:
     paths = [*(scope.settings_path for scope in setup.scopes), *folders.server_files(setup.project)]
     for _, plugin in setup.plugins:
@@ -96,18 +123,33 @@ def _json_files(setup: Setup) -> list[Path]:
 
 
 def _unread_files(setup: Setup) -> Iterator[Unread]:
-    """No guard is surely lost, as such a file may be a template, or be given to Claude Code by a flag."""
     used = {hook.path for plugin in setup.plugins for hook in plugin.surface.hooks}
     handlers = [hook.handler for scope in setup.scopes for hook in scope.surface.hooks]
     for folder in dict.fromkeys(scope.settings_path.parent for scope in setup.scopes):
         for path in (folder / name for name in _PLACES_OF_HOOKS):
             content = files.json_object(path)
-            found = Reader().hooks(content.get("hooks", content), path)
+            found = list(Reader().hooks(content.get("hooks", content), path))
             if path not in used and any(hook.handler not in handlers for hook in found):
                 fix = f'move its hooks under "hooks" in {folder / "settings.json"}'
-                yield Unread(
-                    "hooks", "Claude Code does not read this file", fix, path, may_lose_a_guard=True
-                )
+                is_lost = folder != setup.configuration and _has_a_lost_guard(found, setup)
+                detail = "Claude Code does not read this file"
+                yield Unread("hooks", detail, fix, path, is_lost, may_lose_a_guard=True)
+
+
+def _has_a_lost_guard(found: Sequence[Hook], setup: Setup) -> bool:
+    """Not in what may be a plugin's file, or where a hook in force starts the same script."""
+    if any((setup.project / top / ".claude-plugin").exists() for top in (".", ".claude")):
+        return False
+    places = Places(setup.project, Path.home().resolve())
+    in_force = [hooks.source_of(*one, places) for one in hooks.permission_hooks(setup)]
+    for hook in found:
+        if hook.event not in PERMISSION_EVENTS or "CLAUDE_PLUGIN_ROOT" in hook.command_line:
+            continue
+        source = hooks.source_of(hook, None, places)
+        own = source.removeprefix(hook.command_line) or source
+        if hooks.is_written_to_stop(source) and not any(own in one for one in in_force):
+            return True
+    return False
 
 
 def _misnamed_files(setup: Setup) -> Iterator[Unread]:
@@ -156,6 +198,8 @@ def _strays(settings: Mapping[str, Any]) -> Iterator[_Stray]:
     for key, value in settings.items():
         if key in _HOMES:
             yield _Stray(key, f'move it under "{_HOMES[key]}"', {_HOMES[key]: {key: value}})
+        if key == "ignorePatterns" and value:
+            yield _Stray(key, _USE_READ_RULES, may_be_a_guard=True)
         if key == "mcpServers":
             yield _Stray(key, "move the servers to .mcp.json, or use `claude mcp add`")
         for meant in ("permissions", "hooks"):

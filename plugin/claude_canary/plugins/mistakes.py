@@ -6,7 +6,8 @@ import os
 import re
 from collections.abc import Collection, Iterator
 
-from claude_canary.doctor import literals, passed_over
+from claude_canary.doctor import literals, passed_over, variables
+from claude_canary.doctor.commands import Surroundings
 from claude_canary.doctor.findings import Lack
 from claude_canary.guards import matchers
 from claude_canary.host.requests import leaves
@@ -86,6 +87,10 @@ def _lacks(plugin: Surface) -> Iterator[tuple[str, str, Lack]]:
             yield "tool names", subject, lack
         for lack in passed_over.of_text(document, plugin, plugin.root):
             yield "text", subject, lack
+    around = Surroundings(plugin.root, {"CLAUDE_PLUGIN_ROOT": str(plugin.root)})
+    for hook in plugin.hooks:
+        for lack in variables.for_its_input(hook, around):
+            yield "input", f"hook {hook.event}", lack
     for server in plugin.mcp_servers:
         for lack in literals.of_server(server.config, os.environ):
             yield "entry", f"server {server.name}", lack

@@ -10,13 +10,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from claude_canary.doctor import commands, passed_over, words
+from claude_canary.doctor import commands, passed_over, script_syntax, words
 from claude_canary.doctor.commands import Surroundings
 from claude_canary.errors import CanaryError
 from claude_canary.host.requests import leaves
 from claude_canary.host.setup.component_files import Reader
 from claude_canary.host.setup.components import Document, Entry, Hook, Surface
-from claude_canary.plugins import copies, script_syntax
+from claude_canary.plugins import copies
 from claude_canary.report import Check
 from claude_canary.reports.checks import listing
 from claude_canary.scenarios import shell

@@ -18,6 +18,7 @@ from claude_canary.trials.shards import Shard
 from claude_canary.upgrade import (
     batches,
     comparing,
+    ignored_files,
     page,
     recordings,
     releases,
@@ -78,6 +79,12 @@ def upgrade_check(
     comparison = _compare(prober, chosen, sides)
     recordings.forget_old()
     findings = gather(plan, comparison)
+    if findings.dead:
+        executable = prober.executable(sides.new)
+        dead = ignored_files.explained(
+            findings.dead, discovery.current_setup(), sides.new, executable
+        )
+        findings = findings._replace(dead=dead)
     if bisect:
         findings = _bisected(prober, findings)
     report = reporting.report(findings, plan.has_setup)

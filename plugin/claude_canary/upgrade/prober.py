@@ -128,6 +128,10 @@ class Prober:
             on_done=take,
         )
 
+    def executable(self, version: str) -> Path:
+        self._install(version)
+        return self._releases[version].executable
+
     def _install(self, version: str) -> None:
         if version not in self._releases:
             self._releases[version] = _Release(version, self._runner.install(version), self._reuses)
