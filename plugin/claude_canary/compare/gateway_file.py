@@ -13,7 +13,7 @@ from claude_canary.formats.keys import Given, Key
 from claude_canary.formats.tree import Node, invalid, quoted
 from claude_canary.scenarios import values
 from claude_canary.suites.suite_file import Suite, load_suite
-from claude_canary.system.project import start_of
+from claude_canary.system.project import package_of, start_of
 
 _REFERENCE = re.compile(r"\$\{(\w+)\}")
 _UNFILLED = re.compile(r"\$\{[^}]*\}+|^\$[A-Z_][A-Z0-9_]*(?=/|$)")
@@ -78,7 +78,10 @@ def _meant_endpoint(key: str, env: Mapping[str, str]) -> str | None:
 
 
 def _matrix(given: Given) -> Matrix:
-    suite = start_of(Path(given.node.source)) / given["suite"]
+    file = Path(given.node.source)
+    suite = start_of(file) / given["suite"]
+    if (package := package_of(file)) and (package / given["suite"]).is_file():
+        suite = package / given["suite"]
     if not suite.is_file():
         hint = "paths start at the current folder"
         raise given.error(f"there is no suite {suite}", key="suite", hint=hint)

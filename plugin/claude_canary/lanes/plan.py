@@ -16,7 +16,7 @@ from claude_canary.reports.checks import listing
 from claude_canary.scenarios.loading import load_scenario
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.system import git, known_secrets
-from claude_canary.system.project import FOLDER, start_of
+from claude_canary.system.project import package_of, start_of
 from claude_canary.system.redaction import redact, secret_values
 from claude_canary.trials.runner import Runner
 
@@ -71,7 +71,7 @@ def make_plan(runner: Runner, manifest: Manifest, choice: Choice) -> Plan:
     lane = _with_overrides(_chosen_lane(manifest, choice), choice)
     folder = start_of(manifest.path).resolve()
     refs = _refs(runner, lane, choice)
-    package = _package(manifest, folder)
+    package = package_of(manifest.path)
     scenarios = {}
     for case in lane.cases:
         if isinstance(case.work, ScenarioFile):
@@ -94,14 +94,6 @@ def make_plan(runner: Runner, manifest: Manifest, choice: Choice) -> Plan:
         scenarios=scenarios,
         warnings=_away_from(package, lane),
     )
-
-
-def _package(manifest: Manifest, folder: Path) -> Path | None:
-    """The folder that holds the manifest's .canary/, if commands run in another."""
-    holders = [one.parent for one in manifest.path.absolute().parents if one.name == FOLDER]
-    if not holders or holders[0].resolve() == folder:
-        return None
-    return Path(os.path.relpath(holders[0]))
 
 
 def _away_from(package: Path | None, lane: Lane) -> list[str]:

@@ -15,8 +15,8 @@ from claude_canary.scenarios.scenario import Scenario
 from claude_canary.scenarios.writing import scenario_hash
 from claude_canary.suites.report import Heading, suite_report
 from claude_canary.suites.selection import EVERYTHING, Filters, select, warning_lines
-from claude_canary.suites.suite_file import Member, Suite, package_of
-from claude_canary.system.project import FOLDER
+from claude_canary.suites.suite_file import Member, Suite
+from claude_canary.system.project import FOLDER, package_of
 from claude_canary.trials.plans import unjudged
 from claude_canary.trials.runner import Runner
 from claude_canary.trials.trial import Trial

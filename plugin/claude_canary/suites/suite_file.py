@@ -19,7 +19,7 @@ from claude_canary.scenarios import values
 from claude_canary.scenarios.loading import load_scenario
 from claude_canary.scenarios.scenario import Scenario, Texts
 from claude_canary.system import files, git
-from claude_canary.system.project import FOLDER, in_project, start_of
+from claude_canary.system.project import FOLDER, in_project, package_of, start_of
 
 DEFAULT_PATH = Path(".canary", "release.suite.yml")
 MAX_CONCURRENCY = 32
@@ -105,16 +105,6 @@ def spelt_from(folder: Path, path: str | Path) -> str:
 def path_order(path: str) -> tuple[str, str]:
     """A sort key that no locale changes, so that every CI job deals out the same shards."""
     return path.casefold(), path
-
-
-def package_of(file: Path) -> Path | None:
-    """The folder that holds the file's .canary/, unless its paths start there anyway."""
-    for folder in Path(os.path.abspath(file)).parents:
-        if folder.name == FOLDER:
-            if folder.parent.resolve() == start_of(file).resolve():
-                return None
-            return Path(os.path.relpath(folder.parent))
-    return None
 
 
 def _suite(given: Given) -> Suite:

@@ -35,6 +35,16 @@ def start_of(file: Path) -> Path:
     return Path()
 
 
+def package_of(file: Path) -> Path | None:
+    """The folder that holds the file's .canary/, unless its paths start there anyway."""
+    for folder in Path(os.path.abspath(file)).parents:
+        if folder.name == FOLDER:
+            if folder.parent.resolve() == start_of(file).resolve():
+                return None
+            return Path(os.path.relpath(folder.parent))
+    return None
+
+
 def from_here(path: Path) -> Path:
     """For people: a path within the project starts at the current folder, and any other stays whole."""
     if path.is_relative_to(project_folder()):
