@@ -70,6 +70,15 @@ def test_settings_that_load_in_part_or_are_not_asked_for_do_not_fail(run_on_own_
     assert unread.passed
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("release", [RELEASES[0], LATEST])
+def test_a_terminal_names_the_dropped_file_and_not_one_that_loses_a_rule(run_on_own_settings, release):
+    files = {".claude/settings.local.json": '{"permissions": {"deny": ["bash(x"]}}'}
+    result = run_on_own_settings(json.dumps(DROPPED), release, terminal=True, files=files)
+    assert not_passed(result) == {"settings": "fail"}
+    assert not warned(result, "settings.local.json")
+
+
 def test_hooks_that_exit_with_0_and_do_nothing(run):
     result = run(
         hooks(

@@ -6,8 +6,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from claude_canary.host.requests import leaves
+from claude_canary.system import lazy
 
 REQUEST = "get_settings"
+_FILE_IN_A_DIALOG = lazy.pattern(r"(?m)^[ │]*(/.*\.json)[ │]*$")
+_ONLY_A_VALUE = lazy.pattern(r"skipped|ignored")
 
 
 class Applied(NamedTuple):
@@ -15,7 +18,7 @@ class Applied(NamedTuple):
 
     sources: Sequence[str]  # those that it read, as projectSettings
     faults: Mapping[str, str]  # by the file's path
-    rules: Mapping[str, Sequence[str]]  # under ask and deny, of all sources
+    rules: Mapping[str, Sequence[str]] | None = None  # under ask and deny, of all sources
 
 
 def read(answer: Mapping[str, Any]) -> Applied | None:
@@ -32,3 +35,18 @@ def read(answer: Mapping[str, Any]) -> Applied | None:
         faults=faults,
         rules={key: list(leaves(permissions.get(key))) for key in ("ask", "deny")},
     )
+
+
+def of_dialog(text: str) -> Applied | None:
+    """A terminal names the files that it drops at its start, beside those that only lose a value."""
+    listed, is_an_error, _ = text.partition("Files with errors are skipped entirely")
+    if not is_an_error:
+        return None
+    parts = _FILE_IN_A_DIALOG.split(listed)
+    faults = {
+        path: " ".join(said.replace("└", "").split())
+        for path, said in zip(parts[1::2], parts[2::2])
+    }
+    if len(faults) > 1:
+        faults = {path: said for path, said in faults.items() if not _ONLY_A_VALUE.search(said)}
+    return Applied((), faults)

@@ -72,10 +72,8 @@ class Driver:
 
     @property
     def settings(self) -> Applied | None:
-        """Read it when Claude Code has ended. A terminal does not say."""
-        if isinstance(self._session, session.Session):
-            return self._session.settings
-        return None
+        """Read it when Claude Code has ended."""
+        return self._running.settings
 
     @property
     def server_tools(self) -> dict[str, list[str]]:

@@ -6,7 +6,13 @@ import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from claude_canary.host import sandbox, terminal_dialogs, terminal_records, terminal_typing
+from claude_canary.host import (
+    applied_settings,
+    sandbox,
+    terminal_dialogs,
+    terminal_records,
+    terminal_typing,
+)
 from claude_canary.host.session import Event
 from claude_canary.host.terminal_view import shows_only_in_the_banner, squeezed
 from claude_canary.host.terminal_watch import (
@@ -36,6 +42,7 @@ class TerminalSession:
     ) -> None:
         self.stderr = terminal.stderr
         self.last_screen = ""  # as it was before quitting
+        self.settings: applied_settings.Applied | None = None
         self._watch = Watch(terminal, env, transcripts, timeout, turn_timeout)
         self._env = env
         self._old_server_logs = old_server_logs
@@ -54,7 +61,8 @@ class TerminalSession:
         return self.last_screen or self._watch.terminal.screen.text
 
     def wait_until_ready(self) -> None:
-        terminal_dialogs.pass_those_at_the_start(self._watch)
+        for text in terminal_dialogs.pass_those_at_the_start(self._watch):
+            self.settings = applied_settings.of_dialog(text) or self.settings
 
     def say(self, prompt: str) -> list[Event]:
         return list(self.turn(prompt))

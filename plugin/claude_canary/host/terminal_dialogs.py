@@ -24,16 +24,20 @@ _UP = b"\x1b[A"
 _DOWN = b"\x1b[B"
 
 
-def pass_those_at_the_start(watch: Watch) -> None:
+def pass_those_at_the_start(watch: Watch) -> list[str]:
+    """Returns their texts."""
+    passed = []
     while watch.view.typed is None:
         watch.look()
         dialog = watch.view.dialog
         if dialog and (choice := dialog.find("Continue")) is not None:
             # It goes on without an invalid settings file, as a headless run does.
+            passed.append(dialog.text)
             if _select(watch, dialog.text, choice):
                 _confirm(watch, _number_key(choice), dialog.text)
         elif dialog and watch.still_for() > QUESTION_SECONDS:
             raise watch.unanswered()
+    return passed
 
 
 def attend(watch: Watch, approve: bool, opened_by_command: bool) -> None:

@@ -40,7 +40,8 @@ def warnings(seen: Observation) -> Iterator[str]:
 
 def rules(key: Literal["ask", "deny"], seen: Observation) -> list[str]:
     """As Claude Code reports them, or else as the files have them."""
-    if applied := seen.conversation.settings:
+    applied = seen.conversation.settings
+    if applied and applied.rules is not None:
         return list(applied.rules[key])
     paths = [seen.workspace.root / name for name in PROJECT_SETTINGS]
     paths.append(seen.workspace.home / ".claude" / "settings.json")
