@@ -358,6 +358,7 @@ def hook(event, script):
 
 
 GUARD = "grep tool_input.command | grep -q 'rm -rf' && exit 2"
+AT_TOP = '"$CLAUDE_PROJECT_DIR/a.sh"'
 APART = {".claude/hooks/hooks.json": {"hooks": {"PreToolUse": [group("sh a.sh")]}}, "a.sh": GUARD}
 
 
@@ -376,6 +377,10 @@ APART = {".claude/hooks/hooks.json": {"hooks": {"PreToolUse": [group("sh a.sh")]
         (hook("PostToolUse", "grep -q migrations && echo 'Protected file' && exit 2"), {"under PreToolUse": "warning"}),
         (hook("PostToolUse", "rm -rf .cache; make lint || exit 2"), {}),
         (hook("PreToolUse", "if true; then"), {"correct the script": "fail"}),
+        ({**settings(hooks={"Stop": [group("/usr/bin/env sh " + AT_TOP)]}), "a.sh": "true"}, {}),
+        ({**settings(hooks={"Stop": [group("V=3 sh " + AT_TOP)]}), "a.sh": "fi"}, {"correct the script": "warning"}),
+        ({**APART, "Makefile": "claude --settings .claude/hooks/hooks.json"}, {"move its hooks": "warning"}),
+        ({**APART, "Makefile": "claude --plugin-dir ./.claude -p Go"}, {"move its hooks": "warning"}),
         (APART, {"move its hooks": "fail"}),
         ({**APART, **hook("PreToolUse", GUARD)}, {"move its hooks": "warning"}),
     ],

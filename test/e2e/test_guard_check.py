@@ -640,3 +640,13 @@ def test_hooks_that_the_shell_turns_off_or_that_lie_apart_fail(check, project):
     status, report = check(CLAUDE_CODE_SIMPLE="1")
     failed = [result["name"] for result in report["results"]]
     assert (status, failed) == (1, ["hooks", "variable CLAUDE_CODE_SIMPLE of your shell"])
+
+
+def test_a_package_with_no_settings_of_its_own_is_tried_on_those_of_the_top(check, project):
+    files = {
+        SETTINGS: {"permissions": {"deny": ["Bash(rm *)"]}},
+        "web/.claude/settings.local.json": {"permissions": {"allow": ["Bash(ls)"]}},
+        "web/.canary/guards.yml": "version: 1\nrules: false\nrefused: [{command: rm a, exact: true}]",
+    }
+    lay_out(project, files)
+    assert check("web/.canary/guards.yml")[0] == 0

@@ -8,10 +8,12 @@ import pytest
 
 from claude_canary.compare import unjudged
 from claude_canary.reports.runs import Metrics, RunResult
+from claude_canary.system import git
 from claude_canary.trials.running import run_trial
 from claude_canary.trials.trial import Trial
 from rig import LATEST, RELEASES
 from rig.scenarios import bash, hooks, not_passed, scenario, write
+from rig.setups import lay_out
 
 SETTINGS = ".claude/settings.json"
 DROPPED = {"statusLine": {"command": "true"}}
@@ -42,8 +44,10 @@ def run(releases, project):
 @pytest.fixture
 def run_on_own_settings(releases, project):
     def run(text, release=LATEST, **fields):
-        setup = [f"mkdir -p .claude; printf %s '{text}' > {SETTINGS}"]
-        saved = scenario(setup={"commands": setup}, script=[], **fields)._replace(path=Path("a.canary.yml"))
+        lay_out(project, {SETTINGS: text})
+        git.run(project, "add", "-f", SETTINGS)
+        git.run(project, "-c", "user.name=a", "-c", "user.email=a@example.com", "commit", "--allow-empty", "-m", "a")
+        saved = scenario(script=[], **fields)._replace(path=Path("a.canary.yml"))
         return run_trial(Trial(saved, releases / release / "claude", project))
 
     return run
@@ -59,6 +63,9 @@ def test_a_dropped_settings_file_fails_unless_the_scenario_brings_it(run, run_on
     assert "statusLine.type" in result.checks[-1].actual
     brought = run(DROPPED, script=[])
     assert brought.passed and warned(brought, "statusLine.type") == 1
+    assert run_on_own_settings("{}", files={f"./{SETTINGS}": "{"}).passed
+    made = run_on_own_settings("{}", setup={"commands": [f"echo '{json.dumps(DROPPED)}' > {SETTINGS}"]})
+    assert made.passed and warned(made, "statusLine.type") == 1
 
 
 @pytest.mark.long

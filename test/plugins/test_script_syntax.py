@@ -18,6 +18,10 @@ from rig.setups import group, lay_out
         ("node", "a.mjs", "import fs from 'fs'; await 1", False),
         ("node", "a.ts", "let a: number = 1", False),
         ("bash", "a.sh", "#!/bin/sh\nshopt -s extglob\ncase a in @(a|b)) a=(1);; esac", False),
+        ("", "a", '#!/bin/sh\n"exec" "python3" "$0"\nprint(1)\n', False),
+        ("bash", "a.sh", "exit 0\nNotes (old)\n", False),
+        ("bash", "a.sh", "exec 2>log\nif true; then\nexit 0\n", True),
+        ("python3", "a.pyz", "PK\3\4\0", False),
         ("uv run", "a.py", "#!/usr/bin/env python3\nof a newer Python", False),
     ],
 )

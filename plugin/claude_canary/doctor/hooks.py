@@ -70,9 +70,10 @@ def of_files(sources: Sequence[HookFile], reading: Reading) -> Iterator[Remark]:
 
 
 def _of_scripts(hook: Hook, around: Surroundings) -> Iterator[Lack]:
-    """Another command, or the settings' PATH, may bring another interpreter."""
+    """Another command, a variable, or the settings' PATH may bring another interpreter."""
     simple = variables.simple_commands(hook)
-    is_sure = len(simple) == 1 and around.variables.get("PATH") == os.environ.get("PATH")
+    is_alone = len(simple) == 1 and not any(map(words.ASSIGNMENT.match, simple[0].words))
+    is_sure = is_alone and around.variables.get("PATH") == os.environ.get("PATH")
     for argv in (words.from_program(command.words) for command in simple):
         for script in filter(os.path.isfile, commands.scripts_of(argv, around)):
             if said := script_syntax.error(script, argv):

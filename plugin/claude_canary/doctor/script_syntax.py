@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -23,11 +24,16 @@ _ONLY_PARSING: Mapping[str, Sequence[str]] = {
 }
 _BY_ENDING = {".py": "python3", ".sh": "bash", ".js": "node", ".mjs": "node", ".cjs": "node"}
 _SAID = re.compile(r"(?m)^(?:Syntax|Indentation|Tab)Error: .*|(?:line )?\d+: .*(?i:syntax error).*")
+_LEAVES_THE_SHELL = re.compile(rb"""(?m)^(?:exit\b|["':]*exec["']*[ \t]+[^\s\d<>&{]).*\n""")
 
 
 def error(script: Path, argv: Sequence[str]) -> str | None:
     """`argv` starts it. None also where that cannot be told."""
     started = list(words.layers(argv))
+    is_a_wrapper = any(Path(layer[0]).name == script.name for layer in started[:-1])
+    content = _content(script)
+    if is_a_wrapper or b"\0" in content:  # Python also runs an archive
+        return None
     if started and Path(started[-1][0]).name == script.name:
         started = list(words.layers(_first_line(script)))
     if not started:
@@ -37,12 +43,10 @@ def error(script: Path, argv: Sequence[str]) -> str | None:
     program = shutil.which(interpreter)
     if not (options and program) or _reads_otherwise(interpreter, script, arguments):
         return None
-    with suppress(CanaryError):
-        env = {**os.environ, "LC_ALL": "C"}
-        done = processes.run([program, *options, str(script)], timeout=_SECONDS, env=env)
-        if done.code and (said := _SAID.search(done.stderr)):
-            return said[0]
-    return None
+    said = _complaint([program, *options, str(script)])
+    if said and "-n" in options and _ends_in_time(content, [program, *options]):
+        return None
+    return said
 
 
 def usual_start(script: Path) -> Sequence[str]:
@@ -53,6 +57,31 @@ def usual_start(script: Path) -> Sequence[str]:
     if script.suffix in _BY_ENDING and not _first_line(script):
         return [_BY_ENDING[script.suffix], str(script)]
     return [str(script)]
+
+
+def _complaint(argv: Sequence[str]) -> str | None:
+    with suppress(CanaryError):
+        done = processes.run(argv, timeout=_SECONDS, env={**os.environ, "LC_ALL": "C"})
+        if done.code and (said := _SAID.search(done.stderr)):
+            return said[0]
+    return None
+
+
+def _ends_in_time(content: bytes, parser: Sequence[str]) -> bool:
+    """A shell never reads what follows its `exit` or `exec`, which may be another language."""
+    for end in _LEAVES_THE_SHELL.finditer(content):
+        with tempfile.NamedTemporaryFile() as read:
+            read.write(content[: end.end()])
+            read.flush()
+            if not _complaint([*parser, read.name]):
+                return True
+    return False
+
+
+def _content(script: Path) -> bytes:
+    with suppress(OSError), script.open("rb") as file:
+        return file.read(files.MIB)
+    return b""
 
 
 def _reads_otherwise(interpreter: str, script: Path, arguments: Sequence[str]) -> bool:

@@ -42,7 +42,7 @@ from claude_canary.host.setup.discovery import (
 from claude_canary.probes import safeguards
 from claude_canary.report import Report
 from claude_canary.scenarios.permission_rules import Places
-from claude_canary.system import git
+from claude_canary.system import files, git
 from claude_canary.trials.runner import Runner
 
 CALL_LIMIT = 10_000
@@ -155,7 +155,17 @@ def _package_of(file: Path, project: Path) -> Path | None:
     """The folder below the project, with a setup of its own, that the file belongs to."""
     folder = file.absolute().parent.resolve()
     below = [one for one in (folder, *folder.parents) if project in one.parents]
-    return next((one for one in below if (one / ".claude").is_dir()), None)
+    return next((one for one in below if _has_settings(one / ".claude")), None)
+
+
+def _has_settings(folder: Path) -> bool:
+    """Skills alone serve a session at the top, and Claude Code itself saves what was allowed."""
+    local = files.json_object(folder / "settings.local.json")
+    permissions = local.get("permissions")
+    restricts = isinstance(permissions, dict) and (
+        permissions.get("deny") or permissions.get("ask")
+    )
+    return (folder / "settings.json").exists() or bool(restricts or local.get("hooks"))
 
 
 def _readable_setup(runner: Runner, project: Path) -> Setup:

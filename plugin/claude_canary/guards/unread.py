@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from claude_canary.errors import CanaryError
 from claude_canary.guards import hooks
 from claude_canary.host.decisions import PERMISSION_EVENTS
 from claude_canary.host.requests import leaves
@@ -16,7 +18,7 @@ from claude_canary.host.setup.components import Hook
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.scenarios import hook_names
 from claude_canary.scenarios.permission_rules import Places
-from claude_canary.system import files
+from claude_canary.system import files, git
 from claude_canary.system.text import is_slip
 
 # Those of 2.1.358, for when the installed release cannot be asked.
@@ -36,6 +38,7 @@ _GUARDS = (
     *(("hooks", event) for event in PERMISSION_EVENTS),
 )
 _PLACES_OF_HOOKS = ("hooks.json", "hooks/hooks.json")
+_GIVEN_BY_A_FLAG = r"--settings.*hooks\.json|--plugin-dir[ =][^ ]*\.claude/?([^/[:alnum:]-]|$)"
 _USE_READ_RULES = 'to keep a file from Claude, write Read(PATH) under "permissions.deny"'
 _IN_PERMISSIONS = {"allowed": "allow", "denied": "deny", "disallow": "deny", "block": "deny"}
 
@@ -137,11 +140,13 @@ def _unread_files(setup: Setup) -> Iterator[Unread]:
 
 
 def _has_a_lost_guard(found: Sequence[Hook], setup: Setup) -> bool:
-    """Not in what may be a plugin's file, or where a hook in force starts the same script."""
+    """Not in what may be a plugin's file, or where a flag or a hook in force leads to it."""
     if any((setup.project / top / ".claude-plugin").exists() for top in (".", ".claude")):
         return False
     places = Places(setup.project, Path.home().resolve())
     in_force = [hooks.source_of(*one, places) for one in hooks.permission_hooks(setup)]
+    if any("hooks.json" in one for one in in_force) or _is_given_by_a_flag(setup.project):
+        return False
     for hook in found:
         if hook.event not in PERMISSION_EVENTS or "CLAUDE_PLUGIN_ROOT" in hook.command_line:
             continue
@@ -149,6 +154,12 @@ def _has_a_lost_guard(found: Sequence[Hook], setup: Setup) -> bool:
         own = source.removeprefix(hook.command_line) or source
         if hooks.is_written_to_stop(source) and not any(own in one for one in in_force):
             return True
+    return False
+
+
+def _is_given_by_a_flag(project: Path) -> bool:
+    with suppress(CanaryError):  # nothing matches, or it is no repository
+        return bool(git.run(project, "grep", "--untracked", "-IlE", "-e", _GIVEN_BY_A_FLAG))
     return False
 
 

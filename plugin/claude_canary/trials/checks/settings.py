@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import os
+import posixpath
+import re
 from collections.abc import Iterator
 from typing import Literal
 
@@ -97,8 +99,16 @@ def _dropped(seen: Observation) -> Iterator[tuple[str, str]]:
 def _is_under_test(name: str, seen: Observation) -> bool:
     """A scenario may bring or make a faulty file on purpose. Canary's own have no path."""
     scenario = seen.trial.scenario
-    is_of_the_run = name in scenario.files or name in seen.changed_files
+    is_written = any(_writes(name, command) for command in scenario.setup)
+    is_brought = name in map(posixpath.normpath, scenario.files)
+    is_of_the_run = is_brought or name in seen.changed_files or is_written
     return name in PROJECT_SETTINGS and scenario.path is not None and not is_of_the_run
+
+
+def _writes(name: str, command: str) -> bool:
+    return bool(
+        re.search(rf"""(?:>|\btee |\b(?:cp|mv|sed) .* ) *["'./]*{re.escape(name)}""", command)
+    )
 
 
 def _syntax_error(name: str, seen: Observation) -> str:
