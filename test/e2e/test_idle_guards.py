@@ -164,3 +164,17 @@ def test_a_comparison_names_a_handler_that_no_longer_runs():
     [warning] = unjudged.warnings(scenario(script=[]), two, one)
     assert "fewer Stop hooks ran, 2 → 1" in warning
     assert list(unjudged.warnings(scenario(script=[]), one, two)) == []
+
+
+def test_a_hook_in_the_background_may_print_more_than_its_answer(run):
+    def saying(first, word):
+        answer = {"hookSpecificOutput": {"hookEventName": "PostToolUse", "additionalContext": word}}
+        return {"type": "command", "command": f"echo '{first}'; sleep 0.2; echo '{json.dumps(answer)}'"}
+
+    handlers = [saying('{"async": true}', "Zebra"), {**saying("tests ran", "Okapi"), "async": True}]
+    result = run(
+        {"hooks": {"PostToolUse": [{"hooks": handlers}]}},
+        script=[*map(bash, ("ls", "sleep 1", "pwd"))],
+        expect={"request_contains": ["Zebra", "Okapi"]},
+    )
+    assert result.passed and not warned(result, "its JSON")

@@ -208,3 +208,8 @@ def test_a_suite_outside_the_project_runs_the_scenarios_here_and_says_so(tmp_pat
     suite = load_suite(shared)
     assert names(suite.members) == ["own"]
     assert "runs no scenario of ../shared" in suite.warnings[0]
+
+
+def test_an_exclusion_that_is_written_for_the_top_holds_in_the_suite_of_a_package(tmp_path):
+    lists = {"include": ["**/*.canary.yml"], "exclude": ["web/.canary/old.canary.yml"]}
+    assert names(load_suite(write_suite(tmp_path / "web", {"own": {}, "old": {}}, **lists)).members) == ["own"]

@@ -13,6 +13,7 @@ _BLOCKABLE = ("PreToolUse", "PostToolUse", "UserPromptSubmit", "Stop", "Subagent
 _TAKING_CONTEXT = ("PreToolUse", "PostToolUse", "UserPromptSubmit", "SessionStart", "SubagentStart")
 _HOLDING_BACK = ("deny", "ask")
 _MOST_OBJECTS = 20
+_GOES_TO_THE_BACKGROUND = re.compile(r'\{\s*"async"\s*:\s*true')
 
 
 class Loss(NamedTuple):
@@ -20,24 +21,28 @@ class Loss(NamedTuple):
     is_refusal: bool  # any other answer may be meant for another agent alone
 
 
-def losses(event: str, text: str) -> Iterator[Loss]:
+def losses(event: str, text: str, *, may_be_async: bool = False) -> Iterator[Loss]:
     try:
         whole = json.loads(text)
     except (ValueError, RecursionError):
-        yield from _beside_text(event, text)
+        yield from _beside_text(event, text, may_be_async)
     else:
         if isinstance(whole, dict):
             yield from _misplaced(event, whole)
 
 
-def _beside_text(event: str, text: str) -> Iterator[Loss]:
+def _beside_text(event: str, text: str, may_be_async: bool) -> Iterator[Loss]:
+    """Of a hook in the background, each line is read by itself, too late for a refusal."""
     problem = (
         "Claude Code does not read its JSON, as it prints more beside it; print the rest to stderr"
     )
+    if _GOES_TO_THE_BACKGROUND.match(text):
+        may_be_async = True
+        problem = 'it prints "async" first, so Claude Code does not wait for its decision'
     for answer in _outermost(text):
         if refuses(event, answer):
             yield Loss(problem, True)
-        elif _specific(answer).get("hookEventName") == event:
+        elif _specific(answer).get("hookEventName") == event and not may_be_async:
             yield Loss(problem, False)
         else:
             yield from _misplaced(event, answer)

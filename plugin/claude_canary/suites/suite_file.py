@@ -121,7 +121,7 @@ def _suite(given: Given) -> Suite:
     folder = start_of(Path(given.node.source))
     path = spelt_from(folder, given.node.source)
     package = package_of(Path(given.node.source))
-    home = _home(entries, folder, package)
+    home = _home(entries, exclude, folder, package)
     own_path = spelt_from(home, given.node.source)
     naming = _naming(entries, home, own_path)
     is_excluded = path_lists.permitting([_as_meant(pattern, naming) for pattern in exclude])
@@ -153,7 +153,9 @@ def _suite(given: Given) -> Suite:
     )
 
 
-def _home(entries: Sequence[_Entry], folder: Path, package: Path | None) -> Path:
+def _home(
+    entries: Sequence[_Entry], exclude: Sequence[str], folder: Path, package: Path | None
+) -> Path:
     """Where the patterns start. A package's suite may be written for the folder it is run from."""
 
     def all_match(start: Path) -> bool:
@@ -163,7 +165,9 @@ def _home(entries: Sequence[_Entry], folder: Path, package: Path | None) -> Path
         return folder
     top = git.root(folder.resolve()) or folder
     is_inside = package.resolve().is_relative_to(top.resolve())  # else projects may share it
-    if (is_inside and all_match(package)) or not all_match(folder):
+    place = f"{spelt_from(folder, package)}/"
+    names_it = any(one.removeprefix("./").startswith(place) for one in exclude)
+    if (is_inside and all_match(package) and not names_it) or not all_match(folder):
         return package
     return folder
 

@@ -9,6 +9,7 @@ from claude_canary.host.ignored_answers import Loss
 from claude_canary.host.session import Event
 from claude_canary.report import Check
 from claude_canary.scenarios import hook_names, tool_names
+from claude_canary.trials.checks import hook_slips
 from claude_canary.trials.observation import Observation
 
 
@@ -46,9 +47,15 @@ def _losses(seen: Observation) -> list[tuple[tuple[str, str], Loss]]:
     found = []
     for answer in _answers(seen):
         event = str(answer.get("hook_event"))
-        for loss in ignored_answers.losses(event, str(answer.get("stdout") or "").strip()):
+        text = str(answer.get("stdout") or "").strip()
+        may_be_async = "\n" in text and _has_an_async_hook(event, seen)
+        for loss in ignored_answers.losses(event, text, may_be_async=may_be_async):
             found.append(((event, str(answer.get("hook_name", event))), loss))
     return list(dict.fromkeys(found))
+
+
+def _has_an_async_hook(event: str, seen: Observation) -> bool:
+    return any(hook.handler.get("async") for hook in hook_slips.declared(event, seen))
 
 
 def _must_work(event: str, name: str, seen: Observation) -> bool:

@@ -40,7 +40,7 @@ def _met_by_another_hook(seen: Observation) -> Iterator[str]:
         name = hook_names.parse(written)
         ran = [one for one in seen.stream.hooks if name.names(one.event, one.name)]
         for event, _, tool in dict.fromkeys(one.name.partition(":") for one in ran):
-            for hook in _declared(event, seen) if event in hook_names.OF_A_TOOL else ():
+            for hook in declared(event, seen) if event in hook_names.OF_A_TOOL else ():
                 if _nearly_names(hook.matcher, tool):
                     yield (
                         f"hooks: {written} is met by another hook; the one with the matcher "
@@ -62,7 +62,7 @@ def _refused_unread(seen: Observation) -> Iterator[str]:
         return
     refused = {one.call.name for one in ended_calls(seen) if one.refused_by == "hook"}
     for tool in sorted(refused.intersection(_WITH_A_FILE_PATH)):
-        for hook in _declared("PreToolUse", seen):
+        for hook in declared("PreToolUse", seen):
             if hook.matcher not in ("", "*", ".*") and tool not in re.findall(r"\w+", hook.matcher):
                 continue
             text = _source(hook, seen)
@@ -74,7 +74,7 @@ def _refused_unread(seen: Observation) -> Iterator[str]:
                 )
 
 
-def _declared(event: str, seen: Observation) -> Iterator[Hook]:
+def declared(event: str, seen: Observation) -> Iterator[Hook]:
     from claude_canary.host.setup.component_files import Reader  # few runs need it
 
     for path in (seen.workspace.root / name for name in PROJECT_SETTINGS):
