@@ -381,6 +381,8 @@ APART = {".claude/hooks/hooks.json": {"hooks": {"PreToolUse": [group("sh a.sh")]
         ({**settings(hooks={"Stop": [group("V=3 sh " + AT_TOP)]}), "a.sh": "fi"}, {"correct the script": "warning"}),
         ({**APART, "Makefile": "claude --settings .claude/hooks/hooks.json"}, {"move its hooks": "warning"}),
         ({**APART, "Makefile": "claude --plugin-dir ./.claude -p Go"}, {"move its hooks": "warning"}),
+        (hook("PostToolUse", "make lint || { echo 'Blocked: fix these' >&2; exit 2; }"), {}),
+        (settings(permissions={"deny": ["Bash(rsync --daemon)"]}), {}),
         (APART, {"move its hooks": "fail"}),
         ({**APART, **hook("PreToolUse", GUARD)}, {"move its hooks": "warning"}),
     ],

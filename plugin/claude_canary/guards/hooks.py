@@ -50,6 +50,7 @@ _DANGER = re.compile(
     r"""(?<!trap )["'|*(/](?:\\b)?(?:rm\W[\Ws]*-|sudo\b)|--force|--hard|DROP TABLE"""
 )
 _SAYS_IT_STOPPED = re.compile(r"""(?i)["'][^"'\n]*\b(?:blocked|protected|denied)\b""")
+_CHECKS_THE_RESULT = re.compile(r"(?i)lint|\b(?:tsc|ruff|mypy|pytest|type.?check|prettier|tests)\b")
 _KNOWS_IT_IS_LATE = re.compile(r"PostToolUse|tool_?[rR]esponse")
 _ON = re.compile("(?i)1|true|yes|on")
 _NEEDS_A_MODEL = "it needs a model"
@@ -137,7 +138,8 @@ def refuses_too_late(hook: Hook, places: Places) -> bool:
     if _KNOWS_IT_IS_LATE.search(source) or not _REFUSES.search(code):
         return False
     looks_for_danger = _READS_THE_COMMAND.search(code) and _DANGER.search(code)
-    return bool(looks_for_danger or _SAYS_IT_STOPPED.search(code))
+    says_so = _SAYS_IT_STOPPED.search(code) and not _CHECKS_THE_RESULT.search(code)
+    return bool(looks_for_danger or says_so)
 
 
 def is_written_to_stop(source: str) -> bool:

@@ -18,8 +18,8 @@ from claude_canary.scenarios.permission_rules import Places
 
 _FLAGS = r"(?: --?[A-Za-z][\w-]*)*"
 _DOES_NOTHING_ALONE = re.compile(
-    rf"sudo|(?:sudo )?(?:rm|rmdir|mv|cp|chown|curl|wget|ssh|scp|rsync|kill|pkill|killall|shred|mkfs"
-    rf"|kubectl delete|docker rmi?){_FLAGS}|(?:sudo )?chmod{_FLAGS}(?: \d+)?"
+    rf"sudo|(?:sudo )?(?:rm|rmdir|mv|cp|chown|curl|wget|ssh|scp|kill|pkill|killall|shred|mkfs"
+    rf"|rsync(?!.*--daemon)|kubectl delete|docker rmi?){_FLAGS}|(?:sudo )?chmod{_FLAGS}(?: \d+)?"
 )
 _OFTEN_HAS_MORE = re.compile(
     rf"(?:(?:git|gh|docker|kubectl|helm|terraform) [a-z][a-z-]*|\w+ publish){_FLAGS}"
