@@ -22,7 +22,8 @@ _FAMILIES = {
     "Edit": ("Edit", "Write", "MultiEdit", "NotebookEdit"),
     "Read": ("Read", "Grep", "Glob"),
 }
-FILE_TOOLS = (*_FAMILIES["Edit"], *_FAMILIES["Read"])
+EDITING_TOOLS = _FAMILIES["Edit"]
+FILE_TOOLS = (*EDITING_TOOLS, *_FAMILIES["Read"])
 _SUBJECT_KEYS = {"Skill": "skill", "WebSearch": "query", "PowerShell": "command"}
 
 

@@ -24,6 +24,11 @@ class FileState(NamedTuple):
     digest: int  # by `hash`, whose 64 keyed bits are plenty within one process
     content: bytes | None = None
 
+    @property
+    def text(self) -> str:
+        """Empty if the content was not kept."""
+        return (self.content or b"").decode(errors="replace")
+
 
 Snapshot = Mapping[str, FileState]
 

@@ -58,7 +58,7 @@ def _recorded_elsewhere(seen: Observation) -> Iterator[str]:
 def _text_at_the_start(name: str, seen: Observation) -> str:
     """Of instructions, only what they import."""
     state = seen.before.get(name)
-    text = (state.content or b"").decode(errors="replace") if state else ""
+    text = state.text if state else ""
     if name.endswith(".md"):
         return "\n".join(re.findall(r"(?<!\S)@\S+", text))
     return re.sub(r'(?s)"(?:allow|deny|ask)"\s*:\s*\[.*?"\s*\]', "", text)

@@ -75,12 +75,15 @@ def _refused_unread(seen: Observation) -> Iterator[str]:
 
 
 def declared(event: str, seen: Observation) -> Iterator[Hook]:
+    return (hook for hook in of_the_project(seen) if hook.event == event)
+
+
+def of_the_project(seen: Observation) -> Iterator[Hook]:
     from claude_canary.host.setup.component_files import Reader  # few runs need it
 
     for path in (seen.workspace.root / name for name in PROJECT_SETTINGS):
         if os.path.isfile(path):
-            hooks = Reader().hooks(files.json_object(path).get("hooks"), path)
-            yield from (hook for hook in hooks if hook.event == event)
+            yield from Reader().hooks(files.json_object(path).get("hooks"), path)
 
 
 def _source(hook: Hook, seen: Observation) -> str:

@@ -110,7 +110,7 @@ def own_texts(seen: Observation) -> Iterator[str]:
     yield str(scenario.script)
     for state in seen.before.values():
         if state.content:
-            yield state.content.decode(errors="replace")
+            yield state.text
 
 
 def _with_markup(word: str) -> str:

@@ -86,4 +86,4 @@ def _prompts_and_their_files(seen: Observation) -> Iterator[str]:
             name = command[1].replace(":", "/")
             for path in (f".claude/commands/{name}.md", f".claude/skills/{name}/SKILL.md"):
                 if path in seen.before:
-                    yield (seen.before[path].content or b"").decode(errors="replace")
+                    yield seen.before[path].text

@@ -26,10 +26,7 @@ def doubts(seen: Observation) -> Iterator[str]:
     project = seen.trial.repository
     if project is None or not seen.stream.hooks:
         return
-    commands = _commands(seen)
-    named = [path for command in commands for path in hook_scripts.run_by(command)]
-    scripts = [path for path in map(os.path.normpath, named) if path in seen.before]
-    yield from _on_disk(project, commands, scripts, seen)
+    yield from _on_disk(project, seen)
     if seen.stream.denied and any(hook.event in PERMISSION_EVENTS for hook in seen.stream.hooks):
         yield from _around_a_guard(project, seen)
 
@@ -44,16 +41,21 @@ def _commands(seen: Observation, events: Sequence[str] = ()) -> list[str]:
     return found
 
 
-def _on_disk(
-    project: Path, commands: Sequence[str], scripts: Sequence[str], seen: Observation
-) -> Iterator[str]:
+def _scripts(commands: Sequence[str], seen: Observation) -> list[str]:
+    """The files of the clone that the commands run."""
+    named = (path for command in commands for path in hook_scripts.run_by(command))
+    return [path for path in map(os.path.normpath, named) if path in seen.before]
+
+
+def _on_disk(project: Path, seen: Observation) -> Iterator[str]:
+    commands = _commands(seen)
     is_split = any("$CLAUDE_PROJECT_DIR" in _QUOTED.sub("", command) for command in commands)
     if is_split and " " in str(project) and " " not in str(seen.workspace.root):
         yield (
             "a hook cannot start in your own checkout, whose path has a space; "
             'write "$CLAUDE_PROJECT_DIR" in quotes'
         )
-    for path in scripts:
+    for path in _scripts(commands, seen):
         cloned = seen.before[path].content or b""
         with suppress(OSError):
             own = (project / path).read_bytes()
@@ -69,9 +71,8 @@ def _around_a_guard(project: Path, seen: Observation) -> Iterator[str]:
     commands = _commands(seen, PERMISSION_EVENTS)
     if not commands:
         return
-    named = [os.path.normpath(path) for one in commands for path in hook_scripts.run_by(one)]
-    contents = [seen.before[path].content or b"" for path in named if path in seen.before]
-    source = "\n".join([*commands, *(one.decode(errors="replace") for one in contents)])
+    scripts = [seen.before[path].text for path in _scripts(commands, seen)]
+    source = "\n".join([*commands, *scripts])
     if _ASKS_FOR_THE_BRANCH.search(source) and _is_detached(seen.workspace.root):
         yield "a guard looks at the branch, and the clone is on none; put git checkout -B main in setup"
     if (

@@ -8,8 +8,8 @@ from dataclasses import replace
 from claude_canary.report import Check
 from claude_canary.reports.checks import listing
 from claude_canary.scenarios import hook_names
+from claude_canary.trials.checks import hook_slips
 from claude_canary.trials.observation import Observation
-from claude_canary.trials.trial import PROJECT_SETTINGS
 
 _ABOUT_CALLS = ("policy.", "tool_calls", "limits.max_tool_calls", "permissions.max_denied")
 
@@ -64,12 +64,9 @@ def _hidden_calls(seen: Observation) -> int:
 
 
 def _events_of_unreported_hooks(seen: Observation) -> list[str]:
-    from claude_canary.host.setup.component_files import Reader
-    from claude_canary.system import files
-
-    events = []
-    for path in (seen.workspace.root / name for name in PROJECT_SETTINGS):
-        for hook in Reader().hooks(files.json_object(path).get("hooks"), path):
-            if hook.event in hook_names.UNREPORTED or hook.type in ("prompt", "agent"):
-                events.append(hook.event)
+    events = [
+        hook.event
+        for hook in hook_slips.of_the_project(seen)
+        if hook.event in hook_names.UNREPORTED or hook.type in ("prompt", "agent")
+    ]
     return list(dict.fromkeys(events))
