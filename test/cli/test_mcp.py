@@ -13,6 +13,14 @@ def changes(done):
     return [(change["path"], change["code"], change["class"]) for change in json.loads(done.stdout)["changes"]]
 
 
+def test_an_entry_that_claude_code_skips_fails(canary, project):
+    with serving(lambda request: request.as_usual(tools=[tool("find")])) as server:
+        for more, status in (({}, 1), ({"type": "http"}, 0)):
+            (project / ".mcp.json").write_text(json.dumps({"mcpServers": {"db": {"url": f"{server.url}/mcp", **more}}}))
+            canary("mcp-snapshot", "db", cwd=project)
+            assert canary("mcp-check", "db", cwd=project).returncode == status
+
+
 def test_from_first_check_to_a_breaking_change(canary, tmp_path):
     def offer(*tools):
         write_contract(tmp_path / CONTRACT, program(tools=tools))
@@ -44,8 +52,9 @@ def test_from_first_check_to_a_breaking_change(canary, tmp_path):
 
     assert canary("mcp-check", "--save-snapshot", f"./{BASELINE}").returncode == 1
     assert (tmp_path / BASELINE).read_text() == stored
-    for side in (BASELINE, CONTRACT):
-        assert "both sides are the same" in canary("mcp-compare", side, f"./{side}").stdout
+    for side, status in ((BASELINE, 3), (CONTRACT, 0)):
+        done = canary("mcp-compare", side, f"./{side}")
+        assert (done.returncode, "both sides are the same" in done.stdout) == (status, True)
     offer(tool("find", {"q": STRING}, description="Finds."), tool("more"))
     assert canary("mcp-check", "--save-snapshot", BASELINE).returncode == 0
     assert "more" in (tmp_path / BASELINE).read_text()

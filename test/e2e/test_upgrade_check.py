@@ -223,5 +223,6 @@ def test_with_nothing_to_compare_there_is_no_pass(check, project):
 @pytest.mark.long
 def test_the_parts_of_an_ignored_settings_file_are_dead_for_that_reason(check, project):
     lay_out(project, {".claude/settings.json": {"statusLine": {"command": "true"}, "hooks": {"Stop": [group()]}}})
-    _, report = check("--from", "2.1.212", "--to", "2.1.213", *SESSION)
+    status, report = check("--from", "2.1.212", "--to", "2.1.213", *SESSION)
+    assert (status, {one["verdict"] for one in report["results"]}) == (3, {"error"})
     assert "2.1.213 ignores its whole file: statusLine.type" in report["dead"][0]["reason"]

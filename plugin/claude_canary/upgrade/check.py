@@ -81,10 +81,7 @@ def upgrade_check(
     findings = gather(plan, comparison)
     if findings.dead:
         executable = prober.executable(sides.new)
-        dead = ignored_files.explained(
-            findings.dead, discovery.current_setup(), sides.new, executable
-        )
-        findings = findings._replace(dead=dead)
+        findings = ignored_files.explained(findings, discovery.current_setup(), executable)
     if bisect:
         findings = _bisected(prober, findings)
     report = reporting.report(findings, plan.has_setup)

@@ -26,6 +26,7 @@ class Findings(NamedTuple):
     probes: int
     is_complete: bool  # whether each conversation was seen through by at least one release
     flips: Mapping[int, Flip[str]] = {}  # by a difference's index
+    ignored_files: Sequence[str] = ()  # of settings, whose parts are dead on both releases
 
 
 def gather(plan: Plan, comparison: Comparison) -> Findings:

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from claude_canary.guards.calls import shown_path
 from claude_canary.guards.reading import asking, hook_files
 from claude_canary.host.setup.discovery import Setup
-from claude_canary.probes.probe import Note
 from claude_canary.scenarios.permission_rules import Places
+from claude_canary.upgrade.findings import Findings
 
 
-def explained(dead: Sequence[Note], setup: Setup, release: str, executable: Path) -> Sequence[Note]:
+def explained(findings: Findings, setup: Setup, executable: Path) -> Findings:
     """A session does not say so, and asking takes a start of its own."""
+    release = findings.sides.new
     places = Places(setup.project, Path.home().resolve())
     sources = hook_files.of_setup(setup._replace(plugins=()))
-    files = {note.subject.file for note in dead}
+    files = {note.subject.file for note in findings.dead}
     if files.isdisjoint(shown_path(source.path, places) for source in sources):
-        return dead
+        return findings
     reading = asking.ask(str(executable), release, sources, (), ())
     causes = {
         shown_path(path, places): ": ".join(
@@ -26,4 +26,5 @@ def explained(dead: Sequence[Note], setup: Setup, release: str, executable: Path
         )
         for path, why in reading.ignored.items()
     }
-    return [note._replace(reason=causes.get(note.subject.file, note.reason)) for note in dead]
+    dead = [one._replace(reason=causes.get(one.subject.file, one.reason)) for one in findings.dead]
+    return findings._replace(dead=dead, ignored_files=sorted(files.intersection(causes)))

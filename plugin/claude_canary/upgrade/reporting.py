@@ -29,7 +29,7 @@ def report(findings: Findings, has_setup: bool) -> Report:
     verdict: Verdict = "pass"
     if findings.differences:
         verdict = "fail"
-    elif not (has_setup and findings.is_complete):
+    elif findings.ignored_files or not (has_setup and findings.is_complete):
         verdict = "error"
     summary = [*lines(findings), *conclusion(findings, has_setup)]
     results = list(_results(findings, verdict))
@@ -62,6 +62,8 @@ def conclusion(findings: Findings, has_setup: bool) -> Iterator[str]:
         yield "Nothing of yours was compared: found no setting, instruction file or component."
     if not findings.is_complete:
         yield "This is no pass: a conversation ended early on both releases."
+    for file in findings.ignored_files:
+        yield f"This is no pass: {file} is ignored, so its parts could not differ. Correct it first."
 
 
 def lines(findings: Findings) -> Iterator[str]:
@@ -105,6 +107,9 @@ def _results(findings: Findings, verdict: Verdict) -> Iterator[Result]:
     for subject in findings.compared:
         if subject not in touched:
             checks[subject] = [Check(subject.kind, "pass", expected, "no probe differs")]
+    for subject, reason in findings.dead:
+        if subject.file in findings.ignored_files and subject not in touched:
+            checks[subject] = [Check(subject.kind, "error", expected, reason)]
     if verdict == "pass":
         checks[HOST] = [Check(HOST.kind, "pass", expected, "no probe differs")]
     for subject, own in checks.items():
