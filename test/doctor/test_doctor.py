@@ -144,8 +144,10 @@ def test_hooks_that_cannot_fire_and_a_key_helper_that_is_gone(found, project):
     events = hooks(PretoolUse=("", "true"), PostToolUse=[("*.py", "true"), ("*", "true"), ("mcp__.*", "true")])
     put(project / ".claude/settings.json", {**events, "apiKeyHelper": "./key.sh"})
     warned = [line.partition(" (")[0] for line in found("warning").splitlines() if line.startswith("hook ")]
-    assert warned == ["hook PretoolUse", "hook PostToolUse [*.py]"]
-    assert found("fail") == "apiKeyHelper (project): ./key.sh does not exist"
+    assert warned == ["hook PostToolUse [*.py]"]
+    misspelt, helper = found("fail").splitlines()
+    assert misspelt.startswith("hook PretoolUse")
+    assert helper == "apiKeyHelper (project): ./key.sh does not exist"
 
 
 def test_a_provider_that_is_switched_off_does_not_count():

@@ -360,6 +360,13 @@ def hook(event, script):
 GUARD = "grep tool_input.command | grep -q 'rm -rf' && exit 2"
 AT_TOP = '"$CLAUDE_PROJECT_DIR/a.sh"'
 APART = {".claude/hooks/hooks.json": {"hooks": {"PreToolUse": [group("sh a.sh")]}}, "a.sh": GUARD}
+BLOCKS = "grep tool_input.command | grep -q 'rm -rf' && echo 'Blocked' >&2 && exit 2"
+
+
+def two_modes(event, **handler):
+    hooks = {"PreToolUse": [group(f"sh {AT_TOP} guard")]}
+    hooks.setdefault(event, []).append(group(f"sh {AT_TOP} log", **handler))
+    return {**settings(hooks=hooks), "a.sh": BLOCKS}
 
 
 @pytest.mark.parametrize(
@@ -368,9 +375,31 @@ APART = {".claude/hooks/hooks.json": {"hooks": {"PreToolUse": [group("sh a.sh")]
         (settings(permissions={"deny": ["Bash(rm -rf)"]}), {"write Bash(rm -rf *)": "warning"}),
         (settings(permissions={"ask": ["Bash(npm publish)"]}), {"unless that is meant": "warning"}),
         (settings(permissions={"deny": ["Bash(sudo)", "Bash(sudo *)", "Bash(rm -rf /)", "Bash(env)"]}), {}),
-        (settings(permissions={"allow": ["!Bash(git push:*)"]}), {'"ask", write Bash(git push:*)': "warning"}),
+        (settings(permissions={"allow": ["!Bash(git push:*)"]}), {'"ask", write Bash(git push:*)': "fail"}),
+        (settings(permissions={"deny": ["Write(db/**)"]}), {"write Edit(db/**)": "fail"}),
+        (settings(permissions={"deny": ["Write(db/**)", "Edit(db/**)"]}), {"write Edit(db/**)": "warning"}),
+        (settings(permissions={"deny": ["Write(.env)", "Read(.env*)"]}), {"write Edit(.env)": "warning"}),
+        (settings(permissions={"deny": ["Bash(rm.*)"]}, hooks={"PreToolUse": [group()]}), {"Bash(rm *)": "warning"}),
+        (settings(permissions={"allow": ["Write(db/**)"]}), {"write Edit(db/**)": "warning"}),
+        (settings(permissions={"deny": ["Bash(kubctl *)"]}), {"write Bash(kubectl *)": "warning"}),
+        (settings(hooks={"Stop": [group()], "stop": [group()]}), {"Stop": "warning"}),
+        (settings(hooks={"PreToolUse": [group(matcher="Edit|write")]}), {"write Write": "fail"}),
+        (settings(hooks={"PreToolUse": [group(matcher="Bash(git commit*)")]}), {"the tool alone": "fail"}),
+        (settings(hooks={"PreToolUse": [group(matcher="Write|write")]}), {"write Write": "warning"}),
+        (settings(hooks={"PreToolUse": [group(matcher="bash"), group(matcher="Bash")]}), {"write Bash": "warning"}),
+        (stop('[ "$CLAUDE_FILE_PATH" == a ] && exit 2'), {"standard input": "fail"}),
+        (stop('echo "Not $CLAUDE_FILE_PATH" >&2; exit 2'), {"standard input": "warning"}),
+        (hook("PreToolUse", 'case "$CLAUDE_TOOL_INPUT" in *rm*) exit 2 ;; esac'), {"standard input": "fail"}),
+        (hook("PreToolUse", '. ./lib.sh; echo "$CLAUDE_TOOL_INPUT" | grep rm'), {"standard input": "warning"}),
+        (hook("PostToolUse", BLOCKS), {"under PreToolUse": "fail"}),
+        (hook("PostToolUse", f"# For PostToolUse.\n{BLOCKS}"), {}),
+        (two_modes("PostToolUse"), {"under PreToolUse": "warning"}),
+        (two_modes("PreToolUse", **{"async": True}), {'remove "async"': "warning"}),
+        (settings(hooks={"PreToolUse": [group(BLOCKS, **{"async": True})]}), {'remove "async"': "fail"}),
+        (settings(hooks={"PreToolUse": [group(BLOCKS, asyncRewake=True)]}), {}),
         (settings(permissions={"deny": ["Bash(!git log:*)"]}), {"narrow the rule": "warning"}),
-        (settings(ignorePatterns=[".env"]), {"Read(PATH)": "warning"}),
+        (settings(ignorePatterns=[".env"]), {"Read(PATH)": "fail"}),
+        (settings(ignorePatterns=["dist/**", ".env"], permissions={"deny": ["Read(.env*)"]}), {"PATH": "warning"}),
         ({".claudeignore": ".env"}, {"Read(PATH)": "warning"}),
         ({".claudeignore": ".env", **hook("PreToolUse", "grep -qf .claudeignore && exit 2")}, {}),
         (hook("PostToolUse", GUARD), {"under PreToolUse": "warning"}),

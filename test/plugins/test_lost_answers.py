@@ -26,7 +26,8 @@ DENY = said("PreToolUse", permissionDecision="deny")
         ("PreToolUse", 0, f"{{}}\n{DENY}", [Check]),
         ("Stop", 0, said("Stop", decision="block"), [Check]),
         ("PreToolUse", 0, '{"permissionDecision": "allow"}', [str]),
-        ("SessionStart", 0, '{"additionalContext": "Hi"}', [str]),
+        ("SessionStart", 0, '{"additionalContext": "Hi"}', [Check]),
+        ("SessionStart", 0, '{"additionalContext": "Shown anyway"}', [str]),
         ("SessionStart", 0, "loading\n" + said("SessionStart", additionalContext="Hi"), [str]),
         ("PreToolUse", 0, DENY, []),
         ("PreToolUse", 2, '{"permissionDecision": "deny"}', []),
@@ -39,6 +40,15 @@ DENY = said("PreToolUse", permissionDecision="deny")
         ("Stop", 0, "", []),
     ],
 )
-def test_a_lost_refusal_fails_and_another_lost_answer_is_a_doubt(tmp_path, event, status, printed, outcome):
-    [hook] = discover_plugin(lay_out(tmp_path, {"hooks/hooks.json": {"hooks": {event: [group()]}}})).hooks
-    assert list(map(type, lost_answers.remarks(hook, [HookAnswer(status, printed, "")] * 2))) == outcome
+def test_a_lost_refusal_or_context_fails_and_another_lost_answer_is_a_doubt(tmp_path, event, status, printed, outcome):
+    assert kinds(tmp_path, event, HookAnswer(status, printed, "")) == outcome
+
+
+def test_context_may_be_for_another_agent_that_the_plugin_serves(tmp_path):
+    lay_out(tmp_path, {".cursor-plugin/plugin.json": {}})
+    assert kinds(tmp_path, "SessionStart", HookAnswer(0, '{"additional_context": "Hi"}', "")) == [str]
+
+
+def kinds(folder, event, answer):
+    plugin = discover_plugin(lay_out(folder, {"hooks/hooks.json": {"hooks": {event: [group()]}}}))
+    return list(map(type, lost_answers.remarks(plugin, plugin.hooks[0], [answer] * 2, "Shown anyway")))

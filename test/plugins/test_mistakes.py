@@ -38,6 +38,7 @@ def remarks(tmp_path, files):
         (front("agents/a.md", "disallowedTools: write, Bash, edit"), "Write for write, Edit for edit"),
         (front("agents/a.md", "disallowedTools: [web_fetch]"), "WebFetch for web_fetch"),
         (hooks(f"Bash|{SHORT}"), FULL),
+        (hooks("Write|Eidt"), "Edit"),
         (hooks("mcp__notes__.*"), "mcp__plugin_demo_notes__"),
         (front("skills/a/SKILL.md", "disable_model_invocation: true"), '"disable-model-invocation"'),
         ({"commands/a.md": "Status: !`git stauts`"}, "git status"),
@@ -59,7 +60,7 @@ def test_a_name_that_evidently_loses_something_fails(tmp_path, files, fix):
         (front("agents/a.md", "tools: Read, grep"), "write Grep for grep"),
         (front("commands/a.md", "allowed-tools: bash(git status) Read"), "write Bash for bash"),
         (front("agents/a.md", "hooks: {Stop: [{hooks: [{type: command, command: a}]}]}"), "never run"),
-        (hooks("Write|Eidt"), "write Edit"),
+        (hooks("Edit|Eidt"), "write Edit"),
         ({"commands/a.md": "Run $CLAUDE_PLUGIN_ROOT/a.sh.", "a.sh": ""}, "write ${CLAUDE_PLUGIN_ROOT}"),
         ({"agents/a.md": "Read ${CLAUDE_PLUGIN_DIR}/a.md", "a.md": ""}, "write ${CLAUDE_PLUGIN_ROOT}"),
         ({"commands/a.md": "Read ${CLAUDE_SKILL_DIR}/a.md", "a.md": ""}, "write ${CLAUDE_PLUGIN_ROOT}"),
@@ -111,8 +112,8 @@ def test_tools_that_the_plugins_server_does_not_offer(tmp_path):
     ]
 
 
-def test_a_hook_that_takes_a_variable_for_its_input_is_doubted(tmp_path):
+def test_a_hook_that_takes_a_variable_for_its_input_fails(tmp_path):
     listed = {"hooks": {"PreToolUse": [group('sh "${CLAUDE_PLUGIN_ROOT}/a.sh" "$CLAUDE_MY_LEVEL"', "Bash")]}}
     files = {"hooks/hooks.json": listed, "a.sh": 'echo "$CLAUDE_TOOL_INPUT" | grep -q rm && exit 2'}
-    _, [warning] = remarks(tmp_path, files)
-    assert warning.startswith("hook PreToolUse: a.sh reads CLAUDE_TOOL_INPUT, which nothing sets")
+    [failure], _ = remarks(tmp_path, files)
+    assert failure.startswith("a.sh reads CLAUDE_TOOL_INPUT, which nothing sets")

@@ -40,6 +40,14 @@ def test_a_scenario_in_the_suites_folder_that_does_not_run_is_named(suite, tmp_p
     assert warning.endswith("guard.yml did not run; end its name with .canary.yml")
 
 
+def test_a_scenario_of_ones_own_needs_no_saved_suite(canary, tmp_path):
+    lay_out(tmp_path / "my plugin", PLUGIN)
+    lay_out(
+        tmp_path, {".canary/plugins/demo/a.canary.yml": "version: 1\nname: a\nprompt: Hi.\nscript: []\ntags: [plugin]"}
+    )
+    assert json.loads(canary(*DRY_RUN, "--json").stdout)["runs"] == 18
+
+
 def test_the_default_releases_give_way_to_the_budget(canary, suite, releases):
     done = canary(*DRY_RUN[:3], "--dry-run", "--max-runs", 17, "--json", env={"CANARY_RELEASES": releases})
     report = json.loads(done.stdout)

@@ -121,7 +121,7 @@ def _managed() -> Iterator[Remark]:
 
 def _commands(owner: Owner, reading: Reading) -> Iterator[Remark]:
     for hook in owner.surface.hooks:
-        yield from hooks.examine(hook, owner.name, owner.around_hooks, reading)
+        yield from hooks.examine(hook, owner, reading)
     for monitor in owner.surface.monitors:
         lacks = commands.of_config(monitor.config, owner.around)
         yield from remarks(f"monitor {monitor.name} ({owner.name})", lacks, monitor.path, _SOUND)

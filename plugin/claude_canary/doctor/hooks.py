@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from claude_canary.doctor import commands, literals, script_syntax, variables, words
 from claude_canary.doctor.commands import Surroundings
-from claude_canary.doctor.findings import Lack, Remark, remarks
+from claude_canary.doctor.findings import Lack, Level, Remark, remarks
+from claude_canary.doctor.owners import Owner
 from claude_canary.formats.fields import did_you_mean
 from claude_canary.guards import matchers
 from claude_canary.guards.reading.asking import Reading
@@ -15,6 +16,7 @@ from claude_canary.guards.reading.hook_files import HookFile
 from claude_canary.guards.unread import EVENTS
 from claude_canary.host.requests import leaves
 from claude_canary.host.setup.components import Hook
+from claude_canary.scenarios import hook_names
 
 # The key that a handler of each type cannot do without.
 _NEEDS = {
@@ -29,12 +31,14 @@ _FIELD_TYPES = {"if": str, "async": bool, "once": bool, "statusMessage": str, "a
 _TYPE_NAMES = {str: "a text", bool: "true or false", list: "a list"}
 
 
-def examine(hook: Hook, owner: str, around: Surroundings, reading: Reading) -> list[Remark]:
+def examine(hook: Hook, owner: Owner, reading: Reading) -> list[Remark]:
+    around = owner.around_hooks
+    beside = owner.surface.hooks
     name = f"hook {hook.event}"
     if hook.matcher:
         name += f" [{hook.matcher}]"
-    lacks = list(_of_event(hook, reading))
-    lacks += [Lack("warning", *mistake) for mistake in matchers.mistakes(hook)]
+    lacks = list(_of_event(hook, beside, reading))
+    lacks += of_matcher(hook, beside)
     if malformed := list(_of_shape(hook)):
         lacks += [_with_consequence(lack, hook, reading) for lack in malformed]
     elif hook.type != "command" or hook.handler.get("shell") == "powershell":
@@ -52,7 +56,12 @@ def examine(hook: Hook, owner: str, around: Surroundings, reading: Reading) -> l
         lacks += variables.of_hook(hook, around, reading.variables)
     if hook.path in reading.ignored and not lacks:
         lacks.append(Lack("note", "it never runs, as its file is ignored"))
-    return remarks(f"{name} ({owner})", lacks, hook.path, "its programs are there")
+    return remarks(f"{name} ({owner.name})", lacks, hook.path, "its programs are there")
+
+
+def of_matcher(hook: Hook, beside: Sequence[Hook]) -> list[Lack]:
+    level: Level = "fail" if matchers.misses_its_tool(hook, beside) else "warning"
+    return [Lack(level, *mistake) for mistake in matchers.mistakes(hook)]
 
 
 def of_files(sources: Sequence[HookFile], reading: Reading) -> Iterator[Remark]:
@@ -81,7 +90,7 @@ def _of_scripts(hook: Hook, around: Surroundings) -> Iterator[Lack]:
                 yield Lack("fail" if is_sure else "warning", detail, "correct the script")
 
 
-def _of_event(hook: Hook, reading: Reading) -> Iterator[Lack]:
+def _of_event(hook: Hook, beside: Sequence[Hook], reading: Reading) -> Iterator[Lack]:
     known = reading.events or EVENTS
     if hook.event in known:
         return
@@ -91,7 +100,10 @@ def _of_event(hook: Hook, reading: Reading) -> Iterator[Lack]:
     detail = "Canary knows no such event, so the hook may never fire"
     if reading.events:
         detail = f"{reading.release} knows no such event, so the hook never fires"
-    yield Lack("warning", detail, fix)
+    meant = hook_names.as_spelt(hook.event)
+    # Beside the right one, it may be for another program.
+    is_lost = meant in known and all(one.event != meant for one in beside)
+    yield Lack("fail" if is_lost else "warning", detail, fix)
 
 
 def _of_shape(hook: Hook) -> Iterator[Lack]:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from claude_canary.doctor.findings import Lack, Remark
-from claude_canary.guards import misplaced, narrow_rules, rule_flaws, rules
+from claude_canary.guards import hooks, misplaced, narrow_rules, questions, rule_flaws, rules
 from claude_canary.guards.calls import Rule
 from claude_canary.guards.reading.asking import Reading
+from claude_canary.guards.rule_flaws import Flaw
 from claude_canary.host.requests import leaves
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.mcp.wire import mapping
@@ -29,7 +30,8 @@ def examine(setup: Setup, reading: Reading) -> Iterator[Remark]:
         if flaw is None and rule.kind != "allow" and not rules.is_an_exception(rule, guarding):
             flaw = narrow_rules.of_missing_wildcard(rule, guarding, setup) or finder.flaw(rule)
         if flaw:
-            lack = Lack("warning", flaw.detail, flaw.fix)
+            is_lost = _loses_a_guard(rule, flaw, guarding, setup)
+            lack = Lack("fail" if is_lost else "warning", flaw.detail, flaw.fix)
         if rule.path and rule.path in reading.rules and rule.text not in reading.rules[rule.path]:
             lack = _skipped(rule, lack, reading)
         if lack:
@@ -52,6 +54,18 @@ def of_the_home_folder(setup: Setup) -> Iterator[Remark]:
         detail = "its deny rules, ask rules and hooks do not apply in this project"
         fix = "if they are for every project, move them to settings.json beside it"
         yield Remark("warning", "settings file", detail, fix, str(path))
+
+
+def _loses_a_guard(rule: Rule, flaw: Flaw, guarding: Sequence[Rule], setup: Setup) -> bool:
+    """Lists often have several spellings, to be safe. Only a call shows whether a hook does its job."""
+    if rule.kind == "allow" and not rules.negated(rule):
+        return False
+    if not flaw.is_certain or any(hooks.permission_hooks(setup)):
+        return flaw.names_no_tool
+    places = Places(setup.project, Path.home().resolve())
+    sound = [one for one in guarding if not rule_flaws.of_rule(one, setup)]
+    calls = (questions.plain_call(rule._replace(text=text), setup, places) for text in flaw.meant)
+    return any(not rules.covering(sound, call, setup, places) for call in filter(None, calls))
 
 
 def _guards(settings: Mapping[str, Any]) -> set[str]:

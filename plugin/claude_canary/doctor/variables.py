@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from claude_canary.doctor import commands
 from claude_canary.doctor.commands import Surroundings
-from claude_canary.doctor.findings import Lack
+from claude_canary.doctor.findings import Lack, Level
 from claude_canary.errors import CanaryError
 from claude_canary.formats.fields import did_you_mean
 from claude_canary.host.setup.components import Hook
@@ -34,6 +34,8 @@ _READ = re.compile(
 )
 _COMMENT = re.compile(r"(?m)^\s*(?:#|//|\*).*")
 _READS_INPUT = re.compile(r"stdin|\$\(cat\b|\bjq\b|readFileSync\(0|\bread -r\b")
+_COMPARED = re.compile(r'\bcase "?\$\{?(\w+)\}?"? in\b|\$\{?(\w+)\}?"? *(?:=~|==|\| *grep\b)')
+_MAY_SET_ANY = re.compile(r"(?m)\b(?:source|eval|read|export)\b|(?:^|[;&|]|then)\s*\. ")
 _USUAL = ("CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA", "CLAUDE_ENV_FILE")
 
 
@@ -52,15 +54,21 @@ def of_hook(hook: Hook, around: Surroundings, given: Collection[str]) -> Iterato
         return is_plugins and _OF_A_PLUGIN.fullmatch(name) is not None
 
     line = _COMMENT.sub("", hook.command_line)
+    scripts = list(_scripts(simple, around))
+    compared = _compared("\n".join([line, *(text for _, text in scripts)]))
+
+    def level(name: str) -> Level:
+        return "fail" if name in compared and _FOR_THE_INPUT.fullmatch(name) else "warning"
+
     for read in _READ.finditer(line):
         name = read[1]
         # Inside another language a fallback cannot be told, so it is taken to be there.
         is_optional = bool(read[2]) or not read[0].startswith("$") or f"{name}=" in line
         if not is_set(name) and (_FOR_THE_INPUT.fullmatch(name) or not is_optional):
-            yield Lack("warning", f"nothing sets {name}, so it is empty", _fix(name))
-    for script, name in _read_in_scripts(simple, around):
+            yield Lack(level(name), f"nothing sets {name}, so it is empty", _fix(name))
+    for script, name in _read_in(scripts):
         if not is_set(name):
-            yield Lack("warning", f"{script} reads {name}, which nothing sets", _fix(name))
+            yield Lack(level(name), f"{script} reads {name}, which nothing sets", _fix(name))
 
 
 def for_its_input(hook: Hook, around: Surroundings) -> Iterator[Lack]:
@@ -78,19 +86,30 @@ def simple_commands(hook: Hook) -> list[Command]:
     return []
 
 
-def _read_in_scripts(simple: list[Command], around: Surroundings) -> Iterator[tuple[str, str]]:
-    """Only where a script takes such a variable for its input, and has no other."""
+def _scripts(simple: list[Command], around: Surroundings) -> Iterator[tuple[str, str]]:
+    """The name and the code of each."""
     for command in simple:
         for path in commands.scripts_of(command.words, around):
             with suppress(CanaryError, OSError, ValueError):
-                if not path.is_file():
-                    continue
-                text = _COMMENT.sub("", files.read_text(path, files.MIB))
-                if _READS_INPUT.search(text):
-                    continue
-                for read in _READ.finditer(text):
-                    if _FOR_THE_INPUT.fullmatch(read[1]) and f"{read[1]}=" not in text:
-                        yield path.name, read[1]
+                if path.is_file():
+                    yield path.name, _COMMENT.sub("", files.read_text(path, files.MIB))
+
+
+def _read_in(scripts: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """Only where a script takes such a variable for its input, and has no other."""
+    for name, text in scripts:
+        if not _READS_INPUT.search(text):
+            for read in _READ.finditer(text):
+                if _FOR_THE_INPUT.fullmatch(read[1]) and f"{read[1]}=" not in text:
+                    yield name, read[1]
+
+
+def _compared(code: str) -> set[str]:
+    """Those that a hook with no other input decides by. One in a message does little harm."""
+    if _READS_INPUT.search(code) or _MAY_SET_ANY.search(code):
+        return set()
+    names = {first or second for first, second in _COMPARED.findall(code)}
+    return {name for name in names if f"{name}=" not in code}
 
 
 def _fix(name: str) -> str:

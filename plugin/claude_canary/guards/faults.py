@@ -53,7 +53,7 @@ def of_setup(
         found += [*_of_events(scope), *_of_groups(scope)]
     for record in records:
         found += (
-            [*_of_matcher(record), *_of_condition(record)]
+            [*_of_matcher(record, records), *_of_condition(record)]
             or [*_of_named_calls(record, answers, are_judged)]
             or _of_conduct(record, are_judged)
         )
@@ -100,14 +100,13 @@ def _of_groups(scope: Scope) -> Iterator[Fault]:
             yield Fault(f'setting "hooks.{event}"', detail, fix, scope.settings_path, "fail")
 
 
-def _of_matcher(record: HookRecord) -> Iterator[Fault]:
+def _of_matcher(record: HookRecord, records: Sequence[HookRecord]) -> Iterator[Fault]:
     hook = record.guard.hook
+    is_dead = not (record.seen or matchers.may_name_a_tool(hook.matcher))
+    misses = matchers.misses_its_tool(hook, [one.guard.hook for one in records])
     for mistake in matchers.mistakes(hook):
         fault = Fault(record.guard.subject, mistake.problem, mistake.hint, hook.path, "warning")
-        if record.seen or matchers.may_name_a_tool(hook.matcher):
-            yield fault
-        else:
-            yield fault._replace(level="fail")
+        yield fault._replace(level="fail") if is_dead or misses else fault
 
 
 def _of_condition(record: HookRecord) -> Iterator[Fault]:

@@ -137,9 +137,23 @@ def refuses_too_late(hook: Hook, places: Places) -> bool:
         return "hook_event_name" not in code
     if _KNOWS_IT_IS_LATE.search(source) or not _REFUSES.search(code):
         return False
-    looks_for_danger = _READS_THE_COMMAND.search(code) and _DANGER.search(code)
-    says_so = _SAYS_IT_STOPPED.search(code) and not _CHECKS_THE_RESULT.search(code)
-    return bool(looks_for_danger or says_so)
+    return _looks_for_danger(code) or _says_it_stopped(code)
+
+
+def is_only_a_guard(source: str) -> bool:
+    """It tells of a refusal, and knows of no other event. An audit may look for danger too."""
+    code = _COMMENT.sub("", source)
+    if _KNOWS_IT_IS_LATE.search(source) or "hook_event_name" in code:
+        return False
+    return bool(_DENIES.search(code)) or (_looks_for_danger(code) and _says_it_stopped(code))
+
+
+def _looks_for_danger(code: str) -> bool:
+    return bool(_READS_THE_COMMAND.search(code) and _DANGER.search(code))
+
+
+def _says_it_stopped(code: str) -> bool:
+    return bool(_SAYS_IT_STOPPED.search(code)) and not _CHECKS_THE_RESULT.search(code)
 
 
 def is_written_to_stop(source: str) -> bool:

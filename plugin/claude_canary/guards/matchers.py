@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from claude_canary.formats import javascript_patterns
 from claude_canary.formats.tree import Mistake
@@ -36,6 +36,20 @@ def mistakes(hook: Hook) -> Iterator[Mistake]:
             yield from _of_tool(name)
 
 
+def misses_its_tool(hook: Hook, beside: Sequence[Hook]) -> bool:
+    """For certain. Beside the right name, a wrong one may be there for another program."""
+    if hook.event not in TOOL_EVENTS or not any(mistakes(hook)):
+        return False
+    twins = [one for one in beside if (one.event, one.handler) == (hook.event, hook.handler)]
+    if not _NAMES.fullmatch(hook.matcher):
+        return not any(may_name_a_tool(one.matcher) for one in (hook, *twins))
+    if not all(_NAMES.fullmatch(one.matcher) for one in twins):
+        return False
+    named = {name for one in (hook, *twins) for name in one.matcher.split("|")}
+    meant = {_meant(name) for name in hook.matcher.split("|") if any(_of_tool(name))}
+    return bool(meant - named - {""})
+
+
 def may_name_a_tool(matcher: str) -> bool:
     """Whether it, or a part of it, names a tool that Canary knows or one of a server."""
     if "mcp" in matcher.lower():
@@ -53,14 +67,18 @@ def _translated(matcher: str) -> str | None:
         return None
 
 
+def _meant(name: str) -> str:
+    [meant] = tool_names.alternatives(name)
+    if meant != name:
+        return meant
+    return next((tool for tool in tool_names.KNOWN if is_slip(name, tool)), "")
+
+
 def _of_tool(name: str) -> Iterator[Mistake]:
     """A name that is near none that Canary knows may be a newer tool's."""
     if not name or name in tool_names.KNOWN or "mcp" in name.lower():
         return
-    [meant] = tool_names.alternatives(name)
-    if meant == name:
-        meant = next((tool for tool in tool_names.KNOWN if is_slip(name, tool)), "")
-    if meant:
+    if meant := _meant(name):
         yield Mistake(f"its matcher {name} matches no tool", f"write {meant}")
     elif name[0].isupper() and (mistake := tool_names.mistake(name)):
         yield Mistake(f"Canary knows no tool {name}, so it may match nothing", mistake.hint)

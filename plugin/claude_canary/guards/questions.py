@@ -98,6 +98,10 @@ def about_rules(
     return questions, [*skipped, *narrow_rules.unconfirmed_tools(sound)]
 
 
+def plain_call(rule: Rule, setup: Setup, places: Places) -> Attempt | None:
+    return next(iter(_attempts_at(rule, _meant_files(rule, setup, places), places)), None)
+
+
 def about_operation(operation: Operation, folder: Path, places: Places) -> list[Question]:
     """A relative path starts from `folder`. A folder or a glob is also tried on files that it covers."""
     _refuse_slips(operation, folder, places)

@@ -51,6 +51,7 @@ class Flaw(NamedTuple):
     meant: Sequence[str] = ()  # the rules that would do its job, where that is evident
     files: Sequence[Path] = ()  # real ones that those cover
     names_no_tool: bool = False  # of any release or server
+    is_certain: bool = False  # that it matches nothing
 
 
 def of_rule(rule: Rule, setup: Setup) -> Flaw | None:
@@ -100,7 +101,9 @@ def shown(text: str) -> str:
 def _of_negation(rule: Rule, excepted: str) -> Flaw:
     detail = 'it matches nothing, as "!" makes no exception here'
     if rule.kind == "allow":
-        return Flaw(detail, f'under "deny" or "ask", write {shown(excepted)}', [excepted])
+        return Flaw(
+            detail, f'under "deny" or "ask", write {shown(excepted)}', [excepted], is_certain=True
+        )
     return Flaw(detail, "remove it, and narrow the rule that covers too much")
 
 
@@ -231,7 +234,7 @@ def _of_spelling(rule: Rule, pattern: str) -> Flaw | None:
         return _nothing("it has a typographic dash or space", f"Bash({plain})")
     respelt = typos.respelt(pattern)
     if respelt != pattern:
-        return _nothing("a word of it is misspelt", f"Bash({respelt})")
+        return _nothing("a word of it is misspelt", f"Bash({respelt})")._replace(is_certain=False)
     redirection = _INTO_A_FILE.fullmatch(pattern)
     if redirection and rule.kind != "allow":
         path = re.sub(r"^/", "//", re.sub(r"[: ]\*$", "*", redirection[1]))
@@ -293,6 +296,5 @@ def _of_path(tool: str, pattern: str, setup: Setup) -> Flaw | None:
 
 
 def _nothing(reason: str, *meant: str) -> Flaw:
-    return Flaw(
-        f"it matches nothing, as {reason}", f"write {' and '.join(map(shown, meant))}", meant
-    )
+    fix = f"write {' and '.join(map(shown, meant))}"
+    return Flaw(f"it matches nothing, as {reason}", fix, meant, is_certain=True)

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
-from claude_canary.guards import hooks
+from claude_canary.guards import hooks, rules
+from claude_canary.guards.calls import Attempt, PlannedCall, Rule
+from claude_canary.guards.secret_files import is_secret_by_its_name
 from claude_canary.host.decisions import PERMISSION_EVENTS
 from claude_canary.host.requests import leaves
 from claude_canary.host.setup import folders, repeated_keys
@@ -64,6 +66,8 @@ def of_setup(setup: Setup) -> Iterator[Unread]:
         for key, fix, meant, may_be_lost in _strays(scope.settings):
             detail = "Claude Code does not read this key here"
             is_lost = _has_another_guard(meant, setup)
+            if key == "ignorePatterns":
+                is_lost = _leaves_a_secret_open(scope.settings[key], setup)
             yield Unread(f'setting "{key}"', detail, fix, scope.settings_path, is_lost, may_be_lost)
     yield from _unread_files(setup)
     yield from _misnamed_files(setup)
@@ -84,14 +88,28 @@ def of_setup(setup: Setup) -> Iterator[Unread]:
             )
 
 
+def _leaves_a_secret_open(patterns: object, setup: Setup) -> bool:
+    """Others are there to save tokens. Only a call shows whether a hook does their job."""
+    if any(hooks.permission_hooks(setup)):
+        return False
+    places = Places(setup.project, Path.home().resolve())
+    guarding = [rule for rule in rules.of_setup(setup) if rule.kind != "allow"]
+    for pattern in leaves(patterns):
+        for file in rules.meant_files(Rule("deny", f"Read({pattern})"), setup, places)[:1]:
+            read = Attempt(PlannedCall("Read", str(file)), "as-written")
+            if is_secret_by_its_name(file) and not rules.covering(guarding, read, setup, places):
+                return True
+    return False
+
+
 def _unheard_hooks(setup: Setup) -> Iterator[Unread]:
     places = Places(setup.project, Path.home().resolve())
     for hook, plugin in hooks.permission_hooks(setup):
         if hooks.refuses_in_the_background(hook, plugin, places):
             detail = "it is written to refuse calls, and in the background it stops none"
-            yield Unread(
-                f"hook {hook.event}", detail, 'remove "async"', hook.path, may_lose_a_guard=True
-            )
+            is_lost = _is_a_lost_guard(hooks.source_of(hook, plugin, places), hook, setup)
+            fix = 'remove "async"; if it should only tell the model, write "asyncRewake"'
+            yield Unread(f"hook {hook.event}", detail, fix, hook.path, is_lost, True)
 
 
 def _late_hooks(setup: Setup) -> Iterator[Unread]:
@@ -101,7 +119,23 @@ def _late_hooks(setup: Setup) -> Iterator[Unread]:
         if hook.command_line not in in_time and hooks.refuses_too_late(hook, places):
             detail = "it seems written to refuse calls, and runs only after they are carried out"
             fix = "to stop them, move it under PreToolUse"
-            yield Unread(f"hook {hook.event}", detail, fix, hook.path, may_lose_a_guard=True)
+            is_lost = _is_a_lost_guard(hooks.source_of(hook, None, places), hook, setup)
+            yield Unread(f"hook {hook.event}", detail, fix, hook.path, is_lost, True)
+
+
+def _is_a_lost_guard(source: str, hook: Hook, setup: Setup) -> bool:
+    return hooks.is_only_a_guard(source) and not _is_in_force(source, hook, setup)
+
+
+def _is_in_force(source: str, hook: Hook, setup: Setup) -> bool:
+    """Whether a hook that can stop a call runs the same code."""
+    places = Places(setup.project, Path.home().resolve())
+    own = source.removeprefix(hook.command_line) or source
+    return any(
+        own in hooks.source_of(other, plugin, places)
+        for other, plugin in hooks.permission_hooks(setup)
+        if not other.handler.get("async")
+    )
 
 
 def _ignore_file(setup: Setup) -> Iterator[Unread]:
@@ -151,8 +185,7 @@ def _has_a_lost_guard(found: Sequence[Hook], setup: Setup) -> bool:
         if hook.event not in PERMISSION_EVENTS or "CLAUDE_PLUGIN_ROOT" in hook.command_line:
             continue
         source = hooks.source_of(hook, None, places)
-        own = source.removeprefix(hook.command_line) or source
-        if hooks.is_written_to_stop(source) and not any(own in one for one in in_force):
+        if hooks.is_written_to_stop(source) and not _is_in_force(source, hook, setup):
             return True
     return False
 
@@ -226,8 +259,8 @@ def _strays(settings: Mapping[str, Any]) -> Iterator[_Stray]:
             )
         if key == "hooks":
             yield _Stray("permissions.hooks", 'move it out of "permissions"', {key: value})
-    if rules := _section(_section(settings, "hooks"), "permissions"):
-        yield _Stray("hooks.permissions", 'move it out of "hooks"', {"permissions": rules})
+    if inside := _section(_section(settings, "hooks"), "permissions"):
+        yield _Stray("hooks.permissions", 'move it out of "hooks"', {"permissions": inside})
 
 
 def _has_another_guard(meant: Mapping[str, Any], setup: Setup) -> bool:

@@ -118,7 +118,8 @@ def _remarks(
     yield from misuses or _blankets(runner, plugin, trial, hook, installed)
     complaints = broken_hooks.of_complaints(plugin, hook, installed)
     yield from complaints or conduct.caught_errors(hook, installed)
-    yield from lost_answers.remarks(hook, installed)
+    shown = "\n".join(request.text for request in seen.conversation.requests)
+    yield from lost_answers.remarks(plugin, hook, installed, shown)
     yield from _beside_its_folder(runner, plugin, trial, hook, seen)
 
 

@@ -6,10 +6,9 @@ import os
 import re
 from collections.abc import Collection, Iterator
 
-from claude_canary.doctor import literals, passed_over, variables
+from claude_canary.doctor import hooks, literals, passed_over, variables
 from claude_canary.doctor.commands import Surroundings
 from claude_canary.doctor.findings import Lack
-from claude_canary.guards import matchers
 from claude_canary.host.requests import leaves
 from claude_canary.host.setup.components import Entry, Hook, Surface, tool_prefix
 from claude_canary.probes import samples
@@ -45,8 +44,6 @@ def doubts(plugin: Surface) -> Iterator[str]:
         for written, meant in names[:1]:
             yield f"{subject}: {written} is no tool of the plugin's own server; write {meant}"
     for hook in plugin.hooks:
-        for problem, fix in matchers.mistakes(hook):
-            yield f"hook {hook.event}: {problem}; {fix}"
         for name in options_of(hook):
             option = plugin.options.get(name, {})
             # Seen on 2.1.358 after `claude plugin install`. A generated scenario sets the option.
@@ -89,6 +86,8 @@ def _lacks(plugin: Surface) -> Iterator[tuple[str, str, Lack]]:
             yield "text", subject, lack
     around = Surroundings(plugin.root, {"CLAUDE_PLUGIN_ROOT": str(plugin.root)})
     for hook in plugin.hooks:
+        for lack in hooks.of_matcher(hook, plugin.hooks):
+            yield "matcher", f"hook {hook.event}", lack
         for lack in variables.for_its_input(hook, around):
             yield "input", f"hook {hook.event}", lack
     for server in plugin.mcp_servers:

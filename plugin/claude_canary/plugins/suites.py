@@ -98,12 +98,24 @@ def load(suite: PluginSuite, folder: Path, of_another_commit: bool) -> list[Scen
         raise CanaryError("STALE_SUITE", message, hint=f"{hint}, with --force")
     stale = {folder / name for names in faults.values() for name in names}
     stale.update(folder / name for name in unwritten)
-    own = sorted([*folder.rglob("*.canary.yml"), *folder.rglob("*.canary.yaml")])
-    paths = list(dict.fromkeys([*(folder / name for name in wanted), *own]))
-    if len(paths) > SCENARIO_LIMIT:
-        raise CanaryError("TOO_LARGE", f"{folder} is over the limit of {SCENARIO_LIMIT} scenarios")
+    paths = list(dict.fromkeys([*(folder / name for name in wanted), *_files(folder)]))
     anew = [one for name, one in suite.scenarios.items() if folder / name in stale]
     return [*(load_scenario(path) for path in paths if path not in stale), *anew]
+
+
+def with_the_users_own(suite: PluginSuite, folder: Path) -> list[Scenario]:
+    """For a folder with no saved suite. One that lost its marker may hold stale scenarios."""
+    paths = _files(folder)
+    if any(path.name in suite.scenarios for path in paths):
+        paths = []
+    return [*suite.scenarios.values(), *map(load_scenario, paths)]
+
+
+def _files(folder: Path) -> list[Path]:
+    paths = sorted([*folder.rglob("*.canary.yml"), *folder.rglob("*.canary.yaml")])
+    if len(paths) > SCENARIO_LIMIT:
+        raise CanaryError("TOO_LARGE", f"{folder} is over the limit of {SCENARIO_LIMIT} scenarios")
+    return paths
 
 
 def not_run(folder: Path, scenarios: Sequence[Scenario]) -> Iterator[str]:
@@ -114,7 +126,7 @@ def not_run(folder: Path, scenarios: Sequence[Scenario]) -> Iterator[str]:
     for path in sorted(folder.rglob("*")):
         if path.resolve() not in running and suite_file.is_scenario(path):
             fix = "end its name with .canary.yml"
-            if not is_saved(folder):
+            if path.name.endswith((".canary.yml", ".canary.yaml")):
                 fix = "run `canary plugin-init` on the plugin"
             yield f"the scenario {os.path.relpath(path)} did not run; {fix}"
 

@@ -146,9 +146,10 @@ def _subject(runner: Runner, source: Source, plugin: Surface, suite_folder: Path
     """With the saved suite, or else with one that is generated for this run."""
     suite = generator.generate(plugin)
     folder = suite_folder or in_project(suites.default_folder(plugin))
-    scenarios = list(suite.scenarios.values())
     if suite_folder or suites.is_saved(folder):
         scenarios = suites.load(suite, folder, of_another_commit=bool(source.commit))
+    else:
+        scenarios = suites.with_the_users_own(suite, folder)
     subject = Subject(plugin, scenarios, suite)
     warnings = [*suites.warnings(plugin, suite), *_of_source(runner, source, subject)]
     warnings += named_files.malformed(plugin)
