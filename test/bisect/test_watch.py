@@ -268,10 +268,10 @@ def test_an_open_failure_follows_a_renamed_scenario(history, watch):
     history.publish("good", "bad")
     scenario("two", expect={"claude_output_contains": ["beta"]})
     assert watch("--good", "3.0.1") == (1, "regression", "3.0.1")
-    Path(ONE).rename(".canary/one.canary.yaml")
+    Path(ONE).rename(".canary/one.yml")
     assert watch() == watch("--check-only") == (1, "regression", "3.0.1")
-    assert watch.report["failing"] == [".canary/one.canary.yaml"]
-    Path(".canary/one.canary.yaml").rename(".canary/new.canary.yml")
+    assert watch.report["failing"] == [".canary/one.yml"]
+    Path(".canary/one.yml").rename(".canary/new.canary.yml")
     assert watch() == (1, "regression", "3.0.1")
     assert "no longer counts" not in watch.text
     Path(".canary/new.canary.yml").unlink()
@@ -282,14 +282,14 @@ def test_an_open_failure_follows_a_renamed_scenario(history, watch):
 def test_what_the_suite_and_the_commit_leave_out_is_named(history, watch):
     history.publish("good")
     scenario("two")
-    Path(".canary/two.canary.yml").rename(".canary/two.canary.yaml")
+    Path(".canary/two.canary.yml").rename(".canary/two.yml")
     Path("guard.sh").write_text("exit 2")
     git(Path.cwd(), "init")
     git(Path.cwd(), "add", "-A")
     git(Path.cwd(), "commit", "-m", "Start")
     Path("guard.sh").write_text("exit 0")
     assert watch()[:2] == (0, "initialized")
-    assert "two.canary.yaml is left out" in watch.text
+    assert "two.yml is left out" in watch.text
     assert "Uncommitted, so left out (use --dirty): guard.sh" in watch.text
     assert watch()[:2] == (0, "no-change")
-    assert "two.canary.yaml is left out" in watch.text
+    assert "two.yml is left out" in watch.text

@@ -134,10 +134,10 @@ def test_a_name_that_never_was_a_file_is_named_and_a_deleted_one_is_not(folder, 
     assert warning.endswith("in the repository: scr/api/old.js")
 
 
-def test_no_change_at_all_and_a_change_of_the_setup_that_selects_nothing_are_named(folder):
+def test_no_change_at_all_is_named_and_one_of_unwatched_setup_selects_all(folder):
     assert "nothing has changed since main" in warnings("--since", "main")[0]
     put(folder / ".claude/hooks/guard.sh")
-    assert "add it to affects: .claude/hooks/guard.sh" in warnings("--since", "main")[0]
+    assert selected("--since", "main") == ["api", "docs"]
 
 
 def test_the_json_of_a_suite_that_ran_nothing_has_its_warnings(folder):
@@ -247,13 +247,13 @@ def test_a_change_reaches_a_hook_through_tasks_imports_and_data(project, monkeyp
     assert [name for name in files if not selected("--changed", name)] == []
 
 
-def test_the_warning_names_the_script_that_changed_unless_it_is_watched(folder, project):
+def test_the_report_names_the_script_that_changed_unless_it_is_watched(folder, project):
     put(folder / ".claude/settings.json", json.dumps({"statusLine": {"command": "src/api/old.py; tools/a.sh"}}))
     put(folder / "tools/a.sh")
     put(folder / "docs/a.md")
     commit(project)
-    assert warnings("--changed", "src/api/old.py") == []
-    assert warnings("--changed", "tools/a.sh")[0].endswith("add it to affects: tools/a.sh")
+    assert selected("--changed", "src/api/old.py") == ["api"]
+    assert "covers this setup: tools/a.sh" in in_process("suite", "--list", "--changed", "tools/a.sh").stdout
 
 
 def test_a_tag_that_looks_like_a_slip_is_named(project, monkeypatch):
@@ -266,11 +266,12 @@ def test_a_tag_that_looks_like_a_slip_is_named(project, monkeypatch):
 
 @pytest.mark.parametrize("after", [{"Stop": [{"hooks": [{"command": "src/api/old.py"}]}]}, {}])
 def test_a_change_to_the_settings_touches_the_scripts_that_they_run_or_ran(folder, project, after):
+    write_suite(folder, {"own": {**PASSING, "affects": [".claude/settings.json"]}})
     before = {"PreToolUse": [{"hooks": [{"command": "$CLAUDE_PROJECT_DIR/src/api/old.py"}]}]}
     for hooks in (before, after):
         put(folder / ".claude/settings.json", json.dumps({"hooks": hooks}))
         commit(project)
-    assert selected("--since", "HEAD~") == selected("--changed", ".claude/settings.json") == ["api"]
+    assert selected("--since", "HEAD~") == selected("--changed", ".claude/settings.json") == ["api", "own"]
 
 
 def test_a_suite_says_that_it_does_not_check_the_guards(folder):

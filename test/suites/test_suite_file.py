@@ -117,12 +117,33 @@ def test_so_do_include_and_exclude(tmp_path, keys):
     assert names(load_suite(write_suite(tmp_path, {"a": {}, "old": {}}, **keys)).members) == ["a"]
 
 
-@pytest.mark.parametrize("name", ["b.canary.yaml", "b.yml", "b-canary.yml"])
+@pytest.mark.parametrize("name", ["b.yml", "b-canary.yml"])
 def test_a_scenario_that_only_its_ending_leaves_out_is_named(tmp_path, name):
     write_suite(tmp_path, {"a": {}, "old": {}}, include=[".canary/*.canary.yml"], exclude=["old.*"])
     write_scenario(tmp_path / ".canary" / name)
     [warning] = load_suite(DEFAULT_PATH).warnings
     assert warning.startswith(f".canary/{name} is left out")
+
+
+@pytest.mark.parametrize("name", ["b.canary.yaml", "b.canary.yml.txt"])
+def test_a_scenario_that_was_saved_in_another_format_is_refused_unless_that_is_meant(tmp_path, name):
+    write_suite(tmp_path, {"a": {}}, include=[".canary/*.canary.yml"])
+    (tmp_path / ".canary/a.canary.json").write_text('{"verdict": "pass"}')
+    write_scenario(tmp_path / ".canary" / name)
+    with pytest.raises(CanaryError, match=f"{name} is left out by its ending"):
+        load_suite(DEFAULT_PATH)
+    (tmp_path / ".canary/nightly.suite.yml").write_text(f"include: [.canary/{name}]")
+    assert names(load_suite(DEFAULT_PATH).members) == ["a"]
+    (tmp_path / ".canary/nightly.suite.yml").unlink()
+    write_suite(tmp_path, {}, include=[".canary/*.canary.yml"], exclude=[name])
+    assert names(load_suite(DEFAULT_PATH).members) == ["a"]
+
+
+def test_a_change_to_the_setup_that_no_affects_speaks_of_selects_all(tmp_path):
+    scenarios = {"a": {"affects": ["src/**"]}, "b": {"affects": [".claude/skills/**", "!.claude/skills/x/**"]}}
+    suite = load_suite(write_suite(tmp_path, scenarios))
+    for path, selected in {"hooks/g.sh": ["a", "b"], "skills/y/SKILL.md": ["b"], "skills/x/SKILL.md": []}.items():
+        assert names(select(suite, Filters(changed=[f".claude/{path}"])).selected) == selected
 
 
 def test_a_scenario_in_a_subfolder_is_named_unless_something_else_runs_it(tmp_path):
@@ -185,10 +206,10 @@ def test_the_suite_of_a_package_may_be_written_for_the_top(tmp_path):
     assert "runs no scenario of api" in warning
 
 
-def test_a_scenario_outside_the_folder_or_saved_as_text_is_named(tmp_path):
+def test_a_scenario_outside_the_folder_is_named(tmp_path):
     git(tmp_path, "init")
     write_suite(tmp_path, {"a": {}}, include=[".canary/*.canary.yml"], exclude=["examples/"])
-    missed = [".canary/b.canary.yml.txt", "hook.canary.yml", "tests/b.canary.yml"]
+    missed = ["hook.canary.yml", "tests/b.canary.yml"]
     for path in (*missed, ".canary/b.canary.yml.off", "examples/b.canary.yml", "nightly/b.canary.yml"):
         write_scenario(tmp_path / path)
     (tmp_path / ".canary/nightly.suite.yml").write_text("include: [nightly/*.yml]")

@@ -92,11 +92,12 @@ def select(suite: Suite, wanted: Filters = EVERYTHING) -> Selection:
     """By tag, then by what changed, then by shard."""
     _check_tag(suite, wanted.tag)
     touched = {*(wanted.changed or ()), *wanted.rewired}
+    unwatched = _unwatched_setup(suite, wanted)
     skipped = {}
     for member in suite.members:
         if wanted.tag is not None and not _has_a_tag(member, wanted.tag):
             skipped[member.path] = "tag"
-        elif wanted.changed is not None and not _affected(suite, member, touched):
+        elif not (wanted.changed is None or unwatched or _affected(suite, member, touched)):
             skipped[member.path] = "unaffected"
     all_shards = [member for member in suite.members if member.path not in skipped]
     selected = (wanted.shard or Shard(1, 1)).share(all_shards)
@@ -126,14 +127,18 @@ def warning_lines(suite: Suite, wanted: Filters, selection: Selection) -> list[s
     warnings = list(suite.warnings)
     if "unaffected" in selection.skipped.values():
         warnings += wanted.doubts
-        warnings += _unwatched_setup(suite, wanted)
         warnings += _never_affected(suite, selection)
     elif wanted.changed is None:
         warnings += wanted.doubts
     if wanted.tag is not None:
         warnings += _misspelt_tags(suite, selection, wanted.tag)
     warnings += _run_without_their_edits(selection, wanted.left_out)
-    return [f"warning: {text}" for text in warnings]
+    lines = [f"warning: {text}" for text in warnings]
+    if unwatched := _unwatched_setup(suite, wanted):
+        lines.append(
+            f"All count as affected, as no affects covers this setup: {listing(unwatched)}"
+        )
+    return lines
 
 
 def _run_without_their_edits(selection: Selection, left_out: Collection[str]) -> Iterator[str]:
@@ -151,17 +156,16 @@ def _run_without_their_edits(selection: Selection, left_out: Collection[str]) ->
         )
 
 
-def _unwatched_setup(suite: Suite, wanted: Filters) -> Iterator[str]:
-    """Claude Code loads these files in every run, whatever a scenario's `affects` says."""
+def _unwatched_setup(suite: Suite, wanted: Filters) -> list[str]:
+    """Claude Code loads these files in every run, so they affect all unless some `affects` speaks of them."""
     watched = [entry for member in suite.members for entry in member.watched]
 
     def is_unwatched(path: str) -> bool:
-        return not any(entry.covers(path) for entry in watched)
+        return not any(entry.speaks_of(path) for entry in watched)
 
     setup = filter(is_unwatched, filter(_SETUP.fullmatch, wanted.changed or ()))
     edited = {edit for path in setup for edit in wanted.through.get(path, [path])}
-    if unwatched := sorted(filter(is_unwatched, edited)):
-        yield f"scenarios were skipped although Claude Code's setup changed; add it to affects: {listing(unwatched)}"
+    return sorted(filter(is_unwatched, edited)) if watched else []
 
 
 def _misspelt_tags(suite: Suite, selection: Selection, wanted: str) -> Iterator[str]:

@@ -50,6 +50,10 @@ class Watched(NamedTuple):
             return True
         return self.package != "." and self.entry.covers(posixpath.relpath(path, self.package))
 
+    def speaks_of(self, path: str) -> bool:
+        """Also by making an exception of it."""
+        return self._replace(entry=self.entry._replace(exceptions=())).covers(path)
+
 
 class Member(NamedTuple):
     """A scenario, with what its own file and the suite say about selecting it."""
@@ -130,6 +134,10 @@ def _suite(given: Given) -> Suite:
     if not members:
         raise given.error("every scenario of the suite is excluded", key="exclude")
     missed = _missed(entries, kept, exclude, home, own_path)
+    for one, why in missed.items():
+        if why == "its ending" and _is_missaved(one, home, own_path):
+            message = f"{spelt_from(folder, home / one)} is left out by its ending"
+            raise given.error(message, hint="rename it, or add it to include or exclude")
     left_out = {
         one: f"is left out by {why}; add it to include or exclude" for one, why in missed.items()
     }
@@ -223,6 +231,18 @@ def _missed(
     return {path: missed[path] for path in sorted(paths) if not is_excluded(path)}
 
 
+def _is_missaved(path: str, folder: Path, own_path: str) -> bool:
+    """Named as the others are but for its format, and of no other suite. `live.yml` may be kept apart."""
+    if not _MISSAVED.fullmatch(path):
+        return False
+    others = _named_elsewhere(folder, own_path)
+    if posixpath.basename(path) in others or f"*.canary{posixpath.splitext(path)[1]}" in others:
+        return False
+    with suppress(CanaryError):  # else it may be a result, as of `run --json > a.canary.json`
+        return bool(re.search(r"\bprompts?\W? ?[:=]", files.read_text(folder / path)))
+    return False
+
+
 def is_scenario(path: Path) -> bool:
     if not (globs.matches(f"*{_FORMATS}", path.name) and os.path.isfile(path)):
         return False
@@ -263,9 +283,7 @@ def _outside(folder: Path, own_path: str) -> Iterator[str]:
     paths = {path.name for path in folder.glob("*.canary.*")}
     with suppress(CanaryError):  # it is no repository
         paths.update(git.paths(folder, "ls-files", "-co", "--exclude-standard", "*.canary.*"))
-    others = _other_suites(".canary/", folder, own_path)
-    with suppress(CanaryError):
-        others += files.read_text(folder / FOLDER / "lanes.yml")
+    others = _named_elsewhere(folder, own_path)
     for path in paths:
         top = posixpath.dirname(path)
         if set(top.split("/")).intersection([FOLDER, *_NOT_SEARCHED]):
@@ -274,6 +292,14 @@ def _outside(folder: Path, own_path: str) -> Iterator[str]:
         is_named = path in others or (top and f"{top.partition('/')[0]}/" in others)
         if not (beside or is_named) and is_scenario(folder / path):
             yield path
+
+
+def _named_elsewhere(folder: Path, own_path: str) -> str:
+    """The text of the other suites and of the lanes."""
+    others = _other_suites(".canary/", folder, own_path)
+    with suppress(CanaryError):
+        others += files.read_text(folder / FOLDER / "lanes.yml")
+    return others
 
 
 def _other_suites(top: str, folder: Path, own_path: str) -> str:
