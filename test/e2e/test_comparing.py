@@ -7,6 +7,7 @@ import pytest
 
 from claude_canary.host.model import ScriptedModel
 from claude_canary.host.script import Reply, Script
+from claude_canary.probes import stand_ins
 from rig import git
 from rig.scenarios import bash, gateway, hooks, read, stand_in, write, write_scenario
 from rig.tasks import write_files
@@ -113,6 +114,29 @@ def test_pr_check_names_what_its_scenario_never_exercised(run, project, claude):
     parts = ".claude/commands/ship.md, guard.sh (the PreToolUse hook for Bash), the deny rules for WebFetch"
     assert done.returncode == 0
     assert f"warning: the scenario never exercised these parts of the change: {parts}" in done.stdout.splitlines()
+
+
+@pytest.mark.long
+def test_pr_check_fails_a_hook_and_a_server_that_the_change_keeps_and_breaks(run, project, claude):
+    def with_matcher(matcher):
+        settings = hooks(PostToolUse=[("*", "true"), (matcher, "sh -c :")])
+        return {".claude/settings.json": json.dumps({**settings, "enableAllProjectMcpServers": True})}
+
+    def failed():
+        done = run("pr-check", "-e", claude, "--base", "HEAD", "--dirty", "--json")
+        checks = json.loads(done.stdout)["results"][0]["checks"]
+        return {check["id"]: check["verdict"] for check in checks if check["verdict"] != "pass"}
+
+    servers = {"mcpServers": {"db": {"command": "sh", "args": ["server.sh", "db", "search"]}}}
+    write_files(project, {".mcp.json": json.dumps(servers), "server.sh": stand_ins.SCRIPTS[stand_ins.SERVER]})
+    write_files(project, with_matcher("Read|Edit"))
+    write_scenario(project / BASIC, script=[read("README.md")], expect={"hooks": {"fired": ["PostToolUse"]}})
+    git(project, "add", ".")
+    git(project, "commit", "-qm", "Add")
+    write_files(project, with_matcher("Edit"))
+    assert failed() == {}
+    write_files(project, {**with_matcher("read|edit"), "server.sh": "exit 1"})
+    assert failed() == {"candidate.hooks: PostToolUse": "fail", "candidate.servers: db": "fail"}
 
 
 def test_an_experiment_interleaves_whole_configurations(run, project, claude, home):

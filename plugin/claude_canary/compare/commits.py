@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from claude_canary.compare import ineffective, running, unexercised
+from claude_canary.compare import broken_parts, ineffective, running, unexercised
 from claude_canary.compare.running import Contender
 from claude_canary.errors import CanaryError
 from claude_canary.report import Report
@@ -82,7 +83,8 @@ def check_change(
         ran.append(runner.run(trial))
         return ran[-1]
 
-    report = running.run_both(runner, "pr-check", baseline, candidate, runs, run)
+    broken = partial(broken_parts.checks, scenario, change)
+    report = running.run_both(runner, "pr-check", baseline, candidate, runs, run, broken)
     if report.passed:
         notes += unexercised.never_reached(scenario, change, ran)
     if head_commit == runner.commit and not runner.dirty:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from claude_canary.compare.differences import Difference, differences
@@ -15,6 +15,8 @@ from claude_canary.reports.runs import RunResult
 from claude_canary.scenarios.scenario import Regressions
 
 PASS_RATE = "candidate.passes"
+
+MoreChecks = Callable[[Sequence[RunResult], Sequence[RunResult]], Iterable[Check]]
 
 
 class Comparison(NamedTuple):
@@ -32,7 +34,10 @@ class Comparison(NamedTuple):
 
 
 def compare(
-    baseline: Sequence[RunResult], candidate: Sequence[RunResult], limits: Regressions
+    baseline: Sequence[RunResult],
+    candidate: Sequence[RunResult],
+    limits: Regressions,
+    more_checks: MoreChecks | None = None,
 ) -> Comparison:
     """Each side is one or more runs of the same scenario.
 
@@ -49,6 +54,8 @@ def compare(
         checks += check_thresholds(measured(baseline), measured(candidate), limits)
         found = differences(measured(baseline), measured(candidate), limits)
         checks += (one.as_check() for one in found if one.verdict != "pass")
+        if more_checks:
+            checks += more_checks(measured(baseline), measured(candidate))
     return Comparison(overall(check.verdict for check in checks), checks, before, after, found)
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 
-from claude_canary.compare import ineffective, running, unexercised
+from claude_canary.compare import broken_parts, ineffective, running, unexercised
 from claude_canary.compare.configurations import (
     are_alike,
     change_between,
@@ -48,10 +49,11 @@ def run_experiment(
         ran.append(runner.run(trial, lambda seen: unloaded.checks(seen, trial.args)))
         return ran[-1]
 
-    report = running.run_both(runner, "experiment", sides[0], sides[1], runs, run)
+    outranked = scenario._replace(files={})  # by a folder's files
+    broken = partial(broken_parts.checks, outranked, change)
+    report = running.run_both(runner, "experiment", sides[0], sides[1], runs, run, broken)
     if report.passed:
-        # a folder's files outrank the scenario's
-        notes += unexercised.never_reached(scenario._replace(files={}), change, ran)
+        notes += unexercised.never_reached(outranked, change, ran)
     report = report.with_lines(*notes)
     report = report.with_data({"runsPerVariant": runs, "gitCommit": runner.commit})
     if are_alike(baseline, candidate):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from claude_canary.compare import unjudged
-from claude_canary.compare.comparison import Comparison, compare
+from claude_canary.compare.comparison import Comparison, MoreChecks, compare
 from claude_canary.compare.means import growth, mean_of
 from claude_canary.compare.thresholds import is_threshold
 from claude_canary.report import Report, failures
@@ -41,9 +41,15 @@ class Side(NamedTuple):
     paid_now: bool = True  # False: the runs were stored earlier
 
 
-def comparison_report(kind: str, scenario: Scenario, baseline: Side, candidate: Side) -> Report:
+def comparison_report(
+    kind: str,
+    scenario: Scenario,
+    baseline: Side,
+    candidate: Side,
+    more_checks: MoreChecks | None = None,
+) -> Report:
     """Its one result is the comparison, with the evidence of the candidate's most telling run."""
-    found = compare(baseline.runs, candidate.runs, scenario.regressions)
+    found = compare(baseline.runs, candidate.runs, scenario.regressions, more_checks)
     checks = list(found.checks)
     if found.verdict == "fail":
         checks += faults(candidate.runs, "fail")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from claude_canary.compare.comparison import MoreChecks
 from claude_canary.compare.report import Side, comparison_report
 from claude_canary.report import Report
 from claude_canary.reports.checks import listing
@@ -40,6 +41,7 @@ def run_both(
     candidate: Contender,
     runs: int,
     work: Callable[[Trial], RunResult] | None = None,
+    more_checks: MoreChecks | None = None,
 ) -> Report:
     trials = [
         baseline.trial._replace(label="baseline"),
@@ -47,7 +49,11 @@ def run_both(
     ]
     before, after = run_interleaved(runner, trials, runs, work)
     return comparison_report(
-        kind, baseline.trial.scenario, Side(baseline.name, before), Side(candidate.name, after)
+        kind,
+        baseline.trial.scenario,
+        Side(baseline.name, before),
+        Side(candidate.name, after),
+        more_checks,
     )
 
 

@@ -78,7 +78,7 @@ def never_reached(scenario: Scenario, change: Change, runs: Sequence[RunResult])
     reached = [
         hook.handler
         for name in settings
-        for hook in _hooks(change.after[name])
+        for hook in hooks_in(change.after[name])
         if _may_have_run(hook, tools, runs)
     ]
     for name in settings:
@@ -100,8 +100,8 @@ def _of_hooks(
     runs: Sequence[RunResult],
     run_by_others: Collection[str],
 ) -> Iterator[str]:
-    before = _hooks(change.before[name])
-    after = _hooks(change.after[name])
+    before = hooks_in(change.before[name])
+    after = hooks_in(change.after[name])
     for hook in (*before, *after):
         if _may_have_run(hook, tools, runs):
             continue
@@ -147,7 +147,7 @@ def _of_documents(scenario: Scenario, change: Change, tools: Collection[str]) ->
             yield path
 
 
-def _hooks(settings: Mapping[str, Any]) -> list[Hook]:
+def hooks_in(settings: Mapping[str, Any]) -> list[Hook]:
     return list(Reader().hooks(settings.get("hooks"), Path()))
 
 
