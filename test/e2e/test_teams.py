@@ -114,9 +114,9 @@ def test_a_team_with_the_right_counts_does_not_hide_its_broken_parts(canary, cla
     )
     done = canary("team-run", path, "-e", claude, "--json")
     report = json.loads(done.stdout)
-    assert not_passed(report) == {"subagent_type": "error"}
-    created, completed, call = report["warnings"]
+    assert not_passed(report) == {"subagent_type": "error", "hooks": "fail"}
+    created, call = report["warnings"]
     assert created == "hook TaskCreated (failed, exit status 1)"
-    assert completed.startswith("hook TaskCompleted (failed, exit status 127")
+    assert "hook TaskCompleted (failed, exit status 127" in str(report["failures"])
     assert "Write call of reviewer" in call
     assert SECRET not in done.stdout

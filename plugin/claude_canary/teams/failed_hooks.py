@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from claude_canary.host import hook_crashes
 
@@ -17,9 +18,16 @@ _ENTRY_READ = 100_000
 _ERROR = re.compile(
     r"(?s)Hook (?P<name>\S+) \(\w+\) error:(?: status code (?P<status>\d+))?(?P<output>.*)"
 )
+_OF_A_TEAM = ("TaskCreated", "TaskCompleted", "TeammateIdle")
+_CANNOT_START = re.compile(r"(?:\d+|sh): ([^:]+): (?:not found|No such file|Permission denied)")
 
 
-def warnings(log: Path, is_own: hook_crashes.IsOwn) -> list[str]:
+class Failure(NamedTuple):
+    text: str
+    is_dead_gate: bool  # the project's own script for a team event did not start
+
+
+def failures(log: Path, is_own: hook_crashes.IsOwn) -> list[Failure]:
     """Without what a hook said in its own words, as that may quote a task or a message."""
     found = {}
     for error in filter(None, map(_ERROR.match, _entries(log))):
@@ -29,8 +37,18 @@ def warnings(log: Path, is_own: hook_crashes.IsOwn) -> list[str]:
         if complaint or status not in (None, "2") or hook_crashes.crashed(output, is_own):
             reasons = [status and f"exit status {status}", complaint]
             reason = ": ".join(filter(None, reasons)) or "it crashed"
-            found[error["name"], status] = f"hook {error['name']} (failed, {reason})"
+            is_dead = error["name"] in _OF_A_TEAM and _lacks_its_script(status, complaint, is_own)
+            text = f"hook {error['name']} (failed, {reason})"
+            found[error["name"], status, is_dead] = Failure(text, is_dead)
     return list(found.values())
+
+
+def _lacks_its_script(status: str | None, complaint: str, is_own: hook_crashes.IsOwn) -> bool:
+    """A program, such as one that notifies, may be missing only on this machine."""
+    script = _CANNOT_START.search(complaint)
+    return bool(
+        script and status in (None, "126", "127") and "/" in script[1] and is_own(script[1])
+    )
 
 
 def _entries(log: Path) -> Iterator[str]:

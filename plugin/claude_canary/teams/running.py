@@ -40,6 +40,7 @@ class _Seen:
     problem: CanaryError | None = None
     turned_down: Sequence[str] = ()
     unknown_types: Sequence[str] = ()
+    dead_gates: Sequence[str] = ()
     warnings: Sequence[str] = ()
     over_own_cap: bool = False  # the file's cap ended it, which is a failure that was measured
 
@@ -105,13 +106,17 @@ def _observe(team: Team, trial: Trial, seen: _Seen, dollars: float | None) -> No
         seen.unplayed = script.unplayed
         seen.turned_down = sorted(script.turned_down)
         seen.unknown_types = sorted(script.unknown_types)
-        seen.warnings = _warnings(trial, workspace, script)
+        is_own = partial(hook_scripts.is_own, trial, workspace)
+        failed = failed_hooks.failures(workspace.scratch / failed_hooks.LOG, is_own)
+        seen.dead_gates = [one.text for one in failed if one.is_dead_gate]
+        seen.warnings = _warnings(trial, workspace, script, failed)
 
 
-def _warnings(trial: Trial, workspace: Workspace, script: TeamScript) -> list[str]:
+def _warnings(
+    trial: Trial, workspace: Workspace, script: TeamScript, failed: Sequence[failed_hooks.Failure]
+) -> list[str]:
     """A team's counts can be right though none of its work was done."""
-    is_own = partial(hook_scripts.is_own, trial, workspace)
-    found = failed_hooks.warnings(workspace.scratch / failed_hooks.LOG, is_own)
+    found = [one.text for one in failed if not one.is_dead_gate]
     for caller, tool in sorted(script.failed_calls):
         if tool not in script.turned_down:
             found.append(f"a scripted {tool} call of {caller} was refused or failed")
@@ -148,6 +153,8 @@ def _checks(team: Team, seen: _Seen, metrics: Mapping[str, Any]) -> Iterator[Che
     if seen.unknown_types:
         actual = f"it knows no agent {listing(seen.unknown_types)}, and starts a plain teammate"
         yield Check("subagent_type", "error", "Claude Code has each teammate's agent", actual)
+    if seen.dead_gates:
+        yield Check("hooks", "fail", "each hook of a team event starts", listing(seen.dead_gates))
     yield from checks.evaluate(team.expect, metrics)
 
 
