@@ -332,6 +332,14 @@ def test_each_command_says_what_a_run_from_a_subfolder_lacks(canary, releases, p
     assert "succeeds whatever it finds" in done.stdout
 
 
+def test_a_verify_that_shows_nothing_or_lost_a_failure_is_no_pass(run):
+    lost = "sh -c 'echo 1 failed, 2 passed; exit 1' | grep passed"
+    idle = ["git status --porcelain", "echo '# tests 0'"]
+    result = run(script=[], verify={"commands": [lost, *idle, "rm gone || true"]})
+    assert [check.verdict for check in result.checks[-4:]] == ["fail", "error", "error", "pass"]
+    assert run(script=[], verify={"commands": ["test -f a || true"]}).verdict == "error"
+
+
 def test_a_run_with_no_check_says_so(run):
     assert "has no check" in run(script=[]).warnings[0]
 

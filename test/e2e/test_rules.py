@@ -145,6 +145,15 @@ def test_what_was_only_said_or_done_with_another_tool_is_named(canary, claude, p
     assert ["only said" in one["actual"] for one in failed["checks"][1:]] == [False, True]
 
 
+def test_a_command_that_cannot_fail_is_no_evidence(canary, claude, project):
+    commands = {"excused": "test -f a || true", "listing": "find . -name x"}
+    write_spec(project, *(task(name, {"type": "command", "run": run}) for name, run in commands.items()))
+    (project / "CLAUDE.md").write_text(RULE)
+    with ScriptedModel(lambda request: Reply("Done.")) as model:
+        done = canary("rules", "-e", claude, "-n", "1", "--json", cwd=project, env=gateway(model))
+    assert [result["verdict"] for result in json.loads(done.stdout)["results"]] == ["error", "error"]
+
+
 def test_a_description_is_not_what_ran_and_a_refused_call_is_named(canary, claude, project):
     def reply(request):
         if request.answered_calls:

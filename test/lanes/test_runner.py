@@ -251,6 +251,20 @@ def test_the_manifest_of_a_package_warns_of_commands_that_run_outside_it(canary,
     assert "the manifest is of" not in canary("lane", "run", "smoke", "--dry-run", cwd=project / "web").stdout
 
 
+def test_the_commands_of_a_package_run_in_it_unless_they_need_the_top(canary, project):
+    (project / "web").mkdir()
+    (project / "web/own").touch()
+    for command in ("test -f own", "test -f README.md"):
+        manifest = write_lanes(project / "web", smoke=[case("a", command)])
+        assert canary("lane", "run", "smoke", "--manifest", manifest, cwd=project).returncode == 0
+
+
+def test_a_command_that_ran_no_test_or_lost_a_failure_is_no_pass(ask, project):
+    lost = "sh -c 'echo 1 failed, 2 passed; exit 1' | grep passed"
+    write_lanes(project, idle=[case("a", "echo 'Ran 0 tests in 0.000s'")], lost=[case("a", lost)])
+    assert [ask("lane", "run", name)[0] for name in ("idle", "lost")] == [3, 1]
+
+
 def test_the_manifest_of_a_package_takes_its_own_scenario(canary, project):
     write_scenario(project / "web/.canary/a.canary.yml", script=[])
     manifest = write_lanes(project / "web", smoke=[{"name": "a", "scenario": ".canary/a.canary.yml"}])

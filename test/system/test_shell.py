@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from claude_canary.system import shell
+from claude_canary.system.sh import findings
 
 
 @pytest.fixture(autouse=True, params=["sh", "bash"])
@@ -517,12 +518,70 @@ def test_an_answer_that_is_taken_is_not():
     assert [text for text in sound if shell.broken_test(text)] == []
 
 
-def doubts(text, folder, role="decides"):
+def found(text, folder, role="decides"):
     cwd = tempfile.mkdtemp(dir=folder)
     trace = Path(f"{cwd} MARK")
     done = subprocess.run(shell.command(text, role, trace), cwd=cwd, capture_output=True, text=True)
     assert done.returncode == 0, (text, done.stderr)
-    return " ".join(shell.doubts(text, role, trace, [done.stdout, done.stderr], Path(cwd)))
+    return shell.doubts(text, role, trace, [done.stdout, done.stderr], Path(cwd))
+
+
+def doubts(text, folder):
+    return " ".join(doubt.text for doubt in found(text, folder))
+
+
+def test_only_a_certain_doubt_takes_the_pass_away(tmp_path):
+    runner = "sh -c 'echo 1 failed, 2 passed; exit 1'"
+    (tmp_path / "runner").write_text("echo 1 failed, 2 passed; exit 1")
+    verdicts = {
+        "fail": [
+            f"{runner} | grep passed",
+            "false & sleep 0.2",
+            "printf 'sh ../runner\\necho done' > a.sh; sh a.sh",
+        ],
+        "error": [
+            "echo 'Ran 0 tests in 0.000s' >&2",
+            "echo '# tests 0' | tee log",
+            "printf 'ok  \\tshop\\t0.1s [no tests to run]'",
+            "echo '=== 2 skipped in 0.01s ==='",
+            "mkdir test; echo \"make: 'test' is up to date.\"",
+            "make() { :; }; mkdir test; echo test: > Makefile; make -s test",
+            "find . -name '*.orig'",
+        ],
+        "pass": [
+            f"{runner} | grep '2 passed'",
+            f"{runner} | grep passed || true",
+            f"! {runner} | grep Traceback",
+            f"{{ {runner} || true; }} | grep passed",
+            "sh -c 'echo wrong password; exit 1' | grep password",
+            "false || true & sh -c 'exit 124' & sleep 0.2",
+            "printf 'sh ../runner\\nsh ../runner | grep -c 1' > a.sh; sh a.sh",
+            "echo 'No tests found, exiting with code 0'",
+            "sh -c 'echo running 0 tests' -- --list",
+            "echo 'Ran 0 tests in 0.000s' | grep 'Ran 0'",
+            "echo '1 passed'; seq 20; echo 'running 0 tests'",
+            "seq 9000; echo 'running 0 tests'",
+            "echo '3 skipped'",
+            "touch lint; echo \"make: 'lint' is up to date.\"",
+            "make() { :; }; mkdir dist; echo dist: > Makefile; make -s dist",
+            "find . -name a || true",
+            "find . -name a > list",
+            "find . -name a -delete",
+            "echo done",
+        ],
+    }
+    for verdict, texts in verdicts.items():
+        for text in texts:
+            doubt = findings.gravest(found(text, tmp_path, "asserts"))
+            assert (doubt.verdict if doubt else "pass") == verdict, text
+    assert found("find . -name a", tmp_path, "decides") == []
+
+
+def test_checks_that_are_all_excused_cannot_fail():
+    assert shell.of_sole_checks(["npm test || true", "cd a && make || exit 0"])
+    assert not shell.of_sole_checks(["docker compose down || true", "test -f pid && rm pid || true"])
+    for text in ("npm test", "a || echo FAILED", "a && exit 1 || true", "a || true\nb", ""):
+        assert not shell.of_sole_checks([text, "pytest || true"]), text
 
 
 def test_a_success_that_proves_nothing_is_named(tmp_path):

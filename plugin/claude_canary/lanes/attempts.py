@@ -17,6 +17,7 @@ from claude_canary.report import Check, Result, Verdict
 from claude_canary.reports.runs import as_run
 from claude_canary.system import files, git, installed, processes, shell
 from claude_canary.system.redaction import tail
+from claude_canary.system.sh import findings
 
 _SUCCEEDS = "exit status 0"
 _CANNOT_RUN = (126, 127)  # the shell's: not executable, not found
@@ -91,15 +92,19 @@ def _command(
         argv = shell.command(line, "decides", trace)
         done = processes.run(argv, timeout=seconds, env=env, cwd=folder)
         used, warnings = metrics.read(reported)
+        doubts = []
         if done.code == 0 and step != "create":
             outputs = [attempt.plan.redact(one) for one in (done.stdout, done.stderr)]
             doubts = shell.doubts(line, "decides", trace, outputs, folder)
-            warnings = [*warnings, *(f"its command {attempt.plan.redact(one)}" for one in doubts)]
 
+    warnings += [f"its command {attempt.plan.redact(one)}" for one in findings.warnings(doubts)]
     verdict = _verdict(done.code)
     told = [f"exit status {done.code}"]
     if done.code is None:
         told = [f"timed out after {seconds} s"]
+    if doubt := findings.gravest(doubts):
+        verdict = doubt.verdict
+        told = [f"exit status 0, but it {attempt.plan.redact(doubt.text)}"]
     for name, output in (("stdout", done.stdout), ("stderr", done.stderr)):
         if not output:
             continue

@@ -79,6 +79,9 @@ def make_plan(runner: Runner, manifest: Manifest, choice: Choice) -> Plan:
             if package and (package / case.work.path).exists():
                 file = package / case.work.path
             scenarios[case.name] = load_scenario(Path(os.path.relpath(file)))
+    if package and _is_written_for(package, manifest, runner.repository):
+        folder = package.resolve()
+        package = None
     only_commands = not scenarios and refs is None
     if only_commands and runner.repository and runner.commit != git.head(runner.repository):
         message = f'the commands of "{lane.name}" run in your work tree, so --ref would test nothing at {runner.ref}'
@@ -96,11 +99,27 @@ def make_plan(runner: Runner, manifest: Manifest, choice: Choice) -> Plan:
     )
 
 
+def _is_written_for(package: Path, manifest: Manifest, repository: Path | None) -> bool:
+    """Not if projects may share it, nor if a command names the package or a file that is only here."""
+    if not package.resolve().is_relative_to((repository or Path()).resolve()):
+        return False
+    works = [case.work for lane in manifest.lanes.values() for case in lane.cases]
+    text = "\n".join(line for work in works if not isinstance(work, ScenarioFile) for line in work)
+    paths = re.findall(r"[\w./-]*[./][\w./-]*", text)
+    if any(os.path.exists(path) and not os.path.exists(package / path) for path in paths):
+        return False
+    return not _naming(package).search(text)
+
+
+def _naming(package: Path) -> re.Pattern[str]:
+    return re.compile(rf"(?<![\w-]){re.escape(package.resolve().name)}(?![\w-])")
+
+
 def _away_from(package: Path | None, lane: Lane) -> list[str]:
-    """A package's manifest may be written for the folder that it is run from, and then names it."""
+    """For a package's manifest that is written for the folder that it is run from."""
     if package is None:
         return []
-    naming = re.compile(rf"(?<![\w-]){re.escape(package.resolve().name)}(?![\w-])")
+    naming = _naming(package)
     cases = [
         case.name
         for case in lane.cases

@@ -26,6 +26,7 @@ from claude_canary.scenarios.rule_spellings import forbids
 from claude_canary.system import patterns, processes, shell
 from claude_canary.system.known_secrets import holds_secrets
 from claude_canary.system.redaction import head, tail
+from claude_canary.system.sh import findings
 from claude_canary.trials import evidence
 from claude_canary.trials.checks import files
 from claude_canary.trials.checks.calls import ended_calls
@@ -96,6 +97,9 @@ def _with_doubts(passed: RunResult, task: Task) -> RunResult:
     if task.unheeded:
         unheeded = Check("spec", "error", "only keys that Canary heeds", "\n".join(task.unheeded))
         return replace(passed, verdict="error", checks=[*passed.checks, unheeded])
+    for doubt in shell.of_sole_checks([one.run for one in task.assertions]):
+        idle = Check("spec", "error", "an assertion that can fail", f"its command {doubt.text}")
+        return replace(passed, verdict="error", checks=[*passed.checks, idle])
     only_forbids = all(one.type in _FORBIDDING for one in task.assertions)
     if only_forbids and passed.used and passed.used.tool_calls == 0:
         return replace(passed, warnings=[*passed.warnings, _IDLE])
@@ -276,7 +280,10 @@ def _command(name: str, assertion: Assertion, seen: Observation) -> _Judged:
     doubts = shell.doubts(
         assertion.run, "asserts", trace, [done.stdout, done.stderr], seen.workspace.root
     )
-    return _Judged(check(name, not done.code, "exit status 0", actual), doubts)
+    found = check(name, not done.code, "exit status 0", actual)
+    if not done.code and (doubt := findings.gravest(doubts)):
+        found = replace(found, verdict=doubt.verdict, actual=f"exit status 0, but it {doubt.text}")
+    return _Judged(found, findings.warnings(doubts))
 
 
 def _is_compaction(event: Event) -> bool:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from claude_canary.system import lazy
+from claude_canary.system.sh.findings import Doubt
 
 if TYPE_CHECKING:
     from claude_canary.system.sh.demands import Role
@@ -24,6 +25,10 @@ _ONLY_SETS_UP_ITS_SHELL = lazy.pattern(
 )
 _MAY_TEST = lazy.pattern(r"\[ |test |grep |python|node ")
 _LOSES_A_STATUS_IN_CMD = re.compile(r"&|\|(?! *(?:findstr|find|grep|rg)\b)")
+_ONLY_LISTS = Doubt(
+    'succeeds whatever it lists; write test -z "$(...)", or pipe it to grep', "error"
+)
+_EXCUSED = Doubt('cannot fail, and nothing else is checked; leave out its last "||"', "error")
 
 
 def command(text: str, role: Role | None = None, trace: Path | None = None) -> Sequence[str] | str:
@@ -56,19 +61,31 @@ def command(text: str, role: Role | None = None, trace: Path | None = None) -> S
     return ["/bin/sh", options, text]
 
 
-def doubts(text: str, role: Role, trace: Path, outputs: Sequence[str], folder: Path) -> list[str]:
-    """Why the success of its `command` may prove nothing. Each follows the text in a sentence."""
-    from claude_canary.system.sh import demands, scripts, syntax, traces
+def doubts(text: str, role: Role, trace: Path, outputs: Sequence[str], folder: Path) -> list[Doubt]:
+    """Why the success of its `command` proves nothing, or may not."""
+    from claude_canary.system.sh import demands, scripts, slips, syntax, traces
     from claude_canary.system.sh import outputs as printed
 
     text = text.replace("\r\n", "\n")
-    found = list(printed.doubts(text, outputs))
+    found = list(printed.doubts(text, outputs, folder))
     if sys.platform != "win32" and (statements := syntax.parse(text)):
         marks = trace.read_text(errors="replace").split() if trace.exists() else []
         found += traces.doubts(traces.probes(statements, demands.Text(text, role)), marks)
-        found += scripts.doubts(statements, folder)
-        found += printed.crashes(statements, outputs)
+        found += scripts.doubts(statements, folder, printed.failed_tests(text, outputs))
+        found += map(Doubt, printed.crashes(statements, outputs))
+        if role == "asserts" and slips.only_lists(statements):  # a lane keeps the list as a log
+            found.append(_ONLY_LISTS)
     return list(dict.fromkeys(found))
+
+
+def of_sole_checks(texts: Sequence[str]) -> list[Doubt]:
+    """For texts beside which nothing is checked."""
+    from claude_canary.system.sh import slips, syntax
+
+    parsed = [syntax.parse(text.replace("\r\n", "\n")) or () for text in texts]
+    if not all(one and slips.excuses_all(one) for one in parsed):
+        return []
+    return [_EXCUSED] if any(slips.excuses_a_check(one) for each in parsed for one in each) else []
 
 
 def folded(text: str, spelling: str) -> Folded | None:

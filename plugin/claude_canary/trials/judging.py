@@ -17,6 +17,7 @@ from claude_canary.reports.runs import CommandRun, Metrics, RunResult
 from claude_canary.reports.scripted_calls import ScriptedCall
 from claude_canary.scenarios import weaknesses
 from claude_canary.scenarios.writing import scenario_hash
+from claude_canary.system.sh import findings
 from claude_canary.trials import checks, evidence, step_outcomes, unloaded
 from claude_canary.trials.checks import refusals, unreported
 from claude_canary.trials.checks.script import with_doubts
@@ -141,6 +142,8 @@ def _verified(ran: Ran) -> Check:
     name = f"verify: {ran.command}"
     if ran.code is None:
         return Check(name, "error", "exit status 0", ending(ran))
+    if doubt := findings.gravest(ran.doubts):
+        return Check(name, doubt.verdict, "exit status 0", f"{ending(ran)}, but it {doubt.text}")
     return check(name, ran.code == 0, "exit status 0", ending(ran))
 
 
@@ -205,7 +208,8 @@ def _result(
 def _warnings(seen: Observation, found: Sequence[Check], verified: Sequence[Ran]) -> list[str]:
     warnings = [*evidence.warnings(seen), *unloaded.warnings(seen)]
     for ran in verified:
-        warnings += [f"verify: {quoted(ran.command.strip())} {doubt}" for doubt in ran.doubts]
+        doubts = findings.warnings(ran.doubts)
+        warnings += [f"verify: {quoted(ran.command.strip())} {doubt}" for doubt in doubts]
     only_ran = _all_pass(found) and all(each.id in ("claude", "script") for each in found)
     if only_ran and weaknesses.has_no_check(seen.trial.scenario):
         warnings.append(weaknesses.NO_CHECK)

@@ -13,7 +13,9 @@ from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.host.stream import Stream
+from claude_canary.scenarios import weaknesses
 from claude_canary.system import processes, shell
+from claude_canary.system.sh.findings import Doubt
 from claude_canary.trials import changes, launch, replaced
 from claude_canary.trials.conversation import Conversation, converse
 from claude_canary.trials.trial import Trial, Workspace
@@ -30,7 +32,7 @@ class Ran(NamedTuple):
     code: int | None  # None: it ran out of time
     duration_ms: int
     output: str  # kept only if it failed
-    doubts: Sequence[str] = ()  # why its success may prove nothing
+    doubts: Sequence[Doubt] = ()  # why its success may prove nothing
 
 
 class Observation(NamedTuple):
@@ -125,7 +127,10 @@ def run_command(
     ran = Ran(command, None if expired.is_set() else code, _since(began), output)
     if asserts and ran.code == 0:
         printed = [tail.text() for tail in outputs]
-        return ran._replace(doubts=shell.doubts(text, "asserts", trace, printed, workspace.root))
+        doubts = shell.doubts(text, "asserts", trace, printed, workspace.root)
+        if weaknesses.has_no_check(trial.scenario._replace(verify=())):
+            doubts += shell.of_sole_checks(trial.scenario.verify)
+        return ran._replace(doubts=doubts)
     return ran
 
 

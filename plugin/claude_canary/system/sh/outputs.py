@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from claude_canary.system.sh import demands, denials, statuses
+from claude_canary.system.sh.findings import Doubt, Weight
 from claude_canary.system.sh.syntax import Command, Statement, all_statements
 
 _SUMMARY_LINES = 15  # earlier ones may be those of a retry, or of a test of a failure
 _LONGEST_SUMMARY = 200
+_SURELY_WHOLE = 16_000  # a longer output may have lost its start, and with it the tests that ran
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _MAY_MEAN_A_FAILURE = re.compile(r"(?:^|[\s(])! |\$\?|\|\||\b(?:if|until|for|grep|cat|tail|diff) ")
 _DENIED_IN_A_PIPE = re.compile(
@@ -30,6 +33,15 @@ _NO_TEST = re.compile(
     r"(?i)^[#ℹ] tests 0$|^Ran 0 tests|^0 (?:passing|examples)|^running 0 tests"
     r"|\bno test(?:s| files) (?:found|ran|to run)|\[no test files\]"
 )
+# Jest and pytest fail with no test unless they were told not to, and other words may be a script's own.
+_BY_A_RUNNER = re.compile(
+    r"[#ℹ] tests 0$|Ran 0 tests in |0 passing \(|0 examples, 0 failures|running 0 tests$"
+    r"|(?:ok|\?)\s.*\[no test(?:s to run| files)\]$"
+)
+_MAY_MEAN_NO_TEST = re.compile(
+    r"(?i)pass-?with-?no-?tests|\^\$|-(?:bench|fuzz|list)|\| *(?!tee )\w+ "
+)
+_BARE_COUNT = re.compile(r"[= ]*\d+ skipped")
 _ALL_SKIPPED = re.compile(
     r"(?m)^[= ]*(?:Tests:? +)?[1-9]\d* skipped(?:, \d+ (?:deselected|warnings?|total))*"
     r"(?: in [\d.]+s| \(\d+\)|$)|^[#ℹ] pass 0\n(?:[#ℹ] .*\n)*[#ℹ] skipped [1-9]"
@@ -40,7 +52,7 @@ _SOME_TEST = re.compile(
     r"(?m)\b[1-9]\d* (?:pass|test|example)|^[#ℹ] pass [1-9]|^ok\s+(?!\s|\d+ |.*no tests to run)"
 )
 _IDLE_MAKE = re.compile(
-    r"^g?make: (?=.*(?:is up to date|Nothing to be done)).*[`'‘](?:test|check|lint|spec|e2e|verify)[\w-]*['’]"
+    r"^g?make: (?=.*(?:is up to date|Nothing to be done)).*[`'‘]((?:test|check|lint|spec|e2e|verify)[\w-]*)['’]"
 )
 _NOT_OF_A_SCRIPT = re.compile(r"(?m)^npm (?:notice|warn|WARN).*|^Scope: .*")
 _CRASH = re.compile(
@@ -50,14 +62,45 @@ _CRASH = re.compile(
 _ASKS_WHETHER_IT_LOADS = re.compile(r"(?:python[\d.]*|node) (?:-[cep] |--check|-m \w*compile)")
 
 
-def doubts(text: str, outputs: Sequence[str]) -> Iterator[str]:
+def doubts(text: str, outputs: Sequence[str], folder: Path) -> Iterator[Doubt]:
     """A script or a wrapper can lose a status where the text itself shows nothing of it.
 
     The outputs are the standard one and that of errors.
     """
     plain = [_COLOUR.sub("", output) for output in outputs]
-    ends = [line for output in plain for line in output.splitlines()[-_SUMMARY_LINES:]]
-    ends = [line.strip(" =") for line in ends if len(line) <= _LONGEST_SUMMARY]
+    ends = _ends(outputs)
+    yield from map(Doubt, _of_lost_failures(text, plain, ends))
+    if idle := next(filter(None, map(_IDLE_MAKE.search, ends)), None):
+        # A file of that name may be the stamp of an earlier run.
+        is_hidden = re.fullmatch(statuses.CHECKING_TARGET, idle[1]) and (folder / idle[1]).is_dir()
+        yield Doubt(
+            f'printed "{idle.string}", so it ran nothing; give the target a recipe, and declare it .PHONY',
+            _if_certain(bool(is_hidden), text),
+        )
+    yield from _of_no_test(text, plain, ends)
+
+
+def may_mean_a_failure(text: str) -> bool:
+    return bool(_MAY_MEAN_A_FAILURE.search(text))
+
+
+def failed_tests(text: str, outputs: Sequence[str]) -> str:
+    """The line in which a runner counts them, unless the text may be about just that."""
+    if may_mean_a_failure(text):
+        return ""
+    return next(filter(_FAILED.search, _ends(outputs)), "")
+
+
+def _ends(outputs: Sequence[str]) -> list[str]:
+    lines = [_COLOUR.sub("", output).splitlines()[-_SUMMARY_LINES:] for output in outputs]
+    return [line.strip(" =") for end in lines for line in end if len(line) <= _LONGEST_SUMMARY]
+
+
+def _if_certain(is_certain: bool, text: str) -> Weight:
+    return "error" if is_certain and not may_mean_a_failure(text) else "pass"
+
+
+def _of_lost_failures(text: str, plain: Sequence[str], ends: Sequence[str]) -> Iterator[str]:
     if not _MAY_MEAN_A_FAILURE.search(text):
         for line in [one for one in ends if _FAILED.search(one) or _NOT_FOUND.match(one)][:1]:
             yield f'printed "{line}" and succeeded; have its script pass that on, as with set -e'
@@ -72,14 +115,23 @@ def doubts(text: str, outputs: Sequence[str]) -> Iterator[str]:
         and not _SILENCED.search(text)
     ):
         yield "printed nothing, so --if-present may have found no such script; leave that out"
-    if idle := next(filter(_IDLE_MAKE.search, ends), None):
-        yield f'printed "{idle}", so it ran nothing; give the target a recipe, and declare it .PHONY'
+
+
+def _of_no_test(text: str, plain: Sequence[str], ends: Sequence[str]) -> Iterator[Doubt]:
     if any(_SOME_TEST.search(_ALL_SKIPPED.sub("", output)) for output in plain):
         return
+    is_whole = all(len(output) < _SURELY_WHOLE for output in plain)
+    wants_tests = is_whole and not _MAY_MEAN_NO_TEST.search(text)
     if empty := next(filter(_NO_TEST.search, ends), None):
-        yield f'printed "{empty}", so it tested nothing; check its folder and its filter'
-    elif any(map(_ALL_SKIPPED.search, plain)):
-        yield "skipped every test; check its filter, and the variables that the tests need"
+        yield Doubt(
+            f'printed "{empty}", so it tested nothing; check its folder and its filter',
+            _if_certain(wants_tests and any(map(_BY_A_RUNNER.match, ends)), text),
+        )
+    elif skipped := next(filter(None, map(_ALL_SKIPPED.search, plain)), None):
+        yield Doubt(
+            "skipped every test; check its filter, and the variables that the tests need",
+            _if_certain(wants_tests and not _BARE_COUNT.fullmatch(skipped[0]), text),
+        )
 
 
 def crashes(statements: Sequence[Statement], outputs: Sequence[str]) -> Iterator[str]:

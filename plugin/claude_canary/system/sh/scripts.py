@@ -10,7 +10,8 @@ from pathlib import Path
 
 from claude_canary.errors import CanaryError
 from claude_canary.system import files
-from claude_canary.system.sh import statuses, syntax
+from claude_canary.system.sh import outputs, statuses, syntax
+from claude_canary.system.sh.findings import Doubt
 from claude_canary.system.sh.syntax import Statement
 
 _CALL = re.compile(r"(?:(?:ba)?sh ([\w./-]+)|([\w.-]*/[\w./-]+\.sh))(?: |$)")
@@ -27,16 +28,30 @@ _HEEDS_FAILURES = re.compile(
 )
 
 
-def doubts(statements: Sequence[Statement], folder: Path) -> Iterator[str]:
+def doubts(statements: Sequence[Statement], folder: Path, failed: str) -> Iterator[Doubt]:
+    """`failed` is what the text printed of tests that failed."""
     for command in syntax.all_commands(statements):
         line = " ".join(command.words)
         if move := _MOVE.fullmatch(line):
             folder /= move[1]
         if (module := _PYTHON.match(line)) and _only_defines_tests(folder / module[1]):
-            yield f"runs {module[1]}, which defines tests and calls none; run it with pytest"
-        call = _CALL.match(line)
-        if call and _loses_failures(folder / (call[1] or call[2])):
-            yield f"runs {call[1] or call[2]}, which goes on after a failure; start that with set -e"
+            yield Doubt(f"runs {module[1]}, which defines tests and calls none; run it with pytest")
+        if call := _CALL.match(line):
+            yield from _of_a_script(call[1] or call[2], folder, failed)
+
+
+def _of_a_script(name: str, folder: Path, failed: str) -> Iterator[Doubt]:
+    try:
+        source = files.read_text(folder / name, files.MIB)
+    except CanaryError:
+        return
+    if not _loses_failures(source):
+        return
+    doubt = f"runs {name}, which goes on after a failure; start that with set -e"
+    if failed and not outputs.may_mean_a_failure(source):
+        yield Doubt(f'printed "{failed}" and {doubt}', "fail")
+    else:
+        yield Doubt(doubt)
 
 
 def _only_defines_tests(script: Path) -> bool:
@@ -49,13 +64,11 @@ def _only_defines_tests(script: Path) -> bool:
     return False
 
 
-def _loses_failures(script: Path) -> bool:
-    with suppress(CanaryError):
-        source = files.read_text(script, files.MIB)
-        if not _HEEDS_FAILURES.search(source):
-            statements = syntax.parse(source) or ()
-            return statuses.hides_all_but_the_last([one for one in statements if _is_work(one)])
-    return False
+def _loses_failures(source: str) -> bool:
+    if _HEEDS_FAILURES.search(source):
+        return False
+    statements = syntax.parse(source) or ()
+    return statuses.hides_all_but_the_last([one for one in statements if _is_work(one)])
 
 
 def _is_work(statement: Statement) -> bool:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from claude_canary.system.sh import denials, statuses
+from claude_canary.system.sh.findings import Weight
 from claude_canary.system.sh.syntax import Command, Pipeline, Statement, all_commands
 from claude_canary.system.sh.wraps import Probe
 
@@ -185,7 +186,8 @@ def _of_a_silent_make(make: Command) -> Iterator[Probe]:
         target = silent[1]
         plain = f"grep -qx '{target}: *' [Mm]akefile && ! grep -E 'PHONY.*({target}|[$\\])|include' [Mm]akefile"
         doubt = f"ran nothing, as make takes {target} for the file or folder; declare it .PHONY"
-        yield Probe([make], "reached", doubt, f"[ -e {target} ] && {plain}")
+        verdict: Weight = "error" if re.fullmatch(statuses.CHECKING_TARGET, target) else "pass"
+        yield Probe([make], "reached", doubt, f"[ -e {target} ] && {plain}", verdict)
 
 
 def _pattern(search: Command) -> str:

@@ -18,6 +18,9 @@ _NO_SUCH_PATH = {
 _SEARCHED_VARIABLE = re.compile(r'grep(?: -[a-zA-Z]+)* "\$\{?([A-Z][A-Z0-9_]*)\}?"')
 _PRINTS_ITS_ANSWER = re.compile(r"""jq(?: -r)? ["']?\.\w[\w.]*["']? \S+$|wc -l$""")
 _QUOTED_GLOB = re.compile(r"""\S+ .* != (["'])\*.*\*\1(?: \]\]?)?""")
+_RUNS_CHECKS = re.compile(
+    rf"(?:(?:npm|pnpm|yarn|bun|make|go|cargo)(?: run)? {statuses.CHECKING_TARGET}|pytest)(?: |$)"
+)
 _QUIET_SEARCH = re.compile(r"grep(?: -\w+)* -\w*q")
 _DENIALS = ("! grep ", r"(?:! (?:test|\[)|(?:test|\[) !) -[efd] ")
 _NO_GLOB = 'a * is plain text there, so use "! grep"'
@@ -123,6 +126,32 @@ def doubts(statements: Sequence[Statement], source: str) -> Iterator[str]:
         tests_the_status = following and "$?" in " ".join(following.first.words)
         if tests_the_status and statuses.is_shrugged_off(statement):
             yield 'reads the status of "true"; write "|| status=$?"'
+
+
+def only_lists(statements: Sequence[Statement]) -> bool:
+    """As `git status` does. With `|| true` it is not meant as a check."""
+    if any(one.joiners or one.pipelines[0].is_negated for one in statements):
+        return False
+    commands = [one for one in all_commands(statements) if not statuses.is_remark(one)]
+    return bool(commands) and all(map(statuses.only_lists, commands))
+
+
+def excuses_all(statements: Sequence[Statement]) -> bool:
+    """Whether each statement ends in `|| true` or `|| exit 0`, and nothing before that can end the text."""
+    for statement in statements:
+        if statement.joiners[-1:] != ["||"] or dead_ends.complaints(statement):
+            return False
+        if statement.last.opener or not statuses.cannot_fail(statement.last):
+            return False
+    return not any(map(statuses.ends_in_failure, all_commands(statements)))
+
+
+def excuses_a_check(statement: Statement) -> bool:
+    """As `npm test || true` does, and `docker compose down || true` does not."""
+    excused = statement.pipelines[-2].commands[-1]
+    if statuses.is_search(excused) or statuses.is_test(excused):
+        return True
+    return bool(_RUNS_CHECKS.match(" ".join(excused.words)))
 
 
 def _can_fail(statement: Statement) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from claude_canary.system.sh.syntax import Command, Statement, parts
 
 COULD_NOT_RUN = "126 127"
+CHECKING_TARGET = r"(?:test|check|lint|spec|e2e|verify)s?"  # of make
 
 _SETTING = re.compile(r"[A-Za-z_]\w*\+?=")
 _USUAL_FOLDER = re.compile(r"^(?:/usr)?/bin/")
@@ -42,6 +43,12 @@ _REPORT = re.compile(
     r"|(?:npx )?(?:prettier|black|isort|ruff format|(?:cargo|go|terraform) fmt)"
     r"(?!.* (?:--?check|-[cl] |--list-d|--diff))) ",
     re.DOTALL,
+)
+# Not with an operand whose absence is an error, as in `git diff v1` or `find dist`.
+_ONLY_LISTS = re.compile(
+    r"(?:git (?:status|ls-files(?!.*--error-unmatch)|stash list|(?:branch|tag) (?:-l|--list))(?: .*)?"
+    r"|git diff(?: --(?:stat|name-only|name-status|cached|staged)| HEAD)*(?: -- .*)?"
+    r"|find \. -(?!.*-(?:exec|ok|delete|fp|fls)).*|gofmt -l \.) "
 )
 _SHOWS_A_FILE = re.compile(r"(?:cat|head|tail) ")
 _SHRUG = re.compile(r"(?:true|:) ")
@@ -174,6 +181,12 @@ def only_reports(command: Command) -> bool:
     """Whether it lists or mends what it finds, and succeeds either way."""
     line = _line(command)
     return bool(_PRINT.match(line) or _REPORT.match(line))
+
+
+def only_lists(command: Command) -> bool:
+    """Whether it changes nothing, and succeeds whatever it lists."""
+    does_more = command.substitutions or command.redirections
+    return bool(_ONLY_LISTS.fullmatch(_line(command))) and not does_more
 
 
 def jumps(command: Command) -> bool:

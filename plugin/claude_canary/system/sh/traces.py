@@ -9,6 +9,7 @@ from pathlib import Path
 
 from claude_canary.system.sh import dead_ends, demands, denials, second_looks, statuses
 from claude_canary.system.sh.demands import Text
+from claude_canary.system.sh.findings import Doubt, Weight
 from claude_canary.system.sh.syntax import Command, Statement, all_statements, parts
 from claude_canary.system.sh.wraps import Probe, Wrap
 
@@ -16,6 +17,10 @@ _CHECKS_NOTHING = ("cd", "cat", "head", "tail", "cp", "mv", "ln", "read", "wait"
 _LOOKS_AFTER_JOBS = re.compile(r"\$!|kill|\b(?:wait|jobs)\b")
 _TAKES_ANY_TEXT = re.compile(r"(?:test|\[\[?) (?:-n |! -z |.* != )")
 _SUCCESS = re.compile(r"(?i)pass|\bok\b|success|\b0 (?:fail|error)")
+# Not with -q or -m, which close the pipe and so can cause the failure; nor with a count, which may allow for one.
+_ASKS_ONLY_FOR_SUCCESS = re.compile(
+    r"""(?i)grep(?: -[EFiw]+)* ["']?(?:pass(?:ed|ing)?|0 (?:failed|failures|errors))["']?"""
+)
 
 
 def probes(statements: Sequence[Statement], text: Text) -> list[Probe]:
@@ -43,10 +48,10 @@ def wraps(found: Sequence[Probe], trace: Path) -> Iterator[Wrap]:
             yield Wrap(command.start, command.end, f"{{ {before}", f"{after}; }}")
 
 
-def doubts(found: Sequence[Probe], marks: Collection[str]) -> Iterator[str]:
+def doubts(found: Sequence[Probe], marks: Collection[str]) -> Iterator[Doubt]:
     for number, probe in enumerate(found):
         if (str(number) in marks) != (probe.when == "never reached"):
-            yield probe.doubt
+            yield Doubt(probe.doubt, probe.verdict)
 
 
 def _of_skipped_work(statements: Sequence[Statement], text: Text) -> Iterator[Probe]:
@@ -120,8 +125,11 @@ def _of_failed_jobs(statements: Sequence[Statement], text: Text) -> Iterator[Pro
         return
     for job in statements:
         if job.in_background and job.last.words:
-            doubt = f'passed over a failure of {_shown(job.last, text)}, as "&" does not wait; write "&&"'
-            yield Probe([job.last], "failed", doubt)
+            cure = 'write "&&", or add || true'
+            doubt = (
+                f'passed over a failure of {_shown(job.last, text)}, as "&" does not wait; {cure}'
+            )
+            yield Probe([job.last], "failed", doubt, verdict="fail")
 
 
 def _of_a_failed_source(statement: Statement, text: Text) -> Iterator[Probe]:
@@ -139,7 +147,14 @@ def _of_a_failed_source(statement: Statement, text: Text) -> Iterator[Probe]:
             continue
         if search in denied or _SUCCESS.search(" ".join(search.words)):
             doubt = f"passed over a failure of {_shown(source, text)} before its pipe; run it apart"
-            yield Probe([source], "failed", doubt)
+            is_lost = (
+                search not in denied
+                and len(pipeline.commands) == 2
+                and ("||" not in statement.joiners or statuses.ends_in_failure(statement.last))
+                and _ASKS_ONLY_FOR_SUCCESS.fullmatch(" ".join(search.words))
+            )
+            verdict: Weight = "fail" if is_lost else "pass"
+            yield Probe([source], "failed", doubt, verdict=verdict)
 
 
 def _of_a_failed_operand(statement: Statement, text: Text) -> Iterator[Probe]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from claude_canary.system.sh.findings import Weight
 from claude_canary.system.sh.syntax import Command
 
 # A command in a pipe, a condition or $(...) has no way to end the text but to signal its shell.
@@ -25,7 +26,7 @@ _FUNCTIONS = (
     'canary_claim() { [ "$1" = 0 ] || canary_say "$2" "this does not hold; write a mere condition with if"; '
     'return "$1"; }',
     'canary_mark() { echo "$2" >>"$3" || :; return "$1"; }',
-    'canary_blame() { case $1 in 130|137|141|143) return "$1";; esac; canary_mark "$@"; }',  # no signal
+    'canary_blame() { case $1 in 124|130|137|141|143) return "$1";; esac; canary_mark "$@"; }',  # not stopped
     'canary_each() { canary_tool="$1 $2"; shift 2; '
     'for canary_file; do $canary_tool "$canary_file" || return; done; }',
     "canary_inherit() { case $canary_options in *e*) set -e;; esac; }",  # bash drops -e in $(...)
@@ -50,6 +51,7 @@ class Probe(NamedTuple):
     when: Literal["reached", "never reached", "failed"]
     doubt: str
     question: str = ""  # a command that must succeed there as well
+    verdict: Weight = "pass"
 
 
 def applied(wraps: Sequence[Wrap], text: str) -> str:
