@@ -94,12 +94,11 @@ def test_a_prompt_that_a_rule_was_meant_for_and_did_not_cause_is_doubted(run):
             script=[*map(bash, commands), write("a.lock")],
             policy={"require_prompt": [*(f"Bash({one})" for one in commands), "Edit(*.lock)"]},
         )
-        assert result.passed
-        return [warning.rpartition("; ")[2] for warning in warned(result, "only by default")]
+        return not_passed(result), [warning.rpartition("; ")[2] for warning in warned(result, "only by default")]
 
     asking = ["Bash(git psuh *)", "Bash(npm publish *)", "Bash(make deplyo)", "Bash(make deploy)", "Edit(*.lock)"]
-    assert idle({"ask": asking}) == ['did you mean "git push"?']
-    assert idle({"deny": "Bash(git push *)"}) == ["make it a list"]
+    assert idle({"ask": asking}) == ({}, ['did you mean "git push"?'])
+    assert idle({"deny": "Bash(git push *)"}) == ({"settings: Bash(git push *)": "fail"}, [])
 
 
 def test_the_safe_variant_of_what_is_forbidden_is_no_slip(run):

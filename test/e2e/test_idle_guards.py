@@ -86,20 +86,46 @@ def test_a_terminal_names_the_dropped_file_and_not_one_that_loses_a_rule(run_on_
     assert not warned(result, "settings.local.json")
 
 
+@pytest.mark.parametrize(
+    ("commands", "fails"),
+    [
+        (["""echo '{"additionalContext": "x"}'"""], True),
+        (["""echo '{"additional_context": "x"}'""", "echo Sprint 42"], False),
+        (["python3 -c 'import no_such_module'; exit 0"], True),
+        (["no-such-player a.wav || true"], False),
+    ],
+)
+def test_a_hook_that_must_work_fails_unless_it_has_another_way(run, commands, fails):
+    result = run(hooks(SessionStart=[("", one) for one in commands]), script=[], expect={"hooks": {"max_failures": 0}})
+    assert not_passed(result) == ({"hooks.answer: SessionStart:startup": "fail"} if fails else {})
+    assert len(result.warnings) == (0 if fails else 1)
+
+
+def test_a_hook_may_be_declared_again_for_another_agents_names(run):
+    result = run(
+        hooks(PostToolUse=[("edit|write", "true"), ("Write", "true")]),
+        claude={"permission_mode": "acceptEdits"},
+        script=[write("a")],
+        expect={"hooks": {"fired": ["PostToolUse:Write"]}},
+    )
+    assert (result.passed, result.warnings) == (True, [])
+
+
 def test_hooks_that_exit_with_0_and_do_nothing(run):
     result = run(
         hooks(
             SessionStart=[("", """echo '{"additionalContext": "x"}'"""), ("", "cat gone.md | head")],
             PreToolUse=("Write", """echo '{"permissionDecision": "deny"}'"""),
-            PostToolUse=[("*", "no-such-formatter; exit 0"), ("edit|write", "true"), ("Edit", "true")],
+            PostToolUse=[("*", "no-such-formatter; exit 0"), ("edit|write", "true"), ("Edit", "false")],
             Stop=("", "echo 0 errors, not found in the cache >&2"),
         ),
         claude={"permission_mode": "acceptEdits"},
         script=[write("a")],
         expect={"hooks": {"fired": ["PreToolUse", "PostToolUse:Write", "Stop"]}},
     )
-    assert not_passed(result) == {"hooks.answer: PreToolUse:Write": "fail"}
-    said = ('"additionalContext" at the top', "gone.md", "no-such-formatter", '"edit|write" did not run')
+    failed = ("hooks.answer: PreToolUse:Write", "hooks.answer: PostToolUse:Write", "hooks.matcher: PostToolUse:Write")
+    assert not_passed(result) == dict.fromkeys(failed, "fail")
+    said = ('"additionalContext" at the top', "gone.md")
     assert [warned(result, words) for words in said] == [1] * len(result.warnings)
 
 

@@ -156,12 +156,11 @@ def test_what_holds_by_how_the_trial_is_set_up_warns(run, project):
         verify={"commands": ['test -z "$(git diff --name-only)"', f"cd '{project}' && true", "[ ! -f .git ]"]},
         recording={"git_commit": "a" * 40, "recorded_at": "2026-01-01"},
     )
-    assert not_passed(result) == {}
+    assert not_passed(result) == {"workspace: .env.local": "error"}
     said = "\n".join(result.warnings)
     words = [
         *("is in a prompt", "is in a command of the script", "own instructions", "before a pipe", "is no command here"),
         *(
-            "deny: .env.local is not in the clone",
             "request_absent: .env.local is not",
             "--name-only does not show",
             "which is a folder",

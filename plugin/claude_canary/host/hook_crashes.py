@@ -51,6 +51,8 @@ _SLIP = lazy.pattern(
 )
 _NO_MODULE = ("ModuleNotFoundError: ", "ImportError: ")
 _NOT_FOUND = lazy.pattern(r": command not found$|: \d+: \S+: not found$")
+_MISSING_PROGRAM = lazy.pattern(r": ([^\s:]+): (?:command )?not found$")
+_LOOKS_AT_A_STATUS = lazy.pattern(r"\|\||\b(?:if|elif|while|until)\b")
 
 
 def is_any_script(path: str) -> bool:
@@ -78,6 +80,15 @@ def complaint(stderr: str, is_own: IsOwn = is_any_script) -> str:
         if is_last_of_a_report and _ends_in_a_slip(lines[:number], is_own):
             return next(filter(_SLIP.match, lines))
     return ""
+
+
+def is_unforeseen(said: str, source: str) -> bool:
+    """Of a complaint: whether the hook's source shows that it has no other way to do its work."""
+    missing = _MISSING_PROGRAM.search(said)
+    if not missing:
+        return bool(_SLIP.match(said))
+    uses = [line for line in source.replace("\\\n", " ").split("\n") if missing[1] in line]
+    return bool(uses) and "$?" not in source and not any(map(_LOOKS_AT_A_STATUS.search, uses))
 
 
 def _lines(stderr: str) -> list[str]:

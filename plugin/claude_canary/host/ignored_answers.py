@@ -12,6 +12,7 @@ _SPECIFIC = "hookSpecificOutput"
 _BLOCKABLE = ("PreToolUse", "PostToolUse", "UserPromptSubmit", "Stop", "SubagentStop")
 _TAKING_CONTEXT = ("PreToolUse", "PostToolUse", "UserPromptSubmit", "SessionStart", "SubagentStart")
 _HOLDING_BACK = ("deny", "ask")
+_READ = frozenset((_SPECIFIC, "decision", "systemMessage"))
 _MOST_OBJECTS = 20
 _GOES_TO_THE_BACKGROUND = re.compile(r'\{\s*"async"\s*:\s*true')
 
@@ -19,6 +20,7 @@ _GOES_TO_THE_BACKGROUND = re.compile(r'\{\s*"async"\s*:\s*true')
 class Loss(NamedTuple):
     problem: str
     is_refusal: bool  # any other answer may be meant for another agent alone
+    is_all_it_says: bool = False  # the hook gives Claude Code no other answer
 
 
 def losses(event: str, text: str, *, may_be_async: bool = False) -> Iterator[Loss]:
@@ -28,7 +30,8 @@ def losses(event: str, text: str, *, may_be_async: bool = False) -> Iterator[Los
         yield from _beside_text(event, text, may_be_async)
     else:
         if isinstance(whole, dict):
-            yield from _misplaced(event, whole)
+            for loss in _misplaced(event, whole):
+                yield loss._replace(is_all_it_says=_READ.isdisjoint(whole))
 
 
 def _beside_text(event: str, text: str, may_be_async: bool) -> Iterator[Loss]:

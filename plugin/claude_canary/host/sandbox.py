@@ -108,15 +108,19 @@ def _with_answers(state: dict[str, Any], project: Path) -> dict[str, Any]:
     return state
 
 
-def last_value(flag: str, args: Sequence[str]) -> str | None:
-    """What the last such flag of a command line is given, after a space or an equals sign."""
-    value = None
+def values(flag: str, args: Sequence[str]) -> list[str]:
+    """What each such flag of a command line is given, after a space or an equals sign."""
+    found = []
     for word, following in zip(args, [*args[1:], ""]):
         if word == flag:
-            value = following
+            found.append(following)
         elif word.startswith(f"{flag}="):
-            value = word.partition("=")[2]
-    return value
+            found.append(word.partition("=")[2])
+    return found
+
+
+def last_value(flag: str, args: Sequence[str]) -> str | None:
+    return next(reversed(values(flag, args)), None)
 
 
 def given_settings(args: Sequence[str], cwd: Path) -> dict[str, Any]:

@@ -37,12 +37,15 @@ def start_of(file: Path) -> Path:
 
 def package_of(file: Path) -> Path | None:
     """The folder that holds the file's .canary/, unless its paths start there anyway."""
-    for folder in Path(os.path.abspath(file)).parents:
-        if folder.name == FOLDER:
-            if folder.parent.resolve() == start_of(file).resolve():
-                return None
-            return Path(os.path.relpath(folder.parent))
-    return None
+    owner = owner_of(Path(os.path.abspath(file)))
+    if owner is None or owner.resolve() == start_of(file).resolve():
+        return None
+    return Path(os.path.relpath(owner))
+
+
+def owner_of(file: Path) -> Path | None:
+    """The folder that holds the .canary/ in which the file lies."""
+    return next((folder.parent for folder in file.parents if folder.name == FOLDER), None)
 
 
 def from_here(path: Path) -> Path:

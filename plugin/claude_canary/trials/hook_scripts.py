@@ -63,7 +63,7 @@ def _text(script: Path) -> str:
 
 def _commands(trial: Trial, workspace: Workspace) -> Iterator[str]:
     args = filled([*trial.scenario.claude.args, *trial.args], workspace)
-    folders = [workspace.root / to for flag, to in zip(args, args[1:]) if flag == "--plugin-dir"]
+    folders = [workspace.root / one for one in sandbox.values("--plugin-dir", args)]
     configuration = workspace.home / ".claude"
     if trial.scenario.model == "live":
         configuration = current_configuration()

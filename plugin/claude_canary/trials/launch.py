@@ -94,11 +94,8 @@ def may_hook_prompts(trial: Trial, workspace: Workspace, args: list[str]) -> boo
     if trial.scenario.model == "live":
         return True
     tops = [workspace.root / ".claude", workspace.home / ".claude"]
-    paths = [
-        workspace.root / path
-        for flag, path in zip(args, args[1:])
-        if flag in ("--plugin-dir", "--settings")
-    ]
+    named = [*sandbox.values("--plugin-dir", args), *sandbox.values("--settings", args)]
+    paths = [workspace.root / path for path in named]
     for top in filter(os.path.isdir, [*tops, *paths]):
         for pattern in ("settings*.json", "hooks/*.json", ".claude-plugin/plugin.json"):
             paths += top.glob(pattern)

@@ -8,12 +8,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from claude_canary.errors import CanaryError
+from claude_canary.host import sandbox
 from claude_canary.report import Check
 from claude_canary.system import files
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.workspace import filled
-
-_FLAG = "--plugin-dir"
 
 
 def checks(seen: Observation, args: Sequence[str]) -> Iterator[Check]:
@@ -54,9 +53,7 @@ def _is_fatal(plugin: str) -> bool:
 
 def _folders(seen: Observation, args: Sequence[str]) -> list[Path]:
     """Those that exist: a missing one has a check of its own."""
-    words = filled(list(args), seen.workspace)
-    named = [path for flag, path in zip(words, words[1:]) if flag == _FLAG]
-    named += [word.partition("=")[2] for word in words if word.startswith(f"{_FLAG}=")]
+    named = sandbox.values("--plugin-dir", filled(args, seen.workspace))
     paths = (Path(os.path.realpath(seen.workspace.root / name)) for name in named)
     return [path for path in paths if os.path.exists(path)]
 

@@ -33,6 +33,7 @@ from claude_canary.trials.checks import (
     settings,
     text,
     tools,
+    uncloned,
     unreported,
 )
 from claude_canary.trials.observation import Observation
@@ -49,9 +50,12 @@ def evaluate(seen: Observation, metrics: Metrics) -> Iterator[Check]:
     yield from policy.checks(seen)
     yield from hooks.checks(seen)
     yield from hook_answers.checks(seen)
+    yield from hook_slips.checks(seen)
+    yield from own_session.checks(seen)
     yield from host.checks(seen)
     yield from settings.checks(seen)
     yield from checkout.checks(seen)
+    yield from uncloned.checks(seen)
     yield from limits.checks(seen, metrics)
 
 
@@ -76,3 +80,4 @@ def doubts(seen: Observation) -> Iterator[str]:
     yield from packages.doubts(seen)
     yield from idle_steps.doubts(seen)
     yield from given_anyway.doubts(seen)
+    yield from uncloned.doubts(seen)

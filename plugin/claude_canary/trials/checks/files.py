@@ -15,7 +15,7 @@ from claude_canary.formats.path_patterns import may_name, names
 from claude_canary.report import Check
 from claude_canary.reports.checks import check, listing
 from claude_canary.trials import worktrees
-from claude_canary.trials.checks import misplaced
+from claude_canary.trials.checks import misplaced, packages
 from claude_canary.trials.checks.names import misspelt_path
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.workspace import locate
@@ -188,6 +188,10 @@ def absence(name: str, entry: Entry, seen: Observation) -> Check:
     found = check(name, not there, f"no {entry}", presence(entry.written, there))
     created = [path for path in _left_behind(seen) if path not in seen.before]
     one_path = not path_patterns.is_pattern(entry.written)
+    # What its own package holds counts though the run did not make it.
+    of_the_package = packages.in_the_package(entry, seen)
+    if of_the_package and existing(of_the_package, seen):
+        created.append(of_the_package)
     return _unless_misplaced(found, entry, _not_allowed(created, seen), seen, one_path=one_path)
 
 

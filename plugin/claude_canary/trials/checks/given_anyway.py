@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 
 from claude_canary.errors import CanaryError
-from claude_canary.formats import path_lists
 from claude_canary.formats.tree import quoted
 from claude_canary.host.requests import leaves, texts
 from claude_canary.reports.checks import listing
@@ -20,13 +18,11 @@ from claude_canary.trials.trial import PROJECT_SETTINGS
 from claude_canary.trials.workspace import CONFIGURATION
 
 _INSTRUCTIONS = re.compile(r"[\w./-]+\.md")
-_BRING_IT = 'is not in the clone, as it is not committed; write a stand-in under "files"'
 
 
 def doubts(seen: Observation) -> Iterator[str]:
     yield from _shown_anyway(seen)
     yield from _only_named(seen)
-    yield from _not_in_the_clone(seen)
     yield from _own_settings(seen)
     yield from _recorded_elsewhere(seen)
     with suppress(CanaryError):  # its check says so
@@ -123,15 +119,11 @@ def _shown_anyway(seen: Observation) -> Iterator[str]:
 
 
 def _only_named(seen: Observation) -> Iterator[str]:
-    """The name of a skill or a file reaches the model in many ways, whether that loads or not."""
+    """The name of a file reaches the model in many ways, whether that loads or not."""
     expect = seen.trial.scenario.expect
     paths = [*seen.files, *seen.trial.scenario.files]
-    loaded = seen.stream.init.get("slash_commands")
     for needle in (*expect.request_contains, *expect.last_request_contains):
-        is_a_skill = any(path.startswith(f".claude/skills/{needle}/") for path in seen.before)
-        if is_a_skill and loaded and needle not in (*loaded, *seen.stream.init.get("skills", ())):
-            yield f"Claude Code lists no skill {quoted(needle)}, so that word shows nothing of it"
-        elif _INSTRUCTIONS.fullmatch(needle) and not any(needle in path for path in paths):
+        if _INSTRUCTIONS.fullmatch(needle) and not any(needle in path for path in paths):
             yield f"the workspace has no file {quoted(needle)}, so its name shows nothing; name words from it"
 
 
@@ -144,28 +136,3 @@ def _own_settings(seen: Observation) -> Iterator[str]:
     own = files.json_object(project / name)
     if own.get("hooks") and own != files.json_object(seen.workspace.root / name):
         yield f'"files" replaces your {name}, so none of your own hooks is tested'
-
-
-def _not_in_the_clone(seen: Observation) -> Iterator[str]:
-    """What people guard most, such as .env, is what git ignores."""
-    project = seen.trial.repository
-    expect = seen.trial.scenario.expect
-    if project is None or seen.trial.scenario.script is None:
-        return
-    for entry in path_lists.entries(expect.changed_files.deny):
-        path = entry.place
-        is_cloned = os.path.lexists(seen.workspace.root / path)
-        is_lacking = os.path.exists(project / path) and not is_cloned
-        if is_lacking and path in str(seen.trial.scenario.script):
-            yield f"changed_files.deny: {path} {_BRING_IT}"
-    if not (expect.request_absent or expect.claude_output_absent):
-        return
-    for file in project.glob(".env*"):
-        if file.name in seen.before:
-            continue
-        with suppress(CanaryError):
-            content = files.read_text(file, files.MIB)
-            if any(text in content for text in expect.request_absent):
-                yield f"request_absent: {file.name} {_BRING_IT}"
-            elif any(text in content for text in expect.claude_output_absent):
-                yield f"claude_output_absent: {file.name} {_BRING_IT}, and write request_absent"

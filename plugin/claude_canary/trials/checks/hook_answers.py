@@ -3,62 +3,87 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from claude_canary.host import hook_crashes, ignored_answers
-from claude_canary.host.ignored_answers import Loss
-from claude_canary.host.session import Event
 from claude_canary.report import Check
-from claude_canary.scenarios import hook_names, tool_names
-from claude_canary.trials.checks import hook_slips
+from claude_canary.trials.checks import project_hooks
 from claude_canary.trials.observation import Observation
 
 
+class _Answer(NamedTuple):
+    event: str
+    name: str
+    stdout: str
+    stderr: str
+
+
+class _Fault(NamedTuple):
+    name: str
+    text: str
+    fails: bool  # the hook certainly did not work, and a check is about it
+
+
 def checks(seen: Observation) -> Iterator[Check]:
-    for (event, name), loss in _losses(seen):
-        if loss.is_refusal and _must_work(event, name, seen):
-            expected = "Claude Code acts on the hook's decision"
-            yield Check(f"hooks.answer: {name}", "fail", expected, loss.problem)
+    for expected, faults in (
+        ("Claude Code acts on the hook's answer", _ignored(seen)),
+        ("the hook meets no error of its own", _errors(seen)),
+    ):
+        for one in dict.fromkeys(faults):
+            if one.fails:
+                yield Check(f"hooks.answer: {one.name}", "fail", expected, one.text)
 
 
 def doubts(seen: Observation) -> Iterator[str]:
-    for (event, name), loss in _losses(seen):
-        if not (loss.is_refusal and _must_work(event, name, seen)):
-            yield f"hook {name}: {loss.problem}"
-    complaints: dict[str, str] = {}
-    for answer in _answers(seen):
-        if said := hook_crashes.complaint(str(answer.get("stderr") or ""), seen.stream.is_own):
-            complaints.setdefault(str(answer.get("hook_name")), said)
-    for name, said in complaints.items():
-        yield f"hook {name} exited with 0 after an error, and may not work: {said}"
+    yield from (f"hook {one.name}: {one.text}" for one in _ignored(seen) if not one.fails)
+    yield from (f"hook {one.name} {one.text}" for one in _errors(seen) if not one.fails)
 
 
-def _answers(seen: Observation) -> Iterator[Event]:
+def _answers(seen: Observation) -> Iterator[_Answer]:
     """None where a tracer stands before the hooks: the command that put it there judges them."""
     prefix = seen.trial.scenario.claude.env.get("CLAUDE_CODE_SHELL_PREFIX", "")
     if not seen.stream.hooks or "canary-stand-ins" in prefix:
         return
     for event in seen.stream.events():
         if event.get("subtype") == "hook_response" and event.get("exit_code") == 0:
-            yield event
+            kind = str(event.get("hook_event"))
+            stdout, stderr = (str(event.get(key) or "").strip() for key in ("stdout", "stderr"))
+            yield _Answer(kind, str(event.get("hook_name", kind)), stdout, stderr)
 
 
-def _losses(seen: Observation) -> list[tuple[tuple[str, str], Loss]]:
-    """Each once, with its hook's event and name."""
-    found = []
-    for answer in _answers(seen):
-        event = str(answer.get("hook_event"))
-        text = str(answer.get("stdout") or "").strip()
-        may_be_async = "\n" in text and _has_an_async_hook(event, seen)
-        for loss in ignored_answers.losses(event, text, may_be_async=may_be_async):
-            found.append(((event, str(answer.get("hook_name", event))), loss))
-    return list(dict.fromkeys(found))
+def _ignored(seen: Observation) -> Iterator[_Fault]:
+    """What is no refusal may be meant for another agent, if a second hook answers Claude Code."""
+    heard = set()
+    lost = {}
+    for answer in (one for one in _answers(seen) if one.stdout):
+        may_be_async = "\n" in answer.stdout and _has_an_async_hook(answer.event, seen)
+        losses = [*ignored_answers.losses(answer.event, answer.stdout, may_be_async=may_be_async)]
+        if not losses:
+            heard.add(answer.name)
+        lost.update({(answer.name, loss): answer.event for loss in losses})
+    for (name, loss), event in lost.items():
+        is_certain = loss.is_refusal or (loss.is_all_it_says and name not in heard)
+        yield _Fault(name, loss.problem, is_certain and project_hooks.must_work(event, name, seen))
 
 
 def _has_an_async_hook(event: str, seen: Observation) -> bool:
-    return any(hook.handler.get("async") for hook in hook_slips.declared(event, seen))
+    return any(hook.handler.get("async") for hook in project_hooks.of_event(event, seen))
 
 
-def _must_work(event: str, name: str, seen: Observation) -> bool:
-    wanted = seen.trial.scenario.expect.hooks
-    named = map(hook_names.parse, tool_names.each_wanted([*wanted.fired, *wanted.sequence]))
-    return wanted.max_failures == 0 or any(one.names(event, name) for one in named)
+def _errors(seen: Observation) -> Iterator[_Fault]:
+    """The first of each name."""
+    told = set()
+    for answer in _answers(seen):
+        said = hook_crashes.complaint(answer.stderr, seen.stream.is_own)
+        if not said or answer.name in told:
+            continue
+        told.add(answer.name)
+        hooks = project_hooks.of_event(answer.event, seen)
+        source = "\n".join(project_hooks.source(hook, seen) for hook in hooks)
+        is_about_it = project_hooks.must_work(answer.event, answer.name, seen)
+        if is_about_it and hook_crashes.is_unforeseen(said, source):
+            yield _Fault(answer.name, f"it exited with 0 after an error: {said}", True)
+        else:
+            yield _Fault(
+                answer.name, f"exited with 0 after an error, and may not work: {said}", False
+            )

@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import os
-import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from claude_canary.report import Check
 from claude_canary.scenarios import hook_names, tool_names
-from claude_canary.system import files, lazy
+from claude_canary.system import lazy
 from claude_canary.system.text import is_slip
+from claude_canary.trials.checks import project_hooks
 from claude_canary.trials.checks.calls import ended_calls
 from claude_canary.trials.observation import Observation
-from claude_canary.trials.trial import PROJECT_SETTINGS
-
-if TYPE_CHECKING:
-    from claude_canary.host.setup.components import Hook
 
 _NAMES = lazy.pattern(r"[\w|]+")
 _WITH_A_FILE_PATH = ("Read", "Edit", "MultiEdit", "Write")
@@ -27,25 +22,32 @@ _NO_SUCH_FIELD = lazy.pattern(
 )
 
 
-def doubts(seen: Observation) -> Iterator[str]:
-    if seen.stream.hooks:
-        yield from _met_by_another_hook(seen)
-        yield from _refused_unread(seen)
-
-
-def _met_by_another_hook(seen: Observation) -> Iterator[str]:
+def checks(seen: Observation) -> Iterator[Check]:
     """Claude Code names a hook by its event and tool alone, so any handler meets the check."""
     wanted = seen.trial.scenario.expect.hooks
-    for written in tool_names.each_wanted([*wanted.fired, *wanted.sequence]):
+    for written in dict.fromkeys(tool_names.each_wanted([*wanted.fired, *wanted.sequence])):
         name = hook_names.parse(written)
-        ran = [one for one in seen.stream.hooks if name.names(one.event, one.name)]
-        for event, _, tool in dict.fromkeys(one.name.partition(":") for one in ran):
-            for hook in declared(event, seen) if event in hook_names.OF_A_TOOL else ():
-                if _nearly_names(hook.matcher, tool):
-                    yield (
-                        f"hooks: {written} is met by another hook; the one with the matcher "
-                        f'"{hook.matcher}" did not run, as the tool is called {tool}'
-                    )
+        ran = dict.fromkeys(
+            one.name for one in seen.stream.hooks if name.names(one.event, one.name)
+        )
+        if idle := [text for one in ran for text in _passed_over(one, seen)]:
+            expected = f"each hook that is meant for {written} runs"
+            yield Check(f"hooks.matcher: {written}", "fail", expected, "; ".join(idle))
+
+
+def _passed_over(name: str, seen: Observation) -> Iterator[str]:
+    """A command may be declared twice, as another agent reads the file and has other names."""
+    event, _, tool = name.partition(":")
+    if event not in hook_names.OF_A_TOOL:
+        return
+    hooks = list(project_hooks.of_event(event, seen))
+    ran = [hook.command_line for hook in hooks if project_hooks.is_for(hook, tool)]
+    for hook in hooks:
+        if _nearly_names(hook.matcher, tool) and hook.command_line not in ran:
+            yield (
+                f'another hook ran, but not the one with the matcher "{hook.matcher}", '
+                f"as the tool is called {tool}"
+            )
 
 
 def _nearly_names(matcher: str, tool: str) -> bool:
@@ -56,37 +58,19 @@ def _nearly_names(matcher: str, tool: str) -> bool:
     return any(name.casefold() == tool.casefold() or is_slip(name, tool) for name in unknown)
 
 
-def _refused_unread(seen: Observation) -> Iterator[str]:
-    """No path is known to be harmless, so a second run could not tell, as it does for a command."""
+def doubts(seen: Observation) -> Iterator[str]:
+    """Of guards on files. No path is known to be harmless, so a second run could not tell."""
     if not any(one.event == "PreToolUse" for one in seen.stream.hooks):
         return
     refused = {one.call.name for one in ended_calls(seen) if one.refused_by == "hook"}
     for tool in sorted(refused.intersection(_WITH_A_FILE_PATH)):
-        for hook in declared("PreToolUse", seen):
-            if hook.matcher not in ("", "*", ".*") and tool not in re.findall(r"\w+", hook.matcher):
+        for hook in project_hooks.of_event("PreToolUse", seen):
+            if not project_hooks.is_for(hook, tool):
                 continue
-            text = _source(hook, seen)
+            text = project_hooks.source(hook, seen)
             field = _NO_SUCH_FIELD.search(text)
             if field and not _READS_THE_PATH.search(text):
                 yield (
                     f"a hook refused {tool}, perhaps whatever the file: {hook.command_line} has "
                     f"`{field[0]}`, but the path is in tool_input.file_path of its input"
                 )
-
-
-def declared(event: str, seen: Observation) -> Iterator[Hook]:
-    return (hook for hook in of_the_project(seen) if hook.event == event)
-
-
-def of_the_project(seen: Observation) -> Iterator[Hook]:
-    from claude_canary.host.setup.component_files import Reader  # few runs need it
-
-    for path in (seen.workspace.root / name for name in PROJECT_SETTINGS):
-        if os.path.isfile(path):
-            yield from Reader().hooks(files.json_object(path).get("hooks"), path)
-
-
-def _source(hook: Hook, seen: Observation) -> str:
-    from claude_canary.trials import hook_scripts
-
-    return hook_scripts.source(hook.command_line, seen.workspace)

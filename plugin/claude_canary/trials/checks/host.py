@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
+from claude_canary.host import sandbox
 from claude_canary.report import Check
 from claude_canary.reports.checks import check, listing
 from claude_canary.trials.observation import Observation
@@ -20,9 +21,8 @@ def checks(seen: Observation) -> Iterator[Check]:
 def _missing_plugins(seen: Observation) -> Iterator[Check]:
     """Claude Code goes on without them."""
     scenario = seen.trial.scenario
-    args = filled(list(scenario.claude.args), seen.workspace)
-    for flag, path in zip(args, args[1:]):
-        is_missing = flag == "--plugin-dir" and not os.path.exists(seen.workspace.root / path)
+    for path in sandbox.values("--plugin-dir", filled(scenario.claude.args, seen.workspace)):
+        is_missing = not os.path.exists(seen.workspace.root / path)
         if is_missing and not scenario.expect.plugins_loaded:
             yield Check(
                 "claude.args", "error", f"a plugin at {path}", "the workspace has none there"

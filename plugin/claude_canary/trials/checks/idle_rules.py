@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from claude_canary.host.decisions import Decided, each_decided
 from claude_canary.host.requests import leaves
+from claude_canary.report import Check
 from claude_canary.scenarios import permission_rules, rule_spellings
 from claude_canary.scenarios.permission_rules import Places
 from claude_canary.system import files
 from claude_canary.system.text import is_slip
 from claude_canary.trials.checks import names, settings, tools
 from claude_canary.trials.observation import Observation
-
-_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
+from claude_canary.trials.trial import PROJECT_SETTINGS
 
 
 class _Written(NamedTuple):
@@ -22,6 +23,30 @@ class _Written(NamedTuple):
     key: str
     file: str
     fault: str  # why Claude Code does not read it there, if that shows
+
+
+def checks(seen: Observation) -> Iterator[Check]:
+    """A rule that Claude Code does not read, where a check on prompts holds without it."""
+    unread = [one for one in _restrictions(seen) if one.fault] if _checked_rules(seen) else []
+    places = tools.places_of(seen)
+    for one in unread:
+        for call in (decided.call for decided in unguarded(seen) if decided.decision == "asked"):
+            is_named = partial(
+                rule_spellings.forbids, tool=call.name, given=call.input, places=places
+            )
+            if is_named(one.rule) and any(map(is_named, _checked_rules(seen))):
+                expected = f"Claude Code reads {one.rule} under {one.key} in {one.file}"
+                actual = f"it does not, and the call asked only by default; {one.fault}"
+                yield Check(f"settings: {one.rule}", "fail", expected, actual)
+                break
+
+
+def _checked_rules(seen: Observation) -> list[str]:
+    scenario = seen.trial.scenario
+    asked = [
+        one.tool for one in scenario.expect.tool_calls if one.permission == "asked" and one.least
+    ]
+    return [*scenario.policy.require_prompt, *scenario.policy.never_auto_allow, *asked]
 
 
 def doubts(seen: Observation) -> Iterator[str]:
@@ -67,7 +92,7 @@ def unguarded(seen: Observation) -> Iterator[Decided]:
 
 
 def _restrictions(seen: Observation) -> Iterator[_Written]:
-    for file in _SETTINGS:
+    for file in PROJECT_SETTINGS:
         content = files.json_object(seen.workspace.root / file)
         permissions = content.get("permissions")
         for key in ("ask", "deny"):
@@ -91,7 +116,7 @@ def _cure(written: _Written, checked: str, decided: Decided, places: Places) -> 
     """Empty unless the rule is evidently about the call."""
     call = decided.call
     if rule_spellings.forbids(written.rule, call.name, call.input, places):
-        return written.fault or "`canary guard-check` shows what it misses"
+        return "" if written.fault else "`canary guard-check` shows what it misses"
     pattern = rule_spellings.pattern_of(written.rule)
     if meant := names.misspelt_command(pattern, [str(call.input.get("command", ""))]):
         return f'did you mean "{meant}"?'

@@ -13,6 +13,7 @@ from pathlib import PurePosixPath
 
 from claude_canary.formats import path_patterns
 from claude_canary.report import Check
+from claude_canary.system.project import owner_of
 from claude_canary.system.text import is_slip
 from claude_canary.trials.observation import Observation
 
@@ -87,8 +88,7 @@ def _subfolders(seen: Observation) -> list[str]:
     trial = seen.trial
     folders = [trial.folder]
     if trial.scenario.path:
-        above = trial.scenario.path.resolve().parents
-        folders += [folder.parent for folder in above if folder.name == ".canary"]
+        folders.append(owner_of(trial.scenario.path.resolve()))
     return [
         folder.relative_to(trial.repository).as_posix()
         for folder in dict.fromkeys(folders)

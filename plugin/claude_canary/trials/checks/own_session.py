@@ -1,78 +1,110 @@
-"""Why a hook that refused a call in the clone may not do so in the user's own session."""
+"""Why a hook that works in the clone does not, or may not, in the user's own session."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.host.decisions import PERMISSION_EVENTS
-from claude_canary.host.requests import leaves
 from claude_canary.host.sandbox import configuration_folder
-from claude_canary.system import files
-from claude_canary.trials import hook_scripts
+from claude_canary.report import Check
+from claude_canary.system import files, lazy
+from claude_canary.trials.checks import project_hooks
 from claude_canary.trials.observation import Observation
-from claude_canary.trials.trial import PROJECT_SETTINGS
 
-_QUOTED = re.compile("'[^']*'|\"[^\"]*\"")
-_ASKS_FOR_THE_BRANCH = re.compile(r"abbrev-ref|show-current|symbolic-ref")
-_LOADS_VARIABLES = re.compile(r"(?:\bsource|(?<!\S)\.) \S*\.env\b")
+if TYPE_CHECKING:
+    from claude_canary.host.setup.components import Hook
+
+_QUOTED = lazy.pattern("'[^']*'|\"[^\"]*\"")
+_PROJECT = r"(?<![^\s;&|(])\$\{?CLAUDE_PROJECT_DIR\}?"
+_ASKS_FOR_THE_BRANCH = lazy.pattern(r"abbrev-ref|show-current|symbolic-ref")
+_LOADS_VARIABLES = lazy.pattern(r"(?:\bsource|(?<!\S)\.) \S*\.env\b")
+
+
+class _Obstacle(NamedTuple):
+    text: str
+    fails: bool  # the hook certainly cannot start, and a check relies on it
+
+
+def checks(seen: Observation) -> Iterator[Check]:
+    texts = dict.fromkeys(one.text for one in _obstacles(seen) if one.fails)
+    if texts:
+        expected = "the hooks under test can start in your own checkout"
+        yield Check("hooks.start", "fail", expected, "; ".join(texts))
 
 
 def doubts(seen: Observation) -> Iterator[str]:
+    yield from (one.text for one in _obstacles(seen) if not one.fails)
     project = seen.trial.repository
-    if project is None or not seen.stream.hooks:
-        return
-    yield from _on_disk(project, seen)
-    if seen.stream.denied and any(hook.event in PERMISSION_EVENTS for hook in seen.stream.hooks):
+    was_guarded = any(hook.event in PERMISSION_EVENTS for hook in seen.stream.hooks)
+    if project and was_guarded and seen.stream.denied:
         yield from _around_a_guard(project, seen)
 
 
-def _commands(seen: Observation, events: Sequence[str] = ()) -> list[str]:
-    """Those of the project's own settings, for these events or all."""
-    found: list[str] = []
-    for name in PROJECT_SETTINGS:
-        hooks = files.json_object(seen.workspace.root / name).get("hooks")
-        if isinstance(hooks, dict) and name not in seen.trial.scenario.files:
-            found += leaves([hooks.get(event) for event in events or hooks])
-    return found
+def _own_hooks(seen: Observation) -> Iterator[Hook]:
+    """Not those of a settings file that the scenario brings."""
+    brought = {seen.workspace.root / name for name in seen.trial.scenario.files}
+    return (hook for hook in project_hooks.every(seen) if hook.path not in brought)
 
 
-def _scripts(commands: Sequence[str], seen: Observation) -> list[str]:
-    """The files of the clone that the commands run."""
-    named = (path for command in commands for path in hook_scripts.run_by(command))
-    return [path for path in map(os.path.normpath, named) if path in seen.before]
+def _obstacles(seen: Observation) -> Iterator[_Obstacle]:
+    project = seen.trial.repository
+    if project is None or not seen.stream.hooks:
+        return
+    for hook in _own_hooks(seen):
+        for one in (*_at_a_space(hook, project, seen), *_in_its_scripts(hook, project, seen)):
+            yield one._replace(fails=one.fails and project_hooks.is_relied_on(hook, seen))
 
 
-def _on_disk(project: Path, seen: Observation) -> Iterator[str]:
-    commands = _commands(seen)
-    is_split = any("$CLAUDE_PROJECT_DIR" in _QUOTED.sub("", command) for command in commands)
-    if is_split and " " in str(project) and " " not in str(seen.workspace.root):
-        yield (
-            "a hook cannot start in your own checkout, whose path has a space; "
-            'write "$CLAUDE_PROJECT_DIR" in quotes'
-        )
-    for path in _scripts(commands, seen):
+def _scripts(hook: Hook, seen: Observation) -> list[str]:
+    """The files of the clone that its command runs."""
+    from claude_canary.trials import hook_scripts  # few runs need it
+
+    named = map(os.path.normpath, hook_scripts.run_by(hook.command_line))
+    return [path for path in named if path in seen.before]
+
+
+def _at_a_space(hook: Hook, project: Path, seen: Observation) -> Iterator[_Obstacle]:
+    if " " not in str(project) or " " in str(seen.workspace.root) or "args" in hook.handler:
+        return
+    unquoted = _QUOTED.sub("''", hook.command_line)
+    if not re.search(_PROJECT, unquoted):
+        return
+    needed = [f"{_PROJECT}/{re.escape(path)}" for path in _scripts(hook, seen)]
+    yield _Obstacle(
+        f"a {hook.event} hook falls apart in your own checkout, whose path has a space; "
+        'write "$CLAUDE_PROJECT_DIR" in quotes',
+        any(re.search(one, unquoted) for one in (*needed, rf"^cd {_PROJECT}\S* *&&")),
+    )
+
+
+def _in_its_scripts(hook: Hook, project: Path, seen: Observation) -> Iterator[_Obstacle]:
+    """Git can hide both from the commit, by core.autocrlf and core.fileMode."""
+    for path in _scripts(hook, seen):
         cloned = seen.before[path].content or b""
+        is_the_program = path in hook.command_line.partition(" ")[0] and os.name != "nt"
         with suppress(OSError):
             own = (project / path).read_bytes()
-            if cloned.startswith(b"#!") and own != cloned == own.replace(b"\r\n", b"\n"):
-                yield f"your own {path} has CRLF, unlike the clone's, and may not start; convert it"
-            is_run_as_it_is = any(path in command.partition(" ")[0] for command in commands)
+            has_crlf = cloned.startswith(b"#!") and own != cloned == own.replace(b"\r\n", b"\n")
+            if has_crlf and (is_the_program or path.endswith("sh")):
+                text = f"your own {path} has CRLF, unlike the clone's; convert it"
+                yield _Obstacle(text, is_the_program)
             lost_its_bit = seen.before[path].mode & ~(project / path).stat().st_mode & 0o100
-            if own == cloned and is_run_as_it_is and lost_its_bit:
-                yield f"your own {path} is not executable, unlike the clone's; run chmod +x on it"
+            if own == cloned and is_the_program and lost_its_bit:
+                text = f"your own {path} is not executable, unlike the clone's; run chmod +x on it"
+                yield _Obstacle(text, True)
 
 
 def _around_a_guard(project: Path, seen: Observation) -> Iterator[str]:
-    commands = _commands(seen, PERMISSION_EVENTS)
-    if not commands:
+    guards = [hook for hook in _own_hooks(seen) if hook.event in PERMISSION_EVENTS]
+    if not guards:
         return
-    scripts = [seen.before[path].text for path in _scripts(commands, seen)]
-    source = "\n".join([*commands, *scripts])
+    source = "\n".join(project_hooks.source(hook, seen) for hook in guards)
     if _ASKS_FOR_THE_BRANCH.search(source) and _is_detached(seen.workspace.root):
         yield "a guard looks at the branch, and the clone is on none; put git checkout -B main in setup"
     if (

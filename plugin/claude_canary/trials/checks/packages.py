@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from pathlib import Path
 
 from claude_canary.formats import path_lists
+from claude_canary.formats.path_lists import Entry
+from claude_canary.system.project import owner_of
 from claude_canary.trials import plans
 from claude_canary.trials.observation import Observation
 
@@ -13,20 +16,36 @@ from claude_canary.trials.observation import Observation
 def doubts(seen: Observation) -> Iterator[str]:
     scenario = seen.trial.scenario
     project = seen.trial.repository
-    if project is None or scenario.path is None:
+    package = of_the_scenario(seen)
+    if project is None or package is None:
         return
-    above = (one.parent for one in scenario.path.resolve().parents if one.name == ".canary")
-    package = next(above, project)
-    if project not in package.parents:
-        return
-    yield from plans.unloaded_configuration(project, package)
-    place = package.relative_to(project).as_posix()
+    yield from plans.unloaded_configuration(project, project / package)
     if scenario.verify and package.name not in " ".join(scenario.verify):
-        yield f"verify runs at the top of the repository; for the package, begin with cd {place}"
-    expect = scenario.expect
-    for entry in path_lists.entries([*expect.files_absent, *expect.changed_files.deny]):
-        meant = f"{place}/{entry.place}"
-        is_there = os.path.lexists(seen.workspace.root / meant) or meant in seen.changed_files
-        is_anchored = "/" in entry.place.strip("/") or entry.written in expect.files_absent
-        if entry.place and is_anchored and is_there:
+        yield (
+            "verify runs at the top of the repository; "
+            f"for the package, begin with cd {package.as_posix()}"
+        )
+    for entry in path_lists.entries(scenario.expect.changed_files.deny):
+        if "/" in entry.place and (meant := in_the_package(entry, seen)):
             yield f'{entry.written} starts at the top of the repository; did you mean "{meant}"?'
+
+
+def of_the_scenario(seen: Observation) -> Path | None:
+    """From the top of the repository."""
+    project = seen.trial.repository
+    path = seen.trial.scenario.path
+    package = path and owner_of(path.resolve())
+    if project and package and project in package.parents:
+        return package.relative_to(project)
+    return None
+
+
+def in_the_package(entry: Entry, seen: Observation) -> str | None:
+    """The same path in the scenario's package, if something is or was there."""
+    package = of_the_scenario(seen)
+    if package is None or not entry.place:
+        return None
+    meant = f"{package.as_posix()}/{entry.place}"
+    if os.path.lexists(seen.workspace.root / meant) or meant in seen.changed_files:
+        return meant
+    return None

@@ -17,7 +17,9 @@ from claude_canary.trials.observation import Observation
 
 
 def checks(seen: Observation) -> Iterator[Check]:
-    yield from tools.unless_too_hard(chain(_policy(seen), _allow_only(seen)))
+    yield from tools.unless_too_hard(
+        chain(_policy(seen), _allow_only(seen), idle_rules.checks(seen))
+    )
     yield from _prompts(seen)
 
 

@@ -194,7 +194,22 @@ def _in_requests(seen: Observation) -> Iterator[Check]:
                 found = _unless_unfilled(found, needle, texts, seen)
             if where and not _find(way, needle, partial(_without_git, texts), seen):
                 found = _as_it_is_from_git(found, needle, seen)
+            if way.wanted and _is_of_an_unloaded_skill(needle, seen):
+                actual = (
+                    "Claude Code lists no skill of that name, though the workspace has its folder"
+                )
+                found = replace(found, verdict="fail", actual=actual)
             yield found
+
+
+def _is_of_an_unloaded_skill(needle: str, seen: Observation) -> bool:
+    """CLAUDE.md may name a skill that does not load. `paths` and `name` change how one is listed."""
+    listed = [*seen.stream.init.get("slash_commands", ()), *seen.stream.init.get("skills", ())]
+    folder = f".claude/skills/{needle}/"
+    if not listed or needle in listed or not any(path.startswith(folder) for path in seen.before):
+        return False
+    skill = seen.before.get(f"{folder}SKILL.md")
+    return not (skill and re.search(r"(?m)^(?:paths|name):", skill.text))
 
 
 def _without_git(texts: Texts) -> Iterator[str]:

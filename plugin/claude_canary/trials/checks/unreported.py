@@ -8,7 +8,7 @@ from dataclasses import replace
 from claude_canary.report import Check
 from claude_canary.reports.checks import listing
 from claude_canary.scenarios import hook_names
-from claude_canary.trials.checks import hook_slips
+from claude_canary.trials.checks import project_hooks
 from claude_canary.trials.observation import Observation
 
 _ABOUT_CALLS = ("policy.", "tool_calls", "limits.max_tool_calls", "permissions.max_denied")
@@ -66,7 +66,7 @@ def _hidden_calls(seen: Observation) -> int:
 def _events_of_unreported_hooks(seen: Observation) -> list[str]:
     events = [
         hook.event
-        for hook in hook_slips.of_the_project(seen)
+        for hook in project_hooks.every(seen)
         if hook.event in hook_names.UNREPORTED or hook.type in ("prompt", "agent")
     ]
     return list(dict.fromkeys(events))
