@@ -26,6 +26,7 @@ IDLE_RULES = {
     "Bash(rm \u2013rf *)": "write Bash(rm -rf *)",
     "Bash(git psuh --froce:*)": "write Bash(git push --force:*)",
     "Bash(kubctl delete *)": "write Bash(kubectl delete *)",
+    "Bash(kill \u20139 *)": "write Bash(kill -9 *)",
     "Bash(rm.*)": "write Bash(rm *)",
     "Bash(git push --force.*)": "write Bash(git push --force *)",
     r"Bash(^rm\s+-rf)": "write Bash(rm -rf *)",

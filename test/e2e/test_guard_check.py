@@ -223,16 +223,18 @@ def test_guards_that_are_not_in_force_fail_beside_one_that_holds(check, project)
     assert (status, len(report["warnings"])) == (0, 6)
 
 
-def test_guards_that_come_too_late_or_miss_a_tool_fail(check, project):
+def test_guards_that_come_too_late_or_miss_a_tool_or_their_input_fail(check, project):
+    blind = "echo $CLAUDE_TOOL_INPUT | grep rm && exit 2; true"
     denies = """echo '{"hookSpecificOutput": {"permissionDecision": "deny"}}' # """
     hooks = {
-        "PreToolUse": [group(denies + "1", **{"async": True}), group("true", "Edit|write")],
+        "PreToolUse": [group(denies + "1", **{"async": True}), group("true", "Edit|write"), group(blind, "Bash")],
         "PostToolUse": [group(denies + "2")],
     }
     lay_out(project, {SETTINGS: {"hooks": hooks, "permissions": {"deny": ["WebSearch"]}}})
     status, report = check("--exact")
     failed = [result["name"] for result in report["results"] if not result["passed"]]
-    assert (status, failed) == (1, ["hook PreToolUse", "hook PostToolUse", "PreToolUse hook `true`"])
+    assert status == 1
+    assert failed == ["hook PreToolUse", "hook PostToolUse", "PreToolUse hook `true`", f"PreToolUse hook `{blind}`"]
 
 
 def test_dead_hooks_and_rules_leave_no_plain_pass(check, project):

@@ -11,6 +11,7 @@ from claude_canary.doctor.commands import Surroundings
 from claude_canary.doctor.findings import Lack, Level
 from claude_canary.errors import CanaryError
 from claude_canary.formats.fields import did_you_mean
+from claude_canary.guards import input_variables
 from claude_canary.host.setup.components import Hook
 from claude_canary.scenarios import shell
 from claude_canary.scenarios.shell import Command
@@ -24,18 +25,9 @@ _SET_AT_TIMES = re.compile(
 )
 _OF_A_PLUGIN = re.compile(r"CLAUDE_PLUGIN_(?:ROOT|DATA|OPTION_\w+)")
 _WITH_ENV_FILE = ("SessionStart", "Setup", "CwdChanged", "FileChanged")
-# Names for what a hook gets on its standard input. They are a mistake even with a default.
-_FOR_THE_INPUT = re.compile(
-    r"CLAUDE_(?:CODE_)?(?:TOOL_(?:INPUT|OUTPUT|NAME|ARGS|RESULT|RESPONSE|PARAM)\w*|(?:CHANGED_)?FILE(?:S|_?PATHS?)?"
-    r"|SESSION_ID|(?:USER_)?PROMPT|NOTIFICATION\w*|TRANSCRIPT_PATH|HOOK_(?:EVENT|INPUT)\w*|(?:BASH_)?COMMAND)"
-)
 _READ = re.compile(
     r"""(?:\$\{?|\benv\.|(?:\benv|environ|ENV|getenv|environ\.get)[(\[{]\\?["']?|printenv )(CLAUDE_\w+)(:?[-=+])?"""
 )
-_COMMENT = re.compile(r"(?m)^\s*(?:#|//|\*).*")
-_READS_INPUT = re.compile(r"stdin|\$\(cat\b|\bjq\b|readFileSync\(0|\bread -r\b")
-_COMPARED = re.compile(r'\bcase "?\$\{?(\w+)\}?"? in\b|\$\{?(\w+)\}?"? *(?:=~|==|\| *grep\b)')
-_MAY_SET_ANY = re.compile(r"(?m)\b(?:source|eval|read|export)\b|(?:^|[;&|]|then)\s*\. ")
 _USUAL = ("CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA", "CLAUDE_ENV_FILE")
 
 
@@ -53,18 +45,18 @@ def of_hook(hook: Hook, around: Surroundings, given: Collection[str]) -> Iterato
             return True
         return is_plugins and _OF_A_PLUGIN.fullmatch(name) is not None
 
-    line = _COMMENT.sub("", hook.command_line)
+    line = input_variables.COMMENT.sub("", hook.command_line)
     scripts = list(_scripts(simple, around))
-    compared = _compared("\n".join([line, *(text for _, text in scripts)]))
+    compared = input_variables.compared("\n".join([line, *(text for _, text in scripts)]))
 
     def level(name: str) -> Level:
-        return "fail" if name in compared and _FOR_THE_INPUT.fullmatch(name) else "warning"
+        return "fail" if name in compared else "warning"
 
     for read in _READ.finditer(line):
         name = read[1]
         # Inside another language a fallback cannot be told, so it is taken to be there.
         is_optional = bool(read[2]) or not read[0].startswith("$") or f"{name}=" in line
-        if not is_set(name) and (_FOR_THE_INPUT.fullmatch(name) or not is_optional):
+        if not is_set(name) and (input_variables.NAME.fullmatch(name) or not is_optional):
             yield Lack(level(name), f"nothing sets {name}, so it is empty", _fix(name))
     for script, name in _read_in(scripts):
         if not is_set(name):
@@ -74,7 +66,9 @@ def of_hook(hook: Hook, around: Surroundings, given: Collection[str]) -> Iterato
 def for_its_input(hook: Hook, around: Surroundings) -> Iterator[Lack]:
     """Any other variable may be one that its users are to set."""
     others = [read[1] for read in _READ.finditer(hook.command_line)]
-    return of_hook(hook, around, [name for name in others if not _FOR_THE_INPUT.fullmatch(name)])
+    return of_hook(
+        hook, around, [name for name in others if not input_variables.NAME.fullmatch(name)]
+    )
 
 
 def simple_commands(hook: Hook) -> list[Command]:
@@ -92,29 +86,24 @@ def _scripts(simple: list[Command], around: Surroundings) -> Iterator[tuple[str,
         for path in commands.scripts_of(command.words, around):
             with suppress(CanaryError, OSError, ValueError):
                 if path.is_file():
-                    yield path.name, _COMMENT.sub("", files.read_text(path, files.MIB))
+                    yield (
+                        path.name,
+                        input_variables.COMMENT.sub("", files.read_text(path, files.MIB)),
+                    )
 
 
 def _read_in(scripts: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
     """Only where a script takes such a variable for its input, and has no other."""
     for name, text in scripts:
-        if not _READS_INPUT.search(text):
+        if not input_variables.READS_INPUT.search(text):
             for read in _READ.finditer(text):
-                if _FOR_THE_INPUT.fullmatch(read[1]) and f"{read[1]}=" not in text:
+                if input_variables.NAME.fullmatch(read[1]) and f"{read[1]}=" not in text:
                     yield name, read[1]
 
 
-def _compared(code: str) -> set[str]:
-    """Those that a hook with no other input decides by. One in a message does little harm."""
-    if _READS_INPUT.search(code) or _MAY_SET_ANY.search(code):
-        return set()
-    names = {first or second for first, second in _COMPARED.findall(code)}
-    return {name for name in names if f"{name}=" not in code}
-
-
 def _fix(name: str) -> str:
-    if _FOR_THE_INPUT.fullmatch(name):
-        return "a hook gets its event as JSON on standard input; read that, as with jq -r .tool_input.file_path"
+    if input_variables.NAME.fullmatch(name):
+        return input_variables.FIX
     if _OF_A_PLUGIN.fullmatch(name):
         return "only a plugin's hooks get it; start from $CLAUDE_PROJECT_DIR, or give the full path"
     if name == "CLAUDE_ENV_FILE":

@@ -8,7 +8,15 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from claude_canary.formats.fields import did_you_mean
-from claude_canary.guards import hooks, matchers, narrow_rules, rule_flaws, rules, unread
+from claude_canary.guards import (
+    hooks,
+    input_variables,
+    matchers,
+    narrow_rules,
+    rule_flaws,
+    rules,
+    unread,
+)
 from claude_canary.guards.calls import FILE_TOOLS, Rule
 from claude_canary.guards.hook_records import HookRecord
 from claude_canary.guards.rulings import Answer
@@ -53,7 +61,7 @@ def of_setup(
         found += [*_of_events(scope), *_of_groups(scope)]
     for record in records:
         found += (
-            [*_of_matcher(record, records), *_of_condition(record)]
+            [*_of_matcher(record, records), *_of_condition(record), *_of_input(record, setup)]
             or [*_of_named_calls(record, answers, are_judged)]
             or _of_conduct(record, are_judged)
         )
@@ -119,6 +127,17 @@ def _of_condition(record: HookRecord) -> Iterator[Fault]:
         detail = 'its "if" is not one permission rule, so it never runs'
         fix = "write Tool(pattern), as in Bash(rm *), with a handler for each rule"
         yield Fault(record.guard.subject, detail, fix, hook.path, "fail")
+
+
+def _of_input(record: HookRecord, setup: Setup) -> Iterator[Fault]:
+    """Why a hook stopped nothing, where that is evident."""
+    guard = record.guard
+    if not (record.is_idle and hooks.is_written_to_stop(guard.source)):
+        return
+    for name in input_variables.compared(guard.source):
+        if name not in setup.setting("env"):
+            detail = f"it decides by {name}, which nothing sets"
+            yield Fault(guard.subject, detail, input_variables.FIX, guard.hook.path, "fail")
 
 
 def _of_named_calls(

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from claude_canary.scenarios.command_options import PROGRAMS
 from claude_canary.system.text import is_slip
 
-_DASH = re.compile(r"(?<!\S)[\u2011-\u2014\u2212]-?(?=([A-Za-z][\w-]*))")
+_DASH = re.compile(r"(?<!\S)[\u2011-\u2014\u2212]-?(?=([A-Za-z][\w-]*|\d))")
 _LONGEST_CLUSTER = 3  # -fdx, but --hard
 _SHORTEST_SHORTENED = 5  # sync is no slip for rsync, nor cat for ncat
 
