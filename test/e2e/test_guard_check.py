@@ -229,6 +229,7 @@ def test_guards_that_come_too_late_or_miss_a_tool_or_their_input_fail(check, pro
     hooks = {
         "PreToolUse": [group(denies + "1", **{"async": True}), group("true", "Edit|write"), group(blind, "Bash")],
         "PostToolUse": [group(denies + "2")],
+        "PermissionRequest": [group("case $CLAUDE_CODE_SESSION_ID in locked) exit 2 ;; esac")],
     }
     lay_out(project, {SETTINGS: {"hooks": hooks, "permissions": {"deny": ["WebSearch"]}}})
     status, report = check("--exact")

@@ -1,4 +1,4 @@
-"""Variables that a hook takes for its input, which no release sets."""
+"""Variables that a hook takes for its input, and is not given."""
 
 from __future__ import annotations
 
@@ -22,4 +22,5 @@ def compared(source: str) -> list[str]:
     if READS_INPUT.search(code) or _MAY_SET_ANY.search(code):
         return []
     names = {first or second for first, second in _COMPARED.findall(code)}
+    names.discard("CLAUDE_CODE_SESSION_ID")  # newer releases do set it
     return sorted(name for name in names if NAME.fullmatch(name) and f"{name}=" not in code)
