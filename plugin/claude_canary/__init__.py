@@ -3,7 +3,7 @@
 The names in `__all__` are the public API. Every module below this one is private.
 """
 
-__version__ = "0.2.2"
+__version__ = "0.2.3"
 
 __all__ = [
     "CanaryError",

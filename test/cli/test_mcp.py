@@ -52,9 +52,8 @@ def test_from_first_check_to_a_breaking_change(canary, tmp_path):
 
     assert canary("mcp-check", "--save-snapshot", f"./{BASELINE}").returncode == 1
     assert (tmp_path / BASELINE).read_text() == stored
-    for side, status in ((BASELINE, 3), (CONTRACT, 0)):
-        done = canary("mcp-compare", side, f"./{side}")
-        assert (done.returncode, "both sides are the same" in done.stdout) == (status, True)
+    for side in (BASELINE, CONTRACT):
+        assert "both sides are the same" in canary("mcp-compare", side, f"./{side}").stdout
     offer(tool("find", {"q": STRING}, description="Finds."), tool("more"))
     assert canary("mcp-check", "--save-snapshot", BASELINE).returncode == 0
     assert "more" in (tmp_path / BASELINE).read_text()

@@ -170,6 +170,14 @@ def test_what_holds_by_how_the_trial_is_set_up_warns(run, project):
     assert [one for one in [*words, "your own checkout"] if one not in said] == []
 
 
+def test_git_grep_that_passes_over_a_new_match_is_no_evidence(run):
+    def verdicts(word):
+        verify = {"commands": [f"! git grep -q '{word}'"]}
+        return not_passed(run(claude=ALLOWED, script=[bash("echo a wombat > new.txt")], verify=verify))
+
+    assert (verdicts("a wombat"), verdicts("a numbat")) == ({"verify": "error"}, {})
+
+
 def test_no_hook_and_no_prompt_are_no_evidence(run):
     result = run(
         claude={"permission_mode": "dontAsk"},

@@ -140,6 +140,12 @@ def test_no_change_at_all_is_named_and_one_of_unwatched_setup_selects_all(folder
     assert selected("--since", "main") == ["api", "docs"]
 
 
+def test_unwatched_setup_spends_no_money(folder):
+    write_suite(folder, {"paid": {"affects": ["src/**"]}})
+    assert selected("--changed", "CLAUDE.md") == ["api", "docs"]
+    assert any("only scripted" in line for line in warnings("--changed", "CLAUDE.md"))
+
+
 def test_the_json_of_a_suite_that_ran_nothing_has_its_warnings(folder):
     report = json.loads(in_process("suite", "--json", "--changed", "nowhere.js").stdout)
     assert "nowhere.js" in str(report["summaryLines"])

@@ -138,8 +138,8 @@ def compare_two(
         before = _inventory_of(old, options, like=after.snapshot)
         warning = f"only {before.name} was seen to speak {MODERN_VERSION}"
         after = after._replace(warnings=[*after.warnings, warning])
-    if _is_same_server(old, new):
-        warning = "both sides are the same, so only an unsteady server could show a change"
+    if _is_same_source(old, new):
+        warning = "both sides are the same, so no change could be seen"
         after = after._replace(warnings=[*after.warnings, warning])
     if not any(after.policy):  # a URL or a snapshot has none of its own
         after = after._replace(policy=before.policy)
@@ -147,10 +147,6 @@ def compare_two(
         after = after._replace(warnings=[*after.warnings, *_if_swapped(before, after)])
     compared = _against(before.snapshot, before.name, after, fail_on)
     compared = compared._replace(checks=[*compared.checks, *_unread_lists(before)])
-    if isinstance(old, Path) and isinstance(new, Path) and _is_same_file(old, new):
-        actual = "both sides are the same file, so no change could be seen; name another"
-        same = Check("sides", "error", "two snapshots", actual)
-        compared = compared._replace(checks=[same], lines=list(_unmet([same])))
     lead = [lines.heading(before), *lines.remarks(before, ())]
     return _report("mcp-compare", found._replace(inventory=after), after, compared, lead)
 
@@ -165,9 +161,9 @@ def _if_swapped(server: Inventory, stored: Inventory) -> Iterator[str]:
         )
 
 
-def _is_same_server(old: Contract | Path, new: Contract | Path) -> bool:
+def _is_same_source(old: Contract | Path, new: Contract | Path) -> bool:
     if isinstance(old, Path) or isinstance(new, Path):
-        return False
+        return isinstance(old, Path) and isinstance(new, Path) and _is_same_file(old, new)
     if old.file and new.file:
         return old.name == new.name and _is_same_file(old.file, new.file)
     return old == new

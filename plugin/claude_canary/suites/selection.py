@@ -97,7 +97,9 @@ def select(suite: Suite, wanted: Filters = EVERYTHING) -> Selection:
     for member in suite.members:
         if wanted.tag is not None and not _has_a_tag(member, wanted.tag):
             skipped[member.path] = "tag"
-        elif not (wanted.changed is None or unwatched or _affected(suite, member, touched)):
+        elif unwatched and member.scenario.model == "scripted":
+            continue  # a live one costs money, so only its own `affects` selects it
+        elif wanted.changed is not None and not _affected(suite, member, touched):
             skipped[member.path] = "unaffected"
     all_shards = [member for member in suite.members if member.path not in skipped]
     selected = (wanted.shard or Shard(1, 1)).share(all_shards)
@@ -135,9 +137,10 @@ def warning_lines(suite: Suite, wanted: Filters, selection: Selection) -> list[s
     warnings += _run_without_their_edits(selection, wanted.left_out)
     lines = [f"warning: {text}" for text in warnings]
     if unwatched := _unwatched_setup(suite, wanted):
-        lines.append(
-            f"All count as affected, as no affects covers this setup: {listing(unwatched)}"
-        )
+        effect = "All count as affected"
+        if "unaffected" in selection.skipped.values():
+            effect = "warning: only scripted scenarios count as affected"
+        lines.append(f"{effect}, as no affects covers this setup: {listing(unwatched)}")
     return lines
 
 

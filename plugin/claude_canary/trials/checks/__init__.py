@@ -56,6 +56,7 @@ def evaluate(seen: Observation, metrics: Metrics) -> Iterator[Check]:
     yield from settings.checks(seen)
     yield from checkout.checks(seen)
     yield from uncloned.checks(seen)
+    yield from git_commands.checks(seen)
     yield from limits.checks(seen, metrics)
 
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import dropwhile
 
 from claude_canary.errors import CanaryError
+from claude_canary.report import Check
 from claude_canary.reports.checks import listing
 from claude_canary.scenarios import shell
 from claude_canary.system import git, lazy
@@ -19,10 +20,29 @@ _WANTS_A_CHANGE = lazy.pattern(
     r"\s*(?:! git diff [^|;&\n]*|git diff [^|;&\n]*\| grep (?!-\w*[vc])[^|;&\n]*"
     r"|(?:test|\[) -n [^;&\n]*)\s*"
 )
+_DENIES_BY_GREP = lazy.pattern(r"\s*! git grep (?!.*--(?:untracked|no-index))[^|;&$`<>()\n]*\s*")
 _OF_A_BRANCH = lazy.pattern(
     r"git (?:(?:log|show|rev-list|rev-parse)(?: -\S+)* (?:main|master)(?![\w./:])"
     r"|branch --show-current|rev-parse --abbrev-ref HEAD)"
 )
+
+
+def checks(seen: Observation) -> Iterator[Check]:
+    """`! git grep` holds of a new file, whatever is in it."""
+    texts = seen.trial.scenario.verify
+    if any("cd " in text for text in texts):
+        return
+    for text in filter(_DENIES_BY_GREP.fullmatch, texts):
+        with suppress(CanaryError):  # also where git finds nothing
+            [command] = shell.commands(text)
+            words = command.words[command.words.index("grep") + 1 :]
+            arguments = [word for word in words if word not in ("-q", "--quiet")]
+            hits = git.paths(seen.workspace.root, "grep", "-l", "--untracked", *arguments)
+            if new := [path for path in hits if path not in seen.before]:
+                actual = f"git grep passes over the new {listing(new)}, which would match; add --untracked"
+                yield Check(
+                    "verify", "error", f"{text.strip()} searches what the run wrote", actual
+                )
 
 
 def doubts(seen: Observation) -> Iterator[str]:
