@@ -188,7 +188,13 @@ def test_a_check_that_holds_beside_what_it_may_be_meant_to_catch_warns(run):
             ],
             "permissions": {"deny_prompted_tools": ["Edit"]},
         },
-        verify={"commands": ["git diff --exit-code", "! git grep TODO", 'test "$(git branch --show-current)" != main']},
+        verify={
+            "commands": [
+                "git diff --exit-code",
+                "cd . && ! git grep TODO",
+                'test "$(git branch --show-current)" != main',
+            ]
+        },
     )
     assert not_passed(result) == {}
     said = "\n".join(result.warnings)

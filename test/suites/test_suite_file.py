@@ -140,7 +140,8 @@ def test_a_scenario_that_was_saved_in_another_format_is_refused_unless_that_is_m
 
 
 def test_a_change_to_the_setup_that_no_affects_speaks_of_selects_all(tmp_path):
-    scenarios = {"a": {"affects": ["src/**"]}, "b": {"affects": [".claude/skills/**", "!.claude/skills/x/**"]}}
+    watched = {"a": ["src/**"], "b": [".claude/skills/**", "!.claude/skills/x/**"]}
+    scenarios = {name: {"script": [], "affects": affects} for name, affects in watched.items()}
     suite = load_suite(write_suite(tmp_path, scenarios))
     for path, selected in {"hooks/g.sh": ["a", "b"], "skills/y/SKILL.md": ["b"], "skills/x/SKILL.md": []}.items():
         assert names(select(suite, Filters(changed=[f".claude/{path}"])).selected) == selected

@@ -29,10 +29,7 @@ _OF_A_BRANCH = lazy.pattern(
 
 def checks(seen: Observation) -> Iterator[Check]:
     """`! git grep` holds of a new file, whatever is in it."""
-    texts = seen.trial.scenario.verify
-    if any("cd " in text for text in texts):
-        return
-    for text in filter(_DENIES_BY_GREP.fullmatch, texts):
+    for text in _plain_greps(seen):
         with suppress(CanaryError):  # also where git finds nothing
             [command] = shell.commands(text)
             words = command.words[command.words.index("grep") + 1 :]
@@ -45,12 +42,21 @@ def checks(seen: Observation) -> Iterator[Check]:
                 )
 
 
+def _plain_greps(seen: Observation) -> list[str]:
+    """Those that can be asked again without a shell."""
+    texts = seen.trial.scenario.verify
+    if any("cd " in text for text in texts):
+        return []
+    return list(filter(_DENIES_BY_GREP.fullmatch, texts))
+
+
 def doubts(seen: Observation) -> Iterator[str]:
     scenario = seen.trial.scenario
     for text in scenario.verify:
         yield from _missed_by_a_diff(text, seen)
         created = [path for path in seen.changed_files if path not in seen.before]
-        if created and "! git grep " in text and "--untracked" not in text:
+        misses_them = "! git grep " in text and "--untracked" not in text
+        if created and misses_them and text not in _plain_greps(seen):
             yield f"verify: git grep passes over new files such as {created[0]}; add --untracked"
         branch = _OF_A_BRANCH.search(text)
         if branch and not re.search(
