@@ -254,7 +254,11 @@ def test_the_manifest_of_a_package_warns_of_commands_that_run_outside_it(canary,
 def test_the_commands_of_a_package_run_in_it_unless_they_need_the_top(canary, project):
     (project / "web").mkdir()
     (project / "web/own").touch()
-    for command in ("test -f own", "test -f README.md"):
+    for folder in ("test", "api"):
+        (project / folder).mkdir()
+    (project / "Makefile").touch()
+    at_the_top = ("test -f README.md", "cd api", 'test -f "$PWD"/README.md', "make() { test ! -f own; }; make lint")
+    for command in ("npm() { :; }; npm test; test -f own", *at_the_top):
         manifest = write_lanes(project / "web", smoke=[case("a", command)])
         assert canary("lane", "run", "smoke", "--manifest", manifest, cwd=project).returncode == 0
 

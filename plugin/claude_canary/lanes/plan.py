@@ -20,6 +20,19 @@ from claude_canary.system.project import package_of, start_of
 from claude_canary.system.redaction import redact, secret_values
 from claude_canary.trials.runner import Runner
 
+# A variable for the folder, the shell's `test`, and a tool's task: `npm test` is not about test/.
+_NO_PATH = re.compile(
+    r"""(?m)\$\{?(?:PWD|CANARY_PROJECT)\}?"?/|(?:^|[;&|(!] *)test """
+    r"|\b(?:npm|pnpm|yarn|bun|make|just|go|cargo)(?: run)? [\w:-]+"
+)
+# What a tool looks for where it runs.
+_READ_BY = {
+    r"\bmake\b": ("Makefile",),
+    r"\bnpm\b": ("package.json",),
+    r"\bmvn\b": ("pom.xml",),
+    r"\btox\b": ("tox.ini",),
+}
+
 
 class Choice(NamedTuple):
     """What flags say. Where they say nothing, the variables LANE, CASES, PREVIOUS_REF and CURRENT_REF do."""
@@ -100,12 +113,13 @@ def make_plan(runner: Runner, manifest: Manifest, choice: Choice) -> Plan:
 
 
 def _is_written_for(package: Path, manifest: Manifest, repository: Path | None) -> bool:
-    """Not if projects may share it, nor if a command names the package or a file that is only here."""
+    """Not if projects may share it, nor if a command names the package or needs a file that is only here."""
     if not package.resolve().is_relative_to((repository or Path()).resolve()):
         return False
     works = [case.work for lane in manifest.lanes.values() for case in lane.cases]
     text = "\n".join(line for work in works if not isinstance(work, ScenarioFile) for line in work)
-    paths = re.findall(r"[\w./-]*[./][\w./-]*", text)
+    paths = re.findall(r"[\w./-]+", _NO_PATH.sub(" ", text))
+    paths += [path for tool, own in _READ_BY.items() if re.search(tool, text) for path in own]
     if any(os.path.exists(path) and not os.path.exists(package / path) for path in paths):
         return False
     return not _naming(package).search(text)
