@@ -346,6 +346,12 @@ def test_a_verify_that_shows_nothing_or_lost_a_failure_is_no_pass(run):
     assert run(script=[], verify={"commands": ["test -f a || true"]}).verdict == "error"
 
 
+def test_a_log_beside_a_check_and_a_server_that_runs_already_are_no_fault(run):
+    serve = "mkdir port 2>/dev/null & sleep 0.2; test -d port"
+    assert run(script=[], verify={"commands": ["git status --short", "git diff --stat", serve, serve]}).passed
+    assert run(script=[], verify={"commands": ["git status --short"]}).verdict == "error"
+
+
 def test_a_run_with_no_check_says_so(run):
     assert "has no check" in run(script=[]).warnings[0]
 

@@ -533,6 +533,7 @@ def doubts(text, folder):
 def test_only_a_certain_doubt_takes_the_pass_away(tmp_path):
     runner = "sh -c 'echo 1 failed, 2 passed; exit 1'"
     (tmp_path / "runner").write_text("echo 1 failed, 2 passed; exit 1")
+    (tmp_path / "idle").write_text("echo \"make: Nothing to be done for 'test'.\"")
     verdicts = {
         "fail": [
             f"{runner} | grep passed",
@@ -547,6 +548,8 @@ def test_only_a_certain_doubt_takes_the_pass_away(tmp_path):
             "mkdir test; echo \"make: 'test' is up to date.\"",
             "make() { :; }; mkdir test; echo test: > Makefile; make -s test",
             "find . -name '*.orig'",
+            "npm() { echo '# tests 0'; }; cd . && npm ci && npm test",
+            "mkdir test; echo test: > Makefile; sh ../idle",
         ],
         "pass": [
             f"{runner} | grep '2 passed'",
@@ -562,6 +565,13 @@ def test_only_a_certain_doubt_takes_the_pass_away(tmp_path):
             "echo '1 passed'; seq 20; echo 'running 0 tests'",
             "seq 9000; echo 'running 0 tests'",
             "echo '3 skipped'",
+            "echo '> npm test --workspaces'; echo '# tests 0'",
+            "pytest() { :; }; npm() { echo '# tests 0'; }; pytest -qq && npm test",
+            "echo 'go test -run=NONE ./...'; printf 'ok  \\tshop\\t0.1s [no tests to run]'",
+            "cargo() { echo running 0 tests; }; cargo test --doc",
+            "printf '  Running unittests src/lib.rs (a)\\n  Running tests/ui.rs (b)\\nrunning 0 tests'",
+            "mkdir test; echo test: a.ok > Makefile; sh ../idle",
+            "printf 'sh ../runner\\nsh -c : --last-failed' > a.sh; sh a.sh",
             "touch lint; echo \"make: 'lint' is up to date.\"",
             "make() { :; }; mkdir dist; echo dist: > Makefile; make -s dist",
             "find . -name a || true",

@@ -24,6 +24,7 @@ _ONLY_SETS_UP_ITS_SHELL = lazy.pattern(
     rf"(?:cd|export|unset) {_PLAIN}+|\w+=(?:(?! ){_PLAIN})*|(?:source|\.) \S*(?:/activate|\.env)"
 )
 _MAY_TEST = lazy.pattern(r"\[ |test |grep |python|node ")
+_LISTS_FOR_PEOPLE = lazy.pattern(r"(?s)(?!.*--(?:porcelain|name-))git (?:status|diff)\b.*")
 _LOSES_A_STATUS_IN_CMD = re.compile(r"&|\|(?! *(?:findstr|find|grep|rg)\b)")
 _ONLY_LISTS = Doubt(
     'succeeds whatever it lists; write test -z "$(...)", or pipe it to grep', "error"
@@ -61,8 +62,10 @@ def command(text: str, role: Role | None = None, trace: Path | None = None) -> S
     return ["/bin/sh", options, text]
 
 
-def doubts(text: str, role: Role, trace: Path, outputs: Sequence[str], folder: Path) -> list[Doubt]:
-    """Why the success of its `command` proves nothing, or may not."""
+def doubts(
+    text: str, role: Role, trace: Path, outputs: Sequence[str], folder: Path, earlier: str = ""
+) -> list[Doubt]:
+    """Why the success of its `command` proves nothing, or may not. Jobs of `earlier` still run."""
     from claude_canary.system.sh import demands, scripts, slips, syntax, traces
     from claude_canary.system.sh import outputs as printed
 
@@ -70,10 +73,11 @@ def doubts(text: str, role: Role, trace: Path, outputs: Sequence[str], folder: P
     found = list(printed.doubts(text, outputs, folder))
     if sys.platform != "win32" and (statements := syntax.parse(text)):
         marks = trace.read_text(errors="replace").split() if trace.exists() else []
-        found += traces.doubts(traces.probes(statements, demands.Text(text, role)), marks)
+        found += traces.doubts(traces.probes(statements, demands.Text(text, role), earlier), marks)
         found += scripts.doubts(statements, folder, printed.failed_tests(text, outputs))
         found += map(Doubt, printed.crashes(statements, outputs))
-        if role == "asserts" and slips.only_lists(statements):  # a lane keeps the list as a log
+        is_a_log = role != "asserts" or _LISTS_FOR_PEOPLE.fullmatch(text.strip())
+        if slips.only_lists(statements) and not is_a_log:
             found.append(_ONLY_LISTS)
     return list(dict.fromkeys(found))
 
@@ -83,6 +87,8 @@ def of_sole_checks(texts: Sequence[str]) -> list[Doubt]:
     from claude_canary.system.sh import slips, syntax
 
     parsed = [syntax.parse(text.replace("\r\n", "\n")) or () for text in texts]
+    if all(map(slips.only_lists, parsed)):
+        return [_ONLY_LISTS] if parsed else []
     if not all(one and slips.excuses_all(one) for one in parsed):
         return []
     return [_EXCUSED] if any(slips.excuses_a_check(one) for each in parsed for one in each) else []

@@ -127,7 +127,8 @@ def run_command(
     ran = Ran(command, None if expired.is_set() else code, _since(began), output)
     if asserts and ran.code == 0:
         printed = [tail.text() for tail in outputs]
-        doubts = shell.doubts(text, "asserts", trace, printed, workspace.root)
+        before = filled("\n".join(one.command for one in earlier), workspace)
+        doubts = shell.doubts(text, "asserts", trace, printed, workspace.root, before)
         if weaknesses.has_no_check(trial.scenario._replace(verify=())):
             doubts += shell.of_sole_checks(trial.scenario.verify)
         return ran._replace(doubts=doubts)

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from claude_canary.errors import CanaryError
+from claude_canary.system import files
 from claude_canary.system.sh import demands, denials, statuses
 from claude_canary.system.sh.findings import Doubt, Weight
 from claude_canary.system.sh.syntax import Command, Statement, all_statements
@@ -41,6 +44,18 @@ _BY_A_RUNNER = re.compile(
 _MAY_MEAN_NO_TEST = re.compile(
     r"(?i)pass-?with-?no-?tests|\^\$|-(?:bench|fuzz|list)|\| *(?!tee )\w+ "
 )
+# As typed, or as make and npm echo it: it only compiles, or it visits parts of which some have no test.
+_NEEDS_NO_TEST = re.compile(
+    r"""\bgo test .*(?:-run[= ]["']?(?:\^\$|(?i:none|xxx)\b)|(?<= )-c\b)|\bcargo test .*--doc\b"""
+    r"|\b(?:npm|yarn) .*(?:workspaces|-ws)\b|\bpnpm (?:.* )?(?:-r|--recursive)\b"
+    r"|\b(?:turbo|lerna|nx) (?:run|affected)"
+)
+_RUNS_TESTS = re.compile(
+    r"(?m)(?:^|[;&]) *(?!cd |test |echo |export )(?:[^\s;&]+ +){0,3}?(?:\S*/)?"
+    r"(?:test|pytest|unittest|jest|vitest|mocha|rspec|--test)(?![^\s:;])"
+)
+_CARGO_STARTS = re.compile(r"(?m)^ +(?:Running \S.* \(.*\)|Doc-tests \S+)$")
+_CARGO_COUNTS = re.compile(r"(?m)^running \d+ tests?$")
 _BARE_COUNT = re.compile(r"[= ]*\d+ skipped")
 _ALL_SKIPPED = re.compile(
     r"(?m)^[= ]*(?:Tests:? +)?[1-9]\d* skipped(?:, \d+ (?:deselected|warnings?|total))*"
@@ -71,11 +86,9 @@ def doubts(text: str, outputs: Sequence[str], folder: Path) -> Iterator[Doubt]:
     ends = _ends(outputs)
     yield from map(Doubt, _of_lost_failures(text, plain, ends))
     if idle := next(filter(None, map(_IDLE_MAKE.search, ends)), None):
-        # A file of that name may be the stamp of an earlier run.
-        is_hidden = re.fullmatch(statuses.CHECKING_TARGET, idle[1]) and (folder / idle[1]).is_dir()
         yield Doubt(
             f'printed "{idle.string}", so it ran nothing; give the target a recipe, and declare it .PHONY',
-            _if_certain(bool(is_hidden), text),
+            _if_certain(_is_hidden(idle, text, folder), text),
         )
     yield from _of_no_test(text, plain, ends)
 
@@ -94,6 +107,19 @@ def failed_tests(text: str, outputs: Sequence[str]) -> str:
 def _ends(outputs: Sequence[str]) -> list[str]:
     lines = [_COLOUR.sub("", output).splitlines()[-_SUMMARY_LINES:] for output in outputs]
     return [line.strip(" =") for end in lines for line in end if len(line) <= _LONGEST_SUMMARY]
+
+
+def _is_hidden(idle: re.Match[str], text: str, folder: Path) -> bool:
+    """By a folder of the target's name. A file of that name, or a prerequisite, may be a stamp."""
+    target = idle[1]
+    if not (re.fullmatch(statuses.CHECKING_TARGET, target) and (folder / target).is_dir()):
+        return False
+    if "is up to date" in idle.string:
+        return True
+    with suppress(CanaryError):
+        rules = files.read_text(folder / "Makefile", files.MIB)
+        return "cd " not in text and not re.search(rf"(?m)^{target} *:.*\w", rules)
+    return False
 
 
 def _if_certain(is_certain: bool, text: str) -> Weight:
@@ -121,7 +147,7 @@ def _of_no_test(text: str, plain: Sequence[str], ends: Sequence[str]) -> Iterato
     if any(_SOME_TEST.search(_ALL_SKIPPED.sub("", output)) for output in plain):
         return
     is_whole = all(len(output) < _SURELY_WHOLE for output in plain)
-    wants_tests = is_whole and not _MAY_MEAN_NO_TEST.search(text)
+    wants_tests = is_whole and _speaks_for_all(text, "\n".join(plain))
     if empty := next(filter(_NO_TEST.search, ends), None):
         yield Doubt(
             f'printed "{empty}", so it tested nothing; check its folder and its filter',
@@ -132,6 +158,14 @@ def _of_no_test(text: str, plain: Sequence[str], ends: Sequence[str]) -> Iterato
             "skipped every test; check its filter, and the variables that the tests need",
             _if_certain(wants_tests and not _BARE_COUNT.fullmatch(skipped[0]), text),
         )
+
+
+def _speaks_for_all(text: str, printed: str) -> bool:
+    """Whether a count of no test is all that was to run. A second runner or harness may print no count."""
+    if _MAY_MEAN_NO_TEST.search(text) or _NEEDS_NO_TEST.search(f"{text}\n{printed}"):
+        return False
+    has_own_harness = len(_CARGO_STARTS.findall(printed)) > len(_CARGO_COUNTS.findall(printed))
+    return len(_RUNS_TESTS.findall(text)) < 2 and not has_own_harness
 
 
 def crashes(statements: Sequence[Statement], outputs: Sequence[str]) -> Iterator[str]:

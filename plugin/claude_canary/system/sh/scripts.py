@@ -23,6 +23,7 @@ _TEST = re.compile(r"(?m)^[ \t]*(?:async )?def (test\w*)\(")
 _FINDS_ITS_TESTS = re.compile(
     r"__main__|\bmain\(|\b(?:globals|locals|vars|dir)\(|Runner|getmembers"
 )
+_RETRIES = re.compile(r"--(?:lf|last-failed|only-?[fF]ailures)\b")
 _HEEDS_FAILURES = re.compile(
     r"(?m)^#!.* -\w*e|\bset .*(?:-\w*e|errexit)|\bERR\b|\$\?|\bexit (?!0\b)|^\s*(?:source|\.) "
 )
@@ -48,7 +49,7 @@ def _of_a_script(name: str, folder: Path, failed: str) -> Iterator[Doubt]:
     if not _loses_failures(source):
         return
     doubt = f"runs {name}, which goes on after a failure; start that with set -e"
-    if failed and not outputs.may_mean_a_failure(source):
+    if failed and not (outputs.may_mean_a_failure(source) or _RETRIES.search(source)):
         yield Doubt(f'printed "{failed}" and {doubt}', "fail")
     else:
         yield Doubt(doubt)

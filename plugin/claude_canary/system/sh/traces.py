@@ -23,10 +23,11 @@ _ASKS_ONLY_FOR_SUCCESS = re.compile(
 )
 
 
-def probes(statements: Sequence[Statement], text: Text) -> list[Probe]:
+def probes(statements: Sequence[Statement], text: Text, earlier: str = "") -> list[Probe]:
+    """`earlier` are the texts whose jobs still run."""
     if "PIPESTATUS" in text.source:  # a mark would overwrite it
         return []
-    found = [*_of_skipped_work(statements, text), *_of_failed_jobs(statements, text)]
+    found = [*_of_skipped_work(statements, text), *_of_failed_jobs(statements, text, earlier)]
     for statement in demands.Demands(statements, text).statements:
         found += second_looks.probes(statement)
         found += _of_a_failed_source(statement, text)
@@ -119,7 +120,7 @@ def _is_work(command: Command) -> bool:
     return not (statuses.tidies(command) or statuses.program(command) in _CHECKS_NOTHING)
 
 
-def _of_failed_jobs(statements: Sequence[Statement], text: Text) -> Iterator[Probe]:
+def _of_failed_jobs(statements: Sequence[Statement], text: Text, earlier: str) -> Iterator[Probe]:
     """A single & may be a slip for two. A job that the text looks after itself is left alone."""
     if _LOOKS_AFTER_JOBS.search(text.source):
         return
@@ -129,7 +130,9 @@ def _of_failed_jobs(statements: Sequence[Statement], text: Text) -> Iterator[Pro
             doubt = (
                 f'passed over a failure of {_shown(job.last, text)}, as "&" does not wait; {cure}'
             )
-            yield Probe([job.last], "failed", doubt, verdict="fail")
+            line = text.source[job.last.start : job.last.end]
+            runs_already = re.search(rf"{re.escape(line)} *&(?!&)", earlier)  # and holds the port
+            yield Probe([job.last], "failed", doubt, verdict="pass" if runs_already else "fail")
 
 
 def _of_a_failed_source(statement: Statement, text: Text) -> Iterator[Probe]:
