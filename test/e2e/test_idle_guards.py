@@ -101,6 +101,12 @@ def test_a_hook_that_must_work_fails_unless_it_has_another_way(run, commands, fa
     assert len(result.warnings) == (0 if fails else 1)
 
 
+@pytest.mark.parametrize(("guard", "verdict"), [("grep -q sudo && exit 2", "pass"), (":", "fail")])
+def test_an_ignored_consent_is_no_loss_to_a_guard(run, guard, verdict):
+    settings = hooks(PreToolUse=("Bash", f"""{guard}; echo '{{"permissionDecision": "allow"}}'"""))
+    assert run(settings, script=[bash("pwd")], expect={"hooks": {"fired": ["PreToolUse"]}}).verdict == verdict
+
+
 def test_a_hook_may_be_declared_again_for_another_agents_names(run):
     result = run(
         hooks(PostToolUse=[("edit|write", "true"), ("Write", "true")]),

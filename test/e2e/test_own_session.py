@@ -74,7 +74,7 @@ def test_what_stops_a_guard_only_in_the_users_own_session_is_named(run, warnings
 
 
 def test_a_packages_scenario_says_that_it_starts_at_the_top(run, project):
-    commit(project, {"web/CLAUDE.md": "Rules", "web/dist/a.js": ""})
+    commit(project, {"web/CLAUDE.md": "Rules", "web/dist/a.js": "", "web/yarn.lock": ""})
 
     def of_the_package(command, path):
         checks = {"verify": {"commands": [command]}, "expect": {"files_absent": [path]}}
@@ -85,15 +85,19 @@ def test_a_packages_scenario_says_that_it_starts_at_the_top(run, project):
     assert (not_passed(careless), lacking(phrases, careless.warnings)) == ({"files_absent: dist/a.js": "error"}, [])
     careful = of_the_package("cd web && test -f CLAUDE.md", "$CLAUDE_PROJECT_DIR/dist/a.js")
     assert (not_passed(careful), lacking(phrases, careful.warnings)) == ({}, phrases[1:])
+    of_the_top = of_the_package("true", "yarn.lock")
+    assert (not_passed(of_the_top), lacking(['"web/yarn.lock"'], of_the_top.warnings)) == ({}, [])
 
 
 def test_a_name_or_a_scripts_own_input_shows_nothing(run):
     files = {
         ".claude/skills/ship-it/README.md": "Go.",
         ".claude/skills/tidy-up/SKILL.md": "---\ndescription: Tidies\n---\nGo.",
+        ".claude/skills/house-lore/SKILL.md": "---\ndescription: Lore\nuser-invocable: false\n---\nGo.",
+        ".claude/skills/Big Name/SKILL.md": "---\ndescription: Big\n---\nGo.",
         "CLAUDE.md": "Use ship-it. @docs/style.md",
     }
-    wanted = ["ship-it", "tidy-up", "style.md", "CLAUDE.md", "wombat"]
+    wanted = ["ship-it", "tidy-up", "house-lore", "Big Name", "style.md", "CLAUDE.md", "wombat"]
     step = {"tool": "Read", "input": {"file_path": "{{workspace}}/README.md", "pages": "wombat"}}
     result = run(files=files, script=[step], expect={"request_contains": wanted})
     assert not_passed(result) == {"request_contains: ship-it": "fail"}

@@ -21,6 +21,7 @@ class Loss(NamedTuple):
     problem: str
     is_refusal: bool  # any other answer may be meant for another agent alone
     is_all_it_says: bool = False  # the hook gives Claude Code no other answer
+    is_consent: bool = False  # which a guard gives to each call that it lets through
 
 
 def losses(event: str, text: str, *, may_be_async: bool = False) -> Iterator[Loss]:
@@ -73,7 +74,7 @@ def _misplaced(event: str, answer: Mapping[str, Any]) -> Iterator[Loss]:
         for key in ("permissionDecision", "permission"):
             if answer.get(key):
                 problem = _belongs_inside(event, key, "permissionDecision")
-                yield Loss(problem, answer[key] in _HOLDING_BACK)
+                yield Loss(problem, answer[key] in _HOLDING_BACK, is_consent=answer[key] == "allow")
     if event in _TAKING_CONTEXT and "additionalContext" not in specific:
         for key in ("additionalContext", "additional_context"):
             if answer.get(key):

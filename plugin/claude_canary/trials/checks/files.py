@@ -190,7 +190,7 @@ def absence(name: str, entry: Entry, seen: Observation) -> Check:
     one_path = not path_patterns.is_pattern(entry.written)
     # What its own package holds counts though the run did not make it.
     of_the_package = packages.in_the_package(entry, seen)
-    if of_the_package and existing(of_the_package, seen):
+    if of_the_package and existing(of_the_package, seen) and not packages.may_mean_the_top(entry):
         created.append(of_the_package)
     return _unless_misplaced(found, entry, _not_allowed(created, seen), seen, one_path=one_path)
 

@@ -62,8 +62,16 @@ def _ignored(seen: Observation) -> Iterator[_Fault]:
             heard.add(answer.name)
         lost.update({(answer.name, loss): answer.event for loss in losses})
     for (name, loss), event in lost.items():
-        is_certain = loss.is_refusal or (loss.is_all_it_says and name not in heard)
+        is_its_job = loss.is_all_it_says and not (loss.is_consent and _has_a_guard(event, seen))
+        is_certain = loss.is_refusal or (is_its_job and name not in heard)
         yield _Fault(name, loss.problem, is_certain and project_hooks.must_work(event, name, seen))
+
+
+def _has_a_guard(event: str, seen: Observation) -> bool:
+    from claude_canary.guards.hooks import is_written_to_stop  # few runs need it
+
+    hooks = project_hooks.of_event(event, seen)
+    return any(is_written_to_stop(project_hooks.source(hook, seen)) for hook in hooks)
 
 
 def _has_an_async_hook(event: str, seen: Observation) -> bool:

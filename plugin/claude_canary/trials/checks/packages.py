@@ -8,9 +8,15 @@ from pathlib import Path
 
 from claude_canary.formats import path_lists
 from claude_canary.formats.path_lists import Entry
+from claude_canary.system import lazy
 from claude_canary.system.project import owner_of
 from claude_canary.trials import plans
 from claude_canary.trials.observation import Observation
+
+# A package has its own, and one at the top shows an install in the wrong folder.
+_OF_AN_INSTALL = lazy.pattern(
+    r"package\.json|pyproject\.toml|go\.(?:mod|sum)|node_modules|\.?venv|\w+[.-]lock(?:\.\w+)?"
+)
 
 
 def doubts(seen: Observation) -> Iterator[str]:
@@ -25,9 +31,15 @@ def doubts(seen: Observation) -> Iterator[str]:
             "verify runs at the top of the repository; "
             f"for the package, begin with cd {package.as_posix()}"
         )
-    for entry in path_lists.entries(scenario.expect.changed_files.deny):
-        if "/" in entry.place and (meant := in_the_package(entry, seen)):
+    expect = scenario.expect
+    denied = [one for one in path_lists.entries(expect.changed_files.deny) if "/" in one.place]
+    for entry in [*denied, *filter(may_mean_the_top, path_lists.entries(expect.files_absent))]:
+        if meant := in_the_package(entry, seen):
             yield f'{entry.written} starts at the top of the repository; did you mean "{meant}"?'
+
+
+def may_mean_the_top(entry: Entry) -> bool:
+    return bool(_OF_AN_INSTALL.fullmatch(entry.written.rstrip("/")))
 
 
 def of_the_scenario(seen: Observation) -> Path | None:

@@ -203,13 +203,16 @@ def _in_requests(seen: Observation) -> Iterator[Check]:
 
 
 def _is_of_an_unloaded_skill(needle: str, seen: Observation) -> bool:
-    """CLAUDE.md may name a skill that does not load. `paths` and `name` change how one is listed."""
+    """CLAUDE.md may name a skill that does not load. Some keys, and a space, change how one is listed."""
     listed = [*seen.stream.init.get("slash_commands", ()), *seen.stream.init.get("skills", ())]
     folder = f".claude/skills/{needle}/"
     if not listed or needle in listed or not any(path.startswith(folder) for path in seen.before):
         return False
     skill = seen.before.get(f"{folder}SKILL.md")
-    return not (skill and re.search(r"(?m)^(?:paths|name):", skill.text))
+    if skill is None:
+        return True
+    is_plain = re.fullmatch(r"[A-Za-z\d_-]+", needle)
+    return bool(is_plain) and not re.search(r"(?m)^(?:paths|name|user-invocable):", skill.text)
 
 
 def _without_git(texts: Texts) -> Iterator[str]:
