@@ -257,10 +257,27 @@ def test_the_commands_of_a_package_run_in_it_unless_they_need_the_top(canary, pr
     for folder in ("test", "api"):
         (project / folder).mkdir()
     (project / "Makefile").touch()
-    at_the_top = ("test -f README.md", "cd api", 'test -f "$PWD"/README.md', "make() { test ! -f own; }; make lint")
+    at_the_top = (
+        "test -f README.md",
+        "ls *.md",
+        "cd api",
+        'test -f "$PWD"/README.md',
+        "make() { test ! -f own; }; make lint",
+    )
     for command in ("npm() { :; }; npm test; test -f own", *at_the_top):
         manifest = write_lanes(project / "web", smoke=[case("a", command)])
         assert canary("lane", "run", "smoke", "--manifest", manifest, cwd=project).returncode == 0
+
+
+def test_an_upgrade_starts_at_the_top_until_the_previous_ref_has_its_package(canary, project):
+    upgrade = {"name": "a", "create": 'echo a > "$CANARY_DATA/a"', "verify": 'cat "$CANARY_DATA/a"'}
+    (project / "qa").mkdir()
+    manifest = write_lanes(project / "qa", up={"cases": [upgrade]})
+    git(project, "add", ".")
+    git(project, "commit", "-qm", "Add qa")
+    for ref, is_at_the_top in (("HEAD~1", True), ("HEAD", False)):
+        done = canary("lane", "run", "up", "--manifest", manifest, "--previous-ref", ref, cwd=project)
+        assert (done.returncode, "commands run in the current folder" in done.stdout) == (0, is_at_the_top)
 
 
 def test_a_command_that_ran_no_test_or_lost_a_failure_is_no_pass(ask, project):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -92,7 +93,7 @@ def make_plan(runner: Runner, manifest: Manifest, choice: Choice) -> Plan:
             if package and (package / case.work.path).exists():
                 file = package / case.work.path
             scenarios[case.name] = load_scenario(Path(os.path.relpath(file)))
-    if package and _is_written_for(package, manifest, runner.repository):
+    if package and _is_written_for(package, manifest, runner.repository) and _is_in(refs, package):
         folder = package.resolve()
         package = None
     only_commands = not scenarios and refs is None
@@ -118,11 +119,20 @@ def _is_written_for(package: Path, manifest: Manifest, repository: Path | None) 
         return False
     works = [case.work for lane in manifest.lanes.values() for case in lane.cases]
     text = "\n".join(line for work in works if not isinstance(work, ScenarioFile) for line in work)
-    paths = re.findall(r"[\w./-]+", _NO_PATH.sub(" ", text))
+    paths = re.findall(r"[\w./*-]+", _NO_PATH.sub(" ", text))
     paths += [path for tool, own in _READ_BY.items() if re.search(tool, text) for path in own]
-    if any(os.path.exists(path) and not os.path.exists(package / path) for path in paths):
+    there = glob.escape(str(package))
+    if any(glob.glob(path) and not glob.glob(os.path.join(there, path)) for path in paths):
         return False
     return not _naming(package).search(text)
+
+
+def _is_in(refs: Refs | None, package: Path) -> bool:
+    """An upgrade cannot start in a folder that the previous ref lacks."""
+    if refs is None:
+        return True
+    place = os.path.relpath(package.resolve(), refs.repository)
+    return bool(git.paths(refs.repository, "ls-tree", "--name-only", refs.previous, "--", place))
 
 
 def _naming(package: Path) -> re.Pattern[str]:
