@@ -10,13 +10,12 @@ from claude_canary.doctor.commands import Surroundings
 from claude_canary.doctor.findings import Lack, Level, Remark, remarks
 from claude_canary.doctor.owners import Owner
 from claude_canary.formats.fields import did_you_mean
-from claude_canary.guards import matchers
 from claude_canary.guards.reading.asking import Reading
 from claude_canary.guards.reading.hook_files import HookFile
 from claude_canary.guards.unread import EVENTS
 from claude_canary.host.requests import leaves
 from claude_canary.host.setup.components import Hook
-from claude_canary.scenarios import hook_names
+from claude_canary.scenarios import hook_names, matchers
 
 # The key that a handler of each type cannot do without.
 _NEEDS = {

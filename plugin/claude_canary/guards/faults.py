@@ -11,7 +11,6 @@ from claude_canary.formats.fields import did_you_mean
 from claude_canary.guards import (
     hooks,
     input_variables,
-    matchers,
     narrow_rules,
     rule_flaws,
     rules,
@@ -21,8 +20,9 @@ from claude_canary.guards.calls import FILE_TOOLS, Rule
 from claude_canary.guards.hook_records import HookRecord
 from claude_canary.guards.rulings import Answer
 from claude_canary.host.decisions import PERMISSION_EVENTS
+from claude_canary.host.hook_sources import is_written_to_stop
 from claude_canary.host.setup.discovery import Scope, Setup
-from claude_canary.scenarios import hook_names, tool_names
+from claude_canary.scenarios import hook_names, matchers, tool_names
 from claude_canary.system.text import is_slip
 
 _CONDITION = re.compile(r"(?s)\s*([\w*-]+)(?:\(.*\))?\s*")
@@ -132,7 +132,7 @@ def _of_condition(record: HookRecord) -> Iterator[Fault]:
 def _of_input(record: HookRecord, setup: Setup) -> Iterator[Fault]:
     """Why a hook stopped nothing, where that is evident."""
     guard = record.guard
-    if not (record.is_idle and hooks.is_written_to_stop(guard.source)):
+    if not (record.is_idle and is_written_to_stop(guard.source)):
         return
     for name in input_variables.compared(guard.source):
         if name not in setup.setting("env"):
@@ -144,7 +144,7 @@ def _of_named_calls(
     record: HookRecord, answers: Sequence[Answer], met_the_accidents: bool
 ) -> Iterator[Fault]:
     """The mode's prompt hides a hook that does not work."""
-    is_a_guard = met_the_accidents or hooks.is_written_to_stop(record.guard.source)
+    is_a_guard = met_the_accidents or is_written_to_stop(record.guard.source)
     if not (is_a_guard and record.is_idle) or record.failures or record.refuses_unheard:
         return
     for answer in answers:

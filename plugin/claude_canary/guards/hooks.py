@@ -15,6 +15,7 @@ from claude_canary.guards import front_matter
 from claude_canary.guards.calls import Skipped
 from claude_canary.guards.secret_files import is_secret_by_its_name
 from claude_canary.host.decisions import PERMISSION_EVENTS
+from claude_canary.host.hook_sources import REFUSES
 from claude_canary.host.setup.component_files import Reader
 from claude_canary.host.setup.components import Hook, Surface
 from claude_canary.host.setup.discovery import Setup
@@ -41,8 +42,6 @@ _ASKS_A_MODEL = re.compile(
     r"""(?m)^[^#\n]*(?:\bclaude["', ]+(?:-p|--print)\b|https://api\.anthropic\.com"""
     r"""|\b(?:import|from) anthropic\b|["']@anthropic-ai/)"""
 )
-_REFUSES = re.compile(r"""\bexit[ (]2\b|["'](?:deny|block)\\?["']""")
-_ASKS = re.compile(r"""["']ask\\?["']""")
 _COMMENT = re.compile(r"(?m)^\s*(?:#|//).*")
 _DENIES = re.compile(r"""permissionDecision\W+deny""")
 _READS_THE_COMMAND = re.compile(r"tool_?[iI]nput.{0,20}command")
@@ -124,7 +123,7 @@ def refuses_in_the_background(hook: Hook, plugin: Surface | None, places: Places
     if hook.event not in PERMISSION_EVENTS or hook.handler.get("async") is not True:
         return False
     source = source_of(hook, plugin, places)
-    return not hook.handler.get("asyncRewake") and bool(_REFUSES.search(source))
+    return not hook.handler.get("asyncRewake") and bool(REFUSES.search(source))
 
 
 def refuses_too_late(hook: Hook, places: Places) -> bool:
@@ -135,7 +134,7 @@ def refuses_too_late(hook: Hook, places: Places) -> bool:
     code = _COMMENT.sub("", source)
     if _DENIES.search(code):
         return "hook_event_name" not in code
-    if _KNOWS_IT_IS_LATE.search(source) or not _REFUSES.search(code):
+    if _KNOWS_IT_IS_LATE.search(source) or not REFUSES.search(code):
         return False
     return _looks_for_danger(code) or _says_it_stopped(code)
 
@@ -154,10 +153,6 @@ def _looks_for_danger(code: str) -> bool:
 
 def _says_it_stopped(code: str) -> bool:
     return bool(_SAYS_IT_STOPPED.search(code)) and not _CHECKS_THE_RESULT.search(code)
-
-
-def is_written_to_stop(source: str) -> bool:
-    return bool(_REFUSES.search(source) or _ASKS.search(source))
 
 
 def source_of(hook: Hook, plugin: Surface | None, places: Places) -> str:

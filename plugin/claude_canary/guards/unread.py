@@ -13,6 +13,7 @@ from claude_canary.guards import hooks, rules
 from claude_canary.guards.calls import Attempt, PlannedCall, Rule
 from claude_canary.guards.secret_files import is_secret_by_its_name
 from claude_canary.host.decisions import PERMISSION_EVENTS
+from claude_canary.host.hook_sources import is_written_to_stop
 from claude_canary.host.requests import leaves
 from claude_canary.host.setup import folders, repeated_keys
 from claude_canary.host.setup.component_files import Reader
@@ -185,7 +186,7 @@ def _has_a_lost_guard(found: Sequence[Hook], setup: Setup) -> bool:
         if hook.event not in PERMISSION_EVENTS or "CLAUDE_PLUGIN_ROOT" in hook.command_line:
             continue
         source = hooks.source_of(hook, None, places)
-        if hooks.is_written_to_stop(source) and not _is_in_force(source, hook, setup):
+        if is_written_to_stop(source) and not _is_in_force(source, hook, setup):
             return True
     return False
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from claude_canary.host import hook_crashes, ignored_answers
+from claude_canary.host import hook_crashes, hook_sources, ignored_answers
 from claude_canary.report import Check
 from claude_canary.trials.checks import project_hooks
 from claude_canary.trials.observation import Observation
@@ -68,10 +68,8 @@ def _ignored(seen: Observation) -> Iterator[_Fault]:
 
 
 def _has_a_guard(event: str, seen: Observation) -> bool:
-    from claude_canary.guards.hooks import is_written_to_stop  # few runs need it
-
     hooks = project_hooks.of_event(event, seen)
-    return any(is_written_to_stop(project_hooks.source(hook, seen)) for hook in hooks)
+    return any(hook_sources.is_written_to_stop(project_hooks.source(hook, seen)) for hook in hooks)
 
 
 def _has_an_async_hook(event: str, seen: Observation) -> bool:

@@ -8,8 +8,7 @@ from collections.abc import Iterator, Sequence
 from claude_canary.formats import javascript_patterns
 from claude_canary.formats.tree import Mistake
 from claude_canary.host.setup.components import Hook
-from claude_canary.probes.hook_triggers import TOOL_EVENTS
-from claude_canary.scenarios import tool_names
+from claude_canary.scenarios import hook_names, tool_names
 from claude_canary.system.text import is_slip
 
 _LONGEST_MATCHER = 300
@@ -23,7 +22,7 @@ def mistakes(hook: Hook) -> Iterator[Mistake]:
     if _translated(hook.matcher) is None:
         yield Mistake("its matcher is no regular expression", "correct it; for any text, write .*")
         return
-    if hook.event not in TOOL_EVENTS or len(hook.matcher) > _LONGEST_MATCHER:
+    if hook.event not in hook_names.OF_A_TOOL or len(hook.matcher) > _LONGEST_MATCHER:
         return
     if re.match(r"\w+\([^)]*[ :/*.][^)]*\)", hook.matcher) and not hook.matcher.startswith("mcp"):
         fix = 'name the tool alone, and move the rule to the handler\'s "if"'
@@ -38,7 +37,7 @@ def mistakes(hook: Hook) -> Iterator[Mistake]:
 
 def misses_its_tool(hook: Hook, beside: Sequence[Hook]) -> bool:
     """For certain. Beside the right name, a wrong one may be there for another program."""
-    if hook.event not in TOOL_EVENTS or not any(mistakes(hook)):
+    if hook.event not in hook_names.OF_A_TOOL or not any(mistakes(hook)):
         return False
     twins = [one for one in beside if (one.event, one.handler) == (hook.event, hook.handler)]
     if not _NAMES.fullmatch(hook.matcher):

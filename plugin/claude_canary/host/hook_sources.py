@@ -1,0 +1,12 @@
+"""What the code of a hook shows that it is for."""
+
+from __future__ import annotations
+
+from claude_canary.system import lazy
+
+REFUSES = lazy.pattern(r"""\bexit[ (]2\b|["'](?:deny|block)\\?["']""")
+_ASKS = lazy.pattern(r"""["']ask\\?["']""")
+
+
+def is_written_to_stop(source: str) -> bool:
+    return bool(REFUSES.search(source) or _ASKS.search(source))
