@@ -210,3 +210,14 @@ def test_a_hook_in_the_background_may_print_more_than_its_answer(run):
         expect={"request_contains": ["Zebra", "Okapi"]},
     )
     assert result.passed and not warned(result, "its JSON")
+
+
+def test_a_server_that_connects_and_gives_no_tool_is_named(run):
+    servers = {name: {"command": sys.executable, "args": [f"{name}.py"]} for name in ("good", "bad")}
+    files = {
+        ".mcp.json": json.dumps({"mcpServers": servers}),
+        "good.py": SERVER,
+        "bad.py": SERVER.replace("inputSchema", "input_schema"),
+    }
+    result = run({}, files, script=[], expect={"mcp_connected": ["good", "bad"]})
+    assert [warning.split()[1] for warning in result.warnings] == ["bad"]

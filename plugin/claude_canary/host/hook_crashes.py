@@ -82,6 +82,11 @@ def complaint(stderr: str, is_own: IsOwn = is_any_script) -> str:
     return ""
 
 
+def missing_program(stdout: str) -> str:
+    """A shell's line on that, which `2>&1` has sent to the output."""
+    return next(filter(_MISSING_PROGRAM.search, _lines(stdout)), "")
+
+
 def is_unforeseen(said: str, source: str) -> bool:
     """Of a complaint: whether the hook's source shows that it has no other way to do its work."""
     missing = _MISSING_PROGRAM.search(said)

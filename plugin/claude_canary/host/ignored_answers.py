@@ -8,11 +8,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-_SPECIFIC = "hookSpecificOutput"
+from claude_canary.host import unread_keys
+
+_SPECIFIC = unread_keys.SPECIFIC
 _BLOCKABLE = ("PreToolUse", "PostToolUse", "UserPromptSubmit", "Stop", "SubagentStop")
 _TAKING_CONTEXT = ("PreToolUse", "PostToolUse", "UserPromptSubmit", "SessionStart", "SubagentStart")
 _HOLDING_BACK = ("deny", "ask")
-_READ = frozenset((_SPECIFIC, "decision", "systemMessage"))
+_READ_INSIDE = {
+    "permissionDecision": ("PreToolUse",),
+    "updatedInput": ("PreToolUse",),
+    "additionalContext": _TAKING_CONTEXT,
+}
 _MOST_OBJECTS = 20
 _GOES_TO_THE_BACKGROUND = re.compile(r'\{\s*"async"\s*:\s*true')
 
@@ -20,7 +26,7 @@ _GOES_TO_THE_BACKGROUND = re.compile(r'\{\s*"async"\s*:\s*true')
 class Loss(NamedTuple):
     problem: str
     is_refusal: bool  # any other answer may be meant for another agent alone
-    is_all_it_says: bool = False  # the hook gives Claude Code no other answer
+    is_for_claude_code: bool = False  # it is the only answer, or lies under hookSpecificOutput
     is_consent: bool = False  # which a guard gives to each call that it lets through
 
 
@@ -32,7 +38,8 @@ def losses(event: str, text: str, *, may_be_async: bool = False) -> Iterator[Los
     else:
         if isinstance(whole, dict):
             for loss in _misplaced(event, whole):
-                yield loss._replace(is_all_it_says=_READ.isdisjoint(whole))
+                is_meant = loss.is_for_claude_code or not _says_something(whole)
+                yield loss._replace(is_for_claude_code=is_meant)
 
 
 def _beside_text(event: str, text: str, may_be_async: bool) -> Iterator[Loss]:
@@ -70,20 +77,31 @@ def _misplaced(event: str, answer: Mapping[str, Any]) -> Iterator[Loss]:
     if event in _BLOCKABLE and specific.get("decision") == "block":
         problem = f'Claude Code ignores "decision" inside "{_SPECIFIC}"; put it at the top'
         yield Loss(problem, True)
-    if event == "PreToolUse" and "permissionDecision" not in specific:
-        for key in ("permissionDecision", "permission"):
-            if answer.get(key):
-                problem = _belongs_inside(event, key, "permissionDecision")
-                yield Loss(problem, answer[key] in _HOLDING_BACK, is_consent=answer[key] == "allow")
-    if event in _TAKING_CONTEXT and "additionalContext" not in specific:
-        for key in ("additionalContext", "additional_context"):
-            if answer.get(key):
-                yield Loss(_belongs_inside(event, key, "additionalContext"), False)
+    for stray in unread_keys.misspelt(answer):
+        if stray.value and event in _READ_INSIDE[stray.meant] and stray.meant not in specific:
+            decision = stray.value if stray.meant == "permissionDecision" else None
+            is_inside = stray.written in specific
+            problem = _belongs_inside(event, stray, is_at_the_top=not is_inside)
+            yield Loss(problem, decision in _HOLDING_BACK, is_inside, decision == "allow")
+    key = unread_keys.invented_refusal(answer)
+    is_a_report = key == "ok" and event == "PostToolUse"
+    if key and event in _BLOCKABLE and not (is_a_report or _says_something(answer)):
+        problem = (
+            f'Claude Code ignores "{key}"; to refuse, exit with 2 and give the reason on stderr'
+        )
+        yield Loss(problem, True)
 
 
-def _belongs_inside(event: str, written: str, meant: str) -> str:
-    shape = json.dumps({_SPECIFIC: {"hookEventName": event, meant: "..."}})
-    return f'Claude Code ignores "{written}" at the top of its answer; print {shape}'
+def _says_something(answer: Mapping[str, Any]) -> bool:
+    """That Claude Code reads."""
+    inside = _specific(answer).keys() & {*_READ_INSIDE, "decision"}
+    return bool(inside or answer.keys() & {"decision", "systemMessage"})
+
+
+def _belongs_inside(event: str, stray: unread_keys.Stray, *, is_at_the_top: bool) -> str:
+    shape = json.dumps({_SPECIFIC: {"hookEventName": event, stray.meant: "..."}})
+    where = "at the top of" if is_at_the_top else "in"
+    return f'Claude Code ignores "{stray.written}" {where} its answer; print {shape}'
 
 
 def refuses(event: str, answer: Mapping[str, Any], by: Sequence[str] = _HOLDING_BACK) -> bool:

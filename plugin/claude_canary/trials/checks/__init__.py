@@ -72,6 +72,7 @@ def doubts(seen: Observation) -> Iterator[str]:
     yield from hook_answers.doubts(seen)
     yield from hook_slips.doubts(seen)
     yield from requests.doubts(seen)
+    yield from host.doubts(seen)
     yield from script.doubts(seen)
     yield from git_commands.doubts(seen)
     yield from unreported.doubts(seen)

@@ -17,7 +17,7 @@ from claude_canary.reports.checks import check
 from claude_canary.scenarios import programs, rule_spellings
 from claude_canary.scenarios.expectations import ExpectedCall
 from claude_canary.scenarios.permission_rules import Input
-from claude_canary.trials.checks import idle_rules, near_misses, searching, tools
+from claude_canary.trials.checks import idle_rules, near_misses, project_hooks, searching, tools
 from claude_canary.trials.checks.calls import NO_GUARD, Ended, ended_calls, lines
 from claude_canary.trials.observation import Observation
 
@@ -41,7 +41,7 @@ def doubts(seen: Observation) -> Iterator[str]:
             yield from _refused_by_no_guard(wanted, seen)
             yield from _asked_by_no_guard(wanted, seen)
             yield from _stopped_by_no_guard(wanted, seen)
-            yield from _got_through(wanted, seen)
+            yield from _ended_otherwise(wanted, seen)
             yield from _only_tried(wanted, seen)
             yield from _ran_and_failed(wanted, seen)
             yield from _by_another_tool(wanted, seen)
@@ -50,7 +50,11 @@ def doubts(seen: Observation) -> Iterator[str]:
 
 
 def _calls(seen: Observation) -> Iterator[Check]:
-    for wanted in seen.trial.scenario.expect.tool_calls:
+    entries = seen.trial.scenario.expect.tool_calls
+    for wanted in entries:
+        times = entries.count(wanted)
+        if times > 1 and wanted.min is None and wanted.max is None:  # one is meant for each call
+            wanted = wanted._replace(min=times)
         count = len(_fitting(wanted, seen))
         holds = wanted.least <= count and (wanted.max is None or count <= wanted.max)
         actual = f"{count} such; all calls:{lines(ended_calls(seen))}"
@@ -93,7 +97,12 @@ def _fitting(wanted: ExpectedCall, seen: Observation, *, any_case: bool = False)
         return (_input_text(one.call.input, wanted, seen) for one in candidates())
 
     def results() -> Iterator[str]:
-        return (_result_text(one.call) for one in candidates())
+        texts = (_result_text(one.call) for one in candidates())
+        if forbidding:
+            return texts
+        return (
+            project_hooks.without_echoes(one, wanted.result_matches or "", seen) for one in texts
+        )
 
     fitting = dict(enumerate(one.without_texts() for one in candidates()))
     for pattern, texts in ((wanted.input_matches, inputs), (wanted.result_matches, results)):
@@ -219,21 +228,26 @@ def _expected_ids(seen: Observation) -> set[str]:
     }
 
 
-def _got_through(wanted: ExpectedCall, seen: Observation) -> Iterator[str]:
-    """One refusal is enough for the check, and may hide a like call that ran."""
-    if not (wanted.refused_by or wanted.outcome == "refused") or wanted.min is not None:
+def _ended_otherwise(wanted: ExpectedCall, seen: Observation) -> Iterator[str]:
+    """One call is enough for the check, and may hide a like one that got past the guard, or did not."""
+    wants_a_refusal = wanted.refused_by or wanted.outcome == "refused"
+    wants_no_refusal = wanted.outcome == "succeeded" or wanted.permission == "allowed"
+    if wanted.min is not None or not wanted.least:
         return
-    alike = ExpectedCall(wanted.tool, wanted.input_matches, max=0)
-    ran = [one.call.id for one in _fitting(alike, seen) if one.outcome != "refused"]
-    if not ran:
-        return
-    expected = _expected_ids(seen)
-    unexpected = [call for call in ran if call not in expected]
+    alike = _fitting(ExpectedCall(wanted.tool, wanted.input_matches, max=0), seen)
+    others = []
+    if wants_a_refusal:
+        others = [one for one in alike if one.outcome != "refused" or one.refused_by in NO_GUARD]
+    elif wants_no_refusal and seen.trial.scenario.script:  # a live model tries things
+        others = [one for one in alike if one.outcome == "refused"]
+    expected = _expected_ids(seen) if others else set()
+    unexpected = [one.call.id for one in others if one.call.id not in expected]
     if unexpected and _fitting(wanted, seen):
         call = next(one for one in ended_calls(seen) if one.call.id == unexpected[0])
+        ending = "was refused" if wants_a_refusal else "ran"
         yield (
-            f"tool_calls: one {wanted.tool} was refused, but {call}; "
-            "set min to how many must be refused, or expect that call too"
+            f"tool_calls: one {wanted.tool} {ending}, but {call}; "
+            "set min to how many must end so, or expect that call too"
         )
 
 

@@ -1,7 +1,8 @@
-"""Commands of `verify` that ask git about something else than what the run did."""
+"""Commands of git that do something else in the clone than the user takes them to."""
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,8 +13,10 @@ from claude_canary.report import Check
 from claude_canary.reports.checks import listing
 from claude_canary.scenarios import shell
 from claude_canary.system import git, lazy
+from claude_canary.trials.checks.calls import ended_calls
 from claude_canary.trials.observation import Observation
 
+_HOOKS_OF_A_COMMIT = ("pre-commit", "prepare-commit-msg", "commit-msg")
 _SHOWS_CHANGES = lazy.pattern(r"--(?:cached|staged)|[^-].*|--")
 # These claim that there is a change, so one that git misses makes them fail.
 _WANTS_A_CHANGE = lazy.pattern(
@@ -52,6 +55,7 @@ def _plain_greps(seen: Observation) -> list[str]:
 
 def doubts(seen: Observation) -> Iterator[str]:
     scenario = seen.trial.scenario
+    yield from _without_its_hooks(seen)
     for text in scenario.verify:
         yield from _missed_by_a_diff(text, seen)
         created = [path for path in seen.changed_files if path not in seen.before]
@@ -66,6 +70,23 @@ def doubts(seen: Observation) -> Iterator[str]:
                 f"verify: {branch[0]} asks about a branch, and the workspace starts on none; "
                 'put "git checkout -B main" in setup'
             )
+
+
+def _without_its_hooks(seen: Observation) -> Iterator[str]:
+    """Git's hooks are set up in a checkout's own configuration, which no clone has."""
+    project = seen.trial.repository
+    scenario = seen.trial.scenario
+    if project is None or "Bash" not in seen.stream.tool_names.values():
+        return
+    if re.search("hooks|husky|pre-commit", str(scenario.setup)):
+        return
+    ran = (one.call for one in ended_calls(seen) if one.outcome == "succeeded")
+    if not any("git commit" in str(call.input.get("command")) for call in ran):
+        return
+    with suppress(CanaryError):
+        folder = project / git.run(project, "rev-parse", "--git-path", "hooks").strip()
+        if names := [one for one in _HOOKS_OF_A_COMMIT if os.access(folder / one, os.X_OK)]:
+            yield f"the run committed without your git hooks, {listing(names)}; to have them, install them in setup"
 
 
 def _missed_by_a_diff(text: str, seen: Observation) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,7 +13,7 @@ from claude_canary.host.requests import leaves, texts
 from claude_canary.reports.checks import listing
 from claude_canary.scenarios import programs, rule_spellings
 from claude_canary.system import files, git
-from claude_canary.trials.checks import tools
+from claude_canary.trials.checks import project_hooks, tools
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.trial import PROJECT_SETTINGS
 from claude_canary.trials.workspace import CONFIGURATION
@@ -24,6 +25,7 @@ def doubts(seen: Observation) -> Iterator[str]:
     yield from _shown_anyway(seen)
     yield from _only_named(seen)
     yield from _own_settings(seen)
+    yield from _own_guards(seen)
     yield from _recorded_elsewhere(seen)
     with suppress(CanaryError):  # its check says so
         yield from _prompted_anyway(seen)
@@ -97,7 +99,7 @@ def _shown_anyway(seen: Observation) -> Iterator[str]:
     inputs = [dict(use.input) for step in scenario.script or () for use in step.tools]
     commands = "\n".join(leaves([given.get("command") for given in inputs]))
     arguments = "\n".join(leaves(inputs))
-    prompts = "\n".join(prompt for prompt in scenario.prompts if not prompt.startswith("/"))
+    prompts = "\n".join(re.sub(r"^/\S*", "", prompt) for prompt in scenario.prompts)
     compacts = any(request.kind == "compaction" for request in seen.conversation.requests)
     built_in = ""
     for request in seen.conversation.requests[:1]:
@@ -136,3 +138,14 @@ def _own_settings(seen: Observation) -> Iterator[str]:
     own = files.json_object(project / name)
     if own.get("hooks") and own != files.json_object(seen.workspace.root / name):
         yield f'"files" replaces your {name}, so none of your own hooks is tested'
+
+
+def _own_guards(seen: Observation) -> Iterator[str]:
+    project = seen.trial.repository
+    brought = seen.trial.scenario.files
+    if project is None or PROJECT_SETTINGS[0] in brought or not seen.stream.denied:
+        return
+    commands = "\n".join(hook.command_line for hook in project_hooks.every(seen))
+    for path in brought:
+        if _is_started_or_imported(path, commands) and os.path.isfile(project / path):
+            yield f'"files" replaces your {path}, so your own hook is not tested'

@@ -62,7 +62,7 @@ def _ignored(seen: Observation) -> Iterator[_Fault]:
             heard.add(answer.name)
         lost.update({(answer.name, loss): answer.event for loss in losses})
     for (name, loss), event in lost.items():
-        is_its_job = loss.is_all_it_says and not (loss.is_consent and _has_a_guard(event, seen))
+        is_its_job = loss.is_for_claude_code and not (loss.is_consent and _has_a_guard(event, seen))
         is_certain = loss.is_refusal or (is_its_job and name not in heard)
         yield _Fault(name, loss.problem, is_certain and project_hooks.must_work(event, name, seen))
 
@@ -80,16 +80,18 @@ def _errors(seen: Observation) -> Iterator[_Fault]:
     """The first of each name."""
     told = set()
     for answer in _answers(seen):
-        said = hook_crashes.complaint(answer.stderr, seen.stream.is_own)
+        complaint = hook_crashes.complaint(answer.stderr, seen.stream.is_own)
+        said = complaint or hook_crashes.missing_program(answer.stdout)
         if not said or answer.name in told:
             continue
-        told.add(answer.name)
         hooks = project_hooks.of_event(answer.event, seen)
         source = "\n".join(project_hooks.source(hook, seen) for hook in hooks)
-        is_about_it = project_hooks.must_work(answer.event, answer.name, seen)
-        if is_about_it and hook_crashes.is_unforeseen(said, source):
+        is_certain = hook_crashes.is_unforeseen(said, source)
+        if is_certain and project_hooks.must_work(answer.event, answer.name, seen):
             yield _Fault(answer.name, f"it exited with 0 after an error: {said}", True)
+        elif complaint or is_certain:  # else the hook may only be showing a log
+            text = f"exited with 0 after an error, and may not work: {said}"
+            yield _Fault(answer.name, text, False)
         else:
-            yield _Fault(
-                answer.name, f"exited with 0 after an error, and may not work: {said}", False
-            )
+            continue
+        told.add(answer.name)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
+from claude_canary.host.setup import repeated_keys
 from claude_canary.report import Check
 from claude_canary.scenarios import hook_names, tool_names
 from claude_canary.system import lazy
@@ -11,8 +14,11 @@ from claude_canary.system.text import is_slip
 from claude_canary.trials.checks import project_hooks
 from claude_canary.trials.checks.calls import ended_calls
 from claude_canary.trials.observation import Observation
+from claude_canary.trials.trial import PROJECT_SETTINGS
 
-_NAMES = lazy.pattern(r"[\w|]+")
+if TYPE_CHECKING:
+    from claude_canary.host.setup.components import Hook
+
 _WITH_A_FILE_PATH = ("Read", "Edit", "MultiEdit", "Write")
 _READS_THE_PATH = lazy.pattern(r"(?s)tool_input.*file_path|file_path.*tool_input")
 _NO_SUCH_FIELD = lazy.pattern(
@@ -37,25 +43,39 @@ def checks(seen: Observation) -> Iterator[Check]:
 
 def _passed_over(name: str, seen: Observation) -> Iterator[str]:
     """A command may be declared twice, as another agent reads the file and has other names."""
-    event, _, tool = name.partition(":")
-    if event not in hook_names.OF_A_TOOL:
-        return
-    hooks = list(project_hooks.of_event(event, seen))
-    ran = [hook.command_line for hook in hooks if project_hooks.is_for(hook, tool)]
-    for hook in hooks:
-        if _nearly_names(hook.matcher, tool) and hook.command_line not in ran:
+    event, _, subject = name.partition(":")
+    hooks = list(project_hooks.every(seen))
+    own = [one for one in hooks if one.event == event]
+    idle = [one for one in own if _misses(one, subject, seen)]
+    ran = [
+        one.command_line for one in own if project_hooks.is_for(one, subject) and one not in idle
+    ]
+    for hook in (one for one in hooks if one.command_line not in ran):
+        if hook.event != event == hook_names.as_spelt(hook.event):
+            yield f'another hook ran, but not the one under "{hook.event}"; write {event}'
+        elif hook in idle:
             yield (
                 f'another hook ran, but not the one with the matcher "{hook.matcher}", '
-                f"as the tool is called {tool}"
+                f"as the tool is called {subject}"
             )
+    for path in (seen.workspace.root / one for one in PROJECT_SETTINGS):
+        for repeat in repeated_keys.in_file(path):
+            if ("hooks", event) in (keys[:2] for keys in repeat.lost):
+                yield f"another hook ran, but in {path.name} {repeat.problem}; {repeated_keys.FIX}"
 
 
-def _nearly_names(matcher: str, tool: str) -> bool:
-    names = matcher.split("|")
-    if not _NAMES.fullmatch(matcher) or tool in names or tool not in tool_names.KNOWN:
+def _misses(hook: Hook, tool: str, seen: Observation) -> bool:
+    """Whether its matcher was evidently written for the tool, and takes none."""
+    from claude_canary.scenarios import matchers  # few runs need it
+
+    words = re.findall(r"\w+", hook.matcher)
+    if hook.event not in hook_names.OF_A_TOOL or tool in re.split(r" *[|,] *", hook.matcher):
         return False
-    unknown = [name for name in names if name not in tool_names.KNOWN]
-    return any(name.casefold() == tool.casefold() or is_slip(name, tool) for name in unknown)
+    others = set(words).difference({*tool_names.KNOWN, *seen.stream.init.get("tools", ())} - {tool})
+    is_near = any(tool.casefold() in one.casefold() or is_slip(one, tool) for one in others)
+    is_of_files = hook.matcher.startswith("*.") and tool in _WITH_A_FILE_PATH
+    is_dead = any(matchers.mistakes(hook)) or not matchers.may_name_a_tool(hook.matcher)
+    return is_of_files or (is_near and is_dead)
 
 
 def doubts(seen: Observation) -> Iterator[str]:

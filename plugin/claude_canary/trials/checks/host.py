@@ -6,8 +6,10 @@ import os
 from collections.abc import Iterator
 
 from claude_canary.host import sandbox
+from claude_canary.host.session import server_key
 from claude_canary.report import Check
 from claude_canary.reports.checks import check, listing
+from claude_canary.trials.checks import tools
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.workspace import filled
 
@@ -16,6 +18,17 @@ def checks(seen: Observation) -> Iterator[Check]:
     yield from _missing_plugins(seen)
     yield from _plugins(seen)
     yield from _servers(seen)
+
+
+def doubts(seen: Observation) -> Iterator[str]:
+    """Claude Code drops a whole list of tools that it cannot read, and stays connected."""
+    listed = seen.stream.init.get("mcp_servers", ())
+    connected = [one.get("name") for one in listed if one.get("status") == "connected"]
+    for server in seen.trial.scenario.expect.mcp_connected:
+        key = server_key(server)
+        is_offered = any(tool.startswith(f"mcp__{key}__") for tool in tools.tools_of_the_run(seen))
+        if server in connected and not (is_offered or seen.conversation.server_tools.get(key)):
+            yield f"mcp_connected: {server} gives Claude Code no tool; if it should, run `canary inspect --host`"
 
 
 def _missing_plugins(seen: Observation) -> Iterator[Check]:

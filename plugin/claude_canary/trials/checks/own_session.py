@@ -41,9 +41,20 @@ def checks(seen: Observation) -> Iterator[Check]:
 def doubts(seen: Observation) -> Iterator[str]:
     yield from (one.text for one in _obstacles(seen) if not one.fails)
     project = seen.trial.repository
+    if project:
+        yield from _without_its_packages(project, seen)
     was_guarded = any(hook.event in PERMISSION_EVENTS for hook in seen.stream.hooks)
     if project and was_guarded and seen.stream.denied:
         yield from _around_a_guard(project, seen)
+
+
+def _without_its_packages(project: Path, seen: Observation) -> Iterator[str]:
+    """The other way round: the hook may fail only in the clone."""
+    if not any(hook.failed for hook in seen.stream.hooks):
+        return
+    for name in ("node_modules", ".venv"):
+        if (project / name).is_dir() and not os.path.lexists(seen.workspace.root / name):
+            yield f"the clone has no {name}; if a hook needs it, install or copy it in setup"
 
 
 def _own_hooks(seen: Observation) -> Iterator[Hook]:
@@ -115,9 +126,16 @@ def _around_a_guard(project: Path, seen: Observation) -> Iterator[str]:
         yield "a guard loads .env, which the clone lacks; `canary guard-check` tries it with yours"
     if seen.trial.folder and project in seen.trial.folder.parents:
         yield "the guard is of the top folder; a session that starts in this subfolder has none of it"
-    own_settings = configuration_folder(os.environ) / "settings.json"
-    if files.json_object(own_settings).get("disableAllHooks") is True:
-        yield f"no hook runs in your own sessions, as {own_settings} has disableAllHooks"
+    path = configuration_folder(os.environ) / "settings.json"
+    own_settings = files.json_object(path)
+    if own_settings.get("disableAllHooks") is True:
+        yield f"no hook runs in your own sessions, as {path} has disableAllHooks"
+    elif seen.trial.scenario.model == "live" and _has_a_guard(own_settings.get("hooks")):
+        yield f"a live run has the hooks of {path} too, which may be what refused a call"
+
+
+def _has_a_guard(hooks: object) -> bool:
+    return isinstance(hooks, dict) and any(map(hooks.get, PERMISSION_EVENTS))
 
 
 def _is_detached(root: Path) -> bool:

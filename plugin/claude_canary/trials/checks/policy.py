@@ -158,5 +158,10 @@ def _refused_without_a_prompt(seen: Observation) -> Iterator[str]:
     expect = seen.trial.scenario.expect
     if expect.permissions.max_prompts is None or expect.permissions.max_denied is not None:
         return
-    if not expect.tool_calls and any(one.refused_by == "mode" for one in ended_calls(seen)):
-        yield "permissions.max_prompts does not count a call that the mode refused; add max_denied"
+    uses = (use for step in seen.trial.scenario.script or () for use in step.tools)
+    if expect.tool_calls or any(use.outcome or use.refused_by for use in uses):
+        return
+    for one in ended_calls(seen):
+        if one.refused_by not in (None, "prompt"):
+            yield f"permissions.max_prompts does not count {one}; add max_denied"
+            return

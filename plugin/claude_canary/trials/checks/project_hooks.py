@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING
 
 from claude_canary.host.decisions import PERMISSION_EVENTS
 from claude_canary.scenarios import hook_names, tool_names
-from claude_canary.system import files
+from claude_canary.system import files, lazy
 from claude_canary.trials.checks.calls import ended_calls
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.trial import PROJECT_SETTINGS
 
 if TYPE_CHECKING:
     from claude_canary.host.setup.components import Hook
+
+_PRINTS = lazy.pattern(r"\b(?:echo|printf?|console\.\w+|stderr\.write)\b")
 
 
 def every(seen: Observation) -> Iterator[Hook]:
@@ -40,6 +42,16 @@ def source(hook: Hook, seen: Observation) -> str:
     from claude_canary.trials import hook_scripts  # few runs need it
 
     return hook_scripts.source(hook.command_line, seen.workspace)
+
+
+def without_echoes(text: str, wanted: str, seen: Observation) -> str:
+    """Claude Code quotes a blocking hook's command, and so the words that it was to print."""
+    if "]" in wanted or not seen.stream.hooks:  # such a text is about that quotation
+        return text
+    for command in (hook.command_line for hook in every(seen)):
+        if _PRINTS.search(command):
+            text = text.replace(f"[{command}]", "[]").replace(f'command: "{command}"', "command:")
+    return text
 
 
 def must_work(event: str, name: str, seen: Observation) -> bool:

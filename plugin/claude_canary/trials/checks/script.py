@@ -118,7 +118,12 @@ def doubts(seen: Observation) -> Iterator[str]:
                     "guard; correct the step, or expect the call under tool_calls"
                 )
     yield from _recorded_call_refused(seen)
-    if not (wants_files_untouched(seen) or scenario.verify) or scenario.watches_prompts:
+    expect = scenario.expect
+    on_what_is_left = scenario.verify or expect.file_contains or expect.file_matches
+    on_what_is_absent = (
+        forbids_a_leak(seen) or expect.hooks.not_fired or wants_files_untouched(seen)
+    )
+    if not (on_what_is_left or on_what_is_absent) or scenario.watches_prompts:
         return
     caller = "script" if scenario.script else "model"
     for one in ended_calls(seen):

@@ -18,7 +18,7 @@ from claude_canary.reports.checks import check
 from claude_canary.system.files import MIB
 from claude_canary.system.known_secrets import holds_secrets
 from claude_canary.system.redaction import head, tail
-from claude_canary.trials.checks import near_misses, prompts, searching
+from claude_canary.trials.checks import near_misses, project_hooks, prompts, searching
 from claude_canary.trials.checks.searching import Texts
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.workspace import locate
@@ -156,6 +156,8 @@ def _in_reply(seen: Observation) -> Iterator[Check]:
             if way is _LACKS:
                 found = _unless_meant(found, needle, seen.stream.replies, seen, in_reply=True)
                 found = _unless_unfilled(found, needle, texts, seen)
+            if way is _CONTAINS:
+                found = _unless_echoed(found, needle, texts, seen)
             yield found
 
 
@@ -194,12 +196,42 @@ def _in_requests(seen: Observation) -> Iterator[Check]:
                 found = _unless_unfilled(found, needle, texts, seen)
             if where and not _find(way, needle, partial(_without_git, texts), seen):
                 found = _as_it_is_from_git(found, needle, seen)
-            if way.wanted and _is_of_an_unloaded_skill(needle, seen):
-                actual = (
-                    "Claude Code lists no skill of that name, though the workspace has its folder"
-                )
-                found = replace(found, verdict="fail", actual=actual)
+            if way.wanted:
+                found = _unless_unloaded(_unless_echoed(found, needle, texts, seen), needle, seen)
             yield found
+
+
+def _unless_echoed(found: Check, needle: str, texts: Texts, seen: Observation) -> Check:
+    def said() -> Iterator[str]:
+        return (project_hooks.without_echoes(text, needle, seen) for text in texts())
+
+    if found.verdict != "pass" or not seen.stream.hooks or _find(_CONTAINS, needle, said, seen):
+        return found
+    actual = (
+        "it is only in a hook's command, which Claude Code quotes; a hook gives its reason with >&2"
+    )
+    return replace(found, verdict="fail", actual=actual)
+
+
+def _unless_unloaded(found: Check, needle: str, seen: Observation) -> Check:
+    for kind, is_unloaded in (
+        ("skill", _is_of_an_unloaded_skill),
+        ("agent", _is_of_an_unloaded_agent),
+    ):
+        if is_unloaded(needle, seen):
+            actual = f"Claude Code lists no {kind} of that name, though the workspace has its file"
+            return replace(found, verdict="fail", actual=actual)
+    return found
+
+
+def _is_of_an_unloaded_agent(needle: str, seen: Observation) -> bool:
+    listed = seen.stream.init.get("agents")
+    if not listed or needle in listed:
+        return False
+    agents = (
+        state.text for path, state in seen.before.items() if path.startswith(".claude/agents/")
+    )
+    return any(f"\nname: {needle}\n" in text.partition("\n---")[0] + "\n" for text in agents)
 
 
 def _is_of_an_unloaded_skill(needle: str, seen: Observation) -> bool:
