@@ -54,6 +54,9 @@ def test_from_first_check_to_a_breaking_change(canary, tmp_path):
     assert (tmp_path / BASELINE).read_text() == stored
     for side in (BASELINE, CONTRACT):
         assert "both sides are the same" in canary("mcp-compare", side, f"./{side}").stdout
+    copy = (tmp_path / CONTRACT).with_name("copy.mcp.yml")
+    copy.write_text((tmp_path / CONTRACT).read_text())
+    assert "both sides are the same" in canary("mcp-compare", CONTRACT, str(copy)).stdout
     offer(tool("find", {"q": STRING}, description="Finds."), tool("more"))
     assert canary("mcp-check", "--save-snapshot", BASELINE).returncode == 0
     assert "more" in (tmp_path / BASELINE).read_text()

@@ -107,7 +107,8 @@ def test_servers_of_the_project(project, monkeypatch):
     monkeypatch.chdir(project / "local")
     monkeypatch.setenv("MY_TOKEN", "hunter2")
     local, remote = find_contract("local").target, find_contract("remote").target
-    assert (local.argv, local.env, local.cwd) == (["node", "main.js"], {"A": "hunter2"}, project)
+    assert (local.argv, local.cwd) == (["node", "main.js"], project)
+    assert local.env == {"A": "hunter2", "CLAUDE_PROJECT_DIR": str(project)}
     assert (remote.sse, remote.headers) == (True, {"X-Key": "k=hunter2"})
     assert "hunter2" in local.secrets
     assert "hunter2" in remote.secrets

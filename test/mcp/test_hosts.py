@@ -180,3 +180,41 @@ def test_a_disabled_server_and_an_error_in_snake_case_are_named(canary, project,
     write_contract(project / "a.mcp.yml", command, more="calls: [{tool: one, allow_side_effects: true}]")
     done = canary("mcp-check", "a.mcp.yml", cwd=project)
     assert (done.returncode, "one returned an error" in done.stdout) == (1, True)
+
+
+@pytest.mark.long
+def test_claude_code_gets_an_entry_as_it_is_written(canary, project, env):
+    command = program(f"assert os.environ['CLAUDE_PROJECT_DIR'] == {str(project)!r}")
+    picky = program("assert os.path.isdir(os.environ['DATA']) and os.environ.get('EMPTY', '') == ''")
+    servers = {
+        "reads": entry(command, timeout=60000, alwaysLoad=True, note="for the team"),
+        "default": entry(picky, env={"DATA": "${CLAUDE_PROJECT_DIR:-.}", "EMPTY": "${EMPTY:-x}"}),
+        "unfilled": entry(picky, env={"DATA": "${CLAUDE_PROJECT_DIR}"}),
+        "quoted": entry(command, timeout="60000"),
+        "null": entry(command, env=None),
+    }
+    (project / ".mcp.json").write_text(json.dumps({"mcpServers": servers}))
+    (project / ".claude").mkdir(exist_ok=True)
+    (project / ".claude/settings.json").write_text('{"deniedMcpServers": [{"serverName": "reads"}]}')
+
+    def inspect(*words, release=LATEST):
+        return canary("inspect", *words, "--host", release, cwd=project, env={**env, "EMPTY": ""})
+
+    report = json.loads(inspect("--json").stdout)
+    assert {one["target"]: found(one["hosts"][0]) for one in report["servers"]} == {
+        **{name: set() for name in ("reads", "default")},
+        **{name: {(None, "not_loaded", "fail")} for name in ("quoted", "null")},
+        "unfilled": {(None, "no_connection", "fail")},
+    }
+    said = "\n".join(report["summaryLines"])
+    assert "timeout: expected number" in said
+    assert (said.count("only for a plugin"), said.count("deniedMcpServers keeps")) == (1, 1)
+    done = inspect("reads")
+    assert (done.returncode, "deniedMcpServers keeps reads out" in done.stdout) == (0, True)
+    assert "[not_loaded]" in inspect("null", release="2.1.113").stdout
+
+    rooted = entry(picky, env={"DATA": "${CLAUDE_PLUGIN_ROOT}"})
+    (project / ".mcp.json").write_text(json.dumps({"mcpServers": {"rooted": rooted}}))
+    assert inspect("rooted").returncode == 1
+    (project / ".claude-plugin").mkdir()
+    assert inspect("rooted").returncode == 0

@@ -98,19 +98,27 @@ def test_a_circular_schema_is_not_judged():
 def test_text_that_reads_as_an_error_warns_unless_it_is_judged(canary, tmp_path):
     broken = ["Error: connect ECONNREFUSED", "TypeError: x", "Error executing tool a: x", '{"error": "down"}']
     sound = ["Error handling in Go", "No error: fine", '{"error": null}', "Errors: 0"]
+    broken += ['{"ok": false}', '{"success": false}', '{"message": "Bad credentials", "status": "401"}']
+    sound += ['{"status": 404}', '{"ok": true, "status": 200, "message": "fine"}', '{"error": 0.02}']
     calls = [{"tool": "echo", "args": {"text": text}} for text in (*broken, *sound)]
     calls.append({**calls[0], "assertions": ['$ contains "Error"']})
+    calls.append({"tool": "echo", "args": {"text": '{"ok": false}'}, "assertions": ["$.ok == false"]})
+    met = {"Error searching for milk: x": '$ contains "milk"', '{"notes": null, "error": "x"}': "$.notes exists"}
+    calls += [{"tool": "echo", "args": {"text": text}, "assertions": [one]} for text, one in met.items()]
+    calls.append({"tool": "echo", "args": {"text": "a", "txet": "b"}})
 
     def handle(request):
         if request.method == "tools/call":
             return request.reply(200, answer(request.message, saying(request.message["params"]["arguments"]["text"])))
-        return mcp_cases.handle(request, {"tools": [tool("echo", annotations={"readOnlyHint": True})]})
+        return mcp_cases.handle(request, {"tools": [tool("echo", {"text": {}}, annotations={"readOnlyHint": True})]})
 
     with serving(handle) as server:
         contract = {"version": 1, "name": "s", "server": {"url": server.url}, "calls": calls}
         (tmp_path / "s.mcp.yml").write_text(json.dumps(contract))
         done = canary("mcp-check", "s.mcp.yml", cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert [
-        line.partition("reads as an error: ")[2] for line in done.stdout.splitlines() if "isError" in line
-    ] == broken
+    assert [line.partition("reads as an error: ")[2] for line in done.stdout.splitlines() if "isError" in line] == [
+        *broken,
+        *met,
+    ]
+    assert (done.stdout.count("declares no argument"), 'no argument "txet"' in done.stdout) == (1, True)

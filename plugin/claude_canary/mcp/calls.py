@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,7 +14,8 @@ from claude_canary.formats.fields import did_you_mean
 from claude_canary.formats.keys import Key
 from claude_canary.formats.tree import Node
 from claude_canary.mcp.safety import safety_class
-from claude_canary.mcp.wire import MODERN_VERSION, Json
+from claude_canary.mcp.schemas.keywords import COMBINATORS
+from claude_canary.mcp.wire import MODERN_VERSION, Json, mapping
 from claude_canary.report import Check, Verdict
 
 if TYPE_CHECKING:
@@ -27,6 +29,8 @@ _READS_AS_AN_ERROR = re.compile(
     r"""|\s*\{\s*"error"\s*:\s*(?:"[^"]|\{\s*"|true)""",
     re.IGNORECASE,
 )
+_OF_AN_ERROR = re.compile(r"(?i)error|exception|fail|traceback")
+_FAILED_STATUS = re.compile(r"[45]\d\d|error")
 
 
 class Call(NamedTuple):
@@ -116,21 +120,49 @@ def _checks(client: Client, call: Call, name: str, doubts: list[str]) -> Iterato
         yield Check(f"{name} {fault.code}", verdict, "a sound result", fault.message)
     if not faults:
         yield Check(name, "pass", "a sound result", "as expected")
-    text = assertions.first_text(answer.result) or ""
-    is_judged = any(assertion.needs_result for assertion in call.assertions)
-    # Only a doubt, as a tool that searches logs may rightly answer so.
-    if not is_judged and _READS_AS_AN_ERROR.match(text[:_LONGEST_EVIDENCE]):
-        doubts.append(
-            f"{name} has no assertion on its result, which lacks isError but reads as an error: "
-            + text.strip()
-        )
     subject = assertions.subject(answer.result)
+    is_judged = any(map(_may_expect_an_error, call.assertions))
     for number, assertion in enumerate(call.assertions):
         holds, found = assertions.judge(assertion, subject, answer.duration_ms)
         if holds:
             yield Check(f"{name} assertions[{number}]", "pass", assertion.text, "as expected")
         else:
             yield Check(f"{name} assertions[{number}]", "fail", assertion.text, f"found {found}")
+            is_judged = is_judged or assertion.needs_result
+    text = assertions.first_text(answer.result) or ""
+    # Only a doubt, as a tool that searches logs may rightly answer so.
+    if not is_judged and (_READS_AS_AN_ERROR.match(text[:_LONGEST_EVIDENCE]) or _failed(subject)):
+        shown = text.strip() or json.dumps(subject)
+        doubts.append(f"the result of {name} lacks isError, but reads as an error: {shown}")
+    doubts += (f"{name}: {doubt}" for doubt in _undeclared(call, answer.tool))
+
+
+def _may_expect_an_error(assertion: Assertion) -> bool:
+    return assertion.operator == "==" or bool(_OF_AN_ERROR.search(assertion.text))
+
+
+def _failed(subject: Any) -> bool:
+    """As web APIs say so."""
+    said = mapping(subject)
+    if said.get("ok") is False or said.get("success") is False:
+        return True
+    if said.get("error") and isinstance(said["error"], (str, dict, bool)):
+        return True
+    statuses = (str(said.get(key)) for key in ("status", "statusCode", "status_code"))
+    return "message" in said and any(map(_FAILED_STATUS.fullmatch, statuses))
+
+
+def _undeclared(call: Call, tool: Json) -> Iterator[str]:
+    """Only a doubt, as a tool may take more than it declares."""
+    schema = mapping(tool.get("inputSchema"))
+    declared = mapping(schema.get("properties"))
+    is_open = schema.get("additionalProperties", False) is not False
+    if not declared or is_open or schema.keys() & {*COMBINATORS, "patternProperties", "$ref"}:
+        return
+    for key in call.args:
+        if key not in declared:
+            hint = did_you_mean(key, declared)
+            yield "; ".join(filter(None, [f'the tool declares no argument "{key}"', hint]))
 
 
 def _failure(is_certain: bool) -> Verdict:

@@ -6,6 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -164,9 +165,15 @@ def _if_swapped(server: Inventory, stored: Inventory) -> Iterator[str]:
 def _is_same_source(old: Contract | Path, new: Contract | Path) -> bool:
     if isinstance(old, Path) or isinstance(new, Path):
         return isinstance(old, Path) and isinstance(new, Path) and _is_same_file(old, new)
-    if old.file and new.file:
-        return old.name == new.name and _is_same_file(old.file, new.file)
-    return old == new
+    return _way_to(old) == _way_to(new)
+
+
+def _way_to(contract: Contract) -> tuple[object, ...]:
+    """All that decides which server answers, and how."""
+    target = contract.target
+    if isinstance(target, Local) and target.cwd:
+        target = replace(target, cwd=target.cwd.resolve())
+    return target, contract.bearer_env, contract.header_env, contract.credentials, contract.protocol
 
 
 def _is_same_file(one: Path, other: Path) -> bool:
@@ -251,18 +258,6 @@ def _promised(found: Visit, inventory: Inventory) -> list[Check]:
     return [*check_expectations(found.contract.expect, inventory.snapshot), *inventory.calls]
 
 
-def _disabled(found: Visit) -> Iterator[str]:
-    """A host is handed the server alone, without the settings that may turn it off."""
-    contract = found.contract
-    if not (found.views and contract.is_configured):
-        return
-    from claude_canary.mcp.configured import configured_servers
-
-    with suppress(CanaryError):
-        if contract.name in configured_servers().disabled:
-            yield "your settings disable this server, so your own sessions get none of its tools"
-
-
 def _unread_lists(inventory: Inventory) -> Iterator[Check]:
     for kind, reason in snapshots.unread(inventory.snapshot).items():
         wanted = f'the list of {kind.noun}s, or `ignore: {{{kind.section}: ["*"]}}`'
@@ -277,7 +272,7 @@ def _report(
     lead: Sequence[str] = (),
 ) -> Report:
     misspelt = misspelt_denials(found.contract.expect, inventory.snapshot)
-    inventory = inventory._replace(warnings=[*inventory.warnings, *misspelt, *_disabled(found)])
+    inventory = inventory._replace(warnings=[*inventory.warnings, *misspelt])
     found = found._replace(inventory=inventory)
     promised = _promised(found, inventory)
     unread = list(_unread_lists(inventory))

@@ -6,6 +6,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,8 +20,9 @@ from claude_canary.host.setup.components import Entry, tool_prefix
 from claude_canary.host.setup.discovery import Setup, current_setup
 from claude_canary.host.setup.plugin import MANIFEST
 from claude_canary.mcp.contracts import Contract
-from claude_canary.mcp.project import read_entry
-from claude_canary.mcp.targets import Local
+from claude_canary.mcp.exclusion import excluding_key
+from claude_canary.mcp.project import PROJECT_DIR, read_entry
+from claude_canary.mcp.targets import Local, Target
 from claude_canary.mcp.wire import mapping, sequence
 from claude_canary.reports.checks import listing
 
@@ -66,6 +68,8 @@ def configured_servers() -> Configured:
         except CanaryError as error:
             unusable.append(Unusable(Contract(listed.name, Local(()), listed.entry.path), error))
     warnings = [*setup.warnings, *_misplaced(setup), *_clashes(contracts)]
+    for contract in contracts:
+        warnings += _excluded(contract, setup)
     for shared in folders.server_files(setup.project):
         if reason := _why_servers_are_lost(shared):
             lost = CanaryError("INVALID_FILE", reason)
@@ -77,6 +81,19 @@ def configured_servers() -> Configured:
     if unlike := folders.unlike_here(setup.project):
         warnings.append(unlike)
     return Configured(contracts, unusable, disabled, warnings)
+
+
+def kept_out(contract: Contract) -> Iterator[str]:
+    """A host is handed the server alone, without the settings that may turn it off."""
+    with suppress(CanaryError):
+        if contract.name in configured_servers().disabled:
+            yield "your settings disable this server, so your own sessions get none of its tools"
+        yield from _excluded(contract, current_setup())
+
+
+def _excluded(contract: Contract, setup: Setup) -> Iterator[str]:
+    if key := excluding_key(contract, setup):
+        yield f"{key} keeps {contract.name} out, so your own sessions get none of its tools"
 
 
 def _why_servers_are_lost(path: Path) -> str | None:
@@ -126,15 +143,14 @@ def _listed(setup: Setup) -> Iterator[_Listed]:
     refused = list(sequence(setup.project_state.get("disabledMcpjsonServers")))
     for scope in setup.scopes:
         refused += sequence(scope.settings.get("disabledMcpjsonServers"))
-    in_project = {"CLAUDE_PROJECT_DIR": str(setup.project)}
     for scope in setup.scopes:
         for entry in scope.surface.mcp_servers:
             is_refused = scope.name == "project" and entry.name in refused
-            yield _Listed(entry.name, entry, in_project, is_refused or entry.name in turned_off)
+            yield _Listed(entry.name, entry, {}, is_refused or entry.name in turned_off)
     for plugin in setup.plugins:
         data = setup.configuration / "plugins" / "data" / re.sub(r"[^\w-]", "-", plugin.id)
         variables = {
-            **in_project,
+            PROJECT_DIR: str(setup.project),
             "CLAUDE_PLUGIN_ROOT": str(plugin.surface.root),
             "CLAUDE_PLUGIN_DATA": str(data),
         }
@@ -146,17 +162,25 @@ def _listed(setup: Setup) -> Iterator[_Listed]:
 def contract_of(name: str, entry: Entry, folder: Path, values: Mapping[str, str]) -> Contract:
     """A program starts in `folder`. `values` are those of the variables."""
     fields = Fields(_node(dict(entry.config), str(entry.path)), name, skip_nulls=True)
-    return read_entry(name, fields, folder, values)._replace(file=entry.path)
+    meant = {PROJECT_DIR: str(folder)}
+    return read_entry(name, fields, folder, values, meant)._replace(file=entry.path)
 
 
 def _contract(listed: _Listed, setup: Setup) -> Contract:
     variables = {**_of_settings(listed, setup), **listed.variables}
     values = {**os.environ, **variables}
     contract = contract_of(listed.name, listed.entry, setup.project, values)
-    target = contract.target
+    variables.pop(PROJECT_DIR, None)  # whether a server gets it depends on the release
+    written = contract.written
+    if written:
+        written = written._replace(target=_with_variables(written.target, variables))
+    return contract._replace(target=_with_variables(contract.target, variables), written=written)
+
+
+def _with_variables(target: Target, variables: Mapping[str, str]) -> Target:
     if isinstance(target, Local):
-        target = replace(target, env={**variables, **target.env})
-    return contract._replace(target=target)
+        return replace(target, env={**variables, **target.env})
+    return target
 
 
 def _of_settings(listed: _Listed, setup: Setup) -> dict[str, str]:

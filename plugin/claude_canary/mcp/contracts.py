@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.formats import keys
@@ -26,6 +26,14 @@ OWN_HOST = "installed"  # the user's own Claude Code
 HOST_NAME = re.compile(rf"v?[0-9]+\.[0-9]+\.[0-9]+|stable|latest|{OWN_HOST}")
 
 
+class Written(NamedTuple):
+    """A server's entry, as Claude Code is to get it."""
+
+    config: Mapping[str, Any]
+    target: Target  # with only those variables filled in that are set
+    unfilled: Sequence[str] = ()  # those that Claude Code fills in only for a plugin
+
+
 class Contract(NamedTuple):
     """Holds the names of the variables with secrets, so that it loads where they are not set."""
 
@@ -40,7 +48,7 @@ class Contract(NamedTuple):
     calls: Sequence[Call] = ()
     hosts: Sequence[str] = ()
     policy: Policy = Policy()
-    is_configured: bool = False  # it is an entry of Claude Code's own configuration
+    written: Written | None = None  # if it is an entry of Claude Code's own configuration
     unloadable: str | None = None  # why Claude Code skips that entry
     credentials: Credentials = Credentials()
 

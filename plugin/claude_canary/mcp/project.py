@@ -5,14 +5,21 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from claude_canary.formats import documents
 from claude_canary.formats.fields import Fields
-from claude_canary.mcp.contracts import Contract, checked_url
+from claude_canary.host.setup import marketplace
+from claude_canary.host.setup.plugin import MANIFEST
+from claude_canary.mcp.contracts import Contract, Written, checked_url
 from claude_canary.mcp.targets import Local, Remote
 from claude_canary.system.redaction import secret_values
 
+PROJECT_DIR = "CLAUDE_PROJECT_DIR"
+
+_PLUGIN_ROOT = "CLAUDE_PLUGIN_ROOT"
+_PARTS_OF_A_PLUGIN = ("commands", "agents", "skills", "hooks/hooks.json")
 _VARIABLE = re.compile(r"\$\{((?:user_config\.)?\w+)(?::-([^}]*))?\}")
 _SECRET_HEADER = re.compile(r"(?i)auth|key|token|secret|pass|cookie|credential|signature")
 _TYPES = ("stdio", "http", "streamable-http", "sse")
@@ -21,7 +28,9 @@ _TYPES = ("stdio", "http", "streamable-http", "sse")
 class _Variables:
     """Fills in `${VAR}` and `${VAR:-default}`, and notes the values that it used."""
 
-    def __init__(self, entry: Fields, values: Mapping[str, str]) -> None:
+    def __init__(self, entry: Fields, values: Mapping[str, str], meant: Mapping[str, str]) -> None:
+        self.unfilled: set[str] = set()
+        self._meant = meant
         self.used: dict[str, str] = {}
         self._entry = entry
         self._values = values
@@ -30,8 +39,11 @@ class _Variables:
         return _VARIABLE.sub(lambda match: self._value(key, match[1], match[2]), text)
 
     def _value(self, key: str, variable: str, default: str | None) -> str:
-        if not self._values.get(variable) and default is not None:
+        if variable not in self._values and default is not None:  # not for an empty one
             return default
+        if variable not in self._values and variable in self._meant:
+            self.unfilled.add(variable)
+            return self._meant[variable]
         if variable.startswith("user_config.") and variable not in self._values:
             message = f"it needs {variable}, and Canary does not read a plugin's options"
             raise self._entry.error(message, key=key)
@@ -56,18 +68,43 @@ def server_names(path: Path) -> list[str]:
 
 
 def load_server(path: Path, name: str) -> Contract:
-    folder = str(path.parent)
-    values = {"CLAUDE_PROJECT_DIR": folder, "CLAUDE_PLUGIN_ROOT": folder, **os.environ}
-    return read_entry(name, _servers(path).mapping(name), path.parent, values)._replace(file=path)
+    entry = _servers(path).mapping(name)
+    of_a_plugin = dict.fromkeys((PROJECT_DIR, _PLUGIN_ROOT), str(path.parent))
+    values = dict(os.environ)
+    if _is_a_plugins(path, entry):
+        values = {**of_a_plugin, **values}
+    return read_entry(name, entry, path.parent, values, of_a_plugin)._replace(file=path)
 
 
-def read_entry(name: str, entry: Fields, folder: Path, values: Mapping[str, str]) -> Contract:
-    """A program starts in `folder`. `values` are those of the variables."""
-    variables = _Variables(entry, values)
+def _is_a_plugins(path: Path, entry: Fields) -> bool:
+    """A plugin needs no manifest."""
+    folder = path.parent
+    if (folder / MANIFEST.parent).exists() or marketplace.offer_of_folder(folder.resolve()):
+        return True
+    if "mcpServers" not in Fields(documents.load(path)):
+        return True
+    has_parts = any((folder / part).exists() for part in _PARTS_OF_A_PLUGIN)
+    return has_parts and _PLUGIN_ROOT in str(entry.node.plain())
+
+
+def read_entry(
+    name: str, entry: Fields, folder: Path, values: Mapping[str, str], meant: Mapping[str, str]
+) -> Contract:
+    """A program starts in `folder`. `values` are those of the variables.
+
+    `meant` are those that Canary fills in for itself, and leaves to a host.
+    """
+    variables = _Variables(entry, values, meant)
+    config = entry.node.plain()
     kind = entry.choice("type", _TYPES, None)
     if kind == "stdio" or (kind is None and "url" not in entry):
-        return Contract(name, _program(entry, folder, variables), is_configured=True)
-    contract = Contract(name, _remote(entry, kind == "sse", variables), is_configured=True)
+        program = _program(entry, folder, variables)
+        program = replace(program, env={PROJECT_DIR: str(folder), **program.env})
+        left = _Variables(entry, values, {one: f"${{{one}}}" for one in meant})
+        written = Written(config, _program(entry, folder, left), sorted(variables.unfilled))
+        return Contract(name, program, written=written)
+    remote = _remote(entry, kind == "sse", variables)
+    contract = Contract(name, remote, written=Written(config, remote, sorted(variables.unfilled)))
     if kind is None:
         reason = 'Claude Code skips an entry with a "url" and no "type"; add "type": "http"'
         return contract._replace(unloadable=reason)

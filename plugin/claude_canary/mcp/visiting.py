@@ -35,4 +35,9 @@ def visit(
     [found] = examine(hosts.runner(), names, [contract], options, take)
     if found.failure and all(view.verdict != "fail" for view in found.views):
         raise found.failure
+    if found.inventory and contract.written:
+        from claude_canary.mcp.configured import kept_out
+
+        warnings = [*found.inventory.warnings, *kept_out(contract)]
+        return found._replace(inventory=found.inventory._replace(warnings=warnings))
     return found

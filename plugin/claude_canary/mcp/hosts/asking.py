@@ -18,6 +18,7 @@ from claude_canary.host.requests import Request
 from claude_canary.host.script import Script
 from claude_canary.host.session import Session, conversation
 from claude_canary.host.setup.components import tool_prefix
+from claude_canary.mcp.contracts import Written
 from claude_canary.mcp.hosts import debug_log
 from claude_canary.mcp.targets import Local, Remote, Target
 from claude_canary.mcp.wire import Json
@@ -44,7 +45,7 @@ class Host(NamedTuple):
 class Received(NamedTuple):
     """What Claude Code made of one server."""
 
-    status: str  # connected, failed, needs-auth, or absent for one that it did not load
+    status: str  # connected, failed, needs-auth, refused, or absent if it is not listed
     error: str | None
     tools: Mapping[str, Json]  # as the model was sent them, by its name for them
     instructions: str | None  # the request's text from where the server's instructions start
@@ -56,15 +57,22 @@ def ask(
     servers: Mapping[str, Target],
     timeout: float | None = None,
     pause: float = 0,
+    written: Mapping[str, Written] = {},
 ) -> dict[str, Received]:
-    """`timeout` replaces Claude Code's limit for connecting. It prompts `pause` seconds after."""
+    """`timeout` replaces Claude Code's limit for connecting. It prompts `pause` seconds after.
+
+    `written` has those of the servers that are entries of the user's.
+    """
     scratch = tempfile.TemporaryDirectory(prefix="canary-mcp-")
     with scratch, ScriptedModel(Script()) as model:
         folder = Path(scratch.name)
         project = folder / "project"
         project.mkdir()
         environment = _environment(folder / "home", model.url, timeout)
-        entries = {name: _entry(target, environment) for name, target in servers.items()}
+        entries = {
+            name: {**_options(written.get(name)), **_entry(target, written.get(name), environment)}
+            for name, target in servers.items()
+        }
         files.write_json(folder / "servers.json", {"mcpServers": entries})
         flags = [
             *("--mcp-config", str(folder / "servers.json"), "--strict-mcp-config"),
@@ -115,7 +123,14 @@ def _environment(home: Path, model_url: str, timeout: float | None) -> dict[str,
     return environment
 
 
-def _entry(target: Target, environment: dict[str, str]) -> Json:
+def _options(written: Written | None) -> Json:
+    """An entry's other keys, less those that may hold a secret or name something to run."""
+    if written is None:
+        return {}
+    return {key: value for key, value in written.config.items() if isinstance(value, (int, float))}
+
+
+def _entry(target: Target, written: Written | None, environment: dict[str, str]) -> Json:
     """The server's configuration. Whatever may be secret is put into `environment`."""
 
     def variable(value: str) -> str:
@@ -124,12 +139,16 @@ def _entry(target: Target, environment: dict[str, str]) -> Json:
         return name
 
     if isinstance(target, Local):
+        unfilled = written.unfilled if written else ()
         launched = {
+            "is_configured": written is not None,
+            "unfilled": unfilled,
             "argv": list(target.argv),
             "cwd": str(target.cwd or Path.cwd()),
             "env": {**os.environ, **target.env},
         }
         arguments = ["-I", "-S", str(_LAUNCHER), variable(json.dumps(launched))]
+        arguments += [f"${{{name}}}" for name in unfilled]
         return {"type": "stdio", "command": sys.executable, "args": arguments}
     headers = {name: f"${{{variable(value)}}}" for name, value in target.headers.items()}
     return {"type": _type_of(target), "url": f"${{{variable(target.url)}}}", "headers": headers}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,7 +10,8 @@ from claude_canary.errors import CanaryError
 from claude_canary.host import releases
 from claude_canary.mcp import sizes
 from claude_canary.mcp.client import fit_to_show
-from claude_canary.mcp.contracts import OWN_HOST, Contract
+from claude_canary.mcp.contracts import OWN_HOST, Contract, Written
+from claude_canary.mcp.hosts import entries
 from claude_canary.mcp.hosts.asking import Host, Received, ask
 from claude_canary.mcp.hosts.differences import Difference, differences
 from claude_canary.mcp.hosts.views import View
@@ -26,6 +27,7 @@ from claude_canary.trials.runner import Runner
 _MOST_AT_ONCE = 5
 _PAUSE_ON_SECOND_LOOK = 1
 _LONGEST_MESSAGE = 600
+_READ_KEYS = {"type", "command", "args", "env", "url", "headers"}
 
 Take = Callable[[Contract], Inventory]
 
@@ -51,10 +53,11 @@ class _Server:
 
     def target_for_host(self) -> Target:
         """Claude Code tries only the transport that it is told, so it is told what was found."""
+        written = self.contract.written
         if not isinstance(self.target, Remote):
-            return self.target
+            return written.target if written else self.target
         target = with_token_in_headers(self.target, self.contract.timeout)
-        if self.inventory and not self.contract.is_configured:
+        if self.inventory and not written:
             return replace(target, sse=self.inventory.transport == "sse")
         return target
 
@@ -115,10 +118,31 @@ def _ask(
     pause: float = 0,
 ) -> dict[str, Received]:
     loaded = [server for server in servers if not server.contract.unloadable]
-    targets = {server.contract.name_in_host: server.target_for_host() for server in loaded}
-    if not targets:
+    contracts = [server.contract for server in loaded]
+    written = {one.name_in_host: one.written for one in contracts if one.written}
+    received = _refused(host, written)
+    targets = {
+        server.contract.name_in_host: server.target_for_host()
+        for server in loaded
+        if server.contract.name_in_host not in received
+    }
+    if targets:
+        received.update(ask(host, targets, options.timeout, pause, written))
+    return received
+
+
+def _refused(host: Host, written: Mapping[str, Written]) -> dict[str, Received]:
+    """Asked apart, as one such entry keeps 2.1.113 from starting."""
+    configs = {name: one.config for name, one in written.items() if not _is_plain(one.config)}
+    if not configs:
         return {}
-    return ask(host, targets, options.timeout, pause)
+    reasons = entries.refused(host.executable, configs)
+    return {name: Received("refused", reason, {}, None, ()) for name, reason in reasons.items()}
+
+
+def _is_plain(config: Mapping[str, object]) -> bool:
+    """Whether Canary has read all of it, and hands all of it on."""
+    return config.keys() <= _READ_KEYS and None not in config.values()
 
 
 def _views(
@@ -142,6 +166,9 @@ def _view(release: str, server: _Server, all_received: dict[str, Received]) -> V
     if contract.unloadable:
         return View(release, [Difference("not_loaded", "fail", None, contract.unloadable)])
     received = all_received[contract.name_in_host]
+    if received.status == "refused":
+        reason = f"it skips the entry: {received.error}"
+        return View(release, [Difference("not_loaded", "fail", None, reason)])
     if server.failure and server.failure.code in refusals.CODES:
         received = received._replace(status="needs-auth")
     found = []
