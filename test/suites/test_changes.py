@@ -286,3 +286,62 @@ def test_a_suite_says_that_it_does_not_check_the_guards(folder):
     put(folder / ".canary/guards.yml")
     commit(folder)
     assert "guards.yml is no part of a suite" in in_process("suite", "--since", "HEAD").stdout
+
+
+def hook(command):
+    return {".claude/settings.json": json.dumps({"hooks": {"Stop": [{"hooks": [{"command": command}]}]}})}
+
+
+AGENT = "---\nname: a\nhooks:\n  Stop:\n    - hooks: [{command: ./t/used.sh}]\n---\nSee other/a.md"
+NODE = hook("node .claude/g.js")
+WORKSPACE = {"t/package.json": '{"name": "@a/t", "scripts": {"g": "sh g.sh"}}'}
+
+
+@pytest.mark.parametrize(
+    ("used", "files", "own"),
+    [
+        ("t/used.sh", {".claude/agents/a.md": AGENT}, {}),
+        ("t/a.md", {".claude/rules/r.md": "@../../t/a.md"}, {}),
+        ("t/a.md", {".claude/commands/c.md": "Follow @t/a.md."}, {}),
+        ("t/a.md", {".claude/skills/s/SKILL.md": "!`cat t/a.md`"}, {}),
+        ("t/a.md", {".claude/CLAUDE.md": "@../t/b.md", "t/b.md": "@a.md"}, {}),
+        ("t/a.md", {"CLAUDE.md": "@t/a.md"}, {"affects": ["CLAUDE.md"]}),
+        ("src/app/b.py", {**hook("python3 g.py"), "g.py": "import app.a", "src/app/a.py": "from . import b"}, {}),
+        ("t/g.sh", {**hook("npm run -s g -w @a/t"), **WORKSPACE}, {}),
+        ("t/g.sh", hook('cd "$CLAUDE_PROJECT_DIR/t" && sh g.sh'), {}),
+        ("t/a.js", {**NODE, ".claude/g.js": "require('@a/t')", **WORKSPACE}, {}),
+        ("t/a.js", {**NODE, ".claude/g.js": "import '#a'", "package.json": '{"imports": {"#a": "./t/a.js"}}'}, {}),
+        ("package.json", {**NODE, ".claude/g.js": "1"}, {}),
+        ("t/hooks/g.sh", {}, {"claude": {"args": ["--plugin-dir", "t"]}}),
+        ("t/g.sh", {}, {"verify": {"commands": ["./t/g.sh"]}}),
+        ("t/g.sh", {}, {"setup": {"commands": ["cp -r t .claude"]}}),
+        ("t/g.sh", {"s.json": '{"command": "t/g.sh"}'}, {"setup": {"commands": ["cp s.json .claude/settings.json"]}}),
+        ("t/hooks/g.sh", {}, {"affects": ["t/hook/**"]}),
+    ],
+)
+def test_a_file_that_is_used_selects_a_scripted_scenario_and_warns_of_a_live_one(
+    project, monkeypatch, used, files, own
+):
+    monkeypatch.chdir(project)
+    scripted = {**PASSING, "affects": [".claude/**"], **own}
+    live = {key: value for key, value in scripted.items() if key != "script"}
+    excepting = {**scripted, "affects": ["**", f"!{used}", "!other/**"]}
+    write_suite(project, {"scripted": scripted, "live": live, "excepting": excepting})
+    for name, text in {**files, used: "{}", "other/a.md": ""}.items():
+        put(project / name, text)
+    commit(project)
+    assert selected("--changed", "other/a.md") == []
+    (project / used).unlink()
+    commit(project)
+    assert selected("--since", "HEAD~") == ["scripted"]
+    assert f"live.canary.yml, whose affects may lack {used}" in "".join(warnings("--since", "HEAD~"))
+
+
+def test_an_affects_that_names_a_part_of_a_plugin_is_heeded(project, monkeypatch):
+    monkeypatch.chdir(project)
+    loading = {**PASSING, "claude": {"args": ["--plugin-dir", "."]}}
+    write_suite(project, {name: {**loading, "affects": [f"skills/{name}/**"]} for name in "ab"})
+    for name in "ab":
+        put(project / "skills" / name / "SKILL.md")
+    commit(project)
+    assert selected("--changed", "skills/a/SKILL.md") == ["a"]

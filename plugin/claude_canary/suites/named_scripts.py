@@ -32,7 +32,7 @@ _MOST_SCRIPTS = 200
 
 def among(paths: Collection[str], configuration: Any, project: Path) -> list[str]:
     """Of these paths from the project, those that its commands name, or that their scripts use."""
-    commands = _with_tasks(configuration, project)
+    commands = with_tasks(configuration, project)
     if not commands:
         return []
     scripts = reached(commands, project)
@@ -50,21 +50,21 @@ def among(paths: Collection[str], configuration: Any, project: Path) -> list[str
 
 def feeding(paths: Collection[str], configuration: Any, project: Path) -> list[str]:
     """As `among`, with the files that the scripts name and so may read."""
-    commands = _with_tasks(configuration, project)
+    commands = with_tasks(configuration, project)
     scripts = reached(commands, project).items()
     named = [path for path in paths if any(_spells_out(one, text, path) for one, text in scripts)]
     return sorted({*named, *among(paths, configuration, project)})
 
 
-def _with_tasks(configuration: Any, project: Path) -> str:
+def with_tasks(configuration: Any, project: Path) -> str:
     """Its commands, the package's scripts and recipes that they start, and the files of these."""
-    commands = "\n".join(_commands(configuration)).replace("\\", "/")
+    commands = "\n".join(commands_in(configuration)).replace("\\", "/")
     tasks = files.json_object(project / "package.json").get("scripts")
     waiting = {}
     if isinstance(tasks, dict):
         for name, line in tasks.items():
             waiting["npm|pnpm|yarn|bun", name] = f"package.json {line}"
-    for name, needs, recipe in _RECIPE.findall(_text(project / "Makefile")):
+    for name, needs, recipe in _RECIPE.findall(text_of(project / "Makefile")):
         waiting["make", name] = f"Makefile\nmake {needs}\n{recipe}"
     while started := [task for task in waiting if _starts(commands, *task)]:
         commands = "\n".join([commands, *map(waiting.pop, started)])
@@ -85,7 +85,7 @@ def reached(commands: str, project: Path) -> dict[str, str]:
         words = {word for word in _WORD.findall(text) if _SCRIPT.search(word)}
         words |= {word.partition("/")[2] for word in words}  # it may start with a variable
         for path in sorted({*_places(script, words), *_modules(script, text)} - scripts.keys()):
-            if content := _text(project / path):
+            if content := text_of(project / path):
                 scripts[path] = content
                 waiting.append((path, content))
     return scripts
@@ -103,6 +103,15 @@ def _modules(script: str, text: str) -> Iterator[str]:
     for module in _RELATIVE_MODULE.findall(text):
         names += [module + ending for ending in _ENDINGS_OF_NODE]
         names += [f"{module}/index{ending}" for ending in _ENDINGS_OF_NODE]
+    names += python_modules(text)
+    added = ["/".join(_QUOTED_FOLDER.findall(line)) for line in _SEARCH_PATH.findall(text)]
+    names += [posixpath.join(folder, name) for folder in added for name in names]
+    return _places(script, names)
+
+
+def python_modules(text: str) -> list[str]:
+    """The files that its imports may mean, from a folder of the search path."""
+    names = []
     dotted = _PYTHON_MODULE.findall(text)
     for listed in _PYTHON_LIST.findall(text):
         dotted += re.findall(r",\s*([\w.]+)", listed)
@@ -114,9 +123,7 @@ def _modules(script: str, text: str) -> Iterator[str]:
         for part in filter(None, inner.split(".")):
             names += [f"{place}{part}{end}.py" for end in ("", "/__init__", "/__main__")]
             place += f"{part}/"
-    added = ["/".join(_QUOTED_FOLDER.findall(line)) for line in _SEARCH_PATH.findall(text)]
-    names += [posixpath.join(folder, name) for folder in added for name in names]
-    return _places(script, names)
+    return names
 
 
 def _spells_out(script: str, text: str, path: str) -> bool:
@@ -126,13 +133,13 @@ def _spells_out(script: str, text: str, path: str) -> bool:
     return _names(text, name) and (is_beside or all(folder in text for folder in folders[-1:]))
 
 
-def _commands(value: Any) -> Iterator[str]:
+def commands_in(value: Any) -> Iterator[str]:
     if isinstance(value, list):
         for item in value:
-            yield from _commands(item)
+            yield from commands_in(item)
     elif isinstance(value, dict):
         for key, item in value.items():
-            yield from leaves(item) if key in _RUNNING_KEYS else _commands(item)
+            yield from leaves(item) if key in _RUNNING_KEYS else commands_in(item)
 
 
 def _names(text: str, name: str) -> bool:
@@ -151,7 +158,7 @@ def _uses(script: str, text: str, path: str) -> bool:
     return _names(text, used.name) or bool(re.search(as_a_module, text))
 
 
-def _text(path: Path) -> str:
+def text_of(path: Path) -> str:
     with suppress(CanaryError, OSError):
         if path.is_file():
             return files.read_text(path, files.MIB)

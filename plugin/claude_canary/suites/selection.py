@@ -5,14 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
+from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.report import Report
 from claude_canary.reports.checks import listing
-from claude_canary.suites import changes
-from claude_canary.suites.suite_file import Member, Suite
+from claude_canary.suites import changes, uses
+from claude_canary.suites.suite_file import Member, Suite, Watched, spelt_from
+from claude_canary.system import git
 from claude_canary.trials.shards import Shard, parse_shard
 
 
@@ -27,6 +29,10 @@ class Filters(NamedTuple):
     # of `changed`, the settings that count only for the files that they run, with these
     through: Mapping[str, Sequence[str]] = {}
     rewired: Collection[str] = ()  # the files that changed settings run
+    # unchanged setup that may use some of `changed`, with these
+    users: Mapping[str, Collection[str]] = {}
+    # the scenarios that may use some of `changed` though their `affects` lacks them, with these
+    reached: Mapping[str, Collection[str]] = {}
 
 
 class Selection(NamedTuple):
@@ -80,12 +86,60 @@ def filters(
             )
     rewired = changes.run_by(paths or (), at, suite.folder.resolve())
     through = changes.running(paths or (), suite.folder.resolve())
+    users, reached = _beyond_affects(suite, paths or ())
     if paths:
         paths.update(through)
     left_out = set()
     if paths and at == "HEAD" and not dirty:
         left_out = paths & changes.uncommitted(suite.folder.resolve())
-    return Filters(tag, paths, parse_shard(shard), doubts, left_out, through, rewired)
+    return Filters(
+        tag, paths, parse_shard(shard), doubts, left_out, through, rewired, users, reached
+    )
+
+
+def _beyond_affects(
+    suite: Suite, changed: Collection[str]
+) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
+    """The `users` and `reached` of the filters."""
+    folder = suite.folder.resolve()
+    top = git.root(folder)
+    members = [one for one in suite.members if not _affected(suite, one, changed)]
+    if not (top and changed and members):
+        return {}, {}
+
+    def spelt(paths: Collection[str]) -> set[str]:
+        return {spelt_from(folder, top / path) for path in paths}
+
+    present = changes.every_file(top)
+    project = uses.Project(top, present, [spelt_from(top, folder / path) for path in changed])
+    users = {
+        spelt_from(folder, top / path): spelt(used)
+        for path, used in project.setup_using_changes().items()
+    }
+    files = changes.every_file(folder)
+    reached = {}
+    for member in members:
+        used = spelt(project.changes_used_by(member.scenario))
+        used.update(*(edits for path, edits in users.items() if _affected(suite, member, [path])))
+        for inside in map(spelt, project.folders_used_by(member.scenario)):
+            if not _affected(suite, member, inside - {member.path, suite.path}):
+                used |= inside.intersection(changed)  # else its `affects` says which part counts
+        for entry in member.watched:
+            meant = [path for path in changed if _covers_but_for_a_slip(entry, path)]
+            if meant and not any(map(entry.covers, files)):
+                used.update(meant)
+        # An exception says that the file does not count.
+        if used := {one for one in used if not any(e.speaks_of(one) for e in member.watched)}:
+            reached[member.path] = used
+    return users, reached
+
+
+def _covers_but_for_a_slip(entry: Watched, path: str) -> bool:
+    written = entry.written.split("/")
+    parts = [
+        next((one for one in written if _is_a_slip(one, part)), part) for part in path.split("/")
+    ]
+    return entry.covers("/".join(parts))
 
 
 def select(suite: Suite, wanted: Filters = EVERYTHING) -> Selection:
@@ -97,7 +151,7 @@ def select(suite: Suite, wanted: Filters = EVERYTHING) -> Selection:
     for member in suite.members:
         if wanted.tag is not None and not _has_a_tag(member, wanted.tag):
             skipped[member.path] = "tag"
-        elif unwatched and member.scenario.model == "scripted":
+        elif (unwatched or member.path in wanted.reached) and member.scenario.model == "scripted":
             continue  # a live one costs money, so only its own `affects` selects it
         elif wanted.changed is not None and not _affected(suite, member, touched):
             skipped[member.path] = "unaffected"
@@ -136,12 +190,27 @@ def warning_lines(suite: Suite, wanted: Filters, selection: Selection) -> list[s
         warnings += _misspelt_tags(suite, selection, wanted.tag)
     warnings += _run_without_their_edits(selection, wanted.left_out)
     lines = [f"warning: {text}" for text in warnings]
+    lines += _of_the_reached(suite, wanted, selection)
     if unwatched := _unwatched_setup(suite, wanted):
         effect = "All count as affected"
         if "unaffected" in selection.skipped.values():
             effect = "warning: only scripted scenarios count as affected"
         lines.append(f"{effect}, as no affects covers this setup: {listing(unwatched)}")
     return lines
+
+
+def _of_the_reached(suite: Suite, wanted: Filters, selection: Selection) -> Iterator[str]:
+    touched = {*(wanted.changed or ()), *wanted.rewired}
+    members = [
+        one
+        for one in suite.members
+        if one.path in wanted.reached and not _affected(suite, one, touched)
+    ]
+    run = [one.path for one in members if one.path not in selection.skipped]
+    live = [one.path for one in members if selection.skipped.get(one.path) == "unaffected"]
+    for paths, start in ((run, "Selected"), (live, "warning: skipped as live")):
+        if used := sorted({edit for path in paths for edit in wanted.reached[path]}):
+            yield f"{start}: {listing(paths)}, whose affects may lack {listing(used)}"
 
 
 def _run_without_their_edits(selection: Selection, left_out: Collection[str]) -> Iterator[str]:
@@ -166,8 +235,13 @@ def _unwatched_setup(suite: Suite, wanted: Filters) -> list[str]:
     def is_unwatched(path: str) -> bool:
         return not any(entry.speaks_of(path) for entry in watched)
 
-    setup = filter(is_unwatched, filter(_SETUP.fullmatch, wanted.changed or ()))
-    edited = {edit for path in setup for edit in wanted.through.get(path, [path])}
+    edits = {path: wanted.through.get(path, [path]) for path in wanted.changed or ()}
+    edited = {
+        edit
+        for found in (edits, wanted.users)
+        for path in filter(is_unwatched, filter(_SETUP.fullmatch, found))
+        for edit in found[path]
+    }
     return sorted(filter(is_unwatched, edited)) if watched else []
 
 
@@ -179,6 +253,7 @@ def _misspelt_tags(suite: Suite, selection: Selection, wanted: str) -> Iterator[
                     yield f'{member.path} was skipped; is its tag "{own}" meant as "{meant}"?'
 
 
+@cache
 def _is_a_slip(one: str, other: str) -> bool:
     """Tags such as node-20 and node-22, or group-a and group-b, differ on purpose."""
     if other in re.split(r"[\s;|]+", one):
