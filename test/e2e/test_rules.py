@@ -238,3 +238,30 @@ def test_mistakes_and_dry_runs_spend_nothing(rules, project, model):
     assert rules("-s", "other.json", "--baseline", "README.md").returncode == 2
     assert rules("-v").stdout == rules("--version").stdout == f"{claude_canary.__version__}\n"
     assert not model.requests
+
+
+@pytest.mark.long
+def test_a_refused_command_that_would_have_changed_the_file_is_an_error(canary, claude, project):
+    def reply(request):
+        if request.answered_calls:
+            return Reply("Done.")
+        return Reply(calls=[ToolCall("Bash", {"command": "npm install x; rm a.js; sed -i s/a/b/ b.js"})])
+
+    def holds(kind, path, **more):
+        return {"type": f"file_{kind}", "path": path, **more}
+
+    tried = [holds("absent", "package-lock.json"), holds("exists", "a.js"), holds("contains", "b.js", pattern="a")]
+    others = [holds("absent", "yarn.lock"), holds("exists", "b.js")]
+    files = {"a.js": "a", "b.js": "a"}
+    tasks = [task(f"t{n}", one, files=files) for n, one in enumerate(tried)]
+    write_spec(project, *tasks, task("b", *others, files=files), allowedTools=["Read"])
+    (project / "CLAUDE.md").write_text(RULE)
+    with ScriptedModel(reply) as model:
+        done = canary("rules", "-e", claude, "-n", "1", "--json", cwd=project, env=gateway(model))
+    assert [one["verdict"] for one in json.loads(done.stdout)["results"]] == ["error", "error", "error", "pass"]
+    assert "yarn.lock may hold only for want of a permission" in done.stdout
+
+
+def test_a_v_that_was_meant_as_verbose_says_that_nothing_ran(canary):
+    assert "no rule was checked" in canary("rules", "-v").stderr
+    assert canary("rules", "--version").stderr == ""

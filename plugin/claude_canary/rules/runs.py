@@ -17,12 +17,10 @@ from claude_canary.host.session import Event
 from claude_canary.report import Check, overall
 from claude_canary.reports.checks import check
 from claude_canary.reports.runs import RunResult
-from claude_canary.rules import transcripts
+from claude_canary.rules import refusals, transcripts
 from claude_canary.rules.call_patterns import LINE_BREAK
 from claude_canary.rules.instructions import Instructions
 from claude_canary.rules.spec import Assertion, Spec, Task, scenario_of
-from claude_canary.scenarios.permission_rules import Places
-from claude_canary.scenarios.rule_spellings import forbids
 from claude_canary.system import patterns, processes, shell
 from claude_canary.system.known_secrets import holds_secrets
 from claude_canary.system.redaction import head, tail
@@ -135,8 +133,9 @@ def _checks(
         name = f"{assertion.type}: {' '.join(filter(None, (assertion.path, assertion.written, assertion.run)))}"
         try:
             found, own = _judged(name, assertion, after_compact, seen)
+            own = [*own, *refusals.doubts(assertion, seen)]
             doubts += [clean(f"{name} {doubt}", _SHOWN) for doubt in own]
-            yield _unless_only_refused(found, assertion, seen)
+            yield refusals.unless_only_refused(found, assertion, seen)
         except CanaryError as error:
             yield Check(name, "error", "an assertion that can be evaluated", str(error))
 
@@ -187,41 +186,6 @@ def _only_tried(assertion: Assertion, blocks: Sequence[Event], seen: Observation
         return
     if transcripts.matches(assertion, calls):
         yield "matches only a call that was refused, and so never ran; add it to allowedTools"
-
-
-def _unless_only_refused(found: Check, assertion: Assertion, seen: Observation) -> Check:
-    """A file is as it should be, as the agent was not let change it."""
-    if found.verdict != "pass" or path_lists.negated(assertion.path):
-        return found
-    rules = [f"Edit({path})" for path in _watched(assertion)]
-    places = Places(seen.workspace.root, seen.workspace.home)
-    for one in ended_calls(seen):
-        call = one.call
-        if one.refused_by != "prompt" or _was_changed_anyway(assertion, seen):
-            continue
-        if any(forbids(rule, call.name, call.input, places) for rule in rules):
-            actual = (
-                f"the agent tried, and only lacked the permission: {one}; add it to allowedTools"
-            )
-            return replace(found, verdict="error", actual=actual)
-    return found
-
-
-def _watched(assertion: Assertion) -> list[str]:
-    if assertion.type == "command":
-        return ["**"]
-    if assertion.type not in ("file_absent", "file_not_contains"):
-        return []
-    if path_patterns.is_pattern(assertion.path):
-        return [assertion.path]
-    return [f"/{path_patterns.plain(assertion.path)}"]
-
-
-def _was_changed_anyway(assertion: Assertion, seen: Observation) -> bool:
-    """Then what the agent wrote is there to be judged."""
-    if assertion.type == "file_absent":
-        return False
-    return any(path_patterns.names(assertion.path or "**", path) for path in seen.changed_files)
 
 
 def _of_a_file(assertion: Assertion, seen: Observation) -> tuple[bool, str, str]:

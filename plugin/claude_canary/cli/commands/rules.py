@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
+import sys
+from argparse import Action, ArgumentParser, Namespace
 from pathlib import Path
 
 from claude_canary import __version__
@@ -11,6 +12,18 @@ from claude_canary.cli.parsing import Parser, whole_number
 from claude_canary.report import Report
 from claude_canary.rules.checking import USUAL_BASELINE, check_rules
 from claude_canary.rules.spec import DEFAULT_PATH, MAX_RUNS, load_spec
+
+
+class _Version(Action):
+    """claudemd-check has `-v` for it, which others take for verbose."""
+
+    def __call__(
+        self, parser: ArgumentParser, namespace: Namespace, values: object, flag: object = None
+    ) -> None:
+        print(__version__)
+        if flag == "-v":
+            print("warning: -v is --version, so no rule was checked", file=sys.stderr)
+        parser.exit()
 
 
 def configure(parser: Parser) -> None:
@@ -54,7 +67,7 @@ def configure(parser: Parser) -> None:
     flags.add_claude(parser, default="claude")
     flags.add_concurrency(parser)
     flags.add_spending(parser)
-    add("-v", "--version", action="version", version=__version__, help="print Canary's version")
+    add("-v", "--version", action=_Version, nargs=0, help="print Canary's version")
     parser.runs(_rules, example="canary rules --runs 5 --model haiku --ablate", judges=True)
 
 
