@@ -739,3 +739,38 @@ def surrounded(text, surroundings):
 def test_a_failure_counts_however_it_is_surrounded(tmp_path, surroundings):
     assert status(surrounded("true", surroundings), tmp_path, "asserts") == 0
     assert status(surrounded("false", surroundings), tmp_path, "asserts") != 0
+
+
+def test_a_count_of_what_crashed_is_no_pass(tmp_path):
+    crash = "python3 -c 'import gone'"
+    for text in (
+        f'test "$({crash} | wc -l)" -eq 0',
+        f"{crash} | wc -l | grep -qx 0",
+        f"n=$({crash} | grep -c E); [ $n = 0 ]",
+    ):
+        assert findings.gravest(found(text, tmp_path)).verdict == "fail", text
+    [budget] = found("test $(sh -c 'echo a; exit 1' | wc -l) -le 3", tmp_path)
+    assert budget.verdict == "pass"
+    for text in ("test $(echo a | grep b | wc -l) = 0", f"test $({crash} | wc -l || true) = 0"):
+        assert found(text, tmp_path) == []
+
+
+def test_a_search_that_finds_nothing_leaves_it_to_the_test_of_its_answer(tmp_path):
+    (tmp_path / "f").write_text("a\n")
+    holding = ['n=$(grep -c b f); [ "$n" = 0 ]', 'x="$(cat f | grep b)"\ntest -z "$x"']
+    holding.append("n=$(grep -c b f)\nif [ $n -gt 0 ]; then exit 1; fi")
+    broken = ["n=$(grep -c a f); [ $n = 0 ]", 'n=$(grep -c a gone); [ "$n" != 1 ]', "n=$(grep -c b f); echo $n"]
+    broken.append('x=$(grep b f); [ "$x" != old ]')
+    assert [text for text in holding + broken if status(text, tmp_path, "asserts") == 0] == holding
+
+
+def test_a_stack_trace_and_a_script_of_a_package_that_loses_a_failure_are_named(tmp_path):
+    logs = "python3 -c 'import traceback\ntry: 1/0\nexcept Exception: traceback.print_exc()'"
+    assert 'stack trace of "ZeroDivisionError' in doubts(logs, tmp_path)
+    assert 'stack trace of "Error: down"' in doubts("printf 'Error: down\\n    at m (a.js:1)\\n' >&2", tmp_path)
+    assert doubts(f"{logs}; echo 3 passed", tmp_path) == ""
+    tasks = '{"scripts": {"check": "lint; tsc", "build": "rm -rf a; tsc && b", "test": "c"}}'
+    start = f"npm() {{ :; }}; echo '{tasks}' > package.json; npm run"
+    assert '"check", which goes on after a failure' in doubts(f"{start} check", tmp_path)
+    assert 'gives "test" to the script "build"' in doubts(f"{start} build test", tmp_path)
+    assert doubts(f"{start} build -- test", tmp_path) == ""

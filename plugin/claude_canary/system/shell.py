@@ -73,7 +73,8 @@ def doubts(
     found = list(printed.doubts(text, outputs, folder))
     if sys.platform != "win32" and (statements := syntax.parse(text)):
         marks = trace.read_text(errors="replace").split() if trace.exists() else []
-        found += traces.doubts(traces.probes(statements, demands.Text(text, role), earlier), marks)
+        probes = traces.probes(statements, demands.Text(text, role), earlier)
+        found += traces.doubts(probes, marks, printed.crash_in(outputs[-1:]))
         found += scripts.doubts(statements, folder, printed.failed_tests(text, outputs))
         found += map(Doubt, printed.crashes(statements, outputs))
         is_a_log = role != "asserts" or _LISTS_FOR_PEOPLE.fullmatch(text.strip())

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from claude_canary.system.sh import (
+    counts,
     dead_ends,
     demands,
     denials,
@@ -97,6 +98,8 @@ class _Rewriter:
         for statement, following in demands.with_the_next(statements):
             if self._demands.excuses(statement):
                 continue
+            if following and (search := counts.answering_search(statement, following)):
+                yield Wrap(search.start, search.end, "{ ", " || [ $? = 1 ]; }")
             would_be_passed_over = place == "body" and (following or not is_whole)
             if following and demands.reads_the_status(following, text):
                 # keeps the status, and -e off it

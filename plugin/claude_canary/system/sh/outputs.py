@@ -74,6 +74,9 @@ _CRASH = re.compile(
     r"(?m)^(?:Error(?: \[\w+\])?: Cannot find (?:module|package)"
     r"|(?:ModuleNotFound|Import|Syntax|Indentation|Reference|Name|Type|Attribute)Error: (?!.*JSON)).*"
 )
+_STACK_TRACE = re.compile(
+    r"(?m)^(\w*Error\b.*)\n +at .|^Traceback \(most recent call last\):\n(?: .*\n)+(\w.*)"
+)
 _ASKS_WHETHER_IT_LOADS = re.compile(r"(?:python[\d.]*|node) (?:-[cep] |--check|-m \w*compile)")
 
 
@@ -130,6 +133,10 @@ def _of_lost_failures(text: str, plain: Sequence[str], ends: Sequence[str]) -> I
     if not _MAY_MEAN_A_FAILURE.search(text):
         for line in [one for one in ends if _FAILED.search(one) or _NOT_FOUND.match(one)][:1]:
             yield f'printed "{line}" and succeeded; have its script pass that on, as with set -e'
+        trace = _STACK_TRACE.search(plain[-1])
+        if trace and not any(map(_SOME_TEST.search, plain)):  # a passing test may log one
+            said = (trace[1] or trace[2])[:_LONGEST_SUMMARY]
+            yield f'printed a stack trace of "{said}" and succeeded; have its program pass that on'
     if "||" not in text and (complaint := next(filter(_COULD_NOT_WORK.search, ends), None)):
         yield f'printed "{complaint}", so a part of it could not do its work'
     for word in _DENIED_IN_A_PIPE.findall(text):
@@ -168,15 +175,20 @@ def _speaks_for_all(text: str, printed: str) -> bool:
     return len(_RUNS_TESTS.findall(text)) < 2 and not has_own_harness
 
 
+def crash_in(outputs: Sequence[str]) -> str:
+    """The line that says that a program is itself broken."""
+    crash = _CRASH.search(_COLOUR.sub("", "\n".join(outputs)))
+    return crash[0][:_LONGEST_SUMMARY] if crash else ""
+
+
 def crashes(statements: Sequence[Statement], outputs: Sequence[str]) -> Iterator[str]:
     """A program that is meant to fail does so too if it is broken."""
-    crash = _CRASH.search(_COLOUR.sub("", "\n".join(outputs)))
+    crash = crash_in(outputs)
     programs = [
         " ".join(one.words) for one in _meant_to_fail(statements) if not statuses.is_question(one)
     ]
     if crash and programs and not any(map(_ASKS_WHETHER_IT_LOADS.search, programs)):
-        said = crash[0][:_LONGEST_SUMMARY]
-        yield f'printed "{said}", so what should fail may only have crashed; ask for its message'
+        yield f'printed "{crash}", so what should fail may only have crashed; ask for its message'
 
 
 def _meant_to_fail(statements: Sequence[Statement]) -> Iterator[Command]:

@@ -15,6 +15,7 @@ from claude_canary.system.sh.findings import Doubt
 from claude_canary.system.sh.syntax import Statement
 
 _CALL = re.compile(r"(?:(?:ba)?sh ([\w./-]+)|([\w.-]*/[\w./-]+\.sh))(?: |$)")
+_TASK = re.compile(r"(?:npm|pnpm|yarn|bun) (?:run(?:-script)? )?(?:-s |--silent )?([\w:.-]+)(.*)")
 _MOVE = re.compile(r"cd ([\w./][\w./-]*)")
 _PYTHON = re.compile(
     r"(?:(?:uv|poetry) run )?(?:\S*/)?python[\d.]*(?: -[uBI])* ([\w./-]+\.py)(?: |$)"
@@ -39,6 +40,18 @@ def doubts(statements: Sequence[Statement], folder: Path, failed: str) -> Iterat
             yield Doubt(f"runs {module[1]}, which defines tests and calls none; run it with pytest")
         if call := _CALL.match(line):
             yield from _of_a_script(call[1] or call[2], folder, failed)
+        if task := _TASK.fullmatch(line):
+            yield from map(Doubt, _of_a_task(task[1], task[2].split(), folder))
+
+
+def _of_a_task(name: str, arguments: Sequence[str], folder: Path) -> Iterator[str]:
+    tasks = files.json_object(folder / "package.json").get("scripts")
+    if not isinstance(tasks, dict) or name not in tasks:
+        return
+    if _loses_failures(str(tasks[name])):
+        yield f'runs the script "{name}", which goes on after a failure; join its commands with "&&"'
+    if arguments and all(one in tasks for one in arguments):
+        yield f'gives "{arguments[0]}" to the script "{name}", and does not run the script of that name'
 
 
 def _of_a_script(name: str, folder: Path, failed: str) -> Iterator[Doubt]:

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from claude_canary.system.sh import dead_ends, demands, denials, second_looks, statuses
+from claude_canary.system.sh import counts, dead_ends, demands, denials, second_looks, statuses
 from claude_canary.system.sh.demands import Text
 from claude_canary.system.sh.findings import Doubt, Weight
 from claude_canary.system.sh.syntax import Command, Statement, all_statements, parts
@@ -32,6 +32,7 @@ def probes(statements: Sequence[Statement], text: Text, earlier: str = "") -> li
         found += second_looks.probes(statement)
         found += _of_a_failed_source(statement, text)
         found += _of_a_failed_operand(statement, text)
+        found += _of_a_failed_count(statement, text)
     return found
 
 
@@ -49,10 +50,13 @@ def wraps(found: Sequence[Probe], trace: Path) -> Iterator[Wrap]:
             yield Wrap(command.start, command.end, f"{{ {before}", f"{after}; }}")
 
 
-def doubts(found: Sequence[Probe], marks: Collection[str]) -> Iterator[Doubt]:
+def doubts(found: Sequence[Probe], marks: Collection[str], crash: str) -> Iterator[Doubt]:
     for number, probe in enumerate(found):
         if (str(number) in marks) != (probe.when == "never reached"):
-            yield Doubt(probe.doubt, probe.verdict)
+            if crash and probe.fails_by_a_crash:
+                yield Doubt(f'printed "{crash}" and {probe.doubt}', "fail")
+            else:
+                yield Doubt(probe.doubt, probe.verdict)
 
 
 def _of_skipped_work(statements: Sequence[Statement], text: Text) -> Iterator[Probe]:
@@ -178,6 +182,15 @@ def _of_a_failed_operand(statement: Statement, text: Text) -> Iterator[Probe]:
                     f"passed over a failure of {_shown(source, text)}; if it may fail, add || true"
                 )
                 yield Probe([source], "failed", doubt)
+
+
+def _of_a_failed_count(statement: Statement, text: Text) -> Iterator[Probe]:
+    """A linter fails for what it finds, and the count may allow for some."""
+    for source in counts.sources(statement):
+        doubt = f"passed over a failure of {_shown(source, text)}, whose output it counts"
+        yield Probe(
+            [source], "failed", f"{doubt}; if it may fail, add || true", fails_by_a_crash=True
+        )
 
 
 def _shown(command: Command, text: Text) -> str:

@@ -52,6 +52,7 @@ class Probe(NamedTuple):
     doubt: str
     question: str = ""  # a command that must succeed there as well
     verdict: Weight = "pass"
+    fails_by_a_crash: bool = False  # if the text printed one
 
 
 def applied(wraps: Sequence[Wrap], text: str) -> str:
