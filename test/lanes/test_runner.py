@@ -290,3 +290,24 @@ def test_the_manifest_of_a_package_takes_its_own_scenario(canary, project):
     write_scenario(project / "web/.canary/a.canary.yml", script=[])
     manifest = write_lanes(project / "web", smoke=[{"name": "a", "scenario": ".canary/a.canary.yml"}])
     assert canary("lane", "run", "smoke", "--manifest", manifest, "--dry-run", cwd=project).returncode == 0
+
+
+def test_a_program_that_is_linked_onto_the_path_is_each_sides_own(ask, project, tmp_path, monkeypatch):
+    for name in ("old", "new"):
+        (project / "cli").write_text(f"#!/bin/sh\necho {name} ${{0##*/}}")
+        (project / "cli").chmod(0o755)
+        git(project, "add", ".")
+        git(project, "commit", "-qm", name)
+    (tmp_path / "links").mkdir()
+    (tmp_path / "links/app").symlink_to(project / "cli")
+    monkeypatch.setenv("PATH", f"{tmp_path}/links", prepend=":")
+    opens = {"name": "opens", "create": 'app > "$CANARY_DATA/a"', "verify": 'grep -x "old app" "$CANARY_DATA/a"'}
+    write_lanes(project, upgrade={"retries": 0, "previous_ref": "HEAD~1", "cases": [opens]})
+    status, report = ask("lane", "run", "upgrade")
+    assert (status, "your own checkout" in str(report)) == (0, False)
+    (project / "cli").write_text("#!/bin/sh\n# runs ./dist/a\necho old app")
+    for folder in ("dist", "node_modules"):
+        (project / folder).mkdir()
+        (project / folder / "a").touch()
+        assert "app ran from your own checkout" in str(ask("lane", "run", "upgrade")[1])
+        (project / folder / "a").unlink()

@@ -15,7 +15,7 @@ from claude_canary.lanes.manifest import Case, Command, ScenarioFile, Upgrade
 from claude_canary.lanes.plan import Plan, Refs
 from claude_canary.report import Check, Result, Verdict
 from claude_canary.reports.runs import as_run
-from claude_canary.system import files, git, installed, processes, shell
+from claude_canary.system import files, git, installed, linked_programs, processes, shell
 from claude_canary.system.redaction import tail
 from claude_canary.system.sh import findings
 
@@ -170,7 +170,12 @@ def _upgrade(attempt: Attempt, work: Upgrade, refs: Refs) -> Outcome:
         checks=[*created.result.checks, *verified.result.checks],
         metrics=metrics.total([created.result.metrics, verified.result.metrics]),
     )
-    return Outcome(both, [*created.warnings, *verified.warnings])
+    linked = dict.fromkeys(
+        doubt
+        for side in ("previous", "current")
+        for doubt in linked_programs.doubts(attempt.scratch / side)
+    )
+    return Outcome(both, [*created.warnings, *verified.warnings, *linked])
 
 
 def _as_error(outcome: Outcome, reason: Check) -> Outcome:

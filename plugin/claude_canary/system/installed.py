@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from claude_canary.errors import CanaryError
-from claude_canary.system import files, lazy
+from claude_canary.system import files, lazy, linked_programs
 
 SEARCH_PATHS = ("PYTHONPATH", "NODE_PATH", "RUBYLIB", "PERL5LIB")
 
@@ -39,6 +39,8 @@ def redirected(env: Mapping[str, str], project: Path, copy: Path) -> dict[str, s
     if "PATH" in found:  # a tracked folder of programs may hold built ones too
         pairs = [(moved(entry), entry) for entry in found["PATH"].split(os.pathsep)]
         found["PATH"] = os.pathsep.join(dict.fromkeys(entry for pair in pairs for entry in pair))
+        if starters := linked_programs.starters(env["PATH"], project, copy):
+            found["PATH"] = f"{starters}{os.pathsep}{found['PATH']}"
     return found
 
 

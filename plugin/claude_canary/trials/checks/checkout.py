@@ -15,7 +15,7 @@ from claude_canary.host.requests import leaves
 from claude_canary.report import Check
 from claude_canary.reports.checks import listing
 from claude_canary.scenarios import programs
-from claude_canary.system import git, installed
+from claude_canary.system import git, installed, linked_programs
 from claude_canary.trials.checks import idle_steps, script
 from claude_canary.trials.checks.calls import Ended, ended_calls
 from claude_canary.trials.observation import Observation
@@ -45,6 +45,7 @@ def doubts(seen: Observation) -> Iterator[str]:
         return
     yield from _in_verify(project, seen)
     yield from _through_a_link(project, seen)
+    yield from linked_programs.doubts(seen.workspace.root)
     yield from _in_the_settings(project, seen)
     yield from map(_said_of, islice(_calls_there(project, seen), 1))
 
