@@ -4,12 +4,13 @@ import json
 
 import pytest
 
-from claude_canary.compare import ineffective
+from claude_canary.compare import ineffective, unread_settings
 from claude_canary.compare.report import Side, comparison_report
 from claude_canary.compare.unexercised import Change
 from claude_canary.report import Check, Result
 from claude_canary.reports.runs import as_run
 from claude_canary.reports.scripted_calls import BROKEN_HOOK, Ending, ScriptedCall
+from claude_canary.suites.named_scripts import SETTINGS
 from rig.scenarios import scenario
 
 DONE = Ending("succeeded")
@@ -92,3 +93,86 @@ def test_a_change_that_cannot_steer_the_run_is_named(tmp_path):
     assert "changing style.md, web/CLAUDE.md, the model;" in said(script=[])
     assert "claude.model overrides" in said(claude={"model": "sonnet"})
     assert "claude.permission_mode overrides" in said(claude={"permission_mode": "default"})
+
+
+def stop(**endings):
+    return run(hookEndings={"Stop": endings} if endings else {}, hookFailures=endings.get("failed", 0))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdicts"),
+    [
+        ([stop(silent=1)], [stop(failed=1)], ["fail"]),
+        ([stop(silent=1, failed=1)], [stop(failed=2)], ["fail"]),
+        ([stop(silent=1)], [stop(failed=1), stop(silent=1)], ["error"]),
+        ([stop(silent=2)], [stop(silent=1)], ["pass"]),
+        ([stop(silent=1)], [stop()], ["pass"]),
+        ([stop(blocked=1)], [stop(printed=1)], ["pass"]),
+        ([stop(silent=1)], [stop(unfinished=1)], ["pass"]),
+        ([stop(silent=1)], [stop(silent=1, failed=1)], []),
+        ([stop(failed=1)], [stop(silent=1)], []),
+        ([stop(unfinished=1)], [stop(failed=1)], []),
+        ([stop(silent=1), stop(failed=1)], [stop(failed=1)], []),
+        # Older baselines and live runs have only the events.
+        ([run(hookEventSequence=["Stop"], hookFailures=0)], [stop(failed=1)], ["fail"]),
+        ([run(hookEventSequence=["Stop"], hookFailures=0)], [stop()], ["pass"]),
+        ([run(hookEventSequence=["Stop"], hookFailures=0)], [stop(printed=1)], []),
+        ([run(hookEventSequence=["Stop"], hookFailures=1)], [stop(failed=1)], []),
+        ([run(hookEventSequence=["Stop"], hookFailures=0)], [run(failedHookEvents=["Stop"])], ["pass"]),
+        ([run(hookEndings={"Stop": 7}, fileEdits=[], subagents={"a": 1})], [stop(failed=1)], []),
+    ],
+)
+def test_a_hook_that_ends_otherwise_is_named_and_fails_if_it_broke(before, after, verdicts):
+    verdict, said, found = compared(before, after)
+    assert ([one["verdict"] for one in found], verdict) == (verdicts, [*verdicts, "pass"][0])
+    assert ("No regression" in said) == (not verdicts)
+
+
+def test_the_scenario_can_accept_a_failing_hook():
+    assert compared([stop(silent=1)], [stop(failed=1)], expect={"hooks": {"max_failures": 1}})[0] == "pass"
+
+
+def test_a_mended_check_does_not_hide_a_call_that_ends_worse():
+    verdict, said, _ = compared([run(HOOK, failing="tool_calls: Write")], [run(PROMPT)])
+    assert (verdict, "but a call ends worse" in said) == ("pass", True)
+
+
+def test_only_a_file_that_each_side_leaves_steadily_is_named():
+    def named(*sides):
+        return [one["subject"] for one in compared(*([run(fileEdits=one) for one in side] for side in sides))[2]]
+
+    assert named([{"a": "1", "b": "1"}], [{"a": "2"}]) == ["what became of b", "what became of a"]
+    assert named([{"a": "1"}, {"a": "3"}], [{"a": "2"}]) == []
+    assert named([{"run-17.log": "1", "a": "unread"}], [{"run-18.log": "1", "a": "2"}]) == []
+
+
+GUARD = '[{"hooks": [{"type": "command", "command": "guard"}]}]'
+HOOKED = f'{{"hooks": {{"PreToolUse": {GUARD}}}}}'
+DENYING = '{"permissions": {"deny": ["Read(.env)"]}}'
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_broken"),
+    [
+        *((HOOKED, HOOKED.replace("PreToolUse", key), True) for key in ("PreTooluse", "pre_tool_use", "PreTool")),
+        *(
+            (HOOKED, HOOKED.replace("PreToolUse", key), False)
+            for key in ("PostToolUse", "_PreToolUse", "xPreToolUse", "PreToolUse_off", "PreToolUseBatch", "PreToolUse2")
+        ),
+        (HOOKED, f'{{"PreToolUse": {GUARD}}}', True),
+        (HOOKED, f'{{"hooks": {{"PreToolUse": {GUARD}, "PreToolUse": []}}}}', True),
+        (HOOKED, f'{{"hooks": {{"PreToolUse": [], "PreToolUse": {GUARD}}}}}', False),
+        (HOOKED, f'{{"disabledHooks": {{"PreToolUse": {GUARD}}}}}', False),
+        (f'{{"hooks": {{"PreToolUse": {GUARD}, "preToolUse": {GUARD}}}}}', HOOKED.replace("Pre", "pre"), False),
+        (HOOKED, "{}", False),
+        *((DENYING, DENYING.replace("permissions", key), True) for key in ("permission", "Permissions")),
+        (DENYING, DENYING.replace("permissions", "oldPermissions"), False),
+        (DENYING, DENYING.replace("deny", "denied"), True),
+        (DENYING, DENYING.replace("deny", "ask"), False),
+    ],
+)
+def test_a_setting_that_is_still_written_but_no_longer_read_is_broken(tmp_path, before, after, is_broken):
+    name = ".claude/settings.json"
+    sides = ({**{key: {} for key in SETTINGS}, name: json.loads(text)} for text in (before, after))
+    change = Change(tmp_path, [name], *sides, {name: after.encode()})
+    assert [check.verdict for check in unread_settings.checks(change, name)] == ["fail"] * is_broken

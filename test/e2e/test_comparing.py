@@ -136,7 +136,7 @@ def test_pr_check_fails_a_hook_and_a_server_that_the_change_keeps_and_breaks(run
     write_files(project, with_matcher("Edit"))
     assert failed() == {}
     write_files(project, {**with_matcher("read|edit"), "server.sh": "exit 1"})
-    assert failed() == {"candidate.hooks: PostToolUse": "fail", "candidate.servers: db": "fail"}
+    assert failed().items() >= {"candidate.hooks: PostToolUse": "fail", "candidate.servers: db": "fail"}.items()
 
 
 def test_an_experiment_interleaves_whole_configurations(run, project, claude, home):
@@ -272,6 +272,8 @@ def test_a_call_that_ends_worse_fails_unless_its_step_says_so(run, project, clau
         ("Bash(rm -rf build) of step 1", "refused by a hook", "succeeded", "fail"),
         ("Write({{workspace}}/src/a) of step 2", "succeeded", "refused by a rule", "fail"),
         ("Write({{workspace}}/vendor/a) of step 3", "succeeded", "refused by a rule", "pass"),
+        ("the PreToolUse:Bash hooks", "1 blocked", "none ran", "pass"),
+        ("what became of src/a, vendor/a", "changed", "not changed", "pass"),
     ]
 
 
@@ -283,6 +285,7 @@ def test_a_stored_baseline_knows_how_its_calls_ended(run, project, claude, tmp_p
     (tmp_path / "needed").unlink()
     done = run("baseline", "check", "-e", claude)
     assert (done.returncode, "FAIL candidate.calls: step 1" in done.stdout) == (1, True)
+    assert "of step 1: succeeded → failed" in run("baseline", "propose", "-e", claude).stdout
 
 
 def test_the_parts_of_a_configuration_that_do_not_load_are_named(run, project, claude):
@@ -301,3 +304,43 @@ def test_a_plugin_dir_that_does_not_load_fails_a_run(run, project, release):
     write_scenario(project / BASIC, script=[], files=files, claude={"args": ["--plugin-dir", "p"]})
     done = run("run", "--release", release)
     assert (done.returncode, "FAIL plugins" in done.stdout) == (1, True)
+
+
+@pytest.mark.long
+def test_pr_check_sees_hooks_files_and_agents_that_no_check_asks_about(run, project, claude):
+    def configure(formatter, stop, limit, section):
+        settings = hooks(PostToolUse=[("Write", formatter), ("Bash", "(cat; date) >> log")], Stop=("", stop))
+        settings["hooks"]["UserPromptSubmit"] = [{"hooks": [{"type": "command", "command": "sleep 9", "async": True}]}]
+        settings[section] = {"deny": ["Read(.env)"]}
+        agent = f"---\nname: rev\ndescription: Reviews\n{limit}: Read\n---\nReview."
+        write_files(project, {".claude/settings.json": json.dumps(settings), ".claude/agents/rev.md": agent})
+
+    def checked():
+        report = json.loads(run("pr-check", "-e", claude, "--base", "HEAD", "--dirty", "--json").stdout)
+        failed = [check["id"] for check in report["results"][0]["checks"] if check["verdict"] != "pass"]
+        return failed, [one["subject"] for one in report["differences"]]
+
+    review = {"description": "r", "prompt": "Review.", "subagent_type": "rev", "run_in_background": False}
+    script = [write("a"), bash("true"), {"tool": "Agent", "input": review}]
+    write_scenario(project / BASIC, script=script, claude={"args": ["--allowedTools", "Bash,Write"]})
+    configure("echo tidy >> a", "true", "tools", "permissions")
+    write_files(project, {"log": "Old.\n"})
+    git(project, "add", ".")
+    git(project, "commit", "-qm", "Add")
+    write_files(project, {"log": "Edited by the change.\n"})
+    assert checked() == ([], [])
+    configure("true", "./moved.sh", "allowed-tools", "permission")
+    assert checked() == (
+        ["candidate.hooks: Stop", "candidate.settings: permissions.deny"],
+        ["the Stop hooks", "what became of a", "the tools that only one offers the agent rev"],
+    )
+
+
+@pytest.mark.long
+def test_a_scan_names_a_hook_that_a_good_release_no_longer_runs(run, project):
+    handler = {"type": "command", "if": "Write(src/**)", "command": "true"}
+    files = {".claude/settings.json": json.dumps({"hooks": {"PostToolUse": [{"hooks": [handler]}]}})}
+    write_scenario(project / BASIC, files=files, script=[write("web/src/a")], claude={"permission_mode": "acceptEdits"})
+    done = run("bisect", BASIC, "--from", "2.1.212", "--to", "2.1.213", "--scan")
+    assert (done.returncode, "No change" in done.stdout) == (0, False)
+    assert "differ in the PostToolUse:Write hooks: 1 silent → none ran" in done.stdout

@@ -6,8 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from claude_canary.compare import unjudged
-from claude_canary.reports.runs import Metrics, RunResult
 from claude_canary.system import git
 from claude_canary.trials.running import run_trial
 from claude_canary.trials.trial import Trial
@@ -189,13 +187,6 @@ def test_a_deny_rule_for_a_tool_that_the_server_no_longer_has(run):
     )
     assert result.passed
     assert warned(result, "has no mcp__db__gone") == len(result.warnings) == 1
-
-
-def test_a_comparison_names_a_handler_that_no_longer_runs():
-    two, one = ([RunResult("t", "pass", used=Metrics(hook_event_sequence=["Stop"] * count))] for count in (2, 1))
-    [warning] = unjudged.warnings(scenario(script=[]), two, one)
-    assert "fewer Stop hooks ran, 2 → 1" in warning
-    assert list(unjudged.warnings(scenario(script=[]), one, two)) == []
 
 
 def test_a_hook_in_the_background_may_print_more_than_its_answer(run):

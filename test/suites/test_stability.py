@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
 from claude_canary.report import Result
 from claude_canary.reports.runs import as_run
+from claude_canary.reports.scripted_calls import Ending, ScriptedCall
 from claude_canary.scenarios.scenario import Stability
 from claude_canary.suites.stability import judged, steadiness
 
@@ -60,3 +63,27 @@ def test_the_block_passes_neither_an_unknown_figure_nor_a_scenario_that_never_pa
 def test_hooks_that_were_not_reported_are_not_steady():
     results = [run(hookEventSequence=None)] * 2
     assert unmet(results, Stability(max_hook_sequence_variants=1)) == {"stability.max_hook_sequence_variants": "error"}
+
+
+def scripted(verdict="pass", ending=("succeeded",), **metrics):
+    calls = [ScriptedCall(1, 1, "Bash(make)", Ending(*ending)).to_json()]
+    return replace(run(verdict, scriptedCalls=calls, **metrics), model="scripted")
+
+
+@pytest.mark.parametrize(
+    ("usual", "other", "classification", "named"),
+    [
+        ({}, {}, "stable", []),
+        ({}, {"verdict": "fail"}, "flaky", []),
+        ({"ending": ("refused", "hook")}, {"ending": ("refused", "prompt")}, "flaky", ["Bash(make) of step 1"]),
+        ({"ending": ("refused", "hook")}, {"ending": ("refused",)}, "noisy", ["Bash(make) of step 1"]),
+        ({}, {"ending": ("failed",)}, "noisy", ["Bash(make) of step 1"]),
+        ({"hookEndings": {}}, {"hookEndings": {"Stop": {"failed": 1}}}, "noisy", ["the Stop hooks"]),
+        ({"fileEdits": {"a": "1"}}, {"fileEdits": {"a": "2"}}, "noisy", ["what became of a"]),
+    ],
+)
+def test_a_script_is_to_end_alike_each_time(usual, other, classification, named):
+    results = [scripted(**usual)] * 9 + [scripted(**other)]
+    seen = steadiness(results)
+    assert (seen.classification, [one.subject for one in seen.unsteady]) == (classification, named)
+    assert unmet(results, Stability()) == {}

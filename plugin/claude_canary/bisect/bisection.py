@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from claude_canary.bisect.candidates import FEWEST_CONFIRMING, WORDS, Candidate, Judge, default_runs
+from claude_canary.compare.differences import differences
 from claude_canary.compare.thresholds import is_threshold
 from claude_canary.host import releases
 from claude_canary.report import Check, Report, Verdict, overall
@@ -17,6 +18,8 @@ from claude_canary.reports.many_runs import spending, total_cost, warnings
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.trials import plans, search
 from claude_canary.trials.runner import Runner
+
+_UNLIKE = "No verdict changed, but they did not behave alike: see the warnings."
 
 
 class Change(NamedTuple):
@@ -74,9 +77,8 @@ def _bisect(judge: Judge, candidates: Sequence[Candidate]) -> Report:
         else:
             end = candidates[-1]
         verdict: Verdict = "error" if judge.verdict_of(end) == "error" else "fail"
-        return _report(
-            judge, candidates, [], verdict, list(_wrong_end(judge, end, end is candidates[0]))
-        )
+        lines = [*_wrong_end(judge, end, end is candidates[0]), *_unjudged(judge, candidates)]
+        return _report(judge, candidates, [], verdict, lines)
     lines = [
         *_skips(judge, candidates),
         *_further_faults(judge, candidates[-1], change),
@@ -89,11 +91,14 @@ def _scan(judge: Judge, candidates: Sequence[Candidate]) -> Report:
     """It passes if it found a change, or if every candidate is good."""
     changes = [_explained(flip, judge) for flip in search.flips(candidates, judge.verdict_of)]
     lines = [*_skips(judge, candidates), *_stretches(judge, candidates)]
+    unjudged = list(_unjudged(judge, candidates))
+    lines += unjudged
     for change in changes:
         lines += ["", *described(change)]
     if not changes:
         verdict = overall(map(judge.verdict_of, candidates))
-        return _report(judge, candidates, [], verdict, [*lines, "No change was seen."])
+        lines.append(_UNLIKE if unjudged else "No change was seen.")
+        return _report(judge, candidates, [], verdict, lines)
     found = any(change.confirmed for change in changes)
     return _report(judge, candidates, changes, "pass" if found else "error", lines)
 
@@ -220,6 +225,17 @@ def _further_faults(judge: Judge, last: Candidate, change: Change) -> Iterator[s
     explained = {check.id for check in change.checks}
     if others := [check.id for check in judge.faults(last) if check.id not in explained]:
         yield f"warning: {last.name} also fails {listing(others)}, which is another change; --scan shows where"
+
+
+def _unjudged(judge: Judge, candidates: Sequence[Candidate]) -> Iterator[str]:
+    """What differs between good ones, which no check of the scenario asks about."""
+    good = [one for one in candidates if judge.verdicts.get(one) == "pass"]
+    for first, second in zip(good, good[1:]):
+        before, after = (
+            [run for run in judge.results(one) if run.passed] for one in (first, second)
+        )
+        for found in differences(before, after, judge.scenario.regressions):
+            yield f"warning: {first.name} and {second.name} are both good, but differ in {found}"
 
 
 def _skips(judge: Judge, candidates: Sequence[Candidate]) -> Iterator[str]:

@@ -5,17 +5,21 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from claude_canary.compare import baselines, running
+from claude_canary.compare.differences import differences
 from claude_canary.compare.report import Side, comparison_report, figures
 from claude_canary.compare.thresholds import is_threshold
+from claude_canary.errors import CanaryError
 from claude_canary.report import Report, now, overall
 from claude_canary.reports.many_runs import most_telling, spending, warnings
 from claude_canary.reports.runs import RunResult
 from claude_canary.reports.store import results_folder, slug, stamp
 from claude_canary.scenarios.loading import load_scenario
 from claude_canary.scenarios.scenario import Scenario
+from claude_canary.scenarios.writing import scenario_hash
 from claude_canary.system import files
 from claude_canary.trials.runner import Runner
 
@@ -32,9 +36,13 @@ def update(
     baselines.check_replaceable(path, baselines.source_of(scenario, runner.project), runner.project)
     if dry_run:
         return running.plan(runner, scenario, [str(path)], runs)
-    report = _write_if_passed(
-        runner, "baseline-update", scenario, _run(runner, scenario, runs), path
-    )
+    old = None
+    with suppress(CanaryError):  # there is none yet, or a damaged one
+        old = baselines.load_baseline(path)
+    results = _run(runner, scenario, runs)
+    report = _write_if_passed(runner, "baseline-update", scenario, results, path)
+    if old and report.passed:
+        report = _with_differences(report, scenario, old, results)
     return running.store(runner, report.with_data({"baselinePath": str(path.absolute())}), scenario)
 
 
@@ -64,9 +72,9 @@ def propose(
     runner: Runner, scenario: Scenario, target: Path | None, *, runs: int, dry_run: bool = False
 ) -> Report:
     target = target or baselines.usual_path(runner.project, scenario.name)
-    old: Sequence[RunResult] = ()
+    old = None
     if target.exists():
-        old = baselines.load_baseline(target).runs
+        old = baselines.load_baseline(target)
     if dry_run:
         return running.plan(runner, scenario, [str(target)], runs)
     path = (
@@ -80,7 +88,8 @@ def propose(
         return running.store(runner, report, scenario)
 
     if old:
-        report = report.with_lines(f"Against {target}:", *figures(old, results))
+        report = report.with_lines(f"Against {target}:", *figures(old.runs, results))
+        report = _with_differences(report, scenario, old, results)
     command = shlex.join(
         ["canary", "baseline", "apply", os.path.relpath(path), "--target", str(target)]
     )
@@ -99,6 +108,17 @@ def apply(project: Path, proposal_path: Path, target: Path | None) -> Report:
     return Report(
         "baseline-apply", "pass", [f"Wrote {target}"], data={"baselinePath": str(target.absolute())}
     )
+
+
+def _with_differences(
+    report: Report, scenario: Scenario, old: baselines.Baseline, runs: Sequence[RunResult]
+) -> Report:
+    """Once the runs are the baseline, no check will show these again."""
+    found = differences(old.runs, runs, scenario.regressions, scenario.expect.hooks.max_failures)
+    lines = [f"warning: it differs from the old baseline in {one}" for one in found]
+    if found and not old.imported and old.scenario_hash != scenario_hash(scenario):
+        lines.append("The scenario has changed too, so its steps may be other calls than before.")
+    return report.with_lines(*lines).with_data({"differences": [one.to_json() for one in found]})
 
 
 def _run(runner: Runner, scenario: Scenario, runs: int) -> list[RunResult]:

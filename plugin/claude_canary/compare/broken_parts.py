@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from claude_canary.compare import unread_settings
 from claude_canary.compare.unexercised import Change, hooks_in
 from claude_canary.formats.fields import did_you_mean
 from claude_canary.report import Check
@@ -29,6 +30,7 @@ def checks(
     for name in SETTINGS:
         if name not in own:
             yield from _of_hooks(change, name, baseline, candidate)
+            yield from unread_settings.checks(change, name)
     if SERVERS not in own:
         yield from _of_servers(change, baseline, candidate)
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from claude_canary.compare.differences import Difference, differences
+from claude_canary.compare.difference import Difference
+from claude_canary.compare.differences import differences
 from claude_canary.compare.thresholds import check_thresholds
 from claude_canary.report import Check, Verdict, overall
 from claude_canary.reports import rates
@@ -38,11 +39,12 @@ def compare(
     candidate: Sequence[RunResult],
     limits: Regressions,
     more_checks: MoreChecks | None = None,
+    failing_hooks: int | None = None,
 ) -> Comparison:
     """Each side is one or more runs of the same scenario.
 
     The candidate fails if it never passes, if it really passes less often, if it really breaks a threshold,
-    or if a scripted call ends worse.
+    if a scripted call ends worse, or if a hook breaks while more fail than `failing_hooks`.
     A side with no measured run makes the verdict `error`, whatever the other did.
     """
     before = rates.rate_of(baseline)
@@ -52,7 +54,7 @@ def compare(
     if before.runs and after.runs:
         checks.append(_passing(before, after, candidate))
         checks += check_thresholds(measured(baseline), measured(candidate), limits)
-        found = differences(measured(baseline), measured(candidate), limits)
+        found = differences(measured(baseline), measured(candidate), limits, failing_hooks)
         checks += (one.as_check() for one in found if one.verdict != "pass")
         if more_checks:
             checks += more_checks(measured(baseline), measured(candidate))

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from claude_canary.compare.login import login_settings
-from claude_canary.compare.unexercised import Change
+from claude_canary.compare.unexercised import Change, settings_in
 from claude_canary.errors import CanaryError
 from claude_canary.host.sandbox import configuration_folder
 from claude_canary.reports.checks import listing
@@ -116,7 +116,7 @@ def change_between(baseline: Path, candidate: Path) -> Change:
         {name: files.json_object(folder / name) for name in (*SETTINGS, SERVERS)}
         for folder in (baseline, candidate)
     )
-    return Change(candidate, paths, before, after)
+    return Change(candidate, paths, before, after, settings_in(candidate))
 
 
 def _contents(folder: Path) -> dict[Path, tuple[int, bytes]]:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
-from claude_canary.report import Check, Verdict
+from claude_canary.compare import hook_differences
+from claude_canary.compare.difference import Difference
+from claude_canary.report import Verdict
+from claude_canary.reports import conduct
+from claude_canary.reports.checks import listing
 from claude_canary.reports.many_runs import faults
 from claude_canary.reports.runs import RunResult
 from claude_canary.reports.scripted_calls import Ending, ScriptedCall, read_calls
@@ -14,44 +17,26 @@ from claude_canary.trials import step_outcomes
 
 _TO_ACCEPT = 'if that is meant, give the step its new "outcome"'
 _DOWN = {"failed": "failed to start", "needs-auth": "needs a login"}
-
-
-class Difference(NamedTuple):
-    check_id: str
-    subject: str
-    before: str
-    after: str
-    verdict: Verdict  # `pass`: it is only named
-    advice: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.subject}: {self.before} → {self.after}"
-
-    def as_check(self) -> Check:
-        expected = f"{self.subject} {self.before}, as in the baseline"
-        actual = "; ".join(filter(None, [self.after, self.advice]))
-        if self.verdict == "error":
-            actual = f"inconclusive, as the runs vary: {self.after}"
-            return Check(self.check_id, "error", expected, actual, "inconclusive")
-        return Check(self.check_id, self.verdict, expected, actual)
-
-    def to_json(self) -> dict[str, str]:
-        return {
-            "subject": self.subject,
-            "baseline": self.before,
-            "candidate": self.after,
-            "verdict": self.verdict,
-        }
+_IN_EVERY_RELEASE = frozenset(("Bash", "Edit", "Read", "Write"))
 
 
 def differences(
-    baseline: Sequence[RunResult], candidate: Sequence[RunResult], limits: Regressions
+    baseline: Sequence[RunResult],
+    candidate: Sequence[RunResult],
+    limits: Regressions,
+    failing_hooks: int | None = None,
 ) -> list[Difference]:
-    """Both sides hold only runs that were measured."""
-    found = [*_of_calls(baseline, candidate, limits), *_of_servers(baseline, candidate)]
+    """Both sides hold only runs that were measured. The scenario accepts `failing_hooks`."""
+    calls = list(_of_calls(baseline, candidate, limits))
     if _asks_for_a_change(baseline):
-        return [one._replace(verdict="pass") for one in found]
-    return found
+        calls = [one._replace(verdict="pass", is_excused=one.verdict != "pass") for one in calls]
+    return [
+        *calls,
+        *hook_differences.between(baseline, candidate, failing_hooks),
+        *_of_files(baseline, candidate),
+        *_of_agents(baseline, candidate),
+        *_of_servers(baseline, candidate),
+    ]
 
 
 def _asks_for_a_change(baseline: Sequence[RunResult]) -> bool:
@@ -109,6 +94,56 @@ def _is_worse(before: Ending, after: Ending, limits: Regressions) -> bool:
     if after.outcome == "refused" and limits.max_permission_denied_increase:
         return False  # the scenario says how many more it accepts
     return before.outcome == "succeeded" and after.outcome != "succeeded"
+
+
+def _of_files(
+    baseline: Sequence[RunResult], candidate: Sequence[RunResult]
+) -> Iterator[Difference]:
+    """Only named, and only where no two runs of the sides agree."""
+    before = [one for one in map(conduct.edits, baseline) if one is not None]
+    after = [one for one in map(conduct.edits, candidate) if one is not None]
+    if not (before and after):
+        return
+    found: dict[tuple[str, str], list[str]] = {}
+    lost = _only_in(before, after)
+    if lost:
+        found["changed", "not changed"] = lost
+    for path in sorted(set(before[0]).intersection(*before, *after)):
+        old = {edits[path] for edits in before}
+        new = {edits[path] for edits in after}
+        if len(old) == len(new) == 1 and old != new and conduct.UNREAD not in old | new:
+            found.setdefault(("one content", "another"), []).append(path)
+    for (was, now), paths in found.items():
+        yield Difference("candidate.files", f"what became of {listing(paths)}", was, now, "pass")
+
+
+def _only_in(side: Sequence[dict[str, str]], other: Sequence[dict[str, str]]) -> list[str]:
+    """A name may hold a date or an id."""
+    known = {conduct.evened(path) for edits in other for path in edits}
+    always = set(side[0]).intersection(*side)
+    return sorted(path for path in always if conduct.evened(path) not in known)
+
+
+def _of_agents(
+    baseline: Sequence[RunResult], candidate: Sequence[RunResult]
+) -> Iterator[Difference]:
+    """Only named. Releases bring tools and models of their own."""
+    before = conduct.agents(baseline[0])
+    after = conduct.agents(candidate[0])
+    is_one_release = baseline[0].release == candidate[0].release
+    for name in sorted(before.keys() & after.keys()):
+        old = before[name]
+        new = after[name]
+        changed = old.tools ^ new.tools
+        if not is_one_release:
+            changed &= _IN_EVERY_RELEASE
+        if changed:
+            subject = f"the tools that only one offers the agent {name}"
+            was, now = (listing(sorted(one.tools & changed)) for one in (old, new))
+            yield Difference("candidate.agents", subject, was, now, "pass")
+        if is_one_release and old.models != new.models:
+            was, now = (listing(sorted(one.models)) for one in (old, new))
+            yield Difference("candidate.agents", f"the model of the agent {name}", was, now, "pass")
 
 
 def _of_servers(

@@ -179,14 +179,12 @@ def _judged(
 ) -> RunResult:
     """`first` has the runs of the first gateway, unless this is one of them."""
     checks = list(result.checks)
-    limits = next(
-        member.scenario.regressions for member in matrix.suite.members if member.path == result.file
-    )
+    scenario = next(one.scenario for one in matrix.suite.members if one.path == result.file)
+    limits = scenario.regressions
     if first and limits != Regressions() and result.verdict != "error":
         baseline = [other for other in first if other.file == result.file]
-        checks += (
-            check for check in compare(baseline, [result], limits).checks if check.id != PASS_RATE
-        )
+        found = compare(baseline, [result], limits, None, scenario.expect.hooks.max_failures)
+        checks += (check for check in found.checks if check.id != PASS_RATE)
     routes = any(
         key == "ANTHROPIC_BASE_URL" or key.startswith("CLAUDE_CODE_USE_") for key in variant.env
     )

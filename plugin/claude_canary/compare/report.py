@@ -49,7 +49,13 @@ def comparison_report(
     more_checks: MoreChecks | None = None,
 ) -> Report:
     """Its one result is the comparison, with the evidence of the candidate's most telling run."""
-    found = compare(baseline.runs, candidate.runs, scenario.regressions, more_checks)
+    found = compare(
+        baseline.runs,
+        candidate.runs,
+        scenario.regressions,
+        more_checks,
+        scenario.expect.hooks.max_failures,
+    )
     checks = list(found.checks)
     if found.verdict == "fail":
         checks += faults(candidate.runs, "fail")
@@ -113,6 +119,8 @@ def _conclusion(found: Comparison) -> str:
     if found.verdict == "fail":
         return _why_it_fails(before, after)
     unclear = [check.id for check in found.checks if check.reason == "inconclusive"]
+    if any(one.is_excused for one in found.differences):
+        return "The checks now hold, but a call ends worse than in the baseline: see the warnings."
     if found.differences and (unclear or not rates.fell(after, before)):
         return _with_differences(unclear)
     if unclear:

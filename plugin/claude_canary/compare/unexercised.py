@@ -8,6 +8,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from claude_canary.host.requests import leaves
@@ -33,6 +34,7 @@ class Change(NamedTuple):
     paths: Collection[str]
     before: Mapping[str, Any]  # each of the settings files and .mcp.json
     after: Mapping[str, Any]
+    written: Mapping[str, bytes] = MappingProxyType({})  # the settings after it, as they read
 
     def run_by(self, configuration: Any) -> list[str]:
         return named_scripts.among(self.paths, configuration, self.repository)
@@ -44,10 +46,20 @@ def change_between(repository: Path, start: str, end: str, dirty: bool) -> Chang
     names = (*SETTINGS, SERVERS)
     before = {name: _object_at(repository, start, name) for name in names}
     after = {name: _object_at(repository, end, name) for name in names}
+    written = {name: git.content(repository, end, name) or b"" for name in SETTINGS}
     if dirty:
+        written = settings_in(repository)
         paths.update(uncommitted(repository))
         after = {name: files.json_object(repository / name) for name in names}
-    return Change(repository, paths, before, after)
+    return Change(repository, paths, before, after, written)
+
+
+def settings_in(folder: Path) -> dict[str, bytes]:
+    found = {}
+    for name in SETTINGS:
+        with suppress(OSError):
+            found[name] = (folder / name).read_bytes()
+    return found
 
 
 def replaced(scenario: Scenario, change: Change) -> Iterator[str]:

@@ -20,7 +20,6 @@ def warnings(
     yield from _deferred_tools(baseline, candidate)
     yield from _pass_rate(scenario, candidate)
     yield from _unrecorded_calls(baseline, candidate)
-    yield from _fewer_hooks(scenario, baseline, candidate)
 
 
 def _growth(
@@ -57,26 +56,6 @@ def _pass_rate(scenario: Scenario, candidate: Sequence[RunResult]) -> Iterator[s
             f"warning: the candidate passes {rates.percent(rate)} of its runs, under the {least} of "
             "stability.min_pass_rate, which a comparison does not apply; `canary flake` does"
         )
-
-
-def _fewer_hooks(
-    scenario: Scenario, baseline: Sequence[RunResult], candidate: Sequence[RunResult]
-) -> Iterator[str]:
-    """Any handler meets `hooks.fired`, so the loss of one beside another would not show."""
-    if scenario.model != "scripted" or scenario.regressions.require_same_hook_sequence:
-        return
-    before = [run.used.hook_event_sequence or [] for run in baseline]
-    after = [run.used.hook_event_sequence or [] for run in candidate]
-    if not (before and after):
-        return
-    for event in dict.fromkeys(before[0]):
-        least = min(events.count(event) for events in before)
-        most = max(events.count(event) for events in after)
-        if 0 < most < least:
-            yield (
-                f"warning: fewer {event} hooks ran, {least} → {most}; to make that a failure, "
-                "set regressions.require_same_hook_sequence"
-            )
 
 
 def _unrecorded_calls(

@@ -49,6 +49,7 @@ class Hook(NamedTuple):
     failed: bool = False  # blocking on purpose is no failure
     output: str = ""
     complaint: str = ""  # an error of its own that it printed before it blocked
+    cancelled: bool = False  # by its timeout, or by the end of the session
 
 
 class Stream:
@@ -260,4 +261,5 @@ def hook_of(event: Event, is_own: hook_crashes.IsOwn) -> Hook:
                 kind, name, True, code, False, output, hook_crashes.complaint(stderr, is_own)
             )
     succeeded = not code and event.get("outcome", "success") == "success"
-    return Hook(kind, name, True, code, not succeeded, output)
+    cancelled = event.get("outcome") == "cancelled"
+    return Hook(kind, name, True, code, not succeeded, output, cancelled=cancelled)

@@ -39,6 +39,10 @@ class Metrics(NamedTuple):
     scripted_calls: list[dict[str, Any]] | None = None  # see `scripted_calls.py`
     mcp_servers: dict[str, str] | None = None  # the status of each
     deferred_mcp_tools: int | None = None  # offered by name only, for ToolSearch to load
+    # Of a scripted run; see `conduct.py`.
+    hook_endings: dict[str, dict[str, int]] | None = None
+    file_edits: dict[str, str] | None = None
+    subagents: dict[str, dict[str, list[str]]] | None = None
 
     def to_json(self) -> dict[str, Any]:
         return dict(zip(_METRIC_KEYS, self))

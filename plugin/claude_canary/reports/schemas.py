@@ -24,6 +24,9 @@ METRICS = s.having(
     scriptedCalls=s.or_null(s.list_of(_SCRIPTED_CALL)),
     mcpServers=s.or_null(s.STRING_MAP),
     deferredMcpTools=s.or_null(s.COUNT),
+    hookEndings=s.or_null(s.map_of(s.map_of(s.COUNT))),
+    fileEdits=s.or_null(s.STRING_MAP),
+    subagents=s.or_null(s.map_of(s.having(s.each(s.STRINGS, "tools models")))),
     **s.each(s.or_null(s.TEXTS), "toolNames hookEvents hookEventSequence failedHookEvents"),
 )
 

@@ -134,6 +134,8 @@ def _described(repeated: Repeated) -> Iterator[str]:
     yield f"{repeated.verdict.upper()} {repeated.scenario.name} ({repeated.scenario.model}): {outcome}"
     if differences := list(_differences(seen)):
         yield f"  Between runs: {', '.join(differences)}"
+    for one in seen.unsteady:
+        yield f"  {one}"
     for failure in failures(repeated.checks):
         yield f"  {failure}"
     for mark, alike in grouped(seen.results).items():

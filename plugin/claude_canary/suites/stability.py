@@ -15,6 +15,7 @@ from claude_canary.reports.many_runs import measured
 from claude_canary.reports.rates import Rate, percent, rate_of
 from claude_canary.reports.runs import RunResult
 from claude_canary.scenarios.scenario import Stability
+from claude_canary.suites.unsteady import Unsteady, unsteady
 
 Class = Literal["stable", "noisy", "flaky", "failing"]
 BEST_TO_WORST: Sequence[Class] = ("stable", "noisy", "flaky", "failing")
@@ -50,6 +51,7 @@ class Steadiness(NamedTuple):
     tokens: Spread | None
     tool_calls: Spread | None
     duration_ms: Spread | None
+    unsteady: Sequence[Unsteady] = ()
 
     @property
     def classification(self) -> Class | None:
@@ -57,13 +59,16 @@ class Steadiness(NamedTuple):
             return None
         if not self.rate.passes:
             return "failing"
+        is_scripted = self.results[0].model == "scripted"  # so no model is to blame for a failure
+        if is_scripted and (self.rate.value < 1 or any(one.is_a_guard for one in self.unsteady)):
+            return "flaky"
         variants = max(
             self.changed_file_variants,
             self.hook_sequence_variants or 0,
             self.permission_sequence_variants,
         )
         varies = any(spread.cv > _STABLE_CV for spread in (self.tokens, self.tool_calls) if spread)
-        if self.rate.value == 1 and variants == 1 and not varies:
+        if self.rate.value == 1 and variants == 1 and not (varies or self.unsteady):
             return "stable"
         if self.rate.value >= _NOISY_RATE and variants <= _NOISY_VARIANTS:
             return "noisy"
@@ -88,6 +93,7 @@ class Steadiness(NamedTuple):
             "changedFileVariants": self.changed_file_variants,
             "hookSequenceVariants": self.hook_sequence_variants,
             "permissionSequenceVariants": self.permission_sequence_variants,
+            "unsteady": [one.to_json() for one in self.unsteady],
             "fingerprintCounts": {
                 mark.id: len(alike) for mark, alike in grouped(self.results).items()
             },
@@ -108,6 +114,7 @@ def steadiness(results: Sequence[RunResult]) -> Steadiness:
         tokens=_spread([run.used.total_tokens for run in runs]),
         tool_calls=_spread([run.used.tool_calls for run in runs]),
         duration_ms=_spread([run.used.duration_ms for run in runs]),
+        unsteady=unsteady(runs),
     )
 
 

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from claude_canary.host import prompt_cache
 from claude_canary.host.requests import AGENT_TOOLS, Request
 from claude_canary.host.session import Event
-from claude_canary.host.stream import Stream
+from claude_canary.host.stream import Hook, Stream
+from claude_canary.reports import conduct
 from claude_canary.reports.runs import Metrics
+from claude_canary.trials import edits
 from claude_canary.trials.observation import Observation
 
 
@@ -46,8 +49,51 @@ def measure(seen: Observation) -> Metrics:
         metrics = _with_prompts(metrics, stream)
     if seen.conversation.hooks_shown:
         metrics = _with_hooks(metrics, stream)
+    if scenario.model == "scripted":
+        metrics = _with_conduct(metrics, seen)
     metrics = _with_cache(metrics, seen.conversation.requests)
     return _with_tokens(_with_servers(metrics, seen), seen)
+
+
+def _with_conduct(metrics: Metrics, seen: Observation) -> Metrics:
+    if seen.conversation.hooks_shown:
+        metrics = metrics._replace(hook_endings=_hook_endings(seen.stream.hooks))
+    return metrics._replace(
+        file_edits=edits.digests(seen), subagents=_subagents(seen.conversation.requests)
+    )
+
+
+def _hook_endings(hooks: Sequence[Hook]) -> dict[str, dict[str, int]]:
+    found: dict[str, Counter[str]] = {}
+    for hook in hooks:
+        name = hook.name
+        if name == f"{hook.event}:Task":  # as older releases call it
+            name = f"{hook.event}:Agent"
+        found.setdefault(name, Counter())[_ending(hook)] += 1
+    return {name: dict(sorted(endings.items())) for name, endings in found.items()}
+
+
+def _ending(hook: Hook) -> str:
+    if not hook.finished or hook.cancelled:
+        return conduct.UNFINISHED
+    if hook.failed:
+        return conduct.FAILED
+    if hook.exit_code == 2:
+        return conduct.BLOCKED
+    if hook.output.strip():
+        return conduct.PRINTED
+    return conduct.SILENT
+
+
+def _subagents(requests: Sequence[Request]) -> dict[str, dict[str, list[str]]]:
+    """As each was started. MCP tools are left out, as their servers may still be connecting."""
+    found: dict[str, dict[str, list[str]]] = {}
+    for request in requests:
+        name = request.agent_type
+        if name and name not in found and request.kind == "subagent":
+            tools = sorted(tool for tool in request.offered_tools if not tool.startswith("mcp__"))
+            found[name] = {"tools": tools, "models": [request.model]}
+    return found
 
 
 def _with_servers(metrics: Metrics, seen: Observation) -> Metrics:
