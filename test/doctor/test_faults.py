@@ -421,3 +421,104 @@ def test_what_only_looks_like_a_guard(project, files, found):
     seen = trouble(lay_out(project, files))
     assert [one["level"] for one in seen] == list(found.values())
     assert all(words in one["fix"] for words, one in zip(found, seen))
+
+
+def test_the_release_says_which_entries_of_servers_it_skips(project, claude, tmp_path):
+    started = {"command": "touch", "args": [str(tmp_path / "ran")]}
+    remote = {"type": "http", "url": "http://127.0.0.1:0/mcp", "headersHelper": f"touch {tmp_path / 'ran'}"}
+    oauth = {"clientId": "${HOME}", "callbackPort": 8080, "authServerMetadataUrl": "https://127.0.0.1:0/a"}
+    sound = {
+        "plain": {**started, "timeout": 60000, "alwaysLoad": True, "env": {"A": ""}, "description": "Ours"},
+        "remote": {**remote, "oauth": {**oauth, "scopes": "read write"}},
+        "shell": {"command": "sh", "args": ["-c", "true ${CLAUDE_PROJECT_DIR}"]},
+        "default": {"command": "true", "args": ["${CLAUDE_PROJECT_DIR:-.}"]},
+    }
+    broken = {
+        "quoted": ({**started, "timeout": "30s"}, "fail", "timeout: expected number"),
+        "number": ({**started, "env": {"PORT": 3000}}, "fail", "env.PORT: expected string"),
+        "login": ({**remote, "oauth": True}, "fail", "oauth: expected object"),
+        "workspace": (started, "fail", "reserved"),
+        "folder": ({"command": "true", "args": ["${CLAUDE_PROJECT_DIR}/a"]}, "fail", "only for a plugin"),
+        "joined": ({"command": "python3", "args": ["-m notes"]}, "fail", "as one argument"),
+        "foreign": ({**started, "environment": {"A": "b"}}, "warning", 'not read "environment"'),
+    }
+    servers = {**sound, **{name: one[0] for name, one in broken.items()}}
+    lay_out(project, {".mcp.json": {"mcpServers": servers}})
+    own = {"workspace": {"command": "true", "args": ["${CLAUDE_PROJECT_DIR}"]}}
+    plugin = lay_out(tmp_path / "p", {".mcp.json": {"mcpServers": own}})
+    found = [(one["name"].split()[2], one["level"], one["detail"]) for one in trouble(project, claude, [plugin])]
+    assert [one[:2] for one in found] == [(name, one[1]) for name, one in broken.items()]
+    assert all(broken[name][2] in detail for name, _, detail in found)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_names_that_lead_nowhere(project):
+    def lay_out_with(spelt):
+        def agent(name, more):
+            return f"---\nname: {name}\ndescription: Does.\n{more}\n---\nText.\n"
+
+        hooks = {
+            "SessionStart": [group(matcher=f"startup|{spelt['compact']}")],
+            "SubagentStop": [group(matcher=f"{spelt['reviewer']}|elsewhere")],
+            "PostToolUse": [group(matcher=f"mcp__{spelt['prod-db']}__.*|mcp__elsewhere__.*")],
+        }
+        settings = {"hooks": hooks, "agent": spelt["reviewer"], "outputStyle": spelt["Terse"], "_sandbox": {}}
+        settings["disabledMcpjsonServers"] = [spelt["prod-db"], "elsewhere"]
+        settings["permissions"] = {spelt["defaultMode"]: "plan"}
+        inline = f"!`./src/{spelt['status.sh']}` !`./later/on.sh`"
+        files = {
+            ".claude/settings.json": settings,
+            ".mcp.json": {"mcpServers": {"prod-db": {"command": "true"}}},
+            ".claude/output-styles/terse.md": "---\nname: Terse\n---\nText.\n",
+            ".claude/agents/a.md": agent("reviewer", f"skills: [{spelt['style']}, elsewhere]"),
+            ".claude/agents/b.md": agent("reader", f"disallowedTools: {spelt['Write']}, Bash(a; b), Task*"),
+            ".claude/agents/c.md": agent("looker", f"disallowedTools: {spelt['Write,']} Edit"),
+            ".claude/skills/style/SKILL.md": agent("style", f"context: fork\nagent: {spelt['reviewer']}") + inline,
+            ".claude/rules/a.md": f"---\npaths: ['{spelt['src']}/**', 'later/**']\n---\nText.\n",
+            "CLAUDE.md": f"See @src/{spelt['status.sh']}, @later.md and `@src/stauts.sh`.",
+            "src/status.sh": "",
+        }
+        return lay_out(project, files)
+
+    slips = {"compact": "compacted", "reviewer": "reviewr", "prod-db": "prod_db", "Terse": "terse", "src": "scr"}
+    slips.update({"defaultMode": "defaultmode", "status.sh": "stauts.sh", "style": "styel"})
+    slips.update({"Write": "Wirte", "Write,": "Write;"})
+    assert trouble(lay_out_with({name: name for name in slips})) == []
+    (project / "claude.local.md").write_text("Text.")
+    found = {(one["level"], one["name"].split(" [")[0], one["fix"]) for one in trouble(lay_out_with(slips))}
+    if not (project / "CLAUDE.local.md").exists():
+        found.remove(("warning", "instructions CLAUDE.local.md", "rename it to CLAUDE.local.md"))
+    assert found == {
+        ("fail", "hook SessionStart", "write compact"),
+        ("warning", "hook SubagentStop", "write reviewer"),
+        ("warning", "hook PostToolUse", "write prod-db"),
+        ("fail", 'setting "agent"', "write reviewer"),
+        ("fail", 'setting "outputStyle"', "write Terse"),
+        ("warning", 'setting "disabledMcpjsonServers"', "write prod-db"),
+        ("fail", 'setting "permissions.defaultmode"', 'spell it "defaultMode"'),
+        ("warning", "agent reviewer", "write style"),
+        ("fail", "agent reader", "write Write for Wirte"),
+        ("fail", "agent looker", "write Write for Write;"),
+        ("fail", "skill style", "write reviewer"),
+        ("warning", "skill style", "write ./src/status.sh"),
+        ("warning", "instructions a.md", "write src/"),
+        ("warning", "instructions CLAUDE.md", "write @src/status.sh"),
+    }
+
+
+@pytest.mark.skipif(not shutil.which("dash"), reason="needs a shell that is not bash")
+@pytest.mark.parametrize(
+    ("script", "levels"),
+    [
+        ('#!/usr/bin/env dash\nif [[ "$1" = a ]]; then exit 2; fi\n', ["fail"]),
+        ("#!/usr/bin/env dash\nsource /dev/null\n", ["warning"]),
+        ('#!/usr/bin/env bash\nif [[ "$1" = a ]]; then exit 2; fi\n', []),
+        ('#!/usr/bin/env dash\n[ "$BASH_VERSION" ] || exec bash "$0"\n[[ -n a ]]\n', []),
+        ("#!/usr/bin/env dash\n# no [[ here\ngrep '[[:space:]]' <<END\n[[ a ]]\nEND\n", []),
+    ],
+)
+def test_a_guard_in_the_language_of_another_shell(project, script, levels):
+    hooks = {"PreToolUse": [group('"$CLAUDE_PROJECT_DIR"/guard.sh')]}
+    lay_out(project, {".claude/settings.json": {"hooks": hooks}, "guard.sh": script})
+    (project / "guard.sh").chmod(0o755)
+    assert [one["level"] for one in trouble(project)] == levels

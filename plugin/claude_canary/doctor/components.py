@@ -11,8 +11,10 @@ from claude_canary.doctor import (
     documents,
     hooks,
     literals,
+    names,
     owners,
     passed_over,
+    paths,
     permissions,
     servers,
 )
@@ -46,13 +48,16 @@ def examine(
     doubts = documents.doubts_of(setup)
     found = [*_unread(setup), *_misplaced(setup), *_variables(setup, env), *_managed()]
     reading = Reading()
-    if claude.path and claude.version and (sources or doubts):
+    executable = None
+    has_servers = any(owner.surface.mcp_servers for owner in everyone)
+    if claude.path and claude.version and (sources or doubts or has_servers):
         events = set(unread.EVENTS)
         for owner in everyone:
             events.update(hook.event for hook in owner.surface.hooks)
-        executable = str(Path(claude.path).absolute())
-        reading = asking.ask(executable, claude.version, sources, sorted(events), doubts)
+        executable = Path(claude.path).absolute()
+        reading = asking.ask(str(executable), claude.version, sources, sorted(events), doubts)
     if reading.problem:
+        executable = None
         detail = (
             f"not asked how it reads these files, so Canary's own rules stand in: {reading.problem}"
         )
@@ -63,14 +68,16 @@ def examine(
     found += permissions.of_the_home_folder(setup)
     for owner in everyone:
         if owner.surface.root != own_root:
-            found += _commands(owner, reading)
+            found += _commands(owner, reading, setup)
     found += _commands_of_settings(setup, everyone)
     found += documents.examine(doubts, reading)
     for scope in setup.scopes:
         found += passed_over.examine(scope.surface, None, setup.project)
     for _, plugin in setup.plugins:
         found += passed_over.examine(plugin, plugin, setup.project)
-    of_servers = servers.examine(setup, everyone)
+    found += names.examine(setup)
+    found += paths.examine(setup.project)
+    of_servers = servers.examine(setup, everyone, executable)
     found += of_servers.findings
     plugins = [plugin.surface for plugin in setup.plugins]
     data = {"plugins": [_plugin_json(plugin, found) for plugin in plugins], **of_servers.data}
@@ -119,9 +126,9 @@ def _managed() -> Iterator[Remark]:
                 )
 
 
-def _commands(owner: Owner, reading: Reading) -> Iterator[Remark]:
+def _commands(owner: Owner, reading: Reading, setup: Setup) -> Iterator[Remark]:
     for hook in owner.surface.hooks:
-        yield from hooks.examine(hook, owner, reading)
+        yield from hooks.examine(hook, owner, reading, setup)
     for monitor in owner.surface.monitors:
         lacks = commands.of_config(monitor.config, owner.around)
         yield from remarks(f"monitor {monitor.name} ({owner.name})", lacks, monitor.path, _SOUND)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 
-from claude_canary.doctor import commands, literals, script_syntax, variables, words
+from claude_canary.doctor import commands, literals, names, script_syntax, variables, words
 from claude_canary.doctor.commands import Surroundings
 from claude_canary.doctor.findings import Lack, Level, Remark, remarks
 from claude_canary.doctor.owners import Owner
@@ -15,6 +16,7 @@ from claude_canary.guards.reading.hook_files import HookFile
 from claude_canary.guards.unread import EVENTS
 from claude_canary.host.requests import leaves
 from claude_canary.host.setup.components import Hook
+from claude_canary.host.setup.discovery import Setup
 from claude_canary.scenarios import hook_names, matchers
 
 # The key that a handler of each type cannot do without.
@@ -26,11 +28,22 @@ _NEEDS = {
     "mcp_tool": "tool",
 }
 _OF_GUARDS = ("PreToolUse", "PermissionRequest", "UserPromptSubmit")
+# All that the matcher of such an event is compared with (2.1.358).
+_OCCASIONS = {
+    "SessionStart": ("startup", "resume", "clear", "compact", "fork"),
+    "SessionEnd": (
+        *("clear", "resume", "logout", "prompt_input_exit", "bypass_permissions_disabled"),
+        "other",
+    ),
+    "PreCompact": ("manual", "auto"),
+    "PostCompact": ("manual", "auto"),
+    "Setup": ("init", "maintenance"),
+}
 _FIELD_TYPES = {"if": str, "async": bool, "once": bool, "statusMessage": str, "args": list}
 _TYPE_NAMES = {str: "a text", bool: "true or false", list: "a list"}
 
 
-def examine(hook: Hook, owner: Owner, reading: Reading) -> list[Remark]:
+def examine(hook: Hook, owner: Owner, reading: Reading, setup: Setup) -> list[Remark]:
     around = owner.around_hooks
     beside = owner.surface.hooks
     name = f"hook {hook.event}"
@@ -38,6 +51,7 @@ def examine(hook: Hook, owner: Owner, reading: Reading) -> list[Remark]:
         name += f" [{hook.matcher}]"
     lacks = list(_of_event(hook, beside, reading))
     lacks += of_matcher(hook, beside)
+    lacks += names.of_matcher(hook, setup)
     if malformed := list(_of_shape(hook)):
         lacks += [_with_consequence(lack, hook, reading) for lack in malformed]
     elif hook.type != "command" or hook.handler.get("shell") == "powershell":
@@ -60,7 +74,28 @@ def examine(hook: Hook, owner: Owner, reading: Reading) -> list[Remark]:
 
 def of_matcher(hook: Hook, beside: Sequence[Hook]) -> list[Lack]:
     level: Level = "fail" if matchers.misses_its_tool(hook, beside) else "warning"
-    return [Lack(level, *mistake) for mistake in matchers.mistakes(hook)]
+    lacks = [Lack(level, *mistake) for mistake in matchers.mistakes(hook)]
+    return [*lacks, *_of_occasions(hook, beside)]
+
+
+def _of_occasions(hook: Hook, beside: Sequence[Hook]) -> Iterator[Lack]:
+    """A word that is near none of them may be a newer release's, or another program's."""
+    known = _OCCASIONS.get(hook.event)
+    if not (known and re.fullmatch(r"[\w|]+", hook.matcher)):
+        return
+    twins = [one for one in beside if (one.event, one.handler) == (hook.event, hook.handler)]
+    named = [word for one in (hook, *twins) for word in one.matcher.split("|")]
+    is_idle = not any(word in (*known, "", "*", ".*") for word in named)
+    for word in filter(None, hook.matcher.split("|")):
+        if word in known:
+            continue
+        longer = (one for one in known if one.startswith(word.lower()) or one in word.lower())
+        meant = names.near(word, known) or next(longer, None)
+        detail = f"its matcher {word} matches no {hook.event}"
+        if meant and not {meant, "", "*", ".*"} & set(named):
+            yield Lack("fail", detail, f"write {meant}")
+        elif is_idle:
+            yield Lack("warning", detail, f"leave it out, or write {'|'.join(known)}")
 
 
 def of_files(sources: Sequence[HookFile], reading: Reading) -> Iterator[Remark]:
@@ -87,6 +122,11 @@ def _of_scripts(hook: Hook, around: Surroundings) -> Iterator[Lack]:
             if said := script_syntax.error(script, argv):
                 detail = f"{script.name} cannot be parsed: {said}"
                 yield Lack("fail" if is_sure else "warning", detail, "correct the script")
+            elif lacking := script_syntax.lacking_builtins(script, argv):
+                is_lost = is_sure and hook.event in _OF_GUARDS and "[[" in lacking
+                detail = f"{script.name} uses {', '.join(lacking)}, which the sh that runs it lacks"
+                fix = "have bash run it, as with #!/usr/bin/env bash"
+                yield Lack("fail" if is_lost else "warning", detail, fix)
 
 
 def _of_event(hook: Hook, beside: Sequence[Hook], reading: Reading) -> Iterator[Lack]:

@@ -18,6 +18,11 @@ _LIKE_A_VARIABLE = re.compile(r"[A-Z]+(?:_[A-Z\d]+)+|HOME|PATH|PWD|USER|TOKEN")
 _GIVES_A_SHELL_LINE = re.compile(r"-[a-z]*c|/c|-Command|(?:.*/)?(?:ssh|wsl(?:\.exe)?)")
 _JOINED = re.compile(r"(--?[A-Za-z][\w-]*|@[\w.-]+/[\w.@-]+) +\S")
 _TAKES_OPTIONS = re.compile(r"(?i)-.*(?:args?|opts?|options?|flags?)|-[a-z]*c|--")
+_OF_OTHER_PROGRAMS = {
+    **dict.fromkeys(("environment", "envs", "Env", "ENV"), "env"),
+    **dict.fromkeys(("arguments", "arg", "Args"), "args"),
+    **dict.fromkeys(("header", "http_headers", "Headers"), "headers"),
+}
 _STARTERS = re.compile(r"python[\d.]*|node|npx|uvx?|docker")
 
 
@@ -42,20 +47,37 @@ def of_server(config: Mapping[str, Any], variables: Collection[str]) -> Iterator
             for text in leaves(config.get(key)):
                 yield from _unbraced(key, text, variables, has_a_shell)
     yield from of_arguments(started)
+    for key, meant in _OF_OTHER_PROGRAMS.items():
+        if config.get(key) and meant not in config:
+            yield Lack("warning", f'Claude Code does not read "{key}"', f'write "{meant}"')
     if config.get("cwd") not in (None, "", ".", "./", "${CLAUDE_PROJECT_DIR}"):
         detail = 'Claude Code ignores "cwd", and starts it in the session\'s folder'
         yield Lack("warning", detail, "take it out, and name the server's files by their paths")
+
+
+def of_project_folder(config: Mapping[str, Any]) -> Iterator[Lack]:
+    """Of an MCP server that is no plugin's. It gets the variable, so its shell can fill it in."""
+    started = leaves([config.get("command"), config.get("args")])
+    has_a_shell = any(map(_GIVES_A_SHELL_LINE.fullmatch, started))
+    for key in ("command", "args", "env", "url", "headers"):
+        is_used = any("${CLAUDE_PROJECT_DIR}" in text for text in leaves(config.get(key)))
+        if is_used and not (key == "args" and has_a_shell):
+            level: Level = "fail" if key in ("command", "args") else "warning"
+            detail = f'Claude Code fills in ${{CLAUDE_PROJECT_DIR}} in "{key}" only for a plugin'
+            yield Lack(level, detail, "write ${CLAUDE_PROJECT_DIR:-.}")
 
 
 def of_arguments(argv: Sequence[str]) -> Iterator[Lack]:
     """For a program that is started without a shell."""
     for position, (previous, word) in enumerate(zip(argv, argv[1:])):
         joined = _JOINED.match(word)
-        if not joined or _TAKES_OPTIONS.fullmatch(previous) or joined[1] in ("-c", "-m"):
+        if not joined or _TAKES_OPTIONS.fullmatch(previous) or joined[1] == "-c":
             continue
         level: Level = "warning"
         if position == 0 and _STARTERS.fullmatch(os.path.basename(previous)):
             level = "fail"
+        elif joined[1] == "-m":  # a message
+            continue
         detail = f'"{joined[1]} ..." reaches the program as one argument'
         yield Lack(level, detail, 'give each word its own place in "args"')
 

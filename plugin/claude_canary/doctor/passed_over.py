@@ -7,11 +7,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from claude_canary.doctor import subcommands
+from claude_canary.doctor import paths, subcommands
 from claude_canary.doctor.findings import Lack, Level, Remark
 from claude_canary.guards import front_matter
+from claude_canary.host.requests import leaves
 from claude_canary.host.setup.components import Document, Surface
 from claude_canary.host.setup.marketplace import CATALOGUE
+from claude_canary.scenarios import tool_names
 from claude_canary.system import files
 from claude_canary.system.text import is_slip
 
@@ -65,6 +67,8 @@ def of_text(document: Document, plugin: Surface | None, project: Path) -> Iterat
     yield from _of_variables(document, plugin)
     for line in inline_commands(document):
         yield from subcommands.of_line(line, project, knows_the_project=plugin is None)
+        if plugin is None:
+            yield from paths.of_line(line, project)
 
 
 def of_plugin(plugin: Surface) -> Iterator[tuple[Path, Lack]]:
@@ -118,11 +122,29 @@ def _misspelt_keys(document: Document) -> Iterator[tuple[str, str]]:
 
 def of_tools(document: Document) -> Iterator[Lack]:
     for key in ("disallowedTools", "tools", "allowed-tools"):
-        if key in _KEYS[document.kind] and (fix := front_matter.respelt_tools(document, key)):
+        fix = front_matter.respelt_tools(document, key) or _mistyped_tools(document, key)
+        if key in _KEYS[document.kind] and fix:
             if key == "disallowedTools":
                 yield Lack("fail", f'"{key}" takes a tool away only by its exact name', fix)
             else:
                 yield Lack("warning", f'"{key}" gives a tool only by its exact name', fix)
+
+
+def _mistyped_tools(document: Document, key: str) -> str:
+    """How to mend "Wirte" and "Write;". Commas and spaces alone part the names."""
+    listed = re.sub(r"\([^,]*\)|\([^)]*\)", "", ",".join(leaves(document.front.get(key))))
+    written = re.findall(r"[^\s,]+", listed)
+    fixes = []
+    for name in dict.fromkeys(written):
+        if name in tool_names.KNOWN or "*" in name:
+            continue
+        parts = [part for part in re.split("[;|]", name) if part in tool_names.KNOWN]
+        meant = parts or [tool for tool in tool_names.KNOWN if is_slip(name, tool)][:1]
+        if name[0].isupper() and set(meant) - set(written):
+            fixes.append(f"{', '.join(meant)} for {name}")
+    if not fixes:
+        return ""
+    return f"write {', '.join(fixes)}"
 
 
 def _of_variables(document: Document, plugin: Surface | None) -> Iterator[Lack]:

@@ -10,8 +10,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from claude_canary.doctor import words
+from claude_canary.doctor import syntax, words
 from claude_canary.errors import CanaryError
+from claude_canary.scenarios import shell
 from claude_canary.system import files, processes
 
 _SECONDS = 20
@@ -24,21 +25,17 @@ _ONLY_PARSING: Mapping[str, Sequence[str]] = {
 }
 _BY_ENDING = {".py": "python3", ".sh": "bash", ".js": "node", ".mjs": "node", ".cjs": "node"}
 _SAID = re.compile(r"(?m)^(?:Syntax|Indentation|Tab)Error: .*|(?:line )?\d+: .*(?i:syntax error).*")
+_MINDS_ITS_SHELL = re.compile(r"""\$\{?(?:BASH|ZSH|KSH)(?:_VERSION)?\b|\bexec\b.*["']?\$\{?0""")
 _LEAVES_THE_SHELL = re.compile(rb"""(?m)^(?:exit\b|["':]*exec["']*[ \t]+[^\s\d<>&{]).*\n""")
 
 
 def error(script: Path, argv: Sequence[str]) -> str | None:
     """`argv` starts it. None also where that cannot be told."""
-    started = list(words.layers(argv))
-    is_a_wrapper = any(Path(layer[0]).name == script.name for layer in started[:-1])
+    reader = _reader(script, argv)
     content = _content(script)
-    if is_a_wrapper or b"\0" in content:  # Python also runs an archive
+    if not reader or b"\0" in content:  # Python also runs an archive
         return None
-    if started and Path(started[-1][0]).name == script.name:
-        started = list(words.layers(_first_line(script)))
-    if not started:
-        return None
-    interpreter, *arguments = started[-1]
+    interpreter, *arguments = reader
     options = _ONLY_PARSING.get(Path(interpreter).name.rstrip("0123456789."))
     program = shutil.which(interpreter)
     if not (options and program) or _reads_otherwise(interpreter, script, arguments):
@@ -47,6 +44,31 @@ def error(script: Path, argv: Sequence[str]) -> str | None:
     if said and "-n" in options and _ends_in_time(content, [program, *options]):
         return None
     return said
+
+
+def lacking_builtins(script: Path, argv: Sequence[str]) -> list[str]:
+    """Those of bash in a script for sh, which parses it and then goes on without them."""
+    reader = _reader(script, argv)
+    text = _content(script).decode(errors="replace")
+    if not reader or Path(reader[0]).name not in ("sh", "dash") or _MINDS_ITS_SHELL.search(text):
+        return []
+    with suppress(CanaryError):
+        commands = shell.commands(text)
+        started = [words.from_program(command.words) for command in commands]
+        own = {command.words[-1] for command in commands if command.defines}
+        programs = {one[0] for one in started if one} - own
+        return syntax.lacking(programs, shutil.which(Path(reader[0]).name, path=os.defpath))
+    return []
+
+
+def _reader(script: Path, argv: Sequence[str]) -> Sequence[str]:
+    """The interpreter with its arguments. Empty where that cannot be told."""
+    started = list(words.layers(argv))
+    if any(Path(layer[0]).name == script.name for layer in started[:-1]):  # it is a wrapper
+        return ()
+    if started and Path(started[-1][0]).name == script.name:
+        started = list(words.layers(_first_line(script)))
+    return started[-1] if started else ()
 
 
 def usual_start(script: Path) -> Sequence[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -17,6 +18,7 @@ from claude_canary.host.requests import leaves
 from claude_canary.host.setup.components import Entry
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.mcp import project
+from claude_canary.mcp.hosts import entries
 from claude_canary.system.redaction import MASK
 
 _TRANSPORTS = {
@@ -57,10 +59,13 @@ class _Server(NamedTuple):
         return True
 
 
-def examine(setup: Setup, owners: Sequence[Owner]) -> Section:
+def examine(setup: Setup, owners: Sequence[Owner], executable: Path | None) -> Section:
+    """`executable`: the Claude Code to ask which entries it loads."""
     servers: list[_Server] = []
     for owner in owners:
         servers += _servers(owner, setup)
+    if executable:
+        servers = _with_refusals(servers, executable)
     found = list(_unwrapped(setup))
     for server in servers:
         name = f"{server.kind} server {server.entry.name} ({server.owner}, {server.transport})"
@@ -75,6 +80,25 @@ def examine(setup: Setup, owners: Sequence[Owner]) -> Section:
         ],
     }
     return Section(found, data)
+
+
+def _with_refusals(servers: Sequence[_Server], executable: Path) -> list[_Server]:
+    """Some names are reserved, but not for a plugin's server."""
+    asked: dict[str, int] = {}
+    for number, server in enumerate(servers):
+        name = server.entry.name
+        if name in asked or server.owner.startswith("plugin "):
+            name = f"canary-{number}"
+        if server.kind == "MCP" and server.transport != "unknown":
+            asked[name] = number
+    judged = list(servers)
+    if asked:
+        configs = {name: servers[number].entry.config for name, number in asked.items()}
+        for name, reason in entries.refused(executable, configs).items():
+            server = servers[asked[name]]
+            lack = Lack("fail", f"Claude Code skips the entry: {reason}", "correct it")
+            judged[asked[name]] = server._replace(slips=[*server.slips, lack])
+    return judged
 
 
 def _project_is_plugin(setup: Setup) -> bool:
@@ -112,6 +136,9 @@ def _servers(owner: Owner, setup: Setup) -> Iterator[_Server]:
             *_transport_lacks(entry, transport, owner.around),
         ]
         slips = list(literals.of_server(entry.config, owner.around.variables))
+        is_set = project.PROJECT_DIR in (*os.environ, *setup.setting("env"))
+        if not (is_set or "CLAUDE_PLUGIN_ROOT" in owner.around.variables):
+            slips += literals.of_project_folder(entry.config)
         yield _Server("MCP", owner.name, entry, transport, lacks, slips)
     for entry in owner.surface.lsp_servers:
         yield _Server("LSP", owner.name, entry, "stdio", _program_lacks(entry, owner.around))

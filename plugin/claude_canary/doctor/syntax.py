@@ -46,11 +46,15 @@ def unparsed(line: str, shell: str | None) -> Lack | None:
 
 
 def unknown_builtins(programs: Collection[str], shell: str | None) -> Iterator[Lack]:
-    for name in _OF_BASH:
-        if shell and name in programs and _lacks_builtin(name, shell):
-            yield Lack(
-                "warning", f"{shell} has no {name}, so that part of the command fails", _USE_BASH
-            )
+    for name in lacking(programs, shell):
+        yield Lack(
+            "warning", f"{shell} has no {name}, so that part of the command fails", _USE_BASH
+        )
+
+
+def lacking(programs: Collection[str], shell: str | None) -> list[str]:
+    """Those that bash has built in, and this shell has not."""
+    return [name for name in _OF_BASH if shell and name in programs and _lacks_builtin(name, shell)]
 
 
 @lru_cache(maxsize=1024)
