@@ -74,7 +74,7 @@ def scripted(verdict="pass", ending=("succeeded",), **metrics):
     ("usual", "other", "classification", "named"),
     [
         ({}, {}, "stable", []),
-        ({}, {"verdict": "fail"}, "flaky", []),
+        ({}, {"verdict": "fail"}, "noisy", []),
         ({"ending": ("refused", "hook")}, {"ending": ("refused", "prompt")}, "flaky", ["Bash(make) of step 1"]),
         ({"ending": ("refused", "hook")}, {"ending": ("refused",)}, "noisy", ["Bash(make) of step 1"]),
         ({}, {"ending": ("failed",)}, "noisy", ["Bash(make) of step 1"]),

@@ -59,8 +59,7 @@ class Steadiness(NamedTuple):
             return None
         if not self.rate.passes:
             return "failing"
-        is_scripted = self.results[0].model == "scripted"  # so no model is to blame for a failure
-        if is_scripted and (self.rate.value < 1 or any(one.is_a_guard for one in self.unsteady)):
+        if any(one.is_a_guard for one in self.unsteady):
             return "flaky"
         variants = max(
             self.changed_file_variants,

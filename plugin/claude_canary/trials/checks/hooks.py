@@ -35,7 +35,7 @@ def hook_described(hook: Hook) -> str:
     if not hook.failed:
         return hook.name
     status = "cancelled"
-    if hook.exit_code is not None:
+    if hook.exit_code is not None and not hook.cancelled:
         status = f"exit status {hook.exit_code}"
     return f"{hook.name} (failed, {status}: {hook.output.strip() or 'no output'})"
 
