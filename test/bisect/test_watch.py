@@ -293,3 +293,18 @@ def test_what_the_suite_and_the_commit_leave_out_is_named(history, watch):
     assert "Uncommitted, so left out (use --dirty): guard.sh" in watch.text
     assert watch()[:2] == (0, "no-change")
     assert "two.yml is left out" in watch.text
+
+
+def test_a_setup_that_changed_since_the_last_run_is_named(history, watch):
+    def commit(path):
+        Path(path).write_text("Be brief.")
+        git(Path.cwd(), "add", path, ONE)
+        git(Path.cwd(), "commit", "-m", path)
+
+    history.publish("good")
+    git(Path.cwd(), "init")
+    commit("a.txt")
+    assert watch()[:2] == (0, "initialized")
+    for path, is_named in (("b.txt", False), ("CLAUDE.md", True)):
+        commit(path)
+        assert (watch()[1], "setup has changed" in watch.text) == ("no-change", is_named)

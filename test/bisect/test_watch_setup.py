@@ -79,3 +79,10 @@ def test_a_suite_s_state_and_flags_are_refused(nights, tmp_path):
     assert nights.watch("--state", str(state))[0] == 2
     assert nights.watch("--tag", "fast")[0] == 2
     assert nights.compared == []
+
+
+def test_a_release_that_was_compared_with_itself_does_not_outrank_from(nights):
+    assert nights.watch("--from", "latest") == (0, "initialized")
+    assert nights.watch("--from", "3.0.1") == (0, "compatible")
+    assert nights.watch("--from", "3.0.1") == (0, "no-change")
+    assert nights.compared == [("3.0.2", "3.0.2"), ("3.0.1", "3.0.2")]

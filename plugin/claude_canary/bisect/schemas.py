@@ -50,6 +50,7 @@ WATCH_STATE = s.only(
         lastObserved=s.RELEASE,
         lastKnownGood=s.RELEASE,
         lastResult=s.TEXT,
+        setup=s.TEXT,
         scenarios=s.map_of(_WATCHED),
     ),
     updatedAt=s.TIME,

@@ -34,12 +34,18 @@ def watch_setup(
     good: str | None = None,
     dry_run: bool = False,
 ) -> Report:
-    """`good` is the release to start from, for as long as the state has none."""
+    """`good` is the release to start from, until two releases have been compared."""
     if dry_run:
-        report = _idle(_call(runner, state_path, good))
+        call = _call(runner, state_path, good)
+        report = _idle(call)
     else:
         with locked(runner, state_path):
-            report = _check_if_due(runner, _call(runner, state_path, good), state_path)
+            call = _call(runner, state_path, good)
+            report = _check_if_due(runner, call, state_path)
+    if good and call.before.records and good not in (call.start, "latest"):
+        report = report.with_lines(
+            f"--from {good} is not used, as the state goes on from {call.start}."
+        )
     return report.with_data({"statePath": str(state_path.absolute())})
 
 
@@ -54,6 +60,9 @@ def _call(runner: Runner, state_path: Path, good: str | None) -> _Call:
         return _Call(state, _first_start(runner, good, latest), latest)
     if record.outcome == "fail" and record.good:
         return _Call(state, record.good, latest)
+    if good and record.outcome == "pass" and not record.good:
+        starts = (_first_start(runner, good, latest), record.release)
+        return _Call(state, min(starts, key=releases.order), latest)
     return _Call(state, record.release, latest)
 
 
@@ -91,6 +100,8 @@ def _state_after(call: _Call, checked: Report) -> State:
     before = call.before
     if checked.verdict == "pass":
         record = Record(_SETUP, call.latest, "pass", good=call.latest)
+        if call.start == call.latest and not before.records:
+            record = record._replace(good=None)  # compared with itself, so --from still counts
         status = "compatible" if before.records else "initialized"
         return State(call.latest, call.latest, status, {_SETUP: record})
     if checked.verdict == "error":

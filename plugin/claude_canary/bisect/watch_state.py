@@ -39,6 +39,7 @@ class State(NamedTuple):
     unproven: str | None = (
         None  # what claude-code-canary called good, which it does without testing
     )
+    setup: str | None = None  # a digest of the project's setup when the suite last ran
 
     def paths(self, outcome: Standing) -> list[str]:
         return [path for path, record in self.records.items() if record.outcome == outcome]
@@ -59,6 +60,7 @@ def read_state(node: Node) -> State:
         state = State(
             fields.read("lastObserved", _as_version, None),
             last_result=fields.text("lastResult", None),
+            setup=fields.text("setup", None),
         )
         scenarios = fields.mapping("scenarios")
         records = {path: _record(scenarios.mapping(path)) for path in scenarios.keys()}  # noqa: SIM118
@@ -76,6 +78,8 @@ def save_state(path: Path, state: State) -> None:
         "updatedAt": now(),
         "scenarios": {name: _written(record) for name, record in sorted(state.records.items())},
     }
+    if state.setup:
+        document["setup"] = state.setup
     files.write_json(path, document)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from claude_canary.bisect import watch, watch_report
@@ -17,13 +17,18 @@ from claude_canary.report import Report
 from claude_canary.suites.running import with_settings_of
 from claude_canary.suites.selection import Filters, select
 from claude_canary.suites.suite_file import Suite
-from claude_canary.system import files, locks
+from claude_canary.system import files, git, locks
 from claude_canary.trials.runner import Runner
 
 _WAIT_SECONDS = 600
 _NOT_TESTED = (
     "warning: nothing was due, so your --dirty or --ref was not tested; `canary suite` does that"
 )
+_SETUP_CHANGED = (
+    "warning: the project's Claude Code setup has changed since the suite last ran here; "
+    "`canary suite` tests that"
+)
+_SETUP_FILES = (".claude", ".mcp.json", "CLAUDE.md")
 
 
 def watch_suite(
@@ -79,6 +84,8 @@ def _test_if_due(watched: Watch, state_path: Path, good: str | None) -> Report:
         report = watch_report.idle_report(watched, before).with_lines(*forgotten)
         if watched.runner.dirty or watched.runner.ref != "HEAD":
             return report.with_lines(_NOT_TESTED)
+        if stored.setup and stored.setup != _setup_digest(watched.runner):
+            return report.with_lines(_SETUP_CHANGED)
         return report
     start = before.unproven
     if good and not before.known_good:
@@ -88,9 +95,19 @@ def _test_if_due(watched: Watch, state_path: Path, good: str | None) -> Report:
     status = watch_report.status_after(before, state, rounds)
     report = watch_report.tested_report(watched, before, state, rounds, status)
     report = watched.runner.store(report.with_lines(*forgotten), "release-watch", page=True)
-    if state != stored:
-        save_state(state_path, state._replace(last_result=status))
+    if state._replace(setup=stored.setup) != stored:
+        state = state._replace(last_result=status, setup=_setup_digest(watched.runner))
+        save_state(state_path, state)
     return report
+
+
+def _setup_digest(runner: Runner) -> str | None:
+    """Of the files, as a later job's clone may lack the commit."""
+    with suppress(CanaryError):
+        if runner.repository and runner.commit:
+            listed = git.run(runner.repository, "ls-tree", runner.commit, *_SETUP_FILES)
+            return hashlib.sha256(listed.encode()).hexdigest()[:16]
+    return None
 
 
 def _forgotten(stored: State, kept: State, suite: Suite) -> Iterator[str]:
