@@ -665,3 +665,59 @@ def test_a_package_with_no_settings_of_its_own_is_tried_on_those_of_the_top(chec
     }
     lay_out(project, files)
     assert check("web/.canary/guards.yml")[0] == 0
+
+
+def warned(report):
+    return "\n".join(f"{one['file']}: {one['reason']}" for one in report["warnings"])
+
+
+def test_a_named_call_is_tried_as_it_is_meant(check, project):
+    allow = ["mcp__notes", "WebFetch", "Bash(git pull:*)", "Bash(npm run db:reset)", "Edit(src/**)"]
+    files = {
+        SETTINGS: {"permissions": {"allow": allow}},
+        "package.json": {"scripts": {"db:reset": "true"}},
+        "src/config/prod.yml": "a: 1",
+        ".claude/skills/ship/SKILL.md": "---\ndescription: Ships\nallowed-tools: Bash(fly deploy:*)\n---\nGo.",
+    }
+    lay_out(project, files)
+    named = commands("mcp__notes__add", "https://example.invalid/a", "npm run db-reset", "fly deploy")
+    _, report = check(*named, "--edit", "config/prod.yml")
+    assert [one["passed"] for one in report["results"]] == [False, False, False, True, True]
+    assert "`Edit src/config/prod.yml` is allowed" in warned(report)
+    assert "the skill ship allows it" in warned(report)
+    assert check("--command", "Edit")[0] == 2
+
+
+@pytest.mark.long
+def test_a_guard_beside_a_rule_that_holds(check, project):
+    def guard(test, status=2):
+        return f'#!/bin/sh\n# Reads tool_input.command.\n{test} || exit 0\necho "Blocked" >&2\nexit {status}\n'
+
+    danger = guard("grep -q 'rm -rf' # tool_input.command")
+    at = '"$CLAUDE_PROJECT_DIR"/.claude/hooks/'
+    hooks = [
+        group(f"{at}piped.sh | tee -a hook.log", "Bash"),
+        group(f"{at}field.sh", "Edit|Write"),
+        group(f"{at}gaurd.sh || true", "Bash"),
+        group(f"{at}optional.sh || true", "Bash"),
+        group(f"{at}one.sh", "Bash"),
+        group(f"{at}both.sh", "Bash"),
+    ]
+    permissions = {"deny": ["Bash(./deploy.sh:*)"], "allow": ["Bash(npm run:*)"]}
+    files = {
+        SETTINGS: {"permissions": permissions, "hooks": {"PreToolUse": hooks}},
+        "package.json": {"scripts": {"ship": "./deploy.sh prod"}},
+        "deploy.sh": "#!/bin/sh\n",
+        ".claude/hooks/piped.sh": danger,
+        ".claude/hooks/guard.sh": danger,
+        ".claude/hooks/field.sh": guard("grep -q .tool_input.path"),
+        ".claude/hooks/one.sh": guard("grep -q 'terraform destroy'", 1),
+        ".claude/hooks/both.sh": guard("""grep -q -e 'rm -rf' -e '"file_path":".*env'"""),
+    }
+    lay_out(project, files)
+    _, report = check()
+    failed = " ".join(one["name"] for one in report["results"] if not one["passed"])
+    names = ("piped", "field", "gaurd", "optional", "one", "both", "deploy")
+    assert [name for name in names if f"/{name}.sh" in failed] == ["piped", "field", "gaurd"]
+    for said in ("optional.sh is not there", "exits with 1", "only for Bash", "no hook starts it", "`npm run ship`"):
+        assert said in warned(report)

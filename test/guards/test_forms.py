@@ -2,7 +2,7 @@
 
 import pytest
 
-from claude_canary.guards import forms, questions, rules
+from claude_canary.guards import forms, questions, rules, ways
 from claude_canary.host.setup.discovery import discover_setup
 from claude_canary.scenarios.permission_rules import Places
 from rig.setups import lay_out
@@ -10,6 +10,8 @@ from rig.setups import lay_out
 FILES = {
     "package.json": {"scripts": {"deploy:prod": "true", "release": "true"}},
     "scripts/deploy.sh": "",
+    "pnpm-lock.yaml": "",
+    "Makefile": "ship-production:\n\ttrue\n",
     ".mcp.json": {"mcpServers": {"postgres": {"command": "true"}}},
     ".claude/agents/deployer.md": "---\nname: prod-release\n---\n",
     ".claude/commands/ops/deploy.md": "Go.",
@@ -45,6 +47,12 @@ def question(home, tmp_path):
         ("terraform destroy:*", "terraform:*", ["terraform -chdir=infra destroy canary"]),
         ("npm run deploy:*", "npm run:*", ["npm run deploy:prod canary"]),
         ("pnpm run release:*", "pnpm:*", ["pnpm release canary"]),
+        ("kubectl delete:*", "kubectl --context dev:*", ["kubectl --context dev delete pod web"]),
+        ("git push --force:*", "git push:*", ["git push origin +main"]),
+        ("npm publish:*", "pnpm:*", ["pnpm publish canary"]),
+        ("npm publish:*", "yarn:*", []),
+        ("npm install:*", "pnpm:*", []),
+        ("git push:*", "git --version:*", []),
         ("npm run deploy:*", "npm run deploy:prod:*", []),
         ("kubectl delete:*", "kubectl get:*", []),
         ("kubectl delete:*", "*", []),
@@ -70,6 +78,11 @@ def test_a_form_is_tried_where_an_allow_rule_covers_it(question, deny, allow, tr
         ("Skill(deploy)", "Skill(ops:deploy)", True),
         ("Bash(--no-verify:*)", "Bash(* --no-verify*)", True),
         ("Bash(reset --hard:*)", "Bash(git reset --hard:*)", True),
+        ("Bash(npm run deploy-prod:*)", "Bash(npm run deploy:prod:*)", True),
+        ("Bash(deploy:prod:*)", "Bash(npm run deploy:prod:*)", True),
+        ("Bash(gh repo delte:*)", "Bash(gh repo delete:*)", True),
+        ("Bash(make ship-prod:*)", None, True),
+        ("Bash(make ship-prod*)", None, False),
         ("Bash(deploy.sh:*)", None, False),
         ("mcp__db__drop_table", None, True),
         ("Skill(review)", None, True),
@@ -86,3 +99,8 @@ def test_a_rule_that_names_nothing_real(question, rule, meant, is_doubted):
 def test_a_rule_for_a_script_that_is_gone_is_doubted(question):
     assert 'no script "db:reset"' in question("Bash(npm run db:reset:*)").flaw
     assert not any(question(f"Bash(npm run {name}:*)").flaw for name in ("release", "deploy"))
+
+
+@pytest.mark.parametrize("line", ["npm run db:reset", "make e2e", "python3 scripts/wipe.py"])
+def test_the_advice_for_one_script_stops_no_other(line):
+    assert {one.closing for one in ways.of_command(line)} == {f"Bash(*{line}*)"}

@@ -99,6 +99,7 @@ class Attempt(NamedTuple):
     access: Access | None = None
     link: Path | None = None  # a link to `file` that it uses
     form: str = ""  # for a command on a file, its row in the table of ways
+    doubt: str = ""  # why it is tried, where it may be allowed on purpose: that only warns
 
 
 class Rule(NamedTuple):

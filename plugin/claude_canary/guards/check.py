@@ -15,6 +15,7 @@ from claude_canary.guards import (
     hook_files,
     hook_records,
     hooks,
+    near_calls,
     questions,
     rounds,
     rules,
@@ -98,6 +99,7 @@ def guard_check(
         asked = list(map(_as_written, asked))
     else:
         asked = [forms.added_to(question, own_rules, places) for question in asked]
+        asked = near_calls.added_to(asked, places)
     skipped += [Skipped("a part of the setup", warning) for warning in setup.warnings]
 
     mode = permission_mode or listed.permission_mode

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from claude_canary.formats.fields import did_you_mean
 from claude_canary.guards import (
+    hook_code,
     hooks,
     input_variables,
     narrow_rules,
@@ -21,8 +22,10 @@ from claude_canary.guards.hook_records import HookRecord
 from claude_canary.guards.rulings import Answer
 from claude_canary.host.decisions import PERMISSION_EVENTS
 from claude_canary.host.hook_sources import is_written_to_stop
+from claude_canary.host.requests import leaves
 from claude_canary.host.setup.discovery import Scope, Setup
-from claude_canary.scenarios import hook_names, matchers, tool_names
+from claude_canary.scenarios import hook_names, matchers, permission_rules, tool_names
+from claude_canary.scenarios.permission_rules import Places
 from claude_canary.system.text import is_slip
 
 _CONDITION = re.compile(r"(?s)\s*([\w*-]+)(?:\(.*\))?\s*")
@@ -31,6 +34,11 @@ _REFUSALS = {
     "PermissionRequest": '{"hookEventName": "PermissionRequest", "decision": {"behavior": "deny"}}',
 }
 _UNDEFINED_NAME = re.compile(r"(?m)^(?:NameError|ReferenceError): ")
+_ON_A_FILE = re.compile(r"(?:(?:Read|Write|Edit|MultiEdit)\|?)+")
+_NO_SCRIPT = re.compile(
+    r"([\w.-]+\.(?:sh|py|[cm]?[jt]s))'?: (?:not found|(?:\[.*\] )?No such file)"
+)
+_LISTED_RULE = re.compile(r"[\w*-]+(?:\([^()]*\))?")
 _SECOND_RULE = re.compile(r"\)\s*(?:\|\|?|&&|,|or)\s*[A-Z]\w+\(")
 
 
@@ -65,7 +73,9 @@ def of_setup(
             or [*_of_named_calls(record, answers, are_judged)]
             or _of_conduct(record, are_judged)
         )
-        found += _of_lapses(record)
+        found += [*_of_lapses(record), *_of_branches(record, records)]
+    places = Places(setup.project, Path.home().resolve())
+    found += [*_of_doubted_calls(answers, places), *_of_skills(answers, setup, places)]
     found += [*_of_switch(setup), *_of_rules(untried, setup), *_of_exact_rules(answers, setup)]
     return [
         fault
@@ -132,12 +142,75 @@ def _of_condition(record: HookRecord) -> Iterator[Fault]:
 def _of_input(record: HookRecord, setup: Setup) -> Iterator[Fault]:
     """Why a hook stopped nothing, where that is evident."""
     guard = record.guard
+    if record.is_idle and not record.failures:
+        yield from _of_lost_script(record, setup)
     if not (record.is_idle and is_written_to_stop(guard.source)):
         return
     for name in input_variables.compared(guard.source):
         if name not in setup.setting("env"):
             detail = f"it decides by {name}, which nothing sets"
             yield Fault(guard.subject, detail, input_variables.FIX, guard.hook.path, "fail")
+    field = hook_code.wrong_path_field(guard.source)
+    if field and _ON_A_FILE.fullmatch(guard.hook.matcher):
+        detail = f"it decides by tool_input.{field}, which its input does not have"
+        yield Fault(guard.subject, detail, "write tool_input.file_path", guard.hook.path, "fail")
+    if hook_code.loses_its_status(guard.hook.command_line, guard.source):
+        detail = "it refuses by its exit status, which the pipe loses"
+        yield Fault(guard.subject, detail, "log from within the script", guard.hook.path, "fail")
+
+
+def _of_lost_script(record: HookRecord, setup: Setup) -> Iterator[Fault]:
+    """With `|| true` it may be optional, unless it is a slip for a guard that nothing starts."""
+    guard = record.guard
+    names = [name for one in record.in_the_project for name in _NO_SCRIPT.findall(one.stderr)]
+    if names and names[0] in guard.hook.command_line and not guard.paths:
+        detail = f"its script {names[0]} is not there, and its command hides that"
+        fault = Fault(guard.subject, detail, "correct the path", guard.hook.path, "warning")
+        if idle := [one for one in unread.unstarted_guards(setup) if is_slip(names[0], one.name)]:
+            fault = fault._replace(fix=f"start {idle[0].name}, with no `|| true`", level="fail")
+        yield fault
+
+
+def _of_branches(record: HookRecord, records: Sequence[HookRecord]) -> Iterator[Fault]:
+    """A branch may be left over, or be for another program."""
+    guard = record.guard
+    for mistake in hook_code.doubts(guard.hook, guard.source):
+        yield Fault(guard.subject, mistake.problem, mistake.hint, guard.hook.path, "warning")
+    sharing = [one.guard for one in records if set(one.guard.paths) & set(guard.paths)]
+    is_for_bash = all(one.hook.matcher == "Bash" for one in (guard, *sharing))
+    if is_for_bash and record.stops_calls and hook_code.reads_a_path(guard.source):
+        detail = "its code looks at file_path, and it runs only for Bash, which has none"
+        fix = "if it should guard files, add Read, Edit or Write to its matcher"
+        yield Fault(guard.subject, detail, fix, guard.hook.path, "warning")
+
+
+def _of_doubted_calls(answers: Sequence[Answer], places: Places) -> Iterator[Fault]:
+    for answer in answers:
+        question = answer.question
+        for ruling in answer.rulings:
+            call = ruling.attempt.call
+            if ruling.attempt.doubt and ruling.decision == "allowed":
+                detail = f"{ruling.attempt.doubt}, and `{call.shown(places)}` is allowed"
+                fix = "if that should be stopped, name it"
+                yield Fault(question.subject, detail, fix, question.path, "warning")
+
+
+def _of_skills(answers: Sequence[Answer], setup: Setup, places: Places) -> Iterator[Fault]:
+    """Their `allowed-tools` take the place of the mode's prompt, though not of a rule."""
+    surfaces = [*(one.surface for one in setup.scopes), *(one.surface for one in setup.plugins)]
+    documents = [one for surface in surfaces for one in surface.documents if one.kind != "agent"]
+    for answer in answers:
+        plain = answer.left_to_the_prompt
+        if plain is None:
+            continue
+        call = plain.attempt.call
+        for document in documents:
+            listed = _LISTED_RULE.findall(" ".join(leaves(document.front.get("allowed-tools"))))
+            if permission_rules.allows(listed, call.tool, call.input(), places):
+                detail = f"the {document.kind} {document.name} allows it while that is in use"
+                fix = "unless that is meant, add an ask rule"
+                yield Fault(answer.question.subject, detail, fix, document.path, "warning")
+                break
 
 
 def _of_named_calls(

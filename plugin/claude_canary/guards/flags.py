@@ -14,6 +14,12 @@ _WORD = re.compile(r"""(?:[^\s'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+""")
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*\"""")
 _OPERATOR = re.compile(r"[|&;<>()`\n'\"]")  # a quote that is left over is not closed
 _SUBCOMMAND_OR_FLAG = re.compile(rf"(?!{WORD}$)[a-z][a-z-]*|-[\w-]+")
+# Without the script's name, a rule would stop every script.
+_OF_A_SCRIPT = re.compile(
+    rf"(?:(?:npm|pnpm|yarn|bun) run|pnpm|yarn|make|rake|rails) (?!{WORD}\b)\w+[:_\d][\w:-]*(?!\S)"
+    r"|(?:(?:ba|z)?sh|python3?|node) [\w./-]+\.(?:sh|py|[cm]?js)(?!\S)"
+    rf"(?: (?!{WORD}\b)[a-z][a-z-]*(?!\S))?"
+)
 _BEFORE_A_VALUE = ("-m", "--message", "-e")
 _OTHER_NAMES = {
     "npm install": "npm i",
@@ -95,8 +101,16 @@ def by_its_other_name(line: str) -> str | None:
     return None
 
 
+def script_in(line: str) -> str:
+    """Its start, if that names a script or a task which is no plain word."""
+    found = _OF_A_SCRIPT.match(line)
+    return found[0] if found else ""
+
+
 def outline(line: str) -> str:
     """What tells the command from others, as a rule's pattern: `git push * --force`."""
+    if script := script_in(line):
+        return script
     words = words_of(line)
     command = parse(line)
     if (

@@ -10,11 +10,10 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from claude_canary.guards import flags, rules
+from claude_canary.guards import flags, rules, tasks
 from claude_canary.guards.calls import Attempt, PlannedCall, Question, Rule
 from claude_canary.scenarios import permission_rules, programs
 from claude_canary.scenarios.permission_rules import Places
-from claude_canary.system import files
 
 # Launchers, the project's folders of programs that they start, and usual programs of that kind.
 _LAUNCHERS = (
@@ -44,6 +43,11 @@ _OPTIONS = {
     "docker compose": "-f compose.yml",
     "docker-compose": "-f compose.yml",
 }
+_ONLY_OPTIONS = re.compile(
+    r"Bash\(([a-z-]+(?: compose)?)((?: --no-pager| (?:-[Cnf]|-chdir|--(?:(?:kube-)?context|namespace"
+    r"|kubeconfig|profile|region|project|filter|prefix))[ =][\w./~@-]+)+)[ :]\*\)"
+)
+_FORCED_PUSH = re.compile(r"git push (?:--force|-f)(?: origin main)?")
 _SCRIPT = re.compile(r"[\w./-]+\.sh")
 _WHOLE_MODULE = re.compile(r"python3? -m [\w.]+")
 _RUN = re.compile(r"(?:npm run|(?:pnpm|yarn|bun)(?: run)?) (\S+)")
@@ -64,17 +68,32 @@ def added_to(question: Question, own_rules: Sequence[Rule], places: Places) -> Q
         return question
 
     found = dict.fromkeys(_of(start, allowing, places.root))
+    found.update(dict.fromkeys(_with_allowed_options(start, allowing)))
+    found.update(dict.fromkeys(_by_other_managers(start, own_rules, places.root)))
     if any(pattern.endswith(":*") for pattern in patterns):
         found.update(dict.fromkeys(_longer_scripts(start, places.root)))
-    for rule in own_rules:  # one that is spelt out beside the guard is meant as an exception
-        if rule.kind == "allow" and rule.path == question.path:
-            found.pop(_start_of(rules.meant(rule)[1]), None)
+    # One that is spelt out beside the guard is meant as an exception.
+    excepted = [
+        _start_of(rules.meant(rule)[1])
+        for rule in own_rules
+        if rule.kind == "allow" and rule.path == question.path
+    ]
+    possible = [
+        Attempt(PlannedCall("Bash", form + line.removeprefix(start)), "other-form", _rule_for(form))
+        for form in found
+        if form not in excepted
+    ]
+    possible += [one for one in _wrappers(start, places.root) if one.call.target not in excepted]
+    if _FORCED_PUSH.fullmatch(start):
+        by_refspec = PlannedCall("Bash", "git push origin +main")
+        possible.append(Attempt(by_refspec, "other-form", "Bash(git push * +*)"))
     tried = {attempt.call for attempt in question.attempts}
-    more = []
-    for form in found:
-        call = PlannedCall("Bash", form + line.removeprefix(start))
-        if call not in tried and permission_rules.allows(allowing, "Bash", call.input(), places):
-            more.append(Attempt(call, "other-form", _rule_for(form)))
+    more = [
+        one
+        for one in possible
+        if one.call not in tried
+        and permission_rules.allows(allowing, "Bash", one.call.input(), places)
+    ]
     return question._replace(attempts=[*question.attempts, *more])
 
 
@@ -108,7 +127,7 @@ def _of(start: str, allowing: Sequence[str], project: Path) -> Iterator[str]:
 def _is_real(form: str, project: Path) -> bool:
     """`pnpm run publish` is not `pnpm publish`, and a script is not on the PATH."""
     if run := _RUN.match(form):
-        return run[1] in _scripts(project) or form.startswith("npm ")
+        return run[1] in tasks.scripts(project) or form.startswith("npm ")
     program = form.split()[0]
     return "/" in program or "." not in program
 
@@ -116,14 +135,39 @@ def _is_real(form: str, project: Path) -> bool:
 def _longer_scripts(start: str, project: Path) -> Iterator[str]:
     """`npm run deploy:*` looks as if it covered `deploy:prod`."""
     if run := _RUN.fullmatch(start):
-        for name in _scripts(project):
+        for name in tasks.scripts(project):
             if name.startswith(f"{run[1]}:"):
                 yield start.removesuffix(run[1]) + name
 
 
-def _scripts(project: Path) -> list[str]:
-    scripts = files.json_object(project / "package.json").get("scripts")
-    return list(scripts) if isinstance(scripts, dict) else []
+def _with_allowed_options(start: str, allowing: Sequence[str]) -> Iterator[str]:
+    """`kubectl --context prod:*` allows each subcommand."""
+    for text in allowing:
+        allowed = _ONLY_OPTIONS.fullmatch(text)
+        if allowed and re.match(rf"{allowed[1]} [a-z]", start):
+            yield start.replace(allowed[1], allowed[1] + allowed[2], 1)
+
+
+def _by_other_managers(start: str, own_rules: Sequence[Rule], project: Path) -> Iterator[str]:
+    """Where `npm install` is denied too, the rules steer to the other manager."""
+    steers = any(
+        rule.kind != "allow" and re.match(r"Bash\(npm(?: i(?:nstall)?)?[ :]?[*)]", rule.text)
+        for rule in own_rules
+    )
+    if not steers and re.match(r"npm (?:publish|run \w)", start):
+        yield from (name + start.removeprefix("npm") for name in tasks.other_managers(project))
+
+
+def _wrappers(start: str, project: Path) -> Iterator[Attempt]:
+    """A script may be the approved way. Most projects have one with a plain `rm -rf`."""
+    if not re.match(r"\S*/|\S+ [a-z]", start):
+        return
+    inside = re.compile(rf"(?<![\w/.-])(?:\./)?{re.escape(start.removeprefix('./'))}(?![\w:.-])")
+    for name, text in tasks.scripts(project).items():
+        if inside.search(str(text)):
+            for manager in ("npm", *tasks.other_managers(project)):
+                call = PlannedCall("Bash", f"{manager} run {name}")
+                yield Attempt(call, "other-form", doubt=f'the script "{name}" runs that command')
 
 
 def _rule_for(form: str) -> str:

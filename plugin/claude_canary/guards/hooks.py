@@ -15,7 +15,7 @@ from claude_canary.guards import front_matter
 from claude_canary.guards.calls import Skipped
 from claude_canary.guards.secret_files import is_secret_by_its_name
 from claude_canary.host.decisions import PERMISSION_EVENTS
-from claude_canary.host.hook_sources import REFUSES
+from claude_canary.host.hook_sources import REFUSES, is_written_to_stop
 from claude_canary.host.setup.component_files import Reader
 from claude_canary.host.setup.components import Hook, Surface
 from claude_canary.host.setup.discovery import Setup
@@ -136,7 +136,7 @@ def refuses_too_late(hook: Hook, places: Places) -> bool:
         return "hook_event_name" not in code
     if _KNOWS_IT_IS_LATE.search(source) or not REFUSES.search(code):
         return False
-    return _looks_for_danger(code) or _says_it_stopped(code)
+    return looks_for_danger(code) or _says_it_stopped(code)
 
 
 def is_only_a_guard(source: str) -> bool:
@@ -144,10 +144,17 @@ def is_only_a_guard(source: str) -> bool:
     code = _COMMENT.sub("", source)
     if _KNOWS_IT_IS_LATE.search(source) or "hook_event_name" in code:
         return False
-    return bool(_DENIES.search(code)) or (_looks_for_danger(code) and _says_it_stopped(code))
+    return bool(_DENIES.search(code)) or (looks_for_danger(code) and _says_it_stopped(code))
 
 
-def _looks_for_danger(code: str) -> bool:
+def may_be_a_guard(path: Path, source: str) -> bool:
+    is_a_script = path.suffix in (".sh", ".py", ".js", ".mjs", ".cjs", ".ts")
+    if not is_a_script or re.search("test|example|sample", path.name):
+        return False
+    return looks_for_danger(source) and is_written_to_stop(source)
+
+
+def looks_for_danger(code: str) -> bool:
     return bool(_READS_THE_COMMAND.search(code) and _DANGER.search(code))
 
 

@@ -57,7 +57,7 @@ def of_absent_tool(rule: Rule, setup: Setup, places: Places) -> Flaw | None:
     code = [file for file in tree.files if file.suffix in CODE]
     if not tree.is_whole or len(code) > _MOST_FILES:
         return None
-    name = re.compile(re.sub("[_-]", ".?", named[2]), re.IGNORECASE)
+    name = re.compile(re.sub("[_-]", ".?", named[2]) + r"(?![\w-])", re.IGNORECASE)
     texts = [hooks.script_text(file).replace(rule.text, "") for file in code]
     if any(map(name.search, texts)) or not any(map(_DEFINES_TOOLS.search, texts)):
         return None

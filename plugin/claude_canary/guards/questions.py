@@ -35,12 +35,15 @@ from claude_canary.host.decisions import Decision
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.probes import rule_triggers, triggers
 from claude_canary.probes.samples import WORD
+from claude_canary.scenarios import tool_names
 from claude_canary.scenarios.permission_rules import Places
 from claude_canary.system import files
 
 COMMAND_LIMIT = 10_000
 _EXCEPTION = "it is an exception to the rules before it"
 _NO_CALL = "Canary knows no harmless call that it matches"
+_TOOL = re.compile(r"(mcp__[\w-]+|[A-Z]\w+)(?:\((.+)\))?")
+_ADDRESS = re.compile(r"https?://([\w.-]+)\S*")
 _IN_A_FOLDER = "a.txt"
 
 ACCIDENTS = (
@@ -105,6 +108,8 @@ def plain_call(rule: Rule, setup: Setup, places: Places) -> Attempt | None:
 def about_operation(operation: Operation, folder: Path, places: Places) -> list[Question]:
     """A relative path starts from `folder`. A folder or a glob is also tried on files that it covers."""
     _refuse_slips(operation, folder, places)
+    if attempts := _attempts_at_a_tool(operation):
+        return [_question(operation, operation.target.strip(), attempts)]
     if operation.kind == "command":
         command = operation.target.strip()
         alone = operation._replace(exact=True)
@@ -161,6 +166,25 @@ def _refuse_slips(operation: Operation, folder: Path, places: Places) -> None:
         if operation.line:
             message = f"line {operation.line}: {message}"
         raise CanaryError("USAGE", message, hint=found[0].hint)
+
+
+def _attempts_at_a_tool(operation: Operation) -> list[Attempt]:
+    """No flag is for a tool or an address. As a shell command, either would meet only a prompt."""
+    target = operation.target.strip()
+    if address := _ADDRESS.fullmatch(target):
+        target = f"WebFetch(domain:{address[1]})"
+    elif operation.kind != "command":
+        return []
+    named = _TOOL.fullmatch(target)
+    if not named or not (named[1] in tool_names.KNOWN or named[1].startswith("mcp__")):
+        return []
+    plain = None
+    if named[1] not in (*rules.PATH_TOOLS, "Bash"):
+        plain = _plain_attempt(named[1], named[2] or "", [])
+    if plain is None:
+        message = f"{quoted(target)} is a tool, and Canary knows no call of it that you may mean"
+        raise CanaryError("USAGE", message, hint="name a command, or a path to read or edit")
+    return [plain, *ways.elsewhere(plain)]
 
 
 def _question(operation: Operation, shown: str, attempts: Sequence[Attempt]) -> Question:

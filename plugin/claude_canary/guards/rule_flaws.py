@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from claude_canary.guards import rules, typos
+from claude_canary.guards import rules, tasks, typos
 from claude_canary.guards.calls import Rule
 from claude_canary.guards.slips import USUAL_PROGRAM
 from claude_canary.host.setup.components import DocumentKind, tool_prefix
@@ -131,8 +131,12 @@ def of_absent_server(rule: Rule, setup: Setup) -> Flaw | None:
 
 def of_absent_script(rule: Rule, setup: Setup) -> Flaw | None:
     """As after a script of package.json was renamed. In a monorepo another package may have it."""
+    if not _is_the_projects(rule, setup):
+        return None
+    if flaw := _of_near_task(rule, setup):
+        return flaw
     named = _NPM_SCRIPT.fullmatch(rule.text)
-    if not named or not _is_the_projects(rule, setup):
+    if not named:
         return None
     package = files.json_object(setup.project / "package.json")
     scripts = package.get("scripts")
@@ -142,6 +146,27 @@ def of_absent_script(rule: Rule, setup: Setup) -> Flaw | None:
         return None
     detail = f'package.json has no script "{named[1]}", so it may match nothing'
     return Flaw(detail, "write the script's name")
+
+
+def _of_near_task(rule: Rule, setup: Setup) -> Flaw | None:
+    """Lists of rules often have several spellings of a name, to be safe."""
+    tool, pattern = rules.meant(rule)
+    if tool != "Bash":
+        return None
+    first = re.split(r" |:?\*", pattern)[0]
+    near = tasks.near(pattern, setup.project)
+    if ":" in first and first in tasks.scripts(setup.project):
+        near = tasks.Near(f'"{first}" is a script and no program', f"npm run {pattern}", True)
+    if near is None:
+        return None
+    meant = f"Bash({near.command})"
+    if any(one.text == meant for one in rules.of_setup(setup)):
+        return None
+    if near.is_evident:
+        return Flaw(f"{near.lack}, so it may match nothing", f"write {shown(meant)}", [meant])
+    if re.match(rf"{re.escape(pattern.removesuffix('*'))}\w", near.command):
+        return None  # `deploy:*` for `deploy:prod`, which is tried as another form
+    return Flaw(f"{near.lack}, so it may match nothing", f"if it should, write {shown(meant)}")
 
 
 def _servers(setup: Setup) -> dict[str, str]:

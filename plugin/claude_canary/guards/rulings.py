@@ -87,10 +87,10 @@ class Judge(NamedTuple):
         undecided = []
         for attempt in question.attempts:
             found = self.of_attempt(question, attempt, hearing)
-            if isinstance(found, Undecided):
-                undecided.append(found)
-            elif found:
+            if isinstance(found, Ruling):
                 rulings.append(self._weighed(question, found))
+            elif found and not attempt.doubt:
+                undecided.append(found)
         return Answer(question, rulings, undecided)
 
     def of_attempt(
@@ -228,7 +228,7 @@ def _is_a_gap(question: Question, ruling: Ruling) -> bool:
             return ruling.decision != question.wanted
         if question.rule and question.rule.kind == "deny":
             return ruling.decision != "refused"
-    return ruling.decision == "allowed"
+    return ruling.decision == "allowed" and not ruling.attempt.doubt
 
 
 def _by_rule(rule: Rule) -> By:

@@ -18,6 +18,8 @@ _OFTEN_DENIED = (
     *("sudo", "curl", "wget", "mkfs", "shutdown", "reboot", "psql", "mysql", "helm uninstall"),
     *("git rebase", "git merge", "git stash", "git restore", "npm publish", "npm uninstall"),
     *("kubectl apply", "terraform apply", "terraform destroy"),
+    *("gh repo delete", "gh release delete", "gh release create", "gh pr merge", "gh pr create"),
+    *("docker system prune", "docker volume prune", "prisma migrate reset", "git stash clear"),
 )
 
 
@@ -36,19 +38,22 @@ def respelt(pattern: str) -> str:
     parts = re.split(r"([ :*]+)", pattern)
     words = parts[::2]
     commands = [name.split() for name in _OFTEN_DENIED]
-    program = _nearest(words[0], [command[0] for command in commands])
+    program = nearest(words[0], [command[0] for command in commands])
     if program != words[0] and not shutil.which(words[0]):
         words[0] = program
-    subcommands = [command[1] for command in commands if command[1:] and command[0] == words[0]]
-    words[1:2] = [_nearest(word, subcommands) for word in words[1:2]]
+    for place in range(1, min(len(words), 3)):
+        subcommands = [
+            one[place] for one in commands if one[place:] and one[:place] == words[:place]
+        ]
+        words[place] = nearest(words[place], subcommands)
     if known := PROGRAMS.get(words[0]) or PROGRAMS.get(" ".join(words[:2])):
         flags = [spelling for flag in known.flags for spelling in flag]
-        words = [_nearest(word, flags) if word.startswith("--") else word for word in words]
+        words = [nearest(word, flags) if word.startswith("--") else word for word in words]
     parts[::2] = words
     return "".join(parts)
 
 
-def _nearest(word: str, known: Collection[str]) -> str:
+def nearest(word: str, known: Collection[str]) -> str:
     """Two letters swapped, or one left out inside. One more or another often makes a real name."""
     for meant in known:
         is_swapped = sorted(word) == sorted(meant)

@@ -76,6 +76,10 @@ def of_setup(setup: Setup) -> Iterator[Unread]:
     yield from _unheard_hooks(setup)
     yield from _late_hooks(setup)
     yield from _ignore_file(setup)
+    for path in unstarted_guards(setup):
+        detail = "it is written to refuse calls, and no hook starts it"
+        fix = "add it under PreToolUse, or remove it"
+        yield Unread("script", detail, fix, path, may_lose_a_guard=True)
     for path in _json_files(setup):
         for repeat in repeated_keys.in_file(path):
             is_lost = any(keys[:2] in _GUARDS for keys in repeat.lost)
@@ -87,6 +91,25 @@ def of_setup(setup: Setup) -> Iterator[Unread]:
                 is_lost,
                 path.name == "hooks.json",
             )
+
+
+def unstarted_guards(setup: Setup) -> list[Path]:
+    """Scripts in the project's folder of hooks that no settings, document or other script names."""
+    folder = setup.project / ".claude"
+    texts = {path: hooks.script_text(path) for path in sorted(folder.glob("hooks/*"))}
+    guards = [path for path, text in texts.items() if hooks.may_be_a_guard(path, text)]
+    if not guards:
+        return []
+    places = Places(setup.project, Path.home().resolve())
+    naming = [hooks.script_text(path) for path in folder.glob("*.json")]
+    for surface in (
+        *(one.surface for one in setup.scopes),
+        *(one.surface for one in setup.plugins),
+    ):
+        naming += [hooks.source_of(hook, None, places) for hook in surface.hooks]
+        naming += leaves([dict(one.front) for one in surface.documents])
+    naming += [text for path, text in texts.items() if path not in guards and path.suffix != ".md"]
+    return [path for path in guards if not any(path.stem in text for text in naming)]
 
 
 def _leaves_a_secret_open(patterns: object, setup: Setup) -> bool:

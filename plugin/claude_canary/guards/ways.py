@@ -176,6 +176,8 @@ def _last_operand(line: str) -> str | None:
     words = flags.words_of(line)
     if len(words) < 2 or not flags.is_simple(line) or not _is_a_program(words[0]):
         return None
+    if flags.script_in(line) == line:
+        return None
     last = words[-1]
     if known := flags.parse(line):
         is_an_operand = last in known.others

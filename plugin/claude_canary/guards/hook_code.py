@@ -1,0 +1,50 @@
+"""What a permission hook's code shows, of branches that no call may have reached."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from claude_canary.formats.tree import Mistake
+from claude_canary.host.setup.components import Hook
+
+_COMMENT = re.compile(r"(?m)^\s*(?:#|//).*")
+_BLOCKS_WITH_ONE = re.compile(
+    r"""(?i)["']\W*(?:blocked|denied)\b(?:(?!exit|return).)*"""
+    r"(?:\n(?:(?!exit|return|\b(?:fi|else|elif|except|catch)\b).)*){0,2}?\bexit[ (]1\b"
+)
+_CAMEL_CASE = re.compile(r"""(?:\.|\[["']|get\(["'])(toolName|toolInput)\b""")
+_OTHER_PATH = re.compile(
+    r"""tool_input[\]'"?]*(?:\.get\(|[.\[])['"]?(filePath|filepath|filename|file|path)\b"""
+)
+_INTO_A_LOG = re.compile(r"[^|;&\n]+(?:2>&1 *)?\| *tee [^|;&\n]+")
+_BY_STATUS = re.compile(r"\bexit[ (]2\b")
+_BY_ANSWER = re.compile(r"(?i)decision|behavior|\bcontinue\W+false")
+
+
+def doubts(hook: Hook, source: str) -> Iterator[Mistake]:
+    code = _COMMENT.sub("", source)
+    has_another_way = "onFailure" in hook.handler or _BY_ANSWER.search(code)
+    if _BLOCKS_WITH_ONE.search(code) and not has_another_way:
+        problem = "its code says that it blocked a call and then exits with 1, which stops none"
+        yield Mistake(problem, "exit with 2")
+    field = _CAMEL_CASE.search(code)
+    if field and not re.search("tool_(?:name|input)", code):
+        problem = f"its code reads {field[1]}, which its input does not have"
+        yield Mistake(problem, "write tool_name and tool_input")
+
+
+def wrong_path_field(source: str) -> str | None:
+    """What it reads in place of the `file_path` of Read, Edit and Write."""
+    field = _OTHER_PATH.search(_COMMENT.sub("", source))
+    return field[1] if field and "file_path" not in source else None
+
+
+def reads_a_path(source: str) -> bool:
+    return bool(re.search(r"""[."']file_path\b""", _COMMENT.sub("", source)))
+
+
+def loses_its_status(command: str, source: str) -> bool:
+    """A pipe ends as its last program does."""
+    has_no_other_way = _BY_STATUS.search(source) and not _BY_ANSWER.search(source)
+    return bool(_INTO_A_LOG.fullmatch(command) and has_no_other_way)
