@@ -323,3 +323,26 @@ def test_hooks_that_end_well_and_do_not_work_are_doubted(run, tmp_path):
     assert "stop_hook_active" in blocking
     assert caught.endswith("may not work: hook error: a")
     assert "names the tool drop, which the server db does not offer" in unoffered
+
+
+@pytest.mark.long
+def test_a_hook_is_also_given_the_calls_that_its_code_looks_for(run, tmp_path):
+    start = "import json, sys\ngiven = json.load(sys.stdin)\n"
+    guard = f'{start}if "rm -rf" in given["tool_input"]["command"]:\n    '
+    files = {
+        "sound.py": guard + "sys.exit(2)",
+        "shape.py": guard + 'print(json.dumps({"permissionDecision": "deny"}))',
+        "status.py": guard + 'sys.exit("Blocked: no")',
+        "lint.py": f'{start}print("Reminder: test")\nif given["tool_input"]["file_path"].endswith(".py"): import nil',
+        "context.md": "Be brief.",
+    }
+    guards = [group(f"python3 ${{CLAUDE_PLUGIN_ROOT}}/{name}.py", "Bash") for name in ("sound", "shape", "status")]
+    hooks = {
+        "PreToolUse": guards,
+        "PostToolUse": [group("python3 ${CLAUDE_PLUGIN_ROOT}/lint.py", "Write")],
+        "SessionStart": [group("cat ${CLAUDE_PLUGIN_ROOT}/contxt.md; true")],
+    }
+    report = only_hooks(run, tmp_path, hooks, files)
+    assert {name for name, _ in failures(report)} == {"hook-pretooluse-2", "hook-pretooluse-3", "hook-sessionstart"}
+    assert "No module named 'nil'" in str(report["warnings"])
+    assert "not shown plain text" in str(report["warnings"])

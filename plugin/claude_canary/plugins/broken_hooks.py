@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from claude_canary.host import hook_crashes
 from claude_canary.host.setup.components import Hook, Surface
-from claude_canary.plugins import answers, copies, mistakes
+from claude_canary.plugins import answers, copies, mistakes, named_files
 from claude_canary.plugins.answers import HookAnswer
 from claude_canary.plugins.generator import SETTINGS
 from claude_canary.report import Check
@@ -51,7 +51,8 @@ def of_answers(hook: Hook, heard: Sequence[HookAnswer]) -> list[Check]:
 
 def of_complaints(plugin: Surface, hook: Hook, heard: Sequence[HookAnswer]) -> list[Check | str]:
     """A script goes on after an error, and may end with 0. A text is a doubt."""
-    script = _SCRIPT.format(place=re.escape(copies.installed_place(plugin)))
+    place = re.escape(copies.installed_place(plugin))
+    script = _SCRIPT.format(place=place)
     ended_well = [one for one in heard if one.status in (0, 2) and not _is_misused(hook, one)]
     for answer in ended_well:
         said = "\n".join([answer.stderr, *_errors_on_stdout(plugin, answer)])
@@ -59,6 +60,10 @@ def of_complaints(plugin: Surface, hook: Hook, heard: Sequence[HookAnswer]) -> l
             if not _OPTIONAL.search(lost[0]):
                 expected = "each script of the plugin that the hook uses can be run"
                 return [Check(f"hook {hook.event}", "fail", expected, str(answer))]
+        for name in re.findall(rf"{place}/([\w./-]+)'?: No such file", said):
+            if meant := named_files.meant_file(plugin, name):
+                actual = f"it has no {name}; write {meant}"
+                return [Check(f"hook {hook.event}", "fail", "it finds the plugin's files", actual)]
     complaints = [" ".join(str(one).split()) for one in ended_well if _COMPLAINT.search(one.stderr)]
     complaints += [line for one in ended_well for line in _errors_on_stdout(plugin, one)]
     return [

@@ -23,6 +23,30 @@ _CAUGHT = re.compile(
     r"(?i:^\W*(?:\S+ ){0,3}\w*(?:error|exception|failed|fatal)(?:\]|:| (?:to|in|while|\w+ing) ))"
     r"|^'\w+'$"
 )
+_CRASH = re.compile(
+    r"(?m)^(?:ModuleNotFound|Import|Name|Reference|Syntax)Error\b.*|Cannot find mod.*"
+)
+_TO_THE_MODEL = re.compile(
+    r"(?i)\b(?:reminder|remember to|you (?:must|should)|make sure|Claude[,:])"
+)
+
+
+def crash_in(answer: HookAnswer) -> str:
+    found = _CRASH.search(answer.stderr)
+    return head(found[0], _SHOWN) if found else ""
+
+
+def unheard_texts(hook: Hook, heard: Sequence[HookAnswer]) -> list[str]:
+    """It may be a line for the log, or for the user's transcript."""
+    if hook.event not in ("PreToolUse", "PostToolUse") or generator.is_async(hook):
+        return []
+    texts = [one.stdout.strip() for one in heard if one.status == 0]
+    return [
+        f'hook {hook.event} printed "{head(" ".join(text.split()), _SHOWN)}", and the model is not '
+        'shown plain text of this event; for that, print JSON with "additionalContext"'
+        for text in texts
+        if not text.startswith("{") and _TO_THE_MODEL.search(text)
+    ][:1]
 
 
 def caught_errors(hook: Hook, heard: Sequence[HookAnswer]) -> list[str]:

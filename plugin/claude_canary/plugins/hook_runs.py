@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from claude_canary.guards import hook_code, hooks
 from claude_canary.host.releases import order
 from claude_canary.host.setup.components import Hook, Surface
 from claude_canary.plugins import (
     answers,
     async_hooks,
+    branches,
     broken_hooks,
     conduct,
     copies,
@@ -24,6 +26,7 @@ from claude_canary.plugins.runs import PluginRun, Remark
 from claude_canary.report import Check, overall
 from claude_canary.scenarios import tool_names
 from claude_canary.scenarios.hook_names import OF_A_TOOL
+from claude_canary.scenarios.permission_rules import Places
 from claude_canary.scenarios.scenario import Hooks, Scenario
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.runner import Runner
@@ -120,7 +123,31 @@ def _remarks(
     yield from complaints or conduct.caught_errors(hook, installed)
     shown = "\n".join(request.text for request in seen.conversation.requests)
     yield from lost_answers.remarks(plugin, hook, installed, shown)
+    yield from conduct.unheard_texts(hook, installed)
     yield from _beside_its_folder(runner, plugin, trial, hook, seen)
+    yield from _of_branches(runner, plugin, trial, hook, seen)
+
+
+def _of_branches(
+    runner: Runner, plugin: Surface, trial: Trial, hook: Hook, seen: Observation
+) -> Iterator[Remark]:
+    source = hooks.source_of(hook, plugin, Places(plugin.root, seen.workspace.scratch))
+    found: list[Remark] = []
+    if scenario := branches.reaching(hook, source, trial.scenario):
+        other = trial._replace(scenario=scenario, label="with calls that it looks for")
+        heard = _answers(runner, plugin, other, hook, copies.installed_place(plugin)) or []
+        found += branches.of_status(hook, heard)
+        answered = [
+            *lost_answers.refusals(hook, heard),
+            *broken_hooks.of_complaints(plugin, hook, heard),
+        ]
+        found += [one for one in answered if isinstance(one, Check)]
+    if hook.event == "PreToolUse" and not found:
+        found += [
+            f"hook {hook.event}: {one.problem}; {one.hint}"
+            for one in hook_code.doubts(hook, source)
+        ]
+    yield from found
 
 
 def _blankets(

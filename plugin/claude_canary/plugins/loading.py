@@ -12,7 +12,7 @@ from claude_canary.host.setup import descriptions, marketplace
 from claude_canary.host.setup.components import Document, Surface
 from claude_canary.host.setup.marketplace import CATALOGUE, Offer
 from claude_canary.host.setup.plugin import MANIFEST, discover_offered
-from claude_canary.plugins import copies, misplaced, mistakes, named_files, references
+from claude_canary.plugins import copies, extras, misplaced, mistakes, named_files, references
 from claude_canary.plugins.generator import PluginSuite
 from claude_canary.plugins.runs import Remark
 from claude_canary.report import Check
@@ -37,6 +37,7 @@ def remarks(plugin: Surface, suite: PluginSuite, seen: Observation) -> list[Rema
         *misplaced.checks(plugin),
         *mistakes.checks(plugin),
         *references.checks(plugin),
+        *extras.remarks(plugin),
         *named_files.tied_to_the_folder(plugin),
         *named_files.missing(plugin, unstarted, seen),
         *named_files.mentioned(plugin, seen),

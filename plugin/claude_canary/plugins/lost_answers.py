@@ -22,17 +22,25 @@ def remarks(
     """Only exit status 0 needs its output to be read, and an async hook decides nothing."""
     if generator.is_async(hook):
         return
+    yield from refusals(hook, heard)
     printed = [answer.stdout.strip() for answer in heard if answer.status == 0]
     is_unheard = any(_is_unheard(text, shown) for text in printed) and not _serves_others(plugin)
     for loss in dict.fromkeys(loss for text in printed for loss in losses(hook.event, text)):
         if loss.is_refusal:
-            expected = "Claude Code acts on the hook's decision"
-            yield Check(f"answer: hook {hook.event}", "fail", expected, loss.problem)
-        elif is_unheard:
+            continue
+        if is_unheard:
             expected = "the hook's context reaches the model"
             yield Check(f"answer: hook {hook.event}", "fail", expected, loss.problem)
         else:
             yield f"hook {hook.event}: {loss.problem}"
+
+
+def refusals(hook: Hook, heard: Sequence[HookAnswer]) -> Iterator[Check]:
+    printed = [answer.stdout.strip() for answer in heard if answer.status == 0]
+    for loss in dict.fromkeys(loss for text in printed for loss in losses(hook.event, text)):
+        if loss.is_refusal:
+            expected = "Claude Code acts on the hook's decision"
+            yield Check(f"answer: hook {hook.event}", "fail", expected, loss.problem)
 
 
 def _is_unheard(printed: str, shown: str) -> bool:

@@ -82,7 +82,7 @@ def stock_of(top: Path, shard: Shard | None) -> Stock:
         here = shard.share(here)
     plugins = []
     broken = {}
-    doubts = []
+    doubts = _unlisted(top, offers)
     for offer in here:
         try:
             doubts += _of_shared_source(offer, offers)
@@ -159,6 +159,19 @@ def left_out(stock: Stock) -> list[str]:
     return [
         f"Not tested: {count} that {stock.name} fetches from elsewhere: {listing(stock.elsewhere)}"
     ]
+
+
+def _unlisted(top: Path, offers: Sequence[Offer]) -> list[str]:
+    """A warning, as a plugin beside the listed ones may be a draft."""
+    listed = {offer.folder for offer in offers if offer.folder}
+    names = {offer.name for offer in offers}
+    homes = {folder.parent for folder in listed if folder.parent.is_relative_to(top)}
+    beside = sorted(one.parents[1] for home in homes for one in home.glob(f"*/{MANIFEST}"))
+    left = [one for one in beside if one.resolve() not in listed and one.name not in names]
+    if not left:
+        return []
+    places = listing(one.relative_to(top).as_posix() for one in left)
+    return [f"no entry of the marketplace installs these, and they are not tested: {places}"]
 
 
 def _of_shared_source(offer: Offer, offers: Sequence[Offer]) -> list[str]:

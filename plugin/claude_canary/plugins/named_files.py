@@ -22,6 +22,7 @@ from claude_canary.reports.checks import listing
 from claude_canary.scenarios import shell
 from claude_canary.suites import named_scripts
 from claude_canary.system import files
+from claude_canary.system.text import is_slip
 from claude_canary.trials.observation import Observation
 
 _OWN_FILE = re.compile(r"\$\{?CLAUDE_(?:PLUGIN_ROOT|SKILL_DIR)\}?/")
@@ -82,13 +83,26 @@ def missing(plugin: Surface, starts: Iterable[Start], seen: Observation) -> Iter
             yield Check(f"syntax: {start.subject}", "fail", "its script can start", fault)
 
 
-def mentioned(plugin: Surface, seen: Observation) -> Iterator[str]:
+def meant_file(plugin: Surface, name: str) -> str | None:
+    """The one beside it that a missing file is a slip for."""
+    path = plugin.root / name
+    if os.path.lexists(path):
+        return None
+    beside = [one for one in sorted(path.parent.glob("*")) if one.suffix == path.suffix]
+    return next((one.name for one in beside if is_slip(path.name, one.name)), None)
+
+
+def mentioned(plugin: Surface, seen: Observation) -> Iterator[Check | str]:
     """Doubts, as a text may name a file as an example, and a script one that it can do without."""
     copy = seen.workspace.scratch / copies.installed_place(plugin)
     for subject, names in _mentions(plugin):
         absent = [name for name in names if not os.path.exists(copy / name)]
         absent = [name for name in absent if "node_modules" not in name.split("/")]
-        if absent:
+        slips = {name: meant for name in absent if (meant := meant_file(plugin, name))}
+        if slips and os.path.isfile(plugin.root / subject):  # a hook's script
+            actual = "; ".join(f"there is no {name}, so write {one}" for name, one in slips.items())
+            yield Check(f"files: {subject}", "fail", "the scripts that it starts are there", actual)
+        elif absent:
             yield f"{subject} names what the plugin lacks: {listing(dict.fromkeys(absent))}"
 
 

@@ -9,7 +9,7 @@ from claude_canary.host.setup.components import Document, Surface
 from claude_canary.report import Check
 from claude_canary.reports.checks import listing
 
-_BUILT_IN_AGENTS = ("general-purpose", "Explore", "Plan", "claude-code-guide", "statusline-setup")
+BUILT_IN_AGENTS = ("general-purpose", "Explore", "Plan", "claude-code-guide", "statusline-setup")
 
 
 def checks(plugin: Surface) -> Iterator[Check]:
@@ -29,7 +29,7 @@ def checks(plugin: Surface) -> Iterator[Check]:
 
 def doubts(plugin: Surface) -> Iterator[str]:
     """A bare name may be of the user's own, and one in a text an example."""
-    agents = [*_BUILT_IN_AGENTS, *(one.name for one in plugin.of_kind("agent"))]
+    agents = [*BUILT_IN_AGENTS, *(one.name for one in plugin.of_kind("agent"))]
     for document in plugin.documents:
         unknown = [*_unknown_skills(plugin, document), *_unknown_in_text(plugin, document)]
         agent = _agent_of(document)
