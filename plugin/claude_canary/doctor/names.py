@@ -13,7 +13,7 @@ from pathlib import Path
 from claude_canary.doctor.findings import Lack, Level, Remark
 from claude_canary.errors import CanaryError
 from claude_canary.host.requests import leaves
-from claude_canary.host.setup import front_matter, setting_keys
+from claude_canary.host.setup import front_matter
 from claude_canary.host.setup.component_files import markdown_below
 from claude_canary.host.setup.components import Document, Hook, Surface, tool_prefix
 from claude_canary.host.setup.discovery import Scope, Setup
@@ -28,7 +28,7 @@ _SERVER = re.compile(r"(?<![\w-])mcp__([A-Za-z0-9][\w-]*?)__")
 
 def examine(setup: Setup) -> Iterator[Remark]:
     for scope in setup.scopes:
-        for key, lack in (*_of_keys(scope, setup), *_of_settings(scope, setup)):
+        for key, lack in _of_settings(scope, setup):
             yield Remark(lack.level, f'setting "{key}"', *lack[1:], str(scope.settings_path))
     surfaces = [(plugin, plugin) for _, plugin in setup.plugins]
     for surface, plugin in (*((scope.surface, None) for scope in setup.scopes), *surfaces):
@@ -74,14 +74,6 @@ def _servers(setup: Setup) -> list[str]:
     for _, plugin in setup.plugins:
         names += [entry.full_name(plugin) for entry in plugin.mcp_servers]
     return [tool_prefix(name).removeprefix("mcp__").removesuffix("__") for name in names]
-
-
-def _of_keys(scope: Scope, setup: Setup) -> Iterator[tuple[str, Lack]]:
-    for place, key, meant, is_a_limit in setting_keys.misspelt(scope.settings):
-        is_set = any(meant in setting_keys.section(one.settings, place) for one in setup.scopes)
-        level: Level = "fail" if is_a_limit and not is_set else "warning"
-        lack = Lack(level, "Claude Code does not read this key", f'spell it "{meant}"')
-        yield ".".join((*place, key)), lack
 
 
 def _of_settings(scope: Scope, setup: Setup) -> Iterator[tuple[str, Lack]]:

@@ -15,7 +15,7 @@ from claude_canary.guards.secret_files import is_secret_by_its_name
 from claude_canary.host.decisions import PERMISSION_EVENTS
 from claude_canary.host.hook_sources import is_written_to_stop
 from claude_canary.host.requests import leaves
-from claude_canary.host.setup import folders, repeated_keys
+from claude_canary.host.setup import folders, repeated_keys, setting_keys
 from claude_canary.host.setup.component_files import Reader
 from claude_canary.host.setup.components import Hook
 from claude_canary.host.setup.discovery import Setup
@@ -70,6 +70,7 @@ def of_setup(setup: Setup) -> Iterator[Unread]:
             if key == "ignorePatterns":
                 is_lost = _leaves_a_secret_open(scope.settings[key], setup)
             yield Unread(f'setting "{key}"', detail, fix, scope.settings_path, is_lost, may_be_lost)
+    yield from _misspelt_keys(setup)
     yield from _unread_files(setup)
     yield from _misnamed_files(setup)
     yield from _of_the_folder_above(setup)
@@ -110,6 +111,19 @@ def unstarted_guards(setup: Setup) -> list[Path]:
         naming += leaves([dict(one.front) for one in surface.documents])
     naming += [text for path, text in texts.items() if path not in guards and path.suffix != ".md"]
     return [path for path in guards if not any(path.stem in text for text in naming)]
+
+
+def _misspelt_keys(setup: Setup) -> Iterator[Unread]:
+    for scope in setup.scopes:
+        for place, key, meant, is_a_limit in setting_keys.misspelt(scope.settings):
+            is_set = any(meant in setting_keys.section(one.settings, place) for one in setup.scopes)
+            yield Unread(
+                f'setting "{".".join((*place, key))}"',
+                "Claude Code does not read this key",
+                f'spell it "{meant}"',
+                scope.settings_path,
+                loses_a_guard=is_a_limit and not is_set,
+            )
 
 
 def _leaves_a_secret_open(patterns: object, setup: Setup) -> bool:
