@@ -311,3 +311,21 @@ def test_a_program_that_is_linked_onto_the_path_is_each_sides_own(ask, project, 
         (project / folder / "a").touch()
         assert "app ran from your own checkout" in str(ask("lane", "run", "upgrade")[1])
         (project / folder / "a").unlink()
+
+
+def test_a_linked_wrapper_reaches_the_program_that_it_wraps(ask, project, tmp_path, monkeypatch):
+    wrapper = 'for one in $(type -ap tac); do [ "$one" -ef "$0" ] || exec "$one" "$@"; done'
+    (project / "tac").write_text(f"#!/usr/bin/env bash\n[ $((TURNS += 1)) -lt 9 ] || exit 9\nexport TURNS\n{wrapper}")
+    (project / "tac").chmod(0o755)
+    git(project, "add", ".")
+    for name in ("old", "new"):
+        git(project, "commit", "--allow-empty", "-qm", name)
+    (tmp_path / "real").mkdir()
+    (tmp_path / "real/tac").write_text("#!/bin/sh\necho real")
+    (tmp_path / "real/tac").chmod(0o755)
+    (tmp_path / "links").mkdir()
+    (tmp_path / "links/tac").symlink_to(project / "tac")
+    monkeypatch.setenv("PATH", f"{tmp_path}/links:{tmp_path}/real", prepend=":")
+    opens = {"name": "opens", "create": 'tac > "$CANARY_DATA/a"', "verify": 'grep -x real "$CANARY_DATA/a"'}
+    write_lanes(project, upgrade={"retries": 0, "previous_ref": "HEAD~1", "cases": [opens]})
+    assert ask("lane", "run", "upgrade")[0] == 0

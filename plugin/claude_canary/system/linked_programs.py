@@ -20,10 +20,14 @@ _BUILT_FOLDER = r"""[/"'](\.?venv|dist|build|lib|out|target|vendor)(?=[/"'])"""
 _MARKS = ".fell-back"
 # Chosen when it is called, as a command may build or install the copy first.
 _STARTER = """#!/bin/sh
+{turn_back}
 if [ -x {link} ] && {needs}; then exec {link} "$@"; fi
 true 2>/dev/null >{mark}
 exec {original} "$@"
 """
+# A wrapper starts the first program of its name that is not itself, and that is the starter.
+_TURN_BACK = """case $CANARY_STARTED/ in */{name}/*) exec {wrapped} "$@" ;; esac
+export CANARY_STARTED="$CANARY_STARTED"/{name}"""
 
 
 def starters(search_path: str, project: Path, copy: Path) -> Path | None:
@@ -40,6 +44,7 @@ def starters(search_path: str, project: Path, copy: Path) -> Path | None:
             continue
         link.symlink_to(copy / inner)
         text = _STARTER.format(
+            turn_back=_turn_back(original, search_path),
             link=shlex.quote(str(link)),
             needs=" && ".join(["true", *_needs(inner, project, copy)]),
             mark=shlex.quote(str(folder / _MARKS / original.name)),
@@ -61,6 +66,15 @@ def doubts(copy: Path) -> Iterator[str]:
 
 def _folder(copy: Path) -> Path:
     return copy.with_name(f"{copy.name}-programs")
+
+
+def _turn_back(original: Path, search_path: str) -> str:
+    """Empty for a program that hides no other of its name."""
+    for folder in filter(os.path.isabs, search_path.split(os.pathsep)):
+        wrapped = shutil.which(original.name, path=folder)
+        if wrapped and not os.path.samefile(wrapped, original):
+            return _TURN_BACK.format(name=shlex.quote(original.name), wrapped=shlex.quote(wrapped))
+    return ""
 
 
 def _needs(inner: Path, project: Path, copy: Path) -> Iterator[str]:
