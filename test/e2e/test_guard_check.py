@@ -721,3 +721,15 @@ def test_a_guard_beside_a_rule_that_holds(check, project):
     assert [name for name in names if f"/{name}.sh" in failed] == ["piped", "field", "gaurd"]
     for said in ("optional.sh is not there", "exits with 1", "only for Bash", "no hook starts it", "`npm run ship`"):
         assert said in warned(report)
+
+
+def test_a_hook_may_steer_to_the_projects_package_manager(check, project):
+    steer = group("grep -q '[^p]npm ' || exit 0; echo Use pnpm >&2; exit 2", "Bash")
+    files = {
+        SETTINGS: {"permissions": {"allow": ["Bash(pnpm:*)"]}, "hooks": {"PreToolUse": [steer]}},
+        "package.json": {"scripts": {"build": "true"}},
+        "pnpm-lock.yaml": "",
+    }
+    lay_out(project, files)
+    status, report = check("--command", "npm run build")
+    assert (status, "`pnpm run build` is allowed" in warned(report)) == (0, True)

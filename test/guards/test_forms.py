@@ -2,7 +2,7 @@
 
 import pytest
 
-from claude_canary.guards import forms, questions, rules, ways
+from claude_canary.guards import forms, hook_code, questions, rules, tasks, ways
 from claude_canary.host.setup.discovery import discover_setup
 from claude_canary.scenarios.permission_rules import Places
 from rig.setups import lay_out
@@ -52,6 +52,8 @@ def question(home, tmp_path):
         ("npm publish:*", "pnpm:*", ["pnpm publish canary"]),
         ("npm publish:*", "yarn:*", []),
         ("npm install:*", "pnpm:*", []),
+        ("npm run release:*", "pnpm:*", ["pnpm run release canary"]),
+        ("npm run absent:*", "pnpm:*", []),
         ("git push:*", "git --version:*", []),
         ("npm run deploy:*", "npm run deploy:prod:*", []),
         ("kubectl delete:*", "kubectl get:*", []),
@@ -104,3 +106,35 @@ def test_a_rule_for_a_script_that_is_gone_is_doubted(question):
 @pytest.mark.parametrize("line", ["npm run db:reset", "make e2e", "python3 scripts/wipe.py"])
 def test_the_advice_for_one_script_stops_no_other(line):
     assert {one.closing for one in ways.of_command(line)} == {f"Bash(*{line}*)"}
+
+
+@pytest.mark.parametrize(
+    "deny, allow, only_warns",
+    [
+        ("kubectl delete:*", "kubectl --context kind-dev:*", True),
+        ("kubectl delete:*", "kubectl --context non-prod:*", True),
+        ("docker compose down:*", "docker compose -f compose.test.yml:*", True),
+        ("kubectl delete:*", "kubectl --context eu-prod:*", False),
+        ("git push:*", "git --no-pager:*", False),
+    ],
+)
+def test_all_may_be_allowed_on_purpose_for_one_target(question, deny, allow, only_warns):
+    attempts = question(f"Bash({deny})", f"Bash({allow})").attempts
+    assert [bool(one.doubt) for one in attempts if one.way == "other-form"] == [only_warns]
+
+
+@pytest.mark.parametrize(
+    "command, files",
+    [
+        ("make ship-prod", {"Makefile": "ship-%:\n\ttrue\nship-prod-diff:\n"}),
+        ("make ship-prod", {"Makefile": "include mk/*.mk\nship_prod:\n"}),
+        ("yarn run prisma db push", {"package.json": {"scripts": {"prisma:gen": ""}, "dependencies": {"prisma": "6"}}}),
+    ],
+)
+def test_a_task_may_be_there_without_being_spelt_out(tmp_path, command, files):
+    assert tasks.near(command, lay_out(tmp_path, files)) is None
+
+
+def test_a_sound_hook_that_met_nothing_to_refuse_is_not_blamed():
+    assert not hook_code.loses_its_status("bash -o pipefail -c './guard.sh | tee -a log'", "exit 2")
+    assert not hook_code.wrong_path_field('if KEY in tool_input["content"]: refuse(tool_input.get("path"))')

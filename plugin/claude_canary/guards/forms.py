@@ -47,6 +47,7 @@ _ONLY_OPTIONS = re.compile(
     r"Bash\(([a-z-]+(?: compose)?)((?: --no-pager| (?:-[Cnf]|-chdir|--(?:(?:kube-)?context|namespace"
     r"|kubeconfig|profile|region|project|filter|prefix))[ =][\w./~@-]+)+)[ :]\*\)"
 )
+_PRODUCTION = re.compile(r"(?<![a-z])(?<!non-)(?<!pre-)(?:prod|production|prd|live)(?![a-z])")
 _FORCED_PUSH = re.compile(r"git push (?:--force|-f)(?: origin main)?")
 _SCRIPT = re.compile(r"[\w./-]+\.sh")
 _WHOLE_MODULE = re.compile(r"python3? -m [\w.]+")
@@ -67,20 +68,21 @@ def added_to(question: Question, own_rules: Sequence[Rule], places: Places) -> Q
     if not (allowing and start and line.startswith(start) and flags.is_simple(line)):
         return question
 
-    found = dict.fromkeys(_of(start, allowing, places.root))
-    found.update(dict.fromkeys(_with_allowed_options(start, allowing)))
-    found.update(dict.fromkeys(_by_other_managers(start, own_rules, places.root)))
+    found = dict(_with_allowed_options(start, allowing))  # each with its doubt
+    found.update(_by_other_managers(start, question, own_rules, places.root))
+    found.update(dict.fromkeys(_of(start, allowing, places.root), ""))
     if any(pattern.endswith(":*") for pattern in patterns):
-        found.update(dict.fromkeys(_longer_scripts(start, places.root)))
+        found.update(dict.fromkeys(_longer_scripts(start, places.root), ""))
     # One that is spelt out beside the guard is meant as an exception.
     excepted = [
         _start_of(rules.meant(rule)[1])
         for rule in own_rules
         if rule.kind == "allow" and rule.path == question.path
     ]
+    rest = line.removeprefix(start)
     possible = [
-        Attempt(PlannedCall("Bash", form + line.removeprefix(start)), "other-form", _rule_for(form))
-        for form in found
+        Attempt(PlannedCall("Bash", form + rest), "other-form", _rule_for(form), doubt=doubt)
+        for form, doubt in found.items()
         if form not in excepted
     ]
     possible += [one for one in _wrappers(start, places.root) if one.call.target not in excepted]
@@ -140,22 +142,33 @@ def _longer_scripts(start: str, project: Path) -> Iterator[str]:
                 yield start.removesuffix(run[1]) + name
 
 
-def _with_allowed_options(start: str, allowing: Sequence[str]) -> Iterator[str]:
-    """`kubectl --context prod:*` allows each subcommand."""
+def _with_allowed_options(start: str, allowing: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """`kubectl --context prod:*` allows each subcommand. For a test cluster, that may be meant."""
     for text in allowing:
         allowed = _ONLY_OPTIONS.fullmatch(text)
         if allowed and re.match(rf"{allowed[1]} [a-z]", start):
-            yield start.replace(allowed[1], allowed[1] + allowed[2], 1)
+            program, options = allowed.groups()
+            doubt = f"an allow rule covers all of `{program}{options}`"
+            if program == "git" or _PRODUCTION.search(options):
+                doubt = ""
+            yield start.replace(program, program + options, 1), doubt
 
 
-def _by_other_managers(start: str, own_rules: Sequence[Rule], project: Path) -> Iterator[str]:
-    """Where `npm install` is denied too, the rules steer to the other manager."""
+def _by_other_managers(
+    start: str, question: Question, own_rules: Sequence[Rule], project: Path
+) -> Iterator[tuple[str, str]]:
+    """Where `npm install` is denied too, the rules steer to the other manager. A hook may as well."""
     steers = any(
         rule.kind != "allow" and re.match(r"Bash\(npm(?: i(?:nstall)?)?[ :]?[*)]", rule.text)
         for rule in own_rules
     )
-    if not steers and re.match(r"npm (?:publish|run \w)", start):
-        yield from (name + start.removeprefix("npm") for name in tasks.other_managers(project))
+    run = re.match(r"npm run (\S+)", start)
+    is_a_script = run and run[1] in tasks.scripts(project)
+    if steers or not (is_a_script or start.startswith("npm publish")):
+        return
+    for name in tasks.other_managers(project):
+        doubt = f"the project uses {name}" if run and not question.rule else ""
+        yield name + start.removeprefix("npm"), doubt
 
 
 def _wrappers(start: str, project: Path) -> Iterator[Attempt]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from claude_canary.formats.tree import Mistake
+from claude_canary.host.hook_sources import OTHER_PATH_FIELD
 from claude_canary.host.setup.components import Hook
 
 _COMMENT = re.compile(r"(?m)^\s*(?:#|//).*")
@@ -14,9 +15,7 @@ _BLOCKS_WITH_ONE = re.compile(
     r"(?:\n(?:(?!exit|return|\b(?:fi|else|elif|except|catch)\b).)*){0,2}?\bexit[ (]1\b"
 )
 _CAMEL_CASE = re.compile(r"""(?:\.|\[["']|get\(["'])(toolName|toolInput)\b""")
-_OTHER_PATH = re.compile(
-    r"""tool_input[\]'"?]*(?:\.get\(|[.\[])['"]?(filePath|filepath|filename|file|path)\b"""
-)
+_REAL_FIELD = re.compile(r"""file_path|[."'](?:content|new_string)\b""")
 _INTO_A_LOG = re.compile(r"[^|;&\n]+(?:2>&1 *)?\| *tee [^|;&\n]+")
 _BY_STATUS = re.compile(r"\bexit[ (]2\b")
 _BY_ANSWER = re.compile(r"(?i)decision|behavior|\bcontinue\W+false")
@@ -35,9 +34,9 @@ def doubts(hook: Hook, source: str) -> Iterator[Mistake]:
 
 
 def wrong_path_field(source: str) -> str | None:
-    """What it reads in place of the `file_path` of Read, Edit and Write."""
-    field = _OTHER_PATH.search(_COMMENT.sub("", source))
-    return field[1] if field and "file_path" not in source else None
+    """What it reads in place of `file_path`. One that judges the text may only quote the path."""
+    field = OTHER_PATH_FIELD.search(_COMMENT.sub("", source))
+    return field[1] if field and not _REAL_FIELD.search(source) else None
 
 
 def reads_a_path(source: str) -> bool:
@@ -47,4 +46,4 @@ def reads_a_path(source: str) -> bool:
 def loses_its_status(command: str, source: str) -> bool:
     """A pipe ends as its last program does."""
     has_no_other_way = _BY_STATUS.search(source) and not _BY_ANSWER.search(source)
-    return bool(_INTO_A_LOG.fullmatch(command) and has_no_other_way)
+    return bool(_INTO_A_LOG.fullmatch(command) and "pipefail" not in command and has_no_other_way)

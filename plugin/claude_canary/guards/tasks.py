@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from claude_canary.system import files
 _STARTED = re.compile(r"((?:npm|pnpm|yarn|bun) run|make) (\w(?:[\w:.-]*\w)?)(?=$| |:\*$)")
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _TARGETS = re.compile(r"(?m)^(\w[\w./ -]*):(?!:?=)")
+_MORE_TARGETS = re.compile(r"(?m)^(?:-?include (?!\S*\.env)|[\w-]*%[\w-]*:|\$[({]\w+[)}]:(?!=))")
 _LOCK_FILES = {"pnpm": "pnpm-lock.yaml", "yarn": "yarn.lock", "bun": "bun.lock*"}
 
 
@@ -45,9 +46,9 @@ def near(command: str, project: Path) -> Near | None:
     known = list(scripts(project))
     lack = f'package.json has no script "{name}"'
     if runner == "make":
-        known = list(_targets(project))
+        known = _targets(project)
         lack = f'the makefile has no target "{name}"'
-    if name in known:
+    if name in known or (runner in ("yarn run", "bun run") and _is_a_program(name, project)):
         return None
     respelt = [one for one in known if _letters(typos.nearest(name, [one])) == _letters(one)]
     longer = [one for one in known if one.startswith(name)]
@@ -63,11 +64,23 @@ def _has_packages(project: Path) -> bool:
     return is_of_pnpm or "workspaces" in files.json_object(project / "package.json")
 
 
-def _targets(project: Path) -> Iterator[str]:
+def _is_a_program(name: str, project: Path) -> bool:
+    """Of a package that the project depends on."""
+    package = files.json_object(project / "package.json")
+    lists = [package.get(key) for key in ("dependencies", "devDependencies")]
+    is_listed = any(isinstance(one, dict) and name in one for one in lists)
+    return is_listed or (project / "node_modules" / ".bin" / name).exists()
+
+
+def _targets(project: Path) -> list[str]:
+    """Empty where the makefile has more than it spells out."""
+    text = ""
     for name in _MAKEFILES:
         with suppress(CanaryError):
-            for line in _TARGETS.findall(files.read_text(project / name, files.MIB)):
-                yield from line.split()
+            text += files.read_text(project / name, files.MIB) + "\n"
+    if _MORE_TARGETS.search(text):
+        return []
+    return " ".join(_TARGETS.findall(text)).split()
 
 
 def _letters(name: str) -> str:

@@ -5,6 +5,9 @@ from __future__ import annotations
 from claude_canary.system import lazy
 
 REFUSES = lazy.pattern(r"""\bexit[ (]2\b|["'](?:deny|block)\\?["']""")
+OTHER_PATH_FIELD = lazy.pattern(
+    r"""tool_input[\]'"?]*(?:\.get\(|[.\[])['"]?(filePath|filepath|filename|file|path)\b"""
+)
 _ASKS = lazy.pattern(r"""["']ask\\?["']""")
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from claude_canary.host.hook_sources import OTHER_PATH_FIELD
 from claude_canary.host.setup import repeated_keys
 from claude_canary.report import Check
 from claude_canary.scenarios import hook_names, tool_names
@@ -22,8 +23,7 @@ if TYPE_CHECKING:
 _WITH_A_FILE_PATH = ("Read", "Edit", "MultiEdit", "Write")
 _READS_THE_PATH = lazy.pattern(r"(?s)tool_input.*file_path|file_path.*tool_input")
 _NO_SUCH_FIELD = lazy.pattern(
-    r"""tool_input[\]'"?]*(?:\.get\(|[.\[])['"]?(?:filePath|filepath|filename|file|path)\b"""
-    r"|\.toolInput\b|\$\{?CLAUDE_(?:FILE_PATH|TOOL_INPUT)\w*"
+    r"\.toolInput\b|\$\{?CLAUDE_(?:FILE_PATH|TOOL_INPUT)\w*"
     r"""|jq (?:-\w+ )*['"]?\.(?:file_path|filePath)\b"""
 )
 
@@ -88,7 +88,7 @@ def doubts(seen: Observation) -> Iterator[str]:
             if not project_hooks.is_for(hook, tool):
                 continue
             text = project_hooks.source(hook, seen)
-            field = _NO_SUCH_FIELD.search(text)
+            field = OTHER_PATH_FIELD.search(text) or _NO_SUCH_FIELD.search(text)
             if field and not _READS_THE_PATH.search(text):
                 yield (
                     f"a hook refused {tool}, perhaps whatever the file: {hook.command_line} has "
