@@ -38,6 +38,7 @@ def test_a_misspelt_key_beside_a_real_one_is_certain_only_under_claude_codes_own
     [
         ("PreToolUse", {**inside(permissionDecision="deny"), "block": True, "permission": "deny"}),
         ("PreToolUse", {"status": ["ok"], "blocked": False, "context": None}),
+        ("PreToolUse", inside(permissionDecision="allow", context={"rule": 7})),
         ("PostToolUse", {"ok": False, "message": "2 files left"}),
         ("SessionStart", {"blocked": True}),
     ],

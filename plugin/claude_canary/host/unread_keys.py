@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 SPECIFIC = "hookSpecificOutput"
 _INSIDE = ("permissionDecision", "additionalContext", "updatedInput")
-_OTHER_NAMES = {"feedback": "additionalContext", "context": "additionalContext"}
+_FOR_CONTEXT = ("feedback", "context")
 _NO = ("block", "blocked", "deny", "denied")
 _YES = ("allow", "allowed", "approve", "approved", "ok")
 _VERDICTS = ("action", "status", "result", "verdict")
@@ -24,10 +24,10 @@ def misspelt(answer: Mapping[str, Any]) -> Iterator[Stray]:
     for key, value in answer.items():
         if _folded(key) == _folded(SPECIFIC) and isinstance(value, dict):
             for name, item in value.items():
-                meant = _meant(name)
+                meant = _meant(name, item)
                 if meant and (key, name) != (SPECIFIC, meant):
                     yield Stray(name if key == SPECIFIC else key, meant, item)
-        elif meant := _meant(key):
+        elif meant := _meant(key, value):
             yield Stray(key, meant, value)
 
 
@@ -40,10 +40,12 @@ def invented_refusal(answer: Mapping[str, Any]) -> str | None:
     return None
 
 
-def _meant(key: str) -> str | None:
+def _meant(key: str, value: object) -> str | None:
     if key == "permission":
         return "permissionDecision"
-    return next((one for one in _INSIDE if _folded(one) == _folded(key)), _OTHER_NAMES.get(key))
+    if key in _FOR_CONTEXT and isinstance(value, str):  # else it is data for a log
+        return "additionalContext"
+    return next((one for one in _INSIDE if _folded(one) == _folded(key)), None)
 
 
 def _folded(key: str) -> str:
