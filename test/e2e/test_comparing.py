@@ -344,3 +344,23 @@ def test_a_scan_names_a_hook_that_a_good_release_no_longer_runs(run, project):
     done = run("bisect", BASIC, "--from", "2.1.212", "--to", "2.1.213", "--scan")
     assert (done.returncode, "No change" in done.stdout) == (0, False)
     assert "differ in the PostToolUse:Write hooks: 1 silent → none ran" in done.stdout
+
+
+@pytest.mark.long
+def test_timing_is_no_difference_between_releases(run, project):
+    def handlers(*commands, **more):
+        return [{"hooks": [{"type": "command", "command": one, **more} for one in commands]}]
+
+    turn = project.parent / "turn"
+    in_any_order = f"if [ -e {turn} ]; then printf 'a\\nb\\n'; else printf 'b\\na\\n'; fi > log; touch {turn}"
+    events = {
+        "SessionStart": handlers(in_any_order),
+        "UserPromptSubmit": handlers("true", "echo a", **{"async": True}),
+        "PreToolUse": handlers("sleep 9", timeout=1),
+    }
+    write_scenario(
+        project / BASIC, files={".claude/settings.json": json.dumps({"hooks": events})}, script=[bash("true")]
+    )
+    report = json.loads(run("compare", "--from", "2.1.113", "--to", "2.1.358", "--json").stdout)
+    assert report["differences"] == []
+    assert report["results"][0]["metrics"]["hookEndings"]["PreToolUse:Bash"] == {"timed out": 1}

@@ -79,6 +79,7 @@ def scripted(verdict="pass", ending=("succeeded",), **metrics):
         ({"ending": ("refused", "hook")}, {"ending": ("refused",)}, "noisy", ["Bash(make) of step 1"]),
         ({}, {"ending": ("failed",)}, "noisy", ["Bash(make) of step 1"]),
         ({"hookEndings": {}}, {"hookEndings": {"Stop": {"failed": 1}}}, "noisy", ["the Stop hooks"]),
+        ({"hookEndings": {"Stop": {"silent": 1}}}, {"hookEndings": {"Stop": {"unfinished": 1}}}, "stable", []),
         ({"fileEdits": {"a": "1"}}, {"fileEdits": {"a": "2"}}, "noisy", ["what became of a"]),
     ],
 )

@@ -8,10 +8,9 @@ from collections.abc import Iterator, Sequence
 from claude_canary.compare.difference import Difference
 from claude_canary.report import Verdict
 from claude_canary.reports import conduct
-from claude_canary.reports.conduct import BLOCKED, FAILED, PRINTED, SILENT, UNFINISHED
+from claude_canary.reports.conduct import BLOCKED, FAILED, PRINTED, RAN, SILENT, UNFINISHED
 from claude_canary.reports.runs import RunResult
 
-_RAN = "ran"  # and did not fail
 _TO_ACCEPT = "if that is meant, allow it with expect.hooks.max_failures"
 
 _Endings = Sequence[Counter[str]]  # of one hook's handlers, in each run of a side
@@ -50,9 +49,7 @@ def _of_live_runs(
     worked = [set(_by_its_events(run)) for run in baseline]
     for event in sorted(worked[0].intersection(*worked)):
         if all(event in (run.used.failed_hook_events or ()) for run in candidate):
-            yield Difference(
-                f"candidate.hooks: {event}", f"the {event} hooks", _RAN, FAILED, "pass"
-            )
+            yield Difference(f"candidate.hooks: {event}", f"the {event} hooks", RAN, FAILED, "pass")
 
 
 def _is_broken(before: _Endings, after: Counter[str]) -> bool:
@@ -66,9 +63,12 @@ def _is_otherwise(before: _Endings, after: _Endings) -> bool:
         return max(map(_not_failed, after)) < min(map(_not_failed, before))
     if any(one[UNFINISHED] for one in before):
         return False  # it runs in the background, so its end is a matter of timing
+    if any(map(conduct.is_vague, (*before, *after))):
+        before = list(map(conduct.blurred, before))
+        after = list(map(conduct.blurred, after))
     return any(
         max(new[way] for new in after) < min(old[way] for old in before)
-        for way in (SILENT, PRINTED, BLOCKED)
+        for way in (RAN, SILENT, PRINTED, BLOCKED)
     )
 
 
@@ -77,7 +77,7 @@ def _not_failed(endings: Counter[str]) -> int:
 
 
 def _worked(endings: Counter[str]) -> int:
-    return _not_failed(endings) - endings[UNFINISHED]
+    return _not_failed(endings) - endings[UNFINISHED] - endings[conduct.TIMED_OUT]
 
 
 def _described(side: _Endings) -> str:
@@ -92,12 +92,12 @@ def _by_its_events(run: RunResult) -> dict[str, Counter[str]]:
         failed = []
     if not isinstance(failed, list):
         return {}
-    return {event: Counter({_RAN: count}) for event, count in events.items() if event not in failed}
+    return {event: Counter({RAN: count}) for event, count in events.items() if event not in failed}
 
 
 def _by_event(hooks: dict[str, Counter[str]]) -> dict[str, Counter[str]]:
     found: dict[str, Counter[str]] = {}
     for name, endings in hooks.items():
         own = found.setdefault(name.partition(":")[0], Counter())
-        own += Counter({_RAN: _not_failed(endings), FAILED: endings[FAILED]})
+        own += Counter({RAN: _not_failed(endings), FAILED: endings[FAILED]})
     return found

@@ -50,6 +50,7 @@ class Hook(NamedTuple):
     output: str = ""
     complaint: str = ""  # an error of its own that it printed before it blocked
     cancelled: bool = False  # by its timeout, or by the end of the session
+    timed_out: bool = False  # it was cancelled before a turn ended
 
 
 class Stream:
@@ -178,6 +179,9 @@ class Stream:
                 self.denied.add(meta["id"])
         if kind == "result":
             self._count_result(event)
+            for key, hook in self._hooks.items():
+                if hook.cancelled:
+                    self._hooks[key] = hook._replace(timed_out=True)
         elif kind == "control_request" and event["request"].get("subtype") == "can_use_tool":
             request = event["request"]
             self.prompted[request.get("tool_use_id") or event["request_id"]] = request["tool_name"]

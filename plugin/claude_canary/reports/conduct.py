@@ -14,7 +14,9 @@ SILENT = "silent"
 PRINTED = "printed"
 BLOCKED = "blocked"
 FAILED = "failed"
-UNFINISHED = "unfinished"  # also cancelled, which is a matter of timing
+TIMED_OUT = "timed out"
+UNFINISHED = "unfinished"  # when the session ended, which is a matter of timing
+RAN = "ran"  # and did not fail; no more is known
 
 REMOVED = "removed"  # in place of a file's digest
 UNREAD = "unread"
@@ -44,6 +46,20 @@ def hooks(run: RunResult) -> dict[str, Counter[str]] | None:
         name: Counter({way: count for way, count in ways.items() if isinstance(count, int)})
         for name, ways in _mappings(stored).items()
     }
+
+
+def is_vague(endings: Counter[str]) -> bool:
+    """Whether a handler in the background may have ended otherwise than was seen."""
+    return bool(endings[UNFINISHED] or endings[RAN])
+
+
+def blurred(endings: Counter[str]) -> Counter[str]:
+    """Without what tells those apart that may have gone well."""
+    alike = (SILENT, PRINTED, UNFINISHED)
+    found: Counter[str] = Counter()
+    for way, count in endings.items():
+        found[RAN if way in alike else way] += count
+    return found
 
 
 def described(endings: Counter[str]) -> str:

@@ -44,6 +44,8 @@ def _of_hooks(runs: Sequence[RunResult]) -> Iterator[Unsteady]:
     known = [one for one in map(conduct.hooks, runs) if one is not None]
     for name in dict.fromkeys(name for hooks in known for name in hooks):
         endings = [hooks.get(name, Counter()) for hooks in known]
+        if any(map(conduct.is_vague, endings)):
+            endings = list(map(conduct.blurred, endings))
         yield Unsteady(f"the {name} hooks", Counter(map(conduct.described, endings)))
 
 

@@ -39,7 +39,9 @@ def _digest(path: str, seen: Observation, clean: evidence.Cleaner) -> str:
     text = clean(b"".join(added.elements()).decode(errors="replace"), _LARGEST)
     # Claude Code names folders after the workspace, with dashes for all other marks.
     scratch = re.sub(r"[^A-Za-z0-9]", ".", seen.workspace.scratch.name)
-    return f"{crc32(conduct.evened(re.sub(scratch, '0', text)).encode()):08x}"
+    # Hooks run at once, and so write to a log in any order.
+    lines = sorted(conduct.evened(re.sub(scratch, "0", text)).splitlines(keepends=True))
+    return f"{crc32(''.join(lines).encode()):08x}"
 
 
 def _content(path: str, seen: Observation) -> bytes | None:

@@ -74,12 +74,16 @@ def _hook_endings(hooks: Sequence[Hook]) -> dict[str, dict[str, int]]:
 
 
 def _ending(hook: Hook) -> str:
+    if hook.timed_out:
+        return conduct.TIMED_OUT
     if not hook.finished or hook.cancelled:
         return conduct.UNFINISHED
     if hook.failed:
         return conduct.FAILED
     if hook.exit_code == 2:
         return conduct.BLOCKED
+    if hook.output.startswith("Output truncated (0KB total)"):  # for any async hook, in 2.1.113
+        return conduct.RAN
     if hook.output.strip():
         return conduct.PRINTED
     return conduct.SILENT
