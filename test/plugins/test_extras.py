@@ -20,6 +20,7 @@ def plugin_with(tmp_path, files):
     [
         ({"settings.json": {"agent": "reviewr"}}, ["fail"]),
         ({"settings.json": {"agent": "demo:reviewer"}}, []),
+        ({"settings.json": {"agent": "claude"}}, []),
         ({"settings.json": {"agent": "base:reviewr"}}, ["warning"]),
         ({"output-styles/a.md": "---\nforce_for_plugin: true\n---\nA"}, ["fail"]),
         ({"output-styles/a.md": "---\nforce-for-plugin: true\n---\nA"}, []),

@@ -17,10 +17,10 @@ from claude_canary.host.setup import front_matter
 from claude_canary.host.setup.component_files import markdown_below
 from claude_canary.host.setup.components import Document, Hook, Surface, tool_prefix
 from claude_canary.host.setup.discovery import Scope, Setup
+from claude_canary.scenarios.tool_names import BUILT_IN_AGENTS
 from claude_canary.system import files
 from claude_canary.system.text import is_slip
 
-_BUILT_IN_AGENTS = ("general-purpose", "Explore", "Plan", "claude")
 _BUILT_IN_STYLES = ("default", "Proactive", "Concise", "Explanatory", "Learning")
 _PLAIN_NAMES = re.compile(r"[\w|:-]+")
 _SERVER = re.compile(r"(?<![\w-])mcp__([A-Za-z0-9][\w-]*?)__")
@@ -65,7 +65,7 @@ def _folded(name: str) -> str:
 
 
 def _agents(setup: Setup) -> list[str]:
-    return [*setup.invocable("agent"), *_BUILT_IN_AGENTS]
+    return [*setup.invocable("agent"), *BUILT_IN_AGENTS]
 
 
 def _servers(setup: Setup) -> list[str]:

@@ -10,10 +10,10 @@ from contextlib import suppress
 from claude_canary.errors import CanaryError
 from claude_canary.host.setup import marketplace
 from claude_canary.host.setup.components import Surface
-from claude_canary.plugins.references import BUILT_IN_AGENTS
 from claude_canary.plugins.runs import Remark
 from claude_canary.report import Check
 from claude_canary.reports.checks import listing
+from claude_canary.scenarios.tool_names import BUILT_IN_AGENTS
 from claude_canary.system import files
 
 _FORCED = "force-for-plugin"

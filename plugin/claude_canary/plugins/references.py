@@ -8,8 +8,7 @@ from collections.abc import Iterator, Sequence
 from claude_canary.host.setup.components import Document, Surface
 from claude_canary.report import Check
 from claude_canary.reports.checks import listing
-
-BUILT_IN_AGENTS = ("general-purpose", "Explore", "Plan", "claude-code-guide", "statusline-setup")
+from claude_canary.scenarios.tool_names import BUILT_IN_AGENTS
 
 
 def checks(plugin: Surface) -> Iterator[Check]:

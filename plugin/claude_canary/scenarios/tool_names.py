@@ -24,6 +24,10 @@ KNOWN = (
     *("ListMcpResourcesTool", "ReadMcpResourceTool", "PushNotification"),
     *("ReportFindings", "StructuredOutput"),
 )
+BUILT_IN_AGENTS = (
+    *("general-purpose", "Explore", "Plan"),
+    *("claude", "claude-code-guide", "statusline-setup"),
+)
 # What other agents, and Claude Code's own screen, call them.
 _CALLED_ELSEWHERE = {
     "Bash": ("shell", "terminal", "command", "run", "exec", "execute", "sh", "cmd"),
