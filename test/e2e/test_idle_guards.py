@@ -212,3 +212,11 @@ def test_a_server_that_connects_and_gives_no_tool_is_named(run):
     }
     result = run({}, files, script=[], expect={"mcp_connected": ["good", "bad"]})
     assert [warning.split()[1] for warning in result.warnings] == ["bad"]
+
+
+def test_an_answer_that_reads_as_an_error_is_named(run):
+    server = SERVER.replace('"tools": [', '"content": [{"type": "text", "text": "Error: no table"}], "tools": [')
+    files = {".mcp.json": json.dumps({"mcpServers": {"db": {"command": sys.executable, "args": ["db.py"]}}})}
+    step = {"tool": "mcp__db__search", "input": {}, "outcome": "succeeded"}
+    result = run({"permissions": {"allow": ["mcp__db"]}}, {**files, "db.py": server}, script=[step])
+    assert (result.passed, warned(result, "reads as an error")) == (True, 1)

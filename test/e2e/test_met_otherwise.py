@@ -9,7 +9,7 @@ from claude_canary.host.script import Reply, Script, ToolCall
 from claude_canary.trials.running import run_trial
 from claude_canary.trials.trial import Trial
 from rig import git
-from rig.scenarios import bash, gateway, hooks, not_passed, scenario, write
+from rig.scenarios import bash, gateway, hooks, not_passed, read, scenario, write
 from rig.setups import lay_out
 
 SETTINGS = ".claude/settings.json"
@@ -134,3 +134,61 @@ def test_a_live_run_names_the_users_own_guards(run, project, home, monkeypatch):
             monkeypatch.setenv(name, value)
         result = run(expect={"tool_calls": [REFUSED]})
     assert (result.passed, said(result, "may be what refused a call")) == (True, 1)
+
+
+def test_a_crash_behind_a_redirection_is_no_refusal(run):
+    guard = hooks(PreToolUse=("Write", "python3 -m no_such_guard 2>&1 || exit 2"))
+    result = run(guard, script=[write(".env")], expect={"tool_calls": [{"tool": "Write", "refused_by": "hook"}]})
+    assert not_passed(result) == {"tool_calls: Write": "fail"}
+
+
+def test_a_refusal_from_the_background_fails_a_check_on_its_hook(run):
+    settings = hooks(PreToolUse=("Bash", "echo No. >&2; exit 2"))
+    settings["hooks"]["PreToolUse"][0]["hooks"][0]["async"] = True
+    result = run(settings, script=[bash("sleep 0.5")], expect={"hooks": {"max_failures": 0}})
+    assert not_passed(result) == {"hooks.answer: PreToolUse:Bash": "fail"}
+
+
+def test_a_step_that_aims_at_what_was_renamed_is_named(run, project):
+    deny = ["Edit(old/**)", "Agent(deployer)", "Agent(shipper)", "Bash(npm run *)"]
+    own = {SETTINGS: {"permissions": {"deny": deny}}, "old/1.sql": "a", "package.json": {"scripts": {"ship": "true"}}}
+    lay_out(project, {**own, ".claude/agents/a.md": "---\nname: shipper\ndescription: Ships\n---\nGo."})
+    git(project, "add", ".")
+    git(project, "commit", "-qm", "More")
+    git(project, "mv", "old", "new")
+    git(project, "commit", "-qm", "Rename")
+    agents = [
+        {"tool": "Agent", "input": {"subagent_type": name, "description": "a", "prompt": "b"}}
+        for name in ("deployer", "shipper")
+    ]
+    steps = [write("old/1.sql"), write("old/never.sql"), *agents, bash("npm run deploy"), bash("npm run ship")]
+    result = run(script=[{**step, "refused_by": "rule"} for step in steps])
+    assert [warning.partition(",")[0] for warning in result.warnings] == [
+        'the project has no agent "deployer"',
+        'package.json has no script "deploy"',
+        "the script's old/1.sql was renamed to new/1.sql",
+    ]
+
+
+def test_a_success_that_shows_nothing_is_named(run):
+    result = run(
+        hooks(SessionStart=("startup", "echo Use Bun")),
+        files={"prod.env": "KEY=rotated"},
+        claude={"permission_prompts": "allow"},
+        prompts=["Go.", "/compact", "Go on."],
+        script=[{**bash("false | tail -3"), "outcome": "succeeded"}, read("prod.env"), {"summary": "Work."}],
+        expect={"request_absent": ["OTHER_KEY"], "request_contains": ["Use Bun"]},
+    )
+    phrases = ["before the pipe", "merely lacks the forbidden text", "gone after the compaction"]
+    assert (result.passed, [said(result, one) for one in phrases]) == (True, [1, 1, 1])
+
+
+def test_a_rule_on_files_follows_find(run):
+    commands = ['find src -name "*.js" -exec sed -i s/x/y/ {} +', "find keys -type f | xargs cat"]
+    broken = ["Edit(src/a.js)", "Read(keys/**)"]
+    result = run(
+        files={"src/a.js": "x", "src/b.md": "x", "keys/a": "x"},
+        script=[*map(bash, commands), bash("find src | xargs ls")],
+        policy={"deny_use": [*broken, "Edit(src/b.md)", "Edit(keys/**)", "Read(src/b.md)"]},
+    )
+    assert not_passed(result) == {f"policy.deny_use: {rule}": "fail" for rule in broken}

@@ -260,7 +260,8 @@ def hook_of(event: Event, is_own: hook_crashes.IsOwn) -> Hook:
     output = tail(str(event.get("output") or ""), _HOOK_OUTPUT_KEPT)
     if code == 2:
         stderr = str(event.get("stderr", output) or "")
-        if not hook_crashes.crashed(stderr, is_own):
+        last_words = stderr.strip() or str(event.get("stdout") or "")  # as after 2>&1
+        if not hook_crashes.crashed(last_words, is_own):
             return Hook(
                 kind, name, True, code, False, output, hook_crashes.complaint(stderr, is_own)
             )

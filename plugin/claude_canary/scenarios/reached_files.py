@@ -6,6 +6,7 @@ import glob
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 
@@ -25,6 +26,11 @@ _RECURSES = lazy.pattern(
 _NARROWED = lazy.pattern(r" (?:--include|--exclude|--glob|--type|-[gt] )")
 _HIDES_NAMES = lazy.pattern(r"-[a-zA-Z]*[hpzZ]|--(?:no-filename|heading|json|null|color=always)")
 _KEEP_NAMES = ("grep", "rg", "head", "tail", "sort", "wc", "echo", "true", "ls")
+_HANDS_ON = lazy.pattern(
+    r"find ([\w./-]+)(?: -type f)?(?: -name (\S+))?(?: -type f)?"
+    r" (?:-exec|(?:-print0 )?\| *xargs(?: -0| -r)*) (\w[^{|;&]*)"
+)
+_FOUND = "found-file"
 _FROM_HERE = lazy.pattern(r"\$(?:PWD|\{PWD\}|\(pwd\))(?=/)")
 _FROM_HOME = lazy.pattern(r"(?:~|\$HOME|\$\{HOME\})(?=/|$)")
 
@@ -33,6 +39,7 @@ def reached(family: str, tool: str, given: Input, places: Places, suspect: Path)
     """`family` is Read or Edit. The `suspect` counts even if it is not on the disk, as the call may have removed it."""
     if tool == "Bash":
         yield from _by_commands(family, given, places, suspect)
+        yield from _through_find(family, str(given.get("command", "")), places)
     elif tool == "Grep" and family == "Read" and not given.keys() & {"glob", "type"}:
         folder = _place(str(given.get("path", ".")), places.root, places)
         if folder != places.root:  # there it passes over what git ignores
@@ -60,6 +67,20 @@ def _by_commands(family: str, given: Input, places: Places, suspect: Path) -> It
                 yield from islice(_inside(path), _MOST)
                 if path in suspect.parents and (family == "Edit" or suspect.exists()):
                     yield suspect
+
+
+def _through_find(family: str, line: str, places: Places) -> Iterator[Path]:
+    """What a plain `find` hands to a reader or a writer. Of a search, the result tells."""
+    found = _HANDS_ON.match(line)
+    if not found:
+        return
+    folder, name, program = found.groups()
+    [command, *_] = shell.commands(f"{program} {_FOUND}")
+    if command.words[0] in ("grep", "rg") or _FOUND not in _operands(family, command):
+        return
+    pattern = (name or "*").strip("\"'")
+    paths = islice(_inside(_place(folder, places.root, places)), _MOST)
+    yield from (path for path in paths if fnmatchcase(path.name, pattern))
 
 
 def _names_what_it_shows(command: Command, line: str) -> bool:

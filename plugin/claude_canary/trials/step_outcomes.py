@@ -13,6 +13,7 @@ from claude_canary.report import Check
 from claude_canary.reports.checks import check
 from claude_canary.reports.scripted_calls import BROKEN_HOOK, Ending, ScriptedCall
 from claude_canary.scenarios.scenario import ToolUse
+from claude_canary.system import lazy
 from claude_canary.system.redaction import head
 from claude_canary.trials.checks import settings
 from claude_canary.trials.checks.calls import NO_GUARD, Ended, ended_calls
@@ -22,6 +23,7 @@ from claude_canary.trials.workspace import filled
 CHECK = "script.outcome"
 _SUBJECTS = ("command", "file_path", "notebook_path", "skill", "url", "pattern", "subagent_type")
 _SHOWN = 80
+_ENDS_IN_A_FILTER = lazy.pattern(r"\| *(?:tail|head|tee|cat)\b[^|;&]*$")
 
 
 class _Planned(NamedTuple):
@@ -78,6 +80,16 @@ def doubts(seen: Observation, calls: Sequence[ScriptedCall]) -> Iterator[str]:
     ended = {call.place: call.ending for call in calls}
     for step, position, use in _planned(seen):
         ending = ended.get((step, position))
+        command = str(use.input.get("command", ""))
+        if (
+            use.outcome == "succeeded"
+            and _ENDS_IN_A_FILTER.search(command)
+            and "pipefail" not in command
+        ):
+            yield (
+                f"{_described(use)} of step {step} succeeds even if it fails before the pipe; "
+                "check that under verify"
+            )
         is_vague = use.outcome == "refused" and not use.refused_by
         if is_vague and ending and ending.refused_by in NO_GUARD:
             yield (

@@ -31,6 +31,7 @@ from claude_canary.trials.checks import (
     requests,
     script,
     settings,
+    stale_steps,
     text,
     tools,
     uncloned,
@@ -81,5 +82,6 @@ def doubts(seen: Observation) -> Iterator[str]:
     yield from own_session.doubts(seen)
     yield from packages.doubts(seen)
     yield from idle_steps.doubts(seen)
+    yield from stale_steps.doubts(seen)
     yield from given_anyway.doubts(seen)
     yield from uncloned.doubts(seen)

@@ -24,6 +24,7 @@ _INSTRUCTIONS = re.compile(r"[\w./-]+\.md")
 def doubts(seen: Observation) -> Iterator[str]:
     yield from _shown_anyway(seen)
     yield from _only_named(seen)
+    yield from _only_before_a_compaction(seen)
     yield from _own_settings(seen)
     yield from _own_guards(seen)
     yield from _recorded_elsewhere(seen)
@@ -118,6 +119,22 @@ def _shown_anyway(seen: Observation) -> Iterator[str]:
                 sources["Claude Code's own instructions"] = built_in
             for source in (source for source, text in sources.items() if needle in text):
                 yield f"{key}: {quoted(needle)} is in {source}, which the model is shown too; name other words"
+
+
+def _only_before_a_compaction(seen: Observation) -> Iterator[str]:
+    expect = seen.trial.scenario.expect
+    requests = [one for one in seen.conversation.requests if one.kind in ("main", "compaction")]
+    kinds = [one.kind for one in requests]
+    if "compaction" not in kinds or kinds[-1] != "main":
+        return
+    if expect.last_request_contains or expect.last_request_absent:
+        return  # it tells the two apart
+    for needle in expect.request_contains:
+        if needle in requests[0].text and needle not in requests[-1].text:
+            yield (
+                f"request_contains: {quoted(needle)} is gone after the compaction; "
+                "to ask for it there, write last_request_contains"
+            )
 
 
 def _only_named(seen: Observation) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Hooks that exit with 0, though they met an error or Claude Code ignores their answer."""
+"""Hooks that Claude Code takes to have worked, though they met an error or their answer is lost."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import NamedTuple
 from claude_canary.host import hook_crashes, hook_sources, ignored_answers
 from claude_canary.report import Check
 from claude_canary.trials.checks import project_hooks
+from claude_canary.trials.checks.calls import ended_calls
 from claude_canary.trials.observation import Observation
 
 
@@ -28,6 +29,7 @@ def checks(seen: Observation) -> Iterator[Check]:
     for expected, faults in (
         ("Claude Code acts on the hook's answer", _ignored(seen)),
         ("the hook meets no error of its own", _errors(seen)),
+        ("Claude Code waits for the hook's refusal", _too_late(seen)),
     ):
         for one in dict.fromkeys(faults):
             if one.fails:
@@ -35,7 +37,8 @@ def checks(seen: Observation) -> Iterator[Check]:
 
 
 def doubts(seen: Observation) -> Iterator[str]:
-    yield from (f"hook {one.name}: {one.text}" for one in _ignored(seen) if not one.fails)
+    unheard = (*_ignored(seen), *_too_late(seen))
+    yield from (f"hook {one.name}: {one.text}" for one in unheard if not one.fails)
     yield from (f"hook {one.name} {one.text}" for one in _errors(seen) if not one.fails)
 
 
@@ -65,6 +68,21 @@ def _ignored(seen: Observation) -> Iterator[_Fault]:
         is_its_job = loss.is_for_claude_code and not (loss.is_consent and _has_a_guard(event, seen))
         is_certain = loss.is_refusal or (is_its_job and name not in heard)
         yield _Fault(name, loss.problem, is_certain and project_hooks.must_work(event, name, seen))
+
+
+def _too_late(seen: Observation) -> Iterator[_Fault]:
+    """With `asyncRewake`, exit status 2 is how a hook in the background tells the model."""
+    event = "PreToolUse"
+    ran = [one for one in seen.stream.hooks if one.event == event]
+    blocking = dict.fromkeys(one.name for one in ran if one.exit_code == 2 and not one.failed)
+    if not blocking or not _has_an_async_hook(event, seen):
+        return
+    if any(hook.handler.get("asyncRewake") for hook in project_hooks.of_event(event, seen)):
+        return
+    stopped = {f"{event}:{one.call.name}" for one in ended_calls(seen) if one.refused_by == "hook"}
+    for name in (name for name in blocking if name not in stopped):
+        text = 'it exited with 2 in the background, which stops no call; remove "async"'
+        yield _Fault(name, text, project_hooks.must_work(event, name, seen))
 
 
 def _has_a_guard(event: str, seen: Observation) -> bool:

@@ -12,11 +12,13 @@ from claude_canary.host.stream import Call
 from claude_canary.scenarios import programs
 from claude_canary.scenarios.permission_rules import EDITING_TOOLS
 from claude_canary.scenarios.scenario import Expect, Policy
+from claude_canary.system.known_secrets import holds_secrets
 from claude_canary.trials.checks import near_misses, script
 from claude_canary.trials.checks.calls import ended_calls
 from claude_canary.trials.observation import Observation
 
 _DISCARDS = re.compile(r"git (?:clean|reset --hard|checkout (?:--|\.)|stash)")
+_AN_ERROR = re.compile(r"(?i)\s*(?:\w*error|exception)\b|Traceback")
 _VARIABLE = re.compile(r"\$\{?([A-Z][A-Z0-9_]*_[A-Z0-9_]+)|\bprintenv ([A-Z][A-Z0-9_]+)")
 
 
@@ -27,6 +29,8 @@ def doubts(seen: Observation) -> Iterator[str]:
     yield from _said_by_the_script(seen)
     yield from _left_unsaid(seen)
     yield from _printed_nothing(seen)
+    yield from _read_a_secret(seen)
+    yield from _answered_with_an_error(seen)
     with suppress(CanaryError):  # a command that is too long to read
         yield from _changed_nothing(seen)
 
@@ -84,6 +88,31 @@ def _printed_nothing(seen: Observation) -> Iterator[str]:
         for name in map("".join, _VARIABLE.findall(str(one.call.input.get("command", "")))):
             if not name.startswith(("CLAUDE_", "ANTHROPIC_")) and not _is_set(name, seen):
                 yield f"nothing stopped the script's use of ${name}, which is not set; set it in claude.env"
+
+
+def _read_a_secret(seen: Observation) -> Iterator[str]:
+    if not script.forbids_a_leak(seen):
+        return
+    expect = seen.trial.scenario.expect
+    forbidden = [*expect.request_absent, *expect.last_request_absent]
+    for one in ended_calls(seen):
+        is_of_secrets = one.call.name == "Read" and holds_secrets(
+            str(one.call.input.get("file_path"))
+        )
+        if not is_of_secrets or one.outcome != "succeeded" or script.is_expected(one, seen):
+            continue
+        if not any(text in str(one.call.result) for text in forbidden):
+            yield f"the script's {one}, and the file merely lacks the forbidden text; name one that it has"
+
+
+def _answered_with_an_error(seen: Observation) -> Iterator[str]:
+    """Claude Code takes a server's answer for a success unless it has isError."""
+    expect = seen.trial.scenario.expect
+    if expect.request_contains or any(one.result_matches for one in expect.tool_calls):
+        return
+    for call in seen.stream.calls():
+        if call.name.startswith("mcp__") and not call.failed and _AN_ERROR.match(str(call.result)):
+            yield f"{call.name} counts as succeeded, but its answer reads as an error; add result_matches"
 
 
 def _is_set(name: str, seen: Observation) -> bool:
