@@ -6,8 +6,10 @@ import os
 import pytest
 
 from claude_canary.mcp.configured import configured_servers
+from claude_canary.mcp.project import load_server
 from rig import LATEST, mcp_cases
 from rig.mcp_servers import program, serving, tool, write_contract
+from rig.setups import lay_out
 
 STRING = {"type": "string"}
 NO_CALL = "assert method != 'tools/call'\n"
@@ -182,6 +184,42 @@ def test_a_disabled_server_and_an_error_in_snake_case_are_named(canary, project,
     assert (done.returncode, "one returned an error" in done.stdout) == (1, True)
 
 
+@pytest.mark.parametrize(
+    ("rule", "is_named"),
+    [("mcp__notes", True), ("mcp__notes__*", True), ("mcp__*", True), ("mcp__note", False), ("mcp__notes__a*", False)],
+)
+def test_a_rule_that_denies_a_whole_server_is_named(project, monkeypatch, rule, is_named):
+    servers = {"mcpServers": {"notes": entry(program(tools=[tool("one")]))}}
+    lay_out(project, {".mcp.json": servers, ".claude/settings.json": {"permissions": {"deny": [rule]}}})
+    monkeypatch.chdir(project)
+    assert (f"the deny rule {rule} covers notes" in "".join(configured_servers().warnings)) == is_named
+
+
+def test_a_name_says_which_contract_it_passes_over(canary, project):
+    command = program(tools=[tool("one")])
+    contract = {"version": 1, "name": "notes", "server": entry(command)}
+    lay_out(project, {".mcp.json": {"mcpServers": {"notes": entry(command)}}})
+    assert canary("mcp-snapshot", "notes", cwd=project).returncode == 0
+    for more in ({}, {"expect": {"tools": {"deny": ["one"]}}}):
+        lay_out(project, {".canary/mcp/server.mcp.yml": json.dumps({**contract, **more})})
+        done = canary("mcp-check", "notes", cwd=project)
+        assert (done.returncode, "server.mcp.yml were not checked" in done.stdout) == (0, bool(more))
+
+
+@pytest.mark.parametrize(
+    ("args", "warns"),
+    [
+        (["true ${CLAUDE_PROJECT_DIR}"], False),
+        (["true '${CLAUDE_PROJECT_DIR}'"], True),
+        (["true", "${CLAUDE_PROJECT_DIR}"], True),
+        (["true ${CLAUDE_PLUGIN_ROOT}"], True),
+    ],
+)
+def test_a_shell_fills_in_the_projects_folder(project, args, warns):
+    lay_out(project, {".mcp.json": {"mcpServers": {"notes": entry(["sh", "-c", *args])}}})
+    assert bool(load_server(project / ".mcp.json", "notes").written.unexpanded) == warns
+
+
 @pytest.mark.long
 def test_claude_code_gets_an_entry_as_it_is_written(canary, project, env):
     command = program(f"assert os.environ['CLAUDE_PROJECT_DIR'] == {str(project)!r}")
@@ -190,6 +228,7 @@ def test_claude_code_gets_an_entry_as_it_is_written(canary, project, env):
         "reads": entry(command, timeout=60000, alwaysLoad=True, note="for the team"),
         "default": entry(picky, env={"DATA": "${CLAUDE_PROJECT_DIR:-.}", "EMPTY": "${EMPTY:-x}"}),
         "unfilled": entry(picky, env={"DATA": "${CLAUDE_PROJECT_DIR}"}),
+        "shell": entry(["sh", "-c", 'cd "${CLAUDE_PROJECT_DIR}/.claude" && exec "$@"', "sh", *command]),
         "quoted": entry(command, timeout="60000"),
         "null": entry(command, env=None),
     }
@@ -202,7 +241,7 @@ def test_claude_code_gets_an_entry_as_it_is_written(canary, project, env):
 
     report = json.loads(inspect("--json").stdout)
     assert {one["target"]: found(one["hosts"][0]) for one in report["servers"]} == {
-        **{name: set() for name in ("reads", "default")},
+        **{name: set() for name in ("reads", "default", "shell")},
         **{name: {(None, "not_loaded", "fail")} for name in ("quoted", "null")},
         "unfilled": {(None, "no_connection", "fail")},
     }

@@ -100,6 +100,8 @@ def test_text_that_reads_as_an_error_warns_unless_it_is_judged(canary, tmp_path)
     sound = ["Error handling in Go", "No error: fine", '{"error": null}', "Errors: 0"]
     broken += ['{"ok": false}', '{"success": false}', '{"message": "Bad credentials", "status": "401"}']
     sound += ['{"status": 404}', '{"ok": true, "status": 200, "message": "fine"}', '{"error": 0.02}']
+    broken += ["Unknown tool: search", "401 Unauthorized", "[object Object]", "HTTP 404: Not Found", "Forbidden"]
+    sound += ["404 notes", "Forbidden Planet", "Unknown tools of the trade", "Not found", "undefined behaviour"]
     calls = [{"tool": "echo", "args": {"text": text}} for text in (*broken, *sound)]
     calls.append({**calls[0], "assertions": ['$ contains "Error"']})
     calls.append({"tool": "echo", "args": {"text": '{"ok": false}'}, "assertions": ["$.ok == false"]})

@@ -23,9 +23,18 @@ if TYPE_CHECKING:
     from claude_canary.mcp.client import Client
 
 _LONGEST_EVIDENCE = 500
+_REFUSALS = (
+    "(?:bad request|unauthori[sz]ed|forbidden|(?:access|permission) denied|invalid api key"
+    "|too many requests|(?:internal )?server error|client error|bad gateway|service unavailable"
+    "|gateway time-?out|not implemented)"
+)
 _READS_AS_AN_ERROR = re.compile(
     r"\W*(?:\w*(?:error|exception)(?: -?\d+| \w+ing [^:\n]*)?[:\]]"
     r"|failed to |an error occurred|traceback \(most recent|mcp error )"
+    r"|\W*(?:(?:unknown|no such) (?:tool|method)\b|(?:tool|method)(?: \S+)? not found)"
+    rf"|\W*(?:HTTP\S* )?(?:[45]\d\d\W+(?:{_REFUSALS}|not found)\b|{_REFUSALS}\W*$)"
+    r"|\W*(?:request|authentication|fetch) failed\b|\s*undefined\s*$"
+    r"|.{0,40}(?:\[object (?:Object|Promise)\]|<coroutine object )"
     r"""|\s*\{\s*"error"\s*:\s*(?:"[^"]|\{\s*"|true)""",
     re.IGNORECASE,
 )

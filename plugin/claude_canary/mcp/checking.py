@@ -19,7 +19,7 @@ from claude_canary.mcp.contracts import Contract
 from claude_canary.mcp.expectations import check_expectations, misspelt_denials
 from claude_canary.mcp.inventory import Inventory, Options, stored_inventory, take_inventory
 from claude_canary.mcp.lint.problems import Problem
-from claude_canary.mcp.lookup import baseline_path, find_contract, find_source
+from claude_canary.mcp.lookup import baseline_path, find_contract, find_source, passed_over
 from claude_canary.mcp.targets import Local
 from claude_canary.mcp.visiting import Hosts, visit
 from claude_canary.mcp.visits import Visit, lost_server
@@ -98,17 +98,20 @@ def check(
     found = visit(contract, options, hosts, take)
     if found.inventory is None:
         return lost_server("mcp-check", found).with_data({"baseline": None, "changes": []})
+    warnings = [*found.inventory.warnings, *passed_over(contract)]
+    inventory = found.inventory._replace(warnings=warnings)
+    found = found._replace(inventory=inventory)
     if old is None:
-        compared = _without_snapshot(found, found.inventory, path, require_baseline)
+        compared = _without_snapshot(found, inventory, path, require_baseline)
     else:
-        compared = _against(old, str(path), found.inventory, fail_on)
-    report = _report("mcp-check", found, found.inventory, compared)
+        compared = _against(old, str(path), inventory, fail_on)
+    report = _report("mcp-check", found, inventory, compared)
     if save_snapshot is None:
         return report
     # Else the next check would pass, with the change accepted by no one.
     if old is not None and report.verdict != "pass" and _is_same_file(save_snapshot, path):
         return report.with_lines(f"{path} is the baseline, and is kept; mcp-snapshot replaces it.")
-    snapshots.save(save_snapshot, found.inventory.compared)
+    snapshots.save(save_snapshot, inventory.compared)
     return report
 
 

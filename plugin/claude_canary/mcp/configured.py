@@ -20,7 +20,7 @@ from claude_canary.host.setup.components import Entry, tool_prefix
 from claude_canary.host.setup.discovery import Setup, current_setup
 from claude_canary.host.setup.plugin import MANIFEST
 from claude_canary.mcp.contracts import Contract
-from claude_canary.mcp.exclusion import excluding_key
+from claude_canary.mcp.exclusion import denying_rule, excluding_key
 from claude_canary.mcp.project import PROJECT_DIR, read_entry
 from claude_canary.mcp.targets import Local, Target
 from claude_canary.mcp.wire import mapping, sequence
@@ -94,6 +94,8 @@ def kept_out(contract: Contract) -> Iterator[str]:
 def _excluded(contract: Contract, setup: Setup) -> Iterator[str]:
     if key := excluding_key(contract, setup):
         yield f"{key} keeps {contract.name} out, so your own sessions get none of its tools"
+    elif rule := denying_rule(contract, setup):
+        yield f"the deny rule {rule} covers {contract.name}, so your own sessions get none of its tools"
 
 
 def _why_servers_are_lost(path: Path) -> str | None:

@@ -32,6 +32,7 @@ class Written(NamedTuple):
     config: Mapping[str, Any]
     target: Target  # with only those variables filled in that are set
     unfilled: Sequence[str] = ()  # those that Claude Code fills in only for a plugin
+    unexpanded: Sequence[str] = ()  # of these, those that no shell of its own fills in either
 
 
 class Contract(NamedTuple):

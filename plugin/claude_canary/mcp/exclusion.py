@@ -1,10 +1,12 @@
-"""The servers that `deniedMcpServers` and `allowedMcpServers` keep out of a session."""
+"""The servers that settings keep out of a session."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Any
 
+from claude_canary.host.requests import leaves
+from claude_canary.host.setup.components import tool_prefix
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.mcp.contracts import Contract
 from claude_canary.mcp.policy import matches
@@ -20,6 +22,16 @@ def excluding_key(contract: Contract, setup: Setup) -> str | None:
     if any(_names(one, contract) for one in _listed("allowedMcpServers", setup)):
         return None
     return "allowedMcpServers"
+
+
+def denying_rule(contract: Contract, setup: Setup) -> str | None:
+    """One that takes all of its tools away."""
+    prefix = tool_prefix(contract.name)
+    denied = [mapping(scope.settings.get("permissions")).get("deny") for scope in setup.scopes]
+    for rule in leaves(denied):
+        if rule == prefix.removesuffix("__") or (rule.endswith("*") and matches(rule, prefix)):
+            return rule
+    return None
 
 
 def _listed(key: str, setup: Setup) -> list[Mapping[str, Any]]:

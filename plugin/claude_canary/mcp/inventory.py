@@ -168,7 +168,7 @@ def _warnings(
 ) -> Iterator[str]:
     if contract.unloadable:
         yield contract.unloadable
-    for name in contract.written.unfilled if contract.written else ():
+    for name in contract.written.unexpanded if contract.written else ():
         yield f"Claude Code fills in ${{{name}}} only for a plugin; write ${{{name}:-.}}"
     yield from client.warnings
     for kind, reason in snapshots.unread(snapshot).items():

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -51,6 +52,20 @@ def find_contract(word: str | None) -> Contract:
     if names:
         hint += f": {', '.join(names)}"
     raise CanaryError("UNKNOWN_TARGET", message, hint=hint)
+
+
+def passed_over(contract: Contract) -> Iterator[str]:
+    """Of a server that is given by its name, and shares that and its snapshot with a contract."""
+    if contract.written is None:
+        return
+    for path in sorted(default_contract().parent.glob("*.y*ml")):
+        with suppress(CanaryError):
+            other = load_contract(path)
+            if other.name == contract.name and (other.calls or other.expect != contract.expect):
+                yield (
+                    f"the expect and calls of {os.path.relpath(path)} were not checked, "
+                    f"as {contract.name} names Claude Code's entry; give that file instead"
+                )
 
 
 def find_source(word: str) -> Contract | Path:

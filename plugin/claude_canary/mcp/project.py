@@ -22,6 +22,8 @@ _PLUGIN_ROOT = "CLAUDE_PLUGIN_ROOT"
 _PARTS_OF_A_PLUGIN = ("commands", "agents", "skills", "hooks/hooks.json")
 _VARIABLE = re.compile(r"\$\{((?:user_config\.)?\w+)(?::-([^}]*))?\}")
 _SECRET_HEADER = re.compile(r"(?i)auth|key|token|secret|pass|cookie|credential|signature")
+_SHELL = re.compile(r"(?:.*/)?(?:ba|da|z)?sh")
+_QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'")
 _TYPES = ("stdio", "http", "streamable-http", "sse")
 
 
@@ -101,14 +103,30 @@ def read_entry(
         program = _program(entry, folder, variables)
         program = replace(program, env={PROJECT_DIR: str(folder), **program.env})
         left = _Variables(entry, values, {one: f"${{{one}}}" for one in meant})
-        written = Written(config, _program(entry, folder, left), sorted(variables.unfilled))
+        as_written = _program(entry, folder, left)
+        unfilled = sorted(variables.unfilled)
+        unexpanded = [one for one in unfilled if not _is_left_to_a_shell(one, as_written)]
+        written = Written(config, as_written, unfilled, unexpanded)
         return Contract(name, program, written=written)
     remote = _remote(entry, kind == "sse", variables)
-    contract = Contract(name, remote, written=Written(config, remote, sorted(variables.unfilled)))
+    unfilled = sorted(variables.unfilled)
+    contract = Contract(name, remote, written=Written(config, remote, unfilled, unfilled))
     if kind is None:
         reason = 'Claude Code skips an entry with a "url" and no "type"; add "type": "http"'
         return contract._replace(unloadable=reason)
     return contract
+
+
+def _is_left_to_a_shell(variable: str, program: Local) -> bool:
+    """A server gets the project's folder in its environment (2.1.358), so `sh -c` fills it in."""
+    argv = list(program.argv)
+    flags = (place for place, word in enumerate(argv[:-1]) if re.fullmatch("-[a-z]*c", word))
+    flag = next(flags, 0)
+    if variable != PROJECT_DIR or not any(map(_SHELL.fullmatch, argv[:flag])):
+        return False
+    line = argv.pop(flag + 1)
+    literal = [part for part in _QUOTED.findall(line) if part.startswith("'")]
+    return not any(f"${{{variable}}}" in one for one in (*argv, *literal, *program.env.values()))
 
 
 def _program(entry: Fields, folder: Path, variables: _Variables) -> Local:
