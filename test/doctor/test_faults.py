@@ -465,7 +465,7 @@ def test_names_that_lead_nowhere(project):
         settings = {"hooks": hooks, "agent": spelt["reviewer"], "outputStyle": spelt["Terse"], "_sandbox": {}}
         settings["disabledMcpjsonServers"] = [spelt["prod-db"], "elsewhere"]
         settings["permissions"] = {spelt["defaultMode"]: "plan"}
-        inline = f"!`./src/{spelt['status.sh']}` !`./later/on.sh`"
+        inline = f"!`./src/{spelt['status.sh']}` !`./later/on.sh || true`"
         files = {
             ".claude/settings.json": settings,
             ".mcp.json": {"mcpServers": {"prod-db": {"command": "true"}}},

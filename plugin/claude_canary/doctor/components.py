@@ -17,6 +17,7 @@ from claude_canary.doctor import (
     paths,
     permissions,
     servers,
+    unloaded,
 )
 from claude_canary.doctor.findings import Level, Remark, Section, remarks
 from claude_canary.doctor.machine import FoundClaude
@@ -77,6 +78,7 @@ def examine(
         found += passed_over.examine(plugin, plugin, setup.project)
     found += names.examine(setup)
     found += paths.examine(setup.project)
+    found += unloaded.examine(setup)
     of_servers = servers.examine(setup, everyone, executable)
     found += of_servers.findings
     plugins = [plugin.surface for plugin in setup.plugins]

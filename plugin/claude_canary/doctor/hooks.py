@@ -11,6 +11,7 @@ from claude_canary.doctor.commands import Surroundings
 from claude_canary.doctor.findings import Lack, Level, Remark, remarks
 from claude_canary.doctor.owners import Owner
 from claude_canary.formats.fields import did_you_mean
+from claude_canary.guards.hooks import script_text
 from claude_canary.guards.reading.asking import Reading
 from claude_canary.guards.reading.hook_files import HookFile
 from claude_canary.guards.unread import EVENTS
@@ -39,6 +40,7 @@ _OCCASIONS = {
     "PostCompact": ("manual", "auto"),
     "Setup": ("init", "maintenance"),
 }
+_READS_ITS_INPUT = re.compile(r"""tool_?[nN]ame|[."'](?:command|source|trigger|reason)\b""")
 _FIELD_TYPES = {"if": str, "async": bool, "once": bool, "statusMessage": str, "args": list}
 _TYPE_NAMES = {str: "a text", bool: "true or false", list: "a list"}
 
@@ -52,6 +54,7 @@ def examine(hook: Hook, owner: Owner, reading: Reading, setup: Setup) -> list[Re
     lacks = list(_of_event(hook, beside, reading))
     lacks += of_matcher(hook, beside)
     lacks += names.of_matcher(hook, setup)
+    lacks += _of_inner_matcher(hook, around)
     if malformed := list(_of_shape(hook)):
         lacks += [_with_consequence(lack, hook, reading) for lack in malformed]
     elif hook.type != "command" or hook.handler.get("shell") == "powershell":
@@ -76,6 +79,25 @@ def of_matcher(hook: Hook, beside: Sequence[Hook]) -> list[Lack]:
     level: Level = "fail" if matchers.misses_its_tool(hook, beside) else "warning"
     lacks = [Lack(level, *mistake) for mistake in matchers.mistakes(hook)]
     return [*lacks, *_of_occasions(hook, beside)]
+
+
+def _of_inner_matcher(hook: Hook, around: Surroundings) -> Iterator[Lack]:
+    """It does no harm where something else picks the calls."""
+    inner = hook.handler.get("matcher")
+    is_matched = hook.event in (*hook_names.OF_A_TOOL, *_OCCASIONS)
+    if not (inner and is_matched) or inner in ("*", ".*", hook.matcher):
+        return
+    texts = [hook.command_line]
+    for command in variables.simple_commands(hook):
+        scripts = filter(os.path.isfile, commands.scripts_of(command.words, around))
+        texts += map(script_text, scripts)
+    may_pick = hook.condition or any(map(_READS_ITS_INPUT.search, texts))
+    fix = 'move it up, beside "hooks"'
+    if hook.matcher not in ("", "*", ".*"):
+        yield Lack("warning", 'the "matcher" in its handler is not read', fix)
+    else:
+        detail = f'the "matcher" in its handler is not read, so it runs at every {hook.event}'
+        yield Lack("warning" if may_pick else "fail", detail, fix)
 
 
 def _of_occasions(hook: Hook, beside: Sequence[Hook]) -> Iterator[Lack]:

@@ -17,6 +17,8 @@ _ANY = re.compile(r"\$\{?([A-Za-z_]\w*)")
 _LIKE_A_VARIABLE = re.compile(r"[A-Z]+(?:_[A-Z\d]+)+|HOME|PATH|PWD|USER|TOKEN")
 _GIVES_A_SHELL_LINE = re.compile(r"-[a-z]*c|/c|-Command|(?:.*/)?(?:ssh|wsl(?:\.exe)?)")
 _JOINED = re.compile(r"(--?[A-Za-z][\w-]*|@[\w.-]+/[\w.@-]+) +\S")
+# A first argument that goes on after a script or a subcommand.
+_WHOLE_LINE = re.compile(r"(\S+\.(?:py|[cm]?[jt]s)|run|exec) +(?:-|[\w.]+(?: |$))")
 _TAKES_OPTIONS = re.compile(r"(?i)-.*(?:args?|opts?|options?|flags?)|-[a-z]*c|--")
 _OF_OTHER_PROGRAMS = {
     **dict.fromkeys(("environment", "envs", "Env", "ENV"), "env"),
@@ -70,11 +72,14 @@ def of_project_folder(config: Mapping[str, Any]) -> Iterator[Lack]:
 def of_arguments(argv: Sequence[str]) -> Iterator[Lack]:
     """For a program that is started without a shell."""
     for position, (previous, word) in enumerate(zip(argv, argv[1:])):
+        is_first = position == 0 and _STARTERS.fullmatch(os.path.basename(previous))
         joined = _JOINED.match(word)
+        if is_first and not joined:
+            joined = _WHOLE_LINE.match(word)
         if not joined or _TAKES_OPTIONS.fullmatch(previous) or joined[1] == "-c":
             continue
         level: Level = "warning"
-        if position == 0 and _STARTERS.fullmatch(os.path.basename(previous)):
+        if is_first:
             level = "fail"
         elif joined[1] == "-m":  # a message
             continue

@@ -68,7 +68,7 @@ def of_text(document: Document, plugin: Surface | None, project: Path) -> Iterat
     for line in inline_commands(document):
         yield from subcommands.of_line(line, project, knows_the_project=plugin is None)
         if plugin is None:
-            yield from paths.of_line(line, project)
+            yield from paths.of_line(line, project, document.path.is_relative_to(project))
 
 
 def of_plugin(plugin: Surface) -> Iterator[tuple[Path, Lack]]:

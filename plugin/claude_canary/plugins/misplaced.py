@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from claude_canary.host.setup import repeated_keys
+from claude_canary.host.setup import repeated_keys, strays
 from claude_canary.host.setup.component_files import Reader
 from claude_canary.host.setup.components import Document, Entry, Hook, Surface
 from claude_canary.report import Check
@@ -16,8 +16,6 @@ from claude_canary.system.text import is_slip
 _BESIDE_THE_MANIFEST = ("commands", "agents", "skills", "hooks")
 _PLACES_OF_HOOKS = ("hooks.json", ".claude-plugin/hooks.json", "hooks/*.json", "hook/hooks.json")
 _PLACES_OF_SERVERS = ("mcp.json", ".claude-plugin/mcp.json", ".claude-plugin/.mcp.json")
-_PLACES_OF_SKILLS = ("skill/*/SKILL.md", "skills/*/*/SKILL.md")
-_NOTES = {"README.md", "CLAUDE.md"}
 _FILES_READ = ("hooks/hooks.json", ".mcp.json", ".lsp.json")
 
 
@@ -73,7 +71,9 @@ def _left_out(plugin: Surface) -> Iterator[str]:
         if key not in plugin.manifest or (is_shared and key in _entry(plugin)):
             continue
         paths = sorted((plugin.root / key).rglob("*.md"))
-        paths = [path for path in paths if path.resolve() not in loaded and path.name not in _NOTES]
+        paths = [
+            path for path in paths if path.resolve() not in loaded and path.name not in strays.NOTES
+        ]
         if paths:
             names = listing(_spelt(path, plugin) for path in paths)
             yield f'not loaded, as "{key}" in the manifest takes the place of {key}/: {names}'
@@ -90,7 +90,7 @@ def _strays(plugin: Surface) -> Iterator[tuple[str, str]]:
     if not plugin.mcp_servers:
         places.update(dict.fromkeys(_PLACES_OF_SERVERS, ".mcp.json"))
     if not plugin.documents or "skills" not in {**plugin.manifest, **_entry(plugin)}:
-        places.update(dict.fromkeys(_PLACES_OF_SKILLS, "skills/NAME/SKILL.md"))
+        places.update(dict.fromkeys(strays.PLACES_OF_SKILLS, "skills/NAME/SKILL.md"))
     if not _has_components(plugin):  # else these are the author's own
         places.update({f".claude/{name}": f"{name}/" for name in ("commands", "agents", "skills")})
     for pattern, home in places.items():
@@ -98,18 +98,14 @@ def _strays(plugin: Surface) -> Iterator[tuple[str, str]]:
             if (
                 path != plugin.root / home
                 and not _is_read(path, plugin)
-                and not _is_in_a_skill(path)
+                and not strays.is_in_a_skill(path)
             ):
                 yield _spelt(path, plugin), f"move it to {home}"
 
 
 def _in_the_singular(plugin: Surface) -> Iterator[tuple[str, str]]:
-    for kind in ("command", "agent"):
-        folder = plugin.root / kind
-        names = {path.name for path in folder.glob("*.md")} - _NOTES
-        names -= {one.path.name for one in plugin.documents if one.kind == kind}
-        if names:
-            yield f"{kind}/{min(names)}", f"move it to {kind}s/"
+    for kind, paths in strays.in_the_singular(plugin):
+        yield _spelt(paths[0], plugin), f"move it to {kind}s/"
 
 
 def _misspelt_keys(plugin: Surface) -> Iterator[tuple[str, str, bool]]:
@@ -133,10 +129,6 @@ def _misspelt_keys(plugin: Surface) -> Iterator[tuple[str, str, bool]]:
 
 def _entry(plugin: Surface) -> Mapping[str, object]:
     return plugin.offer.entry if plugin.offer else {}
-
-
-def _is_in_a_skill(path: Path) -> bool:
-    return path.name == "SKILL.md" and (path.parent.parent / "SKILL.md").exists()
 
 
 def _has_components(plugin: Surface) -> bool:

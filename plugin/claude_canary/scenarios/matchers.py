@@ -13,6 +13,9 @@ from claude_canary.system.text import is_slip
 
 _LONGEST_MATCHER = 300
 _NAMES = re.compile(r"[\w|]+")
+# Whole names too for 2.1.358, and a regular expression for 2.1.113.
+_NEWER_NAMES = re.compile(r"[\w|, -]+")
+_SERVER_ALONE = re.compile(r"mcp__(?:(?!__).)*(?:__)?")
 
 
 def mistakes(hook: Hook) -> Iterator[Mistake]:
@@ -33,6 +36,10 @@ def mistakes(hook: Hook) -> Iterator[Mistake]:
     elif _NAMES.fullmatch(hook.matcher):
         for name in hook.matcher.split("|"):
             yield from _of_tool(name)
+    elif _NEWER_NAMES.fullmatch(hook.matcher):
+        for name in filter(_SERVER_ALONE.fullmatch, re.split(r" *[|,] *", hook.matcher)):
+            problem = f"its matcher {name} matches no tool in recent releases"
+            yield Mistake(problem, f"write {_start_of_tools(name)}.*")
 
 
 def misses_its_tool(hook: Hook, beside: Sequence[Hook]) -> bool:
@@ -45,7 +52,12 @@ def misses_its_tool(hook: Hook, beside: Sequence[Hook]) -> bool:
     if not all(_NAMES.fullmatch(one.matcher) for one in twins):
         return False
     named = {name for one in (hook, *twins) for name in one.matcher.split("|")}
-    meant = {_meant(name) for name in hook.matcher.split("|") if any(_of_tool(name))}
+    servers = set(filter(_SERVER_ALONE.fullmatch, named))
+    for server in servers.intersection(hook.matcher.split("|")):
+        if not any(name.startswith(_start_of_tools(server)) for name in named - servers):
+            return True
+    wrong = set(hook.matcher.split("|")) - servers
+    meant = {_meant(name) for name in wrong if any(_of_tool(name))}
     return bool(meant - named - {""})
 
 
@@ -66,6 +78,10 @@ def _translated(matcher: str) -> str | None:
         return None
 
 
+def _start_of_tools(server: str) -> str:
+    return server.removesuffix("__") + "__"
+
+
 def _meant(name: str) -> str:
     [meant] = tool_names.alternatives(name)
     if meant != name:
@@ -75,6 +91,8 @@ def _meant(name: str) -> str:
 
 def _of_tool(name: str) -> Iterator[Mistake]:
     """A name that is near none that Canary knows may be a newer tool's."""
+    if _SERVER_ALONE.fullmatch(name):  # as in a permission rule
+        yield Mistake(f"its matcher {name} matches no tool", f"write {_start_of_tools(name)}.*")
     if not name or name in tool_names.KNOWN or "mcp" in name.lower():
         return
     if meant := _meant(name):
