@@ -1,6 +1,7 @@
 """compare, pr-check, experiment and gateway-matrix on the real Claude Code."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -137,6 +138,74 @@ def test_pr_check_fails_a_hook_and_a_server_that_the_change_keeps_and_breaks(run
     assert failed() == {}
     write_files(project, {**with_matcher("read|edit"), "server.sh": "exit 1"})
     assert failed().items() >= {"candidate.hooks: PostToolUse": "fail", "candidate.servers: db": "fail"}.items()
+
+
+def commit_all(project):
+    git(project, "add", "--all")
+    git(project, "commit", "-qm", "Change")
+
+
+def test_pr_check_fails_only_what_a_change_keeps_and_no_longer_loads(run, project, claude):
+    def document(name):
+        return f"---\nname: {name}\ndescription: Does {name}\n---\nThe text of {name}.\n"
+
+    imported = ("moved", "followed", "deleted", "personal", "demanded", "ruled")
+    files = {f"docs/{name}.md": f"The rule about {name} things.\n" for name in imported}
+    imports = "".join(f"See @{path}.\n" for path in files)
+    files |= {f".claude/agents/{name}.md": document(name) for name in ("nameless", "dropped", "filed")}
+    files |= {f".claude/skills/{name}/SKILL.md": document(name) for name in ("lower", "hidden")}
+    files |= {".claude/commands/ship.md": document("ship"), "db/1.sql": "one", "keys/a": "two"}
+    settings = {"permissions": {"deny": ["Edit(db/**)", "Read(keys/**)", "Read(safe/**)"]}}
+    write_files(project, {**files, "CLAUDE.md": imports, ".claude/settings.json": json.dumps(settings)})
+    write_scenario(project / BASIC, script=[])
+    commit_all(project)
+    for old, new in {
+        "docs/moved.md": "docs/away.md",
+        "docs/followed.md": "docs/along.md",
+        "docs/personal.md": "docs/personal.example.md",
+        "docs/demanded.md": "src/CLAUDE.md",
+        "docs/ruled.md": ".claude/rules/ruled.md",
+        ".claude/agents/filed.md": ".claude/agents/team/other.md",
+        ".claude/commands/ship.md": ".claude/skills/ship/SKILL.md",
+        ".claude/skills/lower/SKILL.md": ".claude/skills/lower.md",
+        "db/1.sql": "schema/1.sql",
+        "keys/a": "safe/a",
+    }.items():
+        write_files(project, {new: files[old]})
+        (project / old).unlink()
+    git(project, "rm", "-q", "docs/deleted.md", ".claude/agents/dropped.md")
+    edits = {
+        "CLAUDE.md": imports.replace("followed", "along"),
+        ".gitignore": "docs/personal.md",
+        ".claude/agents/nameless.md": document("nameless").replace("name: nameless\n", ""),
+        ".claude/skills/hidden/SKILL.md": document("hidden").replace("name:", "user-invocable: false\nname:"),
+    }
+    write_files(project, edits)
+    commit_all(project)
+    done = run("pr-check", "-e", claude, "--base", "HEAD~")
+    assert done.returncode == 1
+    failed = re.findall(r"FAIL candidate\.loads: (.*)", done.stdout)
+    assert failed == ["the agent nameless", "/lower", "docs/moved.md"]
+    [gone] = re.findall(r"warning: only the baseline loads (.*)", done.stdout)
+    assert "the agent dropped" in gone and "docs/deleted.md" in gone
+    assert not re.search("ship|filed|followed|ruled", gone)
+    assert re.findall(r"out of the rule (\S+), .*: (.*)", done.stdout) == [("Edit(db/**)", "schema/1.sql")]
+
+
+@pytest.mark.long
+def test_a_stored_baseline_fails_a_server_only_if_its_script_is_gone(run, project, claude):
+    servers = {"mcpServers": {"db": {"command": "sh", "args": ["./server.sh", "db", "search"]}}}
+    write_files(project, {".mcp.json": json.dumps(servers), "server.sh": stand_ins.SCRIPTS[stand_ins.SERVER]})
+    write_scenario(project / BASIC, script=[])
+    commit_all(project)
+    assert run("baseline", "update", "-e", claude).returncode == 0
+    write_files(project, {"server.sh": "echo There is no login here. >&2; exit 1"})
+    commit_all(project)
+    assert run("baseline", "check", "-e", claude).returncode == 0
+    git(project, "mv", "server.sh", "other.sh")
+    commit_all(project)
+    done = run("baseline", "check", "-e", claude)
+    assert (done.returncode, "as server.sh is gone" in done.stdout) == (1, True)
 
 
 def test_an_experiment_interleaves_whole_configurations(run, project, claude, home):

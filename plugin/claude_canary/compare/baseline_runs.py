@@ -6,9 +6,11 @@ import os
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from claude_canary.compare import baselines, running
+from claude_canary.compare import baselines, broken_parts, running, unexercised
+from claude_canary.compare.comparison import MoreChecks
 from claude_canary.compare.differences import differences
 from claude_canary.compare.report import Side, comparison_report, figures
 from claude_canary.compare.thresholds import is_threshold
@@ -20,7 +22,7 @@ from claude_canary.reports.store import results_folder, slug, stamp
 from claude_canary.scenarios.loading import load_scenario
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.scenarios.writing import scenario_hash
-from claude_canary.system import files
+from claude_canary.system import files, git
 from claude_canary.trials.runner import Runner
 
 _IMPORTED = (
@@ -54,9 +56,9 @@ def check(
     if dry_run:
         return running.plan(runner, scenario, [str(known.path)], runs)
     stored = Side(str(known.path), known.runs, paid_now=False)
-    report = comparison_report(
-        "baseline-check", scenario, stored, Side("this run", _run(runner, scenario, runs))
-    )
+    current = Side("this run", _run(runner, scenario, runs))
+    since = _checks_of_the_change(runner, scenario, known)
+    report = comparison_report("baseline-check", scenario, stored, current, since)
     [comparison] = report.results
     if known.imported and any(
         is_threshold(each.id) and each.verdict != "pass" for each in comparison.checks
@@ -66,6 +68,20 @@ def check(
         {"baselinePath": str(known.path.absolute())}
     )
     return running.store(runner, report, scenario, page=True)
+
+
+def _checks_of_the_change(
+    runner: Runner, scenario: Scenario, known: baselines.Baseline
+) -> MoreChecks | None:
+    made_at = known.runs[0].git_commit
+    if runner.repository and runner.commit and made_at:
+        with suppress(CanaryError):  # that commit was not fetched, or was squashed
+            start = git.commit(runner.repository, made_at)
+            change = unexercised.change_between(
+                runner.repository, start, runner.commit, runner.dirty
+            )
+            return partial(broken_parts.without_their_scripts, scenario, change)
+    return None
 
 
 def propose(

@@ -14,9 +14,11 @@ from claude_canary.report import Check
 from claude_canary.reports.runs import RunResult
 from claude_canary.scenarios import hook_names, tool_names
 from claude_canary.scenarios.scenario import Scenario
-from claude_canary.suites.named_scripts import SERVERS, SETTINGS
+from claude_canary.suites.named_scripts import SERVERS, SETTINGS, commands_in
+from claude_canary.system import git
 
 _NAMES = re.compile(r"[\w|]+")
+_PROJECT_PATH = re.compile(r"(?m)^(?:\$\{CLAUDE_PROJECT_DIR[^}]*\}/)?([\w./-]+)$")
 
 
 def checks(
@@ -78,10 +80,41 @@ def _of_servers(
     for name, entry in _entries(change.after[SERVERS]).items():
         if entry != before.get(name) or not (edited := change.run_by(entry)):
             continue
-        if _statuses(name, baseline) == {"connected"} and _statuses(name, candidate) == {"failed"}:
-            expected = f"the MCP server {name} connects, as in the baseline"
-            actual = f"it failed to start, after the change to {', '.join(edited)}"
-            yield Check(f"candidate.servers: {name}", "fail", expected, actual)
+        if _no_longer_starts(name, baseline, candidate):
+            yield _dead_server(name, f"after the change to {', '.join(edited)}")
+
+
+def without_their_scripts(
+    scenario: Scenario,
+    change: Change,
+    baseline: Sequence[RunResult],
+    candidate: Sequence[RunResult],
+) -> Iterator[Check]:
+    """For a baseline from another machine, where an edited server may only lack a login here."""
+    if SERVERS in map(posixpath.normpath, scenario.files):
+        return
+    for name, entry in _entries(change.after[SERVERS]).items():
+        commands = "\n".join(commands_in(entry))
+        named = {posixpath.normpath(one) for one in _PROJECT_PATH.findall(commands)}
+        gone = [
+            path
+            for path in sorted(named.intersection(change.paths))
+            if not (change.repository / path).exists()
+            and not git.is_ignored(change.repository, path)
+        ]
+        if gone and _no_longer_starts(name, baseline, candidate):
+            yield _dead_server(name, f"as {', '.join(gone)} is gone")
+
+
+def _no_longer_starts(
+    name: str, baseline: Sequence[RunResult], candidate: Sequence[RunResult]
+) -> bool:
+    return _statuses(name, baseline) == {"connected"} and _statuses(name, candidate) == {"failed"}
+
+
+def _dead_server(name: str, cause: str) -> Check:
+    expected = f"the MCP server {name} connects, as in the baseline"
+    return Check(f"candidate.servers: {name}", "fail", expected, f"it failed to start, {cause}")
 
 
 def _entries(configuration: dict[str, Any]) -> dict[str, Any]:

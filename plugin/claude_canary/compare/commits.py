@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from claude_canary.compare import broken_parts, ineffective, running, unexercised
+from claude_canary.compare import (
+    broken_parts,
+    ineffective,
+    lost_documents,
+    running,
+    unexercised,
+    unguarded,
+)
 from claude_canary.compare.running import Contender
 from claude_canary.errors import CanaryError
-from claude_canary.report import Report
+from claude_canary.report import Check, Report
 from claude_canary.reports.checks import listing
 from claude_canary.reports.runs import RunResult
 from claude_canary.scenarios.scenario import Scenario
 from claude_canary.suites import named_scripts
 from claude_canary.system import files, git
+from claude_canary.trials.observation import Observation
 from claude_canary.trials.runner import Runner
 from claude_canary.trials.trial import Trial
 
@@ -64,6 +72,7 @@ def check_change(
     change = unexercised.change_between(repository, start, head_commit, runner.dirty)
     notes += unexercised.replaced(scenario, change)
     notes += ineffective.warnings(scenario, change)
+    notes += unguarded.warnings(change)
 
     trial = runner.trial(scenario)
     baseline = Contender(f"{base} ({start[:12]})", trial._replace(ref=start, dirty=False))
@@ -78,13 +87,26 @@ def check_change(
         )
 
     ran: list[RunResult] = []
+    loaded: dict[str | None, list[lost_documents.Loaded]] = {"baseline": [], "candidate": []}
+    losses: list[lost_documents.Loss] = []
+
+    def note(seen: Observation) -> list[Check]:
+        if seen.stream.init:
+            with suppress(CanaryError, OSError):  # too many files, or unreadable ones
+                loaded[seen.trial.label].append(lost_documents.loaded_in(seen))
+        return []
 
     def run(trial: Trial) -> RunResult:
-        ran.append(runner.run(trial))
+        ran.append(runner.run(trial, note))
         return ran[-1]
 
-    broken = partial(broken_parts.checks, scenario, change)
+    def broken(before: Sequence[RunResult], after: Sequence[RunResult]) -> Iterator[Check]:
+        losses.extend(lost_documents.between(change, loaded["baseline"], loaded["candidate"]))
+        yield from broken_parts.checks(scenario, change, before, after)
+        yield from lost_documents.checks(losses)
+
     report = running.run_both(runner, "pr-check", baseline, candidate, runs, run, broken)
+    notes += lost_documents.warnings(losses)
     if report.passed:
         notes += unexercised.never_reached(scenario, change, ran)
     if head_commit == runner.commit and not runner.dirty:

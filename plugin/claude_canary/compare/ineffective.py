@@ -16,7 +16,7 @@ from claude_canary.suites.named_scripts import SETTINGS
 _INSTRUCTIONS = re.compile(
     r"(?:.*/)?(?:(?:CLAUDE|CLAUDE\.local|AGENTS)\.md|\.claude/(?:rules|output-styles)/.+\.md)"
 )
-_IMPORTING = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGENTS.md")
+IMPORTING = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGENTS.md")
 _MODEL = "model"
 _MODEL_VARIABLE = "env.ANTHROPIC_MODEL"
 _MODE = "permissions.defaultMode"
@@ -52,7 +52,7 @@ def _instructions(change: Change) -> list[str]:
     top = change.repository.resolve()
     imported = {
         os.path.relpath(path, top).replace(os.sep, "/")
-        for path in with_imports(top / name for name in _IMPORTING)
+        for path in with_imports(top / name for name in IMPORTING)
     }
     return sorted(
         path for path in change.paths if _INSTRUCTIONS.fullmatch(path) or path in imported

@@ -35,6 +35,7 @@ class Change(NamedTuple):
     before: Mapping[str, Any]  # each of the settings files and .mcp.json
     after: Mapping[str, Any]
     written: Mapping[str, bytes] = MappingProxyType({})  # the settings after it, as they read
+    moves: Mapping[str, str] = MappingProxyType({})  # each renamed file's new path, by its old one
 
     def run_by(self, configuration: Any) -> list[str]:
         return named_scripts.among(self.paths, configuration, self.repository)
@@ -51,7 +52,10 @@ def change_between(repository: Path, start: str, end: str, dirty: bool) -> Chang
         written = settings_in(repository)
         paths.update(uncommitted(repository))
         after = {name: files.json_object(repository / name) for name in names}
-    return Change(repository, paths, before, after, written)
+    renames = ("--name-status", "--find-renames", "--diff-filter=R", "--no-relative")
+    ends = [start] if dirty else [start, end]
+    words = git.paths(repository, "diff", *renames, *ends, "--")
+    return Change(repository, paths, before, after, written, dict(zip(words[1::3], words[2::3])))
 
 
 def settings_in(folder: Path) -> dict[str, bytes]:
@@ -139,7 +143,7 @@ def _may_have_run(hook: Hook, tools: Collection[str], runs: Sequence[RunResult])
 def _of_rules(before: Any, after: Any, tools: Collection[str]) -> Iterator[str]:
     """They are not quoted, as an approved command may hold a secret."""
     for kind in ("deny", "ask"):
-        for rule in sorted(_rules(before, kind) ^ _rules(after, kind)):
+        for rule in sorted(rules_in(before, kind) ^ rules_in(after, kind)):
             tool = rule.partition("(")[0]
             ways = [tool]
             if tool in FILE_TOOLS:
@@ -163,7 +167,7 @@ def hooks_in(settings: Mapping[str, Any]) -> list[Hook]:
     return list(Reader().hooks(settings.get("hooks"), Path()))
 
 
-def _rules(settings: Mapping[str, Any], kind: str) -> set[str]:
+def rules_in(settings: Mapping[str, Any], kind: str) -> set[str]:
     permissions = Reader().mapping(settings.get("permissions"), Path(), "permissions")
     return set(leaves(permissions.get(kind)))
 

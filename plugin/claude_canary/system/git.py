@@ -120,6 +120,11 @@ def ignored(repository: Path, *pathspecs: str) -> list[str]:
     )
 
 
+def is_ignored(repository: Path, path: str) -> bool:
+    """Whether or not it is there."""
+    return not _run(repository, ["check-ignore", "--quiet", "--no-index", "--", path]).returncode
+
+
 def content(repository: Path, revision: str, path: str) -> bytes | None:
     done = _run(repository, ["cat-file", "blob", f"{revision}:{path}"])
     if done.returncode:
