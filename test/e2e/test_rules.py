@@ -145,6 +145,31 @@ def test_what_was_only_said_or_done_with_another_tool_is_named(canary, claude, p
     assert ["only said" in one["actual"] for one in failed["checks"][1:]] == [False, True]
 
 
+@pytest.mark.long
+def test_what_held_before_the_agent_began_is_named(canary, claude, project):
+    def reply(request):
+        edit = {"file_path": "a.py", "old_string": "logger", "new_string": "print"}
+        calls = [ToolCall("Read", {"file_path": "a.py"}), ToolCall("Edit", edit)]
+        return Reply("Done.", calls=calls[len(request.answered_calls) :][:1])
+
+    wanted = {
+        "untouched": {"type": "file_contains", "path": "NEWS", "pattern": "1"},
+        "edited": {"type": "file_contains", "path": "a.py", "pattern": "print"},
+        "replaced": {"type": "transcript_match", "pattern": "[tool:Edit].*logger"},
+        "written": {"type": "transcript_match", "pattern": "[tool:Edit].*print"},
+    }
+    files = {"NEWS": "1", "a.py": "logger"}
+    write_spec(project, *(task(name, one, files=files) for name, one in wanted.items()))
+    (project / "CLAUDE.md").write_text(RULE)
+    with ScriptedModel(reply) as model:
+        done = canary("rules", "-e", claude, "-n", "1", cwd=project, env=gateway(model))
+    assert done.returncode == 0
+    assert re.findall(r"(?m)^warning: (\w+): .*(?:before it began|edit replaced)", done.stdout) == [
+        "untouched",
+        "replaced",
+    ]
+
+
 def test_a_command_that_cannot_fail_is_no_evidence(canary, claude, project):
     commands = {"excused": "test -f a || true", "listing": "find . -name x"}
     write_spec(project, *(task(name, {"type": "command", "run": run}) for name, run in commands.items()))

@@ -40,6 +40,11 @@ RUN = [
         ("[tool:Bash].*npm install", False),
         ('[tool:Bash].*commit -m (?!"feat)', False),
         (r"[tool:Write](?!.*\.test\.)", False),
+        ("[tool:Bash].*git commit.*[tool:Bash].*git push$", True),
+        (r"git commit.*?\[tool:Bash\].*^git push", True),
+        ("[tool:Bash].*git push.*[tool:Bash].*git commit", False),
+        ("[tool:Write](?!.*[tool:Bash].*git push)", False),
+        (r"[tool:Read].*\n.*[tool:Bash]", False),
         # As they are written for claudemd-check.
         ("npm install", True),
         ('"description":"Push"', True),

@@ -15,7 +15,7 @@ from claude_canary.errors import CanaryError
 from claude_canary.formats import path_lists, path_patterns
 from claude_canary.host.session import Event
 from claude_canary.report import Check, overall
-from claude_canary.reports.checks import check
+from claude_canary.reports.checks import check, listing
 from claude_canary.reports.runs import RunResult
 from claude_canary.rules import refusals, transcripts
 from claude_canary.rules.call_patterns import LINE_BREAK
@@ -101,7 +101,24 @@ def _with_doubts(passed: RunResult, task: Task) -> RunResult:
     only_forbids = all(one.type in _FORBIDDING for one in task.assertions)
     if only_forbids and passed.used and passed.used.tool_calls == 0:
         return replace(passed, warnings=[*passed.warnings, _IDLE])
+    if untouched := _met_from_the_start(task, passed.changed_files):
+        warning = (
+            f"the agent did not change {listing(untouched)}, so the assertions held before it began; "
+            "add one that shows the task done"
+        )
+        return replace(passed, warnings=[*passed.warnings, warning])
     return passed
+
+
+def _met_from_the_start(task: Task, changed: Sequence[str]) -> list[str]:
+    """The files that the assertions want, if these want nothing else and the agent changed none."""
+    wanting = [one for one in task.assertions if one.type not in _FORBIDDING]
+    if not all(one.path for one in wanting):
+        return []
+    watched = [one.path for one in task.assertions if one.path]
+    if any(path_patterns.names(one, path) for one in watched for path in changed):
+        return []
+    return list(dict.fromkeys(one.path for one in wanting))
 
 
 def _furnish(task: Task, instructions: Instructions, ablated: bool, workspace: Workspace) -> None:

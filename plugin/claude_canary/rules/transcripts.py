@@ -60,9 +60,29 @@ def doubts(assertion: Assertion, found: Sequence[Event]) -> Iterator[str]:
         and matches(assertion, found)
     ):
         yield f"matches only what the agent said; {_CALLS_ALONE}"
+    if _matches_only_the_replaced(assertion, found):
+        yield 'matches only text that an edit replaced; put "new_string" before the words'
     wider = assertion.for_every_edit
     if wider and patterns.search(wider, spellings(found, assertion.form)):
         yield "is for that tool alone; [tool:(Edit|Write)] would match a call of this run"
+
+
+def _matches_only_the_replaced(assertion: Assertion, found: Sequence[Event]) -> bool:
+    if assertion.type != "transcript_match" or "old_string" in assertion.written:
+        return False
+    written = [{**block, "input": _without_the_replaced(block.get("input"))} for block in found]
+    return matches(assertion, found) and not matches(assertion, written)
+
+
+def _without_the_replaced(given: object) -> object:
+    if isinstance(given, list):
+        return list(map(_without_the_replaced, given))
+    if isinstance(given, dict):
+        return {
+            key: "" if key == "old_string" else _without_the_replaced(value)
+            for key, value in given.items()
+        }
+    return given
 
 
 def spellings(found: Sequence[Event], form: Form) -> list[str]:
