@@ -610,6 +610,12 @@ def test_a_success_that_proves_nothing_is_named(tmp_path):
         "sh -c 'echo 2 passed; exit 1' | grep passed": "before its pipe",
         "echo '=== 1 failed, 2 passed in 1s ==='": 'printed "1 failed, 2 passed',
         "echo 'no-such; true' > a.sh; sh a.sh": "not found",
+        "echo 'Assertion failed: sum' >&2": 'printed "Assertion failed',
+        "echo 'FAIL: 2 checks failed'": 'printed "FAIL: 2',
+        "echo 'not ok 2 - sum'": 'printed "not ok',
+        "echo 'TOKEN not set, skipping'": "may have checked nothing",
+        "echo 'Skipped: no API_KEY'": "may have checked nothing",
+        "printf 'set -e\\nfalse | tee log' > a.sh; sh a.sh": "tee hides a failure of false",
         "echo 'Ran 0 tests in 0.000s' >&2": "tested nothing",
         "echo FIXME > a; ! grep '(TODO|FIXME)' a": "with -E",
         "echo 'a  b' > a; if cat a | grep -q 'a[ ]+b'; then exit 1; fi": "with -E",
@@ -651,6 +657,10 @@ def test_a_success_that_proves_nothing_is_named(tmp_path):
     }
     assert [text for text, words in named.items() if words not in doubts(text, tmp_path)] == []
     sound = [
+        "echo '# FAIL:  0'; echo 'FAILED=0'; echo 'not ok 2 # TODO'; echo 'FAILED as expected'",
+        "echo 'NOTE: no changes, skipping'; echo 'PORT not set, using 80'",
+        "printf 'set -e\\necho a | tee log' > a.sh; sh a.sh",
+        "printf 'set -eo pipefail\\nls | tee log' > a.sh; bash a.sh",
         "touch a; test -f a && sh a; true",
         "test -f a && rm a; test -f .env && . ./.env; sh -c :; test -f log && cat log; true",
         "if [ -f a ]; then sh a; fi; sh -c :",

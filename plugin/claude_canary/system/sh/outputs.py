@@ -25,6 +25,15 @@ _FAILED = re.compile(
     r"^(?:|Tests?(?: Suites| Files)?:? +|\d+ \w+, )[1-9]\d* (?:fail(?:ed|ing|ures?))\b"
     r"|^[#ℹ] fail [1-9]|^FAILED \(|^--- FAIL: |^test result: FAILED"
 )
+# A script's own words, which a test of a failure may print too.
+_SAYS_IT_FAILED = re.compile(
+    r"^Assertion failed(?::|$)|^not ok \d+(?!.*# (?i:todo|skip))"
+    r"|^\W{0,3}FAIL(?:ED|URE)?\b(?!\W*(?:0|none)\b)(?!.*(?i:expected\)|as expected))"
+)
+_WAS_NOT_SET = re.compile(
+    r"(?=.*\b(?i:skip(?:ping|ped)?)\b).*(?:\b(?i:no|missing) \$?[A-Z][A-Z\d_]{3,}\b"
+    r"|\b[A-Z][A-Z\d_]{2,} (?:is )?(?:not (?:set|defined|configured)|unset|missing|empty)\b)"
+)
 _NOT_FOUND = re.compile(r"^\S+: (?:line )?\d+: \S+: (?:command )?not found$")
 _COULD_NOT_WORK = re.compile(
     r"^(?:cat|e?grep|head|tail|wc|find|sed|sort|jq|diff): .*(?:No such file or directory|Is a directory)$"
@@ -131,7 +140,8 @@ def _if_certain(is_certain: bool, text: str) -> Weight:
 
 def _of_lost_failures(text: str, plain: Sequence[str], ends: Sequence[str]) -> Iterator[str]:
     if not _MAY_MEAN_A_FAILURE.search(text):
-        for line in [one for one in ends if _FAILED.search(one) or _NOT_FOUND.match(one)][:1]:
+        signs = (_FAILED, _NOT_FOUND, _SAYS_IT_FAILED)
+        for line in [one for sign in signs for one in filter(sign.search, ends)][:1]:
             yield f'printed "{line}" and succeeded; have its script pass that on, as with set -e'
         trace = _STACK_TRACE.search(plain[-1])
         if trace and not any(map(_SOME_TEST.search, plain)):  # a passing test may log one
@@ -153,6 +163,8 @@ def _of_lost_failures(text: str, plain: Sequence[str], ends: Sequence[str]) -> I
 def _of_no_test(text: str, plain: Sequence[str], ends: Sequence[str]) -> Iterator[Doubt]:
     if any(_SOME_TEST.search(_ALL_SKIPPED.sub("", output)) for output in plain):
         return
+    if unset := next(filter(_WAS_NOT_SET.match, ends), None):
+        yield Doubt(f'printed "{unset}", so it may have checked nothing; set what it needs')
     is_whole = all(len(output) < _SURELY_WHOLE for output in plain)
     wants_tests = is_whole and _speaks_for_all(text, "\n".join(plain))
     if empty := next(filter(_NO_TEST.search, ends), None):

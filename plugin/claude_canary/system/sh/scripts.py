@@ -60,6 +60,8 @@ def _of_a_script(name: str, folder: Path, failed: str) -> Iterator[Doubt]:
     except CanaryError:
         return
     if not _loses_failures(source):
+        if program := _hidden_by_tee(source):
+            yield Doubt(f"runs {name}, where tee hides a failure of {program}; add set -o pipefail")
         return
     doubt = f"runs {name}, which goes on after a failure; start that with set -e"
     if failed and not (outputs.may_mean_a_failure(source) or _RETRIES.search(source)):
@@ -83,6 +85,17 @@ def _loses_failures(source: str) -> bool:
         return False
     statements = syntax.parse(source) or ()
     return statuses.hides_all_but_the_last([one for one in statements if _is_work(one)])
+
+
+def _hidden_by_tee(source: str) -> str:
+    if re.search(r"(?im)pipefail|pipestatus|^\s*(?:source|\.) |\bgrep\b", source):
+        return ""  # with grep, it may judge the log
+    for statement in syntax.parse(source) or ():
+        is_logged = not statement.joiners and statuses.program(statement.last) == "tee"
+        program = statuses.program(statement.first)
+        if is_logged and program not in ("tee", "echo", "printf", "cat", "date"):
+            return program
+    return ""
 
 
 def _is_work(statement: Statement) -> bool:
