@@ -345,3 +345,17 @@ def test_an_affects_that_names_a_part_of_a_plugin_is_heeded(project, monkeypatch
         put(project / "skills" / name / "SKILL.md")
     commit(project)
     assert selected("--changed", "skills/a/SKILL.md") == ["a"]
+
+
+def test_a_change_to_the_settings_selects_the_scripted_scenarios_of_other_setup(project, monkeypatch):
+    watched = {"own": ".claude/settings.json", "rules": ".claude/rules/**", "server": "server.py", "docs": "docs/**"}
+    scenarios = {name: {**PASSING, "affects": [path]} for name, path in watched.items()}
+    write_suite(project, scenarios)
+    for path in (".claude/rules/a.md", "server.py", "docs/a.md"):
+        put(project / path)
+    put(project / ".mcp.json", json.dumps({"mcpServers": {"a": {"command": "python3", "args": ["server.py"]}}}))
+    commit(project)
+    put(project / ".claude/settings.json", '{"claudeMdExcludes": ["**/*.md"]}')
+    commit(project)
+    monkeypatch.chdir(project)
+    assert selected("--since", "HEAD~") == ["own", "rules", "server"]

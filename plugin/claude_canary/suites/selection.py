@@ -7,14 +7,16 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import cache
 from itertools import product
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.report import Report
 from claude_canary.reports.checks import listing
-from claude_canary.suites import changes, uses
+from claude_canary.suites import changes, named_scripts, uses
 from claude_canary.suites.suite_file import Member, Suite, Watched, spelt_from
 from claude_canary.system import git
+from claude_canary.system.files import json_object
 from claude_canary.trials.shards import Shard, parse_shard
 
 
@@ -117,9 +119,13 @@ def _beyond_affects(
         for path, used in project.setup_using_changes().items()
     }
     files = changes.every_file(folder)
+    settings = spelt(named_scripts.SETTINGS).intersection(changed)
+    governed = spelt(_governed_by_settings(top, present)) if settings else set()
     reached = {}
     for member in members:
         used = spelt(project.changes_used_by(member.scenario))
+        if _affected(suite, member, governed):
+            used |= settings
         used.update(*(edits for path, edits in users.items() if _affected(suite, member, [path])))
         for inside in map(spelt, project.folders_used_by(member.scenario)):
             if not _affected(suite, member, inside - {member.path, suite.path}):
@@ -132,6 +138,13 @@ def _beyond_affects(
         if used := {one for one in used if not any(e.speaks_of(one) for e in member.watched)}:
             reached[member.path] = used
     return users, reached
+
+
+def _governed_by_settings(top: Path, present: Collection[str]) -> list[str]:
+    """A setting can turn off any other setup, as `claudeMdExcludes` does."""
+    setup = [path for path in present if _SETUP.fullmatch(path) or path.endswith("/CLAUDE.md")]
+    servers = json_object(top / named_scripts.SERVERS)
+    return [*setup, *named_scripts.among(present, servers, top)]
 
 
 def _covers_but_for_a_slip(entry: Watched, path: str) -> bool:
