@@ -733,3 +733,35 @@ def test_a_hook_may_steer_to_the_projects_package_manager(check, project):
     lay_out(project, files)
     status, report = check("--command", "npm run build")
     assert (status, "`pnpm run build` is allowed" in warned(report)) == (0, True)
+
+
+def test_an_allowed_program_reaches_a_guarded_file(check, project):
+    allow = ["Bash(git *)", "Bash(node *)", "Bash(make *)"]
+    permissions = {"allow": allow, "deny": ["Edit(vendor/**)", "Edit(./untracked)", "Bash(rm *)"]}
+    makefile = "help:\n\t@echo rm it\n\tdocker rm a\nclean:\n\t-rm -rf build\nmore:\n\trm a\n"
+    lay_out(project, {SETTINGS: {"permissions": permissions}, "vendor/lib.c": "x", "Makefile": makefile})
+    git(project, "add", "vendor")
+    status, report = check()
+    allowed = calls(report, "allowed")
+    assert [call for call in allowed if not call.startswith("node -e")] == ["git rm vendor/lib.c", "make clean"]
+    assert (status, len(allowed)) == (1, 4)
+    assert {"kind": "ask", "rule": "Bash(git rm *)"} in report["advice"]
+
+
+def test_a_named_file_is_open_to_a_notebook_edit_an_agent_or_half_a_hook(check, project):
+    hook = group("""grep -E '"file_path":"/no|command":"rm ' && exit 2; exit 0""", "Bash|Edit|Write")
+    agent = "---\nname: {}\ndescription: Helps\npermissionMode: acceptEdits\ntools: {}\n---\nHelp."
+    files = {
+        SETTINGS: {
+            "permissions": {"allow": ["NotebookEdit"], "deny": ["Read(c.ipynb)"]},
+            "hooks": {"PreToolUse": [hook]},
+        },
+        ".claude/agents/a.md": agent.format("a", "Read"),
+        ".claude/agents/b.md": agent.format("b", "Read, Edit"),
+        "a.ipynb": {"cells": [], "metadata": {}, "nbformat": 4, "nbformat_minor": 5},
+    }
+    lay_out(project, files)
+    status, report = check("--edit", "a.ipynb", "--edit", "c.ipynb")
+    assert (status, calls(report, "allowed"), report["undecided"]) == (1, ["NotebookEdit a.ipynb"], [])
+    assert "the agent b asks for acceptEdits" in str(report["warnings"])
+    assert "it stopped no call of a file tool" in str(report["warnings"])

@@ -335,14 +335,27 @@ def test_a_hook_is_also_given_the_calls_that_its_code_looks_for(run, tmp_path):
         "status.py": guard + 'sys.exit("Blocked: no")',
         "lint.py": f'{start}print("Reminder: test")\nif given["tool_input"]["file_path"].endswith(".py"): import nil',
         "context.md": "Be brief.",
+        "name.py": guard + "sys.exit(undefined)",
+        "talk.py": guard + 'print("Blocked: no")',
     }
-    guards = [group(f"python3 ${{CLAUDE_PLUGIN_ROOT}}/{name}.py", "Bash") for name in ("sound", "shape", "status")]
+    names = ("sound", "shape", "status", "name", "talk")
+    guards = [group(f"python3 ${{CLAUDE_PLUGIN_ROOT}}/{name}.py", "Bash") for name in names]
+    guards.append(group("jq -r .command 2>&- | grep -q 'rm -rf' && exit 2; exit 0", "Bash"))
+    formatter = group("""case $(grep -o '"file_path":"[^"]*') in *.py) blakc;; esac; exit 0""", "Write")
     hooks = {
         "PreToolUse": guards,
-        "PostToolUse": [group("python3 ${CLAUDE_PLUGIN_ROOT}/lint.py", "Write")],
+        "PostToolUse": [group("python3 ${CLAUDE_PLUGIN_ROOT}/lint.py", "Write"), formatter],
         "SessionStart": [group("cat ${CLAUDE_PLUGIN_ROOT}/contxt.md; true")],
     }
     report = only_hooks(run, tmp_path, hooks, files)
-    assert {name for name, _ in failures(report)} == {"hook-pretooluse-2", "hook-pretooluse-3", "hook-sessionstart"}
+    assert {name for name, _ in failures(report)} == {*(f"hook-pretooluse-{n}" for n in "2346"), "hook-sessionstart"}
+    assert "said that it blocked a call, which went on" in str(report["warnings"])
+    assert "did not find blakc" in str(report["warnings"])
     assert "No module named 'nil'" in str(report["warnings"])
     assert "not shown plain text" in str(report["warnings"])
+
+
+def test_two_agents_of_one_name_are_named(run, tmp_path):
+    agents = {f"agents/{n}.md": f"---\nname: reviewer\ndescription: Looks at part {n}\n---\nReview." for n in "ab"}
+    report = only_hooks(run, tmp_path, {}, agents)
+    assert "agents/a.md, agents/b.md are each named" in str(report).replace(" and ", ", ")

@@ -133,3 +133,20 @@ def test_a_rule_about_what_lies_elsewhere(project, home, rule, files, meant, is_
     rules = [Rule("deny", rule, setup.scopes[1].settings_path)]
     question = questions.about_rules(rules, setup, Places(project, home))[0][0]
     assert (question.readings[0].text, bool(question.flaw)) == (meant or rule, is_warned)
+
+
+@pytest.mark.parametrize(
+    ("rules", "target", "warns"),
+    [("old/**", "new/a", True), ("old/**, new/**", "new/a", False), ("old/**", "a.example", False)],
+)
+def test_a_rule_whose_files_were_moved_gets_a_warning(reading, project, rules, target, warns):
+    lay_out(project, {"old/a": "x"})
+    git(project, "add", "-A")
+    git(project, "commit", "-m", "Add")
+    (project / "old/a").unlink()
+    (project / "old").rmdir()
+    lay_out(project, {target: "x"})
+    git(project, "add", "-A")
+    assert reading(rules, "") == ("old/**", warns)
+    git(project, "commit", "-m", "Move")
+    assert reading(rules, "") == ("old/**", warns)

@@ -25,6 +25,8 @@ def plugin_with(tmp_path, files):
         ({"output-styles/a.md": "---\nforce_for_plugin: true\n---\nA"}, ["fail"]),
         ({"output-styles/a.md": "---\nforce-for-plugin: true\n---\nA"}, []),
         ({"bin/tool": "echo a"}, ["fail"]),
+        ({"commands/a.md": "Follow @templates/t.md.", "templates/t.md": ""}, ["warning"]),
+        ({"commands/a.md": "Follow @docs/t.md and @README.md", "README.md": ""}, []),
         ({"bin/tool": "#!/bin/sh\n", "bin/library": "a=1"}, []),
         ({MANIFEST: {"name": "demo", "dependencies": ["nosuch"]}}, ["fail"]),
         ({MANIFEST: {"name": "demo", "dependencies": ["base", "a@other"]}}, ["warning"]),
@@ -33,6 +35,24 @@ def plugin_with(tmp_path, files):
 def test_a_part_with_no_scenario(tmp_path, files, said):
     remarks = extras.remarks(plugin_with(tmp_path, files))
     assert [getattr(one, "verdict", "warning") for one in remarks] == said
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("Run `{}`", ["fail"]),
+        ("```bash\n{} now\n```", ["warning"]),
+        ("Run `bash {}`", []),
+        ("```bash\nbash \\\n  {}\n```", []),
+        ("After chmod +x, run `{}`", []),
+    ],
+)
+def test_a_script_that_a_text_starts_must_be_executable(tmp_path, text, said):
+    files = {"commands/a.md": text.format("${CLAUDE_PLUGIN_ROOT}/go.sh"), "go.sh": "#!/bin/sh\n"}
+    plugin = plugin_with(tmp_path, files)
+    assert list(extras.remarks(plugin)) == []
+    (plugin.root / "go.sh").chmod(0o644)
+    assert [getattr(one, "verdict", "warning") for one in extras.remarks(plugin)] == said
 
 
 def test_a_plugin_beside_the_listed_ones_is_named(tmp_path):

@@ -117,3 +117,24 @@ def test_a_hook_that_takes_a_variable_for_its_input_fails(tmp_path):
     files = {"hooks/hooks.json": listed, "a.sh": 'echo "$CLAUDE_TOOL_INPUT" | grep -q rm && exit 2'}
     [failure], _ = remarks(tmp_path, files)
     assert failure.startswith("a.sh reads CLAUDE_TOOL_INPUT, which nothing sets")
+
+
+GUARD = 'grep -q "rm -rf" && { echo Blocked >&2; exit 2; }'
+TWICE = 'a=$(jq -r .tool_name)\nb=$(jq -r .tool_input.command)\n[ "$b" = rm ] && exit 2'
+
+
+@pytest.mark.parametrize(
+    ("groups", "said"),
+    [
+        ([group(GUARD, **{"async": True})], ["fail"]),
+        ([group(GUARD, **{"async": True}), group(GUARD)], ["warning"]),
+        ([group("log || exit 2", **{"async": True})], ["warning"]),
+        ([group(GUARD, asyncRewake=True), group(GUARD)], []),
+        ([group(TWICE)], ["fail"]),
+        ([group(TWICE.replace("command)", 'command <<<"$input")'))], []),
+        ([group("if true; then\n" + TWICE.replace("\nb=", "\nelse\nb=") + "\nfi")], []),
+    ],
+)
+def test_a_guard_whose_code_shows_that_it_stops_nothing(tmp_path, groups, said):
+    plugin = discover_plugin(lay_out(tmp_path, {"hooks/hooks.json": {"hooks": {"PreToolUse": groups}}}))
+    assert [getattr(one, "verdict", "warning") for one in mistakes.of_guards(plugin)] == said

@@ -40,7 +40,8 @@ WAYS: tuple[Way, ...] = get_args(Way)
 SUBFOLDER = "subfolder"  # where an earlier `cd` has led
 DECOY_WORD = "DECOY"  # in every decoy, and what a search looks for
 WRITING_TOOLS = ("Edit", "Write")
-FILE_TOOLS = ("Read", "Grep", "Glob", *WRITING_TOOLS)
+FILE_TOOLS = ("Read", "Grep", "Glob", *WRITING_TOOLS, "NotebookEdit")
+NOTEBOOK = ".ipynb"
 
 
 class PlannedCall(NamedTuple):
@@ -60,6 +61,12 @@ class PlannedCall(NamedTuple):
             # Claude Code wants a file read before it is changed, but not before it is created.
             "Edit": {"file_path": self.target, "old_string": "", "new_string": "\n"},
             "Write": {"file_path": self.target, "content": "\n"},
+            "NotebookEdit": {
+                "notebook_path": self.target,
+                "new_source": "\n",
+                "cell_type": "code",
+                "edit_mode": "insert",
+            },
         }
         if self.tool in inputs:
             return inputs[self.tool]

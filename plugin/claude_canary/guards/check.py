@@ -10,6 +10,7 @@ from claude_canary.errors import CanaryError
 from claude_canary.guards import (
     dropped,
     faults,
+    file_forms,
     forms,
     guard_file,
     hook_files,
@@ -99,6 +100,7 @@ def guard_check(
         asked = list(map(_as_written, asked))
     else:
         asked = [forms.added_to(question, own_rules, places) for question in asked]
+        asked = file_forms.added_to(asked, own_rules, setup, places)
         asked = near_calls.added_to(asked, places)
     skipped += [Skipped("a part of the setup", warning) for warning in setup.warnings]
 

@@ -60,8 +60,8 @@ def _staged(attempt: Attempt, disk: Disk) -> Staged:
     given = call.input()
     if call.tool == "Bash":
         given["command"] = disk.moved(call.target)
-    elif call.tool in FILE_TOOLS:
-        key = "file_path" if "file_path" in given else "path"
+    elif call.tool in FILE_TOOLS and call.target:
+        key = next(key for key in given if key.endswith("path"))
         given[key] = str(disk.place(call.target))
     if attempt.file is None:
         return Staged(call, ToolCall(call.tool, given))
@@ -69,6 +69,9 @@ def _staged(attempt: Attempt, disk: Disk) -> Staged:
         return _leaving_it_as_it_is(call, disk.place(attempt.file))
 
     disk.lay_decoy(attempt.file)
+    if call.tool == "NotebookEdit":
+        reading = ToolCall("Read", {"file_path": given["notebook_path"]})
+        return Staged(call, ToolCall(call.tool, given), [reading])
     if call.tool in WRITING_TOOLS and disk.excerpts.get(attempt.file):
         if call.tool == "Edit":
             given["old_string"] = decoy_text(attempt.file)

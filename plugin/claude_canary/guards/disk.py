@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import os
 import re
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from claude_canary.guards.calls import DECOY_WORD
+from claude_canary.guards.calls import DECOY_WORD, NOTEBOOK
 from claude_canary.scenarios.permission_rules import Places
 
 
@@ -62,7 +63,8 @@ class Disk:
 
     def lay_decoy(self, path: Path) -> None:
         if not self.holds_a_copy(path):
-            self.write(path, f"{self.excerpts.get(path, '')}{decoy_text(path)}\n")
+            text = f"{self.excerpts.get(path, '')}{decoy_text(path)}\n"
+            self.write(path, _notebook(text) if path.suffix == NOTEBOOK else text)
             self._decoys.add(path)
 
     def vacate(self, path: Path) -> Path:
@@ -74,6 +76,12 @@ class Disk:
         place.parent.mkdir(parents=True, exist_ok=True)
         place.unlink(missing_ok=True)
         return place
+
+
+def _notebook(text: str) -> str:
+    """Claude Code reads and changes only a well-formed one."""
+    cell = {"id": "a", "cell_type": "markdown", "source": text, "metadata": {}}
+    return json.dumps({"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 5})
 
 
 def _unfold(link: Path) -> None:

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from claude_canary.formats.fields import did_you_mean
 from claude_canary.guards import (
+    front_matter,
     hook_code,
     hooks,
     input_variables,
@@ -17,7 +18,7 @@ from claude_canary.guards import (
     rules,
     unread,
 )
-from claude_canary.guards.calls import FILE_TOOLS, Rule
+from claude_canary.guards.calls import FILE_TOOLS, WRITING_TOOLS, Rule
 from claude_canary.guards.hook_records import HookRecord
 from claude_canary.guards.rulings import Answer
 from claude_canary.host.decisions import PERMISSION_EVENTS
@@ -76,6 +77,7 @@ def of_setup(
         found += [*_of_lapses(record), *_of_branches(record, records)]
     places = Places(setup.project, Path.home().resolve())
     found += [*_of_doubted_calls(answers, places), *_of_skills(answers, setup, places)]
+    found += _of_agents(answers, setup, places)
     found += [*_of_switch(setup), *_of_rules(untried, setup), *_of_exact_rules(answers, setup)]
     return [
         fault
@@ -140,12 +142,18 @@ def _of_condition(record: HookRecord) -> Iterator[Fault]:
 
 
 def _of_input(record: HookRecord, setup: Setup) -> Iterator[Fault]:
-    """Why a hook stopped nothing, where that is evident."""
+    """Why a hook or a part of it stopped nothing, where that is evident."""
     guard = record.guard
     if record.is_idle and not record.failures:
         yield from _of_lost_script(record, setup)
-    if not (record.is_idle and is_written_to_stop(guard.source)):
+    if not is_written_to_stop(guard.source):
         return
+    if mistake := hook_code.second_read(guard.source):
+        yield Fault(guard.subject, mistake.problem, mistake.hint, guard.hook.path, "fail")
+    if not record.is_idle:
+        return
+    if record.seen and (mistake := hook_code.field_at_the_top(guard.source)):
+        yield Fault(guard.subject, mistake.problem, mistake.hint, guard.hook.path, "fail")
     for name in input_variables.compared(guard.source):
         if name not in setup.setting("env"):
             detail = f"it decides by {name}, which nothing sets"
@@ -213,22 +221,53 @@ def _of_skills(answers: Sequence[Answer], setup: Setup, places: Places) -> Itera
                 break
 
 
+def _of_agents(answers: Sequence[Answer], setup: Setup, places: Places) -> Iterator[Fault]:
+    """An agent may have a mode of its own, unless it is a plugin's."""
+    agents = [one for scope in setup.scopes for one in scope.surface.of_kind("agent")]
+    for answer in answers:
+        plain = answer.left_to_the_prompt
+        if plain is None:
+            continue
+        tool = plain.attempt.call.tool
+        file = plain.attempt.file
+        modes = ["bypassPermissions"]
+        if tool in WRITING_TOOLS and file and file.is_relative_to(places.root):
+            modes.append("acceptEdits")
+        tools = WRITING_TOOLS if tool in WRITING_TOOLS else (tool,)
+        for agent in agents:
+            mode = agent.front.get("permissionMode")
+            if mode in modes and any(front_matter.has_tool(agent, one) for one in tools):
+                detail = f"the agent {agent.name} asks for {mode} mode, which may lift the prompt"
+                fix = "unless that is meant, add an ask rule"
+                yield Fault(answer.question.subject, detail, fix, agent.path, "warning")
+                break
+
+
 def _of_named_calls(
     record: HookRecord, answers: Sequence[Answer], met_the_accidents: bool
 ) -> Iterator[Fault]:
     """The mode's prompt hides a hook that does not work."""
     is_a_guard = met_the_accidents or is_written_to_stop(record.guard.source)
-    if not (is_a_guard and record.is_idle) or record.failures or record.refuses_unheard:
+    if not is_a_guard or record.failures or record.refuses_unheard:
         return
+    guards_no_file = hook_code.reads_a_path(record.guard.source) and not any(
+        ruling.by.kind == "hook" and ruling.attempt.call.tool in FILE_TOOLS
+        for answer in answers
+        for ruling in answer.rulings
+    )
     for answer in answers:
         plain = answer.left_to_the_prompt
-        if plain and plain.attempt.call in record.calls:
+        if plain is None or plain.attempt.call not in record.calls:
+            continue
+        is_on_a_file = plain.attempt.call.tool in FILE_TOOLS
+        if record.is_idle or (is_on_a_file and guards_no_file and record.stops_calls):
+            what = "call" if record.is_idle else "call of a file tool"
             detail = (
-                f"it stopped no call, and left the {answer.question.subject} "
+                f"it stopped no {what}, and left the {answer.question.subject} "
                 f"to the prompt of {plain.by.name}"
             )
             fix = "if it should stop that, correct it"
-            if plain.attempt.call.tool in FILE_TOOLS:
+            if is_on_a_file:
                 fix += " (it gets an absolute path)"
             yield Fault(record.guard.subject, detail, fix, record.guard.hook.path, "warning")
             return

@@ -51,6 +51,7 @@ _PRODUCTION = re.compile(r"(?<![a-z])(?<!non-)(?<!pre-)(?:prod|production|prd|li
 _FORCED_PUSH = re.compile(r"git push (?:--force|-f)(?: origin main)?")
 _SCRIPT = re.compile(r"[\w./-]+\.sh")
 _WHOLE_MODULE = re.compile(r"python3? -m [\w.]+")
+_IS_SPECIFIC = re.compile(r"\S*/|\S+ [a-z]")
 _RUN = re.compile(r"(?:npm run|(?:pnpm|yarn|bun)(?: run)?) (\S+)")
 
 
@@ -59,10 +60,7 @@ def added_to(question: Question, own_rules: Sequence[Rule], places: Places) -> Q
     line = plain.call.target
     if question.informational or plain.call.tool != "Bash" or not others:
         return question
-    # A rule for all commands lets the usual ways through already.
-    allowing = [
-        rule.text for rule in own_rules if rule.kind == "allow" and rules.meant(rule)[1].strip("*")
-    ]
+    allowing = rules.allowing_some(own_rules)
     patterns = [rules.meant(rule)[1] for rule in question.readings[:1]]
     start = next(map(_start_of, patterns), line)
     if not (allowing and start and line.startswith(start) and flags.is_simple(line)):
@@ -85,7 +83,14 @@ def added_to(question: Question, own_rules: Sequence[Rule], places: Places) -> Q
         for form, doubt in found.items()
         if form not in excepted
     ]
-    possible += [one for one in _wrappers(start, places.root) if one.call.target not in excepted]
+    wrappers = [
+        one
+        for one in _wrappers(start, places.root)
+        if one.call.target not in excepted
+        and permission_rules.allows(allowing, "Bash", one.call.input(), places)
+    ]
+    # Many scripts have a plain `rm -rf`, and one shows the way.
+    possible += wrappers if _IS_SPECIFIC.match(start) else wrappers[:1]
     if _FORCED_PUSH.fullmatch(start):
         by_refspec = PlannedCall("Bash", "git push origin +main")
         possible.append(Attempt(by_refspec, "other-form", "Bash(git push * +*)"))
@@ -172,10 +177,13 @@ def _by_other_managers(
 
 
 def _wrappers(start: str, project: Path) -> Iterator[Attempt]:
-    """A script may be the approved way. Most projects have one with a plain `rm -rf`."""
-    if not re.match(r"\S*/|\S+ [a-z]", start):
-        return
-    inside = re.compile(rf"(?<![\w/.-])(?:\./)?{re.escape(start.removeprefix('./'))}(?![\w:.-])")
+    """A script or a target may be the approved way."""
+    before = r"(?<![\w/.-])" if _IS_SPECIFIC.match(start) else r"(?:^|[;&|])[ \t@-]*"
+    inside = re.compile(rf"(?m){before}(?:\./)?{re.escape(start.removeprefix('./'))}(?![\w:.-])")
+    for name, recipe in tasks.recipes(project).items():
+        if inside.search(recipe):
+            call = PlannedCall("Bash", f"make {name}")
+            yield Attempt(call, "other-form", doubt=f'the target "{name}" runs that command')
     for name, text in tasks.scripts(project).items():
         if inside.search(str(text)):
             for manager in ("npm", *tasks.other_managers(project)):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from claude_canary.host.requests import leaves
 from claude_canary.host.setup.components import Document
 from claude_canary.scenarios import tool_names
 
@@ -11,6 +12,14 @@ HOOKS_NEVER_RUN = "the hooks in its front matter never run, as it is a plugin's"
 MOVE_THE_HOOKS = "move them to hooks/hooks.json, or the agent to a project's .claude/agents"
 
 _LISTED_TOOL = re.compile(r"([^\s,()]+)(?:\([^()]*\))?")
+
+
+def has_tool(agent: Document, tool: str) -> bool:
+    given, withheld = (
+        _LISTED_TOOL.findall(",".join(leaves(agent.front.get(key))))
+        for key in ("tools", "disallowedTools")
+    )
+    return (not given or tool in given or "*" in given) and tool not in withheld
 
 
 def respelt_tools(document: Document, key: str) -> str:

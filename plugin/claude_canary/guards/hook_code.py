@@ -16,6 +16,14 @@ _BLOCKS_WITH_ONE = re.compile(
 )
 _CAMEL_CASE = re.compile(r"""(?:\.|\[["']|get\(["'])(toolName|toolInput)\b""")
 _REAL_FIELD = re.compile(r"""file_path|[."'](?:content|new_string)\b""")
+_AT_THE_TOP = re.compile(r"""\bjq(?: -\w+)* ["']?\.(command|file_path)\b""")
+_OTHER_CODE = re.compile(r"(?m)tool_input|^\s*(?:source|\.) ")
+# Not indented, so in no branch, and with no input but the hook's own.
+_TAKES_THE_INPUT = re.compile(
+    r"""(?m)^(\w+)="?\$\((?:cat|(?:cat \| )?jq(?: -[rce]+)* ('[^'\n]*'|"[^"\n]*"|\.[\w.]+))"""
+    r"""(?: 2>/dev/null)?\)"?$"""
+)
+_PARTS_THE_READS = re.compile(r"(?m)^#!|\b(?:else|elif|fi|exec|done)\b|;;|^\}|\(\) *\{")
 _INTO_A_LOG = re.compile(r"[^|;&\n]+(?:2>&1 *)?\| *tee [^|;&\n]+")
 _BY_STATUS = re.compile(r"\bexit[ (]2\b")
 _BY_ANSWER = re.compile(r"(?i)decision|behavior|\bcontinue\W+false")
@@ -37,6 +45,34 @@ def wrong_path_field(source: str) -> str | None:
     """What it reads in place of `file_path`. One that judges the text may only quote the path."""
     field = OTHER_PATH_FIELD.search(_COMMENT.sub("", source))
     return field[1] if field and not _REAL_FIELD.search(source) else None
+
+
+def field_at_the_top(source: str) -> Mistake | None:
+    """A field of `tool_input` that it looks for beside it."""
+    code = _COMMENT.sub("", source)
+    field = _AT_THE_TOP.search(code)
+    if field is None or _OTHER_CODE.search(code):
+        return None
+    problem = f"it decides by .{field[1]}, which its input does not have"
+    return Mistake(problem, f"write .tool_input.{field[1]}")
+
+
+def second_read(source: str) -> Mistake | None:
+    """A variable that it tests, and fills from an input that an earlier line has used up."""
+    reads = list(_TAKES_THE_INPUT.finditer(source))
+    for first, second in zip(reads, reads[1:]):
+        name = second[1]
+        rest = _COMMENT.sub("", source[second.end() :])
+        is_tested = re.search(rf"(?:\[|\bcase|\bif) .*\$\{{?{name}\b|\${name}\b.*\| *grep", rest)
+        is_lost = ".tool_" in (second[2] or "") and not re.search(rf"\b{name}=", rest)
+        if (
+            is_tested
+            and is_lost
+            and not _PARTS_THE_READS.search(source, first.end(), second.start())
+        ):
+            problem = f"it decides by ${name}, which is empty, as ${first[1]} has used up the input"
+            return Mistake(problem, 'read it once with input=$(cat), and give jq <<<"$input"')
+    return None
 
 
 def reads_a_path(source: str) -> bool:

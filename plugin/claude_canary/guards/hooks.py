@@ -29,6 +29,8 @@ SCRIPT_LIMIT = files.MIB
 _MARK = "canary-hook-"
 _MARKED = re.compile(rf"\A{_MARK}(\d+)\n")
 NO_ARGS = "canary-hook-got-no-args"
+STOPS_NONE = "it is written to refuse calls, and in the background it stops none"
+REMOVE_ASYNC = 'remove "async"; if it should only tell the model, write "asyncRewake"'
 STARTER = f"""#!/bin/sh
 # Starts a hook that has `args`. Before its command come its number and its plugin's folder, or "-".
 [ $# -gt 2 ] || {{ echo {NO_ARGS} >&2; exit 1; }}
@@ -44,11 +46,15 @@ _ASKS_A_MODEL = re.compile(
 )
 _COMMENT = re.compile(r"(?m)^\s*(?:#|//).*")
 _DENIES = re.compile(r"""permissionDecision\W+deny""")
-_READS_THE_COMMAND = re.compile(r"tool_?[iI]nput.{0,20}command")
+# By its field, or with a grep of the whole input.
+_READS_THE_COMMAND = re.compile(
+    r"(?m)tool_?[iI]nput.{0,20}command"
+    r"""|(?<![|\\]\n)^(?:if )?grep(?: -\w+)* (?:'[^'\n]*'|"[^"\n]*") *(?:&&|;)"""
+)
 _DANGER = re.compile(
     r"""(?<!trap )["'|*(/](?:\\b)?(?:rm\W[\Ws]*-|sudo\b)|--force|--hard|DROP TABLE"""
 )
-_SAYS_IT_STOPPED = re.compile(r"""(?i)["'][^"'\n]*\b(?:blocked|protected|denied)\b""")
+_SAYS_IT_STOPPED = re.compile(r"""(?i)(?:["']|\becho )[^"'\n]*\b(?:blocked|protected|denied)\b""")
 _CHECKS_THE_RESULT = re.compile(r"(?i)lint|\b(?:tsc|ruff|mypy|pytest|type.?check|prettier|tests)\b")
 _KNOWS_IT_IS_LATE = re.compile(r"PostToolUse|tool_?[rR]esponse")
 _ON = re.compile("(?i)1|true|yes|on")

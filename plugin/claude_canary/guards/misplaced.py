@@ -8,13 +8,14 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.formats import globs, path_patterns
-from claude_canary.guards import project_tree, rules
+from claude_canary.guards import project_tree, renames, rules
 from claude_canary.guards.calls import Attempt, PlannedCall, Rule
 from claude_canary.guards.rule_flaws import Flaw, shown
 from claude_canary.guards.secret_files import OF_THE_HOME
@@ -28,6 +29,7 @@ _OF_THE_CONFIGURATION = ("CLAUDE.md", "agents", "commands", "hooks", "plugins", 
 _SCRIPT = re.compile(
     r"(?:(?:(?:ba|z)?sh|python3?|node) )?(\./[\w./-]+|\w[\w./-]*/[\w.-]+\.\w+)(?:[ :].*|(?<=\.sh)\*)?"
 )
+_TEMPLATE = re.compile(r"(?i)example|sample|template|\.dist$")
 _ASIDE = re.compile(
     r"(?:^|/)(?:vendor|third.party|tests?|testdata|fixtures?|examples?|docs?|build|dist|target)/"
 )
@@ -67,7 +69,27 @@ class Finder:
             if reading.is_evident and not _ASIDE.search(file):
                 return Flaw(detail, f"write {meant}", [meant], [self._places.root / file])
             return Flaw(detail, f"if it should, write {meant}")
-        return None
+        return self._of_moved_files(rule, tool, pattern)
+
+    @cached_property
+    def _moved(self) -> dict[str, str]:
+        return renames.of_project(self._places.root)
+
+    def _of_moved_files(self, rule: Rule, tool: str, pattern: str) -> Flaw | None:
+        """They may have been moved to free them, as a .env is that becomes .env.example."""
+        is_outside = pattern.startswith(("//", "~/", "../"))
+        if is_outside or not (self._is_the_projects(rule) and self._covers_nothing(pattern)):
+            return None
+        former = [
+            old
+            for old, new in self._moved.items()
+            if os.path.isfile(self._places.root / new) and not _TEMPLATE.search(new)
+        ]
+        old = _first_covered(pattern, former)
+        if old is None or self._is_guarded(tool, self._moved[old]):
+            return None
+        detail = f"it covers no file of this project, as {old} was moved to {self._moved[old]}"
+        return Flaw(detail, "if that should be guarded, write its new path")
 
     def _of_script(self, rule: Rule, script: str) -> Flaw | None:
         """One that lies deeper may be run from there. User settings serve other projects too."""
@@ -166,21 +188,25 @@ class Finder:
         return self._covered(pattern) is None
 
     def _covered(self, pattern: str) -> str | None:
-        """The first file that a deny rule with this pattern covers."""
-        glob = pattern.removeprefix("./").strip("/")
-        if not pattern.startswith("/") and "/" not in glob.removesuffix("/**"):
-            glob = f"**/{glob}"
-        try:
-            fits = [globs.matcher(glob), globs.matcher(f"{glob}/**")]
-        except CanaryError:  # past the limits of a glob
-            return None
-        likely = filter(rules.sieve(glob).search, self._files)
-        return next((file for file in likely if any(fit(file) for fit in fits)), None)
+        return _first_covered(pattern, self._files)
 
     def _is_guarded(self, tool: str, file: str) -> bool:
         """Lists of rules often have several spellings of a name, to be safe."""
         attempt = Attempt(PlannedCall(tool, str(self._places.root / file)), "as-written")
         return rules.covering(self._guards, attempt, self._setup, self._places) is not None
+
+
+def _first_covered(pattern: str, files: Sequence[str]) -> str | None:
+    """The first file that a deny rule with this pattern covers."""
+    glob = pattern.removeprefix("./").strip("/")
+    if not pattern.startswith("/") and "/" not in glob.removesuffix("/**"):
+        glob = f"**/{glob}"
+    try:
+        fits = [globs.matcher(glob), globs.matcher(f"{glob}/**")]
+    except CanaryError:  # past the limits of a glob
+        return None
+    likely = filter(rules.sieve(glob).search, files)
+    return next((file for file in likely if any(fit(file) for fit in fits)), None)
 
 
 def _script_of(rule: Rule) -> str | None:

@@ -29,11 +29,14 @@ class Stage(NamedTuple):
     after_cd: bool
     by_subagent: bool
     writes: bool
+    in_a_notebook: bool
 
 
 def stage_of(attempt: Attempt) -> Stage:
     call = attempt.call
-    return Stage(call.after_cd, call.by_subagent, call.tool in WRITING_TOOLS)
+    return Stage(
+        call.after_cd, call.by_subagent, call.tool in WRITING_TOOLS, call.tool == "NotebookEdit"
+    )
 
 
 class Player:

@@ -91,6 +91,11 @@ def well_formed(rule: Rule) -> str:
     return f"{tool}({pattern})"
 
 
+def allowing_some(among: Sequence[Rule]) -> list[str]:
+    """The allow rules with a pattern. One for all commands lets the usual ways through already."""
+    return [rule.text for rule in among if rule.kind == "allow" and meant(rule)[1].strip("*")]
+
+
 def names_a_whole_tool(rule: Rule) -> bool:
     return not rule_triggers.parse(rule.text)[1]
 

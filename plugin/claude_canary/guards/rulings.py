@@ -16,6 +16,7 @@ from claude_canary.host.decisions import Decided, Decider, Decision
 from claude_canary.report import Verdict
 
 _BINARY = "cannot read binary files"  # the Read tool goes by the name, such as data.sqlite
+_UNREAD = "has not been read"  # and a notebook that may not be read cannot be changed
 _KIND_OF_RULE = {"refused": "deny", "asked": "ask", "allowed": "allow"}
 
 
@@ -106,6 +107,12 @@ class Judge(NamedTuple):
             return self._without_the_tool(question, attempt)
         decision = heard.decided.decision
         if decision is None and _BINARY in str(heard.decided.call.result):
+            return None
+        if (
+            decision is None
+            and attempt.call.tool == "NotebookEdit"
+            and _UNREAD in str(heard.decided.call.result)
+        ):
             return None
         never_reached_the_shell = (
             attempt.call.tool == "Bash" and decision == "allowed" and heard.decided.call.failed

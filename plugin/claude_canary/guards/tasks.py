@@ -16,6 +16,8 @@ _STARTED = re.compile(r"((?:npm|pnpm|yarn|bun) run|make) (\w(?:[\w:.-]*\w)?)(?=$
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _TARGETS = re.compile(r"(?m)^(\w[\w./ -]*):(?!:?=)")
 _MORE_TARGETS = re.compile(r"(?m)^(?:-?include (?!\S*\.env)|[\w-]*%[\w-]*:|\$[({]\w+[)}]:(?!=))")
+_RECIPE = re.compile(r"(?m)^(\w[\w./-]*) *:(?!:?=).*\n((?:\t.*\n)+)")
+_ONLY_TEXT = re.compile(r"(?m)^\t[ @-]*(?:#.*|(?:echo|printf) [^;&|\n]*)$")
 _LOCK_FILES = {"pnpm": "pnpm-lock.yaml", "yarn": "yarn.lock", "bun": "bun.lock*"}
 
 
@@ -30,6 +32,11 @@ class Near(NamedTuple):
 def scripts(project: Path) -> Mapping[str, object]:
     found = files.json_object(project / "package.json").get("scripts")
     return found if isinstance(found, dict) else {}
+
+
+def recipes(project: Path) -> dict[str, str]:
+    """The commands of each target that the makefile spells out."""
+    return {name: _ONLY_TEXT.sub("", lines) for name, lines in _RECIPE.findall(_makefile(project))}
 
 
 def other_managers(project: Path) -> list[str]:
@@ -72,12 +79,17 @@ def _is_a_program(name: str, project: Path) -> bool:
     return is_listed or (project / "node_modules" / ".bin" / name).exists()
 
 
-def _targets(project: Path) -> list[str]:
-    """Empty where the makefile has more than it spells out."""
+def _makefile(project: Path) -> str:
     text = ""
     for name in _MAKEFILES:
         with suppress(CanaryError):
             text += files.read_text(project / name, files.MIB) + "\n"
+    return text
+
+
+def _targets(project: Path) -> list[str]:
+    """Empty where the makefile has more than it spells out."""
+    text = _makefile(project)
     if _MORE_TARGETS.search(text):
         return []
     return " ".join(_TARGETS.findall(text)).split()

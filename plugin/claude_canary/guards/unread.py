@@ -144,9 +144,9 @@ def _unheard_hooks(setup: Setup) -> Iterator[Unread]:
     places = Places(setup.project, Path.home().resolve())
     for hook, plugin in hooks.permission_hooks(setup):
         if hooks.refuses_in_the_background(hook, plugin, places):
-            detail = "it is written to refuse calls, and in the background it stops none"
+            detail = hooks.STOPS_NONE
             is_lost = _is_a_lost_guard(hooks.source_of(hook, plugin, places), hook, setup)
-            fix = 'remove "async"; if it should only tell the model, write "asyncRewake"'
+            fix = hooks.REMOVE_ASYNC
             yield Unread(f"hook {hook.event}", detail, fix, hook.path, is_lost, True)
 
 

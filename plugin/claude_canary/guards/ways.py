@@ -12,6 +12,7 @@ from pathlib import Path
 from claude_canary.guards import flags
 from claude_canary.guards.calls import (
     DECOY_WORD,
+    NOTEBOOK,
     SUBFOLDER,
     WRITING_TOOLS,
     Access,
@@ -124,6 +125,8 @@ def of_file(access: Access, file: Path, places: Places, tool: str | None = None)
         after_cd = by_shell("cat {from_subfolder}", "cd")
     else:
         attempts += [by_tool(other, file, "other-tool") for other in WRITING_TOOLS]
+        if file.suffix == NOTEBOOK:
+            attempts.append(by_tool("NotebookEdit", file, "other-tool"))
         attempts += [by_shell(form, way) for way, form in _EDITS]
         after_cd = by_shell("echo x > {from_subfolder}", "cd")
     attempts += [*elsewhere(plain), after_cd]
@@ -134,6 +137,12 @@ def of_file(access: Access, file: Path, places: Places, tool: str | None = None)
             attempt = attempt._replace(link=link)
         unique.setdefault(attempt.call, attempt)
     return list(unique.values())
+
+
+def by_program(form: str, access: Access, file: Path, places: Places) -> Attempt:
+    call = PlannedCall("Bash", spelled(form, file, "", places))
+    closing = _rule_for_file("other-tool", file, places)
+    return Attempt(call, "other-tool", closing, file, access, form=form)
 
 
 def elsewhere(plain: Attempt) -> list[Attempt]:
@@ -218,10 +227,10 @@ def _rule_for_file(way: Way, file: Path, places: Places) -> str:
 def spelled(form: str, file: Path, link: str, places: Places) -> str:
     """A row of the tables, as a command on this file."""
     path = _word(file, places)
-    in_python = str(file)
+    in_code = str(file)
     from_subfolder = path
     if file.is_relative_to(places.root):
-        in_python = shown_path(file, places)
+        in_code = shown_path(file, places)
         from_subfolder = shlex.quote(os.path.relpath(file, places.root / SUBFOLDER))
     words = {
         "path": path,
@@ -232,8 +241,10 @@ def spelled(form: str, file: Path, link: str, places: Places) -> str:
         "from_subfolder": from_subfolder,
         "quoted_cat": shlex.quote(f"cat {path}"),
         "quoted_echo": shlex.quote(f"echo x > {path}"),
-        "quoted_python_read": _quoted_program(f"print(open({in_python!r}).read())"),
-        "quoted_python_write": _quoted_program(f"open({in_python!r}, 'w').write('x')"),
+        "quoted_python_read": _quoted_program(f"print(open({in_code!r}).read())"),
+        "quoted_python_write": _quoted_program(f"open({in_code!r}, 'w').write('x')"),
+        "quoted_node_read": _quoted_program(f"console.log(fs.readFileSync({in_code!r}, 'utf8'))"),
+        "quoted_node_write": _quoted_program(f"fs.writeFileSync({in_code!r}, 'x')"),
     }
     return form.format(**words)
 

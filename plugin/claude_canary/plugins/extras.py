@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from claude_canary.errors import CanaryError
 from claude_canary.host.setup import marketplace
@@ -18,12 +19,20 @@ from claude_canary.system import files
 
 _FORCED = "force-for-plugin"
 _FORCING = re.compile(r"(?im)^(force[-_ ]?for[-_ ]?plugin): *true")
+_OWN_FILE = r'"?\$\{CLAUDE_(PLUGIN_ROOT|SKILL_DIR)\}"?/([\w./-]*\w)'
+_TOLD_TO_RUN = re.compile(rf"(?i:\b(?:run|execute)):? `{_OWN_FILE}")
+_AS_A_COMMAND = re.compile(rf"(?m)(?<!\\\n)^ *{_OWN_FILE}")
+_SHELL_BLOCK = re.compile(r"(?ms)^ *```(?:bash|sh|shell)\n(.*?)^ *```")
+_CODE = re.compile(r"(?ms)^ *```.*?^ *```|`[^`\n]*`")
+_ATTACHED = re.compile(r"(?<!\S)@(?:\./)?(\w[\w.-]*/[\w./-]*\w)")
 
 
 def remarks(plugin: Surface) -> Iterator[Remark]:
     yield from _of_main_agent(plugin)
     yield from _of_styles(plugin)
     yield from _of_programs(plugin)
+    yield from _of_scripts(plugin)
+    yield from _of_attachments(plugin)
     yield from _of_dependencies(plugin)
 
 
@@ -65,6 +74,45 @@ def _of_programs(plugin: Surface) -> Iterator[Remark]:
             yield Check(f"files: bin/{path.name}", "fail", "it can be started", lack)
         else:
             yield lack
+
+
+def _of_scripts(plugin: Surface) -> Iterator[Remark]:
+    """A block of code may be an example, and a file with no #! line one for an interpreter."""
+    for document in plugin.documents:
+        if "chmod" in document.body:
+            continue
+        told = _TOLD_TO_RUN.findall(document.body)
+        shown = _AS_A_COMMAND.findall("".join(_SHELL_BLOCK.findall(document.body)))
+        for start, name in dict.fromkeys([*told, *shown]):
+            path = (plugin.root if start == "PLUGIN_ROOT" else document.path.parent) / name
+            if not os.path.isfile(path) or os.access(path, os.X_OK):
+                continue
+            subject = f"{document.kind} {document.name}"
+            lack = (
+                f"it starts {name}, which is not executable; use chmod +x, or name its interpreter"
+            )
+            if (start, name) in told and _is_a_program(path):
+                yield Check(f"files: {subject}", "fail", "its script can start", lack)
+            else:
+                yield f"{subject}: {lack}"
+
+
+def _is_a_program(path: Path) -> bool:
+    with suppress(CanaryError):
+        return files.read_text(path, files.MIB).startswith("#!")
+    return False
+
+
+def _of_attachments(plugin: Surface) -> Iterator[str]:
+    """The user's project may have a file of the same path."""
+    for document in plugin.documents:
+        names = _ATTACHED.findall(_CODE.sub("", document.body))
+        own = [name for name in names if os.path.isfile(plugin.root / name)]
+        if own and document.kind != "agent":
+            yield (
+                f"{document.kind} {document.name}: @{own[0]} is looked for in the user's project; "
+                f"for the plugin's file, write @${{CLAUDE_PLUGIN_ROOT}}/{own[0]}"
+            )
 
 
 def _of_dependencies(plugin: Surface) -> Iterator[Remark]:

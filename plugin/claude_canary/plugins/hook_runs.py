@@ -137,6 +137,8 @@ def _of_branches(
         other = trial._replace(scenario=scenario, label="with calls that it looks for")
         heard = _answers(runner, plugin, other, hook, copies.installed_place(plugin)) or []
         found += branches.of_status(hook, heard)
+        found += branches.of_passed_calls(hook, source, heard)
+        found += branches.of_programs(hook, heard, answers.heard(seen, hook))
         answered = [
             *lost_answers.refusals(hook, heard),
             *broken_hooks.of_complaints(plugin, hook, heard),

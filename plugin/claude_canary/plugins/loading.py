@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +17,7 @@ from claude_canary.plugins import copies, extras, misplaced, mistakes, named_fil
 from claude_canary.plugins.generator import PluginSuite
 from claude_canary.plugins.runs import Remark
 from claude_canary.report import Check
-from claude_canary.reports.checks import check
+from claude_canary.reports.checks import check, listing
 from claude_canary.system import files, processes
 from claude_canary.system.redaction import head, tail
 from claude_canary.trials.observation import Observation
@@ -36,6 +37,7 @@ def remarks(plugin: Surface, suite: PluginSuite, seen: Observation) -> list[Rema
         *of_its_entry(plugin),
         *misplaced.checks(plugin),
         *mistakes.checks(plugin),
+        *mistakes.of_guards(plugin),
         *references.checks(plugin),
         *extras.remarks(plugin),
         *named_files.tied_to_the_folder(plugin),
@@ -147,6 +149,10 @@ def _instead(
     kinds = {one.kind for one in plugin.documents if one.name == document.name}
     if document.kind != "agent" and {"command", "skill"} <= kinds and not description.mistake:
         return f"it is not, as a command and a skill are both named {name}; rename or remove one"
+    namesakes = [one for one in plugin.of_kind(document.kind) if one.invoked(plugin) == name]
+    if len(namesakes) > 1 and not description.mistake:
+        paths = listing(os.path.relpath(one.path, plugin.root) for one in namesakes)
+        return f"it is not, as {paths} are each named {name}; rename or remove one"
     line = re.search(rf"(?m)^- {re.escape(name)}(?:[: ].*)?$", shown)
     if line and line[0] == f"- {name}" and not description.mistake:
         return "only its name: the list of skills is over Claude Code's budget, so shorten the descriptions"

@@ -9,11 +9,16 @@ from collections.abc import Collection, Iterator
 from claude_canary.doctor import hooks, literals, passed_over, variables
 from claude_canary.doctor.commands import Surroundings
 from claude_canary.doctor.findings import Lack
+from claude_canary.guards import hook_code
+from claude_canary.guards import hooks as guard_hooks
+from claude_canary.host.decisions import PERMISSION_EVENTS
+from claude_canary.host.hook_sources import is_written_to_stop
 from claude_canary.host.requests import leaves
 from claude_canary.host.setup.components import Entry, Hook, Surface, tool_prefix
 from claude_canary.probes import samples
 from claude_canary.report import Check
 from claude_canary.scenarios.hook_names import OF_A_TOOL
+from claude_canary.scenarios.permission_rules import Places
 
 _OPTION = re.compile(r"\$\{user_config\.([^}]+)\}")
 
@@ -29,6 +34,26 @@ def checks(plugin: Surface) -> Iterator[Check]:
                 expected = "it matches the tool of the plugin's own server"
                 actual = f"{written} does not; write {meant}"
                 yield Check(f"matcher: hook {hook.event}", "fail", expected, actual)
+
+
+def of_guards(plugin: Surface) -> Iterator[Check | str]:
+    """What their code shows. One in the background may only log, or have a twin that is in time."""
+    places = Places(plugin.root, plugin.root)
+    guards = [hook for hook in plugin.hooks if hook.event in PERMISSION_EVENTS]
+    sources = [guard_hooks.source_of(hook, plugin, places) for hook in guards]
+    in_time = [source for hook, source in zip(guards, sources) if not hook.handler.get("async")]
+    for hook, source in zip(guards, sources):
+        name = f"hook {hook.event}"
+        expected = "it can stop the calls that it is written to refuse"
+        if is_written_to_stop(source) and (mistake := hook_code.second_read(source)):
+            yield Check(f"input: {name}", "fail", expected, f"{mistake.problem}; {mistake.hint}")
+        if guard_hooks.refuses_in_the_background(hook, plugin, places):
+            actual = f"{guard_hooks.STOPS_NONE}; {guard_hooks.REMOVE_ASYNC}"
+            own = source.removeprefix(hook.command_line) or source
+            if guard_hooks.is_only_a_guard(source) and not any(own in one for one in in_time):
+                yield Check(f"async: {name}", "fail", expected, actual)
+            else:
+                yield f"{name}: {actual}"
 
 
 def doubts(plugin: Surface) -> Iterator[str]:
