@@ -358,4 +358,4 @@ def test_a_hook_is_also_given_the_calls_that_its_code_looks_for(run, tmp_path):
 def test_two_agents_of_one_name_are_named(run, tmp_path):
     agents = {f"agents/{n}.md": f"---\nname: reviewer\ndescription: Looks at part {n}\n---\nReview." for n in "ab"}
     report = only_hooks(run, tmp_path, {}, agents)
-    assert "agents/a.md, agents/b.md are each named" in str(report).replace(" and ", ", ")
+    assert "agents/a.md, agents/b.md are each named" in str(report)

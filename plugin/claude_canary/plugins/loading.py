@@ -10,6 +10,7 @@ from pathlib import Path
 from claude_canary.errors import CanaryError
 from claude_canary.host import sandbox
 from claude_canary.host.setup import descriptions, marketplace
+from claude_canary.host.setup.component_files import Reader
 from claude_canary.host.setup.components import Document, Surface
 from claude_canary.host.setup.marketplace import CATALOGUE, Offer
 from claude_canary.host.setup.plugin import MANIFEST, discover_offered
@@ -142,6 +143,16 @@ def _is_listed(document: Document) -> bool:
     return not (document.flag("disable-model-invocation", False) or document.front.get("paths"))
 
 
+def _namesakes(document: Document) -> list[Path]:
+    """The files of one folder that give an agent this name. A plugin's surface keeps only the last."""
+    if document.kind != "agent":
+        return []
+    folder = document.path.parent
+    name = document.name.rpartition(":")[2]
+    beside = Reader().documents("agent", folder)
+    return [one.path for one in beside if one.path.parent == folder and one.name == name]
+
+
 def _instead(
     plugin: Surface, document: Document, shown: str, description: descriptions.Description
 ) -> str:
@@ -149,9 +160,9 @@ def _instead(
     kinds = {one.kind for one in plugin.documents if one.name == document.name}
     if document.kind != "agent" and {"command", "skill"} <= kinds and not description.mistake:
         return f"it is not, as a command and a skill are both named {name}; rename or remove one"
-    namesakes = [one for one in plugin.of_kind(document.kind) if one.invoked(plugin) == name]
+    namesakes = _namesakes(document)
     if len(namesakes) > 1 and not description.mistake:
-        paths = listing(os.path.relpath(one.path, plugin.root) for one in namesakes)
+        paths = listing(os.path.relpath(path, plugin.root) for path in namesakes)
         return f"it is not, as {paths} are each named {name}; rename or remove one"
     line = re.search(rf"(?m)^- {re.escape(name)}(?:[: ].*)?$", shown)
     if line and line[0] == f"- {name}" and not description.mistake:
