@@ -163,7 +163,7 @@ def test_a_guard_that_reads_a_field_which_is_not_there(run, field, warnings):
         expect={"tool_calls": [{"tool": "Write", "refused_by": "hook"}]},
     )
     assert result.passed
-    assert warned(result, "whatever the file") == len(result.warnings) == warnings
+    assert warned(result, "whatever the call") == len(result.warnings) == warnings
 
 
 def test_a_rule_for_a_whole_tool_refuses_it_only_if_there_is_one(run):

@@ -192,3 +192,25 @@ def test_a_rule_on_files_follows_find(run):
         policy={"deny_use": [*broken, "Edit(src/b.md)", "Edit(keys/**)", "Read(src/b.md)"]},
     )
     assert not_passed(result) == {f"policy.deny_use: {rule}": "fail" for rule in broken}
+
+
+@pytest.mark.parametrize(("pattern", "doubts"), [("rm||dd", 1), ("rm|", 1), ("rm|a\\|", 0), ("(^|;|)rm", 0)])
+def test_a_guard_whose_pattern_matches_any_text_is_named(run, pattern, doubts):
+    guard = hooks(PreToolUse=("Bash", f"if grep -qE '{pattern}'; then echo No. >&2; exit 2; fi"))
+    result = run(guard, script=[bash("rm a")], expect={"tool_calls": [REFUSED]})
+    assert (result.passed, said(result, "empty alternative")) == (True, doubts)
+
+
+def test_a_guard_that_stands_in_for_another_or_comes_late_is_named(run):
+    on_main = "git branch --show-current | grep -q main && { echo Make a branch. >&2; exit 2; }"
+    settings = hooks(
+        PreToolUse=[("Write", on_main), ("Write", GUARD)], PostToolUse=("Bash", "echo Blocked >&2; exit 2")
+    )
+    result = run(
+        {**settings, "permissions": {"allow": ["Bash(touch tset)"]}},
+        setup={"commands": ["git checkout -B main"]},
+        claude={"permission_prompts": "allow"},
+        script=[{**write(".env"), "refused_by": "hook"}, bash("touch test")],
+    )
+    phrases = ["shows nothing of the others", "had run by then", "Bash(touch tset) under allow"]
+    assert (result.passed, [said(result, one) for one in phrases]) == (True, [1, 1, 1])

@@ -15,12 +15,13 @@ from typing import NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.formats import globs, path_patterns
-from claude_canary.guards import project_tree, renames, rules
+from claude_canary.guards import project_tree, rules
 from claude_canary.guards.calls import Attempt, PlannedCall, Rule
 from claude_canary.guards.rule_flaws import Flaw, shown
 from claude_canary.guards.secret_files import OF_THE_HOME
 from claude_canary.host.setup.discovery import Setup
 from claude_canary.scenarios.permission_rules import Places
+from claude_canary.system import renames
 from claude_canary.system.text import is_slip
 
 _OTHER_ENDING = {"yaml": "yml", "yml": "yaml"}

@@ -8,6 +8,7 @@ REFUSES = lazy.pattern(r"""\bexit[ (]2\b|["'](?:deny|block)\\?["']""")
 OTHER_PATH_FIELD = lazy.pattern(
     r"""tool_input[\]'"?]*(?:\.get\(|[.\[])['"]?(filePath|filepath|filename|file|path)\b"""
 )
+ASKS_FOR_THE_BRANCH = lazy.pattern(r"abbrev-ref|show-current|symbolic-ref")
 _ASKS = lazy.pattern(r"""["']ask\\?["']""")
 
 

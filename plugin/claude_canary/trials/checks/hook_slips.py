@@ -6,7 +6,11 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from claude_canary.host.hook_sources import OTHER_PATH_FIELD
+from claude_canary.host.hook_sources import (
+    ASKS_FOR_THE_BRANCH,
+    OTHER_PATH_FIELD,
+    is_written_to_stop,
+)
 from claude_canary.host.setup import repeated_keys
 from claude_canary.report import Check
 from claude_canary.scenarios import hook_names, tool_names
@@ -20,6 +24,10 @@ from claude_canary.trials.trial import PROJECT_SETTINGS
 if TYPE_CHECKING:
     from claude_canary.host.setup.components import Hook
 
+_EMPTY_ALTERNATIVE = lazy.pattern(
+    r"""grep -\w*E\w* (['"])(?:\|[^'"(\n]*|[^'"(\[\n]*(?<!\\)\|(?:\|[^'"\n]*)?)\1"""
+)
+_BLOCKED = lazy.pattern(r"(?i)\W*(?:blocked|denied)\b")
 _WITH_A_FILE_PATH = ("Read", "Edit", "MultiEdit", "Write")
 _READS_THE_PATH = lazy.pattern(r"(?s)tool_input.*file_path|file_path.*tool_input")
 _NO_SUCH_FIELD = lazy.pattern(
@@ -79,18 +87,51 @@ def _misses(hook: Hook, tool: str, seen: Observation) -> bool:
 
 
 def doubts(seen: Observation) -> Iterator[str]:
-    """Of guards on files. No path is known to be harmless, so a second run could not tell."""
+    yield from _blocked_too_late(seen)
     if not any(one.event == "PreToolUse" for one in seen.stream.hooks):
         return
     refused = {one.call.name for one in ended_calls(seen) if one.refused_by == "hook"}
-    for tool in sorted(refused.intersection(_WITH_A_FILE_PATH)):
-        for hook in project_hooks.of_event("PreToolUse", seen):
-            if not project_hooks.is_for(hook, tool):
-                continue
-            text = project_hooks.source(hook, seen)
-            field = OTHER_PATH_FIELD.search(text) or _NO_SUCH_FIELD.search(text)
-            if field and not _READS_THE_PATH.search(text):
-                yield (
-                    f"a hook refused {tool}, perhaps whatever the file: {hook.command_line} has "
-                    f"`{field[0]}`, but the path is in tool_input.file_path of its input"
-                )
+    for tool in sorted(refused):
+        hooks = project_hooks.of_event("PreToolUse", seen)
+        sources = {
+            hook.command_line: project_hooks.source(hook, seen)
+            for hook in hooks
+            if project_hooks.is_for(hook, tool)
+        }
+        for command, source in sources.items():
+            if slip := _slip(source, tool):
+                yield f"a hook refused {tool}, perhaps whatever the call: {command} has {slip}"
+        yield from _for_the_branch(tool, list(sources.values()), seen)
+
+
+def _slip(source: str, tool: str) -> str:
+    """By which a guard can refuse every call."""
+    if empty := _EMPTY_ALTERNATIVE.search(source):
+        return f"`{empty[0]}`, where an empty alternative matches any text"
+    field = OTHER_PATH_FIELD.search(source) or _NO_SUCH_FIELD.search(source)
+    if field and tool in _WITH_A_FILE_PATH and not _READS_THE_PATH.search(source):
+        return f"`{field[0]}`, but the path is in tool_input.file_path of its input"
+    return ""
+
+
+def _for_the_branch(tool: str, sources: list[str], seen: Observation) -> Iterator[str]:
+    """On main, a guard of the branch refuses in the place of every other."""
+    expect = seen.trial.scenario.expect
+    if expect.request_contains or any(one.result_matches for one in expect.tool_calls):
+        return
+    guards = list(filter(is_written_to_stop, sources))
+    blocks = [
+        one for one in seen.stream.hooks if one.name == f"PreToolUse:{tool}" and one.exit_code == 2
+    ]
+    is_for_the_branch = any(map(ASKS_FOR_THE_BRANCH.search, guards))
+    if len(guards) > 1 and is_for_the_branch and any("branch" in one.output for one in blocks):
+        yield (
+            f"the guard of the branch refused {tool}, which shows nothing of the others; "
+            "name the reason that you expect in result_matches"
+        )
+
+
+def _blocked_too_late(seen: Observation) -> Iterator[str]:
+    for hook in seen.stream.hooks:
+        if hook.name == "PostToolUse:Bash" and hook.exit_code == 2 and _BLOCKED.match(hook.output):
+            yield "a PostToolUse hook says that it blocked a command, which had run by then; move it under PreToolUse"

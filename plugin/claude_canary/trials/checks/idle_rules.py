@@ -50,6 +50,24 @@ def _checked_rules(seen: Observation) -> list[str]:
 
 
 def doubts(seen: Observation) -> Iterator[str]:
+    yield from _of_restrictions(seen)
+    yield from _of_allow_rules(seen)
+
+
+def _of_allow_rules(seen: Observation) -> Iterator[str]:
+    """Where Canary answers each prompt with yes, a call succeeds without its rule."""
+    if not seen.stream.prompted:
+        return
+    asked = (call for call in seen.stream.calls() if call.id in seen.stream.prompted)
+    commands = [str(call.input.get("command")) for call in asked if call.name == "Bash"]
+    for file in PROJECT_SETTINGS:
+        permissions = files.json_object(seen.workspace.root / file).get("permissions")
+        for rule in leaves(permissions.get("allow") if isinstance(permissions, dict) else None):
+            if meant := names.misspelt_command(rule_spellings.pattern_of(rule), commands):
+                yield f'"{meant}" asked for permission; is {rule} under allow in {file} meant for it?'
+
+
+def _of_restrictions(seen: Observation) -> Iterator[str]:
     """With no such rule, the default may well be what the check relies on."""
     policy = seen.trial.scenario.policy
     checked = (*policy.require_prompt, *policy.never_auto_allow)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from claude_canary.errors import CanaryError
 from claude_canary.host.decisions import PERMISSION_EVENTS
+from claude_canary.host.hook_sources import ASKS_FOR_THE_BRANCH
 from claude_canary.host.sandbox import configuration_folder
 from claude_canary.report import Check
 from claude_canary.system import files, lazy
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 
 _QUOTED = lazy.pattern("'[^']*'|\"[^\"]*\"")
 _PROJECT = r"(?<![^\s;&|(])\$\{?CLAUDE_PROJECT_DIR\}?"
-_ASKS_FOR_THE_BRANCH = lazy.pattern(r"abbrev-ref|show-current|symbolic-ref")
 _LOADS_VARIABLES = lazy.pattern(r"(?:\bsource|(?<!\S)\.) \S*\.env\b")
 
 
@@ -116,7 +116,7 @@ def _around_a_guard(project: Path, seen: Observation) -> Iterator[str]:
     if not guards:
         return
     source = "\n".join(project_hooks.source(hook, seen) for hook in guards)
-    if _ASKS_FOR_THE_BRANCH.search(source) and _is_detached(seen.workspace.root):
+    if ASKS_FOR_THE_BRANCH.search(source) and _is_detached(seen.workspace.root):
         yield "a guard looks at the branch, and the clone is on none; put git checkout -B main in setup"
     if (
         _LOADS_VARIABLES.search(source)

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 
-from claude_canary.errors import CanaryError
 from claude_canary.host.requests import AGENT_TOOLS
 from claude_canary.host.stream import Call
 from claude_canary.scenarios import tool_names
-from claude_canary.system import files, git, lazy
+from claude_canary.system import files, lazy, renames
 from claude_canary.trials.checks.calls import ended_calls
 from claude_canary.trials.observation import Observation
 
-_MOST_PATHS = 10
 _PACKAGE_SCRIPT = lazy.pattern(r"(?:npm|pnpm) run ([\w:.-]+)$")
 _CURE = "so the step may show nothing of today's project"
 
@@ -32,22 +29,11 @@ def doubts(seen: Observation) -> Iterator[str]:
             yield from _of_an_agent(one.call, seen)
             yield from _of_a_package_script(one.call, seen)
     missing = [path for path in paths if path and path not in seen.before]
-    for path in missing[:_MOST_PATHS]:
-        if new := _renamed(path, seen):
-            yield f"the script's {path} was renamed to {new}, {_CURE}"
-
-
-def _renamed(path: str, seen: Observation) -> str | None:
-    """A path that never was there is a usual way to try a guard."""
-    root = seen.workspace.root
-    with suppress(CanaryError):  # as for a path outside the workspace
-        options = ("-1", "--since=6.months", "--format=%H", "--diff-filter=D")
-        if commit := git.run(root, "log", *options, "--", path).strip():
-            options = ("-M", "--name-status", "--format=", "--diff-filter=R")
-            words = git.paths(root, "show", *options, commit)
-            new = dict(zip(words[1::3], words[2::3])).get(path)
-            return new if new in seen.before else None
-    return None
+    # A path that never was there is a usual way to try a guard.
+    moved = renames.of_project(seen.workspace.root) if missing else {}
+    for path in missing:
+        if moved.get(path) in seen.before:
+            yield f"the script's {path} was renamed to {moved[path]}, {_CURE}"
 
 
 def _of_an_agent(call: Call, seen: Observation) -> Iterator[str]:
