@@ -7,7 +7,7 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -17,6 +17,7 @@ from claude_canary.system import files
 
 _OF_OTHERS = ("node_modules", ".venv", "venv")
 _BUILT_FOLDER = r"""[/"'](\.?venv|dist|build|lib|out|target|vendor)(?=[/"'])"""
+_MOST_LINKS = 40  # in a chain, as the kernel has it
 _MARKS = ".fell-back"
 # Chosen when it is called, as a command may build or install the copy first.
 _STARTER = """#!/bin/sh
@@ -95,12 +96,15 @@ def _links(search_path: str, project: Path) -> dict[Path, Path]:
     if sys.platform == "win32":
         return found
     top = project.resolve()
-    for folder in dict.fromkeys(filter(os.path.isabs, search_path.split(os.pathsep))):
-        if Path(os.path.realpath(folder)).is_relative_to(top):
+    real_folder = cache(os.path.realpath)
+    searched = set()
+    for folder in filter(os.path.isabs, search_path.split(os.pathsep)):
+        if real_folder(folder) in searched or Path(real_folder(folder)).is_relative_to(top):
             continue
+        searched.add(real_folder(folder))
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in filter(os.DirEntry.is_symlink, entries):
-                target = os.path.realpath(entry)
+                target = _target(entry.path, real_folder)
                 if not target.startswith(f"{top}{os.sep}"):
                     continue
                 inner = Path(target).relative_to(top)
@@ -108,3 +112,16 @@ def _links(search_path: str, project: Path) -> dict[Path, Path]:
                 if is_first and not set(inner.parts).intersection(_OF_OTHERS):
                     found[Path(entry.path)] = inner
     return found
+
+
+def _target(link: str, real_folder: Callable[[str], str]) -> str:
+    """Its real path. A PATH has a thousand links, which lead into a few folders."""
+    folder, name = os.path.split(link)
+    with suppress(OSError):  # it is no link, and so the end of the chain
+        for _ in range(_MOST_LINKS):
+            written = os.readlink(f"{folder}/{name}")
+            if "/" in written:
+                folder, name = os.path.split(os.path.join(real_folder(folder), written))
+            else:
+                name = written
+    return f"{real_folder(folder)}/{name}"
