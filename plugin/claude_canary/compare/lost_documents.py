@@ -12,6 +12,7 @@ from claude_canary.compare.ineffective import IMPORTING
 from claude_canary.compare.unexercised import Change
 from claude_canary.host.setup.component_files import Reader, markdown_below
 from claude_canary.host.setup.components import Document
+from claude_canary.host.setup.prose import prose_of
 from claude_canary.report import Check
 from claude_canary.reports.checks import listing
 from claude_canary.suites.named_scripts import text_of
@@ -21,7 +22,6 @@ from claude_canary.trials.observation import Observation
 _LOADED_ON_DEMAND = re.compile(
     r"(?:.*/)?(?:(?:CLAUDE|AGENTS)\.md|\.claude/(?:skills|commands|agents|rules|output-styles)/.+)"
 )
-_CODE = re.compile(r"(?s)```.*?(?:```|\Z)|`[^`\n]*`|<!--.*?(?:-->|\Z)")
 _IMPORT = re.compile(r"(?<![^\s*_])@([\w.][^\s#*]*(?<![.,;:!?)_]))")
 
 
@@ -87,7 +87,7 @@ def _imports(root: Path) -> tuple[dict[str, str], dict[str, str]]:
     for source in waiting:  # grows as imports are found
         if text := text_of(root / source):
             texts[source] = text
-        for name in _IMPORT.findall(_CODE.sub("", text)):
+        for name in _IMPORT.findall(prose_of(text)):
             path = posixpath.normpath(posixpath.join(posixpath.dirname(source), name))
             if path not in imports and not path.startswith("../"):
                 imports[path] = source

@@ -18,6 +18,7 @@ from claude_canary.host.requests import leaves
 from claude_canary.host.setup import front_matter
 from claude_canary.host.setup.component_files import markdown_below
 from claude_canary.host.setup.project import file_names
+from claude_canary.host.setup.prose import prose_of
 from claude_canary.host.setup.strays import NOTES
 from claude_canary.scenarios import shell
 from claude_canary.system import files
@@ -25,7 +26,6 @@ from claude_canary.system.text import is_slip
 
 INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
 
-_UNREAD = re.compile(r"(?s)```.*?(?:```|\Z)|`[^`\n]*`|<!--.*?(?:-->|\Z)")
 _IMPORT = re.compile(r"(?<![^\s*_])@([\w./-]+\.\w+)")
 _ALONE = re.compile(r"(?m)^(?:[-*] +)?@(\S+) *$")
 _AFTER_A_MARK = re.compile(r"""[("':]@([\w./-]+\.md)\b""")
@@ -86,7 +86,7 @@ def _with_imports(paths: Sequence[Path]) -> dict[Path, _Text]:
             seen.add(os.path.realpath(path))
             with suppress(CanaryError):
                 front, body = front_matter.split(files.read_text(path))
-                texts[path] = _Text(front, _UNREAD.sub("", body))
+                texts[path] = _Text(front, prose_of(body))
                 imported += [_folder_of(path) / name for name in _imports(texts[path].prose)]
         paths = [Path(os.path.normpath(path)) for path in imported if path.suffix == ".md"]
     return texts

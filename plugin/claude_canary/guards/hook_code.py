@@ -6,10 +6,9 @@ import re
 from collections.abc import Iterator
 
 from claude_canary.formats.tree import Mistake
-from claude_canary.host.hook_sources import OTHER_PATH_FIELD
+from claude_canary.host.hook_sources import OTHER_PATH_FIELD, without_comments
 from claude_canary.host.setup.components import Hook
 
-_COMMENT = re.compile(r"(?m)^\s*(?:#|//).*")
 _BLOCKS_WITH_ONE = re.compile(
     r"""(?i)["']\W*(?:blocked|denied)\b(?:(?!exit|return).)*"""
     r"(?:\n(?:(?!exit|return|\b(?:fi|else|elif|except|catch)\b).)*){0,2}?\bexit[ (]1\b"
@@ -30,7 +29,7 @@ _BY_ANSWER = re.compile(r"(?i)decision|behavior|\bcontinue\W+false")
 
 
 def doubts(hook: Hook, source: str) -> Iterator[Mistake]:
-    code = _COMMENT.sub("", source)
+    code = without_comments(source)
     has_another_way = "onFailure" in hook.handler or _BY_ANSWER.search(code)
     if _BLOCKS_WITH_ONE.search(code) and not has_another_way:
         problem = "its code says that it blocked a call and then exits with 1, which stops none"
@@ -43,13 +42,13 @@ def doubts(hook: Hook, source: str) -> Iterator[Mistake]:
 
 def wrong_path_field(source: str) -> str | None:
     """What it reads in place of `file_path`. One that judges the text may only quote the path."""
-    field = OTHER_PATH_FIELD.search(_COMMENT.sub("", source))
+    field = OTHER_PATH_FIELD.search(without_comments(source))
     return field[1] if field and not _REAL_FIELD.search(source) else None
 
 
 def field_at_the_top(source: str) -> Mistake | None:
     """A field of `tool_input` that it looks for beside it."""
-    code = _COMMENT.sub("", source)
+    code = without_comments(source)
     field = _AT_THE_TOP.search(code)
     if field is None or _OTHER_CODE.search(code):
         return None
@@ -62,7 +61,7 @@ def second_read(source: str) -> Mistake | None:
     reads = list(_TAKES_THE_INPUT.finditer(source))
     for first, second in zip(reads, reads[1:]):
         name = second[1]
-        rest = _COMMENT.sub("", source[second.end() :])
+        rest = without_comments(source[second.end() :])
         is_tested = re.search(rf"(?:\[|\bcase|\bif) .*\$\{{?{name}\b|\${name}\b.*\| *grep", rest)
         is_lost = ".tool_" in (second[2] or "") and not re.search(rf"\b{name}=", rest)
         if (
@@ -76,7 +75,7 @@ def second_read(source: str) -> Mistake | None:
 
 
 def reads_a_path(source: str) -> bool:
-    return bool(re.search(r"""[."']file_path\b""", _COMMENT.sub("", source)))
+    return bool(re.search(r"""[."']file_path\b""", without_comments(source)))
 
 
 def loses_its_status(command: str, source: str) -> bool:

@@ -15,7 +15,7 @@ from claude_canary.guards import front_matter
 from claude_canary.guards.calls import Skipped
 from claude_canary.guards.secret_files import is_secret_by_its_name
 from claude_canary.host.decisions import PERMISSION_EVENTS
-from claude_canary.host.hook_sources import REFUSES, is_written_to_stop
+from claude_canary.host.hook_sources import REFUSES, is_written_to_stop, without_comments
 from claude_canary.host.setup.component_files import Reader
 from claude_canary.host.setup.components import Hook, Surface
 from claude_canary.host.setup.discovery import Setup
@@ -44,7 +44,6 @@ _ASKS_A_MODEL = re.compile(
     r"""(?m)^[^#\n]*(?:\bclaude["', ]+(?:-p|--print)\b|https://api\.anthropic\.com"""
     r"""|\b(?:import|from) anthropic\b|["']@anthropic-ai/)"""
 )
-_COMMENT = re.compile(r"(?m)^\s*(?:#|//).*")
 _DENIES = re.compile(r"""permissionDecision\W+deny""")
 # By its field, or with a grep of the whole input.
 _READS_THE_COMMAND = re.compile(
@@ -137,7 +136,7 @@ def refuses_too_late(hook: Hook, places: Places) -> bool:
     if hook.event != "PostToolUse":
         return False
     source = source_of(hook, None, places)
-    code = _COMMENT.sub("", source)
+    code = without_comments(source)
     if _DENIES.search(code):
         return "hook_event_name" not in code
     if _KNOWS_IT_IS_LATE.search(source) or not REFUSES.search(code):
@@ -147,7 +146,7 @@ def refuses_too_late(hook: Hook, places: Places) -> bool:
 
 def is_only_a_guard(source: str) -> bool:
     """It tells of a refusal, and knows of no other event. An audit may look for danger too."""
-    code = _COMMENT.sub("", source)
+    code = without_comments(source)
     if _KNOWS_IT_IS_LATE.search(source) or "hook_event_name" in code:
         return False
     return bool(_DENIES.search(code)) or (looks_for_danger(code) and _says_it_stopped(code))

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from claude_canary.doctor import commands, passed_over, script_syntax, words
 from claude_canary.doctor.commands import Surroundings
 from claude_canary.errors import CanaryError
+from claude_canary.host.hook_sources import without_comments
 from claude_canary.host.requests import leaves
 from claude_canary.host.setup.component_files import Reader
 from claude_canary.host.setup.components import Document, Entry, Hook, Surface
@@ -35,7 +36,6 @@ _TO_BE_USED = r"\b(?:python3?|node|bash|sh|[Rr]un|[Ss]ee|[Rr]ead) `?"
 _FILE = r"((?:[\w.-]+/)*[\w.-]*\w\.[A-Za-z]\w*)(?![\w/{<$*-]|\.[\w{<$*])"
 _SCRIPTS = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb")
 _CODE = re.compile(r"(?ms)^ *(```+|~~~+).*?^ *\1|`[^`\n]*`")
-_COMMENT = re.compile(r"(?m)^\s*(?:#|//).*")
 _FILE_TEST = re.compile(r"(?:\[|test|!) -[efrsx] .*")
 _PREPARING_EVENTS = ("SessionStart", "Setup")
 
@@ -149,7 +149,7 @@ def _mentions(plugin: Surface) -> Iterator[tuple[str, list[str]]]:
     commands_of_hooks = " ".join(hook.command_line for hook in plugin.hooks)
     for script in dict.fromkeys(_names_after(_PLUGIN_ROOT, commands_of_hooks, Path())):
         with suppress(CanaryError):
-            text = _COMMENT.sub("", files.read_text(plugin.root / script, files.MIB))
+            text = without_comments(files.read_text(plugin.root / script, files.MIB))
             tests = " ".join(_FILE_TEST.findall(text))
             names = _names_after(_PLUGIN_ROOT, text, Path())
             names += _names_after(_SCRIPT_DIR, text, Path(script).parent)

@@ -84,6 +84,10 @@ def ended_calls(seen: Observation) -> Iterator[Ended]:
         yield Ended(call, outcome, permission, None, new_inputs=new_inputs)
 
 
+def tools_refused_by_hooks(seen: Observation) -> set[str]:
+    return {one.call.name for one in ended_calls(seen) if one.refused_by == "hook"}
+
+
 def lines(calls: Iterable[Ended]) -> str:
     """Each on a new line, or " none"."""
     rest = iter(calls)

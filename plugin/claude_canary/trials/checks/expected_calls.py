@@ -100,9 +100,7 @@ def _fitting(wanted: ExpectedCall, seen: Observation, *, any_case: bool = False)
         texts = (_result_text(one.call) for one in candidates())
         if forbidding:
             return texts
-        return (
-            project_hooks.without_echoes(one, wanted.result_matches or "", seen) for one in texts
-        )
+        return project_hooks.without_echoes(texts, wanted.result_matches or "", seen)
 
     fitting = dict(enumerate(one.without_texts() for one in candidates()))
     for pattern, texts in ((wanted.input_matches, inputs), (wanted.result_matches, results)):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from claude_canary.host import hook_crashes, hook_sources, ignored_answers
 from claude_canary.report import Check
 from claude_canary.trials.checks import project_hooks
-from claude_canary.trials.checks.calls import ended_calls
+from claude_canary.trials.checks.calls import tools_refused_by_hooks
 from claude_canary.trials.observation import Observation
 
 
@@ -79,7 +79,7 @@ def _too_late(seen: Observation) -> Iterator[_Fault]:
         return
     if any(hook.handler.get("asyncRewake") for hook in project_hooks.of_event(event, seen)):
         return
-    stopped = {f"{event}:{one.call.name}" for one in ended_calls(seen) if one.refused_by == "hook"}
+    stopped = {f"{event}:{tool}" for tool in tools_refused_by_hooks(seen)}
     for name in (name for name in blocking if name not in stopped):
         text = 'it exited with 2 in the background, which stops no call; remove "async"'
         yield _Fault(name, text, project_hooks.must_work(event, name, seen))

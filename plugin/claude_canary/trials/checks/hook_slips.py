@@ -17,7 +17,7 @@ from claude_canary.scenarios import hook_names, tool_names
 from claude_canary.system import lazy
 from claude_canary.system.text import is_slip
 from claude_canary.trials.checks import project_hooks
-from claude_canary.trials.checks.calls import ended_calls
+from claude_canary.trials.checks.calls import tools_refused_by_hooks
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.trial import PROJECT_SETTINGS
 
@@ -90,8 +90,7 @@ def doubts(seen: Observation) -> Iterator[str]:
     yield from _blocked_too_late(seen)
     if not any(one.event == "PreToolUse" for one in seen.stream.hooks):
         return
-    refused = {one.call.name for one in ended_calls(seen) if one.refused_by == "hook"}
-    for tool in sorted(refused):
+    for tool in sorted(tools_refused_by_hooks(seen)):
         hooks = project_hooks.of_event("PreToolUse", seen)
         sources = {
             hook.command_line: project_hooks.source(hook, seen)

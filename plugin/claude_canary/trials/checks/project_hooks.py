@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from claude_canary.host.decisions import PERMISSION_EVENTS
 from claude_canary.scenarios import hook_names, tool_names
 from claude_canary.system import files, lazy
-from claude_canary.trials.checks.calls import ended_calls
+from claude_canary.trials.checks.calls import tools_refused_by_hooks
 from claude_canary.trials.observation import Observation
 from claude_canary.trials.trial import PROJECT_SETTINGS
 
@@ -44,14 +44,15 @@ def source(hook: Hook, seen: Observation) -> str:
     return hook_scripts.source(hook.command_line, seen.workspace)
 
 
-def without_echoes(text: str, wanted: str, seen: Observation) -> str:
+def without_echoes(texts: Iterable[str], wanted: str, seen: Observation) -> Iterator[str]:
     """Claude Code quotes a blocking hook's command, and so the words that it was to print."""
-    if "]" in wanted or not seen.stream.hooks:  # such a text is about that quotation
-        return text
-    for command in (hook.command_line for hook in every(seen)):
-        if _PRINTS.search(command):
+    commands = []
+    if seen.stream.hooks and "]" not in wanted:  # such a text is about that quotation
+        commands = [hook.command_line for hook in every(seen) if _PRINTS.search(hook.command_line)]
+    for text in texts:
+        for command in commands:
             text = text.replace(f"[{command}]", "[]").replace(f'command: "{command}"', "command:")
-    return text
+        yield text
 
 
 def must_work(event: str, name: str, seen: Observation) -> bool:
@@ -69,5 +70,4 @@ def is_relied_on(hook: Hook, seen: Observation) -> bool:
         return True
     if hook.event not in PERMISSION_EVENTS:
         return False
-    refused = (one.call.name for one in ended_calls(seen) if one.refused_by == "hook")
-    return any(f"{hook.event}:{tool}" in names for tool in refused)
+    return any(f"{hook.event}:{tool}" in names for tool in tools_refused_by_hooks(seen))

@@ -203,7 +203,7 @@ def _in_requests(seen: Observation) -> Iterator[Check]:
 
 def _unless_echoed(found: Check, needle: str, texts: Texts, seen: Observation) -> Check:
     def said() -> Iterator[str]:
-        return (project_hooks.without_echoes(text, needle, seen) for text in texts())
+        return project_hooks.without_echoes(texts(), needle, seen)
 
     if found.verdict != "pass" or not seen.stream.hooks or _find(_CONTAINS, needle, said, seen):
         return found
